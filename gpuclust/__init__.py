@@ -1,0 +1,34 @@
+"""Exact, fast distances, K-means and hierarchical clustering on NumPy and CuPy."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import gpuclust` loads nothing heavy.
+_HOMES = {
+    "config": "backend.settings",
+    "show_config": "kernels.report",
+    "cdist": "distance.matrices",
+    "pdist": "distance.matrices",
+    "pairwise_distances": "distance.matrices",
+    "nearest": "distance.neighbours",
+    "linkage": "hierarchy.linkage",
+    "cut_tree": "hierarchy.cut",
+    "sum_of_squares": "scores.squares",
+    "KMeans": "estimators.kmeans",
+    "kmeans_plusplus": "estimators.kmeans",
+    "AgglomerativeClustering": "estimators.agglomerative",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpuclust' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"gpuclust.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The mathematics that every kernel family shares, each piece defined once."""

@@ -1,0 +1,60 @@
+"""Bounds on the rounding error of low-precision screening.
+
+Screening works in a `Frame`, where the score of centre c for row x is |c|^2 - 2 x.c. The functions
+that take norms use operators only, so that arrays, SIMD vectors and Triton tiles can all run them.
+"""
+
+from typing import Any, NamedTuple
+
+UNIT32 = 2.0**-24
+UNIT64 = 2.0**-53
+
+
+class Frame(NamedTuple):
+    """Coordinates `(x - origin) * scale`, within [-1, 1] for every row and centre in play."""
+
+    origin: Any  # (d,) float64, on the data's device
+    scale: float  # a power of two
+
+
+class ScoreError(NamedTuple):
+    """The coefficients of `score_margin` for one arithmetic and width."""
+
+    relative: float
+    deciding: float
+    absolute: float
+
+
+def score_error(
+    d: int,
+    scale: float,
+    stored: float = UNIT32,
+    summed: float = UNIT32,
+    underflow: float = 2.0**-126,
+) -> ScoreError:
+    """Describe a screen of `d` columns in a frame of this `scale`.
+
+    `stored` is the relative error of a coordinate as it is multiplied, `summed` that of one
+    addition, and `underflow` the largest absolute error of a coordinate or product near zero.
+    """
+    relative = 1.1 * (2 * stored + (d + 4) * summed)
+    # The deciding float64 sum rounds and underflows too, and a label must agree with it.
+    absolute = d * (8 * underflow + 2.0**-1070 * scale * scale)
+    if relative > 0.05:  # `contender_norm` no longer holds: leave every row to float64
+        absolute = float("inf")
+    return ScoreError(relative, 2 * (d + 4) * UNIT64, absolute)
+
+
+def contender_norm(row_norm: Any, least_centre_norm: Any) -> Any:
+    """A centre of larger norm loses to the centre of least norm, in the screen and in truth."""
+    return 3 * row_norm + 2 * least_centre_norm
+
+
+def score_margin(row_norm: Any, reach: Any, relative: Any, deciding: Any, absolute: Any) -> Any:
+    """The best score names the nearest centre if the second best exceeds it by more than this.
+
+    `reach` is the smaller of `contender_norm` and the largest centre norm, so that one far centre
+    does not put every row in doubt.
+    """
+    span = row_norm + reach
+    return 2 * (relative * reach * (row_norm + span) + deciding * span * span + absolute)
