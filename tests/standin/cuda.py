@@ -1,0 +1,84 @@
+"""The stand-in's one device, and the count of what crosses between it and the host."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+
+@dataclass
+class Counts:
+    """A download waits for the device, so it is a synchronisation as well."""
+
+    uploads: int = 0
+    downloads: int = 0
+    synchronisations: int = 0
+
+    def reset(self):
+        self.uploads = self.downloads = self.synchronisations = 0
+
+
+_counts = Counts()
+
+
+class Device:
+    compute_capability = "90"
+    mem_info = (3 << 30, 4 << 30)
+    id = 0
+
+    def __init__(self, device=None):
+        if device is not None and int(device) != 0:
+            raise runtime.CUDARuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+
+    def __int__(self):
+        return self.id
+
+    def __eq__(self, other):
+        return isinstance(other, Device)
+
+    def __hash__(self):
+        return self.id
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        return None
+
+    def synchronize(self):
+        _counts.synchronisations += 1
+
+
+class Stream:
+    def __init__(self):
+        self.ptr = 0
+
+    def synchronize(self):
+        _counts.synchronisations += 1
+
+
+class MemoryPool:
+    """A pool that caches nothing and has no limit."""
+
+    def free_bytes(self):
+        return 0
+
+    def used_bytes(self):
+        return 0
+
+    def get_limit(self):
+        return 0
+
+    def free_all_blocks(self):
+        return None
+
+
+def get_current_stream():
+    return Stream()
+
+
+runtime = SimpleNamespace(
+    CUDARuntimeError=type("CUDARuntimeError", (RuntimeError,), {}),
+    getDevice=lambda: 0,
+    getDeviceCount=lambda: 1,
+    getDeviceProperties=lambda device: {"name": b"Stand-in GPU"},
+)
+memory = SimpleNamespace(OutOfMemoryError=type("OutOfMemoryError", (MemoryError,), {}))
