@@ -1,0 +1,93 @@
+"""Which columns to cluster on: those that the user lists, or the measurements."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+import polars as pl
+
+from gpuclust.tables.table import Table, count
+
+_POSITIONS = re.compile(r"([0-9]+)(?:\s*(-)\s*([0-9]*))?")
+
+# These patterns see a name as lower-case words with one space between them.
+_IDENTIFIER = re.compile(
+    r"^id\b|\b(id|uuid|guid|code|zip|zipcode|postcode|phone|no|nr)$"
+    r"|^(customer|cust|client|user|member|account|order|invoice|product|item|store|employee"
+    r"|patient|student|sample|record|transaction|serial|phone|row) ?(id|key|no|nr|num|number)$"
+    r"|^(|index|idx|row|row ?names?|unnamed 0|index level 0)$|(编号|序号|[^a-z ]id)$"
+)
+_EARLIER_LABELS = re.compile(r"cluster( [0-9]+)?")
+_FEWEST_ROW_NUMBERS = 10
+
+
+def find_columns(names: Sequence[str], listed: str) -> list[str]:
+    """Resolve a comma-separated list of names, positions from 1, and ranges (`2-5`, `3-`)."""
+    items = [listed] if listed in names else [item.strip() for item in listed.split(",")]
+    found = [name for item in items if item for name in _resolve(names, item)]
+    if not found:
+        raise ValueError("--columns lists no column.")
+    return list(dict.fromkeys(found))
+
+
+def _resolve(names: Sequence[str], item: str) -> Sequence[str]:
+    if item in names:
+        return [item]
+    alike = [name for name in names if _folded(name) == _folded(item)]
+    if len(alike) == 1:
+        return alike
+    if positions := _POSITIONS.fullmatch(item):
+        first = int(positions[1])
+        last = int(positions[3] or len(names)) if positions[2] else first
+        if not 1 <= first <= last <= len(names):
+            raise ValueError(
+                f"--columns {item} is out of range: the file has {count(len(names), 'column')}, "
+                "counted from 1, and a range runs from left to right."
+            )
+        return names[first - 1 : last]
+    if close := alike or get_close_matches(item, names, n=1):
+        raise ValueError(f"There is no column {item!r}. Did you mean {close[0]!r}?")
+    more = ", ..." if len(names) > 30 else "."
+    raise ValueError(f"There is no column {item!r}. The columns are {', '.join(names[:30])}{more}")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def reason_to_leave_out(table: Table, position: int, values: pl.Series) -> str | None:
+    """Why a column of numbers is not a measurement, judged by name, spelling and sequence.
+
+    Distinct values alone prove nothing: nearly every bank balance is distinct.
+    """
+    if table.source == "array":
+        return None
+    typed = None if table.header is None else table.header[position]
+    if typed is not None and not typed.strip():
+        return "no name in the header"
+    numbers = values.drop_nulls().to_numpy()
+    if not len(numbers):
+        return "empty"
+    if not np.array_equal(numbers, np.round(numbers)):
+        return None
+    if typed is not None and (reason := _reason_by_name(typed, numbers)):
+        return reason
+    if len(numbers) >= _FEWEST_ROW_NUMBERS and (np.diff(numbers) == 1).all():
+        return "row numbers"
+    cells = table.cells[:, position]
+    if cells.dtype == pl.String and cells.str.contains(r"^\s*0[0-9]{2,}\s*$").any():
+        return "codes with leading zeros"
+    return None
+
+
+def _reason_by_name(typed: str, numbers: np.ndarray) -> str | None:
+    name = _folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", typed))
+    if _IDENTIFIER.search(name):
+        return "identifier"
+    if _EARLIER_LABELS.fullmatch(name):
+        return "earlier cluster labels"
+    if re.search(r"\bdate\b", name) and 19000101 <= numbers.min() <= numbers.max() <= 21001231:
+        return "dates"
+    return None

@@ -1,0 +1,74 @@
+"""Opening a file of any supported format as a table."""
+
+import zlib
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gpuclust.tables.delimited import read_delimited
+from gpuclust.tables.table import Table, unique_names
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    separator: str | None = None,
+    header_row: int | None = None,
+    encoding: str = "utf-8",
+) -> Table:
+    """Read a Parquet file, a `.npy` array or, under any other suffix, a text table.
+
+    Args:
+        path: The file. Text may be gzipped, with the suffix `.gz`.
+        separator: What separates the cells of a text table; a space stands for any run of
+            blanks. Found from the first rows by default.
+        header_row: The row of a text table that holds the names, from 1, or 0 for none. Found
+            from the first rows by default.
+        encoding: The encoding of a text table.
+
+    Raises:
+        ValueError: The file is damaged, holds no rows, or can be read in two ways.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        raise ValueError(f"{path.name} is a workbook. Save the sheet as CSV, and use that file.")
+    try:
+        if suffix == ".npy":
+            table = _read_array(path)
+        elif suffix in (".parquet", ".pq"):
+            table = _read_parquet(path)
+        else:
+            table = read_delimited(path, separator, header_row, encoding)
+    except (pl.exceptions.PolarsError, EOFError, zlib.error) as error:
+        raise ValueError(f"Cannot read {path.name}: {str(error).splitlines()[0]}") from error
+    if table.cells.is_empty():
+        raise ValueError(f"{path.name} has no rows of data.")
+    return table
+
+
+def _read_parquet(path: Path) -> Table:
+    cells = pl.read_parquet(path.resolve(), glob=False)
+    header = tuple(cells.columns)
+    cells.columns = unique_names(header)
+    return Table(cells, np.arange(1, cells.height + 1), header, "parquet")
+
+
+def _read_array(path: Path) -> Table:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path.name} as an array of numbers: {error}") from error
+    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{path.name} holds {array.dtype} of shape {array.shape}, but clustering needs real "
+            "numbers of shape (rows, columns)."
+        )
+    single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    columns = np.atleast_2d(array.T).astype(np.float32 if single else np.float64, order="C")
+    cells = pl.DataFrame(dict(zip(unique_names([""] * len(columns)), columns, strict=True)))
+    return Table(cells, np.arange(1, cells.height + 1), None, "array")
