@@ -98,8 +98,7 @@ class ndarray:
         return wrap(found)
 
     def __setitem__(self, key, value):
-        fills = type(key) is ndarray and key.dtype == bool and isinstance(value, SCALARS)
-        key = key._host if fills else indices(key)
+        key = indices(key)
         parts = key if type(key) is tuple else (key,)
         if any(type(part) is np.ndarray for part in parts):
             value = uploaded(value)

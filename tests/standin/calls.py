@@ -78,6 +78,11 @@ class ufunc:
         self._require("at", AT_DTYPES)
         if a.dtype.name not in AT_DTYPES[self.__name__]:
             raise TypeError(f"cupy.{self.__name__}.at only supports {AT_DTYPES[self.__name__]}")
+        if self.__name__ in ("maximum", "minimum") and a.dtype == np.float64:
+            raise TypeError(
+                f"cupy.{self.__name__}.at rounds float64 to float32 (its atomics call fmaxf and "
+                "fminf). Non-negative values keep their order under .view('int64')."
+            )
         with np.errstate(all="ignore"):
             self._host.at(on_device(a), indices(indices_), np.asarray(uploaded(b), a.dtype))
 

@@ -90,7 +90,7 @@ FUNCTIONS = {
     "broadcast_to": "@array shape",
     "expand_dims flip": "@a axis",
     "moveaxis": "@a source destination",
-    "reshape": "@a shape order",
+    "reshape": "@a *shape",
     "transpose": "@a axes",
     "roll": "@a shift axis",
     "tile": "@A reps",

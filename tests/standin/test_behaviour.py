@@ -40,6 +40,7 @@ def a():
         ("a.flags.writeable", AttributeError),
         ("cupy.minimum.reduceat(a, [0])", NotImplementedError),
         ("cupy.add.at(a.astype('int8'), [0], 1)", TypeError),
+        ("cupy.minimum.at(a, [0], 1)", TypeError),
         ("cupy.asarray(['one'])", ValueError),
         ("a.astype(object)", ValueError),
         ("cupy.from_dlpack(HOST)", BufferError),
@@ -82,7 +83,7 @@ def test_gives_numpys_answer_as_a_device_array(a, code):
     ("code", "expected"),
     [
         ("(a * a).sum(axis=0).argmin()", (0, 0, 0)),
-        ("a[a > 1] = 0", (0, 0, 0)),
+        ("a[a > 1] = 0", (0, 0, 1)),
         ("cupy.asarray(a)", (0, 0, 0)),
         ("cupy.asarray([1, 2])", (1, 0, 0)),
         ("a[[0, 1]]", (1, 0, 0)),
