@@ -56,7 +56,7 @@ def nearest_centre(X: Array, centres: Array, frame: Frame, packed: Any = None) -
                 sets * triton.cdiv(m, _ROWS.value),
                 *(*job, *prepared, *framing, *halves.score_error(d, frame.scale)),
                 warps=_SCREEN_WARPS,
-                stages=1 if d > columns else 2,
+                stages=1 if d > columns else 2,  # a second stage makes wide rows spill
                 COLUMNS=columns,
                 WIDE=d > columns,
                 D_MULTIPLE=1 if d % 4 else 4,

@@ -1,0 +1,61 @@
+"""The stand-in, with the part of CuPy that loads and launches kernels replaced by a recorder."""
+
+import re
+import subprocess
+from types import SimpleNamespace
+
+import triton
+
+from gpuclust.backend import cuda
+from gpuclust.kernels.cuda import launch
+from tests.standin import cupy
+
+
+def install(monkeypatch, capability):
+    """Return the list that gains a record at each launch."""
+    launches, compiled, entered = [], {}, []
+    compile_for = launch.compile_for
+
+    def compile_and_keep(*args):
+        kernel = compile_for(*args)
+        compiled[kernel.asm["cubin"]] = kernel
+        return kernel
+
+    class Module:
+        def load(self, cubin):
+            self.compiled = compiled[cubin]
+
+        def get_function(self, name):
+            return Function(self.compiled, name)
+
+    class Function:
+        def __init__(self, kernel, name):
+            self.ptr = SimpleNamespace(compiled=kernel, name=name, attributes={})
+
+        def __call__(self, grid, block, args, shared_mem=0, stream=None):
+            call = {"grid": grid, "block": block, "args": args, "shared": shared_mem}
+            where = {"stream": stream, "device": entered[-1]}
+            launches.append(SimpleNamespace(**vars(self.ptr), **call, **where))
+
+    driver = SimpleNamespace(
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES=8,
+        funcSetAttribute=lambda ptr, attribute, value: ptr.attributes.update({attribute: value}),
+    )
+    monkeypatch.setattr(cuda, "probe", lambda: SimpleNamespace(cupy=cupy))
+    monkeypatch.setattr(launch, "compile_for", compile_and_keep)
+    monkeypatch.setattr(cupy.cuda, "Module", Module, raising=False)
+    monkeypatch.setattr(cupy.cuda, "driver", driver, raising=False)
+    monkeypatch.setattr(cupy.cuda.Device, "compute_capability", str(capability))
+    monkeypatch.setattr(cupy.cuda.Device, "__enter__", lambda device: entered.append(device))
+    monkeypatch.setattr(cupy.cuda.Device, "__exit__", lambda *_: entered.__delitem__(-1))
+    monkeypatch.setattr(launch, "_load", launch.cache(launch._load.__wrapped__))
+    return launches
+
+
+def disassemble(compiled, folder):
+    """A compiled kernel's machine code, and its use of registers and memory by name."""
+    path = folder / "kernel.cubin"
+    path.write_bytes(compiled.asm["cubin"])
+    command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", "-sass", path]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return text, {name: int(value) for name, value in re.findall(r"\b([A-Z]+):(\d+)", text)}
