@@ -58,3 +58,20 @@ def score_margin(row_norm: Any, reach: Any, relative: Any, deciding: Any, absolu
     """
     span = row_norm + reach
     return 2 * (relative * reach * (row_norm + span) + deciding * span * span + absolute)
+
+
+def product_error(d: int) -> float:
+    """|x|^2 + |y|^2 - 2 x.y in float64, on centred rows, errs by this times |x|^2 + |y|^2."""
+    return 4 * (d + 8) * UNIT64
+
+
+def difference_floor(ops: Any, screened: Any, row_norm: Any, leverage: Any, d: int) -> Any:
+    """A lower bound on the squared distance from a row to all that screened at least this far.
+
+    The screen sums squared float32 differences in a frame. Rounding moves each end by at most its
+    norm times `UNIT32`, and the far end's norm is at most `row_norm` plus the distance. A cost
+    may multiply the square by up to `leverage` squared, which is at least 1.
+    """
+    slack = (2.1 * UNIT32 * row_norm + (d * 2.0**-124) ** 0.5) * leverage
+    distance = ops.maximum(ops.sqrt(screened) * max(1 - (d + 16) * UNIT32, 1e-30) - slack, 0.0)
+    return distance * distance

@@ -1,0 +1,1 @@
+"""The shim: choosing NumPy or CuPy, transfers, the memory budget, threads and progress."""

@@ -1,0 +1,27 @@
+"""Progress bars, drawn only under `config(progress=True)`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gpuclust.backend.optional import require
+from gpuclust.backend.settings import settings
+
+_DELAY = 1.0  # seconds before a bar appears
+
+Advance = Callable[[int], Any]
+
+
+def _ignore(done: int) -> None:
+    pass
+
+
+@contextmanager
+def progress(label: str, total: int | None, unit: str, wanted: bool = True) -> Iterator[Advance]:
+    """Yield a function that takes the number of units just finished."""
+    if not (wanted and settings().progress):
+        yield _ignore
+        return
+    tqdm = require("tqdm.auto", "tqdm", "A progress bar").tqdm
+    with tqdm(desc=label, total=total, unit=f" {unit}", delay=_DELAY, leave=False) as bar:
+        yield bar.update

@@ -1,0 +1,25 @@
+"""Numba kernels: serial SIMD loops, run on the shim's thread pool. See `portable/` for each one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpuclust.kernels.cpu import centres, distances, matrix, search, seeds, sums
+
+_TUNED: list[Callable[..., Any]] = [
+    distances.fill,
+    distances.fill_condensed,
+    distances.pairs,
+    search.best_columns,
+    centres.pack,
+    centres.nearest_centre,
+    seeds.seed_costs,
+    seeds.add_seeds,
+    sums.survey,
+    sums.move_rows,
+    sums.scatter,
+    matrix.expand,
+    matrix.row_minima,
+    matrix.merge_rows,
+    matrix.submatrix,
+]
+KERNELS = {kernel.__name__: kernel for kernel in _TUNED}

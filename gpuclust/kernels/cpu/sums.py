@@ -1,0 +1,201 @@
+"""Reductions over rows. Here the lanes hold neighbouring columns of one row."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backend import threads
+from gpuclust.formulas.words import cut_word
+from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.tiles import aligned
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.cpu.values import F64, Value
+from gpuclust.kernels.portable.sums import join_surveys
+
+_LANES = 8
+_SCAN = 32  # labels compared at once
+_BATCH = 2048  # rows handled while their labels and values are in cache
+_AHEAD = 12  # moved rows fetched ahead of their turn
+
+
+def fixed_parts(n: int, cost: float) -> list[range]:
+    """Tasks that depend on the job alone, so that a rounded sum ignores the number of threads."""
+    work = n * cost
+    count = max(min(16, int(work / 400_000)), int(work / 50_000_000), 1)
+    step = -(-n // (count * _SCAN)) * _SCAN
+    return [range(start, min(start + step, n)) for start in range(0, n, step)]
+
+
+def _zeros(*shape: int) -> np.ndarray:
+    """Zeros whose last axis is padded to whole vectors."""
+    array = aligned((*shape[:-1], -(-shape[-1] // _LANES) * _LANES), "float64")
+    array.fill(0)
+    return array
+
+
+def _columns(X: Memory, row: Value, j: Value) -> Value:
+    return ops.cast(X.load((row, j), _LANES, first_lanes(X.shape[1] - j, _LANES)), F64)
+
+
+@traced
+def _survey_rows(X: Memory, start: Value, stop: Value, j: Value, found: Memory) -> None:
+    def row(i: Value, state: list[Value]) -> list[Value]:
+        x = _columns(X, i, j)
+        least = ops.minimum(ops.where(x == 0, np.inf, ops.abs(x)), state[2])
+        return [ops.minimum(x, state[0]), ops.maximum(x, state[1]), least, state[3] + x]
+
+    state = [found.load((line, j), _LANES) for line in range(4)]
+    for line, value in enumerate(ops.fold(start, stop, 1, state, row)):
+        found[line, j] = value
+
+
+@loop
+def _survey(X: Any, found: Any) -> None:
+    for start in range(0, len(X), 8):
+        for j in range(0, X.shape[1], _LANES):
+            _survey_rows(X, start, min(start + 8, len(X)), j, found)
+
+
+_NOTHING_SEEN = np.array([[np.inf], [-np.inf], [np.inf], [0]])
+
+
+def survey(X: np.ndarray) -> np.ndarray:
+    X, d = frozen(X), X.shape[1]
+
+    def task(start: int, stop: int) -> np.ndarray:
+        found = _NOTHING_SEEN.repeat(d + _LANES, axis=1)
+        _survey(X[start:stop], found)
+        return found[:, :d]
+
+    return join_surveys(np.array(threads.run(task, fixed_parts(len(X), 3 + d / 2))))  # type: ignore[no-any-return]
+
+
+@traced
+def _list_moved(old: Memory, new: Memory, at: Value, stop: Value) -> Value:
+    live = first_lanes(stop - at, _SCAN)
+    return ops.bits(old.load(at, _SCAN, live) != new.load(at, _SCAN, live))
+
+
+@traced
+def _move_row(X: Memory, row: Value, weight: Value, grid: Memory, sums: Memory, ends: Any) -> None:
+    """Add a row's words to one cluster, and take them from another unless that is -1."""
+    source, target = ends
+
+    def some_columns(j: Value, _: Any) -> list[Value]:
+        def one_word(place: Value, state: list[Value]) -> list[Value]:
+            word, rest = cut_word(state[0], grid.load((place, j), _LANES))
+            sums[target, place, j] = sums.load((target, place, j), _LANES) + word
+            with ops.when(source >= 0):
+                sums[source, place, j] = sums.load((source, place, j), _LANES) - word
+            return [rest]
+
+        ops.fold(0, grid.shape[0], 1, [_columns(X, row, j) * weight], one_word)
+        return []
+
+    ops.fold(0, X.shape[1], _LANES, [], some_columns)
+
+
+@traced
+def _fetch_row(X: Memory, row: Value) -> None:
+    X.prefetch((row, X.shape[1] - 1))
+    ops.fold(0, X.shape[1], 64 // X.itemsize, [], lambda j, _: X.prefetch((row, j)) or [])
+
+
+@traced
+def _weight(weights: Memory | None, row: Value) -> Value:
+    return ops.cast(1, F64) if weights is None else weights[row]
+
+
+_lowest_bit = traced(ops.lowest_bit)
+
+
+@loop
+def _move_rows(
+    X: Any, weights: Any, labels: Any, grid: Any, span: Any, listed: Any, out: Any
+) -> None:
+    (old, new, fresh), (sums, counts, moved) = labels, out
+    for start in range(span[0], span[1], _BATCH):
+        stop = min(start + _BATCH, span[1])
+        for s in range(len(new)):
+            count = 0
+            for at in range(start, stop, _SCAN):
+                lanes = _list_moved(old[s], new[s], at, stop)
+                lanes = (1 << min(stop - at, _SCAN)) - 1 if fresh else lanes
+                while lanes:
+                    listed[count] = at + _lowest_bit(lanes)
+                    count, lanes = count + 1, lanes & (lanes - 1)
+            for i in range(-_AHEAD, count):
+                if i + _AHEAD < count:
+                    _fetch_row(X, listed[i + _AHEAD])
+                if i < 0 or _weight(weights, listed[i]) == 0:
+                    continue
+                row = listed[i]
+                source, target = -1 if fresh else old[s, row], new[s, row]
+                _move_row(X, row, _weight(weights, row), grid, sums[s], (source, target))
+                counts[s, target] += 1
+                counts[s, source] -= 1  # a spare last place absorbs -1
+                moved[s] += 1
+
+
+def move_rows(
+    X: np.ndarray,
+    weights: np.ndarray | None,
+    old: np.ndarray | None,
+    new: np.ndarray,
+    k: int,
+    grid: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    (n, d), sets = X.shape, len(new)
+    padded = _zeros(*grid.shape)
+    padded[:, :d] = grid
+    labels = frozen(new if old is None else old), frozen(new), old is None
+    fixed = frozen(X), None if weights is None else frozen(weights), labels, padded
+
+    def task(start: int, stop: int) -> tuple[np.ndarray, ...]:
+        counts, moved = np.zeros((sets, k + 1), dtype="int64"), np.zeros(sets, dtype="int64")
+        out = _zeros(sets, k, *grid.shape), counts, moved
+        _move_rows(*fixed, (start, stop), np.empty(_BATCH, dtype="int64"), out)
+        return out
+
+    cost = sets * (1 + grid.size / (4 if old is None else 64))
+    most = max(min(threads.thread_count(), n // (32 * k)), int(n * cost / 5e8), 1)  # each has sums
+    results = threads.run(task, threads.spans(n, cost, most=most))
+    sums, counts, moved = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
+    return sums[..., :d], counts[:, :k], moved
+
+
+@traced
+def _add_squares(
+    X: Memory, row: Value, weight: Value, centres: Memory, label: Value, totals: Memory
+) -> None:
+    def some_columns(j: Value, total: list[Value]) -> list[Value]:
+        offset = _columns(X, row, j) - _columns(centres, label, j)
+        return [total[0] + offset * offset]
+
+    (squares,) = ops.fold(0, X.shape[1], _LANES, [ops.cast(0, F64, _LANES)], some_columns)
+    totals[label] = totals.load(label, _LANES) + squares * weight
+
+
+@loop
+def _scatter(X: Any, weights: Any, labels: Any, centres: Any, span: Any, totals: Any) -> None:
+    for start in range(span[0], span[1], _BATCH):
+        for s in range(len(centres)):
+            own, label, total = centres[s], labels[s], totals[s]
+            for row in range(start, min(start + _BATCH, span[1])):
+                _add_squares(X, row, _weight(weights, row), own, label[row], total)
+
+
+def scatter(
+    X: np.ndarray, weights: np.ndarray | None, labels: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    sets, k, d = centres.shape
+    fixed = frozen(X), None if weights is None else frozen(weights), frozen(labels), frozen(centres)
+
+    def task(start: int, stop: int) -> np.ndarray:
+        totals = _zeros(sets, k, _LANES)
+        _scatter(*fixed, (start, stop), totals)
+        return totals.sum(axis=2)
+
+    return sum(threads.run(task, fixed_parts(len(X), sets * (4 + d / 4))))  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""Every kernel, over NumPy or CuPy. These docstrings are the contract that tuned kernels keep."""

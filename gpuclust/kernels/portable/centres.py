@@ -1,0 +1,87 @@
+"""The kernels of K-means."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.formulas import rounding
+from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.portable.distances import fill
+from gpuclust.kernels.portable.terms import ranks
+
+_UNIT_TF32 = 2.0**-10
+
+
+def pack(X: Array, frame: Frame) -> Any:
+    """A copy of X that speeds up repeated calls of `nearest_centre`, or None if none would."""
+    return None
+
+
+def nearest_centre(X: Array, centres: Array, frame: Frame, packed: Any = None) -> Array:
+    """For each of s sets of float64 centres (s, k, d), the nearest to each row: (s, n) int32.
+
+    The deciding value is the float64 sum of squared differences in column order, with no fused
+    multiply-add. Ties go to the lowest index.
+    """
+    xp = namespace(X)
+    (n, d), (sets, k, _) = X.shape, centres.shape
+    # CUPY_TF32 can switch float32 products to ten bits for the whole process.
+    error = rounding.score_error(d, frame.scale, rounding.UNIT32 if xp is np else _UNIT_TF32)
+    framed = (centres - frame.origin) * frame.scale
+    squares = (framed * framed).sum(axis=2)
+    least, most = xp.sqrt(squares.min(axis=1)), xp.sqrt(squares.max(axis=1))
+    factors, squares = (-2 * framed).astype("float32").reshape(-1, d).T, squares.astype("float32")
+    labels = xp.empty((sets, n), dtype="int32")
+    for tile in memory.tiles(xp, 4 * sets * (k + 16) + 16 * d, n):
+        rows = ((X[tile] - frame.origin) * frame.scale).astype("float32")
+        scores = (rows @ factors).reshape(-1, sets, k)
+        scores += squares
+        labels[:, tile], gap = (part.T for part in _best_and_gap(scores))
+        norm = xp.sqrt((rows * rows).sum(axis=1))
+        reach = xp.minimum(rounding.contender_norm(norm, least[:, None]), most[:, None])
+        in_set, row = xp.nonzero(gap <= rounding.score_margin(norm, reach, *error))
+        row += tile.start
+        for part in memory.tiles(xp, 8 * k * (d + 4), len(row)):
+            exact = ranks(X[row[part]][:, None], centres[in_set[part]], SQEUCLIDEAN)
+            labels[in_set[part], row[part]] = exact.argmin(axis=1)
+    return labels
+
+
+def _best_and_gap(scores: Array) -> tuple[Array, Array]:
+    xp = namespace(scores)
+    flat = scores.reshape(-1, scores.shape[-1])
+    rows, best = xp.arange(len(flat)), flat.argmin(axis=1)
+    lowest = flat[rows, best]
+    flat[rows, best] = xp.inf
+    gap = flat[rows, flat.argmin(axis=1)] - lowest
+    return best.reshape(scores.shape[:-1]), gap.reshape(scores.shape[:-1])
+
+
+def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
+    """For trial seeds (s, t, d), the weighted sum of squares if each joined its set: (s, t).
+
+    `closest` (s, n or more) holds each row's squared distance to the seeds that a set has so far.
+    """
+    xp = namespace(X)
+    costs = xp.zeros(seeds.shape[:2])
+    for tile in memory.tiles(xp, 8 * costs.size, len(X)):
+        squares = xp.minimum(_seed_squares(X[tile], seeds), closest[:, None, tile])
+        costs += (squares if weights is None else squares * weights[tile]).sum(axis=2)
+    return costs
+
+
+def add_seeds(X: Array, seeds: Array, closest: Array) -> None:
+    """Lower `closest` (s, n) to each row's squared distance from one more seed per set (s, d)."""
+    xp = namespace(X)
+    for tile in memory.tiles(xp, 8 * len(seeds), len(X)):
+        squares = _seed_squares(X[tile], seeds[:, None])[:, 0]
+        closest[:, tile] = xp.minimum(closest[:, tile], squares)
+
+
+def _seed_squares(X: Array, seeds: Array) -> Array:
+    squares = namespace(X).empty((*seeds.shape[:2], len(X)))
+    fill(seeds.reshape(1, -1, X.shape[1]), X[None], SQEUCLIDEAN, squares.reshape(1, -1, len(X)))
+    return squares

@@ -1,0 +1,52 @@
+"""The kernels of a stored matrix. These update the whole matrix at each merge, and log nothing."""
+
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.formulas.linkages import Linkage
+from gpuclust.kernels.portable.distances import condensed_index
+from gpuclust.kernels.records import StoredMatrix
+
+
+def expand(condensed: Array, out: Array) -> None:
+    """Write a condensed matrix into the square float64 `out`, but for its diagonal."""
+    xp, n = namespace(out), len(out)
+    j = xp.arange(n)
+    for tile in memory.tiles(xp, 40 * n, n):
+        i = j[tile, None]
+        place = condensed_index(n, xp.minimum(i, j), xp.maximum(i, j))
+        out[tile] = condensed[xp.maximum(place, 0)]
+
+
+def row_minima(
+    matrix: StoredMatrix, method: Linkage, rows: Array, group: Array | None = None
+) -> tuple[Array, Array]:
+    """The first least column of each of these distinct rows, outside its `group`, and its value."""
+    xp = namespace(rows)
+    nearest, least = xp.empty(len(rows), dtype="int64"), xp.empty(len(rows))
+    for tile in memory.tiles(xp, 20 * len(matrix.values), len(rows)):
+        values = matrix.values[rows[tile]]
+        if group is not None:
+            values = xp.where(group[rows[tile]][:, None] == group, xp.inf, values)
+        nearest[tile] = values.argmin(axis=1)
+        least[tile] = values[xp.arange(len(values)), nearest[tile]]
+    return nearest, least
+
+
+def merge_rows(matrix: StoredMatrix, method: Linkage, kept: Array, gone: Array, h: Array) -> None:
+    """Merge each cluster `gone[i]` into `kept[i]`, at distance `h[i]`. No cluster appears twice."""
+    xp, values, weights = namespace(kept), matrix.values, matrix.weights
+    for tile in memory.tiles(xp, 48 * len(values), len(kept)):
+        a, b, height = kept[tile], gone[tile], h[tile]
+        wa, wb = weights[a], weights[b]
+        pair = (height[:, None], wa[:, None], wb[:, None])
+        rows = method.update(xp, values[a], values[b], *pair, weights)
+        rows[:, a] = method.update(xp, rows[:, a], rows[:, b], height, wa, wb, (wa + wb)[:, None])
+        rows[:, b] = xp.inf
+        values[:, a], values[:, b] = rows.T, xp.inf
+        values[a] = rows
+        weights[a] = wa + wb
+
+
+def submatrix(matrix: StoredMatrix, method: Linkage, clusters: Array) -> Array:
+    """The current distances among these distinct clusters, as a new square array."""
+    return matrix.values[clusters[:, None], clusters]

@@ -1,0 +1,53 @@
+"""The records that algorithms and kernels hand to each other."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpuclust.backend.arrays import Array
+
+
+class Points(NamedTuple):
+    """One side of a search. Both sides have the same optional fields."""
+
+    rows: Array  # (m, d), prepared for the metric
+    group: Array | None = None  # int32; points of one group do not find each other
+    spread: Array | None = None  # with `lightness`, makes the cost `centroid_cost`, not the rank
+    lightness: Array | None = None
+
+    def take(self, which: Array) -> "Points":
+        return Points(*(None if field is None else field[which] for field in self))
+
+
+class Plan(NamedTuple):
+    """Which leaves of `leaf` consecutive columns each run of queries must search."""
+
+    bounds: Array  # (runs + 1,) int64, into the queries
+    leaves: Array  # (runs, r) int32, nearest first, -1 past the last
+    floors: Array  # (runs, r): no cost between the run and the leaf is lower
+    leaf: int
+
+
+class Groups(NamedTuple):
+    """Clusters as runs of `members`, which are row numbers."""
+
+    members: Array  # int64
+    starts: Array  # (clusters,) int64
+    sizes: Array  # (clusters,) int64
+
+    def take(self, which: Array) -> "Groups":
+        return Groups(self.members, self.starts[which], self.sizes[which])
+
+
+@dataclass
+class StoredMatrix:
+    """Linkage distances among m clusters. The diagonal and merged-away columns are infinite.
+
+    Columns are slow to write, so a kernel family may log each merge and update a row only when it
+    next reads it. Only kernels may read `values` once a merge is made.
+    """
+
+    values: Array  # (m, m) float64
+    weights: Array  # (m,) float64
+    log: Array  # (m, 5) float64: kept, gone, their distance, their two weights
+    applied: Array  # (m,) int64: the merges that each row has seen
+    merges: int = 0
