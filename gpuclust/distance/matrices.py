@@ -1,0 +1,133 @@
+"""`cdist`, `pdist` and `pairwise_distances`."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, as_array, like, move, namespace
+from gpuclust.backend.choice import running_on
+from gpuclust.data.checks import as_rows, refuse_non_finite
+from gpuclust.data.extent import Extent
+from gpuclust.distance.handoff import scipy_distances
+from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
+from gpuclust.formulas.metrics import Metric, find_metric
+
+
+def cdist(
+    XA: Any,
+    XB: Any,
+    metric: Any = "euclidean",
+    *,
+    out: Any = None,
+    backend: str = "auto",
+    **options: Any,
+) -> Any:
+    """The distance between each row of `XA` and each row of `XB`.
+
+    Parameters
+    ----------
+    XA, XB : arrays of shape (..., n, d) and (..., m, d)
+        Leading batch axes broadcast.
+    metric : str or callable
+        euclidean (l2), sqeuclidean, cityblock (l1, manhattan), chebyshev, minkowski (with `p`),
+        cosine, correlation, hamming or jaccard. Other metrics and options run in SciPy.
+    out : array, optional
+        A C-contiguous float array to hold the result.
+    backend : {"auto", "numpy", "cupy"}
+
+    Returns
+    -------
+    array of shape (..., n, m), of the same kind as `XA`; float32 if both inputs are.
+    """
+    X = as_rows(XA, "X", batched=True, least=0)
+    Y = X if XB is XA else as_rows(XB, "Y", batched=True, least=0)
+    result = _distances(X, Y, metric, options, out, backend)
+    return like(result, XA) if out is None else out
+
+
+def pdist(
+    X: Any, metric: Any = "euclidean", *, out: Any = None, backend: str = "auto", **options: Any
+) -> Any:
+    """The distances among the rows of `X` (..., n, d), condensed to (..., n (n - 1) / 2).
+
+    The other parameters are those of `cdist`.
+    """
+    result = _distances(as_rows(X, batched=True, least=0), None, metric, options, out, backend)
+    return like(result, X) if out is None else out
+
+
+def pairwise_distances(
+    X: Any,
+    Y: Any = None,
+    metric: Any = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    backend: str = "auto",
+    **options: Any,
+) -> Any:
+    """`cdist(X, Y)`, or without `Y` the exactly symmetric matrix of distances within `X`.
+
+    `metric="precomputed"` returns `X` after checking it. `n_jobs` is accepted for scikit-learn's
+    sake; `config(threads=...)` sets the threads.
+    """
+    if metric == "precomputed":
+        matrix = as_rows(X)
+        refuse_non_finite(matrix, "X")
+        if matrix.shape[1] != len(matrix if Y is None else Y) or matrix.min() < 0:
+            raise ValueError("Precomputed distances need a column per row of Y, and none negative.")
+        return like(matrix, X)
+    return cdist(X, X if Y is None else Y, metric, backend=backend, **options)
+
+
+def _distances(
+    X: Array, Y: Array | None, name: Any, options: dict[str, Any], out: Any, backend: str
+) -> Array:
+    """The full matrix against Y, or the condensed one if Y is None."""
+    sides = [X] if Y is None or Y is X else [X, Y]
+    batch, (n, d) = batch_shape(X, sides[-1]), X.shape[-2:]
+    shape = (*batch, n * (n - 1) // 2) if Y is None else (*batch, n, Y.shape[-2])
+    result = _output(X, shape, np.result_type(*(side.dtype for side in sides)), out)
+    metric = find_metric(name, options)
+    if metric is None:
+        result[...] = move(scipy_distances(X, Y, name, options), namespace(result))
+        return result
+    with running_on(backend, X, prod(shape) * d, sides[-1].nbytes) as xp:
+        if result.size == 0:
+            return result
+        sides, extent = prepared(sides, metric, xp)
+        check_output(extent, metric, result.dtype)
+        dtype = "float32" if _float32_serves(sides[0], extent, metric, result) else "float64"
+        sides = [stacked(side.astype(dtype, copy=False), batch) for side in sides]
+        target = (
+            np.empty(shape, result.dtype) if xp is np and namespace(result) is not np else result
+        )
+        if Y is None:
+            kernels.fill_condensed(sides[0], metric, target.reshape(-1, shape[-1]))
+        else:
+            kernels.fill(sides[0], sides[-1], metric, target.reshape(-1, *shape[-2:]))
+        if target is not result:
+            result[...] = move(target, namespace(result))
+    return result
+
+
+def _output(X: Array, shape: tuple[int, ...], dtype: np.dtype, out: Any) -> Array:
+    if out is None:
+        xp = namespace(X)
+        advice = "Pass fewer rows at a time, or use nearest(), which needs no matrix."
+        memory.check_free(xp, prod(shape) * dtype.itemsize, "This distance matrix", advice)
+        return xp.empty_like(X, shape=shape, dtype=dtype)
+    result = as_array(out)
+    usable = result.flags.c_contiguous and getattr(result.flags, "writeable", True)
+    if result.shape != shape or result.dtype not in (dtype, "float64") or not usable:
+        raise ValueError(f"out must be a writable C-contiguous {dtype} array of shape {shape}.")
+    return result
+
+
+def _float32_serves(X: Array, extent: Extent, metric: Metric, result: Array) -> bool:
+    """Whether no float32 term can overflow, or underflow and lose a small distance."""
+    if not metric.in_float32 or X.dtype != np.float32 or result.dtype != np.float32:
+        return False
+    return bool(extent.largest.max() < 1e15 and (metric.power < 2 or extent.least.min() > 1e-11))

@@ -1,0 +1,35 @@
+"""What the estimators share."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import validate_data
+
+from gpuclust.backend.arrays import Array, as_array, gpu_of, to_host
+from gpuclust.backend.cuda import probe
+from gpuclust.data.checks import as_rows
+
+
+class Clusterer(ClusterMixin, BaseEstimator):
+    """An estimator whose pickles open on any machine."""
+
+    backend: str
+
+    def _rows(self, X: Any, reset: bool, least: int = 1) -> Array:
+        """Check X, and record its columns or compare them with those of the fit."""
+        rows = as_rows(X, least=least)
+        validate_data(
+            self, X if hasattr(X, "columns") else rows, reset=reset, skip_check_array=True
+        )
+        return rows
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value if gpu_of(value) is None else to_host(as_array(value))
+            for name, value in super().__getstate__().items()
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self.backend == "cupy" and probe().cupy is None:
+            self.backend = "auto"

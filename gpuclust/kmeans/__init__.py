@@ -1,0 +1,1 @@
+"""K-means on row sources: seeding, batched Lloyd, and the choice among restarts."""

@@ -1,0 +1,135 @@
+"""A whole fit: restarts in as few batches as memory allows, and the best of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, move, namespace
+from gpuclust.backend.progress import progress
+from gpuclust.data.extent import extent_of
+from gpuclust.data.sources import Block, RowSource
+from gpuclust.formulas.rounding import Frame
+from gpuclust.kmeans import seeding
+from gpuclust.kmeans.batch import Batch, pack
+from gpuclust.kmeans.lloyd import Outcome, Step, lloyd
+from gpuclust.kmeans.sums import grids_for
+
+
+@dataclass(frozen=True)
+class Job:
+    k: int
+    init: str | np.ndarray  # "k-means++", "random", or seeds (restarts, k, d)
+    restarts: int
+    max_iter: int
+    tol: float
+    random: np.random.RandomState
+
+
+class Fit(NamedTuple):
+    best: Outcome
+    labels: Array
+    inertias: np.ndarray  # of every restart
+    total: float
+
+
+def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None) -> Fit:
+    """Run the job, showing each step to `watch`."""
+    frame = _frame(source, None if isinstance(job.init, str) else job.init)
+    source.each(pack, frame)
+    least_shift = job.tol * _mean_variance(source) if job.tol else 0.0
+    best, inertias = None, np.empty(job.restarts)
+    size = _sets_per_batch(source, job)
+    with progress("K-means", None, "iterations") as advance:
+        for first in range(0, job.restarts, size):
+            names = np.arange(first, min(first + size, job.restarts))
+            batch, ended = Batch(source, frame, _seeds(source, job, names)), []
+            for step in lloyd(batch, names, job.max_iter, least_shift):
+                ended += step.ended
+                advance(1)
+                if watch is not None:
+                    watch(step)
+            for outcome in sorted(ended, key=lambda outcome: outcome.name):
+                inertia = inertias[outcome.name] = outcome.within.sum()
+                if best is None or inertia < inertias[best.name] * (1 - seeding.TIE):
+                    best = outcome
+            assert best is not None
+            source.each(_keep_only, best.name)
+    assert best is not None
+    total = scatter_about(source, best.sums.pooled().means()[0, 0], weighted=True)
+    return Fit(best, source.rows_of(_finished_labels, best.name), inertias, total)
+
+
+def assign(source: RowSource, centres: np.ndarray) -> Array:
+    """The nearest of these float64 centres for each row."""
+    return source.rows_of(_labels, move(centres[None], source.xp), _frame(source, centres))
+
+
+def objective(source: RowSource, centres: np.ndarray) -> float:
+    """The weighted sum of squares about each row's nearest centre."""
+    return float(source.sum(_objective, move(centres[None], source.xp), _frame(source, centres)))
+
+
+def scatter_about(source: RowSource, point: Array, weighted: bool) -> float:
+    return float(source.sum(_scatter_about, point, weighted))
+
+
+def _frame(source: RowSource, centres: np.ndarray | None) -> Frame:
+    source.extent.check_power(2)
+    if centres is None:
+        return source.extent.frame(source.xp)
+    extent = extent_of(centres, "The centres")
+    extent.check_power(2)
+    return source.extent.frame(source.xp, extent)
+
+
+def _mean_variance(source: RowSource) -> float:
+    """What scikit-learn's `tol` is relative to."""
+    total = scatter_about(source, move(source.extent.mean, source.xp), weighted=False)
+    return total / (source.shape[0] * source.shape[1])
+
+
+def _sets_per_batch(source: RowSource, job: Job) -> int:
+    if job.restarts == 1:
+        return 1
+    per_set = 16 * source.shape[0] + 8 * job.k * 5 * grids_for(source).rows.size
+    most = max(1, memory.budget(source.xp, per_set * job.restarts) // per_set)
+    return -(-job.restarts // -(-job.restarts // most))  # batches of equal size
+
+
+def _seeds(source: RowSource, job: Job, names: np.ndarray) -> Array:
+    if not isinstance(job.init, str):
+        return move(job.init[names], source.xp)
+    if job.init == "random":
+        return source.take(
+            np.array([seeding.random_rows(source, job.k, job.random) for _ in names])
+        )
+    return source.take(seeding.plusplus_rows(source, job.k, len(names), job.random))
+
+
+def _keep_only(block: Block, name: int) -> None:
+    labels = block.state["finished"][name]
+    several = len(block.state["finished"]) > 1
+    block.state["finished"] = {name: labels.copy() if several else labels}
+
+
+def _finished_labels(block: Block, name: int) -> Array:
+    return block.state.pop("finished")[name]
+
+
+def _labels(block: Block, centres: Array, frame: Frame) -> Array:
+    return kernels.nearest_centre(block.X, centres, frame)[0]
+
+
+def _objective(block: Block, centres: Array, frame: Frame) -> Array:
+    labels = _labels(block, centres, frame)[None]
+    return kernels.scatter(block.X, block.weights, labels, centres).sum()
+
+
+def _scatter_about(block: Block, point: Array, weighted: bool) -> Array:
+    labels = namespace(point).zeros((1, len(block.X)), dtype="int32")
+    weights = block.weights if weighted else None
+    return kernels.scatter(block.X, weights, labels, point[None, None]).sum()
