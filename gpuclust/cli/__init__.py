@@ -1,0 +1,18 @@
+"""The `gpuclust` command."""
+
+import io
+import sys
+from importlib.util import find_spec
+
+
+def main() -> None:
+    """Run the command line, or say what it needs."""
+    if not all(find_spec(package) for package in ("click", "polars")):
+        sys.exit('The gpuclust command needs the cli extra: pip install "gpuclust[cli]"')
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows, redirected output uses a code page that lacks most column names' letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+    from gpuclust.cli.commands import cli
+
+    cli(prog_name="gpuclust")

@@ -1,0 +1,40 @@
+"""The demonstration: two methods on the wine table that scikit-learn ships."""
+
+import click
+import numpy as np
+from sklearn.datasets import load_wine
+from sklearn.metrics import adjusted_rand_score
+
+from gpuclust.cli.methods import by_kmeans, by_linkage, settings
+from gpuclust.cli.report import describe_clusters, grid
+from gpuclust.tables import standardize
+
+
+def run_demo(backend: str | None) -> None:
+    """Cluster the wines both ways, and compare the results with each other and the cultivars."""
+    measurements, cultivars = load_wine(return_X_y=True)
+    X = standardize(measurements)
+    k = len(np.unique(cultivars))
+    click.echo(
+        f"The UCI wine table: {len(X)} Italian wines of {k} cultivars, with {X.shape[1]} chemical "
+        "measurements.\nThe measurements are clustered as z-scores; the cultivars are held back."
+    )
+    with settings(backend):
+        kmeans = by_kmeans(X, k, restarts=10, seed=0)
+        tree = by_linkage(X, k, method="complete", metric="euclidean")
+    click.echo(f"\n{describe_clusters(kmeans)}\n\n{describe_clusters(tree)}")
+
+    shared = np.zeros((k, k), dtype=int)
+    np.add.at(shared, (kmeans.labels, tree.labels), 1)
+    rows = [[f"K-means {i}", *map(str, row)] for i, row in enumerate(shared)]
+    click.echo("\nWines in each pair of clusters")
+    click.echo(grid([["", *(f"Linkage {j}" for j in range(k))], *rows]))
+
+    click.echo("\nAgreement (adjusted Rand index: 1 is the same grouping, 0 is chance)")
+    for pair, first, second in (
+        ("K-means and complete linkage", kmeans.labels, tree.labels),
+        ("K-means and the cultivars", kmeans.labels, cultivars),
+        ("Complete linkage and the cultivars", tree.labels, cultivars),
+    ):
+        click.echo(f"{pair:<36}{adjusted_rand_score(first, second):.2f}")
+    click.echo("\nWith your own table: gpuclust kmeans FILE -k 3 --scale -o clusters.csv")

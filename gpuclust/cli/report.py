@@ -1,0 +1,67 @@
+"""The text that the commands print."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpuclust.cli.methods import Clustering
+from gpuclust.tables import Features, Table
+from gpuclust.tables.table import count
+
+_MOST_NAMES = 40
+_MOST_ROWS = 10
+
+
+def describe_input(table: Table, features: Features, scaled: bool) -> str:
+    """Which rows and columns are clustered, and why the others are not."""
+    lines = [f"Rows used: {len(features.values):,}"]
+    if len(skipped := table.row_numbers[~features.used_rows]):
+        rows = ", ".join(map(str, skipped[:_MOST_ROWS])) + ", ..." * (len(skipped) > _MOST_ROWS)
+        lines.append(
+            f"Left out (missing or non-numeric cells): {count(len(skipped), 'row')}: {rows}"
+        )
+    lines.append(f"Columns used ({len(features.columns):,}): {_names(features.columns)}")
+    for reason in dict.fromkeys(features.left_out.values()):
+        names = [name for name, why in features.left_out.items() if why == reason]
+        lines.append(f"Left out ({reason}): {_names(names)}")
+    lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
+    return "\n".join(
+        textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
+    )
+
+
+def describe_clusters(clustering: Clustering) -> str:
+    """Sizes and sums of squares."""
+    sizes = np.bincount(clustering.labels, minlength=len(clustering.within))
+    rows = [
+        [str(label), f"{size:,}", _figure(within)]
+        for label, (size, within) in enumerate(zip(sizes, clustering.within, strict=True))
+    ]
+    share = f" ({clustering.between / clustering.total:.1%} of TotalSS)" if clustering.total else ""
+    return "\n".join(
+        [
+            clustering.title,
+            grid([["Cluster", "Size", "WithinSS"], *rows]),
+            f"WithinSS   {_figure(clustering.within.sum())}",
+            f"BetweenSS  {_figure(clustering.between)}{share}",
+            f"TotalSS    {_figure(clustering.total)}",
+        ]
+    )
+
+
+def grid(rows: Sequence[Sequence[str]]) -> str:
+    """Cells in right-aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+def _names(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[:5], "...", *names[-2:]]
+    return ", ".join(name if name.isprintable() else repr(name) for name in names)
+
+
+def _figure(value: float) -> str:
+    """Seven significant digits, as R prints, but whole numbers in full while they are legible."""
+    return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.7g}"
