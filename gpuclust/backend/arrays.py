@@ -64,3 +64,20 @@ def like(result: Array, given: Any) -> Any:
     if library in ("jax", "jaxlib"):
         return sys.modules["jax.numpy"].from_dlpack(result)
     return result
+
+
+def least_by_label(values: Array, labels: Array, count: int) -> Array:
+    """The least float64 value of each label, and infinity for a label without any."""
+    xp = namespace(values)
+    least = xp.full(count, xp.inf)
+    if xp is np:
+        np.minimum.at(least, labels, values)
+        return least
+    # CuPy's float64 atomic minimum rounds to float32, so compare integers of the same order.
+    keys = least.view("int64")
+    xp.minimum.at(keys, labels, _flip_negatives(values.view("int64")))
+    return _flip_negatives(keys).view("float64")
+
+
+def _flip_negatives(bits: Array) -> Array:
+    return bits ^ (bits >> 63 & (2**63 - 1))

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
+from gpuclust.backend.optional import if_installed
+
 BACKENDS = ("auto", "numpy", "cupy")
 
 
@@ -69,6 +71,7 @@ def config(
         Numba and Triton kernels (the default), or plain array code.
     threads : int
         CPU threads. The default is OMP_NUM_THREADS, at most the cores that the process may use.
+        Setting it also limits BLAS, which the portable kernels use, for the whole process.
     memory_limit : int
         Bytes of working memory beyond the input, one packed copy and the output. The default is
         half of what is free.
@@ -89,4 +92,6 @@ def config(
         changes["progress"] = bool(progress)
     with ExitStack() as stack:
         stack.callback(_current.reset, _current.set(replace(settings(), **changes)))
+        if threads is not None and (pools := if_installed("threadpoolctl")):
+            stack.enter_context(pools.threadpool_limits(changes["threads"], user_api="blas"))
         yield

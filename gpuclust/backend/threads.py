@@ -45,6 +45,17 @@ def spans(total: int, cost: float, multiple: int = 1, most: int | None = None) -
     threads = thread_count()
     count = max(min(work / _LEAST_TASK, _TASKS_PER_THREAD * threads), work / _MOST_TASK)
     count = min(-(-int(count) // threads) * threads, most or total)
+    return _cut(total, count, multiple)
+
+
+def fixed_spans(total: int, cost: float, multiple: int = 32) -> list[range]:
+    """Tasks that depend on the job alone, so that a rounded sum ignores the number of threads."""
+    work = total * cost
+    count = max(min(16, work / (2 * _LEAST_TASK)), 6 * work / _MOST_TASK, 1)
+    return _cut(total, int(count), multiple)
+
+
+def _cut(total: int, count: int, multiple: int) -> list[range]:
     step = -(-total // (count * multiple)) * multiple
     return [range(start, min(start + step, total)) for start in range(0, total, step)]
 

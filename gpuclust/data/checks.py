@@ -17,8 +17,8 @@ def as_numbers(given: Any, name: str) -> Array:
     if type(given).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse")):
         raise TypeError(f"{name} is sparse, and dense data is required here: use .toarray().")
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
-        place = describe_place(np.argwhere(given.mask)[0].tolist())
-        raise ValueError(f"{name} has a masked value at {place}. Fill it or leave the row out.")
+        where = describe_place(np.argwhere(given.mask)[0].tolist())
+        raise ValueError(f"{name} has a masked value at {where}. Fill it or leave the row out.")
     try:
         array = as_array(given)
     except ValueError as error:

@@ -24,16 +24,16 @@ class Extent(NamedTuple):
     @property
     def largest(self) -> np.ndarray:
         """Each column's largest magnitude."""
-        return np.maximum(-self.figures[0], self.figures[1])  # type: ignore[no-any-return]
+        return np.maximum(-self.figures[0], self.figures[1])
 
     @property
     def least(self) -> np.ndarray:
         """Each column's least non-zero magnitude, or infinity."""
-        return self.figures[2]  # type: ignore[no-any-return]
+        return self.figures[2]
 
     @property
     def mean(self) -> np.ndarray:
-        return np.minimum(np.maximum(self.figures[3] / self.rows, self.figures[0]), self.figures[1])  # type: ignore[no-any-return]
+        return np.minimum(np.maximum(self.figures[3] / self.rows, self.figures[0]), self.figures[1])
 
     def frame(self, xp: Namespace, also: "Extent | None" = None) -> Frame:
         """A frame about the mean that holds these rows, and `also` those."""

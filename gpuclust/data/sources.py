@@ -70,7 +70,9 @@ def _survey(block: Block) -> Extent:
 class ArraySource(RowSource):
     """An array in memory, cut into blocks at the rows `cuts`."""
 
-    def __init__(self, X: Array, weights: np.ndarray | None = None, cuts: Sequence[int] = ()):
+    def __init__(
+        self, X: Array, weights: np.ndarray | None = None, cuts: Sequence[int] = ()
+    ) -> None:
         self.xp, self.shape, self.dtype, self.weights = namespace(X), X.shape, X.dtype, weights
         self._X = X
         self._blocks = [

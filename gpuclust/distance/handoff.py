@@ -29,10 +29,10 @@ def scipy_distances(X: Array, Y: Array | None, metric: Any, options: dict[str, A
             "SciPy's, or a function."
         ) from None
     result = np.stack(found).reshape(batch + found[0].shape) if batch else found[0]
-    return result.astype(np.result_type(*sides), copy=False)  # type: ignore[no-any-return]
+    return result.astype(np.result_type(*sides), copy=False)
 
 
 def scipy_tree(function: str, *args: Any) -> np.ndarray:
     """Call a function of `scipy.cluster.hierarchy`."""
     scipy = require("scipy.cluster.hierarchy", "scipy", "This linkage option")
-    return getattr(scipy, function)(*args)  # type: ignore[no-any-return]
+    return getattr(scipy, function)(*args)

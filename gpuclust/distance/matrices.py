@@ -15,6 +15,8 @@ from gpuclust.distance.handoff import scipy_distances
 from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
 from gpuclust.formulas.metrics import Metric, find_metric
 
+_FLOAT32_COLUMNS = 4096  # past this, rounding in a float32 sum could exceed 1e-5
+
 
 def cdist(
     XA: Any,
@@ -128,6 +130,6 @@ def _output(X: Array, shape: tuple[int, ...], dtype: np.dtype, out: Any) -> Arra
 
 def _float32_serves(X: Array, extent: Extent, metric: Metric, result: Array) -> bool:
     """Whether no float32 term can overflow, or underflow and lose a small distance."""
-    if not metric.in_float32 or X.dtype != np.float32 or result.dtype != np.float32:
+    if not metric.in_float32 or result.dtype != np.float32 or X.shape[-1] > _FLOAT32_COLUMNS:
         return False
     return bool(extent.largest.max() < 1e15 and (metric.power < 2 or extent.least.min() > 1e-11))

@@ -111,9 +111,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         weights, scale = as_weights(sample_weight, len(rows))
         job = self._job(rows, weights)
         with _source(
-            rows, weights, self.backend, job.k * job.restarts * _TYPICAL_ITERATIONS
+            rows, weights, self.backend, job.ks[0] * job.restarts * _TYPICAL_ITERATIONS
         ) as source:
-            self._record(fit(source, job, _print_step if self.verbose else None), X, rows, scale)
+            self._record(fit(source, job, _print_step if self.verbose else None)[0], X, rows, scale)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -172,7 +172,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
             init, restarts = _given_seeds(init, rows, k)[None], 1
         return Job(
-            k, init, restarts, check_count("max_iter", self.max_iter), float(self.tol), random
+            (k,), init, restarts, check_count("max_iter", self.max_iter), float(self.tol), random
         )
 
     def _record(self, result: Fit, X: Any, rows: Array, weight_scale: float) -> None:

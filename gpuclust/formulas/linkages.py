@@ -1,13 +1,16 @@
 """The linkage methods, as Lance-Williams updates.
 
 `update` gives the distance from a cluster c to the union of a and b, from its distances to each,
-their distance h, and the three weights. An infinite distance to a or b stays infinite, which is
-how a stored matrix keeps its diagonal and its dead columns out of play.
+their distance h, and the three weights. Except in single linkage, which never merges in a stored
+matrix, an infinite distance to a or b stays infinite: that keeps the diagonal out of play.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+# Linkage distances this close, relatively, are tied. Merges are promised to 1e-12.
+TIE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -15,11 +18,12 @@ class Linkage:
     name: str
     update: Callable[..., Any]
     squared: bool = False  # whether it works on squared distances
+    pool: Callable[[Any, Any, Any], Any] | None = None  # (ops, x, y): joins members' distances
+    averages: bool = False  # whether those are first multiplied by the members' shares of weight
 
 
 def _single(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
-    farther = ops.maximum(to_a, to_b)
-    return ops.where(farther == float("inf"), farther, ops.minimum(to_a, to_b))
+    return ops.minimum(to_a, to_b)
 
 
 def _complete(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
@@ -42,8 +46,8 @@ LINKAGES = {
     method.name: method
     for method in (
         Linkage("single", _single),
-        Linkage("complete", _complete),
-        Linkage("average", _average),
+        Linkage("complete", _complete, pool=lambda ops, x, y: ops.maximum(x, y)),
+        Linkage("average", _average, pool=lambda ops, x, y: x + y, averages=True),
         Linkage("weighted", _weighted),
         Linkage("ward", _ward, squared=True),
     )
@@ -57,3 +61,20 @@ def centroid_cost(squared: Any, spread_a: Any, spread_b: Any, light_a: Any, ligh
     each cluster's variance as its spread, and a lightness of 1/2.
     """
     return (squared + (spread_a + spread_b)) / (light_a + light_b)
+
+
+def ward_lightness(weights: Any) -> Any:
+    return 0.5 / weights
+
+
+def merged_radius(
+    ops: Any, method: Linkage, radii: Any, h: Any, weights: Any, least_weight: float
+) -> Any:
+    """How far a merged cluster is from every cluster that lay beyond both its parts' `radii`.
+
+    An update rises with each distance and is monotonic in the other cluster's weight, so its
+    least value is at one end of that weight's range.
+    """
+    a, b = (ops.maximum(radius, h) for radius in radii)
+    ends = least_weight, 2.0**60 * (weights[0] + weights[1])
+    return ops.minimum(*(method.update(ops, a, b, h, *weights, other) for other in ends))

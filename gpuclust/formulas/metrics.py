@@ -28,6 +28,7 @@ class Metric:
     prepare: Callable[[Array, str], Array] | None = None  # (rows, their name in errors)
     power: float = 0.0  # the term is |x - y| ** power; 0 if it is no power
     in_float32: bool = False  # whether float32 arithmetic is accurate enough for float32 rows
+    linear: bool = False  # whether the distance is a multiple of the squared Euclidean one
 
     @property
     def squares(self) -> bool:
@@ -80,8 +81,10 @@ def _halve(ops: Any, rank: Any, d: Any, p: Any) -> Any:
     return rank * 0.5  # between unit rows, 1 - cos is half the squared distance
 
 
-SQEUCLIDEAN = Metric("sqeuclidean", _square, power=2, in_float32=True)
-EUCLIDEAN = replace(SQEUCLIDEAN, name="euclidean", finish=lambda ops, rank, d, p: ops.sqrt(rank))
+SQEUCLIDEAN = Metric("sqeuclidean", _square, power=2, in_float32=True, linear=True)
+EUCLIDEAN = replace(
+    SQEUCLIDEAN, name="euclidean", linear=False, finish=lambda ops, rank, d, p: ops.sqrt(rank)
+)
 _METRICS = {
     metric.name: metric
     for metric in (
@@ -94,8 +97,10 @@ _METRICS = {
             lambda ops, x, y, p: ops.abs(x - y) ** p,
             finish=lambda ops, rank, d, p: rank ** (1 / p),
         ),
-        Metric("cosine", _square, finish=_halve, prepare=_unit_rows, power=2),
-        Metric("correlation", _square, finish=_halve, prepare=_centred_unit_rows, power=2),
+        Metric("cosine", _square, finish=_halve, prepare=_unit_rows, power=2, linear=True),
+        Metric(
+            "correlation", _square, finish=_halve, prepare=_centred_unit_rows, power=2, linear=True
+        ),
         Metric(
             "hamming",
             lambda ops, x, y, p: ops.where(x != y, 1.0, 0.0),
@@ -148,3 +153,16 @@ def _minkowski(p: float) -> Metric:
         return product
 
     return replace(general, name=f"minkowski{int(p)}", term=multiplied)
+
+
+@cache
+def between_boxes(metric: Metric) -> Metric:
+    """The least rank between two boxes, given as rows (high, -low) and (low, -high).
+
+    In each column at most one of the two differences is positive: the gap between the boxes.
+    """
+
+    def term(ops: Any, x: Any, y: Any, p: Any) -> Any:
+        return metric.term(ops, ops.maximum(x, y), x, p)
+
+    return replace(metric, name=f"{metric.name} of boxes", term=term)

@@ -9,12 +9,14 @@ from gpuclust.kernels.dispatch import compiles_loops as compiles_loops
 from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.dispatch import formula as formula
 from gpuclust.kernels.dispatch import sequential as sequential
-from gpuclust.kernels.portable import centres, distances, matrix, search, sums
+from gpuclust.kernels.portable import centres, distances, groups, matrix, search, sums
 
 fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)
 pairs = dispatched(distances.pairs)
 best_columns = dispatched(search.best_columns)
+group_fill = dispatched(groups.group_fill)
+group_pairs = dispatched(groups.group_pairs)
 
 pack = dispatched(centres.pack)
 nearest_centre = dispatched(centres.nearest_centre)

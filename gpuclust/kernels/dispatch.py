@@ -62,7 +62,7 @@ def sequential(function: F) -> F:
     def compiled() -> Callable[..., Any]:
         if not compiles_loops():
             return function
-        return import_module("gpuclust.kernels.cpu.jit").loop(function)  # type: ignore[no-any-return]
+        return import_module("gpuclust.kernels.cpu.jit").loop(function)
 
     @wraps(function)
     def call(*args: Any) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import Array, namespace
 
 
 class Points(NamedTuple):
@@ -30,12 +30,23 @@ class Plan(NamedTuple):
 class Groups(NamedTuple):
     """Clusters as runs of `members`, which are row numbers."""
 
-    members: Array  # int64
+    members: Array  # (n,) int64
+    shares: Array  # (n,) what each member's distances are multiplied by
     starts: Array  # (clusters,) int64
     sizes: Array  # (clusters,) int64
 
     def take(self, which: Array) -> "Groups":
-        return Groups(self.members, self.starts[which], self.sizes[which])
+        return Groups(self.members, self.shares, self.starts[which], self.sizes[which])
+
+    def flat(self) -> tuple[Array, Array, Array]:
+        """The members cluster by cluster: their rows, their shares and their clusters' places."""
+        xp, ends = namespace(self.members), self.sizes.cumsum()
+        position = xp.arange(int(ends[-1]))
+        cluster = xp.zeros_like(position)
+        cluster[ends[:-1]] = 1
+        cluster = cluster.cumsum()
+        position += (self.starts + self.sizes - ends)[cluster]
+        return self.members[position], self.shares[position], cluster
 
 
 @dataclass

@@ -14,15 +14,17 @@ from gpuclust.kmeans.sums import Grids, Sums, grids_for, moved_sums
 class Batch:
     """The labels stay with the blocks, in `state["labels"]`, a row for each set in play."""
 
-    def __init__(self, source: RowSource, frame: Frame, centres: Array) -> None:
-        self.source, self.frame, self.centres = source, frame, centres
-        self._grids = grids_for(source)
-        *change, _ = source.sum(_relabel, centres, frame, self._grids, True)
+    def __init__(self, source: RowSource, frame: Frame, centres: Array, sizes: np.ndarray) -> None:
+        """Set s has the first `sizes[s]` of `centres` (s, k, d); its other clusters stay empty."""
+        self.source, self.frame, self.centres, self.sizes = source, frame, centres, sizes
+        self._grids, self._device_sizes = grids_for(source), move(sizes, source.xp)
+        *change, _ = source.sum(_relabel, centres, self._device_sizes, frame, self._grids, True)
         self.sums = Sums(*change)
 
     def relabel(self, centres: Array) -> np.ndarray:
         """Give each row to its nearest centre, and return how many moved in each set."""
-        *change, moved = self.source.sum(_relabel, centres, self.frame, self._grids, False)
+        fixed = self._device_sizes, self.frame, self._grids
+        *change, moved = self.source.sum(_relabel, centres, *fixed, False)
         self.centres, self.sums = centres, self.sums.add(*change)
         return to_host(moved)
 
@@ -37,7 +39,8 @@ class Batch:
         row lies on a centre. Each move lowers the objective and is final, so this ends.
         """
         changed, exhausted = np.zeros((2, len(self.centres)), dtype=bool)
-        while (empty := to_host(self.sums.counts == 0) & ~exhausted[:, None]).any():
+        present = np.arange(self.centres.shape[1]) < self.sizes[:, None]
+        while (empty := to_host(self.sums.counts == 0) & present & ~exhausted[:, None]).any():
             centres = self.centres.copy()
             for s in np.flatnonzero(empty.any(axis=1)).tolist():
                 (places,) = np.nonzero(empty[s])
@@ -56,6 +59,7 @@ class Batch:
         leaving, staying = (move(np.flatnonzero(mask), self.source.xp) for mask in (done, ~done))
         within = self.source.sum(_retire, self.centres[leaving], leaving, staying, names)
         self.centres, self.sums = self.centres[staying], self.sums.take(staying)
+        self.sizes, self._device_sizes = self.sizes[~done], self._device_sizes[staying]
         return to_host(within)
 
 
@@ -67,10 +71,10 @@ def pack(block: Block, frame: Frame) -> None:
 
 
 def _relabel(
-    block: Block, centres: Array, frame: Frame, grids: Grids, fresh: bool
+    block: Block, centres: Array, sizes: Array, frame: Frame, grids: Grids, fresh: bool
 ) -> tuple[Array, ...]:
     old = None if fresh else block.state["labels"]
-    new = kernels.nearest_centre(block.X, centres, frame, block.state.get("packed"))
+    new = kernels.nearest_centre(block.X, centres, frame, block.state.get("packed"), sizes)
     block.state["labels"] = new
     return moved_sums(block, old, new, centres.shape[1], grids)
 
@@ -88,7 +92,7 @@ def _retire(
 def _worst_served(source: RowSource, s: int, centres: Array, count: int) -> np.ndarray:
     """Up to `count` rows that lie on no centre, farthest first. Their distances all differ."""
     rows, squares = map(np.concatenate, zip(*source.map(_farthest, s, centres, count), strict=True))
-    return rows[np.unique(squares, return_index=True)[1][::-1][:count]]  # type: ignore[no-any-return]
+    return rows[np.unique(squares, return_index=True)[1][::-1][:count]]
 
 
 def _farthest(block: Block, s: int, centres: Array, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -21,46 +21,55 @@ from gpuclust.kmeans.sums import grids_for
 
 @dataclass(frozen=True)
 class Job:
-    k: int
-    init: str | np.ndarray  # "k-means++", "random", or seeds (restarts, k, d)
+    """`restarts` runs for each number of clusters. Run r of `ks[i]` is named r len(ks) + i."""
+
+    ks: tuple[int, ...]
+    init: str | np.ndarray  # "k-means++", "random", or seeds (runs, max(ks), d)
     restarts: int
     max_iter: int
     tol: float
     random: np.random.RandomState
+    refine: bool = False  # whether to look beyond plain Lloyd for a better optimum
 
 
 class Fit(NamedTuple):
+    """The best run for one number of clusters."""
+
     best: Outcome
     labels: Array
     inertias: np.ndarray  # of every restart
     total: float
 
 
-def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None) -> Fit:
-    """Run the job, showing each step to `watch`."""
+def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None) -> list[Fit]:
+    """Run the job, showing each step to `watch`. Returns a fit for each of `job.ks`."""
     frame = _frame(source, None if isinstance(job.init, str) else job.init)
     source.each(pack, frame)
     least_shift = job.tol * _mean_variance(source) if job.tol else 0.0
-    best, inertias = None, np.empty(job.restarts)
-    size = _sets_per_batch(source, job)
+    best: dict[int, Outcome] = {}
+    sizes = np.tile(job.ks, job.restarts)
+    inertias = np.empty(len(sizes))
     with progress("K-means", None, "iterations") as advance:
-        for first in range(0, job.restarts, size):
-            names = np.arange(first, min(first + size, job.restarts))
-            batch, ended = Batch(source, frame, _seeds(source, job, names)), []
+        for names in _batches(source, sizes):
+            batch, ended = Batch(source, frame, _seeds(source, job, names), sizes[names]), []
             for step in lloyd(batch, names, job.max_iter, least_shift):
                 ended += step.ended
                 advance(1)
                 if watch is not None:
                     watch(step)
             for outcome in sorted(ended, key=lambda outcome: outcome.name):
-                inertia = inertias[outcome.name] = outcome.within.sum()
-                if best is None or inertia < inertias[best.name] * (1 - seeding.TIE):
-                    best = outcome
-            assert best is not None
-            source.each(_keep_only, best.name)
-    assert best is not None
-    total = scatter_about(source, best.sums.pooled().means()[0, 0], weighted=True)
-    return Fit(best, source.rows_of(_finished_labels, best.name), inertias, total)
+                inertias[outcome.name], place = outcome.within.sum(), outcome.name % len(job.ks)
+                leader = best.setdefault(place, outcome)
+                if inertias[outcome.name] < inertias[leader.name] * (1 - seeding.TIE):
+                    best[place] = outcome
+            source.each(_keep_only, [outcome.name for outcome in best.values()])
+    total = scatter_about(source, best[0].sums.pooled().means()[0, 0], weighted=True)
+    return [
+        Fit(
+            outcome, source.rows_of(_finished_labels, outcome.name), inertias[i :: len(best)], total
+        )
+        for i, outcome in sorted(best.items())
+    ]
 
 
 def assign(source: RowSource, centres: np.ndarray) -> Array:
@@ -92,32 +101,34 @@ def _mean_variance(source: RowSource) -> float:
     return total / (source.shape[0] * source.shape[1])
 
 
-def _sets_per_batch(source: RowSource, job: Job) -> int:
-    if job.restarts == 1:
-        return 1
-    per_set = 16 * source.shape[0] + 8 * job.k * 5 * grids_for(source).rows.size
-    most = max(1, memory.budget(source.xp, per_set * job.restarts) // per_set)
-    return -(-job.restarts // -(-job.restarts // most))  # batches of equal size
+def _batches(source: RowSource, sizes: np.ndarray) -> list[np.ndarray]:
+    """The names of the runs, in as few batches as memory allows."""
+    names = np.arange(len(sizes))
+    if len(names) == 1:
+        return [names]
+    per_set = 16 * source.shape[0] + 40 * int(sizes.max()) * grids_for(source).rows.size
+    most = max(1, memory.budget(source.xp, per_set * len(names)) // per_set)
+    return np.array_split(names, -(-len(names) // most))
 
 
 def _seeds(source: RowSource, job: Job, names: np.ndarray) -> Array:
+    """(sets, max(ks), d). The first k seeds of a set are themselves a seeding for k."""
+    k = max(job.ks)
     if not isinstance(job.init, str):
         return move(job.init[names], source.xp)
     if job.init == "random":
-        return source.take(
-            np.array([seeding.random_rows(source, job.k, job.random) for _ in names])
-        )
-    return source.take(seeding.plusplus_rows(source, job.k, len(names), job.random))
+        return source.take(np.array([seeding.random_rows(source, k, job.random) for _ in names]))
+    return source.take(seeding.plusplus_rows(source, k, len(names), job.random))
 
 
-def _keep_only(block: Block, name: int) -> None:
-    labels = block.state["finished"][name]
-    several = len(block.state["finished"]) > 1
-    block.state["finished"] = {name: labels.copy() if several else labels}
+def _keep_only(block: Block, names: list[int]) -> None:
+    finished = block.state["finished"]
+    if len(finished) > len(names):  # a copy lets go of the batch's other labels
+        block.state["finished"] = {name: finished[name].copy() for name in names}
 
 
 def _finished_labels(block: Block, name: int) -> Array:
-    return block.state.pop("finished")[name]
+    return block.state["finished"].pop(name)
 
 
 def _labels(block: Block, centres: Array, frame: Frame) -> Array:

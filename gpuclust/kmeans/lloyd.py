@@ -44,11 +44,13 @@ def lloyd(batch: Batch, names: np.ndarray, max_iter: int, least_shift: float) ->
         converged = ((moved == 0) & ~refilled) | exhausted
         done, centres, sums, ended = converged | stopped, batch.centres, batch.sums, []
         if done.any():
+            sizes = batch.sizes.tolist()
             within = batch.retire(done, names[done].tolist())
             for s, own in zip(np.flatnonzero(done).tolist(), within, strict=True):
                 ending = iteration - int(stopped[s]), bool(converged[s])
-                own_sums = sums.take(slice(s, s + 1))
-                ended.append(Outcome(int(names[s]), centres[s], own_sums, own, *ending))
+                k = sizes[s]
+                own_sums = sums.take((slice(s, s + 1), slice(k)))
+                ended.append(Outcome(int(names[s]), centres[s, :k], own_sums, own[:k], *ending))
         yield Step(iteration, names, centres, moved, ended)
         if done.all():
             return

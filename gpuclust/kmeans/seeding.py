@@ -88,7 +88,7 @@ def _draw(source: RowSource, uniform: np.ndarray) -> np.ndarray:
 
 def _first_above(running: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Where a running sum first passes `target`; if it never does, where it reaches its end."""
-    return ((running > target[..., None]) | (running == running[..., -1:])).argmax(axis=-1)  # type: ignore[no-any-return]
+    return ((running > target[..., None]) | (running == running[..., -1:])).argmax(axis=-1)
 
 
 def _rows_in_chunks(
@@ -99,4 +99,4 @@ def _rows_in_chunks(
     here = (chunk >= 0) & (chunk < mass.shape[1])
     listed = np.arange(len(mass))[:, None] * mass.shape[1] + chunk * here
     running = to_host(mass.reshape(-1, _CHUNK)[move(listed, namespace(mass))]).cumsum(axis=2)
-    return (block.start + chunk * _CHUNK + _first_above(running, target)) * here  # type: ignore[no-any-return]
+    return (block.start + chunk * _CHUNK + _first_above(running, target)) * here

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from gpuclust.kernels.cpu import centres, distances, matrix, search, seeds, sums
+from gpuclust.kernels.cpu import centres, distances, groups, matrix, search, seeds, sums
 
 _TUNED: list[Callable[..., Any]] = [
     distances.fill,
     distances.fill_condensed,
     distances.pairs,
     search.best_columns,
+    groups.group_fill,
+    groups.group_pairs,
     centres.pack,
     centres.nearest_centre,
     seeds.seed_costs,

@@ -63,14 +63,14 @@ def pack(X: np.ndarray, frame: Frame) -> np.ndarray:
 
 @loop
 def _frame_centres(
-    centres: Any, origin: Any, scale: float, factors: Any, squares: Any, extremes: Any
+    centres: Any, sizes: Any, origin: Any, scale: float, factors: Any, squares: Any, extremes: Any
 ) -> None:
     """Per set: -2 c, |c|^2 (infinite past the last centre), and the least and largest |c|."""
     for s in range(len(centres)):
         least, most = np.inf, 0.0
         for c in range(squares.shape[1]):
             squares[s, c] = np.inf
-        for c in range(centres.shape[1]):
+        for c in range(sizes[s]):
             total = 0.0
             for j in range(centres.shape[2]):
                 value = (centres[s, c, j] - origin[j]) * scale
@@ -132,13 +132,13 @@ _lowest_bit = traced(ops.lowest_bit)
 
 @loop
 def _label(
-    X: Any, tiles: Any, centres: Any, screen: Any, error: Any, labels: Any, span: Any, scratch: Any
+    X: Any, tiles: Any, sets: Any, screen: Any, error: Any, labels: Any, span: Any, scratch: Any
 ) -> None:
     """Label the rows in `span`, whose tiles start at `tiles[0]`."""
-    (start, stop, chunk), (tile, doubtful) = span, scratch
+    (start, stop, chunk), (tile, doubtful), (centres, sizes) = span, scratch, sets
     for first in range(start, stop, chunk):
         for s in range(len(centres)):
-            count, own = 0, (screen[0][s], screen[1][s], screen[2][s])
+            count, own = 0, (screen[0][s][: sizes[s]], screen[1][s], screen[2][s])
             for at in range(first, min(first + chunk, stop), LANES32):
                 lanes = _screen(tiles[(at - start) // LANES32], own, error, labels[s], at)
                 while lanes:
@@ -146,20 +146,25 @@ def _label(
                     count, lanes = count + 1, lanes & (lanes - 1)
             for at in range(0, count, LANES64):
                 load_tile(tile, X, doubtful, at, count, None)
-                _decide(tile, centres[s], doubtful, (at, count), labels[s])
+                _decide(tile, centres[s][: sizes[s]], doubtful, (at, count), labels[s])
 
 
 def nearest_centre(
-    X: np.ndarray, centres: np.ndarray, frame: Frame, packed: np.ndarray | None = None
+    X: np.ndarray,
+    centres: np.ndarray,
+    frame: Frame,
+    packed: np.ndarray | None = None,
+    sizes: np.ndarray | None = None,
 ) -> np.ndarray:
     X, centres = frozen(X), frozen(centres)
     (n, d), (sets, k, _) = X.shape, centres.shape
     screen = tuple(
         np.empty(shape, dtype="float32") for shape in (centres.shape, (sets, k + SWEEP), (sets, 2))
     )
-    _frame_centres(centres, frame.origin, frame.scale, *screen)
+    sizes = np.full(sets, k) if sizes is None else sizes
+    _frame_centres(centres, sizes, frame.origin, frame.scale, *screen)
     labels = np.empty((sets, n), dtype="int32")
-    fixed = centres, screen, tuple(rounding.score_error(d, frame.scale)), labels
+    fixed = (centres, sizes), screen, tuple(rounding.score_error(d, frame.scale)), labels
     chunk = max(_CHUNK_BYTES // (4 * (d + 1) * LANES32), 1) * LANES32
     # Doubtful rows are settled a tile at a time, so a lone set gathers them over more rows.
     chunk = max(chunk, 8192) if sets == 1 else chunk

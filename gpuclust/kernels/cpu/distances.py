@@ -34,7 +34,7 @@ def new_panel(m: int, d: int, dtype: Any) -> np.ndarray:
 
 
 def metric_token(metric: Metric) -> np.ndarray:
-    return token(metric, metric.power)  # type: ignore[no-any-return]
+    return token(metric, metric.power)
 
 
 @traced
@@ -104,16 +104,17 @@ def _write_pairs(
 
 @loop
 def _pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, tile: Any, listed: Any) -> None:
-    count = j.shape[1]
     for q in range(len(i)):
-        for c in range(count):
-            listed[c] = max(j[q, c], 0)
+        count = 0
+        for c in range(j.shape[1]):
+            listed[count] = j[q, c]
+            count += j[q, c] >= 0
         for c in range(0, count, LANES64):
             load_tile(tile, Y, listed, c, count, None)
             _write_pairs(metric, tile, X, i[q], out[q], c)
-        for c in range(count):
-            if j[q, c] < 0:
-                out[q, c] = np.inf
+        for c in range(j.shape[1] - 1, -1, -1):  # spread the results back out over the gaps
+            count -= j[q, c] >= 0
+            out[q, c] = out[q, count] if j[q, c] >= 0 else np.inf
 
 
 def pairs(X: np.ndarray, Y: np.ndarray, metric: Metric, i: np.ndarray, j: np.ndarray) -> np.ndarray:

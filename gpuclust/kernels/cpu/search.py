@@ -42,7 +42,7 @@ def _open_lists(lists: Any, queries: Any, start: Value, stop: Value) -> list[Val
         return []
 
     ops.fold(0, costs.shape[0], 1, [], empty)
-    return [limit, [limit if f is None else f.load(start, lanes, live) for f in queries[1:]]]  # type: ignore[list-item]
+    return [limit, [limit if f is None else f.load(start, lanes, live) for f in queries[1:]]]
 
 
 @traced
@@ -87,12 +87,12 @@ def _offer(
         for i, cost in enumerate(offered):
             offers[i] = cost
         ops.fold(0, ops.minimum(stop - first, SWEEP), 1, [], insert)
-    return costs.load(last, lanes)  # type: ignore[no-any-return]
+    return costs.load(last, lanes)
 
 
 @traced
 def _any_above(limit: Value, floor: Value) -> Value:
-    return ops.bits(ops.cast(limit, F64) > floor) != 0  # type: ignore[no-any-return]
+    return ops.bits(ops.cast(limit, F64) > floor) != 0
 
 
 @loop

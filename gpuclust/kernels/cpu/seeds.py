@@ -9,7 +9,6 @@ from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import frozen, loop
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
-from gpuclust.kernels.cpu.sums import fixed_parts
 from gpuclust.kernels.cpu.tiles import (
     LANES64,
     SWEEP,
@@ -63,8 +62,8 @@ def seed_costs(
         _seed_costs(*fixed, start, stop, new_tiles((d,), "float64"), costs)
         return costs[: sets * trials].sum(axis=1)
 
-    parts = fixed_parts(len(X), (sets * trials + SWEEP) * sweep_cost(d, 8))
-    return sum(threads.run(task, parts)).reshape(sets, trials)  # type: ignore[no-any-return]
+    parts = threads.fixed_spans(len(X), (sets * trials + SWEEP) * sweep_cost(d, 8))
+    return np.add.reduce(threads.run(task, parts)).reshape(sets, trials)
 
 
 @traced

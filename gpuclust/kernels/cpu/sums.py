@@ -20,14 +20,6 @@ _BATCH = 2048  # rows handled while their labels and values are in cache
 _AHEAD = 12  # moved rows fetched ahead of their turn
 
 
-def fixed_parts(n: int, cost: float) -> list[range]:
-    """Tasks that depend on the job alone, so that a rounded sum ignores the number of threads."""
-    work = n * cost
-    count = max(min(16, int(work / 400_000)), int(work / 50_000_000), 1)
-    step = -(-n // (count * _SCAN)) * _SCAN
-    return [range(start, min(start + step, n)) for start in range(0, n, step)]
-
-
 def _zeros(*shape: int) -> np.ndarray:
     """Zeros whose last axis is padded to whole vectors."""
     array = aligned((*shape[:-1], -(-shape[-1] // _LANES) * _LANES), "float64")
@@ -69,7 +61,7 @@ def survey(X: np.ndarray) -> np.ndarray:
         _survey(X[start:stop], found)
         return found[:, :d]
 
-    return join_surveys(np.array(threads.run(task, fixed_parts(len(X), 3 + d / 2))))  # type: ignore[no-any-return]
+    return join_surveys(np.array(threads.run(task, threads.fixed_spans(len(X), 3 + d / 2))))
 
 
 @traced
@@ -99,8 +91,12 @@ def _move_row(X: Memory, row: Value, weight: Value, grid: Memory, sums: Memory, 
 
 @traced
 def _fetch_row(X: Memory, row: Value) -> None:
+    def line(j: Value, _: Any) -> list[Value]:
+        X.prefetch((row, j))
+        return []
+
     X.prefetch((row, X.shape[1] - 1))
-    ops.fold(0, X.shape[1], 64 // X.itemsize, [], lambda j, _: X.prefetch((row, j)) or [])
+    ops.fold(0, X.shape[1], 64 // X.itemsize, [], line)
 
 
 @traced
@@ -198,4 +194,4 @@ def scatter(
         _scatter(*fixed, (start, stop), totals)
         return totals.sum(axis=2)
 
-    return sum(threads.run(task, fixed_parts(len(X), sets * (4 + d / 4))))  # type: ignore[no-any-return]
+    return np.add.reduce(threads.run(task, threads.fixed_spans(len(X), sets * (4 + d / 4))))

@@ -119,7 +119,7 @@ def tile_ranks(
     def step(total: Value, x: Value, y: Value) -> Value:
         with ops.fused(not deciding):
             term = ops.cast(formula.term(ops, x, y, metric.p), total.element)
-            return formula.combine(ops, total, term)  # type: ignore[no-any-return]
+            return formula.combine(ops, total, term)
 
     def run(j: Value, totals: list[Value]) -> list[Value]:
         part = sweep(step, zeros, tile, Y, rows, j, ops.minimum(j + _FLOAT32_RUN, d))

@@ -68,7 +68,7 @@ class Value:
     __floordiv__ = _arithmetic("", "sdiv")
     __and__, __or__ = _arithmetic("", "and_"), _arithmetic("", "or_")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
-    __eq__, __ne__ = map(_comparison, ("==", "!="))  # type: ignore[assignment]
+    __eq__, __ne__ = map(_comparison, ("==", "!="))
 
     def __pow__(self, other: Any) -> "Value":
         return _builtin("pow", *_matched(self, other))

@@ -12,7 +12,8 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.portable.distances import fill
 from gpuclust.kernels.portable.terms import ranks
 
-_UNIT_TF32 = 2.0**-10
+# CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums.
+_TF32 = 2.0**-10, 2.0**-22
 
 
 def pack(X: Array, frame: Frame) -> Any:
@@ -20,19 +21,23 @@ def pack(X: Array, frame: Frame) -> Any:
     return None
 
 
-def nearest_centre(X: Array, centres: Array, frame: Frame, packed: Any = None) -> Array:
+def nearest_centre(
+    X: Array, centres: Array, frame: Frame, packed: Any = None, sizes: Array | None = None
+) -> Array:
     """For each of s sets of float64 centres (s, k, d), the nearest to each row: (s, n) int32.
 
     The deciding value is the float64 sum of squared differences in column order, with no fused
-    multiply-add. Ties go to the lowest index.
+    multiply-add. Ties go to the lowest index. With int64 `sizes` (s,), a set has only that many
+    centres, and the rest of its places may hold anything finite.
     """
     xp = namespace(X)
     (n, d), (sets, k, _) = X.shape, centres.shape
-    # CUPY_TF32 can switch float32 products to ten bits for the whole process.
-    error = rounding.score_error(d, frame.scale, rounding.UNIT32 if xp is np else _UNIT_TF32)
-    framed = (centres - frame.origin) * frame.scale
+    error = rounding.score_error(d, frame.scale, *(() if xp is np else _TF32))
+    absent = xp.arange(k) >= (xp.full(sets, k) if sizes is None else sizes)[:, None]
+    framed = (xp.where(absent[..., None], frame.origin, centres) - frame.origin) * frame.scale
     squares = (framed * framed).sum(axis=2)
-    least, most = xp.sqrt(squares.min(axis=1)), xp.sqrt(squares.max(axis=1))
+    most, squares = xp.sqrt(squares.max(axis=1)), xp.where(absent, xp.inf, squares)
+    least = xp.sqrt(squares.min(axis=1))
     factors, squares = (-2 * framed).astype("float32").reshape(-1, d).T, squares.astype("float32")
     labels = xp.empty((sets, n), dtype="int32")
     for tile in memory.tiles(xp, 4 * sets * (k + 16) + 16 * d, n):
@@ -46,7 +51,9 @@ def nearest_centre(X: Array, centres: Array, frame: Frame, packed: Any = None) -
         row += tile.start
         for part in memory.tiles(xp, 8 * k * (d + 4), len(row)):
             exact = ranks(X[row[part]][:, None], centres[in_set[part]], SQEUCLIDEAN)
-            labels[in_set[part], row[part]] = exact.argmin(axis=1)
+            labels[in_set[part], row[part]] = xp.where(absent[in_set[part]], xp.inf, exact).argmin(
+                axis=1
+            )
     return labels
 
 

@@ -89,8 +89,9 @@ def least_in_rows(values: Array, count: int, stable: bool = True) -> tuple[Array
         found = xp.take_along_axis(values, place, axis=1)
         if m >= count:
             return place, found
-        pad = ((0, 0), (0, count - m))
-        return xp.pad(place, pad), xp.pad(found, pad, constant_values=xp.inf)
+        places, values = xp.zeros((q, count), "int64"), xp.full((q, count), xp.inf)
+        places[:, :m], values[:, :m] = place, found
+        return places, values
     # The least entries lie in the folds with the least minima, or in the unfolded tail.
     folds = m // _FOLD
     whole = values[:, : folds * _FOLD]

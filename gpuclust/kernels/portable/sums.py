@@ -1,7 +1,7 @@
 """Reductions over rows."""
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, least_by_label, namespace
 from gpuclust.formulas.words import cut_word
 
 
@@ -85,8 +85,7 @@ def sum_by_label(values: Array, labels: Array, k: int) -> Array:
     """A weighted `bincount` of non-negative values that repeats its bits under GPU atomics too."""
     xp = namespace(values)
     # Two words on a grid set by each label's own largest value are exact in any order.
-    top = xp.zeros(k)
-    xp.maximum.at(top, labels, values)
+    top = xp.maximum(-least_by_label(-values, labels, k), 0)
     bits = 52 - len(values).bit_length()
     rounder = xp.ldexp(xp.full(k, 1.5), xp.frexp(top)[1] + (52 - bits))[labels]
     high, rest = cut_word(values, rounder)

@@ -1,0 +1,133 @@
+"""Choosing how to build a tree: the chain, a stored matrix, or searches of the rows."""
+
+import numpy as np
+
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, Namespace, namespace, to_host
+from gpuclust.backend.progress import Advance, progress
+from gpuclust.backend.settings import settings
+from gpuclust.data.extent import Extent
+from gpuclust.distance.candidates import Searcher
+from gpuclust.distance.leaves import first_reach, kd_order
+from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_lightness
+from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
+from gpuclust.hierarchy import rounds
+from gpuclust.hierarchy.centroids import CentroidStore
+from gpuclust.hierarchy.chain import chain
+from gpuclust.hierarchy.duplicates import collapse
+from gpuclust.hierarchy.lists import list_length
+from gpuclust.hierarchy.members import MemberStore
+from gpuclust.hierarchy.spanning import searching_matrix, searching_rows, spanning_tree
+from gpuclust.hierarchy.stored import MatrixStore
+from gpuclust.hierarchy.tree import Merges, in_sequence, make_monotonic
+
+SEARCH_FROM = 3000  # rows; below, a matrix from the start is faster than lists of members
+
+
+def merges_of_rows(
+    X: Array, weights: Array | None, method: Linkage, metric: Metric, extent: Extent
+) -> Merges:
+    """All merges of prepared float64 rows, with their heights."""
+    xp, n = namespace(X), len(X)
+    if n <= rounds.CHAIN_ROWS and n <= rounds.chain_rows(n):
+        return _merges_of_matrix(_distances(X, method, metric), weights, method)
+    weights, names, found = xp.ones(n) if weights is None else weights, xp.arange(n), []
+    if (collapsed := collapse(X, weights)) is not None:
+        names, weights, equal = collapsed
+        X, found = X[names], [equal]
+    if len(X) == 1:
+        return in_sequence(found)
+    closed_form = method.squared or (method.averages and metric.linear)
+    small = len(X) < SEARCH_FROM and memory.fits(xp, 8 * len(X) ** 2)
+    if method.name == "single" or closed_form or (method.pool and not small):
+        merges = _merges_by_search(X, weights, method, metric, extent, closed_form)
+    else:
+        merges = _merges_of_matrix(_distances(X, method, metric), weights, method)
+    return in_sequence([*found, merges.named(to_host(names))])
+
+
+def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage) -> Merges:
+    """All merges of n rows with these condensed distances, with their heights."""
+    values = _new_matrix(namespace(y), n)
+    kernels.expand(y * y if method.squared else y, values)
+    return _merges_of_matrix(values, weights, method)
+
+
+def check_matrix_fits(xp: Namespace, n: int) -> None:
+    what, needed = f"The distance matrix of {n:,} rows", 8 * n * n
+    advice = (
+        "Single, complete, average and Ward linkage need no matrix when given the rows themselves "
+        "and one of gpuclust's own metrics."
+    )
+    if (limit := settings().memory_limit) is not None and needed > limit:
+        sizes = f"{memory.describe(needed)}, and memory_limit is {memory.describe(limit)}"
+        raise MemoryError(f"{what} needs {sizes}. {advice}")
+    memory.check_free(xp, needed, what, advice)
+
+
+def _new_matrix(xp: Namespace, n: int) -> Array:
+    check_matrix_fits(xp, n)
+    return xp.empty((n, n))
+
+
+def _distances(X: Array, method: Linkage, metric: Metric) -> Array:
+    values, rows = _new_matrix(namespace(X), len(X)), X[None]
+    kernels.fill(rows, rows, SQEUCLIDEAN if method.squared else metric, values[None])
+    return values
+
+
+def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> Merges:
+    xp, n = namespace(values), len(values)
+    if method.squared and weights is not None:
+        lightness = ward_lightness(weights)
+        for tile in memory.tiles(xp, 24 * n, n):
+            values[tile] = centroid_cost(values[tile], 0, 0, lightness[tile, None], lightness)
+    weights = xp.ones(n) if weights is None else weights.copy()
+    if n <= rounds.chain_rows(rounds.CHAIN_ROWS):
+        merges = chain(to_host(values), to_host(weights), method)
+        make_monotonic(merges, n)
+    else:
+        store = MatrixStore(values, weights, method)
+        with progress("linkage", n - 1, "merges") as advance:
+            if method.name == "single":
+                merges = _edges(spanning_tree(xp, n, 1, searching_matrix(store), advance))
+            else:
+                merges = _rounds(store, advance)
+    return merges._replace(cost=np.sqrt(merges.cost)) if method.squared else merges
+
+
+def _merges_by_search(
+    X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent, closed_form: bool
+) -> Merges:
+    xp, (n, d), length = namespace(X), X.shape, list_length(X.shape[1])
+    needed = n * (36 * d * closed_form + 12 * d + 40 * length + 200)
+    memory.check_free(xp, needed, f"Linkage of {n:,} rows", "Cluster a sample, or K-means centres.")
+    frame, order = extent.frame(xp), None
+    if ordered := bool(first_reach(n, d, metric)):
+        order = kd_order(X)
+        X, weights = X.take(order, axis=0), weights.take(order)
+    with progress("linkage", n - 1, "merges") as advance:
+        if closed_form:
+            merges = _rounds(CentroidStore(X, weights, method, frame), advance)
+        elif method.pool:
+            searcher = Searcher(X, metric, frame, ordered)
+            merges = _rounds(MemberStore(X, weights, method, metric, searcher), advance)
+        else:
+            search = searching_rows(X, metric, Searcher(X, metric, frame, ordered), length)
+            merges = _edges(spanning_tree(xp, n, length, search, advance))
+    if closed_form or not method.pool:
+        merges = merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
+    return merges if order is None else merges.named(to_host(order))
+
+
+def _rounds(store: "MatrixStore | CentroidStore | MemberStore", advance: Advance) -> Merges:
+    n = len(store.weights)
+    merges = in_sequence(rounds.agglomerate(store, advance))
+    make_monotonic(merges, n)
+    return merges
+
+
+def _edges(parts: list[Merges]) -> Merges:
+    a, b, cost = in_sequence(parts)
+    return Merges(a.astype("int64"), b.astype("int64"), cost)

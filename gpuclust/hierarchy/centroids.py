@@ -1,0 +1,112 @@
+"""The searching store for linkages with a closed form: Ward, and average of squared distances."""
+
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.distance.candidates import Searcher
+from gpuclust.distance.leaves import first_reach, kd_order
+from gpuclust.formulas.linkages import TIE, Linkage, centroid_cost, ward_lightness
+from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.formulas.rounding import UNIT64, Frame
+from gpuclust.hierarchy.lists import ListStore, list_length
+from gpuclust.hierarchy.tree import Merges
+from gpuclust.kernels.records import Points
+
+_SORT_FROM = 1000  # queries for which pruning repays putting the centroids in k-d order
+
+
+class CentroidStore(ListStore):
+    """Costs are in squared distance.
+
+    A centroid is its own row plus an offset, which keeps the digits of a tight group far from the
+    others. Kernels see that sum rounded, and `_blur` bounds what the rounding can do to a distance.
+    """
+
+    def __init__(self, X: Array, weights: Array, method: Linkage, frame: Frame) -> None:
+        super().__init__(weights, method, list_length(X.shape[1]))
+        xp = namespace(X)
+        self._X, self._origin, self._offsets = X, frame.origin, xp.zeros(X.shape)
+        self._frame = Frame(xp.zeros_like(frame.origin), frame.scale)
+        self._rounded = X - frame.origin
+        self._blur = _blur(self._rounded)
+        self._spread = xp.zeros(len(X))
+        self._lightness = xp.full(len(X), 0.5) if method.averages else ward_lightness(weights)
+
+    def wants_matrix(self, live: int, thorough: bool) -> bool:
+        return False
+
+    def join(self, merges: Merges) -> None:
+        kept, gone, _ = merges
+        total = self.weights[kept] + self.weights[gone]
+        share, step = self.weights[gone] / total, self._between(gone, kept)
+        offsets = self._offsets[kept] = self._offsets[kept] + share[:, None] * step
+        rounded = self._rounded[kept] = (self._X[kept] - self._origin) + offsets
+        self._blur[kept] = _blur(rounded) + _blur(offsets)
+        if self.method.averages:
+            rest, moved = self.weights[kept] / total, share * _squares(step)
+            self._spread[kept] = rest * (self._spread[kept] + moved) + share * self._spread[gone]
+        else:
+            self._lightness[kept] = ward_lightness(total)
+
+    def _between(self, a: Array, b: Array) -> Array:
+        return (self._X[a] - self._X[b]) + (self._offsets[a] - self._offsets[b])
+
+    def _cost(self, squared: Array, a: Array, b: Array) -> Array:
+        spreads = (self._spread[a], self._spread[b]) if self.method.averages else (0, 0)
+        return centroid_cost(
+            squared, spreads[0], spreads[1], self._lightness[a], self._lightness[b]
+        )
+
+    def _sharpen(self, squared: Array, a: Array, listed: Array, wanted: Array) -> None:
+        """Recompute the `wanted` entries of `squared`, between a (q,) and `listed` (q, c)."""
+        xp = namespace(squared)
+        rows, places = xp.nonzero(wanted)
+        for part in memory.tiles(xp, 40 * self._X.shape[1], len(rows)):
+            i, j = rows[part], places[part]
+            squared[i, j] = _squares(self._between(a[i], listed[i, j]))
+
+    def costs(self, clusters: Array, listed: Array) -> Array:
+        xp, own = namespace(clusters), clusters[:, None]
+        squared = kernels.pairs(self._rounded, self._rounded, SQEUCLIDEAN, clusters, listed)
+        blur = 2 * self._blur[own]  # a centroid near enough to matter is blurred about as much
+        if bool((blurred := squared < (blur / TIE) ** 2).any()):
+            distance = xp.sqrt(squared)
+            most = self._cost((distance + blur) ** 2, own, listed).min(axis=1, keepdims=True)
+            squared = xp.where(blurred, xp.maximum(distance - blur, 0) ** 2, squared)
+            self._sharpen(
+                squared, clusters, listed, blurred & (self._cost(squared, own, listed) <= most)
+            )
+        return self._cost(squared, own, listed)
+
+    def among(self, clusters: Array) -> Array:
+        xp, rows = namespace(clusters), self._rounded[clusters][None]
+        squared = xp.empty((len(clusters), len(clusters)))
+        kernels.fill(rows, rows, SQEUCLIDEAN, squared[None])
+        blurred = squared < (2 * self._blur[clusters][:, None] / TIE) ** 2
+        self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
+        return self._cost(squared, clusters[:, None], clusters)
+
+    def search(self, clusters: Array, live: Array, count: int, effort: int) -> tuple[Array, Array]:
+        xp, d = namespace(live), self._X.shape[1]
+        ordered = len(clusters) >= _SORT_FROM and bool(first_reach(len(live), d, SQEUCLIDEAN))
+        if ordered:
+            live = live[kd_order(self._rounded[live])]
+        position = xp.empty(len(self.weights), "int64")
+        position[live] = xp.arange(len(live))
+        order = xp.argsort(position[clusters])
+        names = live.astype("int32")
+        points = Points(self._rounded[live], names, self._spread[live], self._lightness[live])
+        searcher = Searcher(points.rows, SQEUCLIDEAN, self._frame, ordered)
+        index, _, floor = searcher.search(points, position[clusters[order]], count, effort)
+        listed, radius = xp.empty_like(index), xp.empty_like(floor)
+        listed[order], radius[order] = xp.where(index < 0, -1, names[index]), floor
+        blur = 2 * self._blur[clusters] / xp.sqrt(self._lightness[clusters])
+        return listed, xp.maximum(xp.sqrt(radius) - blur, 0) ** 2
+
+
+def _squares(rows: Array) -> Array:
+    return namespace(rows).einsum("ij,ij->i", rows, rows)
+
+
+def _blur(rows: Array) -> Array:
+    return 2 * UNIT64 * namespace(rows).sqrt(_squares(rows))

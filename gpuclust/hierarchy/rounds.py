@@ -1,0 +1,127 @@
+"""The one loop of rounds, for every linkage in which a merge brings no cluster nearer.
+
+In those, all mutually nearest pairs can merge at once, and a pointer to a cluster that did not
+merge stays right.
+"""
+
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.progress import Advance
+from gpuclust.formulas.linkages import TIE
+from gpuclust.hierarchy.chain import chain
+from gpuclust.hierarchy.store import Store
+from gpuclust.hierarchy.stored import MatrixStore
+from gpuclust.hierarchy.tree import Merges
+from gpuclust.kernels import compiles_loops, sequential
+
+CHAIN_ROWS = 1200  # up to here, the chain alone beats rounds
+WINDOW = 512
+_SEARCH_BELOW = 0.03  # the share of clusters that a round must merge to put off searching
+_WINDOW_BELOW = 0.1  # of WINDOW: the merges that a round must make to be worth its overhead
+
+
+def chain_rows(most: int) -> int:
+    """How many clusters, up to `most`, the chain may take at once."""
+    return isqrt(memory.budget(np, 8 * most * most) // 8) if compiles_loops() else 0
+
+
+def agglomerate(store: Store, advance: Advance) -> list[Merges]:
+    """Merge all the clusters of `store`."""
+    xp, m, found = namespace(store.weights), len(store.weights), []
+    names, live, thorough = xp.arange(m), xp.arange(m), True
+    nearest, cost = xp.full(m, -1, "int64"), xp.zeros(m)
+    finish = chain_rows(CHAIN_ROWS)
+    while len(live) > max(finish, 1):
+        if store.wants_matrix(len(live), thorough):
+            store = MatrixStore(store.among(live), store.weights[live], store.method)
+            names, live = names[live], xp.arange(len(live))
+            nearest, cost = xp.full(len(live), -1, "int64"), xp.zeros(len(live))
+        if len(stale := live[nearest[live] < 0]):
+            nearest[stale], cost[stale] = store.nearest(stale, live, thorough)
+        levels = [_mutual_pairs(live, nearest, cost)]
+        made = len(levels[0].kept)
+        if made < _WINDOW_BELOW * WINDOW and (thorough or bool((nearest[live] >= 0).all())):
+            levels = _cheapest_merges(store, live, nearest, cost, made) or levels
+        thorough = made < _SEARCH_BELOW * len(live)
+        if len(levels[0].kept):
+            store.merge(levels)
+            merges = Merges(*(xp.concatenate(field) for field in zip(*levels, strict=True)))
+            live = _after_merges(live, nearest, merges)
+            found.append(merges.named(names))
+            advance(len(merges.kept))
+    if len(live) > 1:
+        found.append(_chain_among(store, live).named(to_host(names[live])))
+        advance(len(live) - 1)
+    return found
+
+
+def _mutual_pairs(live: Array, nearest: Array, cost: Array) -> Merges:
+    """Disjoint pairs in which each cluster is a nearest of the other.
+
+    Under ties pointers need not meet, so a pair counts when the cost from a to b is b's least too.
+    The cheapest pointer always counts. Overlapping pairs yield by a scrambled priority, which
+    merges a fixed share of an evenly spaced line per round.
+    """
+    xp, b = namespace(live), nearest[live]
+    least = cost[b]
+    counts = (b >= 0) & (cost[live] <= least + TIE * xp.abs(least))
+    a, b = live[counts], b[counts]
+    once = (a < b) | (nearest[b] != a) | (cost[b] > cost[a] + TIE * xp.abs(cost[a]))
+    a, b = a[once], b[once]
+    priority = (a * 2654435761 % 2**32).astype("uint32")  # a bijection
+    claim = xp.zeros(len(cost), "uint32")
+    claim[a] = priority
+    xp.maximum.at(claim, b, priority)
+    wins = (claim[a] == priority) & (claim[b] == priority)
+    return Merges(a[wins], b[wins], cost[a[wins]])
+
+
+def _after_merges(live: Array, nearest: Array, merges: Merges) -> Array:
+    """Drop the pointers that the merges spoiled, and return the clusters that are left."""
+    state = namespace(live).zeros(len(nearest), "int8")
+    state[merges.kept] = 1
+    state[merges.gone] = 2
+    live = live[state[live] != 2]
+    nearest[live[(state[live] | state[nearest[live]]) != 0]] = -1
+    return live
+
+
+def _cheapest_merges(
+    store: Store, live: Array, nearest: Array, cost: Array, at_least: int
+) -> list[Merges]:
+    """For deep trees: run the chain on the clusters with the least costs, if that merges more.
+
+    Every cluster outside that window is at least `limit` from all others, so merges up to `limit`
+    can be made without it.
+    """
+    xp, size = namespace(live), min(chain_rows(WINDOW), len(live) - 1)
+    if size < 4:
+        return []
+    order = live[xp.argpartition(cost[live], size)]
+    inside, limit = order[:size], float(cost[order[size]])
+    inside = xp.unique(xp.concatenate([inside, nearest[inside[: size // 4]]]))
+    merges = _chain_among(store, inside, limit + TIE * abs(limit))
+    if len(merges.kept) <= at_least:
+        return []
+    level = np.empty(len(merges.kept), dtype="int64")
+    _levels(merges.kept, merges.gone, np.zeros(len(inside), dtype="int64"), level)
+    order, ends = level.argsort(kind="stable"), np.bincount(level).cumsum().tolist()
+    merges = Merges(*(move(field, xp) for field in merges.take(order))).named(inside)
+    return [merges.take(slice(*span)) for span in zip([0, *ends], ends, strict=False)]
+
+
+@sequential
+def _levels(kept: Any, gone: Any, depth: Any, level: Any) -> None:
+    for t in range(len(kept)):
+        level[t] = max(depth[kept[t]], depth[gone[t]])
+        depth[kept[t]] = level[t] + 1
+
+
+def _chain_among(store: Store, clusters: Array, limit: float = np.inf) -> Merges:
+    values, weights = to_host(store.among(clusters)), to_host(store.weights[clusters])
+    return chain(values, weights, store.method, limit)

@@ -1,0 +1,34 @@
+"""What the loop of rounds needs from a set of clusters."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas.linkages import Linkage
+from gpuclust.hierarchy.tree import Merges
+
+
+class Store(ABC):
+    """Clusters numbered from 0. A merged cluster takes the number of its `kept` part."""
+
+    method: Linkage
+    weights: Array
+
+    @abstractmethod
+    def nearest(self, clusters: Array, live: Array, thorough: bool) -> tuple[Array, Array]:
+        """The nearest of the `live` clusters to each of `clusters`, and its cost.
+
+        Unless `thorough`, a store may answer -1 and a lower bound where it would have to search.
+        """
+
+    @abstractmethod
+    def merge(self, levels: Sequence[Merges]) -> None:
+        """Make these merges. Within a level, no cluster appears twice."""
+
+    @abstractmethod
+    def among(self, clusters: Array) -> Array:
+        """The costs among these clusters, as a new square array. Its diagonal means nothing."""
+
+    @abstractmethod
+    def wants_matrix(self, live: int, thorough: bool) -> bool:
+        """Whether the rest of the job is cheaper on a stored matrix of the `live` clusters."""
