@@ -1,0 +1,79 @@
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import gpuclust
+from gpuclust.backend import choice, cuda
+from gpuclust.backend.threads import thread_count
+from tests.conftest import forget_devices
+
+X = np.arange(12.0).reshape(6, 2)
+
+
+@pytest.fixture(params=["absent", "broken"])
+def no_gpu(request, monkeypatch):
+    def fail(*args, **options):
+        raise OSError("driver too old")
+
+    broken = request.param == "broken"
+    monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(ones=fail) if broken else None)
+    monkeypatch.delenv("GPUCLUST_BACKEND", raising=False)
+    forget_devices()
+    yield "driver too old" if broken else "CuPy is not installed"
+    forget_devices()
+
+
+def test_without_a_gpu_auto_runs_on_numpy_and_says_why(no_gpu, monkeypatch, capsys):
+    monkeypatch.setattr(choice, "GPU_WORK", 0)
+    assert gpuclust.pdist(X)[0] == 8**0.5
+    gpuclust.show_config()
+    shown = capsys.readouterr().out
+    assert "auto: numpy, because" in shown
+    assert no_gpu in shown
+
+
+def test_without_a_gpu_cupy_says_what_to_do(no_gpu):
+    with pytest.raises(RuntimeError, match=f"{no_gpu}.*cuda12.*backend='numpy'"):
+        gpuclust.pdist(X, backend="cupy")
+
+
+def test_auto_follows_the_input_and_the_size_of_the_job(fake_cupy, monkeypatch):
+    def chosen(array, work, backend="auto"):
+        with choice.running_on(backend, array, work) as xp:
+            return xp
+
+    monkeypatch.delenv("GPUCLUST_BACKEND", raising=False)
+    assert chosen(X, 1) is np
+    assert chosen(X, 1e15) is chosen(fake_cupy.asarray(X), 1) is fake_cupy
+    monkeypatch.setenv("GPUCLUST_BACKEND", "cupy")
+    assert chosen(X, 1) is fake_cupy
+    with gpuclust.config(backend="numpy"):
+        assert chosen(X, 1e15) is np
+        assert chosen(X, 1, "cupy") is fake_cupy
+
+
+def test_device_input_can_be_computed_on_the_host(fake_cupy):
+    found = gpuclust.pdist(fake_cupy.asarray(X), backend="numpy")
+    assert found.get()[0] == 8**0.5
+
+
+def test_a_forked_child_does_not_use_its_parents_gpu(fake_cupy, monkeypatch):
+    assert cuda.probe().cupy is fake_cupy
+    monkeypatch.setattr(cuda.os, "getpid", lambda: -1)
+    assert cuda.probe().cupy is None
+    assert "fork" in cuda.probe().detail
+
+
+def test_threads_follow_the_environment_unless_configured(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    with gpuclust.config(threads=7):
+        assert thread_count() == 7
+    assert thread_count() == 1
+
+
+@pytest.mark.parametrize("setting", [{"threads": 0}, {"kernels": "fast"}, {"memory_limit": "1GB"}])
+def test_bad_settings_are_named(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))), gpuclust.config(**setting):
+        pass

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gpuclust
+from gpuclust import nearest
+from tests import naive
+from tests.shapes import column, tables
+
+
+def test_a_row_is_not_its_own_neighbour_but_its_copy_is(engine):
+    indices, distances = nearest(column([5, 5, 9]))
+    assert indices.tolist() == [[1], [0], [0]]
+    assert distances.tolist() == [[0], [0], [4]]
+
+
+@given(X=tables(least_rows=7), k=st.integers(1, 6))
+def test_decisions_are_those_of_float64(engine, X, k):
+    squared = naive.squared(X, X)
+    assert_array_equal(nearest(X, X, k)[0], squared.argsort(kind="stable")[:, :k])
+    np.fill_diagonal(squared, np.inf)
+    indices, distances = nearest(X, k=k)
+    assert_array_equal(indices, squared.argsort(kind="stable")[:, :k])
+    assert_allclose(distances, np.sqrt(np.sort(squared)[:, :k]), 1e-6)
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "cosine", "hamming", "jaccard", "euclidean"])
+@pytest.mark.parametrize("limit", [None, 200_000])
+def test_metrics_batches_and_ties(engine, rng, metric, limit):
+    X, Y = rng.normal(size=(2, 40, 6)), rng.normal(size=(700, 6))
+    X, Y = (X, Y) if metric == "cosine" else (X.round(), Y.round())
+    with gpuclust.config(memory_limit=limit):
+        indices, distances = nearest(X, Y, 3, metric)
+    for b in range(2):
+        expected = naive.distances(X[b], Y, metric)
+        assert_array_equal(indices[b], expected.argsort(kind="stable")[:, :3])
+        assert_allclose(distances[b], np.sort(expected)[:, :3], 1e-12)
+
+
+def test_bad_arguments():
+    with pytest.raises(ValueError, match="only 2 rows"):
+        nearest(column([1, 2, 3]), k=3)
+    with pytest.raises(ValueError, match="takes the metrics"):
+        nearest(column([1, 2, 3]), metric="canberra")
