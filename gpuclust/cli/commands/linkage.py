@@ -1,0 +1,42 @@
+"""`gpuclust linkage`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from gpuclust.cli.messages import plain_messages
+from gpuclust.cli.options import clusters_option, table_options
+
+
+@click.command("linkage")
+@clusters_option
+@click.option(
+    "--method",
+    type=click.Choice(["single", "complete", "average", "ward"], case_sensitive=False),
+    default="ward",
+    show_default=True,
+    help="How the distance between two clusters is measured.",
+)
+@click.option(
+    "--metric",
+    default="euclidean",
+    metavar="NAME",
+    show_default=True,
+    help="The distance between two rows, such as cityblock, chebyshev, cosine or correlation. "
+    "Ward needs euclidean.",
+)
+@table_options
+@plain_messages()
+def command(clusters: int, method: str, metric: str, **options: Any) -> None:
+    """Cluster the rows of FILE hierarchically, and cut the tree.
+
+    FILE is a text table (CSV, TSV or space-separated, plain or .gz), Parquet or .npy.
+    """
+    from gpuclust.cli.job import Job
+    from gpuclust.cli.methods import by_linkage
+
+    metric = metric.lower()
+    if metric == "precomputed":
+        raise ValueError("FILE must hold observations. For distances, use gpuclust.linkage.")
+    Job(**options).run(partial(by_linkage, method=method, metric=metric), clusters)
