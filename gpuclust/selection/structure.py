@@ -1,0 +1,40 @@
+"""Tests for structure: what K-means explains of data that is like X but has no clusters."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.selection.sweep import explained, quick_sweep, some_rows
+
+MOST_ROWS = 4000
+
+Draw = Callable[[np.random.RandomState], np.ndarray]
+
+
+def shuffled(X: np.ndarray) -> Draw:
+    """Each column in its own random order: the same skew and ties, with no links between them."""
+    return lambda random: np.take_along_axis(X, random.random_sample(X.shape).argsort(axis=0), 0)
+
+
+def uniform(X: np.ndarray) -> Draw:
+    """Rows spread evenly in a box that has the variance of X along each principal axis.
+
+    K-means explains more of a box than of a Gaussian, so this is the harder of the two to beat.
+    """
+    sides = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) * (12 / len(X)) ** 0.5
+    return lambda random: random.random_sample((len(X), len(sides))) * sides
+
+
+def explained_by_chance(
+    X: Array,
+    ks: Sequence[int],
+    random: np.random.RandomState,
+    reference: Callable[[np.ndarray], Draw] = shuffled,
+    copies: int = 1,
+) -> np.ndarray:
+    """BetweenSS / TotalSS of K-means on reference copies of X, or of a sample: (copies, ks)."""
+    sample = X[some_rows(X, max(MOST_ROWS, 10 * ks[-1]), random)]
+    draw = reference(to_host(sample).astype("float64"))
+    tables = (move(np.ascontiguousarray(draw(random)), namespace(X)) for _ in range(copies))
+    return np.array([explained(quick_sweep(table, ks, random)) for table in tables])
