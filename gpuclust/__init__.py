@@ -16,6 +16,14 @@ _HOMES = {
     "linkage": "hierarchy.linkage",
     "cut_tree": "hierarchy.cut",
     "sum_of_squares": "scores.squares",
+    "silhouette_score": "scores.silhouette",
+    "silhouette_samples": "scores.silhouette",
+    "calinski_harabasz_score": "scores.indices",
+    "davies_bouldin_score": "scores.indices",
+    "choose_k": "selection.choose",
+    "segment": "segmentation.run",
+    "load_model": "segmentation.load",
+    "MiniBatchKMeans": "estimators.minibatch",
     "KMeans": "estimators.kmeans",
     "kmeans_plusplus": "estimators.kmeans",
     "AgglomerativeClustering": "estimators.agglomerative",
@@ -24,6 +32,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("gpuclust.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'gpuclust' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"gpuclust.{_HOMES[name]}"), name)
@@ -31,4 +41,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "plot", "__version__"]

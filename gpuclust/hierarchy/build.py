@@ -101,7 +101,7 @@ def _merges_by_search(
     X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent, closed_form: bool
 ) -> Merges:
     xp, (n, d), length = namespace(X), X.shape, list_length(X.shape[1])
-    needed = n * (36 * d * closed_form + 12 * d + 40 * length + 200)
+    needed = n * (36 * d * closed_form + 12 * d + 800)
     memory.check_free(xp, needed, f"Linkage of {n:,} rows", "Cluster a sample, or K-means centres.")
     frame, order = extent.frame(xp), None
     if ordered := bool(first_reach(n, d, metric)):

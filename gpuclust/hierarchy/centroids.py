@@ -22,6 +22,8 @@ class CentroidStore(ListStore):
     others. Kernels see that sum rounded, and `_blur` bounds what the rounding can do to a distance.
     """
 
+    eagerness = 1.0
+
     def __init__(self, X: Array, weights: Array, method: Linkage, frame: Frame) -> None:
         super().__init__(weights, method, list_length(X.shape[1]))
         xp = namespace(X)
@@ -32,7 +34,7 @@ class CentroidStore(ListStore):
         self._spread = xp.zeros(len(X))
         self._lightness = xp.full(len(X), 0.5) if method.averages else ward_lightness(weights)
 
-    def wants_matrix(self, live: int, thorough: bool) -> bool:
+    def wants_matrix(self, live: int) -> bool:
         return False
 
     def join(self, merges: Merges) -> None:
@@ -52,10 +54,9 @@ class CentroidStore(ListStore):
         return (self._X[a] - self._X[b]) + (self._offsets[a] - self._offsets[b])
 
     def _cost(self, squared: Array, a: Array, b: Array) -> Array:
-        spreads = (self._spread[a], self._spread[b]) if self.method.averages else (0, 0)
-        return centroid_cost(
-            squared, spreads[0], spreads[1], self._lightness[a], self._lightness[b]
-        )
+        if self.method.averages:
+            return centroid_cost(squared, self._spread[a], self._spread[b], 0.5, 0.5)
+        return centroid_cost(squared, 0, 0, self._lightness[a], self._lightness[b])
 
     def _sharpen(self, squared: Array, a: Array, listed: Array, wanted: Array) -> None:
         """Recompute the `wanted` entries of `squared`, between a (q,) and `listed` (q, c)."""
@@ -82,8 +83,9 @@ class CentroidStore(ListStore):
         xp, rows = namespace(clusters), self._rounded[clusters][None]
         squared = xp.empty((len(clusters), len(clusters)))
         kernels.fill(rows, rows, SQEUCLIDEAN, squared[None])
-        blurred = squared < (2 * self._blur[clusters][:, None] / TIE) ** 2
-        self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
+        squared[xp.arange(len(clusters)), xp.arange(len(clusters))] = xp.inf
+        if bool((blurred := squared < (2 * self._blur[clusters][:, None] / TIE) ** 2).any()):
+            self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
         return self._cost(squared, clusters[:, None], clusters)
 
     def search(self, clusters: Array, live: Array, count: int, effort: int) -> tuple[Array, Array]:

@@ -44,17 +44,19 @@ class ListStore(Store):
     def join(self, merges: Merges) -> None:
         """Update whatever `costs` works from, before the weights change."""
 
-    def nearest(self, clusters: Array, live: Array, thorough: bool) -> tuple[Array, Array]:
+    def recall(self, clusters: Array) -> tuple[Array, Array]:
         xp = namespace(clusters)
         nearest, cost = xp.full(len(clusters), -1, "int64"), self._radius[clusters]
         (usable,) = xp.nonzero(~self._spent[clusters])
         for part in memory.tiles(xp, 64 * self.length, len(usable)):
-            places = usable[part]
-            nearest[places], cost[places] = self._read(
-                clusters[places], self._current(clusters[places])
-            )
-        effort = 0
-        while thorough and len(unproven := xp.nonzero(nearest < 0)[0]):
+            some = clusters[usable[part]]
+            nearest[usable[part]], cost[usable[part]] = self._read(some, self._current(some))
+        return nearest, cost
+
+    def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
+        xp, effort = namespace(clusters), 0
+        nearest, cost = xp.full(len(clusters), -1, "int64"), xp.empty(len(clusters))
+        while len(unproven := xp.nonzero(nearest < 0)[0]):
             count = min(self.length * 4 ** max(effort - 1, 0), max(len(live), self.length))
             for slab in memory.slabs(xp, 16 * count, len(unproven)):
                 places = unproven[slab]

@@ -8,28 +8,31 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.distance.candidates import Searcher
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
-from gpuclust.hierarchy.lists import ListStore, list_length
+from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels.portable.search import least_in_rows
 from gpuclust.kernels.records import Groups, Points
 
+_LENGTH = 32  # searching members is dear, so their lists are long
 HOST_MATRIX = 1300 << 20  # bytes: the most that the closing matrix takes on the host, at any n
 
 
 class MemberStore(ListStore):
     """Costs are distances, pooled over the clusters' rows."""
 
+    eagerness = 0.25
+
     def __init__(
         self, X: Array, weights: Array, method: Linkage, metric: Metric, searcher: Searcher
     ) -> None:
-        super().__init__(weights, method, list_length(X.shape[1]))
+        super().__init__(weights, method, _LENGTH)
         self._X, self._row_weights, self._metric, self._searcher = X, weights, metric, searcher
         self._groups: Groups | None = None
 
-    def wants_matrix(self, live: int, thorough: bool) -> bool:
+    def wants_matrix(self, live: int) -> bool:
         """Filling the matrix costs less than searching again, once the first lists are spent."""
         xp, needed = namespace(self._X), 8 * live * live
-        if not thorough or live == len(self._X) or (xp is np and needed > HOST_MATRIX):
+        if live == len(self._X) or (xp is np and needed > HOST_MATRIX):
             return False
         return memory.fits(xp, needed)
 

@@ -31,23 +31,20 @@ def chain_rows(most: int) -> int:
 
 
 def agglomerate(store: Store, advance: Advance) -> list[Merges]:
-    """Merge all the clusters of `store`."""
+    """Merge all the clusters of `store`.
+
+    A cluster's `nearest` is -1 while unknown, and its `cost` is then a lower bound.
+    """
     xp, m, found = namespace(store.weights), len(store.weights), []
-    names, live, thorough = xp.arange(m), xp.arange(m), True
-    nearest, cost = xp.full(m, -1, "int64"), xp.zeros(m)
-    finish = chain_rows(CHAIN_ROWS)
-    while len(live) > max(finish, 1):
-        if store.wants_matrix(len(live), thorough):
+    names, live, finish = xp.arange(m), xp.arange(m), max(chain_rows(CHAIN_ROWS), 1)
+    nearest, cost = xp.full(m, -1, "int64"), xp.full(m, -xp.inf)
+    while len(live) > finish:
+        levels = _without_searching(store, live, nearest, cost) if found else []
+        if not levels and store.wants_matrix(len(live)):
             store = MatrixStore(store.among(live), store.weights[live], store.method)
-            names, live = names[live], xp.arange(len(live))
-            nearest, cost = xp.full(len(live), -1, "int64"), xp.zeros(len(live))
-        if len(stale := live[nearest[live] < 0]):
-            nearest[stale], cost[stale] = store.nearest(stale, live, thorough)
-        levels = [_mutual_pairs(live, nearest, cost)]
-        made = len(levels[0].kept)
-        if made < _WINDOW_BELOW * WINDOW and (thorough or bool((nearest[live] >= 0).all())):
-            levels = _cheapest_merges(store, live, nearest, cost, made) or levels
-        thorough = made < _SEARCH_BELOW * len(live)
+            nearest = xp.where(nearest[live] < 0, -1, xp.searchsorted(live, nearest[live]))
+            names, cost, live = names[live], cost[live], xp.arange(len(live))
+        levels = levels or _by_searching(store, live, nearest, cost)
         if len(levels[0].kept):
             store.merge(levels)
             merges = Merges(*(xp.concatenate(field) for field in zip(*levels, strict=True)))
@@ -58,6 +55,29 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
         found.append(_chain_among(store, live).named(to_host(names[live])))
         advance(len(live) - 1)
     return found
+
+
+def _without_searching(store: Store, live: Array, nearest: Array, cost: Array) -> list[Merges]:
+    """The merges that the store can already prove, if they are enough for a round."""
+    stale = live[nearest[live] < 0]
+    if (recalled := store.recall(stale)) is None:
+        return []
+    nearest[stale], cost[stale] = recalled[0], namespace(live).maximum(recalled[1], cost[stale])
+    merges = _mutual_pairs(live, nearest, cost)
+    return [merges] if len(merges.kept) >= _SEARCH_BELOW * len(live) else []
+
+
+def _by_searching(store: Store, live: Array, nearest: Array, cost: Array) -> list[Merges]:
+    """Search for the clusters that may merge soon; the others' answers would only go stale."""
+    costs = cost[live]
+    place = min(max(int(store.eagerness * len(live)), 2 * WINDOW), len(live) - 1)
+    urgent = live[(nearest[live] < 0) & (costs <= namespace(live).partition(costs, place)[place])]
+    if len(urgent):
+        nearest[urgent], cost[urgent] = store.nearest(urgent, live)
+    merges = _mutual_pairs(live, nearest, cost)
+    if len(merges.kept) >= _WINDOW_BELOW * WINDOW:
+        return [merges]
+    return _cheapest_merges(store, live, nearest, cost, len(merges.kept)) or [merges]
 
 
 def _mutual_pairs(live: Array, nearest: Array, cost: Array) -> Merges:
@@ -104,7 +124,8 @@ def _cheapest_merges(
         return []
     order = live[xp.argpartition(cost[live], size)]
     inside, limit = order[:size], float(cost[order[size]])
-    inside = xp.unique(xp.concatenate([inside, nearest[inside[: size // 4]]]))
+    partners = nearest[inside[: size // 4]]  # under ties they may lie outside
+    inside = xp.unique(xp.concatenate([inside, partners[partners >= 0]]))
     merges = _chain_among(store, inside, limit + TIE * abs(limit))
     if len(merges.kept) <= at_least:
         return []

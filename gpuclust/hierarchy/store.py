@@ -13,13 +13,18 @@ class Store(ABC):
 
     method: Linkage
     weights: Array
+    eagerness: float  # the share of clusters, cheapest first, for which a search is worth it yet
+
+    def recall(self, clusters: Array) -> tuple[Array, Array] | None:
+        """What `nearest` would say, where no search is needed; elsewhere -1 and a lower bound.
+
+        None if the store knows nothing without searching.
+        """
+        return None
 
     @abstractmethod
-    def nearest(self, clusters: Array, live: Array, thorough: bool) -> tuple[Array, Array]:
-        """The nearest of the `live` clusters to each of `clusters`, and its cost.
-
-        Unless `thorough`, a store may answer -1 and a lower bound where it would have to search.
-        """
+    def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
+        """The nearest of the `live` clusters to each of `clusters`, and its cost."""
 
     @abstractmethod
     def merge(self, levels: Sequence[Merges]) -> None:
@@ -30,5 +35,5 @@ class Store(ABC):
         """The costs among these clusters, as a new square array. Its diagonal means nothing."""
 
     @abstractmethod
-    def wants_matrix(self, live: int, thorough: bool) -> bool:
-        """Whether the rest of the job is cheaper on a stored matrix of the `live` clusters."""
+    def wants_matrix(self, live: int) -> bool:
+        """Whether a stored matrix of the `live` clusters is better than searching again."""

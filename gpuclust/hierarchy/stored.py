@@ -14,13 +14,15 @@ _SHRINK = 3  # the matrix is copied without its dead clusters when this many tim
 
 
 class MatrixStore(Store):
+    eagerness = 0.3
+
     def __init__(self, values: Array, weights: Array, method: Linkage) -> None:
         xp, m = namespace(values), len(values)
         values[xp.arange(m), xp.arange(m)] = xp.inf
         self.method, self.weights = method, weights
         self.matrix = StoredMatrix(values, weights, xp.empty((m, 5)), xp.zeros(m, "int64"))
 
-    def nearest(self, clusters: Array, live: Array, thorough: bool) -> tuple[Array, Array]:
+    def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
         return kernels.row_minima(self.matrix, self.method, clusters)
 
     def merge(self, levels: Sequence[Merges]) -> None:
@@ -30,6 +32,6 @@ class MatrixStore(Store):
     def among(self, clusters: Array) -> Array:
         return kernels.submatrix(self.matrix, self.method, clusters)
 
-    def wants_matrix(self, live: int, thorough: bool) -> bool:
+    def wants_matrix(self, live: int) -> bool:
         too_wide = _SHRINK * live <= len(self.weights)
         return too_wide and memory.fits(namespace(self.weights), 8 * live * live)

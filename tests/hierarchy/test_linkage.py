@@ -25,6 +25,7 @@ def path(request, monkeypatch):
     monkeypatch.setattr(rounds, "WINDOW", 12)
     monkeypatch.setattr(rounds, "_WINDOW_BELOW", 9 if request.param == "windows" else 0)
     monkeypatch.setattr(lists, "_LENGTHS", (3, 3))
+    monkeypatch.setattr(members, "_LENGTH", 3)
     monkeypatch.setattr(leaves, "LEAF", 4)
     monkeypatch.setattr(leaves, "_REACH", dict.fromkeys((1, 2, 3), 2))
     monkeypatch.setattr(centroids, "_SORT_FROM", 2)

@@ -30,7 +30,7 @@ _SCREEN_FROM = 16  # queries; for fewer, converting the columns costs more than 
 
 
 @traced
-def _open_lists(lists: Any, queries: Any, start: Value, stop: Value) -> list[Value]:
+def _open_lists(lists: Any, queries: Any, start: Value, stop: Value) -> list[Any]:
     """Empty the lists, and return the lanes' limit, group, spread and lightness."""
     costs, columns, _ = lists
     lanes = lanes_of(costs)
