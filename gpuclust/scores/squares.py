@@ -6,7 +6,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, like, move
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_labels, as_rows, as_weights
-from gpuclust.data.sources import ArraySource, Block
+from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.kmeans.fit import scatter_about
 from gpuclust.kmeans.sums import Grids, Sums, grids_for, moved_sums
 
@@ -38,10 +38,15 @@ def sum_of_squares(
     with running_on(backend, rows, rows.size) as xp:
         source, on_device = ArraySource(move(rows, xp), weights), move(codes[None], xp)
         source.extent.check_power(2)
-        sums = Sums(*source.sum(_sums, on_device, k, grids_for(source))[:-1])
+        sums = cluster_sums(source, on_device, k)
         within = source.sum(_scatter, on_device, sums.means())[0] * scale
         total = scatter_about(source, sums.pooled().means()[0, 0], weighted=True) * scale
         return SumOfSquares(like(within, X), max(total - float(within.sum()), 0.0), total)
+
+
+def cluster_sums(source: RowSource, labels: Array, k: int) -> Sums:
+    """The exact sums of the clusters of int32 `labels` (1, n)."""
+    return Sums(*source.sum(_sums, labels, k, grids_for(source))[:-1])
 
 
 def _own(block: Block, labels: Array) -> Array:

@@ -12,9 +12,18 @@ MOST_ROWS = 4000
 Draw = Callable[[np.random.RandomState], np.ndarray]
 
 
-def shuffled(X: np.ndarray) -> Draw:
-    """Each column in its own random order: the same skew and ties, with no links between them."""
-    return lambda random: np.take_along_axis(X, random.random_sample(X.shape).argsort(axis=0), 0)
+def shuffled(X: np.ndarray, groups: Sequence[int] | None = None) -> Draw:
+    """Each column in its own random order: the same skew and ties, with no links between them.
+
+    Columns with the same number in `groups`, such as the dummies of a category, stay together.
+    """
+    _, group = np.unique(np.arange(X.shape[1]) if groups is None else groups, return_inverse=True)
+
+    def draw(random: np.random.RandomState) -> np.ndarray:
+        orders = random.random_sample((len(X), group.max() + 1)).argsort(axis=0)
+        return np.take_along_axis(X, orders[:, group], axis=0)
+
+    return draw
 
 
 def uniform(X: np.ndarray) -> Draw:
