@@ -19,23 +19,27 @@ _IDENTIFIER = re.compile(
     r"|patient|student|sample|record|transaction|serial|phone|row) ?(id|key|no|nr|num|number)$"
     r"|^(|index|idx|row|row ?names?|unnamed 0|index level 0)$|(编号|序号|[^a-z ]id)$"
 )
-_EARLIER_LABELS = re.compile(r"cluster( [0-9]+)?")
+_EARLIER_LABELS = re.compile(r"(cluster|(previous )?segment)( [0-9]+)?")
 _FEWEST_ROW_NUMBERS = 10
 
 
-def find_columns(names: Sequence[str], listed: str) -> list[str]:
-    """Resolve a comma-separated list of names, positions from 1, and ranges (`2-5`, `3-`)."""
-    items = [listed] if listed in names else [item.strip() for item in listed.split(",")]
-    found = [name for item in items if item for name in _resolve(names, item)]
+def find_columns(
+    names: Sequence[str], listed: str | Sequence[str], option: str = "--columns"
+) -> list[str]:
+    """Resolve names, positions from 1 and ranges (`2-5`, `3-`), in a list or between commas."""
+    if isinstance(listed, str):
+        listed = [listed] if listed in names else listed.split(",")
+    items = [str(item).strip() for item in listed]
+    found = [name for item in items if item for name in _resolve(names, item, option)]
     if not found:
-        raise ValueError("--columns lists no column.")
+        raise ValueError(f"{option} lists no column.")
     return list(dict.fromkeys(found))
 
 
-def _resolve(names: Sequence[str], item: str) -> Sequence[str]:
+def _resolve(names: Sequence[str], item: str, option: str) -> Sequence[str]:
     if item in names:
         return [item]
-    alike = [name for name in names if _folded(name) == _folded(item)]
+    alike = [name for name in names if folded(name) == folded(item)]
     if len(alike) == 1:
         return alike
     if positions := _POSITIONS.fullmatch(item):
@@ -43,7 +47,7 @@ def _resolve(names: Sequence[str], item: str) -> Sequence[str]:
         last = int(positions[3] or len(names)) if positions[2] else first
         if not 1 <= first <= last <= len(names):
             raise ValueError(
-                f"--columns {item} is out of range: the file has {count(len(names), 'column')}, "
+                f"{option} {item} is out of range: the file has {count(len(names), 'column')}, "
                 "counted from 1, and a range runs from left to right."
             )
         return names[first - 1 : last]
@@ -53,7 +57,18 @@ def _resolve(names: Sequence[str], item: str) -> Sequence[str]:
     raise ValueError(f"There is no column {item!r}. The columns are {', '.join(names[:30])}{more}")
 
 
-def _folded(name: str) -> str:
+def words_of(name: str) -> str:
+    """A column's name as lower-case words with one space between them."""
+    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name))
+
+
+def names_an_identifier(name: str) -> bool:
+    """Whether a column is called something like `ID`, `Invoice No` or `zip`."""
+    return bool(_IDENTIFIER.search(words_of(name)))
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, extra spaces and full-width forms."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -83,8 +98,8 @@ def reason_to_leave_out(table: Table, position: int, values: pl.Series) -> str |
 
 
 def _reason_by_name(typed: str, numbers: np.ndarray) -> str | None:
-    name = _folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", typed))
-    if _IDENTIFIER.search(name):
+    name = words_of(typed)
+    if names_an_identifier(typed):
         return "identifier"
     if _EARLIER_LABELS.fullmatch(name):
         return "earlier cluster labels"

@@ -3,17 +3,19 @@
 import csv
 import gzip
 import io
-import re
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
-import numpy as np
 import polars as pl
 
+from gpuclust.tables.body import is_empty, table_below
 from gpuclust.tables.layout import Layout, find_layout
-from gpuclust.tables.table import Table, count, unique_names
+from gpuclust.tables.table import Table, count
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?|合计|总计", re.IGNORECASE)
+_PIECE = 2**24  # characters parsed at once, so that the whole text is never held beside its cells
 
 
 def read_delimited(
@@ -22,41 +24,35 @@ def read_delimited(
     """Read every cell of a text table as a string."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=encoding, errors="replace") as file:
-        text = file.read().removeprefix("\ufeff")
-    if "\0" in text[:1000].partition("\n")[0]:
-        raise ValueError(
-            f"{path.name} is not {encoding} text. If it is a text table, name its encoding, as in "
-            "--encoding utf-16."
-        )
-    layout = find_layout(text, separator, header_row)
-    notes = _layout_notes(layout)
-    if "\ufffd" in text:
-        notes.append(
-            f"Some characters are not {encoding} and were replaced. Numbers in plain digits are "
-            "not affected; to keep the text, name the file's encoding, as in --encoding cp1252."
-        )
-    cells = _parse(text, layout)
-    rows = np.arange(cells.height) + layout.first_row
-    cells, rows = _drop_empty_rows(cells, rows, notes)
-    if cells.height > 1 and (label := _total_label(cells)):
-        notes.append(f"Row {rows[-1]} is a total ({label!r}) and is not read as data.")
-        cells, rows = cells.head(-1), rows[:-1]
-    header = list(layout.header or [""] * layout.width)
-    while len(header) > 1 and not header[-1].strip() and _is_empty(cells[:, len(header) - 1]):
-        header.pop()
-    cells = cells[:, : len(header)]
-    cells.columns = unique_names(header)
-    typed = None if layout.header is None else tuple(header)
-    return Table(cells, rows, typed, "text", layout.separator, tuple(notes))
+        pieces = _pieces(file)
+        first = next(pieces, "").removeprefix("\ufeff")
+        if "\0" in first[:1000].partition("\n")[0]:
+            raise ValueError(
+                f"{path.name} is not {encoding} text. If it is a text table, name its encoding, "
+                "as in --encoding utf-16."
+            )
+        layout = here = find_layout(first, separator, header_row)
+        parts, replaced = [], False
+        for text in chain([first], pieces):
+            replaced |= "\ufffd" in text
+            parts.append(_parse(text, here))
+            here = replace(here, lines_above=0, first_row=here.first_row + parts[-1].height)
+    note = (
+        f"Some characters are not {encoding} and were replaced. Numbers in plain digits are "
+        "not affected; to keep the text, name the file's encoding, as in --encoding cp1252."
+    )
+    return table_below(layout, pl.concat(parts, rechunk=False), [note] if replaced else [])
 
 
-def _layout_notes(layout: Layout) -> list[str]:
-    notes = []
-    if above := layout.passed_over:
-        notes.append(f"Passed over {count(len(above), 'row')} above the table: {above[0][:60]!r}.")
-    if layout.header is None:
-        notes.append(f"There is no header, so row {layout.first_row} is read as data.")
-    return notes
+def _pieces(file: IO[str]) -> Iterator[str]:
+    """The text, cut at line ends outside quotes."""
+    while text := file.read(_PIECE):
+        lines = [text, file.readline()]
+        quotes = sum(line.count('"') for line in lines)
+        while quotes % 2 and lines[-1]:
+            lines.append(file.readline())
+            quotes += lines[-1].count('"')
+        yield "".join(lines)
 
 
 def _parse(text: str, layout: Layout) -> pl.DataFrame:
@@ -79,7 +75,7 @@ def _parse(text: str, layout: Layout) -> pl.DataFrame:
 
 
 def _without_spare_column(cells: pl.DataFrame) -> pl.DataFrame:
-    if not _is_empty(cells[:, -1]):
+    if not is_empty(cells[:, -1]):
         raise pl.exceptions.ShapeError("a row has more cells than the table has columns")
     return cells[:, :-1]
 
@@ -112,32 +108,3 @@ def _first_fault(text: str, layout: Layout) -> str | None:
     except csv.Error:
         return f"Row {number} {stray}"
     return None
-
-
-def _is_empty(cells: pl.Series) -> bool:
-    return not cells.drop_nulls().str.contains(r"\S").any()
-
-
-def _drop_empty_rows(
-    cells: pl.DataFrame, rows: np.ndarray, notes: list[str]
-) -> tuple[pl.DataFrame, np.ndarray]:
-    empty = np.arange(cells.height)
-    for column in cells:
-        filled = column.gather(empty).str.contains(r"\S").fill_null(False)
-        empty = empty[~filled.to_numpy()]
-        if not len(empty):
-            return cells, rows
-    keep = np.ones(cells.height, dtype=bool)
-    keep[empty] = False
-    kept = rows[keep]
-    # Blank lines at the end of a file are not worth a word.
-    if len(kept) and len(inside := rows[empty][rows[empty] < kept[-1]]):
-        notes.append(f"Passed over {count(len(inside), 'empty row')}, from row {inside[0]}.")
-    return cells.filter(keep), kept
-
-
-def _total_label(cells: pl.DataFrame) -> str | None:
-    """The first cell of the last row, if it says "Total" and no other row does."""
-    name, label = next((k, v) for k, v in cells.row(-1, named=True).items() if v and v.strip())
-    is_total = _TOTAL.fullmatch(label.strip()) and (cells[name] == label).sum() == 1
-    return label if is_total else None

@@ -1,5 +1,6 @@
 """From a table to the matrix of numbers that is clustered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ class Features:
 
 def select_features(
     table: Table,
-    columns: str | None = None,
+    columns: str | Sequence[str] | None = None,
     *,
     decimal: str | None = None,
     skip_incomplete: bool = False,
@@ -77,7 +78,7 @@ def standardize(values: np.ndarray) -> np.ndarray:
     return scores.astype(values.dtype, copy=False)
 
 
-def _listed(table: Table, columns: str) -> list[str]:
+def _listed(table: Table, columns: str | Sequence[str]) -> list[str]:
     names = find_columns(table.cells.columns, columns)
     for name in names:
         cells = table.cells[name]

@@ -1,9 +1,9 @@
-"""Finding the separator and the header from the first rows of a text file."""
+"""Finding the separator and the header from the first rows of a text file or a sheet."""
 
 import csv
 import io
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import polars as pl
@@ -12,7 +12,7 @@ from gpuclust.tables.numbers import MISSING, is_number
 
 # In order of preference: a comma or a space can also be part of a number.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
-_SAMPLE_ROWS = 100
+SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 100_000
 
 Row = list[str]
@@ -46,6 +46,14 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
     if separator is None:
         separator = _find_separator(sample, skipped)
     rows, line_ends = _split(sample, separator)
+    layout = layout_of_rows(rows, header_row, separator)
+    start = layout.first_row - 1
+    return replace(layout, lines_above=line_ends[start - 1] if start else 0)
+
+
+def layout_of_rows(rows: list[Row], header_row: int | None, separator: str = ",") -> Layout:
+    """Locate the table, given its first rows as cells."""
+    skipped = max((header_row or 0) - 1, 0)
     if not any(map(_filled, rows[skipped:])):
         raise ValueError(f"There is nothing in the file from row {skipped + 1} on.")
     width = _usual_width(rows[skipped:])
@@ -63,7 +71,7 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
         header=header,
         width=width,
         first_row=start + 1,
-        lines_above=line_ends[start - 1] if start else 0,
+        lines_above=start,
         passed_over=[" ".join(_filled(row)) for row in above if _filled(row)],
     )
 
@@ -71,7 +79,7 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
 def _first_lines(text: str, skipped: int) -> str:
     """Whole lines from the top: fewer of them in a very wide table."""
     end = 0
-    for line in range(skipped + _SAMPLE_ROWS):
+    for line in range(skipped + SAMPLE_ROWS):
         end = text.find("\n", end) + 1 or len(text)
         if end > _SAMPLE_CHARACTERS and line > skipped + 10:
             break

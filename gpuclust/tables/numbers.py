@@ -6,6 +6,12 @@ MISSING = ("", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none")
 
 _SAMPLE_CELLS = 1000
 _GROUP_MARKS = {".": "[,' \u2019]", ",": "[.' \u2019]"}
+# Any letters would turn identifiers such as C1001 into numbers, so the currencies are listed.
+_CURRENCY_WORDS = (
+    "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|KRW"
+    r"|RUB|TRY|AED|kr\.?|Rs\.?|Fr\.|zł|Kč|Ft|元|円|원"
+)
+_CURRENCY = rf"\s*(?:(?:US|CA|AU|NZ|HK|MX|CN|JP|NT|[ACRS])?\p{{Sc}}|{_CURRENCY_WORDS})\s*"
 
 
 def parse(cells: pl.Series, decimal: str) -> pl.Series:
@@ -31,10 +37,10 @@ def _parse_formatted(cells: pl.Series, decimal: str) -> pl.Series:
     text = (
         cells.str.normalize("NFKC")
         .str.replace("\u2212", "-", literal=True)
-        .str.replace(r"\s*\p{Sc}\s*", "")
+        .str.replace(_CURRENCY, "")
         .str.strip_chars()
     )
-    text = text.str.replace(r"^\((.+)\)$", "-$1")
+    text = text.str.replace(r"^\((.+)\)$", "-$1").str.replace(r"^([0-9].*)-$", "-$1")
     percent = text.str.ends_with("%")
     text = text.str.replace(r"\s*%$", "")
     group = _GROUP_MARKS[decimal]
@@ -67,9 +73,9 @@ def holds_numbers(cells: pl.Series) -> bool:
 
 
 def decimal_marks(
-    columns: pl.DataFrame, separator: str, neighbours: pl.DataFrame
+    columns: pl.DataFrame, separator: str, neighbours: pl.DataFrame, fallback: str | None = None
 ) -> dict[str, str]:
-    """The decimal mark of each text column: by its own cells, or else by its neighbours'.
+    """The decimal mark of each text column: by its own cells, its neighbours' or the fallback.
 
     Raises:
         ValueError: Where cells such as 1,200 could mean two numbers and nothing settles it.
@@ -83,14 +89,21 @@ def decimal_marks(
             if shown is None:
                 text = neighbours.select(pl.col(pl.String))
                 numeric = filter(holds_numbers, text)
-                shown = {_evident_mark(_marked(other)) for other in numeric} - {None}
+                shown = set(map(evident_mark, numeric)) - {None}
             if len(shown) == 1:
                 (mark,) = shown
+            elif fallback:
+                mark = fallback
             else:
                 # Spreadsheets that group digits with points export with semicolons or tabs.
                 _require_decimal_point(cells, marked, suspect=separator in ";\t" or bool(shown))
         marks[cells.name] = mark or "."
     return marks
+
+
+def evident_mark(cells: pl.Series) -> str | None:
+    """The decimal mark that makes numbers of more of these text cells than the other does."""
+    return _evident_mark(_marked(cells))
 
 
 def _spread(cells: pl.Series) -> pl.Series:

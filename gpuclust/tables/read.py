@@ -9,8 +9,7 @@ import polars as pl
 
 from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.table import Table, unique_names
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+from gpuclust.tables.workbook import SUFFIXES, read_workbook
 
 
 def read_table(
@@ -19,26 +18,32 @@ def read_table(
     separator: str | None = None,
     header_row: int | None = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
 ) -> Table:
-    """Read a Parquet file, a `.npy` array or, under any other suffix, a text table.
+    """Read a workbook, a Parquet file, a `.npy` array or, under any other suffix, a text table.
 
     Args:
         path: The file. Text may be gzipped, with the suffix `.gz`.
         separator: What separates the cells of a text table; a space stands for any run of
             blanks. Found from the first rows by default.
-        header_row: The row of a text table that holds the names, from 1, or 0 for none. Found
-            from the first rows by default.
+        header_row: The row that holds the names, from 1, or 0 for none. Found from
+            the first rows by default.
         encoding: The encoding of a text table.
+        sheet: A workbook's sheet, by name or by position from 1. By default, its only table.
 
     Raises:
         ValueError: The file is damaged, holds no rows, or can be read in two ways.
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
-        raise ValueError(f"{path.name} is a workbook. Save the sheet as CSV, and use that file.")
+    if suffix == ".numbers":
+        raise ValueError(f"Cannot read {path.name}. In Numbers, export it to Excel or CSV.")
+    if sheet is not None and suffix not in SUFFIXES:
+        raise ValueError(f"{path.name} is not a workbook, so it has no sheets to choose from.")
     try:
-        if suffix == ".npy":
+        if suffix in SUFFIXES:
+            table = read_workbook(path, sheet, header_row)
+        elif suffix == ".npy":
             table = _read_array(path)
         elif suffix in (".parquet", ".pq"):
             table = _read_parquet(path)

@@ -20,14 +20,16 @@ class Table:
         source: The kind of file. An array's columns are all features.
         separator: What separates the cells of a text file.
         notes: What the reader passed over or assumed, as sentences for the user.
+        decimal: The decimal mark for numbers that are written beside these cells.
     """
 
     cells: pl.DataFrame
     row_numbers: np.ndarray
     header: tuple[str, ...] | None
-    source: Literal["text", "parquet", "array"]
+    source: Literal["text", "workbook", "parquet", "array", "frame"]
     separator: str = ","
     notes: tuple[str, ...] = ()
+    decimal: str = "."
 
 
 def unique_names(header: Iterable[str]) -> list[str]:

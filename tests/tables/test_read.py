@@ -145,7 +145,7 @@ def test_another_encoding_is_noted_and_can_be_named(table_of):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "t.csv.gz", "Cannot read t.csv.gz"),
         (CLEAN, "t.parquet", "Cannot read t.parquet"),
         (CLEAN, "t.npy", "Cannot read t.npy"),
-        ("PK", "t.xlsx", "Save the sheet as CSV"),
+        ("PK", "t.xlsx", "Cannot read t.xlsx as a workbook"),
     ],
     ids=lambda value: None if isinstance(value, str) and len(value) < 40 else "content",
 )

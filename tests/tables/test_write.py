@@ -78,7 +78,7 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
     [
         ("folder/../in.csv", "is the input file"),
         ("link.csv", "is the input file"),
-        ("out.xlsx", "must end in"),
+        ("out.pdf", "must end in"),
         ("absent/out.csv", "does not exist"),
     ],
 )

@@ -1,0 +1,1 @@
+"""The saved model format: versioned JSON, whose loading runs no code."""

@@ -1,0 +1,49 @@
+"""Reading and writing a model file."""
+
+import json
+from os import PathLike
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+import gpuclust
+from gpuclust.storage.schema import Model
+from gpuclust.tables.files import whole_file
+
+FORMAT = "gpuclust-model"
+VERSION = 1
+
+
+def write_model(model: Model, path: str | PathLike[str]) -> None:
+    """Write the model, whole or not at all. Every float keeps all its digits."""
+    heading = {"format": FORMAT, "version": VERSION, "written_by": gpuclust.__version__}
+    text = json.dumps(heading | model.model_dump(mode="json"), indent=1, ensure_ascii=False)
+    with whole_file(Path(path)) as file:
+        file.write(f"{text}\n".encode())
+
+
+def read_model(path: str | PathLike[str]) -> Model:
+    """Read and check a model.
+
+    Raises:
+        ValueError: The file is not a model, is damaged, or is of a later format.
+    """
+    path = Path(path)
+    try:
+        fields = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path.name} is not a model: it is not valid JSON ({error}).") from error
+    if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
+        raise ValueError(f"{path.name} is not a gpuclust model.")
+    version, writer = fields.pop("version", None), fields.pop("written_by", "unknown")
+    if version != VERSION:
+        raise ValueError(
+            f"{path.name} has format version {version!r}, from gpuclust {writer}, and this release "
+            f"reads version {VERSION}. Upgrade gpuclust."
+        )
+    try:
+        return TypeAdapter(Model).validate_python(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"][1:])) or "the top level"
+        raise ValueError(f"{path.name} is damaged at {place}: {fault['msg']}.") from error

@@ -1,0 +1,84 @@
+"""Files and folders that are written whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot take new files."""
+    if not folder.is_dir():
+        problem = "is a file" if folder.exists() else "does not exist"
+        raise ValueError(f"The output folder {folder} {problem}.")
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"The output folder {folder} is read-only.")
+
+
+def check_not_input(path: Path, source: Path) -> None:
+    """Refuse an output that is the input, under whatever name or link."""
+    if path.exists() and source.exists() and path.samefile(source):
+        raise ValueError(f"The output {path} is the input file. Choose another name.")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only once it is complete."""
+    check_writable(path.parent)
+    draft = path.with_name(_draft_name())
+    try:
+        with draft.open("xb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """A scratch folder whose files all move into `folder` at the end, or else none does.
+
+    They replace files of their names, and the `outdated` ones go. Other files in `folder` stay.
+    """
+    draft = nearest_existing(folder) / _draft_name()
+    new, old = draft / "new", draft / "old"
+    new.mkdir(parents=True)
+    try:
+        yield new
+        if folder.exists():
+            old.mkdir()
+            _exchange(folder, new, old, outdated)
+        else:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            new.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the closest folder above it that exists."""
+    return next(place for place in (path, *path.absolute().parents) if place.exists())
+
+
+def _exchange(folder: Path, new: Path, old: Path, outdated: Iterable[str]) -> None:
+    """Windows refuses to move a file that a spreadsheet has open, so every move can be undone."""
+    written = sorted(path.name for path in new.iterdir())
+    replaced = [name for name in sorted({*written, *outdated}) if (folder / name).is_file()]
+    moves = [(folder / name, old / name) for name in replaced]
+    moves += [(new / name, folder / name) for name in written]
+    done = []
+    try:
+        for origin, target in moves:
+            origin.replace(target)
+            done.append((origin, target))
+    except BaseException:
+        for origin, target in reversed(done):
+            target.replace(origin)
+        raise
+
+
+def _draft_name() -> str:
+    return f".{uuid.uuid4().hex}.part"
