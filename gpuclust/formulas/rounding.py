@@ -45,6 +45,16 @@ def score_error(
     return ScoreError(relative, 2 * (d + 4) * UNIT64, absolute)
 
 
+WHOLE_NORM = 32700.0  # fits 16 bits, and the product of two such vectors fits 32
+LEAST_NORM = 2.0**-50  # shorter vectors count as this long, as float32 cannot square them
+
+
+def whole_score_error(d: int, scale: float) -> ScoreError:
+    """Describe a screen of vectors that are scaled to `WHOLE_NORM` and rounded to integers."""
+    stored = 0.51 * d**0.5 / WHOLE_NORM + 4 * UNIT32
+    return score_error(d, scale, stored, summed=8 * UNIT32 / (d + 4))  # the sum itself is exact
+
+
 def contender_norm(row_norm: Any, least_centre_norm: Any) -> Any:
     """A centre of larger norm loses to the centre of least norm, in the screen and in truth."""
     return 3 * row_norm + 2 * least_centre_norm

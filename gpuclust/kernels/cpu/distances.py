@@ -117,13 +117,37 @@ def _pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, tile: Any, lis
             out[q, c] = out[q, count] if j[q, c] >= 0 else np.inf
 
 
+@traced
+def _write_matched(metric: Specialised, tiles: Memory, out: Memory, at: Value) -> None:
+    def column(j: Value, total: list[Value]) -> list[Value]:
+        x, y = (tiles.load((side, j), LANES64) for side in (0, 1))
+        return [metric.formula.combine(ops, total[0], metric.formula.term(ops, x, y, metric.p))]
+
+    (total,) = ops.fold(0, tiles.shape[1], 1, [ops.cast(0, ops.F64, LANES64)], column)
+    out.store(at, metric.formula.rank(ops, total), first_lanes(out.shape[0] - at, LANES64))
+
+
+@loop
+def _matched_pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, tiles: Any) -> None:
+    for at in range(0, len(i), LANES64):
+        load_tile(tiles[0], X, i, at, len(i), None)
+        load_tile(tiles[1], Y, j, at, len(i), None)
+        _write_matched(metric, tiles, out, at)
+
+
 def pairs(X: np.ndarray, Y: np.ndarray, metric: Metric, i: np.ndarray, j: np.ndarray) -> np.ndarray:
     out, d = np.empty(j.shape), X.shape[1]
     fixed, j = (metric_token(metric), frozen(X), frozen(Y)), j.astype("int32", copy=False)
 
-    def task(start: int, stop: int) -> None:
+    def listed(start: int, stop: int) -> None:
         scratch = new_tiles((d,), "float64"), np.empty(j.shape[1], dtype="int64")
         _pairs(*fixed, frozen(i[start:stop]), frozen(j[start:stop]), out[start:stop], *scratch)
 
-    threads.run(task, threads.spans(len(i), max(j.shape[1], LANES64) * 8 * pair_cost(metric, d, 8)))
+    def matched(start: int, stop: int) -> None:
+        lists = frozen(i[start:stop]), frozen(j[start:stop, 0]), out[start:stop].ravel()
+        _matched_pairs(*fixed, *lists, new_tiles((2, d), "float64"))
+
+    single = j.shape[1] == 1 and j.min(initial=0) >= 0  # then both sides can lie across the lanes
+    cost = (1 if single else max(j.shape[1], LANES64)) * 8 * pair_cost(metric, d, 8)
+    threads.run(matched if single else listed, threads.spans(len(i), cost))
     return out

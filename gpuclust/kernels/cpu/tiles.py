@@ -18,9 +18,9 @@ from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, Value
 
 _FEATURES = numba.config.CPU_FEATURES
-_WIDE = "+avx512f" in (
-    binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-)
+_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+_WIDE = "+avx512f" in _FEATURES
+HAS_PAIRED_PRODUCTS = "+avx2" in _FEATURES  # of 16-bit integers, summed into 32 bits
 
 # Two registers by eight rows on AVX-512, two by four on AVX2 and four by four on NEON: enough
 # independent sums to keep the multipliers busy, and few enough to stay in registers.

@@ -100,6 +100,12 @@ def cast(value: Any, element: Any, lanes: int = 0) -> Value:
     return value
 
 
+def reinterpret(vector: Value, element: Any) -> Value:
+    """The bits of a vector of 32-bit lanes, as lanes of `element`."""
+    lanes = vector.lanes * 32 // getattr(element, "width", 32)
+    return Value(pen.builder.bitcast(vector.ir, ir.VectorType(element, lanes)))
+
+
 def _matched(*operands: Any) -> list[Value]:
     """The operands in one type: that of a vector if there is one, else of the widest number."""
     values = [operand for operand in operands if isinstance(operand, Value)]

@@ -1,0 +1,137 @@
+"""The two screens for the nearest centre: float32, and 16-bit integers at twice its speed.
+
+A packed tile has a line per column (per pair of columns, as integers), then the rows' norms.
+An integer row is its direction times `WHOLE_NORM`, rounded, so the products sum without error.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from gpuclust.formulas import rounding
+from gpuclust.formulas.rounding import WHOLE_NORM
+from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.jit import loop
+from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.tiles import LANES32, SWEEP, load_tile, sweep, swept_rows
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.cpu.values import F32, I32, Value
+
+
+def _row_norms(tile: Memory, d: Value) -> Value:
+    def add(j: Value, total: list[Value]) -> list[Value]:
+        x = tile.load(j, LANES32)
+        return [total[0] + x * x]
+
+    return ops.sqrt(ops.fold(0, d, 1, [ops.cast(0, F32, LANES32)], add)[0])
+
+
+@traced
+def _pack_tile(packed: Memory, scratch: Memory, X: Memory, start: Value, frame: Any) -> None:
+    d, last = X.shape[1], packed.shape[0] - 1
+    floats = packed if packed.element == F32 else scratch
+    load_tile(floats, X, None, start, X.shape[0], frame)
+    norms = _row_norms(floats, d)
+    if packed.element == F32:
+        packed[last] = norms
+        return
+    norms = ops.maximum(norms, rounding.LEAST_NORM)
+    factor, packed[last] = WHOLE_NORM / norms, ops.reinterpret(norms, I32)
+    floats[d] = ops.cast(0, F32, LANES32)
+
+    def two_columns(j: Value, _: Any) -> list[Value]:
+        low, high = (ops.floor(floats.load(2 * j + i, LANES32) * factor + 0.5) for i in (0, 1))
+        packed[j] = (ops.cast(low, I32) & 0xFFFF) | ops.cast(high, I32) * 0x10000
+        return []
+
+    ops.fold(0, last, 1, [], two_columns)
+
+
+@loop
+def pack_rows(X: Any, origin: Any, scale: float, tiles: Any, scratch: Any) -> None:
+    for t in range((len(X) + LANES32 - 1) // LANES32):
+        _pack_tile(tiles[t], scratch, X, t * LANES32, (origin, scale))
+
+
+@traced
+def _store_factors(
+    centres: Memory, c: Value, frame: Any, factors: Memory, squares: Memory
+) -> Value:
+    """Store a centre as the screen multiplies it, its square and its unit. Returns its norm."""
+    d, (origin, scale) = centres.shape[1], frame
+
+    def framed(j: Value) -> tuple[Value, Value]:
+        live = first_lanes(d - j, 8)
+        return (centres.load((c, j), 8, live) - origin.load(j, 8, live)) * scale, live
+
+    def add(j: Value, total: list[Value]) -> list[Value]:
+        value, _ = framed(j)
+        return [total[0] + value * value]
+
+    square = ops.across(Value.__add__, ops.fold(0, d, 8, [ops.cast(0, ops.F64, 8)], add)[0])
+    norm, whole = ops.sqrt(square), factors.element != F32
+    norm = ops.maximum(norm, rounding.LEAST_NORM) if whole else norm
+
+    def store(j: Value, _: Any) -> list[Value]:
+        value, live = framed(j)
+        value = ops.floor(value * (WHOLE_NORM / norm) + 0.5) if whole else -2 * value
+        factors.store((c, j), value, live)
+        return []
+
+    ops.fold(0, d, 8, [], store)
+    squares[0, c], squares[1, c] = square, norm * (-2 / WHOLE_NORM**2)
+    return norm
+
+
+@loop
+def pack_centres(centres: Any, sizes: Any, origin: Any, scale: float, screen: Any) -> None:
+    """Per set: the factors; squares (infinite past the last) and units; least and largest norm."""
+    factors, squares, extremes = screen
+    for s in range(len(centres)):
+        least, most = np.inf, 0.0
+        for c in range(sizes[s]):
+            norm = _store_factors(centres[s], c, (origin, scale), factors[s], squares[s])
+            least, most = min(least, norm), max(most, norm)
+        for c in range(sizes[s], squares.shape[2]):
+            squares[s, 0, c], squares[s, 1, c] = np.inf, 0
+        extremes[s, 0], extremes[s, 1] = least, most
+
+
+def _multiply_add(total: Value, x: Value, y: Value) -> Value:
+    if x.is_real:
+        with ops.fused():
+            return total + x * y
+    # Each lane holds two 16-bit numbers. LLVM turns this pattern into one instruction.
+    x, y = (ops.cast(ops.reinterpret(v, ir.IntType(16)), I32) for v in (x, y))
+    products = x * y
+    even, odd = (ops.shuffle(products, products, range(i, products.lanes, 2)) for i in (0, 1))
+    return total + (even + odd)
+
+
+@traced
+def screen_tile(tile: Memory, screen: Any, error: Any, labels: Memory, at: Value) -> None:
+    """Label a tile's rows, -1 where in doubt."""
+    factors, squares, extremes = screen
+    (k, lines), whole = factors.shape, tile.element != F32
+    norm = ops.reinterpret(tile.load(lines, LANES32), F32)
+
+    def some_centres(first: Value, state: list[Value]) -> list[Value]:
+        best, second, label = state
+        own = [squares[0, first + i] for i in range(SWEEP)]
+        scores = [ops.cast(0 if whole else square, tile.element, LANES32) for square in own]
+        scores = sweep(_multiply_add, scores, tile, factors, swept_rows(None, first, k), 0, lines)
+        for i, score in enumerate(scores):
+            if whole:
+                score = _multiply_add(own[i], ops.cast(score, F32) * norm, squares[1, first + i])
+            second = ops.minimum(second, ops.maximum(best, score))
+            label = ops.where(score < best, ops.cast(first + i, I32), label)
+            best = ops.minimum(score, best)
+        return [best, second, label]
+
+    far = ops.cast(np.inf, F32, LANES32)
+    best, second, label = ops.fold(0, k, SWEEP, [far, far, ops.cast(0, I32, LANES32)], some_centres)
+    reach = ops.minimum(rounding.contender_norm(norm, extremes[0]), extremes[1])
+    live = first_lanes(labels.shape[0] - at, LANES32)
+    doubt = second - best <= rounding.score_margin(norm, reach, *error)
+    labels.store(at, ops.where(doubt, -1, label), live)
