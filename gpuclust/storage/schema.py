@@ -91,7 +91,7 @@ class SegmentsModel(Record):
     identifier: str | None
     transactions: Purchases | None
     decimal: Literal[".", ","] | None
-    date_orders: dict[str, Literal["dmy", "mdy", "ymd"]]
+    date_orders: dict[str, str]
     far: float
 
     @model_validator(mode="after")

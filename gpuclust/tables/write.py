@@ -24,12 +24,13 @@ _SHEET_DIGITS = 15  # a spreadsheet rounds longer numbers
 
 
 def check_output(
-    path: Path, source: Path, suffixes: Sequence[str] = (*TABLE_SUFFIXES, ".npy")
+    path: Path, *sources: Path, suffixes: Sequence[str] = (*TABLE_SUFFIXES, ".npy")
 ) -> None:
     """Refuse an output that cannot or must not be written, before any work is done."""
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"The output {path.name} must end in one of {', '.join(suffixes)}.")
-    check_not_input(path, source)
+    for source in sources:
+        check_not_input(path, source)
     check_writable(path.parent)
 
 
