@@ -1,17 +1,24 @@
 """The demonstration: two methods on the wine table that scikit-learn ships."""
 
+from pathlib import Path
+
 import click
 import numpy as np
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
+from gpuclust.cli.job import check_plot
 from gpuclust.cli.methods import by_kmeans, by_linkage, settings
-from gpuclust.cli.report import describe_clusters, grid
+from gpuclust.cli.report import describe_clusters
+from gpuclust.scores.matching import shared_rows
+from gpuclust.selection.text import grid
 from gpuclust.tables import standardize
 
 
-def run_demo(backend: str | None) -> None:
+def run_demo(backend: str | None, plot: Path | None) -> None:
     """Cluster the wines both ways, and compare the results with each other and the cultivars."""
+    if plot:
+        check_plot(plot)
     measurements, cultivars = load_wine(return_X_y=True)
     X = standardize(measurements)
     k = len(np.unique(cultivars))
@@ -22,10 +29,13 @@ def run_demo(backend: str | None) -> None:
     with settings(backend):
         kmeans = by_kmeans(X, k, restarts=10, seed=0)
         tree = by_linkage(X, k, method="complete", metric="euclidean")
+        if plot:
+            from gpuclust.cli.pictures import write_pictures
+
+            write_pictures(plot, X, None, tree)
     click.echo(f"\n{describe_clusters(kmeans)}\n\n{describe_clusters(tree)}")
 
-    shared = np.zeros((k, k), dtype=int)
-    np.add.at(shared, (kmeans.labels, tree.labels), 1)
+    shared = shared_rows(kmeans.labels, tree.labels, k, k)
     rows = [[f"K-means {i}", *map(str, row)] for i, row in enumerate(shared)]
     click.echo("\nWines in each pair of clusters")
     click.echo(grid([["", *(f"Linkage {j}" for j in range(k))], *rows]))
@@ -37,4 +47,6 @@ def run_demo(backend: str | None) -> None:
         ("Complete linkage and the cultivars", tree.labels, cultivars),
     ):
         click.echo(f"{pair:<36}{adjusted_rand_score(first, second):.2f}")
+    if plot:
+        click.echo(f"\nWrote {plot}")
     click.echo("\nWith your own table: gpuclust kmeans FILE -k 3 --scale -o clusters.csv")

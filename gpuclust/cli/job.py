@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -11,7 +12,15 @@ import numpy as np
 
 from gpuclust.cli.methods import Clustering, settings
 from gpuclust.cli.report import describe_clusters, describe_input
-from gpuclust.tables import check_output, read_table, select_features, standardize, write_labels
+from gpuclust.tables import (
+    Features,
+    Table,
+    check_output,
+    read_table,
+    select_features,
+    standardize,
+    write_labels,
+)
 from gpuclust.tables.table import count
 
 
@@ -29,31 +38,58 @@ class Job:
     decimal: str | None
     header_row: int | None
     encoding: str
+    sheet: str | None
+    plot: Path | None
 
-    def run(self, method: Callable[[np.ndarray, int], Clustering], k: int) -> None:
-        """Cluster the file's rows into k clusters."""
+    def run(self, method: Callable[[np.ndarray, int | None], Clustering], k: int | None) -> None:
+        """Cluster the file's rows into k clusters, or as many as the method chooses."""
         if self.output:
             check_output(self.output, self.file)
-        table = read_table(
-            self.file, separator=self.separator, header_row=self.header_row, encoding=self.encoding
-        )
-        for note in table.notes:
-            click.echo(f"Note: {note}", err=True)
-        features = select_features(
-            table, self.columns, decimal=self.decimal, skip_incomplete=self.skip_incomplete
-        )
-        if k > len(features.values):
+        if self.plot:
+            check_plot(self.plot, self.file)
+        table, features = self._read()
+        if k is not None and k > len(features.values):
             rows = count(len(features.values), "row")
             raise ValueError(f"Cannot make {k:,} clusters from {rows}. Choose a smaller -k.")
         click.echo(describe_input(table, features, self.scale))
-        with settings(self.backend), _file_rows(table.row_numbers[features.used_rows]):
-            clustering = method(standardize(features.values) if self.scale else features.values, k)
-        # The file comes first, so that it is written even if the report's reader has gone.
-        if self.output:
-            write_labels(self.output, table, clustering.labels, features.used_rows)
+        X = standardize(features.values) if self.scale else features.values
+        row_numbers = table.row_numbers[features.used_rows]
+        with settings(self.backend), _file_rows(row_numbers):
+            clustering = method(X, k)
+            # The files come first, so that they are written even if the report's reader has gone.
+            if self.output:
+                write_labels(self.output, table, clustering.labels, features.used_rows)
+            if self.plot:
+                from gpuclust.cli.pictures import write_pictures
+
+                names = [name + " (z-score)" * self.scale for name in features.columns]
+                write_pictures(self.plot, X, names, clustering, row_numbers)
+        if clustering.choice is not None:
+            click.echo(f"\n{clustering.choice}")
         click.echo(f"\n{describe_clusters(clustering)}")
-        if self.output:
-            click.echo(f"\nWrote {self.output}")
+        if written := [str(path) for path in (self.output, self.plot) if path]:
+            click.echo(f"\nWrote {' and '.join(written)}")
+
+    def _read(self) -> tuple[Table, Features]:
+        table = read_table(
+            self.file,
+            separator=self.separator,
+            header_row=self.header_row,
+            encoding=self.encoding,
+            sheet=self.sheet,
+        )
+        for note in table.notes:
+            click.echo(f"Note: {note}", err=True)
+        return table, select_features(
+            table, self.columns, decimal=self.decimal, skip_incomplete=self.skip_incomplete
+        )
+
+
+def check_plot(path: Path, *sources: Path) -> None:
+    """Refuse a picture that cannot be written, before any work is done."""
+    check_output(path, *sources, suffixes=(".png", ".svg", ".pdf"))
+    if not find_spec("matplotlib"):
+        raise ValueError("--plot needs matplotlib: pip install matplotlib")
 
 
 @contextmanager

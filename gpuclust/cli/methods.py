@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import gpuclust
+from gpuclust.selection.choice import Choice
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Clustering:
     within: np.ndarray
     between: float
     total: float
+    choice: Choice | None = None  # if k was chosen
+    tree: np.ndarray | None = None
+    metric: str = "euclidean"
 
 
 def settings(backend: str | None) -> AbstractContextManager[Any]:
@@ -26,16 +30,28 @@ def settings(backend: str | None) -> AbstractContextManager[Any]:
     return gpuclust.config(backend=backend, progress=sys.stderr.isatty())
 
 
-def by_kmeans(X: np.ndarray, k: int, *, restarts: int, seed: int) -> Clustering:
-    """The best of several runs of K-means."""
-    model = gpuclust.KMeans(n_clusters=k, n_init=restarts, random_state=seed).fit(X)
-    title = f"K-means, k={k} (restarts: {restarts}, seed: {seed})"
-    return Clustering(title, model.labels_, model.withinss_, model.betweenss_, model.totss_)
+def by_kmeans(
+    X: np.ndarray, k: int | None, *, restarts: int, seed: int, **choosing: Any
+) -> Clustering:
+    """The best of several runs of K-means. Without k, `choose_k` picks it."""
+    if k is None:
+        choice = gpuclust.choose_k(X, n_init=restarts, random_state=seed, **choosing)
+        model = choice.best_model
+    else:
+        choice, model = None, gpuclust.KMeans(k, n_init=restarts, random_state=seed).fit(X)
+    title = f"K-means, k={model.n_clusters} (restarts: {restarts}, seed: {seed})"
+    return Clustering(title, model.labels_, model.withinss_, model.betweenss_, model.totss_, choice)
 
 
-def by_linkage(X: np.ndarray, k: int, *, method: str, metric: str) -> Clustering:
-    """A hierarchy, cut into k clusters."""
-    labels = gpuclust.cut_tree(gpuclust.linkage(X, method, metric), n_clusters=k)[:, 0]
-    squares = gpuclust.sum_of_squares(X, labels)
+def by_linkage(
+    X: np.ndarray, k: int | None, *, method: str, metric: str, ks: Any = None, seed: int = 0
+) -> Clustering:
+    """A hierarchy, cut into k clusters. Without k, `choose_k` picks it."""
+    tree, choice = gpuclust.linkage(X, method, metric), None
+    if k is None:
+        choice = gpuclust.choose_k(X, ks, tree=tree, random_state=seed)
+        k = choice.best_k
+    labels = gpuclust.cut_tree(tree, n_clusters=k)[:, 0]
+    within, between, total = gpuclust.sum_of_squares(X, labels)
     title = f"{method.capitalize()} linkage, k={k} (metric: {metric})"
-    return Clustering(title, labels, squares.within, squares.between, squares.total)
+    return Clustering(title, labels, within, between, total, choice, tree, metric)

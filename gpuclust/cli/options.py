@@ -1,11 +1,13 @@
-"""The options that every clustering command takes."""
+"""The options that several commands take."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
 
+LINKAGES = ("single", "complete", "average", "ward")
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 _DECIMALS = {"point": ".", "comma": ","}
 
@@ -31,6 +33,11 @@ def _known_encoding(_context: click.Context, _option: click.Parameter, name: str
     return name
 
 
+def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """One decorator that adds these options, in this order."""
+    return lambda command: reduce(lambda done, option: option(done), options[::-1], command)
+
+
 backend_option = click.option(
     "--backend",
     type=click.Choice(["auto", "numpy", "cupy"], case_sensitive=False),
@@ -38,33 +45,48 @@ backend_option = click.option(
     "[default: GPUCLUST_BACKEND, or auto]",
 )
 
+
+def _cluster_count(_context: click.Context, _option: click.Parameter, text: str) -> int | None:
+    if text.lower() == "auto":
+        return None
+    if not text.isdecimal() or int(text) < 1:
+        raise click.BadParameter(f"{text!r} is neither auto nor a whole number of at least 1.")
+    return int(text)
+
+
 clusters_option = click.option(
-    "-k", "--clusters", type=click.IntRange(min=1), required=True, help="The number of clusters."
+    "-k",
+    "--clusters",
+    metavar="N|auto",
+    required=True,
+    callback=_cluster_count,
+    help="The number of clusters, or auto to have it chosen.",
 )
 
-_TABLE_OPTIONS = (
-    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+plot_option = click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write pictures of the result (.png, .svg or .pdf).",
+)
+
+kmeans_options = _together(
     click.option(
-        "--columns",
-        metavar="LIST",
-        help="Names, positions from 1 and ranges, as in Age,Income or 1-3,7 or 2-. "
-        "[default: every column of numbers that is not an identifier]",
+        "--restarts",
+        type=click.IntRange(min=1),
+        default=10,
+        show_default=True,
+        help="Runs from different starting centres; the best is kept.",
     ),
     click.option(
-        "--scale", is_flag=True, help="Use z-scores, so that units do not decide the clusters."
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        default=0,
+        show_default=True,
+        help="The same seed gives the same clusters.",
     ),
-    click.option(
-        "-o",
-        "--output",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Write the rows with their clusters (.csv, .tsv, .parquet), or the labels (.npy).",
-    ),
-    click.option(
-        "--skip-incomplete",
-        is_flag=True,
-        help="Leave out rows with a missing or non-numeric cell in a used column.",
-    ),
-    backend_option,
+)
+
+reading_options = _together(
     click.option(
         "--separator", type=_Character(_SEPARATORS), help="What separates cells. [default: found]"
     ),
@@ -85,11 +107,37 @@ _TABLE_OPTIONS = (
         callback=_known_encoding,
         help="The encoding of a text file.",
     ),
+    click.option(
+        "--sheet",
+        metavar="NAME",
+        help="A workbook's sheet, by name or by position from 1. [default: its only table]",
+    ),
 )
 
-
-def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the file, and the options that become the fields of a `Job`."""
-    for option in reversed(_TABLE_OPTIONS):
-        command = option(command)
-    return command
+# The file, and the options that become the fields of a `Job`.
+table_options = _together(
+    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+    click.option(
+        "--columns",
+        metavar="LIST",
+        help="Names, positions from 1 and ranges, as in Age,Income or 1-3,7 or 2-. "
+        "[default: every column of numbers that is not an identifier]",
+    ),
+    click.option(
+        "--scale", is_flag=True, help="Use z-scores, so that units do not decide the clusters."
+    ),
+    click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write the rows and clusters (.csv, .tsv, .xlsx, .parquet), or the labels (.npy).",
+    ),
+    click.option(
+        "--skip-incomplete",
+        is_flag=True,
+        help="Leave out rows with a missing or non-numeric cell in a used column.",
+    ),
+    plot_option,
+    backend_option,
+    reading_options,
+)

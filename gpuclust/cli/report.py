@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.cli.methods import Clustering
+from gpuclust.selection.text import figure, grid
 from gpuclust.tables import Features, Table
 from gpuclust.tables.table import count
 
@@ -35,7 +36,7 @@ def describe_clusters(clustering: Clustering) -> str:
     """Sizes and sums of squares."""
     sizes = np.bincount(clustering.labels, minlength=len(clustering.within))
     rows = [
-        [str(label), f"{size:,}", _figure(within)]
+        [str(label), f"{size:,}", figure(within)]
         for label, (size, within) in enumerate(zip(sizes, clustering.within, strict=True))
     ]
     share = f" ({clustering.between / clustering.total:.1%} of TotalSS)" if clustering.total else ""
@@ -43,25 +44,14 @@ def describe_clusters(clustering: Clustering) -> str:
         [
             clustering.title,
             grid([["Cluster", "Size", "WithinSS"], *rows]),
-            f"WithinSS   {_figure(clustering.within.sum())}",
-            f"BetweenSS  {_figure(clustering.between)}{share}",
-            f"TotalSS    {_figure(clustering.total)}",
+            f"WithinSS   {figure(clustering.within.sum())}",
+            f"BetweenSS  {figure(clustering.between)}{share}",
+            f"TotalSS    {figure(clustering.total)}",
         ]
     )
-
-
-def grid(rows: Sequence[Sequence[str]]) -> str:
-    """Cells in right-aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
 def _names(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMES:
         names = [*names[:5], "...", *names[-2:]]
     return ", ".join(name if name.isprintable() else repr(name) for name in names)
-
-
-def _figure(value: float) -> str:
-    """Seven significant digits, as R prints, but whole numbers in full while they are legible."""
-    return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.7g}"

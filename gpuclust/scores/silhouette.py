@@ -70,7 +70,12 @@ def silhouette_score(
     codes, sizes = scored_labels(labels, len(rows))
     most = len(rows) if sample_size is None else check_count("sample_size", sample_size)
     chosen = sample_by_cluster(codes, most, random_state)
-    found, codes = to_host(widths(rows, codes, chosen, metric, options, backend)), codes[chosen]
+    found = to_host(widths(rows, codes, chosen, metric, options, backend))
+    return mean_width(found, codes[chosen], sizes)
+
+
+def mean_width(found: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> float:
+    """The mean of some rows' silhouettes, with each cluster counted by its whole size."""
     return float(np.average(np.bincount(codes, found) / np.bincount(codes), weights=sizes))
 
 

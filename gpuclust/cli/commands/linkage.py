@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from gpuclust.cli.messages import plain_messages
-from gpuclust.cli.options import clusters_option, table_options
+from gpuclust.cli.options import LINKAGES, clusters_option, table_options
 
 
 @click.command("linkage")
 @clusters_option
 @click.option(
     "--method",
-    type=click.Choice(["single", "complete", "average", "ward"], case_sensitive=False),
+    type=click.Choice(LINKAGES, case_sensitive=False),
     default="ward",
     show_default=True,
     help="How the distance between two clusters is measured.",
@@ -28,10 +28,10 @@ from gpuclust.cli.options import clusters_option, table_options
 )
 @table_options
 @plain_messages()
-def command(clusters: int, method: str, metric: str, **options: Any) -> None:
+def command(clusters: int | None, method: str, metric: str, **options: Any) -> None:
     """Cluster the rows of FILE hierarchically, and cut the tree.
 
-    FILE is a text table (CSV, TSV or space-separated, plain or .gz), Parquet or .npy.
+    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
     """
     from gpuclust.cli.job import Job
     from gpuclust.cli.methods import by_linkage

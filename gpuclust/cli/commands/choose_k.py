@@ -1,0 +1,56 @@
+"""`gpuclust choose-k`."""
+
+import re
+from functools import partial
+from typing import Any
+
+import click
+
+from gpuclust.cli.messages import plain_messages
+from gpuclust.cli.options import LINKAGES, kmeans_options, table_options
+
+
+def _range(_context: click.Context, _option: click.Parameter, text: str | None) -> range | None:
+    if text is None:
+        return None
+    ends = re.fullmatch(r"(\d{1,9})-(\d{1,9})", text)
+    if not ends or not 1 <= int(ends[1]) <= int(ends[2]):
+        raise click.BadParameter(f"{text!r} is no range of numbers of clusters, such as 1-20.")
+    return range(int(ends[1]), int(ends[2]) + 1)
+
+
+@click.command("choose-k")
+@click.option(
+    "--ks",
+    metavar="FROM-TO",
+    callback=_range,
+    help="The numbers of clusters to try. [default: 1-10, and more if the evidence points there]",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["kmeans", *LINKAGES], case_sensitive=False),
+    default="kmeans",
+    show_default=True,
+    help="K-means, or the cuts of this linkage's tree.",
+)
+@click.option("--gap", is_flag=True, help="Add the gap statistic, for K-means. It is slow.")
+@kmeans_options
+@table_options
+@plain_messages()
+def command(
+    ks: range | None, method: str, gap: bool, restarts: int, seed: int, **options: Any
+) -> None:
+    """Compare numbers of clusters for the rows of FILE, and recommend one.
+
+    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
+    """
+    from gpuclust.cli.job import Job
+    from gpuclust.cli.methods import by_kmeans, by_linkage
+
+    if method == "kmeans":
+        cluster = partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap)
+    elif gap:
+        raise click.UsageError("--gap is for K-means, not for the cuts of a tree.")
+    else:
+        cluster = partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed)
+    Job(**options).run(cluster, None)

@@ -1,0 +1,160 @@
+"""`choose_k`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array, like, move
+from gpuclust.backend.choice import running_on
+from gpuclust.backend.settings import check_count, config
+from gpuclust.data.checks import as_rows
+from gpuclust.scores.labelling import as_random
+from gpuclust.selection.choice import Choice
+from gpuclust.selection.elbows import SHARP, elbow_strengths
+from gpuclust.selection.gap import gap_statistic
+from gpuclust.selection.levels import Level, Method, Scores, by_cutting, by_kmeans, scores_of
+from gpuclust.selection.verdict import outlying, recommend, trial
+
+_FIRST_END, _LAST_END = 10, 80
+_LOOKAHEAD = 2  # values of k fitted past the end, so that the last one can show an elbow
+_SMALL_CLUSTER = 20  # rows
+_TYPICAL_WORK = 2000  # centres times iterations in one restart of a sweep
+
+
+def choose_k(
+    X: Any,
+    ks: Iterable[int] | None = None,
+    *,
+    tree: Any = None,
+    n_init: int = 10,
+    gap: bool = False,
+    sample_size: int | None = 5000,
+    random_state: Any = 0,
+    backend: str = "auto",
+) -> Choice:
+    """Compare numbers of clusters, and recommend one: 1 if the rows show no structure.
+
+    Parameters
+    ----------
+    X : array of shape (n, d)
+    ks : iterable of int, optional
+        By default 1 to 10, doubled up to 80 while the evidence points past the end.
+    tree : linkage matrix of the rows of X, optional
+        Score its cuts in place of K-means.
+    n_init : int
+        Restarts of K-means for each k.
+    gap : bool
+        Add the gap statistic, which repeats the sweep on 20 tables of the size of X.
+    sample_size : int or None
+        With more rows than this, the silhouettes are sampled. None keeps them exact.
+    random_state : int, numpy.random.RandomState or None
+    backend : {"auto", "numpy", "cupy"}
+
+    Returns
+    -------
+    Choice
+        It prints as a table, with the reason for `best_k`.
+    """
+    rows, random = as_rows(X), as_random(random_state)
+    asked, n_init = _checked_ks(ks, len(rows)), check_count("n_init", n_init)
+    if sample_size is not None and check_count("sample_size", sample_size) >= len(rows):
+        sample_size = None
+    if gap and tree is not None:
+        raise ValueError("The gap statistic is for K-means, not for the cuts of a tree.")
+    with (
+        running_on(backend, rows, rows.size * n_init * _TYPICAL_WORK) as xp,
+        config(backend="numpy" if xp is np else "cupy"),
+    ):
+        data, seed = move(rows, xp), random.randint(2**31)
+        method = by_kmeans(data, n_init, random) if tree is None else by_cutting(data, tree)
+        search = _Search(data, method, lambda level: scores_of(data, level, sample_size, seed))
+        best, reason = search.decide(asked, random)
+        within = np.array([level.within for level in search.levels if level.k in search.scores])
+        gaps = gap_statistic(data, list(search.scores), within, random) if gap else (None, None)
+        model = None
+        if best.fit is not None:
+            from gpuclust.estimators.kmeans import KMeans  # only this needs scikit-learn
+
+            model = KMeans(best.k, n_init=n_init, random_state=random_state, backend=backend)
+            model._record(best.fit, X, model._rows(X, reset=True), 1.0)
+    scores = np.array(list(search.scores.values())).T
+    return Choice(
+        ks=np.array(list(search.scores)),
+        withinss=within,
+        betweenss=np.maximum(best.total - within, 0),
+        totss=best.total,
+        **dict(zip(Scores._fields, scores, strict=True)),
+        gap=gaps[0],
+        gap_error=gaps[1],
+        sample_size=sample_size,
+        best_k=best.k,
+        reason=reason,
+        labels=like(best.labels, X),
+        best_model=model,
+    )
+
+
+def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:
+    if ks is None:
+        return None
+    if not isinstance(ks, Iterable):
+        raise ValueError(f"ks must list the numbers of clusters, as range(1, 11) does; got {ks!r}.")
+    found = set()
+    for k in ks:
+        if check_count("Each of ks", k) > n:
+            raise ValueError(f"Cannot make {k:,} clusters from {n:,} rows.")
+        found.add(int(k))
+    if not found:
+        raise ValueError("ks is empty.")
+    return sorted(found)
+
+
+@dataclass
+class _Search:
+    """The levels so far. Those without scores are neighbours, there only to show the elbows."""
+
+    X: Array
+    method: Method
+    score: Callable[[Level], Scores]
+    levels: list[Level] = field(default_factory=list)
+    scores: dict[int, Scores] = field(default_factory=dict)
+
+    def decide(self, asked: list[int] | None, random: np.random.RandomState) -> tuple[Level, str]:
+        most = max(len(self.X) // 2, 1)
+        self._add(asked or list(range(1, min(_FIRST_END, most) + 1)))
+        while further := self._points_further(random):
+            end = max(self.scores)
+            if asked or end >= min(_LAST_END, most):
+                break
+            self._add(list(range(end + 1, min(2 * end, most) + 1)))
+        best, reason = recommend(self.X, self.levels, self._strengths(), random)
+        if further:
+            reason += f" The scores still improve at k={max(self.scores)}: try larger ks too."
+        return best, reason
+
+    def _add(self, ks: list[int]) -> None:
+        wanted = {1, ks[0] - 1, *ks, *range(ks[-1], ks[-1] + _LOOKAHEAD + 1)}
+        done = self.levels[-1].k if self.levels else 0
+        if new := sorted(k for k in wanted if done < k <= len(self.X)):
+            self.levels += self.method(new, self.levels)
+        self.scores |= {level.k: self.score(level) for level in self.levels if level.k in ks}
+
+    def _strengths(self) -> np.ndarray:
+        ks, within = map(np.array, zip(*((at.k, at.within) for at in self.levels), strict=True))
+        return elbow_strengths(ks, within, len(self.X)) * np.isin(ks, list(self.scores))
+
+    def _points_further(self, random: np.random.RandomState) -> bool:
+        """Whether a score peaks near the end, past any sharp elbow, where there is structure."""
+        last = next(level for level in self.levels if level.k == max(self.scores))
+        if not last.within or outlying(last)[1] < 2:
+            return False
+        ks, strengths = np.array(list(self.scores)), self._strengths()
+        silhouette, ratio, _ = ks[np.nan_to_num(list(self.scores.values()), nan=-1).argmax(axis=0)]
+        elbow = self.levels[strengths.argmax()]
+        if strengths.max() >= SHARP and outlying(elbow)[1] > 1:
+            peak = silhouette if silhouette > elbow.k else 0
+        else:  # the variance ratio rises by itself once clusters are small
+            peak = max(silhouette, ratio if len(self.X) > _SMALL_CLUSTER * last.k else 0)
+        return peak > 0.8 * last.k and trial(self.X, last, True, random).passed

@@ -1,0 +1,64 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+
+from gpuclust.backend.arrays import to_host
+from gpuclust.selection.elbows import elbow_strengths
+from gpuclust.selection.stability import stability
+from gpuclust.selection.structure import explained_by_chance, shuffled, uniform
+from gpuclust.selection.sweep import explained, sweep, withinss
+
+
+@pytest.fixture
+def random():
+    return np.random.RandomState(0)
+
+
+def test_withinss_never_rises_even_from_single_plain_runs(engine, rng, random):
+    X = rng.normal(size=(80, 2))
+    plain = partial(sweep, engine.asarray(X), random=random, restarts=1, refine=False)
+    fits = plain(range(1, 31))
+    fits += [fit for k in range(31, 41) for fit in plain([k], after=fits[29])]
+    within = np.array([withinss(fit) for fit in fits])
+    assert (np.diff(within[:30]) <= 0).all()
+    assert (within[30:] <= within[29]).all()
+    assert any(len(fit.inertias) == 2 for fit in fits), "no run needed mending"
+    for k, fit in enumerate(fits, 1):
+        squares = cdist(X, to_host(fit.best.centres), "sqeuclidean")
+        assert squares.shape[1] == k
+        assert (to_host(fit.labels) == squares.argmin(axis=1)).all()
+        assert withinss(fit) == pytest.approx(squares.min(axis=1).sum())
+
+
+def test_true_clusters_are_stable_and_a_needless_split_is_not(engine, rng, random):
+    X = engine.asarray(rng.normal(size=(300, 6)) + 20 * np.eye(3, 6).repeat(100, axis=0))
+    fits = sweep(X, [3, 4], random, 2)
+    three, four = stability(X, fits, random, resamples=8)
+    assert_allclose(three, 1)
+    assert np.sort(four)[1] < 0.75
+
+
+def test_a_shuffle_keeps_each_column_and_each_group(rng, random):
+    X = np.arange(50.0)[:, None] + [0, 100, 200]
+    copy = shuffled(X, groups=[7, 3, 7])(random)
+    assert (np.sort(copy, axis=0) == X).all()
+    assert (copy[:, 2] - copy[:, 0] == 200).all()
+    assert (copy[:, 1] - copy[:, 0] != 100).any()
+
+
+def test_references_explain_what_theory_says(engine, rng, random):
+    """Halving explains 3/4 of a uniform axis, and 2/pi of a Gaussian one."""
+    X = engine.asarray(rng.normal(size=(6000, 1)) * [1, 1])
+    assert explained(sweep(X, [2], random, 1)) == pytest.approx(2 / np.pi, abs=0.02)
+    assert explained_by_chance(X, [2], random, uniform) == pytest.approx(3 / 4, abs=0.02)
+    assert explained_by_chance(X, [2], random) == pytest.approx(1 / np.pi, abs=0.02)
+
+
+def test_a_power_law_has_no_elbow_and_a_broken_one_has_one():
+    ks = np.arange(1, 11)
+    assert_allclose(elbow_strengths(ks, ks**-0.7, 10**18), [0, *[1] * 8, 0])
+    broken = np.maximum((ks / 4) ** -3.0, (ks / 4) ** -0.5)
+    assert elbow_strengths(ks, broken, 10**18) == pytest.approx([0, 1, 1, 6, 1, 1, 1, 1, 1, 0])
