@@ -69,6 +69,8 @@ class Analysis:
         if self.segments[0].value_share is None:
             return None
         names = [column.name for column in self.column_roles.value]
+        if names == ["monetary"]:
+            return "monetary value"
         return " + ".join(names) if len(names) < 3 else f"{names[0]} + {len(names) - 1} more"
 
     @property

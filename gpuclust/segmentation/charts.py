@@ -31,7 +31,7 @@ _FONTS = (
     *("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC"),
     *("Hiragino Sans GB", "WenQuanYi Zen Hei", "Malgun Gothic", "Arial Unicode MS"),
 )
-_STYLE = {
+_STYLE: Any = {
     "font.size": 12,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -142,7 +142,7 @@ def _outcomes(figure: Any, result: Analysis) -> str:
 
 
 def telling(measures: Sequence[Measure]) -> list[Measure]:
-    """The measures from the one that differs most between segments to the one that differs least."""
+    """The measures, first those that differ most between segments."""
     return sorted(measures, key=lambda found: -np.ptp(found.contrast))
 
 

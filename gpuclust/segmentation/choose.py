@@ -57,6 +57,11 @@ class Candidate:
     def has_structure(self) -> bool:
         return self.linked or self.clumped
 
+    @property
+    def gains_enough(self) -> bool:
+        """Tight groups leave few points to gain, so halving what was left counts too."""
+        return self.gain >= min(LEAST_GAIN, 1 - self.explained)
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -129,9 +134,11 @@ def _candidates(
     ks, real = [len(result.best.centres) for result in fits], explained(fits)
     chance: Callable[..., np.ndarray] = partial(explained_by_chance, rows, ks, random)
     shuffles = chance(partial(_shuffled_features, widths), COPIES)
-    linked = _beats(real, shuffles)
+    # The copies get quicker fits than the sweep's, so the table gets the same for the comparison.
+    alike = chance(lambda X: lambda _: X, 2).mean(axis=0)
+    linked = _beats(alike, shuffles)
     # Any column of 0 and 1 beats an even spread, so that test is for numbers alone.
-    clumped = _beats(real, chance(uniform, COPIES)) & (max(widths) == 1)
+    clumped = _beats(alike, chance(uniform, COPIES)) & (max(widths) == 1)
     steady, gains = stability(rows, fits, random, RESAMPLES), np.diff(real, prepend=0)
     return [
         Candidate(
@@ -176,7 +183,7 @@ def _decide(candidates: list[Candidate], options: Options) -> tuple[int, Reason,
     if not real:
         found = any(c.has_structure for c in candidates)
         return 1, "too small" if found else "no structure", best_tried
-    if good := [c for c in real if c.gain >= LEAST_GAIN and c.stability.min() >= STABLE]:
+    if good := [c for c in real if c.gains_enough and c.stability.min() >= STABLE]:
         return good[-1].k, "rule", good[-1]
     steadiest = max(real, key=lambda c: round(c.stability.min(), 2))
     return steadiest.k, "steadiest", steadiest

@@ -59,7 +59,7 @@ def placement_notes(model: SegmentsModel, placement: Placement) -> Iterator[str]
     names, shares = [s.name for s in model.segments], [s.share for s in model.segments]
     if moved := _largest_move(names, shares, sizes):
         yield f"Drift in the segments' sizes: {moved}."
-    far = np.count_nonzero((placement.distances > model.far) & (placement.labels >= 0))
+    far = int(np.sum((placement.distances > model.far) & (placement.labels >= 0)))
     if far > 5 * FAR_SHARE * sizes.sum():
         yield (
             f"{count(far, 'row')} ({percent(far / sizes.sum())}) fit no segment well: they are "

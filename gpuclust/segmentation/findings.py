@@ -63,18 +63,19 @@ def why_this_k(result: Analysis) -> str:
     options, tried = result.options, result.choice.candidates
     size = f"holds at least {percent(options.min_share)} of the customers"
     compared = f"From 2 to {tried[-1].k} segments were tried. " if tried else ""
-    return (
-        compared
-        + {
-            "given": f"The number {result.k} was given, not chosen.",
-            "rule": f"{result.k} is the largest number that explains at least {100 * LEAST_GAIN:.0f} "
-            f"points more of the variation than one fewer, while every segment {size} and is stable.",
-            "steadiest": f"None both explains {100 * LEAST_GAIN:.0f} points more than one fewer and is "
-            f"stable throughout, so {result.k} was taken: the steadiest in which every segment {size}.",
-            "no structure": "None does clearly better than on data with no groups in it.",
-            "too small": f"Those that beat chance all fail the limit that every segment {size}.",
-        }[result.choice.reason]
-    )
+    gain = f"adds {100 * LEAST_GAIN:.0f} points to the variation explained (or halves the rest)"
+    reasons = {
+        "given": f"The number {result.k} was given, not chosen.",
+        "rule": f"{result.k} is the largest number that {gain}, while every segment {size} and "
+        "is stable.",
+        "steadiest": f"None that beats chance both {gain} and is stable throughout, so {result.k} "
+        f"was taken: the steadiest in which every segment {size}.",
+        "no structure": "None does clearly better than on data with no groups in it.",
+        "too small": f"Those that beat chance all fail the limit that every segment {size}.",
+    }
+    if not tried and result.choice.reason != "given":
+        return "The customers are all alike in their features."
+    return compared + reasons[result.choice.reason]
 
 
 def _quoted(result: Analysis, segment: int) -> str:
@@ -132,7 +133,7 @@ def _structure(result: Analysis) -> list[str]:
     if judged.clumped:
         return [
             f"The columns are hardly related: {figures}. The segments follow clumps within single "
-            "columns, so read them as convenient slices rather than types of customer."
+            "columns, so each is a slice along a column more than a type of customer."
         ]
     return [f"There is no more structure than chance would give: {figures}."]
 

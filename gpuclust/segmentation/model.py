@@ -82,7 +82,7 @@ class SegmentModel:
         if unknown := names.keys() - set(range(len(self.names))):
             raise ValueError(f"There is no segment {unknown.pop()!r}; they are numbered from 0.")
         segments = [
-            Segment(name=names.get(j, old.name), share=old.share, centre=old.centre)
+            Segment.model_validate(dict(old) | {"name": names.get(j, old.name)})
             for j, old in enumerate(self.stored.segments)
         ]
         return SegmentModel(self.stored.model_copy(update={"segments": segments}))
@@ -115,7 +115,7 @@ class SegmentModel:
         """Put new rows in the segments, with the preparation frozen.
 
         Args:
-            table: A path, or a pandas or Polars frame: transactions if the model was made from them.
+            table: A path, or a pandas or Polars frame; of transactions, if the model was.
             previous: An earlier result, as a path or frame, to show who moved.
             history: Earlier transactions, which fill the window before the first day of `table`.
             as_of: The last day of the window. By default, that of the last transaction.

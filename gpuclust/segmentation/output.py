@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.names import name_segments
 from gpuclust.segmentation.profiles import profile_table
 from gpuclust.storage.document import read_model
 from gpuclust.tables.files import check_not_input, check_writable, nearest_existing, whole_folder
@@ -31,17 +30,24 @@ def check_folder(folder: Path, source: Path | None) -> None:
 
 
 def keep_edited_names(result: Result, folder: Path) -> Result:
-    """Adopt the names in the folder's model, if its segments are these and these are unnamed."""
+    """Adopt the names that were edited in the folder's model, if its segments are these."""
     try:
         earlier = read_model(folder / "model.json")
     except (OSError, ValueError):
         return result
-    centres = [segment.centre for segment in result.model.stored.segments]
-    if earlier.kind != "segments" or [segment.centre for segment in earlier.segments] != centres:
+    now = result.model.stored.segments
+    if earlier.kind != "segments" or [s.centre for s in earlier.segments] != [
+        s.centre for s in now
+    ]:
         return result
-    automatic = name_segments(result.measures, result.k)
-    unnamed = (j for j in range(result.k) if result.names[j] == automatic[j])
-    return result.renamed({j: earlier.segments[j].name for j in unnamed})
+    pairs = enumerate(zip(earlier.segments, now, strict=True))
+    return result.renamed(
+        {
+            j: old.name
+            for j, (old, new) in pairs
+            if old.name != old.suggested and new.name == new.suggested
+        }
+    )
 
 
 def write_folder(result: Analysis, folder: Path) -> None:

@@ -17,6 +17,7 @@ from gpuclust.segmentation.transactions import window_sentence
 
 _TRAITS = 5
 _NOTABLE = 0.1
+_RARE = 0.02
 
 
 def report(result: Analysis, charts: Sequence[Chart], images: Sequence[bytes]) -> str:
@@ -58,6 +59,7 @@ def report(result: Analysis, charts: Sequence[Chart], images: Sequence[bytes]) -
         colours=COLOURS,
         choose=choose,
         clip=CLIP,
+        rare=None if all(map(_is_common, result.measures)) else _RARE,
         borderline=BORDERLINE,
         version=gpuclust.__version__,
     )
@@ -73,15 +75,27 @@ def _traits(result: Analysis, segment: int) -> list[Measure]:
     best: dict[str, Measure] = {}
     for found in sorted(result.measures, key=lambda m: -abs(m.contrast[segment])):
         differs = found.values[segment] != found.values[-1]
-        if found.use != "outcome" and differs and abs(found.contrast[segment]) >= _NOTABLE:
+        known = 2 * found.rows[segment] > result.segments[segment].rows
+        if (
+            found.use != "outcome"
+            and differs
+            and known
+            and abs(found.contrast[segment]) >= _NOTABLE
+        ):
             best.setdefault(found.column.name, found)
     return list(best.values())[:_TRAITS]
+
+
+def _is_common(found: Measure) -> bool:
+    return found.level is None or found.is_flag or bool((found.values >= _RARE).any())
 
 
 def _sections(result: Analysis) -> list[tuple[str, list[Measure]]]:
     """Every measure by role, the most telling columns first and a column's categories together."""
     titles = {"outcome": "Outcomes", "feature": "Features", "descriptive": "Not segmented on"}
     order = list(dict.fromkeys(found.column.name for found in telling(result.measures)))
-    ranked = sorted(result.measures, key=lambda found: order.index(found.column.name))
+    ranked = sorted(
+        filter(_is_common, result.measures), key=lambda found: order.index(found.column.name)
+    )
     sections = [(title, [m for m in ranked if m.use == use]) for use, title in titles.items()]
     return [(title, measures) for title, measures in sections if measures]

@@ -34,7 +34,7 @@ def assign_roles(reader: Reader, options: Options, measured: Collection[str] = (
     """Decide the roles. A table made from transactions has IDs first, and `measured` columns."""
     asked, categories = _asked(reader, options), _listed(reader, options, "categories")
     kinds = dict.fromkeys(measured, "number") | dict.fromkeys(categories, "category")
-    roles = []
+    roles: list[Role] = []
     for name in reader.table.cells.columns:
         if measured and not roles and name not in asked:
             role = Role(reader.column(name, "category"), "identifier", "given in --customer")

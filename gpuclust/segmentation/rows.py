@@ -49,7 +49,7 @@ class Rows:
             )
 
     def _decimal(self) -> str:
-        """A spreadsheet that saves with semicolons expects decimal commas, unless it wrote points."""
+        """Semicolons go with decimal commas, unless the file shows points."""
         if self.table.separator != ";":
             return "."
         text = self.table.cells.head(1000).select(pl.col(pl.String))

@@ -140,7 +140,7 @@ def _analyse(
     names = name_segments(measures, len(profiles))
     stored = SegmentsModel(
         segments=[
-            Segment(name=name, share=profile.share, centre=centre)
+            Segment(name=name, suggested=name, share=profile.share, centre=centre)
             for name, profile, centre in zip(names, profiles, choice.centres.tolist(), strict=True)
         ],
         features=features,

@@ -67,7 +67,10 @@ def width_of(feature: Feature) -> int:
 
 
 class Segment(Record):
+    """`name` is the user's to edit; it starts as `suggested`."""
+
     name: str = Field(min_length=1)
+    suggested: str
     share: Share
     centre: list[float]
 

@@ -1,0 +1,109 @@
+"""`gpuclust assign`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpuclust.cli.commands.segment import as_of_option, date_order_option
+from gpuclust.cli.messages import plain_messages
+from gpuclust.cli.options import backend_option, reading_options
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOR_SEGMENTS = ("previous", "history", "as_of", "allow_missing", "date_order")
+_FOR_KMEANS = ("columns", "skip_incomplete")
+
+
+@click.command("assign")
+@click.argument("model", type=_FILE)
+@click.argument("file", type=_FILE)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the rows with their segments (.csv, .tsv, .parquet or .xlsx).",
+)
+@click.option("--previous", type=_FILE, help="An earlier output of this model: shows who moved.")
+@click.option("--history", type=_FILE, help="Transactions: earlier ones, to fill the window.")
+@as_of_option
+@click.option("--allow-missing", is_flag=True, help="Go on without features that FILE lacks.")
+@click.option("--columns", metavar="LIST", help="K-means model: the columns, in the model's order.")
+@click.option("--skip-incomplete", is_flag=True, help="K-means model: leave out rows with gaps.")
+@backend_option
+@reading_options
+@date_order_option
+@plain_messages()
+def command(
+    model: Path, file: Path, output: Path | None, backend: str | None, **given: Any
+) -> None:
+    """Put the rows of FILE in the segments of a saved MODEL.
+
+    MODEL is the model.json of `gpuclust segment`, or a file from KMeans.save.
+    """
+    from gpuclust.cli.methods import settings
+    from gpuclust.segmentation.load import load_model
+    from gpuclust.segmentation.model import SegmentModel
+    from gpuclust.tables import check_output
+
+    if output:
+        check_output(output, *filter(None, (model, file, given["previous"], given["history"])))
+    loaded = load_model(model)
+    segments = isinstance(loaded, SegmentModel)
+    for name in _FOR_KMEANS if segments else _FOR_SEGMENTS:
+        if given.pop(name):
+            kind = "a segmentation" if segments else "a K-means"
+            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {kind} model.")
+    with settings(backend):
+        (_to_segments if segments else _to_clusters)(loaded, file, output, **given)
+    click.echo(f"\nWrote {output}" if output else "\nTo write the rows, pass -o FILE.")
+
+
+def _to_segments(model: Any, file: Path, output: Path | None, **options: Any) -> None:
+    from gpuclust.segmentation.summary import assignment_summary, printable
+
+    assignment = model.assign(file, **options)
+    for kind, messages in (("Note", assignment.notes), ("Warning", assignment.warnings)):
+        for message in messages:
+            click.echo(f"{kind}: {printable(message)}", err=True)
+    if output:
+        assignment.save(output)
+    click.echo(assignment_summary(model, assignment))
+
+
+def _to_clusters(
+    model: Any,
+    file: Path,
+    output: Path | None,
+    columns: str | None,
+    skip_incomplete: bool,
+    decimal: str | None,
+    **reading: Any,
+) -> None:
+    from copy import copy
+
+    import numpy as np
+
+    from gpuclust.cli.report import grid
+    from gpuclust.segmentation.summary import printable
+    from gpuclust.tables import read_table, select_features, write_labels
+    from gpuclust.tables.table import count
+
+    table, model = read_table(file, **reading), copy(model)
+    for note in table.notes:
+        click.echo(f"Note: {note}", err=True)
+    # The columns are matched here, so the estimator need not look for their names.
+    names = list(vars(model).pop("feature_names_in_", []))
+    listed = columns or names or None
+    features = select_features(table, listed, decimal=decimal, skip_incomplete=skip_incomplete)
+    used = printable(", ".join(features.columns))
+    if len(features.columns) != model.n_features_in_:
+        raise ValueError(
+            f"The model takes {count(model.n_features_in_, 'column')}, not "
+            f"{len(features.columns)} ({used[:200]}). Choose with --columns."
+        )
+    labels = model.set_params(backend="auto").predict(features.values)
+    if output:
+        write_labels(output, table, labels, features.used_rows)
+    sizes = np.bincount(labels, minlength=len(model.cluster_centers_))
+    click.echo(f"Rows used: {len(labels):,} of {table.cells.height:,}\nColumns used: {used}\n")
+    click.echo(grid([["Cluster", "Size"], *([str(j), f"{n:,}"] for j, n in enumerate(sizes))]))

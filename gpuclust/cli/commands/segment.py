@@ -1,0 +1,116 @@
+"""`gpuclust segment`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpuclust.cli.messages import plain_messages
+from gpuclust.cli.options import backend_option, reading_options
+
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+    help="The order of day, month and year in dates such as 03/04/2024. [default: found]",
+)
+as_of_option = click.option(
+    "--as-of",
+    metavar="YYYY-MM-DD",
+    help="Transactions: the day at which recency is measured. [default: the last in FILE]",
+)
+
+_COLUMN_OPTIONS = (
+    ("--features", "LIST", "Segment on these columns only. [default: the measurements]"),
+    ("--describe", "LIST", "Compare these across segments, but do not segment on them."),
+    ("--outcome", "LIST", "The same for results such as churn, which lead the findings."),
+    ("--ignore", "LIST", "Leave these out."),
+    ("--categories", "LIST", "Read the numbers in these columns as codes."),
+    ("--value", "LIST", "The columns that add up to a customer's worth. [default: found]"),
+    ("--id", "COLUMN", "What names a customer. [default: found]"),
+    ("--customer", "COLUMN", "Transactions: who bought."),
+    ("--date", "COLUMN", "Transactions: when."),
+    ("--amount", "COLUMN", "Transactions: for how much; negative for a return."),
+    ("--quantity", "COLUMN", "Transactions: with --price, in place of --amount."),
+    ("--price", "COLUMN", "Transactions: the price of one unit."),
+    (
+        "--invoice",
+        "COLUMN",
+        "Transactions: what tells purchases apart. [default: found, or the day]",
+    ),
+)
+
+
+def _column_options(function: Callable[..., None]) -> Callable[..., None]:
+    for name, metavar, text in reversed(_COLUMN_OPTIONS):
+        function = click.option(name, metavar=metavar, help=text)(function)
+    return function
+
+
+@click.command("segment")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the report, the tables, the charts and the model.",
+)
+@click.option("-k", type=click.IntRange(min=1), help="The number of segments. [default: chosen]")
+@click.option("--min-k", type=click.IntRange(min=1), help="The fewest to choose. [default: 1]")
+@click.option("--max-k", type=click.IntRange(min=1), help="The most to choose. [default: 8]")
+@click.option(
+    "--min-share",
+    type=click.FloatRange(0, 0.5),
+    help="The least share of the rows in a chosen segment. [default: 0.05]",
+)
+@_column_options
+@as_of_option
+@click.option(
+    "--window",
+    type=click.IntRange(min=1),
+    metavar="DAYS",
+    help="Transactions: the days up to --as-of that count. [default: all]",
+)
+@click.option(
+    "--each-row", is_flag=True, help="Segment the rows even if they look like transactions."
+)
+@click.option(
+    "--seed-from",
+    type=click.Choice(["ward", "complete", "average"], case_sensitive=False),
+    help="Start K-means from a cut of this linkage.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), help="Reruns with one seed agree. [default: 0]"
+)
+@backend_option
+@reading_options
+@date_order_option
+@plain_messages()
+def command(file: Path, output: Path | None, backend: str | None, **options: Any) -> None:
+    """Segment the customers in FILE, and explain the segments.
+
+    FILE is a text table, a workbook or Parquet, with a row for each customer. For a log of
+    transactions, name its --customer, --date and --amount.
+
+    A LIST holds names, positions from 1 and ranges, as in Age,Income or 3-7.
+    """
+    from gpuclust.cli.methods import settings
+    from gpuclust.segmentation.output import check_folder
+    from gpuclust.segmentation.run import segment
+    from gpuclust.segmentation.summary import printable
+
+    if output:
+        check_folder(output, file)
+    with settings(backend):
+        result = segment(
+            file, **{name: given for name, given in options.items() if given is not None}
+        )
+    for note in result.notes:
+        click.echo(f"Note: {printable(note)}", err=True)
+    if output:
+        result = result.save(output)
+    click.echo(result)
+    if output:
+        click.echo(f"\nWrote {output}. Open {output / 'report.html'} first.")
+    else:
+        click.echo("\nFor the report, and each customer's segment, pass -o FOLDER.")
