@@ -9,7 +9,7 @@ from typing import Any
 
 from gpuclust.bench.families import FAMILIES
 
-Call = Callable[[Any], Any]
+Call = Callable[[Any], Any]  # if it has a method `calibrate(input)`, that runs first, untimed
 
 
 def close(ours: Any, theirs: Any, tolerance: float = 1e-9) -> bool:

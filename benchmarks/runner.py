@@ -45,6 +45,8 @@ def _run_apart(
 
     def child() -> None:
         try:
+            if hasattr(call, "calibrate"):
+                call.calibrate(data)
             np.ones(150_000_000)  # a virtual machine is slow to hand out memory the first time
             timing, result = measure(timed, always_warm=always_warm)
             figures = {name: float(f"{value:.4g}") for name, value in timing._asdict().items()}

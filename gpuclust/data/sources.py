@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import chain, pairwise
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
 
+from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, move, namespace
 from gpuclust.data.extent import Extent, extent_of, joined
 
@@ -30,6 +32,7 @@ class RowSource(ABC):
     shape: tuple[int, int]
     dtype: np.dtype
     weights: np.ndarray | None  # on the host
+    resident = True  # whether the blocks stay in memory, so that a packed copy is worth keeping
 
     @abstractmethod
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
@@ -37,7 +40,7 @@ class RowSource(ABC):
 
     @abstractmethod
     def take(self, rows: np.ndarray) -> Array:
-        """The listed rows in float64, with the shape of `rows` and one more axis."""
+        """The listed rows, with the shape of `rows` and one more axis."""
 
     def each(self, step: Callable[..., None], *args: Any) -> None:
         """Run a step for its effect on the blocks' state."""
@@ -52,6 +55,10 @@ class RowSource(ABC):
         """Join a step's results, which have an entry per row."""
         parts = list(self.map(step, *args))
         return parts[0] if len(parts) == 1 else self.xp.concatenate(parts)
+
+    def converted(self, convert: Callable[[Array, int], Array]) -> "RowSource":
+        """This source, with `convert(rows, first row's number)` making its rows float64 ones."""
+        return _Converted(self, convert)
 
     @cached_property
     def extent(self) -> Extent:
@@ -75,14 +82,47 @@ class ArraySource(RowSource):
     ) -> None:
         self.xp, self.shape, self.dtype, self.weights = namespace(X), X.shape, X.dtype, weights
         self._X = X
-        self._blocks = [
+        self.blocks = [
             Block(X[a:b], None if weights is None else move(weights[a:b], self.xp), a)
             for a, b in pairwise([0, *cuts, len(X)])
             if a < b
         ]
 
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
-        return (step(block, *args) for block in self._blocks)
+        return (step(block, *args) for block in self.blocks)
 
     def take(self, rows: np.ndarray) -> Array:
-        return self._X[move(rows, self.xp)].astype("float64", copy=False)
+        return self._X.take(move(rows, self.xp), axis=0)
+
+
+class _Converted(RowSource):
+    def __init__(self, parent: RowSource, convert: Callable[[Array, int], Array]) -> None:
+        self.xp, self.shape, self.weights = parent.xp, parent.shape, parent.weights
+        self.dtype, self._parent, self._convert = np.dtype("float64"), parent, convert
+        self.resident = parent.resident and memory.is_free(self.xp, 16 * prod(self.shape))
+
+    def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
+        found = self._parent.map(_on_converted, self._convert, self.resident, step, args)
+        return chain.from_iterable(found)
+
+    def take(self, rows: np.ndarray) -> Array:
+        return self._convert(self._parent.take(rows), 0)
+
+
+def _on_converted(
+    block: Block, convert: Callable[..., Array], keep: bool, step: Callable[..., T], args: tuple
+) -> list[T]:
+    """Run a step on the block's converted rows: kept whole, or else made again a slab at a time."""
+    n, d = block.X.shape
+    if convert not in block.state:
+        parts = [slice(0, n)] if keep else memory.slabs(namespace(block.X), 16 * d, n)
+        block.state[convert] = [(part, {}) for part in parts]
+    results = []
+    for part, state in block.state[convert]:
+        start = block.start + part.start
+        rows = state["rows"] if "rows" in state else convert(block.X[part], start)
+        if keep:
+            state["rows"] = rows
+        weights = None if block.weights is None else block.weights[part]
+        results.append(step(Block(rows, weights, start, state), *args))
+    return results

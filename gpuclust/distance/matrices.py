@@ -47,7 +47,7 @@ def cdist(
     X = as_rows(XA, "X", batched=True, least=0)
     Y = X if XB is XA else as_rows(XB, "Y", batched=True, least=0)
     result = _distances(X, Y, metric, options, out, backend)
-    return like(result, XA) if out is None else out
+    return _returned(result, XA, out)
 
 
 def pdist(
@@ -58,7 +58,7 @@ def pdist(
     The other parameters are those of `cdist`.
     """
     result = _distances(as_rows(X, batched=True, least=0), None, metric, options, out, backend)
-    return like(result, X) if out is None else out
+    return _returned(result, X, out)
 
 
 def pairwise_distances(
@@ -82,6 +82,11 @@ def pairwise_distances(
             raise ValueError("Precomputed distances need a column per row of Y, and none negative.")
         return like(matrix, X)
     return cdist(X, X if Y is None else Y, metric, backend=backend, **options)
+
+
+def _returned(result: Array, given: Any, out: Any) -> Any:
+    handed = like(result, given if out is None else out)  # this makes the caller's stream wait
+    return handed if out is None else out
 
 
 def _distances(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
@@ -16,12 +17,14 @@ class Clusterer(ClusterMixin, BaseEstimator):
     backend: str
 
     def _rows(self, X: Any, reset: bool, least: int = 1) -> Array:
-        """Check X, and record its columns or compare them with those of the fit."""
         rows = as_rows(X, least=least)
-        validate_data(
-            self, X if hasattr(X, "columns") else rows, reset=reset, skip_check_array=True
-        )
+        self._check_columns(X, rows, reset)
         return rows
+
+    def _check_columns(self, X: Any, shaped: Any, reset: bool) -> None:
+        """Record the columns of X, or compare them with those of the fit."""
+        table = X if hasattr(X, "columns") else np.broadcast_to(0.0, (1, shaped.shape[1]))
+        validate_data(self, table, reset=reset, skip_check_array=True)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -85,12 +85,13 @@ SQEUCLIDEAN = Metric("sqeuclidean", _square, power=2, in_float32=True, linear=Tr
 EUCLIDEAN = replace(
     SQEUCLIDEAN, name="euclidean", linear=False, finish=lambda ops, rank, d, p: ops.sqrt(rank)
 )
+CITYBLOCK = Metric("cityblock", _gap, power=1, in_float32=True)
 _METRICS = {
     metric.name: metric
     for metric in (
         EUCLIDEAN,
         SQEUCLIDEAN,
-        Metric("cityblock", _gap, power=1, in_float32=True),
+        CITYBLOCK,
         Metric("chebyshev", _gap, lambda ops, a, b: ops.maximum(a, b), power=1, in_float32=True),
         Metric(
             "minkowski",

@@ -10,13 +10,14 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.backend.progress import progress
-from gpuclust.data.extent import extent_of
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans import seeding
-from gpuclust.kmeans.batch import Batch, pack
-from gpuclust.kmeans.lloyd import Outcome, Step, lloyd
-from gpuclust.kmeans.sums import grids_for
+from gpuclust.kmeans.batch import Batch
+from gpuclust.kmeans.lloyd import Outcome, Pace, Step, lloyd
+from gpuclust.kmeans.refine import refined
+from gpuclust.kmeans.sample import stacked
+from gpuclust.kmeans.space import Geometry, Space
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Job:
     tol: float
     random: np.random.RandomState
     refine: bool = False  # whether to look beyond plain Lloyd for a better optimum
+    metric: str = "euclidean"
 
 
 class Fit(NamedTuple):
@@ -38,21 +40,22 @@ class Fit(NamedTuple):
     best: Outcome
     labels: Array
     inertias: np.ndarray  # of every restart
-    total: float
+    total: float  # the sum of squares of the prepared rows
 
 
 def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None) -> list[Fit]:
     """Run the job, showing each step to `watch`. Returns a fit for each of `job.ks`."""
-    frame = _frame(source, None if isinstance(job.init, str) else job.init)
-    source.each(pack, frame)
-    least_shift = job.tol * _mean_variance(source) if job.tol else 0.0
+    space = Space(source, job.metric, None if isinstance(job.init, str) else job.init)
+    space.pack()
+    source, hurry = space.source, job.refine and space.geometry.from_sums
+    pace = Pace(job.max_iter, job.tol * _mean_variance(source) if job.tol else 0.0, momentum=hurry)
     best: dict[int, Outcome] = {}
     sizes = np.tile(job.ks, job.restarts)
     inertias = np.empty(len(sizes))
     with progress("K-means", None, "iterations") as advance:
-        for names in _batches(source, sizes):
-            batch, ended = Batch(source, frame, _seeds(source, job, names), sizes[names]), []
-            for step in lloyd(batch, names, job.max_iter, least_shift):
+        for names in _batches(space, sizes):
+            batch, ended = Batch(space, _seeds(space, job, names), sizes[names]), []
+            for step in lloyd(batch, names, pace):
                 ended += step.ended
                 advance(1)
                 if watch is not None:
@@ -72,27 +75,33 @@ def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None)
     ]
 
 
-def assign(source: RowSource, centres: np.ndarray) -> Array:
+def evaluate(space: Space, centres: Array) -> Fit:
+    """The fit that these centres (k, d) give as they are."""
+    batch, done = Batch(space, centres[None], np.array([len(centres)])), np.array([True])
+    sums, (within,) = batch.sums, batch.retire(done, [0])
+    total = scatter_about(space.source, sums.pooled().means()[0, 0], weighted=True)
+    labels = space.source.rows_of(_finished_labels, 0)
+    return Fit(
+        Outcome(0, centres, sums, within, 0, False), labels, within.sum(keepdims=True), total
+    )
+
+
+def assign(source: RowSource, centres: np.ndarray, metric: str = "euclidean") -> Array:
     """The nearest of these float64 centres for each row."""
-    return source.rows_of(_labels, move(centres[None], source.xp), _frame(source, centres))
+    space = Space(source, metric, centres)
+    compared = space.geometry.compared(space.on_device(centres[None]))
+    return space.source.rows_of(_labels, space.geometry, compared, space.frame)
 
 
-def objective(source: RowSource, centres: np.ndarray) -> float:
-    """The weighted sum of squares about each row's nearest centre."""
-    return float(source.sum(_objective, move(centres[None], source.xp), _frame(source, centres)))
+def objective(source: RowSource, centres: np.ndarray, metric: str = "euclidean") -> float:
+    """The weighted sum of each row's cost at its nearest centre."""
+    space = Space(source, metric, centres)
+    compared = space.geometry.compared(space.on_device(centres[None]))
+    return float(space.source.sum(_objective, space.geometry, compared, space.frame))
 
 
 def scatter_about(source: RowSource, point: Array, weighted: bool) -> float:
     return float(source.sum(_scatter_about, point, weighted))
-
-
-def _frame(source: RowSource, centres: np.ndarray | None) -> Frame:
-    source.extent.check_power(2)
-    if centres is None:
-        return source.extent.frame(source.xp)
-    extent = extent_of(centres, "The centres")
-    extent.check_power(2)
-    return source.extent.frame(source.xp, extent)
 
 
 def _mean_variance(source: RowSource) -> float:
@@ -101,24 +110,33 @@ def _mean_variance(source: RowSource) -> float:
     return total / (source.shape[0] * source.shape[1])
 
 
-def _batches(source: RowSource, sizes: np.ndarray) -> list[np.ndarray]:
+def _batches(space: Space, sizes: np.ndarray) -> list[np.ndarray]:
     """The names of the runs, in as few batches as memory allows."""
     names = np.arange(len(sizes))
     if len(names) == 1:
         return [names]
-    per_set = 16 * source.shape[0] + 40 * int(sizes.max()) * grids_for(source).rows.size
-    most = max(1, memory.budget(source.xp, per_set * len(names)) // per_set)
+    per_set = 16 * space.source.shape[0] + 40 * int(sizes.max()) * space.grids.rows.size
+    most = max(1, memory.budget(space.xp, per_set * len(names)) // per_set)
     return np.array_split(names, -(-len(names) // most))
 
 
-def _seeds(source: RowSource, job: Job, names: np.ndarray) -> Array:
-    """(sets, max(ks), d). The first k seeds of a set are themselves a seeding for k."""
-    k = max(job.ks)
+def _seeds(space: Space, job: Job, names: np.ndarray) -> Array:
+    """(sets, k, d), where k is the most that any of these runs has."""
+    ks = [job.ks[name % len(job.ks)] for name in names.tolist()]
+    if job.refine and isinstance(job.init, str) and job.init == "k-means++":
+        return stacked(space, refined(space, ks, job.random))[0]
     if not isinstance(job.init, str):
-        return move(job.init[names], source.xp)
-    if job.init == "random":
-        return source.take(np.array([seeding.random_rows(source, k, job.random) for _ in names]))
-    return source.take(seeding.plusplus_rows(source, k, len(names), job.random))
+        seeds = space.on_device(job.init[names])
+    elif job.init == "random":
+        drawn = [seeding.random_rows(space.source, max(job.ks), job.random) for _ in names]
+        seeds = space.seeds_at(np.array(drawn))
+    else:  # the first k seeds of a set are themselves a seeding for k
+        seeds = space.seeds_at(
+            seeding.plusplus_rows(space.source, max(job.ks), len(ks), job.random)
+        )
+    if not job.refine:
+        return seeds
+    return stacked(space, refined(space, [seeds[s, :k] for s, k in enumerate(ks)], job.random))[0]
 
 
 def _keep_only(block: Block, names: list[int]) -> None:
@@ -131,13 +149,13 @@ def _finished_labels(block: Block, name: int) -> Array:
     return block.state["finished"].pop(name)
 
 
-def _labels(block: Block, centres: Array, frame: Frame) -> Array:
-    return kernels.nearest_centre(block.X, centres, frame)[0]
+def _labels(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
+    return geometry.labels(block, centres, None, frame)[0]
 
 
-def _objective(block: Block, centres: Array, frame: Frame) -> Array:
-    labels = _labels(block, centres, frame)[None]
-    return kernels.scatter(block.X, block.weights, labels, centres).sum()
+def _objective(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
+    labels = geometry.labels(block, centres, None, frame)
+    return geometry.scatter(block, labels, centres).sum() * geometry.cost
 
 
 def _scatter_about(block: Block, point: Array, weighted: bool) -> Array:

@@ -35,10 +35,10 @@ def plusplus_rows(
     source.each(_reset, sets, np.inf)
     with progress("seeding", k - 1, "centres") as advance:
         for c in range(1, k):
-            source.each(_add_seeds, source.take(chosen[:, c - 1]))
+            source.each(_add_seeds, source.take(chosen[:, c - 1]).astype("float64"))
             rows = _draw(source, uniform[:, 1 + (c - 1) * trials : 1 + c * trials])
             rows = np.where(rows < 0, chosen[:, :1], rows)  # every row is on a seed already
-            costs = to_host(source.sum(_seed_costs, source.take(rows)))
+            costs = to_host(source.sum(_seed_costs, source.take(rows).astype("float64")))
             best = (costs <= costs.min(axis=1, keepdims=True) * (1 + TIE)).argmax(axis=1)
             chosen[:, c] = rows[np.arange(sets), best]
             advance(1)

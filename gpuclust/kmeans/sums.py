@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, move, namespace
+from gpuclust.data.extent import Extent
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.words import join_words, word_grid
 
@@ -17,8 +18,10 @@ class Grids(NamedTuple):
     weights: Array | None
 
 
-def grids_for(source: RowSource) -> Grids:
-    largest, least, n = source.extent.largest, source.extent.least, source.shape[0]
+def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
+    """Grids for the rows of `source`, which lie within `extent` if that is given."""
+    extent = extent or source.extent
+    largest, least, n = extent.largest, extent.least, source.shape[0]
     if source.weights is None:
         digits = np.finfo(source.dtype).nmant + 1
         return Grids(move(word_grid(largest, least, digits, n), source.xp), None)

@@ -36,12 +36,17 @@ def sum_of_squares(
         as_weights(sample_weight, len(rows)),
     )
     with running_on(backend, rows, rows.size) as xp:
-        source, on_device = ArraySource(move(rows, xp), weights), move(codes[None], xp)
-        source.extent.check_power(2)
-        sums = cluster_sums(source, on_device, k)
-        within = source.sum(_scatter, on_device, sums.means())[0] * scale
-        total = scatter_about(source, sums.pooled().means()[0, 0], weighted=True) * scale
+        within, total = squares_of(ArraySource(move(rows, xp), weights), move(codes, xp), k)
+        within, total = within * scale, total * scale
         return SumOfSquares(like(within, X), max(total - float(within.sum()), 0.0), total)
+
+
+def squares_of(source: RowSource, labels: Array, k: int) -> tuple[Array, float]:
+    """WithinSS per cluster and TotalSS, for int32 labels below k."""
+    source.extent.check_power(2)
+    sums = cluster_sums(source, labels[None], k)
+    total = scatter_about(source, sums.pooled().means()[0, 0], weighted=True)
+    return source.sum(_scatter, labels[None], sums.means())[0], total
 
 
 def cluster_sums(source: RowSource, labels: Array, k: int) -> Sums:

@@ -16,7 +16,7 @@ def failed_by_scikit_learn_too(estimator):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [gpuclust.KMeans(), gpuclust.AgglomerativeClustering()],
+    [gpuclust.KMeans(), gpuclust.MiniBatchKMeans(), gpuclust.AgglomerativeClustering()],
     expected_failed_checks=failed_by_scikit_learn_too,
 )
 def test_scikit_learns_estimator_checks(estimator, check):

@@ -15,7 +15,7 @@ from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.fit import Job, fit
 from tests import naive
-from tests.shapes import column, tables
+from tests.shapes import SHAPES, column, tables
 
 
 def from_seeds(X, seeds, weights=None, **options):
@@ -190,3 +190,14 @@ def test_sets_of_different_sizes_share_a_batch(engine, rng):
         centres, labels = naive.lloyd(X, X[:k])
         assert_array_equal(to_host(found.labels), labels)
         assert_allclose(to_host(found.best.centres), centres, 1e-15)
+
+
+@pytest.mark.parametrize("d", [24, 33, 700])
+@pytest.mark.parametrize("shape", ["noise", "grid", "heavy tails", "tight groups", "equal rows"])
+def test_wide_rows_on_a_border_get_the_float64_label(rng, d, shape):
+    X, model = SHAPES[shape](rng, 400, d), KMeans(90)
+    centres = model.cluster_centers_ = X[:90]
+    a, b = centres[rng.integers(90, size=(2, 400))]
+    rows = a + (b - a) * (0.5 + rng.normal(size=(400, 1)) * 10.0 ** rng.integers(-9, -1, (400, 1)))
+    rows = np.vstack([rows, X, X.mean(axis=0)])
+    assert_array_equal(model.predict(rows), naive.labels(rows, centres))

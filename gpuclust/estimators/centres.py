@@ -1,0 +1,161 @@
+"""What `KMeans` and `MiniBatchKMeans` share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from gpuclust.backend.arrays import Array, like, namespace, to_host
+from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.data.checks import as_numbers, as_rows, refuse_non_finite
+from gpuclust.data.opening import opened
+from gpuclust.data.sources import Block, RowSource
+from gpuclust.distance.matrices import cdist
+from gpuclust.estimators.base import Clusterer
+from gpuclust.kmeans.fit import Fit, Job, assign, objective
+from gpuclust.kmeans.space import GEOMETRIES
+from gpuclust.scores.squares import squares_of
+
+
+def check_enough_rows(source: RowSource, k: int) -> None:
+    n = source.shape[0] if source.weights is None else np.count_nonzero(source.weights)
+    if n < k:
+        which = "" if source.weights is None else " of non-zero weight"
+        raise ValueError(f"Too few rows{which}: n_samples={n} should be >= n_clusters={k}.")
+
+
+class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """A model that gives each row to its nearest centre."""
+
+    n_clusters: int
+    init: Any
+    n_init: int | str
+    tol: float
+    random_state: Any
+    metric: str
+    cluster_centers_: Any
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """`fit`, then `transform`."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """`fit`, and return the labels."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+
+    def predict(self, X: Any) -> Any:
+        """The nearest centre of each row, ties to the lowest index."""
+        centres = self._centres()
+        with self._opened(X, None) as (source, _):
+            return like(assign(source, centres, self.metric), X)
+
+    def transform(self, X: Any) -> Any:
+        """The distance from each row to each centre, in the model's metric."""
+        centres = self._centres()
+        with self._opened(X, None) as (source, _):
+            source.extent.check_power(2)
+            return like(source.rows_of(_distances, centres, self.metric), X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these rows about their nearest centres."""
+        centres = self._centres()
+        with self._opened(X, sample_weight) as (source, scale):
+            return -objective(source, centres, self.metric) * scale
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model, without its labels, as JSON that `load_model` reads."""
+        from gpuclust.storage.kmeans import save_kmeans
+
+        check_is_fitted(self)
+        save_kmeans(self, path)
+
+    @contextmanager
+    def _opened(
+        self, X: Any, sample_weight: Any, passes: int = 1, reset: bool = False
+    ) -> Iterator[tuple[RowSource, float]]:
+        check_choice("metric", self.metric, GEOMETRIES)
+        comparisons = passes * check_count("n_clusters", self.n_clusters)
+        with opened(X, sample_weight, self.backend, comparisons) as (source, scale):
+            self._check_columns(X, source, reset)
+            yield source, scale
+
+    def _centres(self) -> np.ndarray:
+        check_is_fitted(self)
+        return to_host(as_rows(self.cluster_centers_, "cluster_centers_")).astype("float64")
+
+    def _restarts(self, when_random: int) -> int:
+        if self.n_init != "auto":
+            return check_count("n_init", self.n_init)
+        at_random = callable(self.init) or (isinstance(self.init, str) and self.init == "random")
+        return when_random if at_random else 1
+
+    def _job(self, X: Any, source: RowSource, max_iter: int, when_random: int) -> Job:
+        k, restarts = int(self.n_clusters), self._restarts(when_random)
+        check_enough_rows(source, k)
+        if not isinstance(self.tol, Real) or not 0 <= self.tol < np.inf:
+            raise ValueError(f"tol must be a number of at least 0; got {self.tol!r}.")
+        random, init, refine = check_random_state(self.random_state), self.init, True
+        if isinstance(init, str):
+            check_choice("init", init, ("k-means++", "random"))
+        elif callable(init):
+            drawn = (init(as_rows(X), k, random_state=random) for _ in range(restarts))
+            init = np.array([_given_seeds(seeds, source, k) for seeds in drawn])
+        else:
+            if restarts > 1:
+                message = (
+                    f"Explicit initial center position passed: one run, not n_init={restarts}."
+                )
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
+            init, restarts, refine = _given_seeds(init, source, k)[None], 1, False
+        return Job((k,), init, restarts, max_iter, float(self.tol), random, refine, self.metric)
+
+    def _record(self, result: Fit, X: Any, source: RowSource, weight_scale: float) -> None:
+        """Name the figures of a labelling."""
+        within, total = result.best.within, result.total
+        if self.metric != "euclidean":
+            within, total = squares_of(source, result.labels, len(within))
+        self.labels_ = like(result.labels, X)
+        self.inertia_ = float(result.best.within.sum() * weight_scale)
+        self.withinss_, self.totss_ = like(within * weight_scale, X), total * weight_scale
+        self.betweenss_ = self.totss_ - float(within.sum() * weight_scale)
+        self.cluster_sizes_ = like(result.best.sums.counts[0].copy(), X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _distances(block: Block, centres: np.ndarray, metric: str) -> Array:
+    narrow = centres.astype(block.X.dtype, copy=False)
+    centres = narrow if (narrow == centres).all() else centres
+    found = cdist(block.X, centres, metric, backend="numpy" if namespace(block.X) is np else "cupy")
+    return found.astype(block.X.dtype, copy=False)
+
+
+def _given_seeds(given: Any, source: RowSource, k: int) -> np.ndarray:
+    seeds, shape = to_host(as_numbers(given, "init")), (k, source.shape[1])
+    if seeds.shape != shape:
+        raise ValueError(
+            f"The shape of the initial centers {seeds.shape} does not match the number of clusters "
+            f"and columns, {shape}."
+        )
+    with np.errstate(over="ignore"):
+        seeds = seeds.astype(source.dtype)
+    refuse_non_finite(seeds, f"init, as {source.dtype},")
+    return seeds.astype("float64")

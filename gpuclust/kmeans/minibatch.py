@@ -1,0 +1,60 @@
+"""The default fit's work on samples, alone: quick, and not a fixed point."""
+
+from typing import NamedTuple
+
+from gpuclust.backend.arrays import Array
+from gpuclust.data.sources import Block
+from gpuclust.kmeans import refine, seeding
+from gpuclust.kmeans.fit import Job
+from gpuclust.kmeans.space import Space
+from gpuclust.kmeans.stream import Averages, streamed
+
+_SAMPLE_SHARE = 0.15  # of the rows that a run sees, what goes to its start
+_ENOUGH_EPOCHS = 3
+
+
+class Budget(NamedTuple):
+    epochs: float
+    may_stop_early: bool
+    batch_rows: int | None
+    sample_rows: int | None
+    revive: bool
+
+
+def minibatch(space: Space, job: Job, budget: Budget) -> Averages:
+    (k,), n = job.ks, space.source.shape[0]
+    rows = budget.epochs * n
+    if budget.may_stop_early:
+        rows = min(rows, _ENOUGH_EPOCHS * n, refine.STREAMED_PER_CENTRE * k)
+    start = first_centres(space, job, rows, budget.sample_rows)
+    return streamed(space, start, max(int(rows), 1), job.random, budget.batch_rows, budget.revive)
+
+
+def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) -> Array:
+    """Given seeds as they are; otherwise the best of the restarts on a sample."""
+    (k,) = job.ks
+    if not job.refine:
+        return space.on_device(job.init[0])
+    most = sample_rows or int(min(max(refine.SAMPLE_ROWS, refine.ROWS_PER_CENTRE * k), rows / 8))
+    sample = refine.drawn_sample(space, max(most, 4 * k, 0 if sample_rows else 2048), job.random)
+    if not isinstance(job.init, str):
+        seeds = list(space.on_device(job.init))
+    elif job.init == "random":
+        drawn = (
+            seeding.random_rows(sample.space.source, k, job.random) for _ in range(job.restarts)
+        )
+        seeds = [sample.rows(own) for own in drawn]
+    else:
+        seeds = [k] * job.restarts
+    trials = refine.breathed(sample, seeds, _SAMPLE_SHARE * rows, job.random)
+    return min(trials, key=lambda trial: trial.cost).centres
+
+
+def learn(space: Space, averages: Averages) -> None:
+    """Add every row to the running means, forgetting nothing."""
+    for block in space.source.map(_itself):
+        averages.update(space, block, keep=1.0)
+
+
+def _itself(block: Block) -> Block:
+    return block

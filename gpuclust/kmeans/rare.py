@@ -1,0 +1,56 @@
+"""Outliers and tiny far clusters, which deserve centres but which a sample misses."""
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array, namespace, to_host
+from gpuclust.data.sources import Block
+from gpuclust.formulas.rounding import Frame
+from gpuclust.kmeans.sample import Sample, Trial
+from gpuclust.kmeans.space import Geometry, Space
+
+# Both are shares of the cost of an average cluster: in the sample, and in all rows.
+_ROW_MATTERS, _ROWS_MATTER = 0.1, 0.3
+
+
+def with_rare_rows(space: Space, sample: Sample, trial: Trial) -> Sample | None:
+    """The sample, joined by the rows that `trial` serves far worse than any in it.
+
+    Each row is weighted by the number that it stands for. None if too few such rows exist.
+    """
+    weights, centres = space.source.weights, space.geometry.compared(trial.centres)
+    rows, n = sample.numbers, sample.stands_for
+    costs = sample.distances(trial.centres, trial.labels) * sample.weights
+    cluster = costs.sum() / len(centres)
+    least = max(_ROW_MATTERS * cluster, 2 * costs.max())
+    if (
+        _dearest_possible(space, to_host(centres)) * (1 if weights is None else weights.max())
+        <= least
+    ):
+        return None
+    found = space.source.map(_dear_rows, space.geometry, centres, space.frame, least, len(rows))
+    rare, costs = map(np.concatenate, zip(*found, strict=True))
+    if costs.sum() <= _ROWS_MATTER * cluster * n / len(rows):
+        return None
+    rare = rare[np.argsort(-costs, kind="stable")[: len(rows)]]
+    both = np.concatenate([rows, rare])
+    shares = np.ones(len(both)) if weights is None else weights[both]
+    shares[len(rows) :] *= len(rows) / max(n - len(rare), len(rows))
+    return Sample(space, both, n, shares)
+
+
+def _dearest_possible(space: Space, centres: np.ndarray) -> float:
+    """No row is farther from its centre than some centre is from the far corner of their box."""
+    low, high = space.extent.figures[:2]
+    reach = np.maximum(centres - low, high - centres)
+    return float((reach**space.geometry.metric.power).sum(axis=1).min())
+
+
+def _dear_rows(
+    block: Block, geometry: Geometry, centres: Array, frame: Frame, least: float, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    (labels,) = geometry.labels(block, centres[None], None, frame)
+    xp, costs = namespace(centres), geometry.distances(block, labels, centres)
+    costs = costs if block.weights is None else costs * block.weights
+    (rows,) = xp.nonzero(costs > least)
+    rows = rows[xp.argsort(-costs[rows], kind="stable")[:most]]
+    return to_host(rows) + block.start, to_host(costs[rows])

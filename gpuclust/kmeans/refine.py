@@ -1,0 +1,63 @@
+"""The early work of the default fit: centres near a good optimum, found mostly on samples."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array
+from gpuclust.kmeans.breathing import breathe
+from gpuclust.kmeans.hartigan import hartigan
+from gpuclust.kmeans.rare import with_rare_rows
+from gpuclust.kmeans.sample import Sample, Shuffle, Trial
+from gpuclust.kmeans.space import GEOMETRIES, Space
+from gpuclust.kmeans.stream import streamed
+
+SAMPLE_ROWS = 24_000
+ROWS_PER_CENTRE = 16
+STREAMED_PER_CENTRE = 4000  # rows; by then a mean is good to a few percent of its cluster's spread
+_FREE_WORK = 6e9  # coordinate comparisons that any fit may spend on breathing
+_BREATHING_EPOCHS = 8  # what larger fits may spend, in passes over all rows
+_MOST_PASSES = 600
+
+Seeds: TypeAlias = Array | int  # a number asks for that many
+
+
+def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Sample:
+    order = Shuffle(space.source, random)
+    return Sample(space, np.sort(order.rows(0, min(order.size, most))), order.size)
+
+
+def breathed(
+    sample: Sample, seeds: Sequence[Seeds], rows: float, random: np.random.RandomState
+) -> list[Trial]:
+    """Seed where needed, and breathe for about as long as it takes to label this many rows."""
+    sets = [sample.seeds(own, random) if isinstance(own, int) else own for own in seeds]
+    rows = max(rows, _FREE_WORK / (max(map(len, sets)) * (sample.block.X.shape[1] + 8)))
+    return breathe(sample, sets, min(rows / len(sample.weights), _MOST_PASSES), random)
+
+
+def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
+    """Better centres for each set of seeds."""
+    k = max(own if isinstance(own, int) else len(own) for own in seeds)
+    sample = drawn_sample(space, max(SAMPLE_ROWS, ROWS_PER_CENTRE * k), random)
+    n = sample.stands_for
+    trials = breathed(sample, seeds, _BREATHING_EPOCHS * n, random)
+    if len(sample.weights) == n:
+        euclidean = space.geometry is GEOMETRIES["euclidean"]
+        return [hartigan(sample, trial) if euclidean else trial.centres for trial in trials]
+    sets = [trial.centres for trial in trials]
+    largest = max(trials, key=lambda trial: len(trial.centres))
+    if (fuller := with_rare_rows(space, sample, largest)) is not None:
+        return [trial.centres for trial in breathed(fuller, sets, _BREATHING_EPOCHS * n, random)]
+    if not space.geometry.from_sums:
+        return sets
+    # Reviving a centre for the few rows of a batch could undo what breathing found, so that is
+    # left to samples so thin that a centre may serve one row alone.
+    thin = len(sample.weights) < 4 * ROWS_PER_CENTRE * k
+    return [
+        streamed(space, own, min(n, STREAMED_PER_CENTRE * len(own)), random, revive=thin).stored(
+            space
+        )
+        for own in sets
+    ]

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import gpuclust
+from gpuclust import KMeans
+from gpuclust.backend.arrays import to_host
+from gpuclust.data.sources import ArraySource
+from gpuclust.kmeans import refine
+from gpuclust.kmeans.fit import Job, fit
+from gpuclust.kmeans.sample import Shuffle
+from tests import naive
+
+
+def grid_of_blobs(rng, side, each):
+    centres = 8.0 * np.indices((side, side)).reshape(2, -1).T
+    return centres, centres.repeat(each, axis=0) + rng.normal(size=(side * side * each, 2))
+
+
+def one_centre_each(truth, found):
+    return (
+        len(set(naive.labels(found, truth))) == len(set(naive.labels(truth, found))) == len(truth)
+    )
+
+
+@pytest.mark.parametrize("sample_rows", [24_000, 700])
+def test_it_finds_every_blob_where_plain_lloyd_does_not(engine, rng, monkeypatch, sample_rows):
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", sample_rows)
+    truth, X = grid_of_blobs(rng, 6, 60)
+    plain = KMeans(36, init="random", n_init=1, algorithm="lloyd", random_state=0).fit(X)
+    assert not one_centre_each(truth, plain.cluster_centers_)
+    for init in ("k-means++", "random"):
+        model = KMeans(36, init=init, n_init=1, random_state=0).fit(X)
+        assert one_centre_each(truth, model.cluster_centers_)
+        assert model.converged_
+        assert_array_equal(model.labels_, naive.lloyd(X, model.cluster_centers_, 1)[1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_finds_the_optimum_of_a_tiny_input(seed):
+    X = np.random.default_rng(seed).normal(size=(9, 6))
+    splits = np.indices((3,) * 9).reshape(9, -1).T[:, :, None] == np.arange(3)
+    between = (np.einsum("pik,ij->pkj", splits, X) ** 2).sum(axis=2) / splits.sum(axis=1).clip(1)
+    best = (X**2).sum() - between.sum(axis=1).max()
+    assert KMeans(3, n_init=5, random_state=0).fit(X).inertia_ == pytest.approx(best)
+
+
+def test_outliers_that_the_sample_misses_get_their_centres(engine, rng, monkeypatch):
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", 100)
+    X = rng.normal(size=(8000, 2))
+    X[[17, 4000, 4001]] = [[5000, 0], [0, -7000], [0, -7001]]
+    assert sorted(KMeans(3, random_state=0).fit(X).cluster_sizes_) == [1, 2, 7997]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("sample_rows", [24_000, 300])
+def test_blocks_and_backends_change_no_label(engine, rng, monkeypatch, weighted, sample_rows):
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", sample_rows)
+    X, weights = rng.normal(size=(1500, 3)), rng.integers(3, size=1500) / 4 if weighted else None
+
+    def run(source):
+        job = Job((6,), "k-means++", 2, 300, 0.0, np.random.RandomState(1), refine=True)
+        return to_host(fit(source, job)[0].labels)
+
+    with gpuclust.config(kernels="tuned"):
+        expected = run(ArraySource(X, weights))
+    assert_array_equal(run(ArraySource(engine.asarray(X), weights, cuts=[1, 34, 900])), expected)
+
+
+def test_an_array_of_seeds_means_plain_lloyd(rng):
+    X = rng.normal(size=(400, 2))
+    assert_array_equal(KMeans(12, init=X[:12]).fit(X).labels_, naive.lloyd(X, X[:12])[1])
+
+
+@pytest.mark.parametrize("n", [1, 2, 30, 4096, 100_003])
+def test_a_shuffle_visits_each_row_once_and_spreads_evenly(n):
+    order = Shuffle(ArraySource(np.zeros((n, 1))), np.random.RandomState(n))
+    assert sorted(np.concatenate([order.rows(0, n // 3), order.rows(n // 3, n)])) == list(range(n))
+    if n > 1000:
+        assert np.diff(np.sort(order.rows(0, 500))).max() < 8 * n / 500
+
+
+@pytest.mark.parametrize("name", ["s1", "s3", "a3", "d31", "r15", "unbalance"])
+def test_one_centre_per_true_cluster_of_the_benchmark_sets(shared_data, name):
+    X, labels = (
+        np.loadtxt(shared_data / f"points/{name}.{kind}.gz") for kind in ("data", "labels0")
+    )
+    truth = np.array([X[labels == c].mean(axis=0) for c in np.unique(labels)])
+    assert one_centre_each(truth, KMeans(len(truth), random_state=0).fit(X).cluster_centers_)
