@@ -94,7 +94,7 @@ class SegmentsModel(Record):
     identifier: str | None
     transactions: Purchases | None
     decimal: Literal[".", ","] | None
-    date_orders: dict[str, str]
+    date_orders: dict[str, Annotated[str, Field(pattern="^(dmy|mdy|ymd)$")]]
     far: float
 
     @model_validator(mode="after")

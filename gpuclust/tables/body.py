@@ -46,7 +46,7 @@ def table_below(layout: Layout, cells: pl.DataFrame, notes: Sequence[str] = ()) 
 
 def is_empty(cells: pl.Series) -> bool:
     """Whether a column of text holds nothing but blanks."""
-    return not cells.drop_nulls().str.contains(r"\S").any()
+    return not cells.drop_nulls().cast(pl.String).str.contains(r"\S").any()
 
 
 def _layout_notes(layout: Layout) -> list[str]:
@@ -63,7 +63,7 @@ def _drop_empty_rows(
 ) -> tuple[pl.DataFrame, np.ndarray]:
     keep = np.zeros(cells.height, dtype=bool)
     for column in cells:
-        keep |= column.str.contains(r"\S").fill_null(False).to_numpy()
+        keep |= column.cast(pl.String).str.contains(r"\S").fill_null(False).to_numpy()
         if keep.all():
             return cells, rows
     kept, empty = rows[keep], rows[~keep]
@@ -76,7 +76,7 @@ def _drop_empty_rows(
 
 def _filled(cells: pl.DataFrame, row: int) -> dict[str, str]:
     named = cells.row(row, named=True).items()
-    return {name: cell for name, cell in named if cell and cell.strip()}
+    return {name: str(cell) for name, cell in named if cell is not None and str(cell).strip()}
 
 
 def _first_cell(cells: pl.DataFrame, row: int) -> tuple[str, str]:
@@ -110,11 +110,11 @@ def _sign_of_total(cells: pl.DataFrame, row: int, others: pl.DataFrame) -> str |
 
 
 def _is_sum(cell: str, others: pl.Series) -> bool:
-    head = others.head(_GLANCE)
+    head = others.head(_GLANCE).cast(pl.String)
     for mark in evident_mark(head) or ".,":
         total = parse(pl.Series([cell]), mark)[0]
         seen = parse(head, mark).drop_nulls().abs().to_numpy()
         # An ordinary row shows itself at a glance, which spares a pass over the column.
         if total and np.count_nonzero(seen) > 1 and abs(total) > seen.max():
-            return bool(abs(parse(others, mark).sum() - total) <= 1e-4 * abs(total))
+            return bool(abs(parse(others.cast(pl.String), mark).sum() - total) <= 1e-4 * abs(total))
     return False

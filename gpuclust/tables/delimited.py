@@ -12,16 +12,18 @@ from typing import IO
 import polars as pl
 
 from gpuclust.tables.body import is_empty, table_below
+from gpuclust.tables.compact import compacted, joined
 from gpuclust.tables.layout import Layout, find_layout
 from gpuclust.tables.table import Table, count
 
+_PLAIN_PIECES = 16  # a text of more pieces than this is held compactly
 _PIECE = 2**24  # characters parsed at once, so that the whole text is never held beside its cells
 
 
 def read_delimited(
     path: Path, separator: str | None, header_row: int | None, encoding: str
 ) -> Table:
-    """Read every cell of a text table as a string."""
+    """Read every cell of a text table as a string, or as a float that stands for it exactly."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=encoding, errors="replace") as file:
         pieces = _pieces(file)
@@ -35,13 +37,16 @@ def read_delimited(
         parts, replaced = [], False
         for text in chain([first], pieces):
             replaced |= "\ufffd" in text
-            parts.append(_parse(text, here))
+            cells = _parse(text, here)
+            # Semicolons may get decimal commas on output, which must not touch these cells.
+            large = len(parts) >= _PLAIN_PIECES and layout.separator != ";"
+            parts.append(compacted(cells) if large and cells.height else cells)
             here = replace(here, lines_above=0, first_row=here.first_row + parts[-1].height)
     note = (
         f"Some characters are not {encoding} and were replaced. Numbers in plain digits are "
         "not affected; to keep the text, name the file's encoding, as in --encoding cp1252."
     )
-    return table_below(layout, pl.concat(parts, rechunk=False), [note] if replaced else [])
+    return table_below(layout, joined(parts), [note] if replaced else [])
 
 
 def _pieces(file: IO[str]) -> Iterator[str]:

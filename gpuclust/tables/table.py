@@ -13,8 +13,8 @@ class Table:
     """A file's rows and columns, with every cell as it was stored.
 
     Attributes:
-        cells: The data. A text file's columns are all strings, and its empty cells null. Column
-            names are tidy, unique and never empty.
+        cells: The data. A text file's columns are strings (but see `compact`), and its empty
+            cells null. Column names are tidy, unique and never empty.
         row_numbers: Where each row is in the file, from 1, as a spreadsheet shows it.
         header: The column names as typed, or None where the file has none.
         source: The kind of file. An array's columns are all features.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,15 +52,16 @@ def _choose_sheet(
 ) -> tuple[Any, list[str]]:
     found = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in found]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if asked is not None:
         positions = {str(position): name for position, name in enumerate(names, start=1)}
         by_name = {name.casefold(): name for name in names}
         known = positions | by_name if isinstance(asked, str) else positions
         if (name := known.get(str(asked).casefold())) is None:
             raise ValueError(f"{file} has no sheet {asked!r}. Its sheets are {_listed(names)}.")
-        return book.get_sheet_by_name(name), []
+        return load(name), []
     shown = (s.name for s in found if s.visible == calamine.SheetVisibleEnum.Visible)
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+    sheets = [sheet for sheet in map(load, shown) if sheet.height]
     # A cover sheet of a few remarks is not a rival table.
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
     if not tables:

@@ -80,7 +80,7 @@ def _write_text(
 ) -> None:
     names = _inert(pl.Series(header).replace("", None))
     # Excel takes a file with no byte-order mark for the local code page.
-    plain = all(map(_is_ascii, [names, *cells.select(pl.col(pl.String, pl.Categorical, pl.Enum))]))
+    plain = all(map(_is_ascii, [names, *cells]))
     first_row = names.to_frame().transpose()
     first_row.write_csv(file, include_header=False, separator=separator, include_bom=not plain)
     for part in cells.iter_slices(_SLICE_CELLS // cells.width + 1):
@@ -90,8 +90,9 @@ def _write_text(
 
 
 def _is_ascii(cells: pl.Series) -> bool:
-    text = cells if cells.dtype == pl.String else cells.unique().cast(pl.String)
-    return text.str.len_bytes().equals(text.str.len_chars())
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        cells = cells.unique().cast(pl.String)
+    return cells.dtype != pl.String or cells.str.len_bytes().sum() == cells.str.len_chars().sum()
 
 
 def _write_sheet(file: BinaryIO, cells: pl.DataFrame, header: list[str]) -> None:

@@ -1,0 +1,36 @@
+import pytest
+
+from gpuclust.tables.files import whole_folder
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_text() for path in folder.iterdir()}
+
+
+def write(folder, names, outdated=(), fail=False):
+    with whole_folder(folder, outdated) as draft:
+        for name in names:
+            (draft / name).write_text("new")
+        if fail:
+            raise KeyboardInterrupt
+
+
+def test_an_interrupted_folder_leaves_nothing(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path / "deep" / "out", "ab", fail=True)
+    assert contents(tmp_path) == {}
+
+
+def test_outdated_files_go_and_others_stay(tmp_path):
+    for name in ("a", "stale", "mine"):
+        (tmp_path / name).write_text("old")
+    write(tmp_path, "ab", outdated=["stale", "absent"])
+    assert contents(tmp_path) == {"a": "new", "b": "new", "mine": "old"}
+
+
+def test_a_move_that_fails_undoes_the_others(tmp_path):
+    (tmp_path / "a").write_text("old")
+    (tmp_path / "c").mkdir()
+    with pytest.raises((IsADirectoryError, PermissionError)):
+        write(tmp_path, "abc")
+    assert contents(tmp_path) == {"a": "old", "c": False}

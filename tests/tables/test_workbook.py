@@ -1,0 +1,83 @@
+from datetime import date, datetime
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from gpuclust.tables import read_table, select_features, write_labels
+from gpuclust.tables.frames import table_of_frame
+from gpuclust.tables.write import write_table
+
+ROWS = [["id", "x", "y"], ["0001", 1 / 3, 4], ["0002", 1e-12, 5]]
+
+
+@pytest.fixture
+def book(tmp_path):
+    def save(**sheets):
+        workbook = openpyxl.Workbook()
+        workbook.remove(workbook.active)
+        for name, rows in sheets.items():
+            sheet = workbook.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        workbook.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+def test_a_table_amid_a_title_a_margin_and_a_total(book):
+    rows = [[], ["Report"], [], *ROWS[:2], [], ROWS[2], ["Total", None, 9], [], ["Source: sales"]]
+    table = read_table(book(Data=[[None, *row] for row in rows]))
+    assert table.cells.rows() == [tuple(row) for row in ROWS[1:]]
+    assert table.cells.dtypes == [pl.String, pl.Float64, pl.Int64]
+    assert_array_equal(table.row_numbers, [5, 7])
+    assert len(table.notes) == 4
+
+
+def test_sheets_are_chosen_and_never_guessed(book):
+    path = book(Old=[["a", "b"], [1, 2]], New=ROWS)
+    with pytest.raises(ValueError, match=r"'Old', 'New'.*--sheet"):
+        read_table(path)
+    assert all(read_table(path, sheet=sheet).cells.width == 3 for sheet in ("new", "2", 2))
+    with pytest.raises(ValueError, match="no sheet 'Next'"):
+        read_table(path, sheet="Next")
+    assert "Read 'Data'" in read_table(book(Cover=[["Hello"]], Data=ROWS, Blank=[])).notes[0]
+
+
+def test_text_far_down_a_column_of_numbers_is_never_a_silent_gap(book):
+    path = book(Data=[["x"], *([j % 7] for j in range(1500)), ["1,200"]])
+    with pytest.raises(ValueError, match="--decimal"):
+        select_features(read_table(path))
+    assert select_features(read_table(path), decimal=".").values[-1, 0] == 1200
+
+
+def test_numbers_keep_their_value_among_text_with_decimal_commas(book):
+    table = read_table(book(Data=[["x"], ["1,5"], ["2,5"], [2.125]]))
+    assert_array_equal(select_features(table).values[:, 0], [1.5, 2.5, 2.125])
+
+
+def test_a_written_sheet_keeps_types_and_text_stays_text(tmp_path):
+    text = ["=1+1", "{=A1}", "http://example.invalid", "<r>a & b</r>", "0001"]
+    frame = pl.DataFrame({"=head": text, "day": date(2024, 1, 2), "n": 1.5, "long": 10**17 + 1})
+    write_labels(tmp_path / "out.xlsx", table_of_frame(frame), np.arange(5), np.ones(5, dtype=bool))
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in sheet["A"]] == [
+        (cell, "s", None) for cell in ["=head", *text]
+    ]
+    assert [cell.value for cell in sheet[2]][1:] == [datetime(2024, 1, 2), 1.5, str(10**17 + 1), 0]
+
+
+def test_days_and_times_share_a_column(book):
+    moments = [datetime(2024, 1, 2), datetime(2024, 1, 2, 3, 4)]
+    table = read_table(book(Data=[["when", "x"], *([moment, 1.5] for moment in moments)]))
+    assert table.cells["when"].to_list() == moments
+
+
+@pytest.mark.parametrize("cells", [np.zeros(2**20), ["x" * 40_000]], ids=["rows", "cell"])
+def test_what_a_sheet_cannot_hold_is_refused(tmp_path, cells):
+    with pytest.raises(ValueError, match=r"Write \.csv"):
+        write_table(tmp_path / "out.xlsx", table_of_frame(pl.DataFrame({"x": cells})))
+    assert not list(tmp_path.iterdir())
