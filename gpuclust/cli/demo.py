@@ -27,7 +27,7 @@ def run_demo(backend: str | None, plot: Path | None) -> None:
         "measurements.\nThe measurements are clustered as z-scores; the cultivars are held back."
     )
     with settings(backend):
-        kmeans = by_kmeans(X, k, restarts=10, seed=0)
+        kmeans = by_kmeans(X, k)
         tree = by_linkage(X, k, method="complete", metric="euclidean")
         if plot:
             from gpuclust.cli.pictures import write_pictures

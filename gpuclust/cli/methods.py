@@ -9,6 +9,9 @@ import numpy as np
 
 import gpuclust
 from gpuclust.selection.choice import Choice
+from gpuclust.selection.choose import RESTARTS
+
+_RESTARTS = 10  # for a given k
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ def settings(backend: str | None) -> AbstractContextManager[Any]:
 
 
 def by_kmeans(
-    X: np.ndarray, k: int | None, *, restarts: int, seed: int, **choosing: Any
+    X: np.ndarray, k: int | None, *, restarts: int | None = None, seed: int = 0, **choosing: Any
 ) -> Clustering:
     """The best of several runs of K-means. Without k, `choose_k` picks it."""
+    restarts = restarts or (RESTARTS if k is None else _RESTARTS)
     if k is None:
         choice = gpuclust.choose_k(X, n_init=restarts, random_state=seed, **choosing)
         model = choice.best_model

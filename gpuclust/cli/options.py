@@ -73,9 +73,8 @@ kmeans_options = _together(
     click.option(
         "--restarts",
         type=click.IntRange(min=1),
-        default=10,
-        show_default=True,
-        help="Runs from different starting centres; the best is kept.",
+        help="Runs from different starting centres; the best is kept. "
+        "[default: 10, or 3 for each k when k is chosen]",
     ),
     click.option(
         "--seed",

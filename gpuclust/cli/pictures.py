@@ -38,7 +38,7 @@ def write_pictures(
         plot.steps(X, k, columns=columns, axes=figure.subplots(1, 3))
 
     def beside_kmeans(figure: Any) -> None:
-        other = by_kmeans(X, k, restarts=10, seed=0).labels
+        other = by_kmeans(X, k).labels
         titles = "The cut", "K-means"
         plot.comparison(
             X, labels, other, titles=titles, columns=columns, axes=figure.subplots(1, 2)

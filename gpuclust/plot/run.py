@@ -35,6 +35,7 @@ def steps(
     ----------
     X, columns : as for `clusters`
     n_clusters, init, random_state : as for `KMeans`, but `init` is no callable
+        A seed that is nearest to no row is shown where K-means moves it, onto a far row.
     axes : sequence of matplotlib axes, optional
         One for each step shown; six by default. Those that a short run leaves over are hidden.
     """

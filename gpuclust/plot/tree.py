@@ -16,7 +16,7 @@ from gpuclust.plot.style import FAINT, INK, PLAIN, colours, one_panel, tag
 _LEAVES = 40
 _WHOLE = 200  # rows up to which the whole tree is legible
 _LEAST_ROOM = 4.5  # points per leaf for a legible name
-_MOST_TAGS = 15
+_TAG_WIDTH = 0.04  # of the picture
 
 
 def dendrogram(
@@ -56,9 +56,7 @@ def dendrogram(
     ax.set(xlim=(-1, len(order)), ylim=(-0.01 * top, 1.05 * top), ylabel="Height")
     if level is not None:
         ax.axhline(level, color=INK, linestyle="--", linewidth=1)
-        tops = dict(zip(codes.tolist(), lines, strict=True))  # each cluster's last line
-        for code in tops.keys() - {-1} if 1 < k <= _MOST_TAGS else ():
-            tag(ax, str(code), (tops[code][0][0], level), colours(code))
+        _tag_clusters(ax, lines, codes, level)
     ax.set_title(f"{n:,} rows" + f", cut into {k:,} cluster{'s' * (k > 1)}" * (k > 0))
     _name_leaves(ax, order, to_host(as_numbers(Z, "Z"))[:, 3], names)
     return ax
@@ -113,6 +111,15 @@ def _branches(
         lines += [[place[child], (place[child][0], heights[t]), joint] for child in pair]
         nodes += pair
     return lines, nodes
+
+
+def _tag_clusters(ax: Any, lines: list[Any], codes: np.ndarray, level: float) -> None:
+    """Number each cluster where it crosses the cut, if there is room."""
+    tops = {code: line[0][0] for code, line in zip(codes.tolist(), lines, strict=True) if code >= 0}
+    room, last = _TAG_WIDTH * ax.get_xlim()[1], np.inf
+    for code in sorted(tops, key=lambda code: -tops[code]) if len(tops) > 1 else ():
+        if last - tops[code] >= room:
+            tag(ax, str(code), (last := tops[code], level), colours(code))
 
 
 def _name_leaves(ax: Any, order: list[int], sizes: np.ndarray, names: Any) -> None:

@@ -28,7 +28,7 @@ class Choice:
     labels : array of shape (n,)
         The clusters at `best_k`.
     best_model : KMeans or None
-        Fitted at `best_k`; None for the cuts of a tree.
+        Fitted at `best_k`, with the sweep's centres as its `init`; None for the cuts of a tree.
     """
 
     ks: np.ndarray

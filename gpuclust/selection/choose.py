@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, like, move
+from gpuclust.backend.arrays import Array, like, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_count, config
 from gpuclust.data.checks import as_rows
+from gpuclust.kmeans.fit import Fit
 from gpuclust.scores.labelling import as_random
 from gpuclust.selection.choice import Choice
 from gpuclust.selection.elbows import SHARP, elbow_strengths
@@ -17,6 +18,7 @@ from gpuclust.selection.gap import gap_statistic
 from gpuclust.selection.levels import Level, Method, Scores, by_cutting, by_kmeans, scores_of
 from gpuclust.selection.verdict import outlying, recommend, trial
 
+RESTARTS = 3  # each is a default fit, which already leaves most poor minima
 _FIRST_END, _LAST_END = 10, 80
 _LOOKAHEAD = 2  # values of k fitted past the end, so that the last one can show an elbow
 _SMALL_CLUSTER = 20  # rows
@@ -28,7 +30,7 @@ def choose_k(
     ks: Iterable[int] | None = None,
     *,
     tree: Any = None,
-    n_init: int = 10,
+    n_init: int = RESTARTS,
     gap: bool = False,
     sample_size: int | None = 5000,
     random_state: Any = 0,
@@ -73,12 +75,7 @@ def choose_k(
         best, reason = search.decide(asked, random)
         within = np.array([level.within for level in search.levels if level.k in search.scores])
         gaps = gap_statistic(data, list(search.scores), within, random) if gap else (None, None)
-        model = None
-        if best.fit is not None:
-            from gpuclust.estimators.kmeans import KMeans  # only this needs scikit-learn
-
-            model = KMeans(best.k, n_init=n_init, random_state=random_state, backend=backend)
-            model._record(best.fit, X, model._rows(X, reset=True), 1.0)
+        model = None if best.fit is None else _model(X, best.fit, backend)
     scores = np.array(list(search.scores.values())).T
     return Choice(
         ks=np.array(list(search.scores)),
@@ -91,9 +88,17 @@ def choose_k(
         sample_size=sample_size,
         best_k=best.k,
         reason=reason,
-        labels=like(best.labels, X),
+        labels=like(best.labels, X) if model is None else model.labels_,
         best_model=model,
     )
+
+
+def _model(X: Any, result: Fit, backend: str) -> Any:
+    """A `KMeans` that starts where the sweep ended, and so stays there."""
+    from gpuclust.estimators.kmeans import KMeans  # only this needs scikit-learn
+
+    centres = to_host(result.best.centres)
+    return KMeans(len(centres), init=centres, n_init=1, backend=backend).fit(X)
 
 
 def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:

@@ -55,7 +55,7 @@ def by_cutting(X: Array, tree: Any) -> Method:
 
 
 def scores_of(X: Array, level: Level, sample_size: int | None, seed: int) -> Scores:
-    found = np.count_nonzero(np.bincount(level.labels))  # below k if X has few distinct rows
+    found = int(np.count_nonzero(np.bincount(level.labels)))  # below k if X has few distinct rows
     if not 1 < found < len(X):
         return Scores()
     between = level.total - level.within

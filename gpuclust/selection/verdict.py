@@ -14,7 +14,7 @@ from gpuclust.selection.sweep import some_rows
 
 _OUTLYING = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
 _COPIES = 20
-_DEVIATIONS = 2.5
+_DEVIATIONS = {True: 2.0, False: 2.5}  # of the copies; a sharp elbow is evidence already
 _LEAST_LEAD = 0.1  # in log(BetweenSS / WithinSS); local optima differ by less
 _MOST_TRIED = 3
 
@@ -51,7 +51,7 @@ def trial(X: Array, level: Level, sharp: bool, random: np.random.RandomState) ->
     for name, reference in list(references.items())[: 1 if sharp else 2]:
         chance = explained_by_chance(rows, [k], random, reference, _COPIES)
         lead, spread = _log_odds(share) - _log_odds(chance).mean(), _log_odds(chance).std()
-        passed = bool(lead > max(_LEAST_LEAD, _DEVIATIONS * spread))
+        passed = bool(lead > max(_LEAST_LEAD, _DEVIATIONS[sharp] * spread))
         results.append(Trial(passed, share, float(chance.mean()), name))
         if not passed:
             return results[-1]
@@ -73,9 +73,9 @@ def recommend(
     real = [i for i in ranked if outlying(levels[i])[1] > 1][:_MOST_TRIED]
     failure = ""
     for i in real[:1] + [i for i in real[1:] if strengths[i] > 1]:
-        result = trial(X, levels[i], strengths[i] >= SHARP, random)
+        result = trial(X, levels[i], bool(strengths[i] >= SHARP), random)
         if result.passed:
-            return levels[i], _for(levels, i, strengths[i] >= SHARP, result)
+            return levels[i], _for(levels, i, strengths[i], result)
         failure = failure or f"the best bend in WithinSS is at k={levels[i].k}, but {_lead(result)}"
     if ranked and ranked[0] not in real:
         level = levels[ranked[0]]
@@ -86,7 +86,7 @@ def recommend(
     return levels[0], f"No clear clusters up to k={levels[max(ranked)].k}: {failure}."
 
 
-def _for(levels: Sequence[Level], i: int, sharp: bool, result: Trial) -> str:
+def _for(levels: Sequence[Level], i: int, strength: float, result: Trial) -> str:
     def fall(j: int) -> str:
         drop = 1 - levels[j].within / levels[j - 1].within
         return f"{drop:.{int(drop < 0.1)}%} from k={levels[j - 1].k} to {levels[j].k}"
@@ -94,9 +94,10 @@ def _for(levels: Sequence[Level], i: int, sharp: bool, result: Trial) -> str:
     level, (left_out, others) = levels[i], outlying(levels[i])
     if not level.within:
         return f"k={level.k} is recommended: it gives each distinct row its own cluster."
+    doubt = ", though the elbow is slight" if strength > 1 else ", though there is no real elbow"
     reason = (
-        f"k={level.k} is recommended{'' if sharp else ', though the elbow is slight'}: WithinSS "
-        f"falls {fall(i)} but only {fall(i + 1)}, and {_lead(result)}"
+        f"k={level.k} is recommended{'' if strength >= SHARP else doubt}: WithinSS "
+        f"falls {fall(i)}, then {fall(i + 1)}, and {_lead(result)}"
     )
     if others < level.k:
         reason += f" (leaving out {_rows(left_out)}, in {level.k - others} of the clusters)"

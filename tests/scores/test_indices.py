@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -39,3 +42,16 @@ def test_bad_input_is_named(name):
         getattr(gpuclust, name)(column([0, 1, 2]), [0, 0, 0])
     with pytest.raises(ValueError, match="infinity at row 1"):
         getattr(gpuclust, name)(column([0, np.inf, 2]), [0, 0, 1])
+
+
+def test_the_scores_need_numpy_alone():
+    code = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["numba", "scipy", "sklearn", "psutil", "threadpoolctl"]))
+        import gpuclust
+        X, labels = [[0], [1], [2], [10], [11], [12]], list("aaabbb")
+        for name in "silhouette", "calinski_harabasz", "davies_bouldin":
+            print(round(getattr(gpuclust, name + "_score")(X, labels), 4))
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.split() == ["0.8657", "150.0", "0.1333"], done.stderr

@@ -38,7 +38,7 @@ def _range(_context: click.Context, _option: click.Parameter, text: str | None) 
 @table_options
 @plain_messages()
 def command(
-    ks: range | None, method: str, gap: bool, restarts: int, seed: int, **options: Any
+    ks: range | None, method: str, gap: bool, restarts: int | None, seed: int, **options: Any
 ) -> None:
     """Compare numbers of clusters for the rows of FILE, and recommend one.
 

@@ -14,7 +14,7 @@ from gpuclust.cli.options import clusters_option, kmeans_options, table_options
 @kmeans_options
 @table_options
 @plain_messages()
-def command(clusters: int | None, restarts: int, seed: int, **options: Any) -> None:
+def command(clusters: int | None, restarts: int | None, seed: int, **options: Any) -> None:
     """Cluster the rows of FILE by K-means.
 
     FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
