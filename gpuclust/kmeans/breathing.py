@@ -21,7 +21,7 @@ _SETTLED = 0.003  # the share of rows that may still be moving
 def breathe(
     sample: Sample, sets: Sequence[Array], passes: float, random: np.random.RandomState
 ) -> list[Trial]:
-    """Improve each set until moves stop helping, or about `passes` passes over the sample are spent.
+    """Improve each set until moves stop helping, or it has had about `passes` of the sample.
 
     A breath adds and drops `depth` centres, and each failure makes the next one shallower.
     """

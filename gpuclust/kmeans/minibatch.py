@@ -9,7 +9,8 @@ from gpuclust.kmeans.fit import Job
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages, streamed
 
-_SAMPLE_SHARE = 0.15  # of the rows that a run sees, what goes to its start
+_SAMPLE_SHARE = 0.03  # of the rows that a run sees, what goes to its start
+_FREE_WORK = 5e8  # coordinate comparisons that the start of any run may spend
 _ENOUGH_EPOCHS = 3
 
 
@@ -34,9 +35,9 @@ def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) 
     """Given seeds as they are; otherwise the best of the restarts on a sample."""
     (k,) = job.ks
     if not job.refine:
-        return space.on_device(job.init[0])
-    most = sample_rows or int(min(max(refine.SAMPLE_ROWS, refine.ROWS_PER_CENTRE * k), rows / 8))
-    sample = refine.drawn_sample(space, max(most, 4 * k, 0 if sample_rows else 2048), job.random)
+        return space.on_device(np.asarray(job.init[0]))
+    most = sample_rows or int(min(max(refine.SAMPLE_ROWS, refine.ROWS_PER_CENTRE * k), rows / 64))
+    sample = refine.drawn_sample(space, max(most, 3 * k, 0 if sample_rows else 2048), job.random)
     if not isinstance(job.init, str):
         seeds = list(space.on_device(job.init))
     elif job.init == "random":
@@ -46,7 +47,7 @@ def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) 
         seeds = [sample.rows(own) for own in drawn]
     else:
         seeds = [k] * job.restarts
-    trials = refine.breathed(sample, seeds, _SAMPLE_SHARE * rows, job.random)
+    trials = refine.breathed(sample, seeds, _SAMPLE_SHARE * rows, job.random, _FREE_WORK)
     return min(trials, key=lambda trial: trial.cost).centres
 
 

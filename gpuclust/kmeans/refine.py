@@ -29,11 +29,15 @@ def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Samp
 
 
 def breathed(
-    sample: Sample, seeds: Sequence[Seeds], rows: float, random: np.random.RandomState
+    sample: Sample,
+    seeds: Sequence[Seeds],
+    rows: float,
+    random: np.random.RandomState,
+    free_work: float = _FREE_WORK,
 ) -> list[Trial]:
     """Seed where needed, and breathe for about as long as it takes to label this many rows."""
     sets = [sample.seeds(own, random) if isinstance(own, int) else own for own in seeds]
-    rows = max(rows, _FREE_WORK / (max(map(len, sets)) * (sample.block.X.shape[1] + 8)))
+    rows = max(rows, free_work / (max(map(len, sets)) * (sample.block.X.shape[1] + 8)))
     return breathe(sample, sets, min(rows / len(sample.weights), _MOST_PASSES), random)
 
 

@@ -15,7 +15,7 @@ from gpuclust.data.sources import RowSource
 from gpuclust.distance.neighbours import nearest_rows
 from gpuclust.kernels.records import Points
 from gpuclust.kmeans.batch import Batch
-from gpuclust.kmeans.lloyd import Pace, lloyd
+from gpuclust.kmeans.lloyd import Outcome, Pace, lloyd
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums, moved_sums
 
@@ -24,7 +24,7 @@ _SEED_GROWTH = 0.3  # seeds added per round, as a share of those so far
 
 
 class Shuffle:
-    """The rows of non-zero weight, in an order that needs no memory and spreads evenly over them."""
+    """The rows of non-zero weight, in an evenly spread order that needs no memory."""
 
     def __init__(self, source: RowSource, random: np.random.RandomState) -> None:
         weights = source.weights
@@ -81,7 +81,8 @@ class Sample:
 
     def settle(self, sets: Sequence[Array], pace: Pace) -> list[Trial]:
         """Run Lloyd from each set of centres, all in one batch."""
-        batch, ended = Batch(self.space, *stacked(self.space, sets)), {}
+        batch = Batch(self.space, *stacked(self.space, sets))
+        ended: dict[int, Outcome] = {}
         for step in lloyd(batch, np.arange(len(sets)), pace):
             ended |= {outcome.name: outcome for outcome in step.ended}
             self.passes += 1

@@ -57,7 +57,7 @@ def expand(condensed: np.ndarray, out: np.ndarray) -> None:
 @traced
 def _copy_line(condensed: Memory, out: Memory, i: Value, j: Value) -> None:
     mask = first_lanes(out.shape[0] - j, LANES64)
-    out.store((i, j), condensed.load(condensed_index(out.shape[0], i, j), LANES64, mask), mask)
+    out.store((i, j), condensed.stream(condensed_index(out.shape[0], i, j), LANES64, mask), mask)
 
 
 @loop
@@ -92,7 +92,7 @@ def _least(values: Memory, row: Value, group: Memory | None) -> tuple[Value, Val
         live = first_lanes(m - j, LANES64)
         if group is not None:
             live = live & (group.load(j, LANES64, live) != group[row])
-        value = ops.where(live, values.load((row, j), LANES64, live), np.inf)
+        value = ops.where(live, values.stream((row, j), LANES64, live), np.inf)
         return [ops.minimum(value, state[0]), ops.where(value < state[0], j, state[1])]
 
     state = [ops.cast(np.inf, F64, LANES64), ops.cast(0, I32, LANES64)]
@@ -137,7 +137,7 @@ def _join_rows(method: Specialised, state: Any, t: Value) -> None:
 
     def some_columns(j: Value, _: Any) -> list[Value]:
         live = first_lanes(values.shape[1] - j, LANES64)
-        to_a, to_b = (values.load((row, j), LANES64, live) for row in (a, b))
+        to_a, to_b = (values.stream((row, j), LANES64, live) for row in (a, b))
         joined = method.formula.update(ops, to_a, to_b, *pair, weights.load(j, LANES64, live))
         values.store((a, j), joined, live)
         return []

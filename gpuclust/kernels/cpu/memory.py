@@ -8,6 +8,7 @@ from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.values import I32, I64, Value, pen
 
 _BYTE = ir.IntType(8)
+_STREAM_AHEAD = 4096  # bytes
 
 
 class Memory:
@@ -22,7 +23,7 @@ class Memory:
         offset = ops.cast(0, I64)
         for axis, length in enumerate(self.shape):
             offset = offset * length + (index[axis] if axis < len(index) else 0)
-        address = pen.builder.gep(self._pointer, [offset.ir], inbounds=True)
+        address = pen.builder.gep(self._pointer, [offset.ir])
         return pen.builder.bitcast(address, value_type.as_pointer())
 
     def __getitem__(self, index: Any) -> Value:
@@ -54,8 +55,16 @@ class Memory:
                 name = f"masked.store.{ops.type_suffix(value.ir.type)}.p0"
                 ops.call(name, ir.VoidType(), value.ir, address, I32(self.itemsize), mask.ir)
 
-    def prefetch(self, index: Any) -> None:
-        ops.call("prefetch.p0", ir.VoidType(), self._address(index, _BYTE), I32(0), I32(3), I32(1))
+    def stream(self, index: Any, lanes: int, mask: Value) -> Value:
+        """`load`, on a pass through the array. Masked loads get no hardware prefetch on Zen."""
+        for line in range(0, lanes * self.itemsize, 64):
+            self.prefetch(index, _STREAM_AHEAD + line)
+        return self.load(index, lanes, mask)
+
+    def prefetch(self, index: Any, ahead: int = 0) -> None:
+        """Ask for the cache line `ahead` bytes past `index`, which need not lie in the array."""
+        address = pen.builder.gep(self._address(index, _BYTE), [I64(ahead)])
+        ops.call("prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
 
 
 def first_lanes(count: Any, lanes: int) -> Value:

@@ -34,7 +34,7 @@ def _add_costs(tile: Memory, trial: Any, first: Value, rows: Any, at: Value, cos
     (seeds, owner), (weights, closest, stop) = trial, rows
     live = first_lanes(stop - at, LANES64)
     for i, (seed, squares) in enumerate(_squares(tile, seeds, first)):
-        cost = ops.minimum(squares, closest.load((owner[seed], at), LANES64, live))
+        cost = ops.minimum(squares, closest.stream((owner[seed], at), LANES64, live))
         if weights is not None:
             cost = cost * weights.load(at, LANES64, live)
         costs[first + i] = costs.load(first + i, LANES64) + cost
@@ -72,7 +72,7 @@ def _lower(tile: Memory, seeds: Memory, first: Value, closest: Memory, span: Any
     live = first_lanes(stop - at, LANES64)
     for seed, squares in _squares(tile, seeds, first):
         closest.store(
-            (seed, at), ops.minimum(squares, closest.load((seed, at), LANES64, live)), live
+            (seed, at), ops.minimum(squares, closest.stream((seed, at), LANES64, live)), live
         )
 
 

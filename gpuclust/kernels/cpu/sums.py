@@ -27,14 +27,15 @@ def _zeros(*shape: int) -> np.ndarray:
     return array
 
 
-def _columns(X: Memory, row: Value, j: Value) -> Value:
-    return ops.cast(X.load((row, j), _LANES, first_lanes(X.shape[1] - j, _LANES)), F64)
+def _columns(X: Memory, row: Value, j: Value, in_order: bool = False) -> Value:
+    read = X.stream if in_order else X.load
+    return ops.cast(read((row, j), _LANES, first_lanes(X.shape[1] - j, _LANES)), F64)
 
 
 @traced
 def _survey_rows(X: Memory, start: Value, stop: Value, j: Value, found: Memory) -> None:
     def row(i: Value, state: list[Value]) -> list[Value]:
-        x = _columns(X, i, j)
+        x = _columns(X, i, j, in_order=True)
         least = ops.minimum(ops.where(x == 0, np.inf, ops.abs(x)), state[2])
         return [ops.minimum(x, state[0]), ops.maximum(x, state[1]), least, state[3] + x]
 
@@ -67,7 +68,7 @@ def survey(X: np.ndarray) -> np.ndarray:
 @traced
 def _list_moved(old: Memory, new: Memory, at: Value, stop: Value) -> Value:
     live = first_lanes(stop - at, _SCAN)
-    return ops.bits(old.load(at, _SCAN, live) != new.load(at, _SCAN, live))
+    return ops.bits(old.stream(at, _SCAN, live) != new.stream(at, _SCAN, live))
 
 
 @traced
@@ -167,7 +168,7 @@ def _add_squares(
     X: Memory, row: Value, weight: Value, centres: Memory, label: Value, totals: Memory
 ) -> None:
     def some_columns(j: Value, total: list[Value]) -> list[Value]:
-        offset = _columns(X, row, j) - _columns(centres, label, j)
+        offset = _columns(X, row, j, in_order=True) - _columns(centres, label, j)
         return [total[0] + offset * offset]
 
     (squares,) = ops.fold(0, X.shape[1], _LANES, [ops.cast(0, F64, _LANES)], some_columns)

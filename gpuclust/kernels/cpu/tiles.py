@@ -76,7 +76,9 @@ def load_tile(
 
         def some_columns(j: Value, _: Any) -> list[Value]:
             mask = first_lanes(d - j, SQUARE)
-            square = [X.load((row, j), SQUARE, mask) for row in picked]
+            square = [
+                (X.stream if rows is None else X.load)((row, j), SQUARE, mask) for row in picked
+            ]
             if frame is not None:
                 origin, scale = frame[0].load(j, SQUARE, mask), frame[1]
                 square = [(ops.cast(row, F64) - origin) * scale for row in square]
