@@ -2,16 +2,15 @@
 
 import argparse
 import json
-import os
 import pkgutil
 import re
 import sys
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.environment import PEERS, free_the_blas
+
 HERE = Path(__file__).parent
-PEERS = ("scipy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans")
-PEERS += ("fastcluster", "quitefastmst", "dask-ml")
 
 
 def main() -> int:
@@ -24,8 +23,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.alone and options.save:
         parser.error("results are saved only with their peers")
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they would hold the peers' BLAS back
-        os.environ.pop(name, None)
+    free_the_blas()
     return sum(not run_feature(feature, options) for feature in options.features or features)
 
 

@@ -21,16 +21,16 @@ class Timing(NamedTuple):
 
 
 def measure(
-    call: Callable[[], Any], budget: float = 0.6, always_warm: bool = False
+    call: Callable[[], Any], budget: float = 0.6, always_warm: bool = False, long: float = _LONG
 ) -> tuple[Timing, Any]:
     """Time `call` once, then again for about `budget` seconds. Returns its last result too.
 
-    A long first call is not repeated unless `always_warm`. On a GPU, `call` must wait for its work.
+    A first call of `long` seconds is not repeated unless `always_warm`. On a GPU, `call` must wait for its work.
     """
     with _peak_memory() as peak:
         first, result = _timed(call)
     times: list[float] = []
-    while (first < _LONG or always_warm) and sum(times) < budget and len(times) < _MOST_RUNS:
+    while (first < long or always_warm) and sum(times) < budget and len(times) < _MOST_RUNS:
         del result
         seconds, result = _timed(call)
         times.append(seconds)
