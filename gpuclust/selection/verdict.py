@@ -14,7 +14,7 @@ from gpuclust.selection.sweep import some_rows
 
 _OUTLYING = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
 _COPIES = 20
-_DEVIATIONS = {True: 2.0, False: 2.5}  # of the copies; a sharp elbow is evidence already
+_DEVIATIONS = {True: 1.5, False: 2.5}  # of the copies; a sharp elbow is evidence already
 _LEAST_LEAD = 0.1  # in log(BetweenSS / WithinSS); local optima differ by less
 _MOST_TRIED = 3
 

@@ -116,6 +116,7 @@ def test_units_and_offsets_change_nothing(three, scale, offset):
         ([5] * 30, 1, "all rows are equal"),
         ([1, 2, 9], 1, "could be judged"),
         ([4, 4, 4, 9, 9, 9], 2, "each distinct row"),
+        ([0, 1, 2, 10, 11, 12], 2, "97.4% of TotalSS"),
         ([0, 1, 2, 100, 101, 102] * 20, 2, "WithinSS falls"),
     ],
 )
