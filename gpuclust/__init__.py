@@ -26,6 +26,8 @@ _HOMES = {
     "MiniBatchKMeans": "estimators.minibatch",
     "KMeans": "estimators.kmeans",
     "kmeans_plusplus": "estimators.kmeans",
+    "scan": "data.files",
+    "approximate_linkage": "estimators.approximate",
     "AgglomerativeClustering": "estimators.agglomerative",
 }
 __all__ = list(_HOMES)

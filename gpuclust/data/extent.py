@@ -10,6 +10,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, Namespace, to_host
 from gpuclust.data.checks import refuse_non_finite
 from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.portable.sparse import SparseRows
 from gpuclust.kernels.portable.sums import join_surveys
 
 _DECADES = 280  # of float64's 308, leaving room to sum over rows and columns
@@ -59,10 +60,13 @@ class Extent(NamedTuple):
 
 def extent_of(X: Array, name: str = "X", first_row: int = 0) -> Extent:
     """Survey (..., n, d) rows, refusing NaN and infinity."""
-    rows = X.reshape(-1, X.shape[-1])
+    rows = X if isinstance(X, SparseRows) else X.reshape(-1, X.shape[-1])
     with np.errstate(all="ignore"):
         figures = to_host(kernels.survey(rows))
     if not np.isfinite(figures[3]).all():
+        if isinstance(X, SparseRows):
+            row = int(X.starts.searchsorted(np.isfinite(X.values).argmin(), side="right")) - 1
+            X, first_row = X[row : row + 1].dense(), first_row + row
         refuse_non_finite(X, name, first_row)
     return Extent(figures, len(rows))
 

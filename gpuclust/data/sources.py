@@ -1,4 +1,8 @@
-"""Row sources: all that K-means knows of X is a step mapped over its blocks, and listed rows."""
+"""Row sources: all that K-means knows of X is a step mapped over its blocks, and listed rows.
+
+A step is a module-level function of a block and arrays of the source's `xp`. What it keeps in
+`block.state` must follow from the steps so far, so that running them again rebuilds it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -6,33 +10,66 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import chain, pairwise
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gpuclust.backend import memory
+from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array, Namespace, move, namespace
 from gpuclust.data.extent import Extent, extent_of, joined
+from gpuclust.kernels.portable.sparse import SparseRows
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Place(NamedTuple):
+    """Where some rows begin, as an error names it."""
+
+    name: str = "X"
+    row: int = 0
+
+    def after(self, rows: int) -> "Place":
+        return Place(self.name, self.row + rows)
+
+
+Convert = Callable[[Array, Place], Array]
 
 
 @dataclass
 class Block:
     """Some consecutive rows, at least one, and whatever the steps keep for them."""
 
-    X: Array
+    X: Array  # or `SparseRows`
     weights: Array | None
     start: int
     state: dict[Any, Any] = field(default_factory=dict)
+    place: Place = Place()  # noqa: RUF009
+
+    @property
+    def xp(self) -> Namespace:
+        return np if isinstance(self.X, SparseRows) else namespace(self.X)
+
+
+def overwrites(step: F) -> F:
+    """Mark a step whose third run in a row leaves the same state with the second left out."""
+    step.overwrites = True  # type: ignore[attr-defined]
+    return step
+
+
+def centres_dtype(stored: np.dtype) -> np.dtype:
+    """Float32 for rows of floats that narrow, else float64."""
+    return np.dtype("float32" if stored.kind not in "biu" and stored.itemsize <= 4 else "float64")
 
 
 class RowSource(ABC):
     xp: Namespace  # where the steps' arguments and results live
     shape: tuple[int, int]
-    dtype: np.dtype
+    dtype: np.dtype  # of the centres and of `take`; the blocks may be narrower
     weights: np.ndarray | None  # on the host
     resident = True  # whether the blocks stay in memory, so that a packed copy is worth keeping
+    remote = False  # whether the blocks are in other processes, where per-row results should stay
+    wide = False  # whether the rows are sparse, and too long for a sample of them to be dense
 
     @abstractmethod
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
@@ -41,6 +78,10 @@ class RowSource(ABC):
     @abstractmethod
     def take(self, rows: np.ndarray) -> Array:
         """The listed rows, with the shape of `rows` and one more axis."""
+
+    def subset(self, rows: np.ndarray) -> Array:
+        """The listed rows as the `X` of a block: sparse if the source is `wide`."""
+        return self.take(rows)
 
     def each(self, step: Callable[..., None], *args: Any) -> None:
         """Run a step for its effect on the blocks' state."""
@@ -53,12 +94,25 @@ class RowSource(ABC):
 
     def rows_of(self, step: Callable[..., Array], *args: Any) -> Array:
         """Join a step's results, which have an entry per row."""
-        parts = list(self.map(step, *args))
-        return parts[0] if len(parts) == 1 else self.xp.concatenate(parts)
+        whole, done, n = None, 0, self.shape[0]
+        for part in self.map(step, *args):
+            if len(part) == n:
+                whole = part
+                continue
+            if whole is None:
+                whole = namespace(part).empty((n, *part.shape[1:]), part.dtype)
+            whole[done : done + len(part)] = part
+            done += len(part)
+        return whole
 
-    def converted(self, convert: Callable[[Array, int], Array]) -> "RowSource":
-        """This source, with `convert(rows, first row's number)` making its rows float64 ones."""
-        return _Converted(self, convert)
+    def converted(self, convert: Convert) -> "RowSource":
+        """This source, with `convert` making its rows float64 ones."""
+        keep = self.resident and memory.is_free(self.xp, 16 * prod(self.shape))
+        return _Converted(self, convert, np.dtype("float64"), keep)
+
+    def widened(self) -> "RowSource":
+        """This source, with stored numbers of any kind made floats, a slab at a time."""
+        return _Converted(self, _floats, self.dtype, keep=False)
 
     @cached_property
     def extent(self) -> Extent:
@@ -71,58 +125,119 @@ def _add(a: Any, b: Any) -> Any:
 
 
 def _survey(block: Block) -> Extent:
-    return extent_of(block.X, "X", block.start)
+    return extent_of(block.X, *block.place)
+
+
+def _floats(X: Array, _: Place) -> Array:
+    exact = X.dtype.itemsize <= (2 if X.dtype.kind in "biu" else 4)
+    if not isinstance(X, np.ndarray):
+        return X.astype("float32" if exact else "float64", order="C", copy=False)
+    return copied(X, np.empty(X.shape, "float32" if exact else "float64"))
+
+
+def copied(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """`out`, filled from `rows` on all threads."""
+    parts = threads.spans(len(rows), prod(rows.shape[1:]))
+    threads.run(lambda start, stop: np.copyto(out[start:stop], rows[start:stop]), parts)
+    return out
+
+
+def gathered(X: Array, rows: np.ndarray) -> Array:
+    """The listed rows of an array, as stored."""
+    if not isinstance(X, np.ndarray):
+        return X.take(namespace(X).asarray(rows), axis=0)
+    if not X.flags.c_contiguous:  # `take` would copy all of X first
+        return X[rows]
+    if len(parts := threads.spans(rows.size, 50 + X.shape[1])) == 1:
+        return X.take(rows, axis=0)
+    flat, out = rows.ravel(), np.empty((rows.size, X.shape[1]), X.dtype)
+    threads.run(lambda a, b: X.take(flat[a:b], axis=0, out=out[a:b], mode="clip"), parts)
+    return out.reshape(*rows.shape, -1)
+
+
+def by_block(starts: np.ndarray, rows: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    """For each block that holds listed rows: its number, their places in the list and in it."""
+    flat = rows.ravel()
+    order = flat.argsort()
+    ends = np.append(flat[order].searchsorted(starts), len(flat))
+    return [
+        (b, order[first:stop], flat[order[first:stop]] - starts[b])
+        for b, (first, stop) in enumerate(pairwise(ends.tolist()))
+        if first < stop
+    ]
 
 
 class ArraySource(RowSource):
     """An array in memory, cut into blocks at the rows `cuts`."""
 
     def __init__(
-        self, X: Array, weights: np.ndarray | None = None, cuts: Sequence[int] = ()
+        self,
+        X: Array,
+        weights: np.ndarray | None = None,
+        cuts: Sequence[int] = (),
+        place: Place = Place(),  # noqa: B008
     ) -> None:
-        self.xp, self.shape, self.dtype, self.weights = namespace(X), X.shape, X.dtype, weights
-        self._X = X
+        self.xp, self._X = Block(X, None, 0).xp, X
+        self.shape, self.dtype, self.weights = X.shape, centres_dtype(X.dtype), weights
         self.blocks = [
-            Block(X[a:b], None if weights is None else move(weights[a:b], self.xp), a)
+            Block(X[a:b], self._own_weights(a, b), a, place=place.after(a))
             for a, b in pairwise([0, *cuts, len(X)])
             if a < b
         ]
+
+    def _own_weights(self, start: int, stop: int) -> Array | None:
+        return None if self.weights is None else move(self.weights[start:stop], self.xp)
 
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
         return (step(block, *args) for block in self.blocks)
 
     def take(self, rows: np.ndarray) -> Array:
-        return self._X.take(move(rows, self.xp), axis=0)
+        if isinstance(self._X, SparseRows):
+            return self._X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
+        return gathered(self._X, rows).astype(self.dtype, copy=False)
 
 
 class _Converted(RowSource):
-    def __init__(self, parent: RowSource, convert: Callable[[Array, int], Array]) -> None:
+    def __init__(self, parent: RowSource, convert: Convert, dtype: np.dtype, keep: bool) -> None:
         self.xp, self.shape, self.weights = parent.xp, parent.shape, parent.weights
-        self.dtype, self._parent, self._convert = np.dtype("float64"), parent, convert
-        self.resident = parent.resident and memory.is_free(self.xp, 16 * prod(self.shape))
+        self.dtype, self.resident, self.remote = dtype, keep, parent.remote
+        self._parent, self._convert = parent, convert
 
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
-        found = self._parent.map(_on_converted, self._convert, self.resident, step, args)
-        return chain.from_iterable(found)
+        wrapped = _OnConverted(step, self._convert, self.resident)
+        return chain.from_iterable(self._parent.map(wrapped, *args))
+
+    def each(self, step: Callable[..., None], *args: Any) -> None:
+        self._parent.each(_OnConverted(step, self._convert, self.resident), *args)
 
     def take(self, rows: np.ndarray) -> Array:
-        return self._convert(self._parent.take(rows), 0)
+        return self._convert(self._parent.take(rows), Place()).astype(self.dtype, copy=False)
 
 
-def _on_converted(
-    block: Block, convert: Callable[..., Array], keep: bool, step: Callable[..., T], args: tuple
-) -> list[T]:
-    """Run a step on the block's converted rows: kept whole, or else made again a slab at a time."""
-    n, d = block.X.shape
-    if convert not in block.state:
-        parts = [slice(0, n)] if keep else memory.slabs(namespace(block.X), 16 * d, n)
-        block.state[convert] = [(part, {}) for part in parts]
-    results = []
-    for part, state in block.state[convert]:
-        start = block.start + part.start
-        rows = state["rows"] if "rows" in state else convert(block.X[part], start)
-        if keep:
-            state["rows"] = rows
-        weights = None if block.weights is None else block.weights[part]
-        results.append(step(Block(rows, weights, start, state), *args))
-    return results
+@dataclass(frozen=True)
+class _OnConverted:
+    """A step on a block's converted rows: kept whole, or else made again a slab at a time."""
+
+    step: Callable[..., Any]
+    convert: Convert
+    keep: bool
+
+    @property
+    def overwrites(self) -> bool:
+        return hasattr(self.step, "overwrites") and self.step.overwrites
+
+    def __call__(self, block: Block, *args: Any) -> Any:
+        n, d = block.X.shape
+        if self.convert not in block.state:
+            parts = [slice(0, n)] if self.keep else memory.slabs(block.xp, 16 * d, n)
+            block.state[self.convert] = [(part, {}) for part in parts]
+        results = []
+        for part, state in block.state[self.convert]:
+            place = block.place.after(part.start)
+            rows = state["rows"] if "rows" in state else self.convert(block.X[part], place)
+            if self.keep:
+                state["rows"] = rows
+            weights = None if block.weights is None else block.weights[part]
+            own = Block(rows, weights, block.start + part.start, state, place)
+            results.append(self.step(own, *args))
+        return results

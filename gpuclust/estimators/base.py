@@ -9,6 +9,9 @@ from sklearn.utils.validation import validate_data
 from gpuclust.backend.arrays import Array, as_array, gpu_of, to_host
 from gpuclust.backend.cuda import probe
 from gpuclust.data.checks import as_rows
+from gpuclust.data.collections import DaskRows, is_dask
+from gpuclust.data.files import Scan
+from gpuclust.data.parquet import arrow
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -18,18 +21,22 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _rows(self, X: Any, reset: bool, least: int = 1) -> Array:
         rows = as_rows(X, least=least)
-        self._check_columns(X, rows, reset)
+        self._check_columns(X, rows.shape[1], reset)
         return rows
 
-    def _check_columns(self, X: Any, shaped: Any, reset: bool) -> None:
+    def _check_columns(self, X: Any, width: int, reset: bool) -> None:
         """Record the columns of X, or compare them with those of the fit."""
-        table = X if hasattr(X, "columns") else np.broadcast_to(0.0, (1, shaped.shape[1]))
+        if isinstance(X, Scan) and X.names is not None:
+            X = arrow().table({name: [0.0] for name in X.names})
+        X = X.template if isinstance(X, DaskRows) else X
+        table = X if hasattr(X, "columns") else np.broadcast_to(0.0, (1, width))
         validate_data(self, table, reset=reset, skip_check_array=True)
 
     def __getstate__(self) -> dict[str, Any]:
         return {
             name: value if gpu_of(value) is None else to_host(as_array(value))
             for name, value in super().__getstate__().items()
+            if not is_dask(value)  # lazy labels refer to data that may live on a cluster
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,8 +1,9 @@
 """What `KMeans` and `MiniBatchKMeans` share."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from numbers import Real
 from os import PathLike
 from typing import Any
@@ -12,14 +13,17 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gpuclust.backend.arrays import Array, like, namespace, to_host
+from gpuclust.backend.arrays import Array, like, to_host
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_numbers, as_rows, refuse_non_finite
-from gpuclust.data.opening import opened
-from gpuclust.data.sources import Block, RowSource
-from gpuclust.distance.matrices import cdist
+from gpuclust.data.collections import DaskRows
+from gpuclust.data.files import Scan
+from gpuclust.data.opening import opened, recognised
+from gpuclust.data.sources import RowSource, centres_dtype
+from gpuclust.data.sparse import is_sparse
 from gpuclust.estimators.base import Clusterer
 from gpuclust.kmeans.fit import Fit, Job, assign, objective
+from gpuclust.kmeans.measures import all_distances, own_distances, squares_at
 from gpuclust.kmeans.space import GEOMETRIES
 from gpuclust.scores.squares import squares_of
 
@@ -44,29 +48,41 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`."""
+        X = recognised(X)
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, and return the labels."""
+        X = recognised(X)
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def predict(self, X: Any) -> Any:
         """The nearest centre of each row, ties to the lowest index."""
-        centres = self._centres()
-        with self._opened(X, None) as (source, _):
-            return like(assign(source, centres, self.metric), X)
+        return self._per_row(X, assign, "int32")
+
+    def distances(self, X: Any) -> Any:
+        """The distance from each row to its nearest centre, in the model's metric."""
+        return self._per_row(X, own_distances)
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre, in the model's metric."""
-        centres = self._centres()
+        return self._per_row(X, all_distances, width=len(self._centres()))
+
+    def _per_row(
+        self, X: Any, measure: Callable[..., Array], dtype: Any = None, width: int | None = None
+    ) -> Any:
+        """`measure(source, centres, metric)`; for Dask input, lazily and block by block."""
+        compute, X = partial(measure, centres=self._centres(), metric=self.metric), recognised(X)
+        if isinstance(X, DaskRows):
+            self._check_columns(X, X.width, reset=False)
+            return X.lazily(compute, self.backend, dtype or centres_dtype(X.array.dtype), width)
         with self._opened(X, None) as (source, _):
-            source.extent.check_power(2)
-            return like(source.rows_of(_distances, centres, self.metric), X)
+            return like(compute(source), X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows about their nearest centres."""
-        centres = self._centres()
+        centres, X = self._centres(), recognised(X)
         with self._opened(X, sample_weight) as (source, scale):
             return -objective(source, centres, self.metric) * scale
 
@@ -83,8 +99,13 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     ) -> Iterator[tuple[RowSource, float]]:
         check_choice("metric", self.metric, GEOMETRIES)
         comparisons = passes * check_count("n_clusters", self.n_clusters)
-        with opened(X, sample_weight, self.backend, comparisons) as (source, scale):
-            self._check_columns(X, source, reset)
+        if (medians := self.metric == "cityblock") and is_sparse(X):
+            raise ValueError(
+                "Sparse X takes the metrics 'euclidean' and 'cosine', not 'cityblock'."
+            )
+        with opened(X, sample_weight, self.backend, comparisons, medians and reset) as both:
+            source, scale = both
+            self._check_columns(X, source.shape[1], reset)
             yield source, scale
 
     def _centres(self) -> np.ndarray:
@@ -106,7 +127,10 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         if isinstance(init, str):
             check_choice("init", init, ("k-means++", "random"))
         elif callable(init):
-            drawn = (init(as_rows(X), k, random_state=random) for _ in range(restarts))
+            if isinstance(X, Scan | DaskRows):
+                raise ValueError("A callable init needs X in memory. Pass its seeds as an array.")
+            rows = X if is_sparse(X) else as_rows(X)
+            drawn = (init(rows, k, random_state=random) for _ in range(restarts))
             init = np.array([_given_seeds(seeds, source, k) for seeds in drawn])
         else:
             if restarts > 1:
@@ -120,9 +144,11 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     def _record(self, result: Fit, X: Any, source: RowSource, weight_scale: float) -> None:
         """Name the figures of a labelling."""
         within, total = result.best.within, result.total
-        if self.metric != "euclidean":
+        if self.metric != "euclidean" and source.remote:
+            within, total = squares_at(source, result.best.centres, self.metric)
+        elif self.metric != "euclidean":
             within, total = squares_of(source, result.labels, len(within))
-        self.labels_ = like(result.labels, X)
+        self.labels_ = self.predict(X) if isinstance(X, DaskRows) else like(result.labels, X)
         self.inertia_ = float(result.best.within.sum() * weight_scale)
         self.withinss_, self.totss_ = like(within * weight_scale, X), total * weight_scale
         self.betweenss_ = self.totss_ - float(within.sum() * weight_scale)
@@ -138,14 +164,8 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = self.metric != "cityblock"
         return tags
-
-
-def _distances(block: Block, centres: np.ndarray, metric: str) -> Array:
-    narrow = centres.astype(block.X.dtype, copy=False)
-    centres = narrow if (narrow == centres).all() else centres
-    found = cdist(block.X, centres, metric, backend="numpy" if namespace(block.X) is np else "cupy")
-    return found.astype(block.X.dtype, copy=False)
 
 
 def _given_seeds(given: Any, source: RowSource, k: int) -> np.ndarray:

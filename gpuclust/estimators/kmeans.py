@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from gpuclust.backend.arrays import like
 from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.opening import opened
+from gpuclust.data.opening import opened, recognised
 from gpuclust.estimators.centres import CentreModel, check_enough_rows
 from gpuclust.kmeans.fit import fit
 from gpuclust.kmeans.lloyd import Step
@@ -20,6 +20,9 @@ _TYPICAL_ITERATIONS = 50  # for judging the size of a job
 
 class KMeans(CentreModel):
     """Exact K-means, with scikit-learn's interface.
+
+    X may be an array, a data frame, a memory map, a sparse matrix, a Dask array or data frame, or
+    `.npy` or Parquet files: a path, or a `scan`.
 
     Parameters
     ----------
@@ -49,7 +52,7 @@ class KMeans(CentreModel):
     ----------
     cluster_centers_ : array of shape (n_clusters, d)
     labels_ : array of shape (n,)
-        Always equal to `predict(X)`.
+        Always equal to `predict(X)`. For Dask input a lazy Dask array, which pickling leaves out.
     inertia_ : float
         The weighted sum of squared, cosine or cityblock distances to the centres.
     withinss_ : array of shape (n_clusters,)
@@ -94,7 +97,7 @@ class KMeans(CentreModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
         """Cluster the rows of X. A row of weight 0 is labelled but has no influence."""
         plain = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) != "auto"
-        passes = _TYPICAL_ITERATIONS * self._restarts(when_random=10)
+        X, passes = recognised(X), _TYPICAL_ITERATIONS * self._restarts(when_random=10)
         with self._opened(X, sample_weight, passes, reset=True) as (source, scale):
             job = self._job(X, source, check_count("max_iter", self.max_iter), when_random=10)
             job = replace(job, refine=False) if plain else job

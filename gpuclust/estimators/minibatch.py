@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import like, to_host
 from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.data.opening import recognised
 from gpuclust.data.sources import RowSource
 from gpuclust.estimators.centres import CentreModel
 from gpuclust.kmeans.fit import evaluate
@@ -91,7 +92,7 @@ class MiniBatchKMeans(CentreModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
         """Find centres for the rows of X."""
-        budget = self._budget()
+        X, budget = recognised(X), self._budget()
         with self._opened(X, sample_weight, passes=3, reset=True) as (source, scale):
             job = self._job(X, source, 1, when_random=3)
             space = Space(source, self.metric, None if isinstance(job.init, str) else job.init)
@@ -102,7 +103,7 @@ class MiniBatchKMeans(CentreModel):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
         """Add one batch to the centres' running means. The first needs `n_clusters` rows."""
-        first, budget = not hasattr(self, "cluster_centers_"), self._budget()
+        X, first, budget = recognised(X), not hasattr(self, "cluster_centers_"), self._budget()
         with self._opened(X, sample_weight, reset=first) as (source, scale):
             if first:
                 job = self._job(X, source, 1, when_random=3)
@@ -140,6 +141,6 @@ class MiniBatchKMeans(CentreModel):
             self.n_steps_ + averages.steps,
         )
         for name in _RESULTS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.compute_labels:
             self._record(evaluate(space, centres), X, source, scale)

@@ -9,7 +9,8 @@ from gpuclust.kernels.dispatch import compiles_loops as compiles_loops
 from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.dispatch import formula as formula
 from gpuclust.kernels.dispatch import sequential as sequential
-from gpuclust.kernels.portable import centres, distances, groups, matrix, search, sums
+from gpuclust.kernels.portable import centres, distances, groups, matrix, search, sparse, sums
+from gpuclust.kernels.portable.sparse import or_sparse
 
 fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)
@@ -18,14 +19,17 @@ best_columns = dispatched(search.best_columns)
 group_fill = dispatched(groups.group_fill)
 group_pairs = dispatched(groups.group_pairs)
 
-pack = dispatched(centres.pack)
-nearest_centre = dispatched(centres.nearest_centre)
-seed_costs = dispatched(centres.seed_costs)
-add_seeds = dispatched(centres.add_seeds)
+own_squares = sparse.own_squares
+all_squares = sparse.all_squares
 
-survey = dispatched(sums.survey)
-move_rows = dispatched(sums.move_rows)
-scatter = dispatched(sums.scatter)
+pack = dispatched(centres.pack)
+nearest_centre = or_sparse(dispatched(centres.nearest_centre), sparse.nearest_centre)
+seed_costs = or_sparse(dispatched(centres.seed_costs), sparse.seed_costs)
+add_seeds = or_sparse(dispatched(centres.add_seeds), sparse.add_seeds)
+
+survey = or_sparse(dispatched(sums.survey), sparse.survey)
+move_rows = or_sparse(dispatched(sums.move_rows), sparse.move_rows)
+scatter = or_sparse(dispatched(sums.scatter), sparse.scatter)
 
 expand = dispatched(matrix.expand)
 row_minima = dispatched(matrix.row_minima)

@@ -1,7 +1,7 @@
 """A whole fit: restarts in as few batches as memory allows, and the best of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.backend.progress import progress
+from gpuclust.backend.settings import settings
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans import seeding
@@ -18,6 +19,8 @@ from gpuclust.kmeans.lloyd import Outcome, Pace, Step, lloyd
 from gpuclust.kmeans.refine import refined
 from gpuclust.kmeans.sample import stacked
 from gpuclust.kmeans.space import Geometry, Space
+
+_STREAMED_STATE = 1 << 30  # bytes for runs that go together, where the rows stay out of memory
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Fit(NamedTuple):
     """The best run for one number of clusters."""
 
     best: Outcome
-    labels: Array
+    labels: Array  # None if the source is remote
     inertias: np.ndarray  # of every restart
     total: float  # the sum of squares of the prepared rows
 
@@ -47,6 +50,7 @@ def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None)
     """Run the job, showing each step to `watch`. Returns a fit for each of `job.ks`."""
     space = Space(source, job.metric, None if isinstance(job.init, str) else job.init)
     space.pack()
+    job = replace(job, refine=False) if source.wide else job  # refining needs a dense sample
     source, hurry = space.source, job.refine and space.geometry.from_sums
     pace = Pace(job.max_iter, job.tol * _mean_variance(source) if job.tol else 0.0, momentum=hurry)
     best: dict[int, Outcome] = {}
@@ -68,9 +72,7 @@ def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None)
             source.each(_keep_only, [outcome.name for outcome in best.values()])
     total = scatter_about(source, best[0].sums.pooled().means()[0, 0], weighted=True)
     return [
-        Fit(
-            outcome, source.rows_of(_finished_labels, outcome.name), inertias[i :: len(best)], total
-        )
+        Fit(outcome, _labels_of(source, outcome.name), inertias[i :: len(best)], total)
         for i, outcome in sorted(best.items())
     ]
 
@@ -80,7 +82,7 @@ def evaluate(space: Space, centres: Array) -> Fit:
     batch, done = Batch(space, centres[None], np.array([len(centres)])), np.array([True])
     sums, (within,) = batch.sums, batch.retire(done, [0])
     total = scatter_about(space.source, sums.pooled().means()[0, 0], weighted=True)
-    labels = space.source.rows_of(_finished_labels, 0)
+    labels = _labels_of(space.source, 0)
     return Fit(
         Outcome(0, centres, sums, within, 0, False), labels, within.sum(keepdims=True), total
     )
@@ -116,7 +118,10 @@ def _batches(space: Space, sizes: np.ndarray) -> list[np.ndarray]:
     if len(names) == 1:
         return [names]
     per_set = 16 * space.source.shape[0] + 40 * int(sizes.max()) * space.grids.rows.size
-    most = max(1, memory.budget(space.xp, per_set * len(names)) // per_set)
+    wanted = per_set * len(names)
+    if not space.source.resident and settings().memory_limit is None:
+        wanted = min(wanted, _STREAMED_STATE)
+    most = max(1, memory.budget(space.xp, wanted) // per_set)
     return np.array_split(names, -(-len(names) // most))
 
 
@@ -143,6 +148,10 @@ def _keep_only(block: Block, names: list[int]) -> None:
     finished = block.state["finished"]
     if len(finished) > len(names):  # a copy lets go of the batch's other labels
         block.state["finished"] = {name: finished[name].copy() for name in names}
+
+
+def _labels_of(source: RowSource, name: int) -> Array:
+    return None if source.remote else source.rows_of(_finished_labels, name)
 
 
 def _finished_labels(block: Block, name: int) -> Array:

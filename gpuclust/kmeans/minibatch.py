@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpuclust.backend.arrays import Array
-from gpuclust.data.sources import Block
 from gpuclust.kmeans import refine, seeding
+from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.fit import Job
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages, streamed
@@ -53,9 +55,5 @@ def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) 
 
 def learn(space: Space, averages: Averages) -> None:
     """Add every row to the running means, forgetting nothing."""
-    for block in space.source.map(_itself):
-        averages.update(space, block, keep=1.0)
-
-
-def _itself(block: Block) -> Block:
-    return block
+    batch = Batch(space, averages.centres[None], np.array([len(averages.centres)]))
+    averages.add(batch.sums, space.source.shape[0], keep=1.0)

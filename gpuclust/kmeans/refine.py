@@ -38,7 +38,8 @@ def breathed(
     """Seed where needed, and breathe for about as long as it takes to label this many rows."""
     sets = [sample.seeds(own, random) if isinstance(own, int) else own for own in seeds]
     rows = max(rows, free_work / (max(map(len, sets)) * (sample.block.X.shape[1] + 8)))
-    return breathe(sample, sets, min(rows / len(sample.weights), _MOST_PASSES), random)
+    passes = 0 if sample.wide else min(rows / len(sample.weights), _MOST_PASSES)
+    return breathe(sample, sets, passes, random)
 
 
 def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:

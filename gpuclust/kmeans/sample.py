@@ -70,7 +70,8 @@ class Sample:
     ) -> None:
         if weights is None and whole.source.weights is not None:
             weights = whole.source.weights[numbers]
-        self.space = whole.of_rows(whole.source.take(numbers), weights)
+        self.space = whole.of_rows(whole.source.subset(numbers), weights)
+        self.wide = whole.source.wide
         self.numbers, self.stands_for, self.passes = numbers, stands_for, 0
         self.weights = np.ones(len(numbers)) if weights is None else weights
         (self.block,) = self.space.source.map(lambda block: block)

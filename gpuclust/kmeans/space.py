@@ -9,9 +9,10 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.data.extent import extent_of
-from gpuclust.data.sources import ArraySource, Block, RowSource
+from gpuclust.data.sources import ArraySource, Block, Place, RowSource
 from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.portable.sparse import SparseRows
 from gpuclust.kernels.portable.sums import sum_by_label
 from gpuclust.kernels.records import Points
 from gpuclust.kmeans.medians import medians
@@ -54,6 +55,8 @@ class Geometry:
     def distances(self, block: Block, labels: Array, centres: Array) -> Array:
         """Each row's deciding value to its centre in one set."""
         rows = namespace(labels).arange(len(labels))
+        if isinstance(block.X, SparseRows):
+            return kernels.own_squares(block.X, centres, rows, labels)
         return kernels.pairs(block.X, centres, self.metric, rows, labels[:, None])[:, 0]
 
 
@@ -81,18 +84,20 @@ class Spherical(Geometry):
 
 def _norms(rows: Array) -> Array:
     """(..., 1), summed in column order so that every backend gets the same bits."""
+    if isinstance(rows, SparseRows):
+        return np.sqrt(rows.squares)[:, None]
     xp, flat = namespace(rows), rows.reshape(-1, rows.shape[-1])
     origin, to_origin = xp.zeros((1, flat.shape[1])), xp.zeros((len(flat), 1), "int32")
     squares = kernels.pairs(flat, origin, SQEUCLIDEAN, xp.arange(len(flat)), to_origin)
     return xp.sqrt(squares).reshape(*rows.shape[:-1], 1)
 
 
-def _unit_rows(X: Array, first_row: int) -> Array:
+def _unit_rows(X: Array, place: Place) -> Array:
     norms = _norms(X)
     if bool((short := norms < 1e-140).any()):
         raise ValueError(
-            f"Row {first_row + int(short.argmax())} of X is all zeros, or too near that, so its "
-            "cosine distance is undefined. Remove it or use another metric."
+            f"Row {place.row + int(short.argmax())} of {place.name} is all zeros, or too near "
+            "that, so its cosine distance is undefined. Remove it or use another metric."
         )
     return X / norms
 
@@ -175,5 +180,5 @@ class Space:
 
 def _pack(block: Block, frame: Frame) -> None:
     n, d = block.X.shape
-    if memory.is_free(namespace(block.X), 8 * n * (d + 1)):
+    if not isinstance(block.X, SparseRows) and memory.is_free(block.xp, 8 * n * (d + 1)):
         block.state["packed"] = kernels.pack(block.X, frame)

@@ -38,17 +38,21 @@ class Averages:
         self._won, self._offered = xp.zeros(len(centres)), xp.zeros(len(centres))
 
     def update(self, space: Space, block: Block, keep: float) -> Array:
-        """Forget all but `keep` of the past, and learn from these rows. Returns their labels."""
+        """`add` these rows, and return their labels."""
         compared = space.geometry.compared(self.centres)[None]
         labels = space.geometry.labels(block, compared, None, space.frame)
         sums = Sums(*moved_sums(block, None, labels, len(self.centres), space.grids)[:-1])
+        self.add(sums, len(block.X), keep)
+        return labels[0]
+
+    def add(self, sums: Sums, rows: int, keep: float) -> None:
+        """Forget all but `keep` of the past, and learn from the clusters' sums over some rows."""
         added, total = join_words(sums.weights)[0, :, 0], join_words(sums.weights.sum(axis=1))[0]
         self.masses, self.steps = keep * self.masses + added, self.steps + 1
-        self.rows += len(block.X)
+        self.rows += rows
         self._won, self._offered = self._won + added, self._offered + total
-        share = added / space.xp.where(added > 0, self.masses, 1)
+        share = added / namespace(added).where(added > 0, self.masses, 1)
         self.centres = self.centres + share[:, None] * (sums.means()[0] - self.centres)
-        return labels[0]
 
     def stored(self, space: Space) -> Array:
         return space.stored(space.geometry.placed(self.centres, space.xp.ones_like(self.centres)))
@@ -100,7 +104,7 @@ def streamed(
     revive: bool = True,
 ) -> Averages:
     """The averages after seeing this many rows, in batches of `size`."""
-    averages, k = Averages(centres), len(centres)
+    averages, k, revive = Averages(centres), len(centres), revive and not space.source.wide
     size = size or max(rows // _STEPS, 2 * k, 1024)
     first_step = _FIRST_STEP * min(1, _STEPS * size / rows)
     every = _REVIVE_EVERY * max(1, rows // (_STEPS * size), 2 * k // size)
@@ -121,7 +125,7 @@ def _batches(space: Space, rows: int, size: int, random: np.random.RandomState) 
         order = Shuffle(source, random)
         for first in range(0, min(rows, order.size), at_once):
             taken = order.rows(first, min(first + at_once, rows, order.size))
-            X = source.take(taken)
+            X = source.subset(taken)
             weights = None if source.weights is None else space.on_device(source.weights[taken])
             for part in (slice(start, start + size) for start in range(0, len(X), size)):
                 yield Block(X[part], None if weights is None else weights[part], 0)

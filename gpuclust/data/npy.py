@@ -1,0 +1,40 @@
+"""A `.npy` file as a memory map."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from gpuclust.backend import memory
+
+
+class NpyRows:
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            try:
+                old = npy.read_magic(file) == (1, 0)
+                header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+                shape, self._by_column, self.dtype = header(file)
+            except ValueError as error:
+                raise ValueError(
+                    f"{path} is truncated, or is not a .npy file: even row 0 cannot be read "
+                    f"({error})"
+                ) from None
+            self.path, self._offset = path, file.tell()
+        if len(shape) != 2 or not shape[1] or self.dtype.kind not in "biuf":
+            raise ValueError(
+                f"{path} holds {self.dtype} of shape {shape}, not rows by columns of numbers."
+            )
+        n, d = self.shape = shape[0], shape[1]
+        if (cells := (path.stat().st_size - self._offset) // self.dtype.itemsize) < n * d:
+            row = max(cells - n * (d - 1), 0) if self._by_column else cells // d
+            raise ValueError(f"{path} is truncated: it ends at row {row} of {n}.")
+
+    def mapped(self) -> np.ndarray:
+        order = "F" if self._by_column else "C"
+        return np.asarray(np.memmap(self.path, self.dtype, "r", self._offset, self.shape, order))
+
+    def batches(self) -> Iterator[np.ndarray]:
+        rows = self.mapped()
+        return (rows[part].copy() for part in memory.tiles(np, rows[0].nbytes, len(rows)))
