@@ -33,13 +33,12 @@ def fake_cupy(monkeypatch):
 
 
 @pytest.fixture(params=["tuned", "portable", "stand-in", "gpu"])
-def engine(request, monkeypatch):
+def engine(request):
     """Run the test on each backend and kernel family. Gives the array module."""
     name, xp = request.param, np
     if name == "stand-in":
         xp = request.getfixturevalue("fake_cupy")
     elif name == "gpu":
-        monkeypatch.setitem(sys.modules, "torch", None)
         xp = cuda.probe().cupy
         if xp is None:
             assert os.environ.get("GPUCLUST_BACKEND") != "cupy", cuda.probe().detail
@@ -50,6 +49,7 @@ def engine(request, monkeypatch):
             found, reason = dispatch.tuned_kernels(on_gpu=xp is not np)
             assert found, f"the tuned kernels fell back: {reason}"
         yield xp
+        assert name != "gpu" or not dispatch.fallbacks()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The one place where a kernel's implementation is chosen."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, wraps
 from importlib import import_module
 from typing import Any, TypeVar
@@ -8,11 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gpuclust.backend.cuda import require_cupy
-from gpuclust.backend.settings import settings
+from gpuclust.backend.settings import config, settings
 from gpuclust.kernels.records import StoredMatrix
 
 F = TypeVar("F", bound=Callable[..., Any])
 Family = tuple[Mapping[str, Callable[..., Any]], str]
+
+_SMALLER_TILES = 64 << 20, 4 << 20  # bytes, for when a GPU runs out of memory
+_UNREPEATABLE = ("merge_rows",)  # may have made some of its merges by then
 
 
 def tuned_kernels(on_gpu: bool) -> Family:
@@ -26,15 +30,23 @@ def tuned_kernels(on_gpu: bool) -> Family:
 def _load(family: str, device: int | None) -> Family:
     try:
         module = import_module(f"gpuclust.kernels.{family}")
-        if device is not None:
-            module.check()
+        return module.KERNELS if device is None else module.for_this_device(), ""
     except ModuleNotFoundError as error:
         return {}, f"{error.name} is not installed"
     except Exception as error:
         if device is None and not isinstance(error, ImportError):
             raise
-        return {}, " ".join(f"{type(error).__name__}: {error}".split())[:300]
-    return module.KERNELS, ""
+        return {}, _one_line(f"{type(error).__name__}: {error}")
+
+
+def _one_line(reason: str) -> str:
+    return " ".join(reason.split())[:300]
+
+
+def fallbacks() -> dict[str, str]:
+    """The GPU kernels that have given way to their portable twins on this device, and why."""
+    family: Mapping[str, Any] = tuned_kernels(on_gpu=True)[0]
+    return {name: _one_line(kernel.fault) for name, kernel in family.items() if kernel.fault}
 
 
 def dispatched(portable: F) -> F:
@@ -44,10 +56,26 @@ def dispatched(portable: F) -> F:
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
         array = first.values if isinstance(first, StoredMatrix) else first
         array = array[0] if isinstance(array, tuple) else array
-        family, _ = tuned_kernels(on_gpu=not isinstance(array, np.ndarray))
-        return family.get(portable.__name__, portable)(first, *args, **options)
+        on_gpu = not isinstance(array, np.ndarray)
+        chosen = tuned_kernels(on_gpu)[0].get(portable.__name__, portable)
+        try:
+            return chosen(first, *args, **options)
+        except MemoryError:
+            if not on_gpu or portable.__name__ in _UNREPEATABLE:
+                raise
+        return _in_less_memory(chosen, portable, (first, *args), options)
 
     return kernel  # type: ignore[return-value]
+
+
+def _in_less_memory(chosen: Any, portable: Any, args: Any, options: dict[str, Any]) -> Any:
+    """Repeat a call with smaller tiles, and last with the kernel that copies no whole input."""
+    limit = settings().memory_limit or _SMALLER_TILES[0]
+    for tile in _SMALLER_TILES:
+        with suppress(MemoryError), config(memory_limit=min(limit, tile)):
+            return chosen(*args, **options)
+    with config(memory_limit=min(limit, _SMALLER_TILES[-1])):
+        return portable(*args, **options)
 
 
 def compiles_loops() -> bool:

@@ -4,10 +4,11 @@ import numpy as np
 
 import gpuclust
 from gpuclust.backend import memory
+from gpuclust.backend.choice import gpu_from
 from gpuclust.backend.cuda import probe
 from gpuclust.backend.settings import resolve_backend, settings
 from gpuclust.backend.threads import thread_count
-from gpuclust.kernels.dispatch import tuned_kernels
+from gpuclust.kernels.dispatch import fallbacks, tuned_kernels
 
 
 def configuration() -> dict[str, str]:
@@ -20,7 +21,7 @@ def configuration() -> dict[str, str]:
     elif gpu.cupy is None:
         runs = f"auto: numpy, because {gpu.detail}"
     else:
-        runs = "auto: cupy for arrays on the GPU and for large jobs, otherwise numpy"
+        runs = f"auto: cupy for arrays on the GPU and from {gpu_from():g} comparisons, else numpy"
     lines = {
         "gpuclust": f"{gpuclust.__version__}, NumPy {np.__version__}",
         "backend": runs,
@@ -29,6 +30,7 @@ def configuration() -> dict[str, str]:
     }
     if gpu.cupy is not None:
         lines["GPU kernels"] = _family("Triton", on_gpu=True)
+        lines |= {name: f"portable, because {reason}" for name, reason in fallbacks().items()}
     limit = settings().memory_limit
     lines["threads"] = str(thread_count())
     lines["memory limit"] = (
@@ -47,4 +49,4 @@ def _family(compiler: str, on_gpu: bool) -> str:
 def show_config() -> None:
     """Print the backend and kernels that a call would use now, and why."""
     for name, value in configuration().items():
-        print(f"{name:<14}{value}")
+        print(f"{name:<13} {value}")

@@ -124,7 +124,8 @@ def wrap(result):
         if isinstance(result, tuple | list):
             return (list if isinstance(result, list) else tuple)(map(wrap, result))
         result = np.asarray(result)
-    if result.dtype.kind not in "biufc" or result.dtype.char in "gG":
+    known = result.dtype.kind in "biufc" or result.dtype.name == "bfloat16"
+    if not known or result.dtype.char in "gG":
         raise ValueError(f"Unsupported dtype {result.dtype}")
     array = object.__new__(ndarray)
     array._host = result

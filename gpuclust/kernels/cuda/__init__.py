@@ -1,11 +1,34 @@
 """Triton kernels on CuPy arrays, each with the name and signature of its portable twin."""
 
-from collections.abc import Callable
-from typing import Any
+from importlib import import_module
 
-from gpuclust.kernels.cuda.centres import nearest_centre
-from gpuclust.kernels.cuda.trial import check
+from gpuclust.backend.cuda import require_cupy
+from gpuclust.kernels.cuda import centres, distances, groups, matrix, search, seeds, sums, trials
+from gpuclust.kernels.cuda.guard import Guarded, Kernel
 
-KERNELS: dict[str, Callable[..., Any]] = {"nearest_centre": nearest_centre}
+_LEAST_CAPABILITY = 80
 
-__all__ = ["KERNELS", "check"]
+KERNELS = (
+    *(centres.pack, centres.nearest_centre, seeds.seed_costs, seeds.add_seeds),
+    *(sums.survey, sums.move_rows, sums.scatter),
+    *(distances.fill, distances.fill_condensed, distances.pairs, search.best_columns),
+    *(groups.group_fill, groups.group_pairs),
+    *(matrix.expand, matrix.row_minima, matrix.merge_rows, matrix.submatrix),
+)
+
+
+def for_this_device() -> dict[str, Guarded]:
+    """The kernels by name, none of them tried yet."""
+    capability = int(require_cupy().cuda.Device().compute_capability)
+    if capability < _LEAST_CAPABILITY:
+        raise RuntimeError(
+            f"Triton uses tensor cores from compute capability {_LEAST_CAPABILITY / 10}, "
+            f"and this card has {capability / 10}"
+        )
+    return {kernel.__name__: _guarded(kernel) for kernel in KERNELS}
+
+
+def _guarded(kernel: Kernel) -> Guarded:
+    name, module = kernel.__name__, kernel.__module__.rpartition(".")[2]
+    twins = import_module(f"gpuclust.kernels.portable.{module.replace('seeds', 'centres')}")
+    return Guarded(kernel, getattr(twins, name), getattr(trials, name))

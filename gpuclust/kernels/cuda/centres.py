@@ -1,6 +1,4 @@
-"""The nearest centre: screened on tensor cores, and settled in float64 where that leaves doubt."""
-
-from typing import Any
+"""The nearest centre, in three stages. Each lists the rows that it leaves to the next."""
 
 import numpy as np
 import triton
@@ -9,194 +7,186 @@ import triton.language as tl
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas import rounding
+from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cuda import halves
-from gpuclust.kernels.cuda.launch import jit_formula, launch
+from gpuclust.kernels.cuda import halves, tiles
+from gpuclust.kernels.cuda.formulas import rank_of, traced
+from gpuclust.kernels.cuda.halves import Halves
+from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.tiles import INF
 
 # Tiles that compile without spilling registers. They have not been tuned on a card.
-_ROWS = tl.constexpr(128)
+_SCREENED = tl.constexpr(128)
+_LISTED = tl.constexpr(64)
+_SETTLED = tl.constexpr(16)
 _CENTRES = tl.constexpr(64)
-_SCREEN_WARPS = 8
-_WIDEST_TILE = 64
-_WIDE_TILE = 32  # the step through rows that are wider than `_WIDEST_TILE`
-_DOUBTS = tl.constexpr(16)
-_SETTLING_PROGRAMS = 2048
+_CONTENDERS = tl.constexpr(4)
+_NORMS = tl.constexpr(256)
 
-_INF = tl.constexpr(float("inf"))
-_NO_LABEL = tl.constexpr(2**31 - 1)
-_contender_norm = jit_formula(rounding.contender_norm)
-_score_margin = jit_formula(rounding.score_margin)
+_contender_norm = traced(rounding.contender_norm)
+_score_margin = traced(rounding.score_margin)
 
 
-def nearest_centre(X: Array, centres: Array, frame: Frame, packed: Any = None) -> Array:
-    """For each of s sets of float64 centres (s, k, d), the nearest to each row: (s, n) int32.
+def pack(X: Array, frame: Frame) -> Halves | None:
+    needed = len(X) * (4 * halves.width(X.shape[1]) + 4)
+    return halves.split(X, frame) if memory.is_free(namespace(X), 2 * needed) else None
 
-    The labels are those of the portable kernel. Nothing here waits for the device.
-    """
-    cupy = namespace(X)
-    (n, d), (sets, k, _) = X.shape, centres.shape
-    columns = max(16, triton.next_power_of_2(d)) if d <= _WIDEST_TILE else _WIDE_TILE
-    tiles = triton.cdiv(k, _CENTRES.value)
-    sizes = np.int32(sets), np.int32(k), np.int32(d)
-    with X.device:
-        X, centres, origin = map(cupy.ascontiguousarray, (X, centres, frame.origin))
-        framing = origin, np.float64(frame.scale)
-        padded = sets, tiles * _CENTRES.value, triton.cdiv(d, columns) * columns
-        high, low = cupy.empty((2, *padded), dtype="float16")
-        prepared = high, low, cupy.empty(padded[:2], dtype="float32")
-        launch(_prepare, sets * tiles, centres, *prepared, *framing, *sizes, COLUMNS=columns)
-        by_column = cupy.ascontiguousarray(centres.transpose(0, 2, 1))
-        labels = cupy.empty((sets, n), dtype="int32")
-        for part in memory.tiles(cupy, 4 * sets, n):  # short enough for int32 row numbers
-            m = part.stop - part.start
-            doubts = cupy.empty((sets, m), dtype="int32"), cupy.zeros(sets, dtype="int32")
-            job = X[part], labels[:, part], *doubts, np.int64(n), np.int32(m), *sizes
-            launch(
-                _screen,
-                sets * triton.cdiv(m, _ROWS.value),
-                *(*job, *prepared, *framing, *halves.score_error(d, frame.scale)),
-                warps=_SCREEN_WARPS,
-                stages=1 if d > columns else 2,  # a second stage makes wide rows spill
-                COLUMNS=columns,
-                WIDE=d > columns,
-                D_MULTIPLE=1 if d % 4 else 4,
-            )
-            each = min(triton.cdiv(m, _DOUBTS.value), triton.cdiv(_SETTLING_PROGRAMS, sets))
-            launch(_settle, sets * each, *job, by_column)
+
+def nearest_centre(
+    X: Array, centres: Array, frame: Frame, packed: Halves | None = None, sizes: Array | None = None
+) -> Array:
+    cupy, (n, d), (sets, k, _) = namespace(X), X.shape, centres.shape
+    sizes = cupy.full(sets, k, dtype="int64") if sizes is None else sizes
+    width, deciding = halves.width(d), rank_of(SQEUCLIDEAN)
+    split = halves.split(centres.reshape(-1, d), frame).arguments()
+    coarse, fine = (halves.score_error(d, frame.scale, e) for e in (halves.COARSE, halves.FINE))
+    labels = cupy.empty((sets, n), dtype="int32")
+    # A part is short enough for int32 row numbers.
+    for part in memory.tiles(cupy, 8 * sets + (0 if packed else 4 * width + 4), n):
+        m, rows = part.stop - part.start, X[part]
+        own = (packed.take(part) if packed else halves.split(rows, frame)).arguments()
+        lists, lengths = cupy.empty((2, sets, m), "int32"), cupy.zeros((2, sets), "int32")
+        job = labels.reshape(-1)[part.start :], n, lists, lengths, m, sets, np.int32(k), sizes
+        launch(
+            _screen, sets * triton.cdiv(m, _SCREENED.value), *job, *own, *split, *coarse,
+            stages=3, **halves.shape(d, halves.COARSE),
+        )  # fmt: skip
+        exact = rows, centres, np.int32(d)
+        launch(
+            _shortlist, sets * triton.cdiv(m, _LISTED.value), *job, *own, *split, *fine, *exact,
+            stages=2, **halves.shape(d, halves.FINE), **deciding,
+        )  # fmt: skip
+        turns = min(triton.cdiv(m, _SETTLED.value), triton.cdiv(tiles.PROGRAMS, sets))
+        launch(_settle, sets * turns, *job, *exact, **deciding)
     return labels
 
 
 @triton.jit
-def _prepare(
-    centres: tl.tensor, high: tl.tensor, low: tl.tensor, squares: tl.tensor,
-    origin: tl.tensor, scale: tl.tensor,
-    sets: tl.tensor, k: tl.tensor, d: tl.tensor, COLUMNS: tl.constexpr,
+def _screen(
+    labels: tl.tensor, n: tl.tensor, lists: tl.tensor, lengths: tl.tensor, m: tl.tensor,
+    sets: tl.tensor, k: tl.tensor, sizes: tl.tensor,
+    high: tl.tensor, low: tl.tensor, squares: tl.tensor,
+    centre_high: tl.tensor, centre_low: tl.tensor, centre_squares: tl.tensor,
+    floor: tl.tensor, relative: tl.tensor, deciding: tl.tensor, absolute: tl.tensor,
+    WIDTH: tl.constexpr, STEP: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Split a tile of centres into halves, padded to whole tiles. Padding is infinitely far."""
-    in_set, tile = _set_and_tile(sets)
-    index = tile * _CENTRES + tl.arange(0, _CENTRES)
-    slots = in_set * _round_up(k, _CENTRES) + index
-    starts = centres + (in_set * k + index) * d
-    square = tl.zeros((_CENTRES,), tl.float32)
-    for start in range(0, d, COLUMNS):
-        columns = start + tl.arange(0, COLUMNS)
-        framed = halves.load_framed(starts, index < k, columns, d, origin, scale)
-        square += tl.sum(framed * framed, axis=1)
-        tile_high, tile_low = halves.split(framed)
-        places = slots[:, None] * _round_up(d, COLUMNS) + columns[None, :]
-        tl.store(high + places, tile_high)
-        tl.store(low + places, tile_low)
-    tl.store(squares + slots, tl.where(index < k, square, _INF))
+    """Label all rows by coarse scores. Neighbouring programs share a tile of rows in the cache."""
+    tile, in_set = tiles.split_program(sets)
+    size, places = tl.load(sizes + in_set).to(tl.int32), tile * _SCREENED + tl.arange(0, _SCREENED)
+    rows = tl.minimum(places, m - 1)
+    held, best = halves.hold(high, low, rows, WIDTH, STEP), tl.full((_SCREENED,), INF, tl.float32)
+    second, label = best, tl.zeros((_SCREENED,), tl.int32)
+    for first in range(0, size, _CENTRES):
+        index, slots, square = _centre_tile(centre_squares, in_set * k, first, size)
+        scores = halves.scores(held, centre_high, None, slots, square, WIDTH, STEP)
+        entries = scores, tl.full(scores.shape, INF, tl.float32), index.broadcast_to(scores.shape)
+        least, runner_up, name = tl.reduce(entries, 1, _best_two)
+        best, second, label = _best_two(best, second, label, least, runner_up, name)
+    own = centre_squares + in_set * k
+    margin = _margin(tl.load(squares + rows), own, size, floor, relative, deciding, absolute)
+    tl.store(labels + in_set * n + places, label, mask=places < m)
+    _append(lists + in_set * m, lengths + in_set, rows, (places < m) & ~(second - best > margin))
 
 
 @triton.jit
-def _screen(
-    X: tl.tensor, labels: tl.tensor, doubts: tl.tensor, doubt_counts: tl.tensor,
-    labels_stride: tl.tensor, n: tl.tensor, sets: tl.tensor, k: tl.tensor, d: tl.tensor,
-    high: tl.tensor, low: tl.tensor, squares: tl.tensor, origin: tl.tensor, scale: tl.tensor,
+def _shortlist(
+    labels: tl.tensor, n: tl.tensor, lists: tl.tensor, lengths: tl.tensor, m: tl.tensor,
+    sets: tl.tensor, k: tl.tensor, sizes: tl.tensor,
+    high: tl.tensor, low: tl.tensor, squares: tl.tensor,
+    centre_high: tl.tensor, centre_low: tl.tensor, centre_squares: tl.tensor,
     floor: tl.tensor, relative: tl.tensor, deciding: tl.tensor, absolute: tl.tensor,
-    COLUMNS: tl.constexpr, WIDE: tl.constexpr, D_MULTIPLE: tl.constexpr,
+    X: tl.tensor, centres: tl.tensor, d: tl.tensor,
+    WIDTH: tl.constexpr, STEP: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Label a tile of rows by their best scores in one set, and list the rows left in doubt."""
-    in_set, tile = _set_and_tile(sets)
-    d = d // D_MULTIPLE * D_MULTIPLE  # shows the compiler that every row is aligned
-    rows = tile * _ROWS + tl.arange(0, _ROWS)
-    starts, present, columns = X + rows.to(tl.int64) * d, rows < n, tl.arange(0, COLUMNS)
-    framed = halves.load_framed(starts, present, columns, d, origin, scale)
-    row_square = tl.sum(framed * framed, axis=1)
-    if WIDE:
-        for start in range(COLUMNS, d, COLUMNS):
-            part = halves.load_framed(starts, present, start + columns, d, origin, scale)
-            row_square += tl.sum(part * part, axis=1)
-
-    best, second = tl.full((_ROWS,), _INF, tl.float32), tl.full((_ROWS,), _INF, tl.float32)
-    label = tl.zeros((_ROWS,), tl.int32)
-    least, most = tl.full((_CENTRES,), _INF, tl.float32), tl.zeros((_CENTRES,), tl.float32)
-    for first in range(0, k, _CENTRES):
-        index = first + tl.arange(0, _CENTRES)
-        slots = in_set * _round_up(k, _CENTRES) + index
-        places = slots[None, :] * _round_up(d, COLUMNS) + columns[:, None]
-        main = tl.zeros((_ROWS, _CENTRES), tl.float32)
-        cross = tl.zeros((_ROWS, _CENTRES), tl.float32)
-        if WIDE:
-            for start in range(0, d, COLUMNS):
-                part = halves.load_framed(starts, present, start + columns, d, origin, scale)
-                at = places + start
-                main, cross = halves.multiply(part, high + at, low + at, main, cross)
-        else:  # the rows stay on the chip
-            main, cross = halves.multiply(framed, high + places, low + places, main, cross)
-        square = tl.load(squares + slots)
-        scores = square[None, :] - 2 * halves.total(main, cross)
-        best, second, label = _keep_best_two(scores, index, best, second, label)
-        least, most = tl.minimum(least, square), tl.maximum(most, tl.where(index < k, square, 0.0))
-
-    norm = tl.sqrt(row_square) + floor
-    reach = _contender_norm(norm, tl.sqrt(tl.min(least)) + floor)
-    reach = tl.minimum(reach, tl.sqrt(tl.max(most)) + floor)
-    certain = second - best > _score_margin(norm, reach, relative, deciding, absolute)
-    tl.store(labels + in_set * labels_stride + rows, label, mask=present)
-    _append(doubts + in_set * n, doubt_counts + in_set, rows, present & ~certain)
+    """Keep the listed rows' best few fine scores, and decide among those within the margin."""
+    tile, in_set = tiles.split_program(sets)
+    size, length = tl.load(sizes + in_set).to(tl.int32), tl.load(lengths + in_set)
+    if tile * _LISTED < length:
+        places, base = tile * _LISTED + tl.arange(0, _LISTED), in_set * k
+        rows = tl.load(lists + in_set * m + tl.minimum(places, length - 1)).to(tl.int64)
+        held = halves.hold(high, low, rows, WIDTH, STEP)
+        kept, names = tiles.no_entries(_LISTED, _CONTENDERS, tl.float32)
+        for first in range(0, size, _CENTRES):
+            index, slots, square = _centre_tile(centre_squares, base, first, size)
+            scores = halves.scores(held, centre_high, centre_low, slots, square, WIDTH, STEP)
+            kept, names = tiles.keep(kept, names, scores, index)
+        own = centre_squares + base
+        margin = _margin(tl.load(squares + rows), own, size, floor, relative, deciding, absolute)
+        close = kept - tl.min(kept, axis=1)[:, None] <= margin[:, None]
+        count, sums = tl.sum(close.to(tl.int32), axis=1), tl.zeros(kept.shape, tl.float64)
+        if tiles.any_of(count > 1):
+            x, y = X + rows[:, None] * d, centres + (base + names) * d
+            contested = close & (count > 1)[:, None]
+            sums = tiles.ranks(sums, x.broadcast_to(y.shape), 1, y, 1, d, contested, ADD, RANK)
+        _, label = tiles.lowest(tl.where(close, sums, INF), names)
+        tl.store(labels + in_set * n + rows, label, mask=places < length)
+        crowded = (places < length) & (count == _CONTENDERS)
+        _append(lists + (sets + in_set) * m, lengths + sets + in_set, rows, crowded)
 
 
 @triton.jit
 def _settle(
-    X: tl.tensor, labels: tl.tensor, doubts: tl.tensor, doubt_counts: tl.tensor,
-    labels_stride: tl.tensor, n: tl.tensor, sets: tl.tensor, k: tl.tensor, d: tl.tensor,
-    by_column: tl.tensor,
+    labels: tl.tensor, n: tl.tensor, lists: tl.tensor, lengths: tl.tensor, m: tl.tensor,
+    sets: tl.tensor, k: tl.tensor, sizes: tl.tensor, X: tl.tensor, centres: tl.tensor, d: tl.tensor,
+    ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Relabel the listed rows by the deciding sum. A set's programs share its list in turns."""
-    in_set, turn = _set_and_tile(sets)
-    count = tl.load(doubt_counts + in_set)
-    for taken in range(turn * _DOUBTS, count, tl.num_programs(0) // sets * _DOUBTS):
-        places = taken + tl.arange(0, _DOUBTS)
-        rows = tl.load(doubts + in_set * n + tl.minimum(places, count - 1)).to(tl.int64)
-        best, label = tl.full((_DOUBTS,), _INF, tl.float64), tl.zeros((_DOUBTS,), tl.int32)
-        for first in range(0, k, _CENTRES):
-            # The last centre fills the last tile, under its own index.
-            index = tl.minimum(first + tl.arange(0, _CENTRES), k - 1)
-            sums = tl.zeros((_DOUBTS, _CENTRES), tl.float64)
-            for column in range(d):
-                x = tl.load(X + rows[:, None] * d + column).to(tl.float64)
-                difference = x - tl.load(by_column + (in_set * d + column) * k + index[None, :])
-                sums += difference * difference
-            lowest, found = _lowest(sums, index)
-            best, label = tl.minimum(best, lowest), tl.where(lowest < best, found, label)
-        tl.store(labels + in_set * labels_stride + rows, label, mask=places < count)
+    """Compare the rows that are left with every centre. A set's programs take them in turns."""
+    turn, in_set = tiles.split_program(sets)
+    size, length = tl.load(sizes + in_set).to(tl.int32), tl.load(lengths + sets + in_set)
+    for taken in range(turn * _SETTLED, length, tl.num_programs(0) // sets * _SETTLED):
+        places = taken + tl.arange(0, _SETTLED)
+        rows = tl.load(lists + (sets + in_set) * m + tl.minimum(places, length - 1)).to(tl.int64)
+        best, label = tl.full((_SETTLED,), INF, tl.float64), tl.zeros((_SETTLED,), tl.int32)
+        for first in range(0, size, _CENTRES):
+            index = tl.minimum(first + tl.arange(0, _CENTRES), size - 1)[None, :]
+            x, y = X + rows[:, None] * d, centres + (in_set * k + index) * d
+            sums = tl.zeros((_SETTLED, _CENTRES), tl.float64)
+            least, name = tiles.lowest(tiles.ranks(sums, x, 1, y, 1, d, None, ADD, RANK), index)
+            best, label = tl.minimum(best, least), tl.where(least < best, name, label)
+        tl.store(labels + in_set * n + rows, label, mask=places < length)
 
 
 @triton.jit
-def _set_and_tile(sets: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """Neighbouring programs take the same tile, so that all but one find it in the cache."""
-    return (tl.program_id(0) % sets).to(tl.int64), tl.program_id(0) // sets
-
-
-@triton.jit
-def _round_up(size: tl.tensor, STEP: tl.constexpr) -> tl.tensor:
-    return tl.cdiv(size, STEP) * STEP
-
-
-@triton.jit
-def _lowest(values: tl.tensor, index: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """Each row's lowest value, and the lowest index that has it."""
-    lowest = tl.min(values, axis=1)
-    return lowest, tl.min(tl.where(values == lowest[:, None], index[None, :], _NO_LABEL), axis=1)
-
-
-@triton.jit
-def _keep_best_two(
-    scores: tl.tensor, index: tl.tensor, best: tl.tensor, second: tl.tensor, label: tl.tensor
+def _centre_tile(
+    squares: tl.tensor, base: tl.tensor, first: tl.tensor, size: tl.tensor
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
-    lowest, found = _lowest(scores, index)
-    runner_up = tl.min(tl.where(index[None, :] == found[:, None], _INF, scores), axis=1)
-    second = tl.minimum(tl.minimum(second, runner_up), tl.maximum(best, lowest))
-    return tl.minimum(best, lowest), second, tl.where(lowest < best, found, label)
+    """Labels, places among all sets' centres, and squared norms, infinite past a set's end."""
+    index = first + tl.arange(0, _CENTRES)
+    square = tl.load(squares + base + index, mask=index < size, other=INF)
+    return index[None, :], base + tl.minimum(index, size - 1), square
 
 
 @triton.jit
-def _append(items: tl.tensor, length: tl.tensor, values: tl.tensor, chosen: tl.tensor) -> None:
-    """Add the chosen values to a list that other programs are adding to."""
+def _best_two(
+    best: tl.tensor, second: tl.tensor, label: tl.tensor,
+    other_best: tl.tensor, other_second: tl.tensor, other_label: tl.tensor,
+) -> tuple[tl.tensor, tl.tensor, tl.tensor]:  # fmt: skip
+    """A tie may get either label: its gap is zero, so a later stage decides it."""
+    second = tl.minimum(tl.minimum(second, other_second), tl.maximum(best, other_best))
+    return tl.minimum(best, other_best), second, tl.where(other_best < best, other_label, label)
+
+
+@triton.jit
+def _margin(
+    row_squares: tl.tensor, centre_squares: tl.tensor, size: tl.tensor,
+    floor: tl.tensor, relative: tl.tensor, deciding: tl.tensor, absolute: tl.tensor,
+) -> tl.tensor:  # fmt: skip
+    """A centre that scores more than this above a row's best is not its nearest."""
+    least, most = tl.full((_NORMS,), INF, tl.float32), tl.zeros((_NORMS,), tl.float32)
+    for first in range(0, size, _NORMS):
+        square = tl.load(centre_squares + tl.minimum(first + tl.arange(0, _NORMS), size - 1))
+        least, most = tl.minimum(least, square), tl.maximum(most, square)
+    norm = tl.sqrt(row_squares) + floor
+    reach = _contender_norm(norm, tl.sqrt(tl.min(least)) + floor)
+    reach = tl.minimum(reach, tl.sqrt(tl.max(most)) + floor)
+    return _score_margin(norm, reach, relative, deciding, absolute)
+
+
+@triton.jit
+def _append(items: tl.tensor, length: tl.tensor, rows: tl.tensor, chosen: tl.tensor) -> None:
+    """Add the chosen rows to a list that other programs are adding to."""
     ones = chosen.to(tl.int32)
     count = tl.sum(ones)
     if count > 0:
         start = tl.atomic_add(length, count, sem="relaxed")
-        tl.store(items + start + tl.cumsum(ones, axis=0) - 1, values, mask=chosen)
+        tl.store(items + start + tl.cumsum(ones, axis=0) - 1, rows.to(tl.int32), mask=chosen)

@@ -4,97 +4,136 @@ Triton's own launcher needs torch or a C compiler, and does not know CuPy's curr
 """
 
 import threading
-from collections.abc import Callable
 from functools import cache
 from tempfile import TemporaryDirectory
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 import triton
-import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from gpuclust.backend.arrays import Namespace, namespace
+from gpuclust.backend.arrays import Array, Namespace, namespace
 
 _WARP = 32
 _ALIGNMENT = 16  # bytes in the widest load
 _UNASKED_SHARED = 48 << 10  # a kernel must ask for more shared memory than this
 _SCRATCH = (np.uint64(0), np.uint64(0))  # Triton appends two pointers to every kernel's parameters
-_TRITON_KINDS = {"f": "fp", "i": "i", "u": "u"}
+_SCALARS = {int: np.int64, bool: np.int32, float: np.float64}
+_TRITON_KINDS = {"f": "fp", "i": "i", "u": "u", "V": "bf"}  # NumPy files bfloat16 under void
 _compiling = threading.Lock()
+
+
+class Unusable(RuntimeError):
+    """A kernel could not be compiled or loaded, and so did not run."""
+
+
+class Aligned(NamedTuple):
+    """An array that the compiler may read 16 bytes at a time."""
+
+    array: Array
+
+
+class Written(NamedTuple):
+    """An array of the caller's that the kernel writes, so that a copy would not do."""
+
+    array: Array
 
 
 class Variant(NamedTuple):
     """All that one compilation of a kernel depends on, but for the card."""
 
     kernel: Any
-    types: tuple[str, ...]  # of the run-time arguments, in Triton's notation
-    aligned: tuple[int, ...]  # the positions of pointers that allow the widest loads
+    dtypes: tuple[tuple[np.dtype, bool] | None, ...]  # per argument, with whether it is a pointer
+    aligned: tuple[int, ...]
     constants: tuple[tuple[str, Any], ...]
     warps: int
     stages: int
-
-
-def jit_formula(formula: Callable[..., Any]) -> Any:
-    """Make a function of `gpuclust.formulas` that uses only operators callable from a kernel."""
-    # Triton evaluates annotations, and refuses any global name that is not its own.
-    names = {"__name__": formula.__module__, "tl": tl, "Any": tl.tensor}
-    return triton.jit(FunctionType(formula.__code__, names))
+    registers: int | None
 
 
 def launch(
-    kernel: Any, programs: int, *args: Any, warps: int = 4, stages: int = 2, **constants: Any
+    kernel: Any,
+    programs: int,
+    *args: Any,
+    warps: int = 4,
+    stages: int = 1,
+    registers: int | None = None,
+    **constants: Any,
 ) -> None:
-    """Queue `programs` instances of `kernel` on the current stream of the first array's device.
+    """Queue `programs` instances of `kernel` on the current stream of the current device.
 
-    `args` are CuPy arrays, passed as pointers, and NumPy scalars, whose dtypes type the parameters.
-    `constants` are the `tl.constexpr` parameters, which come last. No multiply-add is fused.
+    CuPy arrays are passed as pointers to C-ordered data, NumPy scalars by their dtype, Python
+    numbers in 64 bits, and None as a constant. `constants` are the `tl.constexpr` parameters,
+    which come last. No multiply-add is fused unless the kernel asks. Without `registers`, the
+    assembler may spill a few to fit more programs on the card.
     """
-    cupy, device = namespace(args[0]), args[0].device
-    aligned = tuple(
-        place
-        for place, arg in enumerate(args)
-        if not isinstance(arg, np.generic) and arg.data.ptr % _ALIGNMENT == 0
-    )
-    types = tuple(map(triton_type, args))
-    variant = Variant(kernel, types, aligned, tuple(constants.items()), warps, stages)
-    with device:
-        function, threads, shared = _load(cupy, device.id, variant)
-        function((programs,), (threads,), (*args, *_SCRATCH), shared_mem=shared)
+    values = [_argument(arg) for arg in args]
+    dtypes = tuple(None if v is None else (v.dtype, not isinstance(v, np.generic)) for v in values)
+    aligned = tuple(place for place, arg in enumerate(args) if type(arg) is Aligned)
+    if programs:
+        variant = Variant(
+            kernel, dtypes, aligned, tuple(constants.items()), warps, stages, registers
+        )
+        _queue(variant, programs, values)
 
 
-def triton_type(arg: Any) -> str:
-    pointer = "" if isinstance(arg, np.generic) else "*"
-    return f"{pointer}{_TRITON_KINDS[arg.dtype.kind]}{8 * arg.dtype.itemsize}"
+def _argument(arg: Any) -> Any:
+    if type(arg) in _SCALARS:
+        return _SCALARS[type(arg)](arg)
+    if arg is None or isinstance(arg, np.generic):
+        return arg
+    if not isinstance(arg, Aligned | Written):
+        return arg if arg.flags.c_contiguous else arg.copy(order="C")
+    if not arg.array.flags.c_contiguous or (type(arg) is Aligned and arg[0].data.ptr % _ALIGNMENT):
+        raise ValueError("A kernel's output must be C-contiguous, and its float16 halves aligned.")
+    return arg.array
+
+
+def _queue(variant: Variant, programs: int, values: list[Any]) -> None:
+    cupy = namespace(values[0])
+    function, threads, shared = _load(cupy, cupy.cuda.runtime.getDevice(), variant)
+    passed = [value for value in values if value is not None]
+    function((programs,), (threads,), (*passed, *_SCRATCH), shared_mem=shared)
+
+
+def triton_type(dtype: np.dtype, pointer: bool) -> str:
+    return f"{'*' * pointer}{_TRITON_KINDS[dtype.kind]}{8 * dtype.itemsize}"
 
 
 @cache
 def _load(cupy: Namespace, device: int, variant: Variant) -> tuple[Any, int, int]:
     """The function on this device, its threads per program and its bytes of shared memory."""
-    module, driver = cupy.cuda.Module(), cupy.cuda.driver
-    compiled = compile_for(int(cupy.cuda.Device(device).compute_capability), variant)
-    needs = compiled.metadata
-    module.load(compiled.asm["cubin"])
-    function = module.get_function(needs.name)
-    if needs.shared > _UNASKED_SHARED:
-        attribute = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        driver.funcSetAttribute(function.ptr, attribute, needs.shared)
+    try:
+        module, driver = cupy.cuda.Module(), cupy.cuda.driver
+        compiled = compile_for(int(cupy.cuda.Device(device).compute_capability), variant)
+        needs = compiled.metadata
+        module.load(compiled.asm["cubin"])
+        function = module.get_function(needs.name)
+        if needs.shared > _UNASKED_SHARED:
+            attribute = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            driver.funcSetAttribute(function.ptr, attribute, needs.shared)
+    except Exception as error:
+        raise Unusable(f"{type(error).__name__}: {error}") from error
     return function, _WARP * needs.num_warps, needs.shared
 
 
 def compile_for(capability: int, variant: Variant) -> Any:
     """Compile for a compute capability such as 90. This needs no GPU."""
-    types = variant.types + ("constexpr",) * len(variant.constants)
+    given = dict(zip(variant.kernel.arg_names, variant.dtypes, strict=False))
+    constants = {name: None for name in given if given[name] is None} | dict(variant.constants)
     source = ASTSource(
         variant.kernel,
-        signature=dict(zip(variant.kernel.arg_names, types, strict=True)),
-        constexprs=dict(variant.constants),
+        signature={
+            name: "constexpr" if name in constants else triton_type(*given[name])  # type: ignore[misc]
+            for name in variant.kernel.arg_names
+        },
+        constexprs=constants,
         attrs={(place,): [["tt.divisibility", _ALIGNMENT]] for place in variant.aligned},
     )
     target = GPUTarget("cuda", capability, _WARP)
     options = {"num_warps": variant.warps, "num_stages": variant.stages, "enable_fp_fusion": False}
+    options["maxnreg"] = variant.registers  # type: ignore[assignment]
     with _compiling:
         try:
             compiled = triton.compile(source, target, options)

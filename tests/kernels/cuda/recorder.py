@@ -13,7 +13,7 @@ from tests.standin import cupy
 
 def install(monkeypatch, capability):
     """Return the list that gains a record at each launch."""
-    launches, compiled, entered = [], {}, []
+    launches, compiled = [], {}
     compile_for = launch.compile_for
 
     def compile_and_keep(*args):
@@ -34,20 +34,18 @@ def install(monkeypatch, capability):
 
         def __call__(self, grid, block, args, shared_mem=0, stream=None):
             call = {"grid": grid, "block": block, "args": args, "shared": shared_mem}
-            where = {"stream": stream, "device": entered[-1]}
-            launches.append(SimpleNamespace(**vars(self.ptr), **call, **where))
+            launches.append(SimpleNamespace(**vars(self.ptr), **call, stream=stream))
 
     driver = SimpleNamespace(
         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES=8,
         funcSetAttribute=lambda ptr, attribute, value: ptr.attributes.update({attribute: value}),
     )
-    monkeypatch.setattr(cuda, "probe", lambda: SimpleNamespace(cupy=cupy))
+    monkeypatch.setattr(cuda, "probe", lambda: cuda.Probe(cupy, "a recorder", 0))
     monkeypatch.setattr(launch, "compile_for", compile_and_keep)
     monkeypatch.setattr(cupy.cuda, "Module", Module, raising=False)
     monkeypatch.setattr(cupy.cuda, "driver", driver, raising=False)
     monkeypatch.setattr(cupy.cuda.Device, "compute_capability", str(capability))
-    monkeypatch.setattr(cupy.cuda.Device, "__enter__", lambda device: entered.append(device))
-    monkeypatch.setattr(cupy.cuda.Device, "__exit__", lambda *_: entered.__delitem__(-1))
+    monkeypatch.setattr(cupy, "empty", cupy.zeros)  # nothing runs, and some results are indices
     monkeypatch.setattr(launch, "_load", launch.cache(launch._load.__wrapped__))
     return launches
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpuclust.formulas.rounding import Frame
-from tests.kernels.cuda import interpreter
+from tests.kernels.cuda import runs
 
 
 def naive(X, centres):
@@ -21,8 +21,12 @@ def frame_of(X, centres):
     return Frame(origin, float(np.ldexp(1.0, -np.frexp(extent)[1])))
 
 
+def label(run, *args, memory_limit=None):
+    return run(runs.kernel, "nearest_centre", args, memory_limit)[0]
+
+
 def assert_exact(run, X, centres, memory_limit=None):
-    found = run(interpreter.label, X, centres, frame_of(X, centres), memory_limit)
+    found = label(run, X, centres, frame_of(X, centres), memory_limit=memory_limit)
     np.testing.assert_array_equal(found, naive(X, centres), strict=True)
 
 
@@ -40,7 +44,7 @@ def random():
 def test_by_hand(run):
     X = np.array([[0.0], [1.0], [2.0], [9.0]])
     centres = np.array([[[2.0], [0.0], [8.0]]])
-    found = run(interpreter.label, X, centres, Frame(np.zeros(1), 1 / 16))
+    found = label(run, X, centres, Frame(np.zeros(1), 1 / 16))
     assert found.tolist() == [[1, 0, 0, 2]]
 
 
@@ -51,10 +55,10 @@ def test_by_hand(run):
         (129, 3, 5, 3, "float32"),
         (128, 16, 64, 1, "float64"),
         (70, 17, 65, 2, "float64"),
-        (50, 64, 130, 1, "float32"),
+        (50, 64, 130, 1, "float16"),
         (40, 65, 70, 2, "float32"),
-        (20, 2, 2100, 1, "float64"),
-        (9, 1100, 3, 1, "float64"),
+        (20, 2, 700, 1, "float64"),
+        (9, 300, 3, 1, "float64"),
     ],
 )
 def test_shapes(run, random, n, d, k, sets, dtype):
@@ -91,7 +95,7 @@ def test_a_far_centre(run, random, far):
 
 
 def test_padding_never_wins_at_the_origin(run):
-    found = run(interpreter.label, np.zeros((3, 2)), np.ones((1, 3, 2)), Frame(np.zeros(2), 1.0))
+    found = label(run, np.zeros((3, 2)), np.ones((1, 3, 2)), Frame(np.zeros(2), 1.0))
     assert found.tolist() == [[0, 0, 0]]
 
 
@@ -100,25 +104,33 @@ def test_a_small_memory_limit_changes_nothing(run, random):
     assert_exact(run, close_calls(random, 100, centres[1]).astype("float32"), centres, 300)
 
 
-def test_the_first_use_check_passes(run):
-    assert run(interpreter.check) is None
+def test_a_set_ends_at_its_size_whatever_follows(run, random):
+    centres, sizes = random.normal(size=(3, 70, 4)), np.array([70, 1, 65])
+    X = close_calls(random, 100, centres[2])
+    frame, expected = (
+        frame_of(X, centres),
+        [naive(X, centres[[s], :k])[0] for s, k in enumerate(sizes)],
+    )
+    centres[1, 1:], centres[2, 65:] = X[:69], 1e300
+    np.testing.assert_array_equal(label(run, X, centres, frame, None, sizes), expected)
 
 
 @pytest.mark.parametrize(("d", "far"), [(8, 1), (8, 1e5), (200, 1)])
-def test_the_screen_settles_ordinary_rows_itself(interpreted, random, d, far):
+def test_ordinary_rows_need_no_more_than_the_coarse_screen(interpreted, random, d, far):
     X, centres = random.normal(size=(256, d)), random.normal(size=(1, 20, d))
     centres[0, 0] *= far
-    labels, doubtful = interpreted(interpreter.screen, X, centres, frame_of(X, centres))
-    assert len(doubtful) < 8
+    labels, doubtful = interpreted(runs.screen, X, centres, frame_of(X, centres))
+    assert len(doubtful) < 0.2 * len(X)
     np.testing.assert_array_equal(*np.delete([labels, naive(X, centres)[0]], doubtful, axis=1))
 
 
-def test_the_screen_doubts_what_it_gets_wrong(interpreted, random):
+def test_both_screens_doubt_what_they_get_wrong(interpreted, random):
     """The tensor cores' cut-off errors add up for the centre near 1, and not for the one at 0."""
-    d = 1024
+    d = 512
     centres = np.stack([np.zeros(d), 0.9 + 0.1 * random.random(d)])[None]
-    X = centres[0, 1] * (0.5 + np.logspace(-3, -8, 32)[:, None])
-    labels, doubtful = interpreted(interpreter.screen, X, centres, Frame(np.zeros(d), 1.0))
+    X, frame = centres[0, 1] * (0.5 + np.logspace(-3, -8, 32)[:, None]), Frame(np.zeros(d), 1.0)
+    labels, doubtful = interpreted(runs.screen, X, centres, frame)
     wrong = np.flatnonzero(labels != naive(X, centres)[0])
     assert len(wrong) > 0
     assert set(wrong) <= set(doubtful)
+    np.testing.assert_array_equal(label(interpreted, X, centres, frame), naive(X, centres))

@@ -7,19 +7,20 @@ import numpy as np
 import pytest
 import triton
 
-from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels import cuda
 from gpuclust.kernels.cuda import launch
 from tests.kernels.cuda import recorder
+from tests.kernels.cuda.calls import calls
 from tests.standin import cupy
 
-SHAPES = [(3, "float64"), (32, "float32"), (64, "float64"), (131, "float64"), (768, "float32")]
+KERNELS = {kernel.__name__: kernel for kernel in cuda.KERNELS}
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
+DECIDING = ("_shortlist", "_settle", "_pairs", "_search", "_follow", "_move_rows", "_merge")
 
 
-def label(d=3, dtype="float64", skip=0):
-    X = cupy.zeros((300, d), dtype)[skip:]
-    cuda.nearest_centre(X, cupy.zeros((2, 70, d)), Frame(cupy.zeros(d), 1.0))
+def call(label):
+    name, args = calls(cupy)[label]
+    KERNELS[name](*args)
 
 
 def declared(call):
@@ -42,53 +43,62 @@ def launches(monkeypatch):
     return recorder.install(monkeypatch, 90)
 
 
-@pytest.mark.parametrize(("d", "dtype"), SHAPES)
-@pytest.mark.parametrize(("capability", "tensor_cores"), [(80, "HMMA"), (90, "HGMMA")])
-def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, tensor_cores, d, dtype):
+def tensor_cores(label, name, capability):
+    if name in ("_screen", "_shortlist"):
+        return {"HMMA" if capability == 80 else "HGMMA"}
+    return {"DMMA"} if name == "_fill" and "cityblock" not in label else set()
+
+
+@pytest.mark.parametrize("label", calls(np))
+@pytest.mark.parametrize("capability", [80, 90])
+def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
     launches = recorder.install(monkeypatch, capability)
-    label(d, dtype)
-    assert [call.name for call in launches] == ["_prepare", "_screen", "_settle"]
-    for call in launches:
-        code, usage = recorder.disassemble(call.compiled, tmp_path)
-        ptx = call.compiled.asm["ptx"]
+    call(label)
+    assert launches
+    for one in launches:
+        code, usage = recorder.disassemble(one.compiled, tmp_path)
+        ptx = one.compiled.asm["ptx"]
         assert f"sm_{capability}" in code
-        assert (tensor_cores in code) == (call.name == "_screen")
+        assert set(re.findall(r"\b[A-Z]+MMA\b", code)) == tensor_cores(label, one.name, capability)
         assert usage["STACK"] == usage["LOCAL"] == 0
-        assert "DFMA" not in code
-        assert not re.search(r"fma\.\w+\.f64", ptx)
-        assert [passed(arg) for arg in call.args] == declared(call)
-        assert call.block == (int(re.search(r"\.reqntid (\d+)", ptx).group(1)),)
-        assert call.shared == call.compiled.metadata.shared <= LEAST_SHARED_MEMORY
-        assert call.attributes == ({8: call.shared} if call.shared > 48 << 10 else {})
+        if one.name in DECIDING and "minkowski" not in label:
+            # The assembler may fuse an operation only if it names no rounding.
+            assert not re.search(r"\s(fma\.\w+|add|sub|mul)\.f64", ptx)
+            assert "add.rn.f64" in ptx or "chebyshev" in label
+        assert [passed(arg) for arg in one.args] == declared(one)
+        assert one.block == (int(re.search(r"\.reqntid (\d+)", ptx).group(1)),)
+        assert one.shared == one.compiled.metadata.shared <= LEAST_SHARED_MEMORY
+        assert one.attributes == ({8: one.shared} if one.shared > 48 << 10 else {})
 
 
-def test_launches_on_the_current_stream_of_the_arrays_device_without_waiting(launches):
+@pytest.mark.parametrize("label", ["nearest_centre 64", "move_rows first", "best_columns screen"])
+def test_launches_on_the_current_stream_without_waiting(launches, label):
+    name, args = calls(cupy)[label]
     cupy.counts.reset()
-    label()
-    assert [(call.stream, call.device) for call in launches] == [(None, cupy.cuda.Device())] * 3
+    KERNELS[name](*args)
+    assert {one.stream for one in launches} == {None}
     assert cupy.counts == type(cupy.counts)(uploads=0, downloads=0, synchronisations=0)
 
 
-def test_a_kernel_is_loaded_once_for_all_sizes(launches):
-    label(skip=0)
-    label(skip=2)
-    assert all(a.compiled is b.compiled for a, b in zip(launches[:3], launches[3:], strict=True))
+def test_one_compilation_serves_all_sizes_and_alignments(launches):
+    X = cupy.ones((301, 33), "float32")
+    KERNELS["survey"](X)
+    KERNELS["survey"](X[1:17])
+    assert launches[0].compiled is launches[1].compiled
+    assert "tt.divisibility" not in launches[0].compiled.asm["ttir"]
 
 
-def test_alignment_is_promised_only_where_it_holds(launches):
-    label(skip=0)
-    label(skip=1)
-    screens = [call.compiled.asm["ttir"] for call in launches if call.name == "_screen"]
-    hinted = [bool(re.search(r"%X: !tt.ptr<f64> \{tt.divisibility", code)) for code in screens]
-    assert hinted == [True, False]
+def test_an_output_is_never_replaced_by_a_copy(launches):
+    with pytest.raises(ValueError, match="C-contiguous"):
+        KERNELS["expand"](cupy.ones(3), cupy.ones((3, 3)).T)
 
 
 def test_compiles_without_a_usable_home_folder(launches, monkeypatch, tmp_path):
     (tmp_path / "file").touch()  # even root cannot make a folder inside a file
     monkeypatch.delenv("TRITON_CACHE_DIR", raising=False)
     monkeypatch.setenv("TRITON_HOME", str(tmp_path / "file"))
-    label()
-    assert len(launches) == 3
+    call("survey")
+    assert len(launches) == 1
     assert triton.knobs.cache.dir.startswith(str(tmp_path))
     assert "TRITON_CACHE_DIR" not in os.environ
 
@@ -96,19 +106,8 @@ def test_compiles_without_a_usable_home_folder(launches, monkeypatch, tmp_path):
 def test_unexpected_parameters_are_refused(launches, monkeypatch):
     monkeypatch.setattr(launch, "_SCRATCH", launch._SCRATCH[:1])
     with pytest.raises(RuntimeError, match="does not pass"):
-        label()
+        call("survey")
     assert launches == []
-
-
-def test_the_check_notices_wrong_labels(launches):
-    with pytest.raises(RuntimeError, match="labels wrong"):
-        cuda.check()  # the recorder runs nothing
-
-
-def test_the_check_refuses_a_card_where_triton_has_no_tensor_cores(monkeypatch):
-    recorder.install(monkeypatch, 75)
-    with pytest.raises(RuntimeError, match=r"this card has 7\.5"):
-        cuda.check()
 
 
 def test_cupy_has_what_the_recorder_replaces():

@@ -1,17 +1,38 @@
-"""What only a real GPU can show. Torch is blocked, and a fallback is a failure."""
+"""What only a real GPU can show. A fallback is a failure."""
+
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
+import gpuclust
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels import cuda, dispatch
+from gpuclust.kernels.cuda import centres as cuda
 from gpuclust.kernels.portable import centres as portable
 
 
-def test_the_dispatcher_does_not_fall_back(gpu, monkeypatch):
-    monkeypatch.setattr(dispatch, "_load", dispatch._load.__wrapped__)  # forget the stand-in
-    kernels, reason = dispatch.tuned_kernels(on_gpu=True)
-    assert kernels.get("nearest_centre") is cuda.nearest_centre, reason
+def test_the_kernels_run_without_torch(gpu):
+    script = """
+import sys, numpy, gpuclust
+from gpuclust.kernels import dispatch
+gpuclust.nearest(numpy.eye(40), backend="cupy")
+assert dispatch.tuned_kernels(on_gpu=True)[0] and not dispatch.fallbacks()
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_torch_tensors_go_in_and_out_on_a_side_stream(gpu):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("this torch has no CUDA")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        X = torch.randn(200_000, 64, device="cuda", requires_grad=True).bfloat16()
+        model = gpuclust.KMeans(9, init=X[:9], max_iter=3).fit(X)
+        labels = model.labels_.cpu()
+    assert model.labels_.device == X.device
+    assert torch.equal(labels, gpuclust.KMeans(9, init=X[:9], max_iter=3).fit(X.cpu()).labels_)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -39,6 +60,15 @@ def test_runs_on_the_callers_stream_without_waiting(gpu):
         X.fill(1)
         graph.launch(stream)
         assert labels.get().tolist() == [[1] * 1000]
+
+
+def test_a_matrix_beyond_32_bit_offsets(gpu):
+    n = 47_000
+    if gpu.cuda.Device().mem_info[0] < 5 * n * n:
+        pytest.skip("needs 11 GB of free GPU memory")
+    X = np.random.default_rng(0).random((n, 16), dtype="float32")
+    found = gpuclust.pairwise_distances(gpu.asarray(X))[-3:].get()
+    np.testing.assert_allclose(found, gpuclust.cdist(X[-3:], X, backend="numpy"), rtol=1e-5)
 
 
 def test_offsets_beyond_32_bits(gpu):
