@@ -1,16 +1,19 @@
 """Where an array lives, and moving it there and back."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpuclust.backend.cuda import require_cupy
+from gpuclust.backend.optional import if_installed
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
 Namespace: TypeAlias = Any  # the numpy or cupy module
 
 _DLPACK_CUDA = (2, 13)  # device and managed memory
+_DLPACK_READERS = {"torch": "torch", "jax": "jax.numpy", "jaxlib": "jax.numpy"}
 
 
 def namespace(array: Array) -> Namespace:
@@ -32,16 +35,36 @@ def _library(value: Any) -> str:
 
 def as_array(value: Any) -> Array:
     """A NumPy or CuPy view of the caller's data, on the side where it already is."""
+    gpu = gpu_of(value)
     if _library(value) == "torch":
         value = value.detach()
-    if gpu_of(value) is None:
+        # NumPy cannot view a bfloat16 tensor, and CuPy can only with ml_dtypes.
+        if str(value.dtype) == "torch.bfloat16" and (gpu is None or not if_installed("ml_dtypes")):
+            value = value.float()
+    if gpu is None:
         return np.asarray(value)
     cupy = require_cupy()
-    return value if isinstance(value, cupy.ndarray) else cupy.from_dlpack(value)
+    if isinstance(value, cupy.ndarray):
+        return value
+    with cupy.cuda.Device(gpu):  # DLPack makes this device's current stream wait for the owner's
+        return cupy.from_dlpack(value)
+
+
+def is_narrow(dtype: np.dtype) -> bool:
+    """Whether this is a float of at most 32 bits."""
+    return dtype.itemsize <= 4 and (dtype.kind == "f" or dtype.name == "bfloat16")
 
 
 def to_host(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray | np.generic) else array.get()  # type: ignore[return-value]
+
+
+def all_to_host(*vectors: Array) -> Sequence[np.ndarray]:
+    """Vectors of one length, for a single wait on the device. Integers must be below 2^53."""
+    if isinstance(vectors[0], np.ndarray):
+        return vectors
+    found = require_cupy().concatenate(vectors, dtype="float64").get().reshape(len(vectors), -1)
+    return [row.astype(vector.dtype) for row, vector in zip(found, vectors, strict=True)]
 
 
 def move(array: Array, xp: Namespace) -> Array:
@@ -53,17 +76,29 @@ def like(result: Array, given: Any) -> Any:
     """`result` as the kind of array that the caller gave; NumPy for lists and data frames."""
     gpu = gpu_of(given)
     if gpu is None:
-        result = to_host(result)
-    else:
-        cupy = require_cupy()
-        with cupy.cuda.Device(gpu):
-            result = cupy.asarray(result)
+        return _handed_over(to_host(result), given)
+    cupy = require_cupy()
+    with cupy.cuda.Device(gpu):  # here the owner's stream waits for ours
+        return _handed_over(cupy.asarray(result), given)
+
+
+def _handed_over(result: Array, given: Any) -> Any:
     library = _library(given)
-    if library == "torch":
-        return sys.modules["torch"].from_dlpack(result)
-    if library in ("jax", "jaxlib"):
-        return sys.modules["jax.numpy"].from_dlpack(result)
-    return result
+    if library not in _DLPACK_READERS:
+        return result
+    if not (result.flags.c_contiguous and getattr(result.flags, "writeable", True)):
+        result = result.copy()  # JAX takes no gaps, and neither library takes read-only memory
+    return sys.modules[_DLPACK_READERS[library]].from_dlpack(result)
+
+
+def add_by_label(values: Array, labels: Array, count: int) -> Array:
+    """A weighted `bincount`. On a GPU it adds in any order, and does not wait for the device."""
+    xp = namespace(values)
+    if xp is np:
+        return np.bincount(labels, values, minlength=count)
+    totals = xp.zeros(count)
+    xp.add.at(totals, labels, values)
+    return totals
 
 
 def least_by_label(values: Array, labels: Array, count: int) -> Array:

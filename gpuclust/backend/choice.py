@@ -1,7 +1,8 @@
 """Choosing NumPy or CuPy for one job."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -10,9 +11,17 @@ from gpuclust.backend.arrays import Array, Namespace, gpu_of
 from gpuclust.backend.cuda import probe, require_cupy
 from gpuclust.backend.settings import resolve_backend
 
-# Coordinate comparisons from which "auto" sends host data to the GPU. Smaller jobs take the CPU
-# kernels less time than CUDA takes to start.
+# Coordinate comparisons from which "auto" sends host data to the GPU, unless GPUCLUST_GPU_FROM
+# gives the figure that `gpuclust bench` measured. This one is a guess.
 GPU_WORK = 2e10
+
+
+def gpu_from() -> float:
+    given = os.environ.get("GPUCLUST_GPU_FROM")
+    with suppress(ValueError):
+        if (work := float(given or GPU_WORK)) >= 0:
+            return work
+    raise ValueError(f"GPUCLUST_GPU_FROM must be a number of at least 0, or inf; got {given!r}.")
 
 
 @contextmanager
@@ -23,7 +32,7 @@ def running_on(backend: str, X: Array, work: float, extra_bytes: int = 0) -> Ite
     """
     backend, gpu = resolve_backend(backend), gpu_of(X)
     if backend == "auto":
-        on_gpu = gpu is not None or (work >= GPU_WORK and _gpu_holds(X.nbytes + extra_bytes))
+        on_gpu = gpu is not None or (work >= gpu_from() and _gpu_holds(X.nbytes + extra_bytes))
         backend = "cupy" if on_gpu else "numpy"
     if backend == "numpy":
         yield np

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, as_array, namespace, to_host
+from gpuclust.backend.arrays import Array, as_array, is_narrow, namespace, to_host
 
 
 class NotNumeric(ValueError, TypeError):
@@ -27,7 +27,7 @@ def as_numbers(given: Any, name: str) -> Array:
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations. Convert them to numbers first.")
-    narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    narrow = is_narrow(array.dtype)
     try:
         return namespace(array).asarray(array, dtype="float32" if narrow else "float64", order="C")
     except (ValueError, TypeError):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, namespace, to_host
-from gpuclust.data.sources import Block
+from gpuclust.backend.arrays import Array, all_to_host, namespace, to_host
+from gpuclust.data.sources import Block, overwrites
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans.space import Geometry, Space
 from gpuclust.kmeans.sums import Grids, Sums, moved_sums
@@ -17,17 +17,25 @@ class Batch:
         self.space, self.sizes, self._device_sizes = space, sizes, space.on_device(sizes)
         *change, _ = self._assign(centres, fresh=True)
         self.sums = Sums(*change)
+        self._filled = to_host(self._count_filled())
+
+    def _count_filled(self) -> Array:
+        return (self.sums.counts > 0).sum(axis=1)
 
     def _assign(self, centres: Array, fresh: bool) -> tuple[Array, ...]:
         space, self.centres = self.space, centres
         sets = space.geometry.compared(centres), self._device_sizes
         return space.source.sum(_relabel, space.geometry, sets, space.frame, space.grids, fresh)
 
-    def relabel(self, centres: Array) -> np.ndarray:
-        """Give each row to its nearest centre, and return how many moved in each set."""
+    def relabel(self, centres: Array, *also: Array) -> list[np.ndarray]:
+        """Give each row to its nearest centre, and return how many moved in each set.
+
+        Figures per set in `also` come to the host with that count, in the same wait.
+        """
         *change, moved = self._assign(centres, fresh=False)
         self.sums = self.sums.add(*change)
-        return to_host(moved)
+        self._filled, *found = all_to_host(self._count_filled(), moved, *also)
+        return found
 
     def best_centres(self) -> Array:
         """The best centres for the current labels, as they will be stored."""
@@ -41,9 +49,7 @@ class Batch:
         can be served better. Each move lowers the objective and is final, so this ends.
         """
         changed, exhausted = np.zeros((2, len(self.centres)), dtype=bool)
-        while (
-            short := (to_host((self.sums.counts > 0).sum(axis=1)) < self.sizes) & ~exhausted
-        ).any():
+        while (short := (self._filled < self.sizes) & ~exhausted).any():
             centres, counts = self.centres.copy(), to_host(self.sums.counts)
             for s in np.flatnonzero(short).tolist():
                 (places,) = np.nonzero(counts[s, : self.sizes[s]] == 0)
@@ -68,9 +74,11 @@ class Batch:
         within = space.source.sum(_retire, space.geometry, centres, leaving, staying, names)
         self.centres, self.sums = self.centres[staying], self.sums.take(staying)
         self.sizes, self._device_sizes = self.sizes[~done], self._device_sizes[staying]
+        self._filled = self._filled[~done]
         return to_host(within) * space.geometry.cost
 
 
+@overwrites
 def _relabel(
     block: Block,
     geometry: Geometry,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, all_to_host, to_host
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.sums import Sums
 
@@ -59,16 +59,17 @@ def lloyd(batch: Batch, names: np.ndarray, pace: Pace) -> Iterator[Step]:
             previous = previous[batch.space.on_device(np.flatnonzero(~done))]
             names, moved, streak = names[~done], moved[~done], streak[~done]
         centres = batch.best_centres()
-        step, heading = centres - batch.centres, centres - previous
-        shift = to_host((step * step).sum(axis=(1, 2)))
-        stopped = (
-            (shift <= pace.least_shift) | (moved < pace.least_moved) | (iteration == pace.max_iter)
-        )
+        step = centres - batch.centres
+        shift = (step * step).sum(axis=(1, 2))
+        stopped = (moved < pace.least_moved) | (iteration == pace.max_iter)
         if pace.momentum:
-            onward = (to_host((step * heading).sum(axis=(1, 2))) > 0) & (moved > 0) & ~stopped
+            heading = centres - previous
+            short, along = all_to_host(shift, (step * heading).sum(axis=(1, 2)))
+            onward = (along > 0) & (moved > 0) & ~stopped & (short > pace.least_shift)
             streak, previous = (streak + 1) * onward, centres
             centres = _ahead(batch, centres, heading, streak)
-        moved = batch.relabel(centres)
+        moved, shift = batch.relabel(centres, shift)
+        stopped |= shift <= pace.least_shift
 
 
 def _ahead(batch: Batch, centres: Array, heading: Array, streak: np.ndarray) -> Array:

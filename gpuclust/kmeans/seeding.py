@@ -48,7 +48,7 @@ def plusplus_rows(
 
 def _reset(block: Block, sets: int, value: float) -> None:
     n = len(block.X)
-    closest = block.state["closest"] = namespace(block.X).zeros((sets, -(-n // _CHUNK) * _CHUNK))
+    closest = block.state["closest"] = block.xp.zeros((sets, -(-n // _CHUNK) * _CHUNK))
     closest[:, :n] = value
 
 
@@ -95,7 +95,11 @@ def _rows_in_chunks(
     block: Block, offsets: dict[int, int], chunk: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
     """The drawn rows that lie in this block, and 0 for the others."""
-    mass, chunk = block.state["mass"], chunk - offsets[block.start]
+    mass, chunk, target = (
+        block.state["mass"],
+        to_host(chunk) - offsets[block.start],
+        to_host(target),
+    )
     here = (chunk >= 0) & (chunk < mass.shape[1])
     listed = np.arange(len(mass))[:, None] * mass.shape[1] + chunk * here
     running = to_host(mass.reshape(-1, _CHUNK)[move(listed, namespace(mass))]).cumsum(axis=2)

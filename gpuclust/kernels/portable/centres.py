@@ -9,8 +9,7 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas import rounding
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.portable.distances import fill
-from gpuclust.kernels.portable.terms import ranks
+from gpuclust.kernels.portable.distances import fill, pairs
 
 # CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums.
 _TF32 = 2.0**-10, 2.0**-22
@@ -44,16 +43,16 @@ def nearest_centre(
         rows = ((X[tile] - frame.origin) * frame.scale).astype("float32")
         scores = (rows @ factors).reshape(-1, sets, k)
         scores += squares
-        labels[:, tile], gap = (part.T for part in _best_and_gap(scores))
-        norm = xp.sqrt((rows * rows).sum(axis=1))
-        reach = xp.minimum(rounding.contender_norm(norm, least[:, None]), most[:, None])
-        in_set, row = xp.nonzero(gap <= rounding.score_margin(norm, reach, *error))
-        row += tile.start
-        for part in memory.tiles(xp, 8 * k * (d + 4), len(row)):
-            exact = ranks(X[row[part]][:, None], centres[in_set[part]], SQEUCLIDEAN)
-            labels[in_set[part], row[part]] = xp.where(absent[in_set[part]], xp.inf, exact).argmin(
-                axis=1
-            )
+        best, gap = _best_and_gap(scores)
+        labels[:, tile], norm = best.T, xp.sqrt((rows * rows).sum(axis=1))[:, None]
+        reach = xp.minimum(rounding.contender_norm(norm, least), most)
+        margin = rounding.score_margin(norm, reach, *error)
+        row, in_set = xp.nonzero(gap <= margin)
+        for part in memory.tiles(xp, 64 * k, len(row)):
+            i, s = row[part], in_set[part]
+            above = scores[i, s] - scores[i, s, best[i, s]][:, None]
+            close = (above <= margin[i, s][:, None]) & ~absent[s]
+            labels[s, i + tile.start] = _nearest_of(X[tile], i, centres, s, close)
     return labels
 
 
@@ -64,7 +63,17 @@ def _best_and_gap(scores: Array) -> tuple[Array, Array]:
     lowest = flat[rows, best]
     flat[rows, best] = xp.inf
     gap = flat[rows, flat.argmin(axis=1)] - lowest
+    flat[rows, best] = lowest
     return best.reshape(scores.shape[:-1]), gap.reshape(scores.shape[:-1])
+
+
+def _nearest_of(X: Array, rows: Array, centres: Array, sets: Array, close: Array) -> Array:
+    """For each listed row, the nearest of the centres of its set that `close` (rows, k) marks."""
+    xp, (_, k, d) = namespace(X), centres.shape
+    (place, label), exact = xp.nonzero(close), xp.full(close.shape, xp.inf)
+    listed = (sets[place] * k + label)[:, None]
+    exact[place, label] = pairs(X, centres.reshape(-1, d), SQEUCLIDEAN, rows[place], listed)[:, 0]
+    return exact.argmin(axis=1)
 
 
 def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:

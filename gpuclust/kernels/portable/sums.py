@@ -1,8 +1,12 @@
 """Reductions over rows."""
 
+import numpy as np
+
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, least_by_label, namespace
+from gpuclust.backend.arrays import Array, add_by_label, least_by_label, namespace
 from gpuclust.formulas.words import cut_word
+
+_ADDRESSES = 4096
 
 
 def survey(X: Array) -> Array:
@@ -13,7 +17,7 @@ def survey(X: Array) -> Array:
     xp = namespace(X)
     parts = []
     for tile in memory.tiles(xp, 24 * X.shape[1], len(X)):
-        rows = xp.ascontiguousarray(X[tile].T)
+        rows = xp.ascontiguousarray(X[tile].T, "float32" if X.itemsize == 2 else None)
         least = xp.where(rows == 0, xp.inf, xp.abs(rows)).min(axis=1)
         total = rows.sum(axis=1, dtype="float64")
         parts.append(xp.stack([rows.min(axis=1), rows.max(axis=1), least, total]))
@@ -43,22 +47,24 @@ def move_rows(
     counts, moved = xp.zeros(sets * k, dtype="int64"), xp.zeros(sets, dtype="int64")
     for tile in memory.tiles(xp, 48 * sets * d, n):
         moving = new[:, tile] != (-1 if old is None else old[:, tile])
-        in_set, row = xp.nonzero(moving if weights is None else moving & (weights[tile] > 0))
+        if weights is not None:
+            moving &= weights[tile] > 0
+        in_set, row = xp.nonzero(moving)
         if not len(row):
             continue
         row += tile.start
-        moved += xp.bincount(in_set, minlength=sets)
+        moved += moving.sum(axis=1)
         ends = [(1, new)] if old is None else [(1, new), (-1, old)]
         for sign, labels in ends:
             cluster = in_set * k + labels[in_set, row]
-            counts += sign * xp.bincount(cluster, minlength=sets * k)
+            xp.add.at(counts, cluster, sign)
             cells = (cluster[:, None] * d + xp.arange(d)).ravel()
             rest = X[row].astype("float64")
             if weights is not None:
                 rest *= weights[row][:, None]
             for place in range(len(grid)):
                 word, rest = cut_word(rest, grid[place])
-                sums[place] += sign * xp.bincount(cells, word.ravel(), minlength=sets * k * d)
+                sums[place] += sign * add_by_label(word.ravel(), cells, sets * k * d)
     return sums.reshape(-1, sets, k, d).transpose(1, 2, 0, 3), counts.reshape(sets, k), moved
 
 
@@ -84,10 +90,14 @@ def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> A
 def sum_by_label(values: Array, labels: Array, k: int) -> Array:
     """A weighted `bincount` of non-negative values that repeats its bits under GPU atomics too."""
     xp = namespace(values)
+    # On a GPU, additions to one address queue up, so each label gets several.
+    copies = 1 if xp is np else max(1, min(_ADDRESSES, len(values)) // k)
+    cells = labels if copies == 1 else labels * copies + xp.arange(len(values)) % copies
     # Two words on a grid set by each label's own largest value are exact in any order.
-    top = xp.maximum(-least_by_label(-values, labels, k), 0)
+    top = -least_by_label(-values, cells, k * copies).reshape(k, copies).min(axis=1)
     bits = 52 - len(values).bit_length()
-    rounder = xp.ldexp(xp.full(k, 1.5), xp.frexp(top)[1] + (52 - bits))[labels]
+    rounder = xp.ldexp(xp.full(k, 1.5), xp.frexp(xp.maximum(top, 0))[1] + (52 - bits))[labels]
     high, rest = cut_word(values, rounder)
     low, _ = cut_word(rest, rounder * 2.0**-bits)
-    return xp.bincount(labels, low, minlength=k) + xp.bincount(labels, high, minlength=k)
+    low, high = (add_by_label(word, cells, k * copies).reshape(k, copies) for word in (low, high))
+    return low.sum(axis=1) + high.sum(axis=1)
