@@ -66,7 +66,9 @@ def save(feature: str, names: list[str], name: str, which: str, record: dict) ->
     path.write_text(json.dumps({"machine": machine(PEERS), "cases": cases}, indent=1) + "\n")
     page = HERE.parent / "docs" / "benchmarks.md"
     marked = re.compile(rf"(?<=<!-- {feature} -->\n).*?(?=<!-- end -->)", re.S)
-    page.write_text(marked.sub(lambda _: table(cases) + "\n", page.read_text("utf-8")), "utf-8")
+    page.write_text(
+        marked.sub(lambda _: table(cases) + "\n", page.read_text("utf-8"), count=1), "utf-8"
+    )
 
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ def _linkage(method: str, metric: str, spec: str) -> Calls:
         peers["fastcluster"] = lambda: fastcluster.linkage(X, method, metric)
     if X.ndim == 2 and method in ("single", "ward") and len(X) <= 20_000:
         peers["fastcluster, vector"] = lambda: fastcluster.linkage_vector(X, method, metric)
-    if X.ndim == 2 and (method, metric) == ("single", "euclidean"):
+    if X.ndim == 2 and X.shape[1] > 1 and (method, metric) == ("single", "euclidean"):
         peers["quitefastmst"] = lambda: quitefastmst.mst_euclid(np.asarray(X))
     return lambda: gpuclust.linkage(X, method, metric), peers
 
@@ -166,7 +166,7 @@ def _listed() -> Iterator[tuple[Any, ...]]:
         ):
             yield _linkage, method, "euclidean", spec
         yield _linkage, method, "condensed", "blobs 3500x9"
-    yield from ((_linkage, "single", "euclidean", f"blobs 200000x{d}") for d in (1, 3, 6))
+    yield from ((_linkage, "single", "euclidean", f"blobs 200000x{d}") for d in (2, 3, 6))
     yield _linkage, "ward", "euclidean", "embeddings 15000x7 float32"
     yield _linkage, "weighted", "euclidean", "noise 4000x9"
     yield from (

@@ -9,7 +9,7 @@ from gpuclust.kernels.records import Plan, Points
 
 LEAF = 128
 _MOST_FAN = 10  # wider splits take fewer sorts, but leave thinner boxes
-_REACH = {1: 3, 2: 12, 3: 32, 4: 72, 5: 160}  # leaves that usually surround one, by columns
+_REACH = {1: 3, 2: 12, 3: 32, 4: 72, 5: 128, 6: 200}  # leaves that usually surround one, by columns
 
 
 def first_reach(m: int, d: int, metric: Metric) -> int | None:
@@ -23,7 +23,8 @@ def kd_order(X: Array) -> Array:
     xp, (n, d) = namespace(X), X.shape
     fans = _fans(-(-n // LEAF), d)
     order = xp.arange(prod(fans) * LEAF)
-    columns = xp.concatenate([X.T, xp.broadcast_to(X[-1:].T, (d, len(order) - n))], axis=1)
+    columns = xp.empty((d, len(order)))
+    columns[:, :n], columns[:, n:] = X.T, X[-1:].T
     cells = 1
     for fan in fans:
         cube = columns.reshape(d, cells, -1)
@@ -62,12 +63,18 @@ class Leaves:
         self._asking = xp.ascontiguousarray(xp.concatenate([high, -low], axis=1))
         self._asked = xp.ascontiguousarray(xp.concatenate([low, -high], axis=1))
 
-    def plan(self, points: Points, queries: Array, reach: int) -> tuple[Plan, Array]:
-        """A plan for these rising row numbers, and per query a floor on the costs it leaves out."""
+    def plan(
+        self, points: Points, queries: Array, reach: int, among: "Leaves | None" = None
+    ) -> tuple[Plan, Array]:
+        """A plan for these rising row numbers, and per query a floor on the costs it leaves out.
+
+        The search is among these same rows, or `among` others that have no optional fields.
+        """
         xp, home = namespace(queries), queries // LEAF
         (starts,) = xp.nonzero(home[1:] != home[:-1])
         bounds = xp.concatenate([xp.zeros(1, "int64"), starts + 1, xp.full(1, len(home), "int64")])
         asking, boxes = self._boxes(points)
+        boxes = boxes if among is None else Points(among._asked)
         asking = asking.take(home[bounds[:-1]])
         leaves, floors = kernels.best_columns(asking, boxes, self._metric, reach + 1)
         plan = Plan(bounds, leaves[:, :-1].copy(), floors[:, :-1].copy(), LEAF)

@@ -11,6 +11,7 @@ from gpuclust.backend.arrays import Array, as_array, like, move, namespace
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_rows, refuse_non_finite
 from gpuclust.data.extent import Extent
+from gpuclust.distance.angles import fill_angles_in_float32
 from gpuclust.distance.handoff import scipy_distances
 from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
 from gpuclust.formulas.metrics import Metric, find_metric
@@ -113,7 +114,7 @@ def _distances(
         )
         if Y is None:
             kernels.fill_condensed(sides[0], metric, target.reshape(-1, shape[-1]))
-        else:
+        elif not fill_angles_in_float32(sides[0], sides[-1], metric, target):
             kernels.fill(sides[0], sides[-1], metric, target.reshape(-1, *shape[-2:]))
         if target is not result:
             result[...] = move(target, namespace(result))

@@ -1,5 +1,6 @@
 """`nearest`: each row's nearest rows, exactly, with no full matrix."""
 
+from collections.abc import Generator, Iterator
 from math import prod
 from typing import Any
 
@@ -11,12 +12,15 @@ from gpuclust.backend.arrays import Array, like, namespace
 from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
+from gpuclust.distance.leaves import LEAF, Leaves, first_reach, kd_order
 from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
 from gpuclust.formulas.metrics import NAMES, Metric, find_metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
 
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
+_PRUNE_FROM = 2000  # queries that repay sorting the rows into leaves
+_WIDENINGS = 3  # ever wider pruned searches, before the rest search everything
 
 
 def nearest(
@@ -49,14 +53,65 @@ def nearest(
         check_output(extent, found, dtype)
         left, right = stacked(sides[0], batch), stacked(sides[-1], batch)
         frame = extent.frame(xp) if found.squares else None
-        own = xp.arange(n, dtype="int32") if Y is None else None
         indices, distances = xp.empty((count, n, k), "int64"), xp.empty((count, n, k), dtype)
         for b in range(count):
-            queries, columns = Points(left[b % len(left)], own), Points(right[b % len(right)], own)
-            for part in memory.slabs(xp, 64 * (k + _SPARE) + 4 * d, n):
-                indices[b, part], rank = nearest_rows(queries.take(part), columns, found, k, frame)
-                distances[b, part] = found.finish(xp, rank, d, found.power)
+            pair = left[b % len(left)], None if Y is None else right[b % len(right)]
+            for rows, index, rank in _search(*pair, found, k, frame):
+                indices[b, rows], distances[b, rows] = index, found.finish(xp, rank, d, found.power)
         return like(indices.reshape(*batch, n, k), X), like(distances.reshape(*batch, n, k), X)
+
+
+def _search(
+    X: Array, Y: Array | None, metric: Metric, k: int, frame: Frame | None
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Some rows of X, with their nearest and the deciding values, until all are answered."""
+    xp, (n, d) = namespace(X), X.shape
+    own = xp.arange(n, dtype="int32") if Y is None else None
+    queries, columns, rest = Points(X, own), Points(X if Y is None else Y, own), xp.arange(n)
+    reach = first_reach(len(columns.rows), d, metric)
+    if reach and n >= _PRUNE_FROM and k <= LEAF:
+        rest = yield from _pruned(X, Y, metric, k, reach)
+    for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(rest)):
+        yield rest[part], *nearest_rows(queries.take(rest[part]), columns, metric, k, frame)
+
+
+def _pruned(
+    X: Array, Y: Array | None, metric: Metric, k: int, reach: int
+) -> Generator[tuple[Array, Array, Array], None, Array]:
+    """Answer the rows that nearby leaves prove, and return the others."""
+    xp, order = namespace(X), kd_order(X)
+    names = order if Y is None else kd_order(Y)
+    queries = Points(X.take(order, axis=0), order.astype("int32") if Y is None else None)
+    columns = queries if Y is None else Points(Y.take(names, axis=0))
+    leaves, others = (
+        Leaves(queries.rows, metric),
+        None if Y is None else Leaves(columns.rows, metric),
+    )
+    rest, count = xp.arange(len(X)), k + 1
+    for _ in range(_WIDENINGS):
+        unproven = [rest[:0]]
+        for rows in (rest[part] for part in memory.slabs(xp, 64 * count, len(rest))):
+            plan, beyond = leaves.plan(queries, rows, reach, others)
+            index, rank = kernels.best_columns(
+                queries.take(rows), columns, metric, count, None, plan
+            )
+            proven = rank[:, k - 1] < xp.minimum(rank[:, -1], beyond)
+            unproven.append(rows[~proven])
+            index, rank = names.take(index[proven]), rank[proven]
+            (tied,) = xp.nonzero((rank[:, 1 : k + 1] == rank[:, :k]).any(axis=1))
+            index[tied, :k], _ = _in_order(index[tied], rank[tied], k)
+            yield order.take(rows[proven]), index[:, :k], rank[:, :k]
+        rest, count, reach = xp.concatenate(unproven), 4 * count + 8, 4 * reach
+    return order.take(rest)
+
+
+def _in_order(index: Array, rank: Array, k: int) -> tuple[Array, Array]:
+    """The first k of each row by rank, ties to the lowest index."""
+    xp = namespace(index)
+    for key in range(2):
+        order = xp.argsort((index, rank)[key], axis=1, kind="stable")[:, : k if key else None]
+        index, rank = (xp.take_along_axis(array, order, axis=1) for array in (index, rank))
+    return index, rank
 
 
 def nearest_rows(
@@ -67,10 +122,8 @@ def nearest_rows(
         return kernels.best_columns(queries, columns, metric, k)
     xp = namespace(queries.rows)
     listed, floors = kernels.best_columns(queries, columns, metric, k + _SPARE, frame)
-    listed = xp.sort(listed, axis=1)
     rank = kernels.pairs(queries.rows, columns.rows, metric, xp.arange(len(listed)), listed)
-    order = xp.argsort(rank, axis=1, kind="stable")[:, :k]
-    index, rank = (xp.take_along_axis(array, order, axis=1) for array in (listed, rank))
+    index, rank = _in_order(listed, rank, k)
     (unproven,) = xp.nonzero(rank[:, -1] >= floors[:, -1])
     if len(unproven):
         index[unproven], rank[unproven] = nearest_rows(

@@ -1,13 +1,16 @@
 """Getting checked rows ready for a metric's kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
 
+from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array, Namespace, move, namespace
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.formulas.metrics import Metric
+
+_PART = 60_000  # numbers
 
 
 def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
@@ -42,10 +45,31 @@ def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[lis
     sides = [move(side, xp).astype(dtype, copy=False) for side in sides]
     extent = joined([extent_of(side, name) for side, name in zip(sides, "XY", strict=False)])
     if metric.prepare is not None:
-        sides = [metric.prepare(side, name) for side, name in zip(sides, "XY", strict=False)]
+        sides = [
+            _in_parts(metric.prepare, side, name) for side, name in zip(sides, "XY", strict=False)
+        ]
         return sides, joined([extent_of(side) for side in sides])
     extent.check_power(metric.power)
     return sides, extent
+
+
+def _in_parts(prepare: Callable[[Array, str], Array], X: Array, name: str) -> Array:
+    """`prepare(X, name)`; on the host, a few rows at a time so that they stay in cache."""
+    if namespace(X) is not np or X.size < 4 * _PART:
+        return prepare(X, name)
+    rows, out = X.reshape(-1, X.shape[-1]), np.empty(X.shape)
+    step = max(1, _PART // X.shape[-1])
+
+    def task(start: int, stop: int) -> None:
+        out.reshape(rows.shape)[start:stop] = prepare(rows[start:stop], name)
+
+    try:
+        threads.run(task, [range(at, at + step) for at in range(0, len(rows), step)])
+    except ValueError:
+        pass  # it named a row of its part; the whole names the right one
+    else:
+        return out
+    return prepare(X, name)
 
 
 def check_output(extent: Extent, metric: Metric, dtype: np.dtype) -> None:

@@ -55,10 +55,13 @@ def _unit_rows(
     X: Array, name: str, problem: str = "all zeros, so its cosine distance is undefined"
 ) -> Array:
     xp = namespace(X)
-    largest = xp.abs(X).max(axis=-1, keepdims=True)
-    _refuse_rows(largest == 0, name, problem)
-    unit = X / largest.astype("float64")  # first into [-1, 1], so that the squares cannot overflow
-    unit /= xp.sqrt(xp.einsum("...j,...j->...", unit, unit))[..., None]
+    unit = X.astype("float64")
+    squares = xp.einsum("...j,...j->...", unit, unit)[..., None]
+    if bool(((squares < 1e-200) | (squares > 1e200)).any()):  # they may have under- or overflowed
+        largest = xp.abs(unit).max(axis=-1, keepdims=True)
+        _refuse_rows(largest == 0, name, problem)
+        return _unit_rows(unit / largest, name)
+    unit /= xp.sqrt(squares)
     return unit
 
 

@@ -14,14 +14,16 @@ from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_lightness
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.hierarchy import rounds
 from gpuclust.hierarchy.centroids import CentroidStore
-from gpuclust.hierarchy.chain import chain
+from gpuclust.hierarchy.chain import chain, prim
 from gpuclust.hierarchy.duplicates import collapse
 from gpuclust.hierarchy.lists import list_length
 from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.spanning import searching_matrix, searching_rows, spanning_tree
 from gpuclust.hierarchy.stored import MatrixStore
 from gpuclust.hierarchy.tree import Merges, in_sequence, make_monotonic
+from gpuclust.kernels import compiles_loops
 
+PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
 SEARCH_FROM = 3000  # rows; below, a matrix from the start is faster than lists of members
 
 
@@ -50,7 +52,10 @@ def merges_of_rows(
 def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage) -> Merges:
     """All merges of n rows with these condensed distances, with their heights."""
     values = _new_matrix(namespace(y), n)
-    kernels.expand(y * y if method.squared else y, values)
+    kernels.expand(y, values)
+    if method.squared:
+        values.reshape(-1)[:: n + 1] = 0
+        values *= values
     return _merges_of_matrix(values, weights, method)
 
 
@@ -84,7 +89,10 @@ def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> 
         for tile in memory.tiles(xp, 24 * n, n):
             values[tile] = centroid_cost(values[tile], 0, 0, lightness[tile, None], lightness)
     weights = xp.ones(n) if weights is None else weights.copy()
-    if n <= rounds.chain_rows(rounds.CHAIN_ROWS):
+    small = n <= rounds.chain_rows(rounds.CHAIN_ROWS)
+    if method.name == "single" and (small or (xp is np and n <= PRIM_ROWS and compiles_loops())):
+        merges = prim(to_host(values))
+    elif small:
         merges = chain(to_host(values), to_host(weights), method)
         make_monotonic(merges, n)
     else:

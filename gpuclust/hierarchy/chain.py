@@ -1,7 +1,4 @@
-"""The nearest-neighbour chain, for a small matrix on the host.
-
-It makes one merge at a time, so it costs the same on any shape of tree.
-"""
+"""One merge at a time, for a matrix on the host. These cost the same on any shape of tree."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,17 +9,18 @@ import numpy as np
 from gpuclust.formulas.linkages import TIE, Linkage
 from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels import formula, sequential
-
-_LAST = np.iinfo(np.int64).max
+from gpuclust.kernels.loops import first_least
 
 
 def chain(
     values: np.ndarray, weights: np.ndarray, method: Linkage, limit: float = np.inf
 ) -> Merges:
-    """Every merge up to a cost of `limit`. Overwrites the symmetric `values`, and `weights`."""
-    m = len(values)
-    whole, real = np.empty((4, m), dtype="int64"), np.empty((2, m))
-    count = _chain_for(method)(values, values.view("int64"), weights, limit, whole, real)
+    """Every merge up to a cost of `limit`, by the nearest-neighbour chain.
+
+    Overwrites the symmetric `values`, and `weights`.
+    """
+    whole, real = np.zeros((4, len(values)), dtype="int64"), np.empty((4, len(values)))
+    count = _chain_for(method)(values, weights, limit, whole, real)
     return Merges(whole[0, :count], whole[1, :count], real[0, :count])
 
 
@@ -31,41 +29,75 @@ def _chain_for(method: Linkage) -> Callable[..., int]:
     update = formula(method.update)
 
     @sequential
-    def run(values: Any, bits: Any, weights: Any, limit: float, whole: Any, real: Any) -> int:
-        kept, gone, stack, least_key = whole[0], whole[1], whole[2], whole[3]
-        costs, links, m = real[0], real[1], len(values)
-        for j in range(m):
-            least_key[j], values[j, j] = -_LAST, np.inf
-        count = depth = start = 0
+    def run(values: Any, weights: Any, limit: float, whole: Any, real: Any) -> int:
+        kept, gone, stack, seen = whole[0], whole[1], whole[2], whole[3]
+        costs, links, kept_weights, gone_weights = real[0], real[1], real[2], real[3]
+        m, count, depth, start = len(values), 0, 0, 0
         while count < m - 1 and (depth or start < m):
             if depth == 0:
                 stack[0], links[0], start = start, np.inf, start + 1
-                depth = int(least_key[stack[0]] != _LAST)
+                depth = int(weights[stack[0]] > 0)
                 continue
-            # Floats compare as these integer keys do, and an integer minimum vectorises.
-            a, least, b = stack[depth - 1], _LAST, m
-            row, keys = values[a], bits[a]
-            for j in range(m):
-                least = min(least, max(keys[j] ^ (keys[j] >> 63 & _LAST), least_key[j]))
-            least ^= least >> 63 & _LAST
-            for j in range(m):
-                b = min(b, j if (keys[j] == least) & (least_key[j] != _LAST) else m)
-            if row[b] > limit:
+            for c in (stack[depth - 1], stack[max(depth - 2, 0)]):
+                row = values[c]  # columns are slow to write, so a row catches up when it is read
+                row[c] = np.inf
+                for t in range(seen[c], count):
+                    a, b, wa, wb = (
+                        np.uint64(kept[t]),
+                        np.uint64(gone[t]),
+                        kept_weights[t],
+                        gone_weights[t],
+                    )
+                    row[a], row[b] = (
+                        update(np, row[a], row[b], costs[t], wa, wb, weights[c]),
+                        np.inf,
+                    )
+                seen[c] = count
+            top = stack[depth - 1]
+            nearest, cost = first_least(values[top])
+            if cost > limit:
                 depth -= 1
-            elif depth == 1 or row[b] + TIE * abs(row[b]) < links[depth - 1]:
-                stack[depth], links[depth], depth = b, row[b], depth + 1
+            elif depth == 1 or cost + TIE * abs(cost) < links[depth - 1]:
+                stack[depth], links[depth], depth = nearest, cost, depth + 1
             else:
-                a, b, h = min(a, stack[depth - 2]), max(a, stack[depth - 2]), links[depth - 1]
-                row, other, wa, wb = values[b], values[a], weights[a], weights[b]
+                low, high = min(top, stack[depth - 2]), max(top, stack[depth - 2])
+                row, other, h, wa, wb = (
+                    values[high],
+                    values[low],
+                    links[depth - 1],
+                    weights[high],
+                    weights[low],
+                )
                 for j in range(m):
-                    row[j] = update(np, other[j], row[j], h, wa, wb, weights[j])
-                row[b], weights[b], least_key[a] = np.inf, wa + wb, _LAST
-                for j in range(m):
-                    values[j if least_key[j] != _LAST else b, b] = row[
-                        j if least_key[j] != _LAST else b
-                    ]
-                kept[count], gone[count], costs[count] = b, a, h
-                count, depth, start = count + 1, depth - 2, min(start, b)
+                    row[j] = update(np, row[j], other[j], h, wa, wb, weights[j])
+                kept[count], gone[count], costs[count] = high, low, h
+                kept_weights[count], gone_weights[count], weights[high], weights[low] = (
+                    wa,
+                    wb,
+                    wa + wb,
+                    0,
+                )
+                count, depth, start = count + 1, depth - 2, min(start, high)
+                row[low], seen[high] = np.inf, count
         return count
 
     return run
+
+
+def prim(values: np.ndarray) -> Merges:
+    """Single linkage. Each row is joined to the one before it, which gives the same clusters."""
+    order, real = np.zeros(len(values), dtype="int64"), np.full((3, len(values)), np.inf)
+    _prim(values, order, real)
+    return Merges(order[:-1], order[1:], real[0, 1:])
+
+
+@sequential
+def _prim(values: Any, order: Any, real: Any) -> None:
+    costs, best, least = real[0], real[1], real[2]
+    for j in range(len(order)):
+        least[j] = -np.inf
+    for t in range(1, len(order)):
+        row, least[order[t - 1]] = values[order[t - 1]], np.inf
+        for j in range(len(order)):
+            best[j] = max(min(best[j], row[j]), least[j])
+        order[t], costs[t] = first_least(best)

@@ -56,14 +56,22 @@ def test_small_relative_error_on_any_shape(engine, X):
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("spread", [1, 1e-2, 1e-5])
 def test_angles_between_close_rows(engine, rng, metric, dtype, spread):
-    X = (
-        rng.normal(size=(3, 40))[rng.integers(3, size=90)] + spread * rng.normal(size=(90, 40))
-    ).astype(dtype)
-    expected = naive.distances(X, X, metric)
-    error = np.abs(pairwise_distances(X, metric=metric) - expected)
-    assert (
-        error <= (1e-12 if dtype == "float64" else 1e-5) * expected + 2e-15 * expected**0.5
-    ).all()
+    X = rng.normal(size=(45, 100)).repeat(2, axis=0) + spread * rng.normal(size=(90, 100))
+    for rows in (X.astype(dtype), (X[0] + spread * X).astype(dtype)):
+        found, expected = (
+            pairwise_distances(rows, metric=metric),
+            naive.distances(rows, rows, metric),
+        )
+        slack = (1e-12 if dtype == "float64" else 1e-5) * expected + 2e-15 * expected**0.5
+        assert (np.abs(found - expected) <= slack).all()
+        assert_array_equal(found, found.T)
+
+
+def test_a_wide_matrix_is_mirrored_exactly(rng):
+    X = rng.normal(size=(2, 301, 90))
+    for dtype in ("float64", "float32"):
+        rows = X.astype(dtype)
+        assert_array_equal(pairwise_distances(rows), cdist(rows, rows.copy()))
 
 
 def test_hard_cases(engine, rng):
@@ -136,6 +144,7 @@ def test_rare_metrics_go_to_scipy(rng):
         (lambda: cdist([[1, 2]], [[1]]), "same number of columns"),
         (lambda: cdist(np.ones((2, 1, 1)), np.ones((3, 1, 1))), "batch axes"),
         (lambda: pdist([[1, 1], [0, 0]], "cosine"), "Row 1 of X is all zeros"),
+        (lambda: pdist(np.tri(900, 400, -1)[::-1], "cosine"), "Row 899 of X is all zeros"),
         (lambda: pdist([[0.1] * 3, [0.7] * 3], "correlation"), "Row 0 of X is constant"),
         (lambda: pdist([[0], [1e200]]), "overflows"),
         (lambda: pdist([[0], [1e-200]]), "underflows"),

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuclust
 from gpuclust import nearest
-from tests import naive
-from tests.shapes import column, tables
+from tests import naive, shrunk
+from tests.shapes import SHAPES, column, tables
 
 
 def test_a_row_is_not_its_own_neighbour_but_its_copy_is(engine):
@@ -44,3 +44,17 @@ def test_bad_arguments():
         nearest(column([1, 2, 3]), k=3)
     with pytest.raises(ValueError, match="takes the metrics"):
         nearest(column([1, 2, 3]), metric="canberra")
+
+
+@pytest.mark.parametrize("shape", ["noise", "grid", "equal rows", "heavy tails", "tight groups"])
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cityblock"])
+def test_pruning_changes_no_answer(engine, rng, monkeypatch, shape, metric):
+    shrunk.take_route(monkeypatch, "search")
+    X, Y = np.split(SHAPES[shape](rng, 330, 2), [130])
+    assert_array_equal(
+        nearest(X, Y, 3, metric)[0], naive.distances(X, Y, metric).argsort(kind="stable")[:, :3]
+    )
+    own = naive.distances(Y, Y, metric) + np.diag([np.inf] * len(Y))
+    indices, distances = nearest(Y, k=2, metric=metric)
+    assert_array_equal(indices, own.argsort(kind="stable")[:, :2])
+    assert_allclose(distances, np.sort(own)[:, :2], 1e-14)

@@ -8,32 +8,15 @@ from scipy.spatial.distance import pdist, squareform
 
 import gpuclust
 from gpuclust import linkage
-from gpuclust.distance import candidates, leaves
-from gpuclust.hierarchy import build, centroids, lists, members, rounds
-from tests import naive
+from tests import naive, shrunk
 from tests.shapes import SHAPES, column, tables
 
 METHODS = ["single", "complete", "average", "ward"]
 
 
-@pytest.fixture(params=["chain", "matrix", "search", "search to the end", "windows"])
+@pytest.fixture(params=shrunk.ROUTES)
 def path(request, monkeypatch):
-    """Shrink the thresholds, so that a small input takes each route through the code."""
-    if request.param == "chain":
-        return
-    monkeypatch.setattr(rounds, "CHAIN_ROWS", 6)
-    monkeypatch.setattr(rounds, "WINDOW", 12)
-    monkeypatch.setattr(rounds, "_WINDOW_BELOW", 9 if request.param == "windows" else 0)
-    monkeypatch.setattr(lists, "_LENGTHS", (3, 3))
-    monkeypatch.setattr(members, "_LENGTH", 3)
-    monkeypatch.setattr(leaves, "LEAF", 4)
-    monkeypatch.setattr(leaves, "_REACH", dict.fromkeys((1, 2, 3), 2))
-    monkeypatch.setattr(centroids, "_SORT_FROM", 2)
-    monkeypatch.setattr(candidates, "_PROBE", 1)
-    if request.param != "matrix":
-        monkeypatch.setattr(build, "SEARCH_FROM", 0)
-    if request.param in ("search to the end", "windows"):
-        monkeypatch.setattr(members.MemberStore, "wants_matrix", lambda *_: False)
+    shrunk.take_route(monkeypatch, request.param)
 
 
 def assert_same_tree(Z, expected):

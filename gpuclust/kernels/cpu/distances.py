@@ -8,6 +8,7 @@ from gpuclust.backend import threads
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.matrix import mirror
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import (
     LANES64,
@@ -25,6 +26,7 @@ from gpuclust.kernels.cpu.values import Value
 from gpuclust.kernels.portable.distances import condensed_index
 
 _PANEL_BYTES = 256 << 10  # tiles that stay in the second-level cache while the rows go by
+_MIRROR_FROM = 5  # cycles per pair, from which copying a triangle beats computing it
 
 
 def new_panel(m: int, d: int, dtype: Any) -> np.ndarray:
@@ -54,25 +56,31 @@ def _write_distances(
 
 @loop
 def _fill(
-    metric: Any, X: Any, Y: Any, out: Any, condensed: bool, panel: Any, start: int, stop: int
+    metric: Any, X: Any, Y: Any, out: Any, shape: Any, panel: Any, start: int, stop: int
 ) -> None:
     """Fill rows `start` to `stop`, counted through all the batches."""
+    upper, condensed = shape
     n, m, lanes = X.shape[1], Y.shape[1], panel.shape[2]
     for batch in range(start // n, (stop - 1) // n + 1):
         rows, columns, result = X[batch % len(X)], Y[batch % len(Y)], out[batch]
         first, last = max(start - batch * n, 0), min(stop - batch * n, n)
-        for edge in range(first if condensed else 0, m, len(panel) * lanes):
+        for edge in range(first if upper else 0, m, len(panel) * lanes):
             count = min(len(panel), (m - edge + lanes - 1) // lanes)
             for t in range(count):
                 load_tile(panel[t], columns, None, edge + t * lanes, m, None)
             for top in range(first, last, SWEEP):
-                for t in range(max(top - edge, 0) // lanes if condensed else 0, count):
+                for t in range(max(top - edge, 0) // lanes if upper else 0, count):
                     place = (top, last, edge + t * lanes, m)
                     _write_distances(metric, panel[t], rows, result, place, condensed)
 
 
-def _run_fill(X: np.ndarray, Y: np.ndarray, metric: Metric, out: np.ndarray, half: bool) -> None:
-    (m, d), arguments = Y.shape[1:], (metric_token(metric), frozen(X), frozen(Y), out, half)
+def _run_fill(
+    X: np.ndarray, Y: np.ndarray, metric: Metric, out: np.ndarray, half: bool, condensed: bool
+) -> None:
+    (m, d), arguments = (
+        Y.shape[1:],
+        (metric_token(metric), frozen(X), frozen(Y), out, (half, condensed)),
+    )
 
     def task(start: int, stop: int) -> None:
         _fill(*arguments, new_panel(m, d, X.dtype), start, stop)
@@ -87,11 +95,14 @@ def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
 
 
 def fill(X: np.ndarray, Y: np.ndarray, metric: Metric, out: np.ndarray) -> None:
-    _run_fill(X, Y, metric, out.reshape(len(out), -1), half=False)
+    half = Y is X and X.shape[1] > 256 and pair_cost(metric, X.shape[2], X.itemsize) > _MIRROR_FROM
+    _run_fill(X, Y, metric, out.reshape(len(out), -1), half, condensed=False)
+    for square in out if half else ():
+        mirror(square)
 
 
 def fill_condensed(X: np.ndarray, metric: Metric, out: np.ndarray) -> None:
-    _run_fill(X, X, metric, out, half=True)
+    _run_fill(X, X, metric, out, half=True, condensed=True)
 
 
 @traced

@@ -85,29 +85,33 @@ def _replay(method: Specialised, state: Any, row: Value) -> None:
 
 
 @traced
-def _least(values: Memory, row: Value, group: Memory | None) -> tuple[Value, Value]:
-    m = values.shape[1]
+def _least(values: Memory, group: Memory | None = None, row: Any = None) -> tuple[Value, Value]:
+    """The first least entry, outside the group of `row` if there are groups."""
+    m = values.shape[0]
 
     def some_columns(j: Value, state: list[Value]) -> list[Value]:
         live = first_lanes(m - j, LANES64)
         if group is not None:
             live = live & (group.load(j, LANES64, live) != group[row])
-        value = ops.where(live, values.stream((row, j), LANES64, live), np.inf)
+        value = ops.where(live, values.stream(j, LANES64, live), np.inf)
         return [ops.minimum(value, state[0]), ops.where(value < state[0], j, state[1])]
 
     state = [ops.cast(np.inf, F64, LANES64), ops.cast(0, I32, LANES64)]
     best, at = ops.fold(0, m, LANES64, state, some_columns)
     least = ops.across(ops.minimum, best)
-    return ops.across(
-        ops.minimum, ops.where(best == least, at + ops.lane_numbers(LANES64), m)
-    ), least
+    places = ops.where(best == least, at + ops.lane_numbers(LANES64), m)
+    return ops.cast(ops.across(ops.minimum, places), I64), least
+
+
+def compile_as_first_least(function: Any) -> None:
+    traced(function, _least)
 
 
 @loop
 def _row_minima(method: Any, state: Any, rows: Any, group: Any, nearest: Any, least: Any) -> None:
     for i in range(len(rows)):
         _replay(method, state, rows[i])
-        nearest[i], least[i] = _least(state[0], rows[i], group)
+        nearest[i], least[i] = _least(state[0][rows[i]], group, rows[i])
 
 
 def _state(matrix: StoredMatrix) -> tuple[Any, ...]:

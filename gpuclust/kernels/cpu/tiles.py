@@ -79,6 +79,8 @@ def load_tile(
             square = [
                 (X.stream if rows is None else X.load)((row, j), SQUARE, mask) for row in picked
             ]
+            for row in picked if rows is not None else ():
+                X.prefetch((row, ops.minimum(j + 6 * SQUARE, d - 1)))
             if frame is not None:
                 origin, scale = frame[0].load(j, SQUARE, mask), frame[1]
                 square = [(ops.cast(row, F64) - origin) * scale for row in square]

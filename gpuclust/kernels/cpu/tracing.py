@@ -95,13 +95,16 @@ def _unwrap(context: Any, result: Any) -> tuple[Any, Any]:
 
 
 @cache
-def traced(function: Callable[..., Any]) -> Any:
-    """Let Numba code call `function` with positional arguments. It stays a plain function."""
+def traced(function: Callable[..., Any], body: Callable[..., Any] | None = None) -> Any:
+    """Let Numba code call `function` with positional arguments. It stays a plain function.
+
+    With a `body`, that is traced in its place.
+    """
 
     def trace(context: Any, builder: Any, kinds: Any, arguments: Any) -> tuple[Any, Any]:
         pen.builder, pen.flags = builder, ()
         wrapped = [_wrap(context, *pair) for pair in zip(kinds, arguments, strict=True)]
-        return _unwrap(context, function(*wrapped))
+        return _unwrap(context, (body or function)(*wrapped))
 
     @cache
     def result_type(*kinds: Any) -> Any:
