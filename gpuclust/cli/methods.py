@@ -26,6 +26,7 @@ class Clustering:
     choice: Choice | None = None  # if k was chosen
     tree: np.ndarray | None = None
     metric: str = "euclidean"
+    model: Any = None  # of K-means
 
 
 def settings(backend: str | None) -> AbstractContextManager[Any]:
@@ -34,7 +35,7 @@ def settings(backend: str | None) -> AbstractContextManager[Any]:
 
 
 def by_kmeans(
-    X: np.ndarray, k: int | None, *, restarts: int | None = None, seed: int = 0, **choosing: Any
+    X: Any, k: int | None, *, restarts: int | None = None, seed: int = 0, **choosing: Any
 ) -> Clustering:
     """The best of several runs of K-means. Without k, `choose_k` picks it."""
     restarts = restarts or (RESTARTS if k is None else _RESTARTS)
@@ -44,7 +45,8 @@ def by_kmeans(
     else:
         choice, model = None, gpuclust.KMeans(k, n_init=restarts, random_state=seed).fit(X)
     title = f"K-means, k={model.n_clusters} (restarts: {restarts}, seed: {seed})"
-    return Clustering(title, model.labels_, model.withinss_, model.betweenss_, model.totss_, choice)
+    squares = model.withinss_, model.betweenss_, model.totss_
+    return Clustering(title, np.asarray(model.labels_), *squares, choice, model=model)
 
 
 def by_linkage(

@@ -113,9 +113,7 @@ reading_options = _together(
     ),
 )
 
-# The file, and the options that become the fields of a `Job`.
-table_options = _together(
-    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+_job_options = _together(
     click.option(
         "--columns",
         metavar="LIST",
@@ -139,4 +137,21 @@ table_options = _together(
     plot_option,
     backend_option,
     reading_options,
+)
+
+# The file, and the options that become the fields of a `Job`.
+table_options = _together(
+    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+    _job_options,
+)
+
+# The same for K-means, which takes folders and clusters too.
+source_options = _together(
+    click.argument("file", type=click.Path(exists=True, path_type=Path)),
+    _job_options,
+    click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on this Dask cluster, whose workers find FILE under the same path.",
+    ),
 )

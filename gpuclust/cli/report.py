@@ -22,10 +22,10 @@ def describe_input(table: Table, features: Features, scaled: bool) -> str:
         lines.append(
             f"Left out (missing or non-numeric cells): {count(len(skipped), 'row')}: {rows}"
         )
-    lines.append(f"Columns used ({len(features.columns):,}): {_names(features.columns)}")
+    lines.append(f"Columns used ({len(features.columns):,}): {list_names(features.columns)}")
     for reason in dict.fromkeys(features.left_out.values()):
         names = [name for name, why in features.left_out.items() if why == reason]
-        lines.append(f"Left out ({reason}): {_names(names)}")
+        lines.append(f"Left out ({reason}): {list_names(names)}")
     lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
     return "\n".join(
         textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
@@ -51,7 +51,7 @@ def describe_clusters(clustering: Clustering) -> str:
     )
 
 
-def _names(names: Sequence[str]) -> str:
+def list_names(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMES:
         names = [*names[:5], "...", *names[-2:]]
     return ", ".join(name if name.isprintable() else repr(name) for name in names)

@@ -77,9 +77,9 @@ class ClusterSource(RowSource):
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
         calls, self._waiting = [*self._waiting, _Call(step, args)], []
         for call in calls:
-            repeats = [earlier.step for earlier in self._log[-2:]] == [call.step] * 2
+            repeats = [earlier.step for earlier in self._log[-3:]] == [call.step] * 3
             if repeats and getattr(call.step, "overwrites", False):
-                self._log.pop()
+                del self._log[-2]  # this call's result depends on the state that the last left
             self._log.append(call)
         before, self._done = self._done, self._done + len(calls)
         order = _Order(self._job, calls, before, self._done, self._stored, settings())

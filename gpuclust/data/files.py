@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backend.arrays import as_array, to_host
+from gpuclust.data.lazy_files import dask_array
 from gpuclust.data.npy import NpyRows
 from gpuclust.data.parquet import ParquetRows, arrow
 from gpuclust.data.parts import Part
@@ -128,6 +129,10 @@ class Scan:
             cuts = np.cumsum([reader.shape[0] for reader in readers[:-1]], dtype="int64")
             arrays = np.split(spooled(batches, self.shape, self.dtype), cuts)
         return [Part(rows, Place(str(r.path))) for rows, r in zip(arrays, readers, strict=True)]
+
+    def to_dask(self) -> Any:
+        """The rows as a Dask array. Every worker must find the files under the same paths."""
+        return dask_array(self.readers, self.dtype)
 
     def write(
         self,

@@ -67,7 +67,7 @@ def local_source(
 
 def _streams(parts: Sequence[Part], nbytes: int, xp: Namespace) -> bool:
     """CuPy stages a plain upload through a pinned copy of it all, which a file may not allow."""
-    in_files = len(parts) > 1 or _is_mapped(parts[0].rows)
+    in_files = len(parts) > 1 or (_is_mapped(parts[0].rows) and nbytes > _SMALL)
     return in_files or 2 * nbytes > memory.free(xp)
 
 

@@ -18,7 +18,7 @@ class NpyRows:
                 shape, self._by_column, self.dtype = header(file)
             except ValueError as error:
                 raise ValueError(
-                    f"{path} is truncated, or is not a .npy file: even row 0 cannot be read "
+                    f"Cannot read {path}: it is truncated, or is not a .npy file, so row 0 is lost "
                     f"({error})"
                 ) from None
             self.path, self._offset = path, file.tell()
@@ -35,6 +35,9 @@ class NpyRows:
         order = "F" if self._by_column else "C"
         return np.asarray(np.memmap(self.path, self.dtype, "r", self._offset, self.shape, order))
 
-    def batches(self) -> Iterator[np.ndarray]:
-        rows = self.mapped()
+    def cuts(self, most: int) -> list[int]:
+        return [*range(0, self.shape[0], most), self.shape[0]]
+
+    def batches(self, first: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
+        rows = self.mapped()[first:stop]
         return (rows[part].copy() for part in memory.tiles(np, rows[0].nbytes, len(rows)))

@@ -1,6 +1,7 @@
 """Parquet files as rows of numbers, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,29 @@ def _dtype_of(kind: Any) -> np.dtype | None:
     return np.dtype(kind.to_pandas_dtype()) if numeric else None
 
 
+def list_columns(schema: Any) -> list[str]:
+    """The columns that hold lists of numbers."""
+    return [f.name for f in schema if _is_list(f.type) and _dtype_of(f.type) is not None]
+
+
+def opened_parquet(path: Path) -> Any:
+    try:
+        return arrow(".parquet").ParquetFile(path, buffer_size=_READ_BYTES, pre_buffer=False)
+    except arrow().ArrowInvalid as error:
+        raise ValueError(
+            f"Cannot read {path}: it is truncated, or is not Parquet, so row 0 is lost ({error})"
+        ) from None
+
+
 class ParquetRows:
     """Some columns of one file. A list column gives as many numbers as its first row holds."""
 
     def __init__(self, path: Path, columns: Sequence[str] | None) -> None:
         self.path = path
-        with self._open() as file:
-            self.schema, rows = file.schema_arrow, file.metadata.num_rows
+        with opened_parquet(self.path) as file:
+            self.schema, groups = file.schema_arrow, range(file.num_row_groups)
+            sizes = [file.metadata.row_group(group).num_rows for group in groups]
+        self._starts, rows = [0, *accumulate(sizes)], sum(sizes)
         self.columns = list(self._default_columns() if columns is None else columns)
         self.dtype = np.result_type(*map(self._checked_dtype, self.columns))
         self.lists = [name for name in self.columns if _is_list(self.schema.field(name).type)]
@@ -47,20 +64,8 @@ class ParquetRows:
             raise ValueError(f"{path} has no numbers at row 0, column {empty[0]!r}.")
         self.shape = rows, sum(self._widths[name] for name in self.columns)
 
-    def _open(self) -> Any:
-        try:
-            return arrow(".parquet").ParquetFile(
-                self.path, buffer_size=_READ_BYTES, pre_buffer=False
-            )
-        except arrow().ArrowInvalid as error:
-            raise ValueError(
-                f"{self.path} is truncated, or is not Parquet: even row 0 cannot be read ({error})"
-            ) from None
-
     def _default_columns(self) -> list[str]:
-        fields = list(self.schema)
-        lists = [f.name for f in fields if _is_list(f.type) and _dtype_of(f.type) is not None]
-        if len(lists) > 1:
+        if len(lists := list_columns(self.schema)) > 1:
             raise ValueError(f"{self.path} has several list columns, {lists}. Name the one to use.")
         index = (self.schema.pandas_metadata or {}).get("index_columns", [])
         return lists or [name for name in self.schema.names if name not in index]
@@ -80,21 +85,34 @@ class ParquetRows:
             )
         return dtype
 
-    def tables(self, columns: Sequence[str], rows: int) -> Iterator[tuple[int, Any]]:
-        """Arrow batches of these columns, each with the number of its first row."""
-        start = 0
-        with self._open() as file:
+    def cuts(self, most: int) -> list[int]:
+        """Rows at which reading can start or stop, about `most` apart: between row groups."""
+        cuts = [0]
+        for start in self._starts[1:]:
+            if start - cuts[-1] >= most or start == self.shape[0] > cuts[-1]:
+                cuts.append(start)
+        return cuts
+
+    def tables(
+        self, columns: Sequence[str], rows: int, start: int = 0, stop: int | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        """Arrow batches of these columns between two cuts, each with its first row's number."""
+        stop, names = self._starts[-1] if stop is None else stop, list(dict.fromkeys(columns))
+        groups = [g for g, (a, b) in enumerate(pairwise(self._starts)) if start <= a < b <= stop]
+        with opened_parquet(self.path) as file:
             try:
-                for batch in file.iter_batches(rows, columns=list(dict.fromkeys(columns))):
-                    yield start, batch
-                    start += len(batch)
+                for group in groups:  # one reader for them all would hold on to what it has read
+                    for batch in file.iter_batches(rows, [group], names):
+                        yield start, batch
+                        start += len(batch)
             except (arrow().ArrowInvalid, OSError) as error:
                 raise ValueError(f"{self.path} is damaged after row {start}: {error}") from None
-            if start != file.metadata.num_rows:
-                raise ValueError(f"{self.path} is truncated: it ends at row {start}.")
+        if start != stop:
+            raise ValueError(f"{self.path} is truncated: it ends at row {start}.")
 
-    def batches(self) -> Iterator[np.ndarray]:
-        for start, batch in self.tables(self.columns, max(_BATCH_CELLS // self.shape[1], 1)):
+    def batches(self, first: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
+        rows = max(_BATCH_CELLS // self.shape[1], 1)
+        for start, batch in self.tables(self.columns, rows, first, stop):
             cells = [self._numbers(batch[name], name, start) for name in self.columns]
             yield cells[0] if len(cells) == 1 else np.concatenate(cells, axis=1)
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from gpuclust.backend import memory, threads
-from gpuclust.backend.arrays import Array, Namespace, move, namespace
+from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels.portable.sparse import SparseRows
 
@@ -52,14 +52,14 @@ class Block:
 
 
 def overwrites(step: F) -> F:
-    """Mark a step whose third run in a row leaves the same state with the second left out."""
+    """Mark a step for which, of three runs in a row, the second has no effect on the final state."""
     step.overwrites = True  # type: ignore[attr-defined]
     return step
 
 
 def centres_dtype(stored: np.dtype) -> np.dtype:
     """Float32 for rows of floats that narrow, else float64."""
-    return np.dtype("float32" if stored.kind not in "biu" and stored.itemsize <= 4 else "float64")
+    return np.dtype("float32" if is_narrow(stored) else "float64")
 
 
 class RowSource(ABC):
@@ -177,7 +177,7 @@ class ArraySource(RowSource):
         cuts: Sequence[int] = (),
         place: Place = Place(),  # noqa: B008
     ) -> None:
-        self.xp, self._X = Block(X, None, 0).xp, X
+        self.xp, self.X = Block(X, None, 0).xp, X
         self.shape, self.dtype, self.weights = X.shape, centres_dtype(X.dtype), weights
         self.blocks = [
             Block(X[a:b], self._own_weights(a, b), a, place=place.after(a))
@@ -192,9 +192,9 @@ class ArraySource(RowSource):
         return (step(block, *args) for block in self.blocks)
 
     def take(self, rows: np.ndarray) -> Array:
-        if isinstance(self._X, SparseRows):
-            return self._X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
-        return gathered(self._X, rows).astype(self.dtype, copy=False)
+        if isinstance(self.X, SparseRows):
+            return self.X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
+        return gathered(self.X, rows).astype(self.dtype, copy=False)
 
 
 class _Converted(RowSource):

@@ -39,7 +39,7 @@ class SparseSource(ArraySource):
         self.wide = sample > _SAMPLE_BYTES or not memory.fits(np, sample)
 
     def subset(self, rows: np.ndarray) -> Array:
-        return self._X[rows] if self.wide else self.take(rows)
+        return self.X[rows] if self.wide else self.take(rows)
 
     def converted(self, convert: Convert) -> RowSource:
-        return SparseSource(convert(self._X, Place()), self.weights)
+        return SparseSource(convert(self.X, Place()), self.weights)

@@ -1,6 +1,6 @@
 """A whole fit: restarts in as few batches as memory allows, and the best of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans import seeding
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.lloyd import Outcome, Pace, Step, lloyd
-from gpuclust.kmeans.refine import refined
+from gpuclust.kmeans.refine import SAMPLE_ROWS, refined
 from gpuclust.kmeans.sample import stacked
 from gpuclust.kmeans.space import Geometry, Space
 
@@ -35,13 +35,14 @@ class Job:
     random: np.random.RandomState
     refine: bool = False  # whether to look beyond plain Lloyd for a better optimum
     metric: str = "euclidean"
+    labelled: bool = True  # whether the fits should bring their labels
 
 
 class Fit(NamedTuple):
     """The best run for one number of clusters."""
 
     best: Outcome
-    labels: Array  # None if the source is remote
+    labels: Array  # None if the source is remote, or the job is not `labelled`
     inertias: np.ndarray  # of every restart
     total: float  # the sum of squares of the prepared rows
 
@@ -57,8 +58,8 @@ def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None)
     sizes = np.tile(job.ks, job.restarts)
     inertias = np.empty(len(sizes))
     with progress("K-means", None, "iterations") as advance:
-        for names in _batches(space, sizes):
-            batch, ended = Batch(space, _seeds(space, job, names), sizes[names]), []
+        for names, seeds in _starts(space, job, sizes):
+            batch, ended = Batch(space, seeds, sizes[names]), []
             for step in lloyd(batch, names, pace):
                 ended += step.ended
                 advance(1)
@@ -69,12 +70,10 @@ def fit(source: RowSource, job: Job, watch: Callable[[Step], Any] | None = None)
                 leader = best.setdefault(place, outcome)
                 if inertias[outcome.name] < inertias[leader.name] * (1 - seeding.TIE):
                     best[place] = outcome
-            source.each(_keep_only, [outcome.name for outcome in best.values()])
+            source.each(_keep_only, [outcome.name for outcome in best.values() if job.labelled])
     total = scatter_about(source, best[0].sums.pooled().means()[0, 0], weighted=True)
-    return [
-        Fit(outcome, _labels_of(source, outcome.name), inertias[i :: len(best)], total)
-        for i, outcome in sorted(best.items())
-    ]
+    labels = {i: _labels_of(source, best[i].name) for i in best if job.labelled}
+    return [Fit(best[i], labels.get(i), inertias[i :: len(best)], total) for i in sorted(best)]
 
 
 def evaluate(space: Space, centres: Array) -> Fit:
@@ -112,17 +111,30 @@ def _mean_variance(source: RowSource) -> float:
     return total / (source.shape[0] * source.shape[1])
 
 
-def _batches(space: Space, sizes: np.ndarray) -> list[np.ndarray]:
-    """The names of the runs, in as few batches as memory allows."""
-    names = np.arange(len(sizes))
-    if len(names) == 1:
-        return [names]
-    per_set = 16 * space.source.shape[0] + 40 * int(sizes.max()) * space.grids.rows.size
-    wanted = per_set * len(names)
+def _starts(space: Space, job: Job, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, Array]]:
+    """The names and seeds of the runs, in as few batches as memory allows.
+
+    Runs that are refined together share a sample, so only the sample's size may part them then.
+    """
+    n, most = space.source.shape[0], None
     if not space.source.resident and settings().memory_limit is None:
-        wanted = min(wanted, _STREAMED_STATE)
-    most = max(1, memory.budget(space.xp, wanted) // per_set)
-    return np.array_split(names, -(-len(names) // most))
+        most = _STREAMED_STATE
+    seeded = (min(n, SAMPLE_ROWS), None) if job.refine else (n, most)
+    for names in _batches(space, sizes, *seeded):
+        seeds, parts = _seeds(space, job, names), _batches(space, sizes[names], n, most)
+        for part in parts:
+            yield names[part], seeds[int(part[0]) : int(part[-1]) + 1]
+
+
+def _batches(space: Space, sizes: np.ndarray, rows: int, most: int | None) -> list[np.ndarray]:
+    """Places in `sizes`, in batches whose state for this many rows fits the budget, and `most`."""
+    places = np.arange(len(sizes))
+    if len(places) == 1:
+        return [places]
+    per_set = 16 * rows + 40 * int(sizes.max()) * space.grids.rows.size
+    wanted = per_set * len(places)
+    together = max(1, memory.budget(space.xp, min(wanted, most or wanted)) // per_set)
+    return np.array_split(places, -(-len(places) // together))
 
 
 def _seeds(space: Space, job: Job, names: np.ndarray) -> Array:

@@ -29,6 +29,9 @@ class Choice:
         The clusters at `best_k`.
     best_model : KMeans or None
         Fitted at `best_k`, with the sweep's centres as its `init`; None for the cuts of a tree.
+    rows_examined : int or None
+        For a large X that is not one array in memory, the size of the sample behind the
+        silhouettes, Davies-Bouldin, the gap and the test for structure. The rest uses all rows.
     """
 
     ks: np.ndarray
@@ -45,6 +48,7 @@ class Choice:
     reason: str
     labels: Any
     best_model: Any
+    rows_examined: int | None = None
 
     def __repr__(self) -> str:
         marks = ["", *("<" * (k == self.best_k) for k in self.ks.tolist())]
@@ -83,4 +87,10 @@ class Choice:
     def _notes(self) -> list[str]:
         if self.sample_size is None:
             return [self.reason]
-        return [self.reason, f"Silhouettes are sampled, from about {self.sample_size:,} rows."]
+        notes = [self.reason, f"Silhouettes are sampled, from about {self.sample_size:,} rows."]
+        if self.rows_examined:
+            notes.append(
+                "The sums of squares and Calinski-Harabasz come from all rows, and the other "
+                f"evidence from {self.rows_examined:,}."
+            )
+        return notes

@@ -2,26 +2,32 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, like, move, to_host
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.arrays import Array, like, to_host
 from gpuclust.backend.settings import check_count, config
 from gpuclust.data.checks import as_rows
+from gpuclust.data.opening import opened, recognised
+from gpuclust.data.sources import ArraySource, RowSource
+from gpuclust.data.sparse import is_sparse
 from gpuclust.kmeans.fit import Fit
 from gpuclust.scores.labelling import as_random
+from gpuclust.scores.squares import sum_of_squares
 from gpuclust.selection.choice import Choice
 from gpuclust.selection.elbows import SHARP, elbow_strengths
 from gpuclust.selection.gap import gap_statistic
 from gpuclust.selection.levels import Level, Method, Scores, by_cutting, by_kmeans, scores_of
+from gpuclust.selection.structure import MOST_ROWS
 from gpuclust.selection.verdict import outlying, recommend, trial
 
 RESTARTS = 3  # each is a default fit, which already leaves most poor minima
 _FIRST_END, _LAST_END = 10, 80
 _LOOKAHEAD = 2  # values of k fitted past the end, so that the last one can show an elbow
 _SMALL_CLUSTER = 20  # rows
+_MOST_EXAMINED, _EXAMINED_CELLS = 100_000, 1 << 24  # rows, of a source that is not in memory
 _TYPICAL_WORK = 2000  # centres times iterations in one restart of a sweep
 
 
@@ -41,6 +47,7 @@ def choose_k(
     Parameters
     ----------
     X : array of shape (n, d)
+        Or any other dense input of `KMeans`: see `Choice.rows_examined`.
     ks : iterable of int, optional
         By default 1 to 10, doubled up to 80 while the evidence points past the end.
     tree : linkage matrix of the rows of X, optional
@@ -59,23 +66,29 @@ def choose_k(
     Choice
         It prints as a table, with the reason for `best_k`.
     """
-    rows, random = as_rows(X), as_random(random_state)
-    asked, n_init = _checked_ks(ks, len(rows)), check_count("n_init", n_init)
-    if sample_size is not None and check_count("sample_size", sample_size) >= len(rows):
-        sample_size = None
+    X, random, n_init = recognised(X), as_random(random_state), check_count("n_init", n_init)
     if gap and tree is not None:
         raise ValueError("The gap statistic is for K-means, not for the cuts of a tree.")
+    if is_sparse(X):
+        as_rows(X)  # refuses it: the scores and the reference data are dense
     with (
-        running_on(backend, rows, rows.size * n_init * _TYPICAL_WORK) as xp,
-        config(backend="numpy" if xp is np else "cupy"),
+        opened(X, None, backend, n_init * _TYPICAL_WORK, whole=tree is not None) as (source, _),
+        config(backend="numpy" if source.xp is np else "cupy"),
     ):
-        data, seed = move(rows, xp), random.randint(2**31)
-        method = by_kmeans(data, n_init, random) if tree is None else by_cutting(data, tree)
-        search = _Search(data, method, lambda level: scores_of(data, level, sample_size, seed))
+        n, seed = source.shape[0], random.randint(2**31)
+        asked, data = _checked_ks(ks, n), _examined(source, seed, all_rows=tree is not None)
+        if sample_size is not None and check_count("sample_size", sample_size) >= len(data):
+            sample_size = None
+        whole = source if len(data) < n else None
+        method = by_kmeans(data, n_init, random, whole) if tree is None else by_cutting(data, tree)
+        search = _Search(
+            data, n, method, partial(scores_of, data, n, sample_size=sample_size, seed=seed)
+        )
         best, reason = search.decide(asked, random)
-        within = np.array([level.within for level in search.levels if level.k in search.scores])
-        gaps = gap_statistic(data, list(search.scores), within, random) if gap else (None, None)
-        model = None if best.fit is None else _model(X, best.fit, backend)
+        scored = [level for level in search.levels if level.k in search.scores]
+        within = np.array([level.within for level in scored])
+        gaps = _gaps(data, scored, len(data) < n, random) if gap else (None, None)
+    model = None if best.fit is None else _model(X, best.fit, backend)
     scores = np.array(list(search.scores.values())).T
     return Choice(
         ks=np.array(list(search.scores)),
@@ -85,12 +98,30 @@ def choose_k(
         **dict(zip(Scores._fields, scores, strict=True)),
         gap=gaps[0],
         gap_error=gaps[1],
-        sample_size=sample_size,
+        sample_size=sample_size or (len(data) if len(data) < n else None),
         best_k=best.k,
         reason=reason,
         labels=like(best.labels, X) if model is None else model.labels_,
         best_model=model,
+        rows_examined=len(data) if len(data) < n else None,
     )
+
+
+def _examined(source: RowSource, seed: int, all_rows: bool) -> Array:
+    """The rows as one array; but only a sample of a large source that is not one already."""
+    n, d = source.shape
+    if isinstance(source, ArraySource):
+        return source.X.astype(source.dtype, copy=False)
+    source.extent.check_power(2)
+    most = n if all_rows else min(_MOST_EXAMINED, max(_EXAMINED_CELLS // d, MOST_ROWS))
+    return source.take(np.sort(np.random.default_rng(seed).choice(n, min(n, most), replace=False)))
+
+
+def _gaps(X: Array, levels: list[Level], sampled: bool, random: np.random.RandomState) -> Any:
+    within = [
+        float(sum_of_squares(X, at.labels).within.sum()) if sampled else at.within for at in levels
+    ]
+    return gap_statistic(X, [level.k for level in levels], np.array(within), random)
 
 
 def _model(X: Any, result: Fit, backend: str) -> Any:
@@ -120,7 +151,8 @@ def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:
 class _Search:
     """The levels so far. Those without scores are neighbours, there only to show the elbows."""
 
-    X: Array
+    X: Array  # all rows, or a sample
+    n: int
     method: Method
     score: Callable[[Level], Scores]
     levels: list[Level] = field(default_factory=list)
@@ -148,7 +180,7 @@ class _Search:
 
     def _strengths(self) -> np.ndarray:
         ks, within = map(np.array, zip(*((at.k, at.within) for at in self.levels), strict=True))
-        return elbow_strengths(ks, within, len(self.X)) * np.isin(ks, list(self.scores))
+        return elbow_strengths(ks, within, self.n) * np.isin(ks, list(self.scores))
 
     def _points_further(self, random: np.random.RandomState) -> bool:
         """Whether a score peaks near the end, past any sharp elbow, where there is structure."""

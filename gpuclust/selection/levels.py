@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backend.arrays import Array, to_host
+from gpuclust.data.sources import ArraySource, RowSource
 from gpuclust.hierarchy.cut import cut_tree
-from gpuclust.kmeans.fit import Fit
+from gpuclust.kmeans.fit import Fit, assign
 from gpuclust.scores.indices import davies_bouldin_score, variance_ratio
 from gpuclust.scores.silhouette import silhouette_score
 from gpuclust.scores.squares import sum_of_squares
@@ -32,11 +33,21 @@ class Scores(NamedTuple):
 Method = Callable[[Sequence[int], Sequence[Level]], list[Level]]
 
 
-def by_kmeans(X: Array, restarts: int, random: np.random.RandomState) -> Method:
+def by_kmeans(
+    X: Array, restarts: int, random: np.random.RandomState, whole: RowSource | None = None
+) -> Method:
+    """If X is a sample of `whole`, the fits are of all rows and the labels of the sample."""
+
+    def labels(fit: Fit) -> np.ndarray:
+        if whole is None:
+            return to_host(fit.labels)
+        return to_host(assign(ArraySource(X), to_host(fit.best.centres)))
+
     def levels(ks: Sequence[int], earlier: Sequence[Level]) -> list[Level]:
-        fits = sweep(X, ks, random, restarts, after=earlier[-1].fit if earlier else None)
+        after = earlier[-1].fit if earlier else None
+        fits = sweep(X if whole is None else whole, ks, random, restarts, after=after)
         return [
-            Level(k, to_host(fit.labels), withinss(fit), fit.total, fit)
+            Level(k, labels(fit), withinss(fit), fit.total, fit)
             for k, fit in zip(ks, fits, strict=True)
         ]
 
@@ -54,13 +65,15 @@ def by_cutting(X: Array, tree: Any) -> Method:
     return lambda ks, earlier: [level(k) for k in ks]
 
 
-def scores_of(X: Array, level: Level, sample_size: int | None, seed: int) -> Scores:
+def scores_of(X: Array, n: int, level: Level, sample_size: int | None, seed: int) -> Scores:
+    """X is all `n` rows, or the sample of them that the level has labels for."""
     found = int(np.count_nonzero(np.bincount(level.labels)))  # below k if X has few distinct rows
     if not 1 < found < len(X):
         return Scores()
     between = level.total - level.within
+    clusters = found if n == len(X) else level.k
     return Scores(
         silhouette_score(X, level.labels, sample_size=sample_size, random_state=seed),
-        variance_ratio(level.within, between, len(X), found) if level.within else np.inf,
+        variance_ratio(level.within, between, n, clusters) if level.within else np.inf,
         davies_bouldin_score(X, level.labels),
     )

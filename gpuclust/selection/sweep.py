@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from gpuclust.backend.arrays import Array, move, namespace, to_host
-from gpuclust.data.sources import ArraySource
+from gpuclust.data.sources import ArraySource, RowSource
 from gpuclust.kmeans.fit import Fit, Job, fit
 
 _MAX_ITER = 300
@@ -16,7 +16,7 @@ _QUICK_TOL = 1e-3
 
 
 def sweep(
-    X: Array,
+    X: Array | RowSource,
     ks: Sequence[int],
     random: np.random.RandomState,
     restarts: int = 10,
@@ -27,10 +27,13 @@ def sweep(
 ) -> list[Fit]:
     """A fit for each of the rising `ks`, from one batch. WithinSS never rises with k.
 
-    `after` is the last fit of an earlier sweep that this one continues.
+    `after` is the last fit of an earlier sweep that this one continues. The fits of a row
+    source come without labels.
     """
-    source = ArraySource(X)
-    job = Job(tuple(ks), "k-means++", restarts, _MAX_ITER, tol, random, refine)
+    source = X if isinstance(X, RowSource) else ArraySource(X)
+    job = Job(
+        tuple(ks), "k-means++", restarts, _MAX_ITER, tol, random, refine, labelled=source is not X
+    )
     fits = ([] if after is None else [after]) + fit(source, job)
     for before, place in pairwise(range(len(fits))):
         if withinss(fits[place]) > withinss(fits[before]):

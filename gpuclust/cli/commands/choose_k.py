@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gpuclust.cli.messages import plain_messages
-from gpuclust.cli.options import LINKAGES, kmeans_options, table_options
+from gpuclust.cli.options import LINKAGES, kmeans_options, source_options
 
 
 def _range(_context: click.Context, _option: click.Parameter, text: str | None) -> range | None:
@@ -35,22 +35,33 @@ def _range(_context: click.Context, _option: click.Parameter, text: str | None) 
 )
 @click.option("--gap", is_flag=True, help="Add the gap statistic, for K-means. It is slow.")
 @kmeans_options
-@table_options
+@source_options
 @plain_messages()
 def command(
-    ks: range | None, method: str, gap: bool, restarts: int | None, seed: int, **options: Any
+    ks: range | None,
+    method: str,
+    gap: bool,
+    restarts: int | None,
+    seed: int,
+    scheduler: str | None,
+    **options: Any,
 ) -> None:
     """Compare numbers of clusters for the rows of FILE, and recommend one.
 
-    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
+    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy;
+    for K-means, also a folder of Parquet or .npy files.
     """
     from gpuclust.cli.job import Job
+    from gpuclust.cli.large import run_kmeans
     from gpuclust.cli.methods import by_kmeans, by_linkage
 
+    job = Job(**options)
     if method == "kmeans":
-        cluster = partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap)
-    elif gap:
-        raise click.UsageError("--gap is for K-means, not for the cuts of a tree.")
+        run_kmeans(
+            job, partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap), None, scheduler
+        )
+    elif gap or scheduler or job.file.is_dir():
+        what = "--gap" if gap else "--scheduler" if scheduler else "A folder"
+        raise click.UsageError(f"{what} is for K-means, not for the cuts of a tree.")
     else:
-        cluster = partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed)
-    Job(**options).run(cluster, None)
+        job.run(partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed), None)

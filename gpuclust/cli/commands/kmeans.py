@@ -6,20 +6,26 @@ from typing import Any
 import click
 
 from gpuclust.cli.messages import plain_messages
-from gpuclust.cli.options import clusters_option, kmeans_options, table_options
+from gpuclust.cli.options import clusters_option, kmeans_options, source_options
 
 
 @click.command("kmeans")
 @clusters_option
 @kmeans_options
-@table_options
+@source_options
 @plain_messages()
-def command(clusters: int | None, restarts: int | None, seed: int, **options: Any) -> None:
+def command(
+    clusters: int | None, restarts: int | None, seed: int, scheduler: str | None, **options: Any
+) -> None:
     """Cluster the rows of FILE by K-means.
 
-    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
+    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy,
+    or a folder of Parquet or .npy files.
     """
     from gpuclust.cli.job import Job
+    from gpuclust.cli.large import run_kmeans
     from gpuclust.cli.methods import by_kmeans
 
-    Job(**options).run(partial(by_kmeans, restarts=restarts, seed=seed), clusters)
+    run_kmeans(
+        Job(**options), partial(by_kmeans, restarts=restarts, seed=seed), clusters, scheduler
+    )

@@ -1,0 +1,96 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn import cluster
+
+import gpuclust
+
+
+def terms(rng, n=400, d=60, dtype="float64"):
+    X = rng.random((n, d)) * (rng.random((n, d)) < 0.1)
+    X[np.arange(n), rng.integers(4, size=n)] += 1
+    return X.astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("options", [{}, {"algorithm": "lloyd", "n_init": 3}, {"init": "random"}])
+def test_it_gives_the_dense_fit(rng, same_fit, metric, dtype, options):
+    X, weights = terms(rng, dtype=dtype), rng.integers(3, size=400)
+    model, dense = same_fit(sparse.csr_array(X), X, weights, metric=metric, **options)
+    distances = cdist(X, dense.cluster_centers_, metric)
+    assert model.transform(sparse.csr_array(X)) == pytest.approx(distances, rel=1e-5, abs=1e-7)
+    assert model.distances(sparse.csr_array(X)) == pytest.approx(distances.min(1), rel=1e-5)
+    assert model.score(sparse.csr_array(X)) == pytest.approx(dense.score(X))
+
+
+def test_it_runs_whatever_the_backend(engine, rng, same_fit):
+    X = terms(rng)
+    same_fit(sparse.csr_array(X), X)
+
+
+@given(st.integers(0, 2**31), st.sampled_from([0.0, 1e9]))
+def test_ties_and_far_rows_are_decided_as_for_dense_rows(seed, offset):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(1, 3, size=(60, 9)) * (rng.random((60, 9)) < 0.25) * 0.1
+    X[:, 4] += offset
+    model = gpuclust.KMeans(7, init=X[:7], max_iter=1).fit(X)
+    for centres in model.cluster_centers_, X[:7]:
+        model.cluster_centers_ = centres
+        squares = sum((X[:, None, j] - centres[:, j]) ** 2 for j in range(9))
+        assert np.array_equal(model.predict(sparse.csr_array(X)), squares.argmin(axis=1))
+        assert model.transform(sparse.csr_array(X)) == pytest.approx(squares**0.5, rel=1e-10, abs=0)
+
+
+def test_any_format_with_repeats_and_whole_numbers_is_taken_and_left_alone(rng, same_fit):
+    columns, counts = rng.integers(12, size=600), np.ones(600, dtype="int8")
+    unsorted = sparse.csr_matrix((counts, columns, np.arange(0, 601, 6)), (100, 12))
+    before = unsorted.indices.copy()
+    for X in unsorted, unsorted.tocoo(), unsorted.tocsc():
+        same_fit(X, unsorted.toarray())
+    assert np.array_equal(unsorted.indices, before)
+
+
+@pytest.mark.parametrize("kind", [gpuclust.KMeans, gpuclust.MiniBatchKMeans])
+def test_wide_rows_are_never_made_dense(rng, kind):
+    n, d = 3000, 20_000
+    topic = rng.integers(3, size=n)
+    columns = np.c_[topic, rng.integers(3, d, size=(n, 9))]
+    values = np.tile([3.0] + 9 * [0.3], n)
+    X = sparse.csr_array((values, columns.ravel(), np.arange(0, 10 * n + 1, 10)), (n, d))
+    kind(3, random_state=0).fit(X[:300])
+    tracemalloc.start()
+    model = kind(3, random_state=0).fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * n * d / 20
+    assert len(set(zip(topic, model.labels_, strict=True))) == 3
+
+
+def test_it_follows_scikit_learn_from_the_same_seeds(rng):
+    X = sparse.csr_array(terms(rng))
+    options = {"init": X[:5].toarray(), "n_init": 1, "tol": 0}
+    ours, theirs = gpuclust.KMeans(5, **options).fit(X), cluster.KMeans(5, **options).fit(X)
+    assert np.array_equal(ours.labels_, theirs.labels_)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_)
+
+
+def test_bad_input_is_named(rng):
+    X = terms(rng)
+    X[7] = 0
+    with pytest.raises(ValueError, match="Row 7 of X is all zeros"):
+        gpuclust.KMeans(3, metric="cosine").fit(sparse.csr_array(X))
+    with pytest.raises(ValueError, match="not 'cityblock'"):
+        gpuclust.KMeans(3, metric="cityblock").fit(sparse.csr_array(X))
+    X[8, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 8, column 0"):
+        gpuclust.KMeans(3).fit(sparse.csr_array(X))
+    with pytest.raises(ValueError, match="too few rows"):
+        gpuclust.KMeans(3).fit(sparse.csr_array((0, 4)))
+    with pytest.raises(ValueError, match="indices must be < 2"):
+        gpuclust.KMeans(1).fit(sparse.csr_array(([1.0], [5], [0, 1]), (1, 2)))
