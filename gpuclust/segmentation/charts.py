@@ -27,6 +27,7 @@ HIGH, LOW = "#e08a3c", "#4a90c9"
 
 _INCHES, _DOTS = (10, 5.625), 160
 _MOST_MEASURES = 12
+_MOST_HEADINGS = 8  # segments whose names fit side by side
 _FONTS = (
     *("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC"),
     *("Hiragino Sans GB", "WenQuanYi Zen Hei", "Malgun Gothic", "Arial Unicode MS"),
@@ -147,8 +148,10 @@ def telling(measures: Sequence[Measure]) -> list[Measure]:
 
 
 def _profiles(figure: Any, result: Analysis) -> str:
-    features = [found for found in result.measures if found.use == "feature"]
-    shown, ax = telling(features)[:_MOST_MEASURES], figure.subplots()
+    distinct: dict[bytes, Measure] = {}
+    for found in telling([found for found in result.measures if found.use == "feature"]):
+        distinct.setdefault(found.values.tobytes(), found)
+    shown, ax = list(distinct.values())[:_MOST_MEASURES], figure.subplots()
     shades = LinearSegmentedColormap.from_list("contrast", [LOW, "#f7f7f7", HIGH])
     contrasts = [[*found.contrast, 0] for found in shown]
     ax.imshow(contrasts, cmap=shades, vmin=-0.8, vmax=0.8, aspect="auto", interpolation="nearest")
@@ -159,7 +162,10 @@ def _profiles(figure: Any, result: Analysis) -> str:
                 j, i, spelled(found, value), ha="center", va="center", size=size, in_layout=False
             )
     width = 84 // (result.k + 1)
-    labels = [_short(f"{j}. {name}", width, 4) for j, name in enumerate(result.names)]
+    labels = [
+        _short(f"{j}. {name}", width, 6) if result.k <= _MOST_HEADINGS else str(j)
+        for j, name in enumerate(result.names)
+    ]
     ax.set_xticks(range(result.k + 1), [*labels, "Everyone"], size=min(size, 10))
     ax.set_yticks(range(len(shown)), [_short(found.title, 32) for found in shown], size=10)
     ax.tick_params(length=0, labeltop=True, labelbottom=False)

@@ -13,7 +13,7 @@ from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.fit import Fit, Job, fit
 from gpuclust.segmentation.options import Options
 from gpuclust.selection.stability import stability
-from gpuclust.selection.structure import Draw, explained_by_chance, uniform
+from gpuclust.selection.structure import explained_by_chance, shuffled, uniform
 from gpuclust.selection.sweep import explained, some_rows, sweep
 
 LEAST_GAIN = 0.05
@@ -25,6 +25,7 @@ COPIES = 5
 _MARGIN = 0.05  # of TotalSS, by which the table must beat a reference
 _TREE_ROWS = 5000
 _MAX_ITER = 300
+_RESTARTS = 3  # each is refined
 
 Reason = Literal["given", "rule", "steadiest", "no structure", "too small"]
 
@@ -110,7 +111,7 @@ def _numbers_to_try(sample: np.ndarray, options: Options) -> list[int]:
 
 def _fits(rows: Array, ks: list[int], random: np.random.RandomState, tree: str | None) -> list[Fit]:
     if tree is None:
-        return sweep(rows, ks, random)
+        return sweep(rows, ks, random, _RESTARTS)
     from gpuclust.hierarchy.cut import cut_tree
     from gpuclust.hierarchy.linkage import linkage
 
@@ -133,7 +134,8 @@ def _candidates(
 ) -> list[Candidate]:
     ks, real = [len(result.best.centres) for result in fits], explained(fits)
     chance: Callable[..., np.ndarray] = partial(explained_by_chance, rows, ks, random)
-    shuffles = chance(partial(_shuffled_features, widths), COPIES)
+    features = np.repeat(range(len(widths)), widths).tolist()
+    shuffles = chance(partial(shuffled, groups=features), COPIES)
     # The copies get quicker fits than the sweep's, so the table gets the same for the comparison.
     alike = chance(lambda X: lambda _: X, 2).mean(axis=0)
     linked = _beats(alike, shuffles)
@@ -153,12 +155,6 @@ def _candidates(
         )
         for i, k in enumerate(ks)
     ]
-
-
-def _shuffled_features(widths: Sequence[int], X: np.ndarray) -> Draw:
-    """Each feature in its own random order, the dummies of one category moving together."""
-    blocks = np.split(X, np.cumsum(widths)[:-1], axis=1)
-    return lambda random: np.hstack([block[random.permutation(len(X))] for block in blocks])
 
 
 def _beats(real: np.ndarray, copies: np.ndarray) -> np.ndarray:

@@ -25,7 +25,10 @@ CODES = re.compile(
     r"\b(channel|region|type|class|category|group|status|gender|sex|country|state|branch|plan"
     r"|code)$|(渠道|地区|类型|类别|性别)$"
 )
-DATE = re.compile(r"\b(date|dt|datum|fecha)\b|日期")
+DATE = re.compile(
+    r"(?<!\bto )\b(date|dt|datum|fecha|dob|birthday)\b|日期|\bsince$|ed (at|on)$"
+    r"|^(joined|created|registered|enrolled|opened|sign ?up|signed up|last (seen|login|visit))$"
+)
 CALENDAR = re.compile(r"^(day|month|year|week|weekday|hour|quarter|day of (week|month))$|timestamp")
 PLACE = re.compile(r"^(lat|latitude|lon|lng|longitude)$")
 EARLIER_RESULT = re.compile(r"^(cluster|(previous )?segment( name)?|segment clarity)( [0-9]+)?$")

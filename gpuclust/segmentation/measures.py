@@ -61,6 +61,16 @@ class Measure:
     level: str | None = None
     is_flag: bool = False
 
+    def sets_apart(self, segment: int) -> float:
+        """The contrast with the other segments' rows, or 0 if the figures do not bear it out.
+
+        A segment that holds most rows is much like everyone, and may still be unlike the rest.
+        """
+        own, everyone, contrast = self.values[segment], self.values[-1], self.contrast[segment]
+        rest = 1 - self.rows[segment] / max(self.rows[-1], 1)
+        side = np.sign(own - (np.nanmean(self.values[:-1]) if 0 < rest < 0.5 else everyone))
+        return float(contrast / rest) if rest > 0 and side * contrast > 0 else 0.0
+
     @property
     def title(self) -> str:
         return self.column.name if self.level is None else f"{self.column.name}: {self.level}"

@@ -1,6 +1,6 @@
 """A plain name for each segment, from what sets it apart."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from gpuclust.segmentation.measures import Measure
 from gpuclust.segmentation.wording import listing, plain
 
-_NOTABLE = 0.2  # the contrast from which a trait is worth naming
+_NOTABLE = 0.25  # the contrast from which a trait is worth naming
+_FOR_VALUE = 0.15  # the head start of the value column, which readers care about most
 _USUAL_TRAITS, _MOST_TRAITS = 2, 4
 # For these columns: the words for low and high.
 _IDIOMS = {
@@ -21,12 +22,12 @@ _IDIOMS = {
 Trait = tuple[str, str]  # a word such as "high", which several traits may share, and the rest
 
 
-def name_segments(measures: Sequence[Measure], k: int) -> list[str]:
+def name_segments(measures: Sequence[Measure], k: int, value: Collection[str]) -> list[str]:
     """Distinct names. Each is true of the segment's medians, or of most of its members."""
     if k == 1:
         return ["Everyone"]
     features = [measure for measure in measures if measure.use == "feature"]
-    traits = [_traits(features, segment) for segment in range(k)]
+    traits = [_traits(features, segment, value) for segment in range(k)]
     names = [_phrase(own[:_USUAL_TRAITS]) for own in traits]
     for length in range(_USUAL_TRAITS + 1, _MOST_TRAITS + 1):
         names = [
@@ -36,7 +37,7 @@ def name_segments(measures: Sequence[Measure], k: int) -> list[str]:
     return [f"{name} ({j})" if names.count(name) > 1 else name for j, name in enumerate(names)]
 
 
-def _traits(features: list[Measure], segment: int) -> list[Trait]:
+def _traits(features: list[Measure], segment: int, value: Collection[str]) -> list[Trait]:
     """Greedily: far from everyone, and from the segment that the traits so far describe best."""
     words = [_trait(measure, segment) for measure in features]
     pool = [(m, trait) for m, trait in zip(features, words, strict=True) if trait]
@@ -45,7 +46,9 @@ def _traits(features: list[Measure], segment: int) -> list[Trait]:
     while pool and len(chosen) < _MOST_TRAITS:
         gaps = [np.delete(np.abs(m.contrast - m.contrast[segment]), segment) for m, _ in pool]
         merits = [
-            abs(m.contrast[segment]) + np.maximum(apart, gap).min() / 2
+            abs(m.contrast[segment])
+            + np.maximum(apart, gap).min() / 2
+            + _FOR_VALUE * (m.column.name in value)
             for (m, _), gap in zip(pool, gaps, strict=True)
         ]
         best = int(np.argmax(merits))
@@ -65,14 +68,14 @@ def _echo(first: Measure, second: Measure) -> bool:
 
 
 def _trait(measure: Measure, segment: int) -> Trait | None:
-    own, everyone, contrast = *measure.values[[segment, -1]], measure.contrast[segment]
+    own, contrast = measure.values[segment], measure.sets_apart(segment)
     name = plain(measure.column.name)
     if measure.statistic == "share":
         if contrast >= _NOTABLE and own > 0.5:
             return _category(measure, name, own)
         absent = measure.is_flag and contrast <= -_NOTABLE and own < 0.2
         return ("no", name) if absent else None
-    if abs(contrast) < _NOTABLE or not (own - everyone) * contrast > 0:
+    if abs(contrast) < _NOTABLE:
         return None
     if name in _IDIOMS:
         return "", _IDIOMS[name][int(contrast > 0)]
@@ -80,7 +83,7 @@ def _trait(measure: Measure, segment: int) -> Trait | None:
         return "late" if contrast > 0 else "early", name
     if contrast > 0:
         top = own == np.nanmax(measure.values[:-1])
-        outdone = measure.contrast.max() - contrast > _NOTABLE
+        outdone = measure.contrast.max() - measure.contrast[segment] > _NOTABLE
         return "above-average" if outdone and not top else "high", name
     return "no" if np.mean(measure.sample == 0) > 0.1 and own == 0 else "low", name
 
@@ -91,7 +94,7 @@ def _category(measure: Measure, name: str, share: float) -> Trait:
         return f"{mostly}with", name
     if level.lower() == "no":
         return f"{mostly}no", name
-    return "", mostly + (level if level.lower().startswith("no ") else f"{name}: {level}")
+    return "", f"{mostly}{level}" if level.lower().startswith("no ") else f"{name}: {mostly}{level}"
 
 
 def _phrase(traits: list[Trait]) -> str:

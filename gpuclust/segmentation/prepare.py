@@ -59,6 +59,13 @@ def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Encoded:
     return Encoded(points, placed)
 
 
+def gap_notes(features: Sequence[Feature]) -> list[str]:
+    """A word on the features that have missing cells."""
+    gaps = [f"{f.column} ({100 * f.missing:.2g}%)" for f in features if f.missing]
+    rule = "A missing number counts as the median, and a missing category favours no segment."
+    return [f"Cells are missing in {', '.join(gaps)}. {rule}"] if gaps else []
+
+
 def known_codes(feature: CategoryFeature, column: Column) -> tuple[np.ndarray, dict[str, int]]:
     """Each row's place among the feature's categories, or -1; and the rows of each unseen one."""
     codes, labels, counts = column.categories()

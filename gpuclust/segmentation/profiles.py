@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from gpuclust.segmentation.columns import tidy
 from gpuclust.segmentation.measures import Groups, Measure, measure
 from gpuclust.segmentation.placement import Placement
 from gpuclust.segmentation.roles import Roles
@@ -69,7 +70,7 @@ def _typical(table: Table, roles: Roles, rows: np.ndarray, distances: np.ndarray
     nearest = ranked.sort(pl.all())["row"]
     ids = [None] * len(nearest)
     if roles.identifier is not None:
-        ids = roles.identifier.cells.gather(nearest).cast(pl.String).to_list()
+        ids = tidy(roles.identifier.cells.gather(nearest)).to_list()
     return [name or f"row {table.row_numbers[row]}" for name, row in zip(ids, nearest, strict=True)]
 
 

@@ -4,6 +4,8 @@ from base64 import b64encode
 from collections.abc import Sequence
 from importlib.resources import files
 
+import numpy as np
+
 import gpuclust
 from gpuclust.backend.optional import require
 from gpuclust.segmentation import choose, findings, wording
@@ -16,7 +18,7 @@ from gpuclust.segmentation.summary import role_groups
 from gpuclust.segmentation.transactions import window_sentence
 
 _TRAITS = 5
-_NOTABLE = 0.1
+_NOTABLE = 0.15
 _RARE = 0.02
 
 
@@ -53,7 +55,6 @@ def report(result: Analysis, charts: Sequence[Chart], images: Sequence[bytes]) -
         and window_sentence(stored.transactions, stored.transactions.as_of),
         numbers=numbers,
         logged=[feature.column for feature in numbers if feature.log_unit],
-        filled=[feature for feature in stored.features if feature.missing],
         has_categories=len(numbers) < len(stored.features),
         spelled=wording.spelled,
         colours=COLOURS,
@@ -71,17 +72,12 @@ def _shade(contrast: float) -> str:
 
 
 def _traits(result: Analysis, segment: int) -> list[Measure]:
-    """The columns in which this segment differs most from everyone, one figure for each."""
+    """The columns in which this segment differs most from the others, one figure for each."""
     best: dict[str, Measure] = {}
-    for found in sorted(result.measures, key=lambda m: -abs(m.contrast[segment])):
-        differs = found.values[segment] != found.values[-1]
+    for found in sorted(result.measures, key=lambda m: -abs(m.sets_apart(segment))):
         known = 2 * found.rows[segment] > result.segments[segment].rows
-        if (
-            found.use != "outcome"
-            and differs
-            and known
-            and abs(found.contrast[segment]) >= _NOTABLE
-        ):
+        new = not any(np.array_equal(found.values, other.values) for other in best.values())
+        if found.use != "outcome" and known and new and abs(found.sets_apart(segment)) >= _NOTABLE:
             best.setdefault(found.column.name, found)
     return list(best.values())[:_TRAITS]
 

@@ -29,7 +29,7 @@ class Condition(NamedTuple):
     def __str__(self) -> str:
         name = self.measure.column.name
         if self.measure.level is not None:
-            return f"{name} {'is' if self.above else 'is not'} {self.measure.level}"
+            return f'{name} {"is" if self.above else "is not"} "{self.measure.level}"'
         cut = spelled(self.measure, self.cut, exact=True)
         return f"{name} {'>' if self.above else '≤'} {cut}"
 

@@ -19,7 +19,7 @@ from gpuclust.segmentation.names import name_segments
 from gpuclust.segmentation.options import FEWEST_ROWS, MOST_COLUMNS, Options, Reading
 from gpuclust.segmentation.output import keep_edited_names, write_folder
 from gpuclust.segmentation.placement import place, unplaced_notes
-from gpuclust.segmentation.prepare import encode, learn
+from gpuclust.segmentation.prepare import encode, gap_notes, learn
 from gpuclust.segmentation.profiles import describe
 from gpuclust.segmentation.repeats import refuse_transactions, repeat_notes
 from gpuclust.segmentation.roles import Roles, assign_roles
@@ -134,10 +134,10 @@ def _analyse(
     drawn = np.random.default_rng(options.seed).permutation(groups.sample)[:_SHOWN_ROWS]
     shown = encoded.points[drawn], placement.labels[drawn]
     far = np.quantile(placement.distances[encoded.placed], 1 - FAR_SHARE, method="higher")
-    notes = reader.notes + unplaced_notes(reader.table, encoded.placed)
+    notes = [*reader.notes, *unplaced_notes(reader.table, encoded.placed), *gap_notes(features)]
     del encoded, points
     profiles, measures = describe(reader.table, roles, placement, groups, choice.stability)
-    names = name_segments(measures, len(profiles))
+    names = name_segments(measures, len(profiles), [column.name for column in roles.value])
     stored = SegmentsModel(
         segments=[
             Segment(name=name, suggested=name, share=profile.share, centre=centre)

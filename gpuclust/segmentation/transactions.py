@@ -10,6 +10,7 @@ from gpuclust.segmentation import headings
 from gpuclust.segmentation.columns import Reader, tidy
 from gpuclust.segmentation.options import Options
 from gpuclust.storage.schema import Purchases
+from gpuclust.tables.columns import folded
 from gpuclust.tables.numbers import is_missing
 from gpuclust.tables.table import Table, count, unique_names
 
@@ -91,6 +92,7 @@ def plan_purchases(reader: Reader, options: Options) -> tuple[Purchases, Log]:
         date=day,
         amount=amount,
         invoice=invoice,
+        carried=_carried(log, [name for name in others if name != invoice], options),
         window_days=max(min(options.window or date.max.toordinal(), (as_of - first).days + 1), 1),
         as_of=as_of,
         last_date=last,
@@ -162,13 +164,13 @@ def summarise(log: Log, plan: Purchases, as_of: date, notes: list[str]) -> Table
         pl.col("frequency").fill_null(0).cast(pl.Int64),
         pl.col("monetary").fill_null(0.0),
     )
-    carried = log.table.cells.select(pl.selectors.by_name(_steady_columns(log, plan)))
-    columns = [*customers.select(*MEASURES), customers["customer"].alias(plan.customer)]
-    columns += [column.gather(customers["row"]) for column in carried]
-    named = [
-        c.alias(n) for c, n in zip(columns, unique_names(c.name for c in columns), strict=True)
-    ]
-    cells = pl.DataFrame([named[3], *named[:3], *named[4:]])
+    source, last = log.table.cells, customers["row"]
+    typed = source[plan.customer].gather(last)
+    # A customer who is only in the history has no row here.
+    columns = [typed.fill_null(customers["customer"].cast(typed.dtype, strict=False))]
+    columns += customers.select(MEASURES).get_columns()
+    columns += [source[name].gather(last) for name in plan.carried if name in source]
+    cells = pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))
     numbers = np.arange(2, cells.height + 2)
     return replace(log.table, cells=cells, row_numbers=numbers, header=tuple(cells.columns))
 
@@ -179,10 +181,8 @@ def _window_notes(
     notes = []
     if later := log.lines.height - up_to:
         gone = log.lines["customer"].n_unique() - customers.height
-        notes.append(
-            f"Left out {count(later, 'transaction')} after {as_of}, and {count(gone, 'customer')} "
-            "with none earlier."
-        )
+        lost = f", and {count(gone, 'customer')} with none earlier" if gone else ""
+        notes.append(f"Left out {count(later, 'transaction')} after {as_of}{lost}.")
     if earlier := up_to - window.height:
         notes.append(f"Left out {count(earlier, 'transaction')} from before the window.")
     if len(returns := window["amount"].filter(window["amount"] < 0)):
@@ -197,17 +197,16 @@ def _window_notes(
     return notes
 
 
-def _steady_columns(log: Log, plan: Purchases) -> list[str]:
-    """The other columns that describe the customer, such as a country, not the transaction."""
-    used = (plan.customer, plan.date, plan.invoice, *plan.amount)
-    lines = log.lines.drop_nulls("row").filter(pl.len().over("customer") > 1)
-    steady = []
-    for cells in log.table.cells:
-        if cells.name not in used and not cells.dtype.is_nested():
-            pairs = pl.DataFrame(
-                {"customer": lines["customer"], "cell": cells.gather(lines["row"])}
-            )
-            one = pairs.group_by("customer").agg(pl.n_unique("cell"))["cell"] == 1
-            if one.sum() >= _STEADY * len(one):
-                steady.append(cells.name)
-    return steady
+def _carried(log: Log, others: list[str], options: Options) -> list[str]:
+    """The columns that options name, and those that describe the customer, such as a country."""
+    named: set[str] = set()
+    for given in (options.features, options.describe, options.outcome, options.categories):
+        named.update(map(folded, given.split(",") if isinstance(given, str) else given or ()))
+    lines = log.lines.filter(pl.len().over("customer") > 1)
+
+    def is_steady(cells: pl.Series) -> bool:
+        pairs = pl.DataFrame({"customer": lines["customer"], "cell": cells.gather(lines["row"])})
+        one = pairs.group_by("customer").agg(pl.n_unique("cell"))["cell"] == 1
+        return one.sum() >= _STEADY * len(one)
+
+    return [name for name in others if folded(name) in named or is_steady(log.table.cells[name])]

@@ -20,6 +20,7 @@ _FIGURES = (
     "restart_inertias",
     "n_iter",
     "n_steps",
+    "masses",
     "converged",
 )
 

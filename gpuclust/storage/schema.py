@@ -82,6 +82,7 @@ class Purchases(Record):
     date: str
     amount: list[str] = Field(min_length=1, max_length=2)
     invoice: str | None
+    carried: list[str]
     window_days: PositiveInt
     as_of: datetime.date
     last_date: datetime.date

@@ -15,6 +15,7 @@ _TOTAL = re.compile(
     r"|gesamt(summe|ergebnis)?|итого|合计|总计|合計|總計)[:\uff1a]?",
     re.IGNORECASE,
 )
+_SUBTOTAL = r"(?i)^\s*(sub[- ]?total|zwischensumme|sous-total|小计|小計)\b"
 _MOST_FOOTNOTES = 10
 _GLANCE = 1000
 _FEWEST_SUMMED = 5  # among fewer rows, one may be the sum of the others by chance
@@ -25,6 +26,11 @@ def table_below(layout: Layout, cells: pl.DataFrame, notes: Sequence[str] = ()) 
     notes = [*_layout_notes(layout), *notes]
     rows = np.arange(cells.height) + layout.first_row
     cells, rows = _drop_empty_rows(cells, rows, notes)
+    subtotals = cells[:, 0].cast(pl.String).str.contains(_SUBTOTAL).fill_null(False).to_numpy()
+    if subtotals.any():
+        first = rows[subtotals][0]
+        notes.append(f"Passed over {count(int(subtotals.sum()), 'subtotal')}, from row {first}.")
+        cells, rows = cells.filter(~subtotals), rows[~subtotals]
     if footnotes := _count_footnotes(cells, rows):
         notes.append(
             f"Passed over {count(footnotes, 'row')} below the table, from row {rows[-footnotes]}: "

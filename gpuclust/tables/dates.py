@@ -8,12 +8,13 @@ _SAMPLE_CELLS = 1000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY = r"(?<d>[0-9]{1,2})(?:st|nd|rd|th)?"
-_YEAR = r"(?<y>[0-9]{4}|[0-9]{2})"
+_YEAR = r"(?<y>[1-9][0-9]{3}|[0-9]{2})"
 _MARK = r"(?:[-/]|\. ?)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = r"\.?(?:(?:[ t:]|, | at )\s*(?:[上下]午 ?)?[0-9]{1,2}[:.h时][0-9]{2}.*)?"
 _UNAMBIGUOUS = (
-    rf"(?<y>[0-9]{{4}})(?:{_MARK}|年 ?)(?<m>[0-9]{{1,2}})(?:{_MARK}|月 ?)(?<d>[0-9]{{1,2}})日?",
+    rf"(?<y>[1-9][0-9]{{3}})(?:{_MARK}|年 ?)"
+    rf"(?<m>[0-9]{{1,2}})(?:{_MARK}|月 ?)(?<d>[0-9]{{1,2}})日?",
     r"(?<y>(?:19|20)[0-9]{2})(?<m>[0-9]{2})(?<d>[0-9]{2})(?:\.0+)?",
     rf"{_DAY}\.?[- /]?{_MONTH},?[- /]?{_YEAR}",
     rf"{_MONTH}[- /]{_DAY},?[- /]{_YEAR}",

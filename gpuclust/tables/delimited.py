@@ -34,7 +34,8 @@ def read_delimited(
                 "as in --encoding utf-16."
             )
         layout = here = find_layout(first, separator, header_row)
-        parts, replaced = [], False
+        parts: list[pl.DataFrame] = []
+        replaced = False
         for text in chain([first], pieces):
             replaced |= "\ufffd" in text
             cells = _parse(text, here)

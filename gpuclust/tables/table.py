@@ -37,6 +37,8 @@ def unique_names(header: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, typed in enumerate(header, start=1):
         name = stem = " ".join(typed.split()) or f"column_{position}"
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            name = stem = f"{name}_"  # Polars would take it for a pattern of names
         repeat = 1
         while name in names:
             repeat += 1

@@ -31,6 +31,8 @@ def roles_of(frame, **options):
         ("opted", RANDOM.integers(2, size=N), "descriptive"),
         ("month", RANDOM.integers(1, 13, N), "descriptive"),
         ("since", 20200100 + RANDOM.integers(1, 29, N), "descriptive"),
+        ("joined on", RANDOM.integers(43_000, 45_000, N), "descriptive"),
+        ("spend to date", RANDOM.integers(43_000, 45_000, N), "feature"),
         ("pdays", np.where(np.arange(N) % 5, -1, np.arange(N)), "descriptive"),
         ("Exited", RANDOM.integers(2, size=N), "outcome"),
         ("fee", [3.5] * N, "unusable"),

@@ -91,6 +91,11 @@ def test_names_and_findings_say_what_sets_segments_apart(result):
     assert re.search(r"churn = Yes is highest in .*\(segment 0\)", result.findings[1])
 
 
+def test_a_segment_of_most_customers_is_named_against_the_rest(rng):
+    spend = np.concatenate([np.zeros(270), rng.uniform(90, 110, 30)])
+    assert gpuclust.segment(pl.DataFrame({"spend": spend}), k=2).names == ["No spend", "High spend"]
+
+
 def test_a_rule_as_printed_has_the_accuracy_that_is_claimed():
     table = pd.DataFrame(customers().to_dict(as_series=False))
     found = gpuclust.segment(table, k=7)

@@ -59,6 +59,14 @@ def test_other_estimators_and_metrics_predict_as_before(tmp_path, rng, estimator
     assert_array_equal(loaded.predict(X), fitted.predict(X))
 
 
+def test_partial_fit_goes_on_after_loading(tmp_path, rng):
+    first, second = rng.normal(size=(2, 60, 3))
+    fitted = gpuclust.MiniBatchKMeans(3, random_state=0).partial_fit(first)
+    fitted.save(tmp_path / "model.json")
+    loaded = gpuclust.load_model(tmp_path / "model.json").partial_fit(second)
+    assert_array_equal(loaded.cluster_centers_, fitted.partial_fit(second).cluster_centers_)
+
+
 def test_python_objects_are_left_out_with_a_warning(tmp_path):
     fitted = gpuclust.KMeans(1, random_state=np.random.RandomState(0)).fit([[0], [2]])
     with pytest.warns(UserWarning, match="random_state is not saved"):

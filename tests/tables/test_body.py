@@ -17,6 +17,7 @@ HEADER, BODY = "name,x,y\n", "a,1,2\nb,2,2\nc,3,2\nd,4,2\ne,5,3\n"
     [
         (HEADER + BODY + ",15,11\n", "Row 7 is a total"),
         (HEADER + BODY + "合计,15,11\n", "Row 7 is a total"),
+        (HEADER + BODY.replace("c,", "Subtotal,3,4\nc,"), "1 subtotal, from row 4"),
         (HEADER + "Total,15,11\n" + BODY, "Row 2 is a total"),
         (HEADER + BODY + "Total,15,11\nSource: sales\n", "below the table, from row 8"),
         (HEADER + BODY + "\nSource: sales\nAll in euros\n", "2 rows below the table"),
@@ -33,6 +34,10 @@ def test_what_is_not_data_is_passed_over_with_a_note(table_of, text, note):
 )
 def test_rows_that_only_resemble_them_are_data(table_of, text):
     assert table_of(HEADER + text).cells.height == 6
+
+
+def test_a_header_that_looks_like_a_pattern_is_a_name(table_of):
+    assert select_features(table_of('^a.*$,*\n"1,5","2,5"\n"2,5",3\n')).values.sum() == 9.5
 
 
 def test_currency_words_are_read_and_other_letters_are_not():
