@@ -63,3 +63,17 @@ def shared_data():
     if not os.environ.get("GPUCLUST_TEST_DATA"):
         pytest.skip("GPUCLUST_TEST_DATA is not set")
     return Path(os.environ["GPUCLUST_TEST_DATA"])
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "card: needs a real GPU")
+    if os.environ.get("GPUCLUST_TEST_UNPOOLED"):  # a pool hides overruns from compute-sanitizer
+        cuda.require_cupy().cuda.set_allocator(None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        if "gpu" in (*item.fixturenames, chosen.get("engine"), chosen.get("run")):
+            item.add_marker("card")

@@ -95,11 +95,8 @@ def _rows_in_chunks(
     block: Block, offsets: dict[int, int], chunk: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
     """The drawn rows that lie in this block, and 0 for the others."""
-    mass, chunk, target = (
-        block.state["mass"],
-        to_host(chunk) - offsets[block.start],
-        to_host(target),
-    )
+    mass, target = block.state["mass"], to_host(target)
+    chunk = to_host(chunk) - offsets[block.start]
     here = (chunk >= 0) & (chunk < mass.shape[1])
     listed = np.arange(len(mass))[:, None] * mass.shape[1] + chunk * here
     running = to_host(mass.reshape(-1, _CHUNK)[move(listed, namespace(mass))]).cumsum(axis=2)

@@ -64,6 +64,9 @@ class MemoryPool:
     def used_bytes(self):
         return 0
 
+    def total_bytes(self):
+        return 0
+
     def get_limit(self):
         return 0
 

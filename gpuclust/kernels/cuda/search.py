@@ -23,6 +23,7 @@ _SCANNED = tl.constexpr(8)  # columns
 _SCREENED = tl.constexpr(64)
 _ORDERED = tl.constexpr(1024)  # entries that one program orders
 _MOST_KEPT = 64  # longer lists do not fit in registers
+_MOST_SCREENED = 32  # nor do these, beside the sums of a product
 _LEAST_SPAN = 512  # columns that are worth a program of their own
 _SHAVE = 1 - 2.0**-20  # more than the roundings of a float32 cost can add
 _TINY = 2.0**-100
@@ -46,6 +47,7 @@ def best_columns(
     if plan is not None:
         _ordered(_planned(queries, columns, metric, kept, plan), index, cost)
         return index, cost
+    frame = frame if kept <= _MOST_SCREENED else None
     framed = _framed(columns, frame) if frame else ()
     for part in memory.tiles(cupy, 12 * kept + 8 * halves.width(columns.rows.shape[1]), q):
         asking = queries.take(part)

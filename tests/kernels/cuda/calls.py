@@ -43,7 +43,7 @@ def calls(xp):
         "best_columns exact": (Points(rows()), Points(rows()), find_metric("hamming", {}), 3),
         "best_columns plan": (*points(2), SQEUCLIDEAN, 8, None, plan),
         "best_columns screen": (*points(32), SQEUCLIDEAN, 16, frame(32)),
-        "best_columns wide screen": (*points(130), SQEUCLIDEAN, 64, frame(130)),
+        "best_columns wide screen": (*points(130), SQEUCLIDEAN, 32, frame(130)),
         "best_columns 64 screen": (*points(64), SQEUCLIDEAN, 18, frame(64)),
         "group_fill": (rows(), EUCLIDEAN, LINKAGES["average"], groups, groups),
         "group_pairs": (rows(), EUCLIDEAN, LINKAGES["complete"], groups, numbers, listed),

@@ -1,0 +1,76 @@
+"""PyTorch and JAX arrays: real ones on the CPU, if installed, and any kind on the stand-in."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import gpuclust
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import as_array
+from gpuclust.kernels.dispatch import dispatched
+
+X = np.random.default_rng(0).integers(64, size=(50, 3)).astype("float32")  # exact in bfloat16
+
+
+@pytest.fixture(params=["torch", "jax.numpy"])
+def library(request):
+    return pytest.importorskip(request.param)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_results_are_the_same_and_of_the_callers_kind(library, dtype):
+    given = library.asarray(X, dtype=getattr(library, dtype))
+    if library.__name__ == "torch":
+        given.requires_grad_()
+
+    def results(rows):
+        model = gpuclust.KMeans(3, init=rows[:3]).fit(rows)
+        fitted = model.labels_, model.cluster_centers_, model.predict(rows), model.transform(rows)
+        return *fitted, gpuclust.cdist(rows, rows[::2]), *gpuclust.nearest(rows, k=2)
+
+    for found, expected in zip(results(given), results(X), strict=True):
+        assert type(found) is type(given)
+        assert_array_equal(np.asarray(found), expected)
+    assert_array_equal(gpuclust.linkage(given), gpuclust.linkage(X), strict=True)
+
+
+def test_a_tensor_is_read_in_place():
+    tensor = pytest.importorskip("torch").tensor(X, requires_grad=True)
+    assert as_array(tensor).ctypes.data == tensor.data_ptr()
+
+
+def test_another_librarys_gpu_array_is_read_in_place(fake_cupy):
+    rows = fake_cupy.asarray(X.astype(ml_dtypes.bfloat16))
+
+    class Foreign:
+        shape, __dlpack__, __dlpack_device__ = rows.shape, rows.__dlpack__, rows.__dlpack_device__
+
+    assert as_array(Foreign()).data.ptr == rows.data.ptr
+    assert_array_equal(
+        gpuclust.pdist(Foreign()).get(), gpuclust.pdist(X, backend="cupy"), strict=True
+    )
+    found, expected = (gpuclust.KMeans(3, init=X[:3]).fit(given) for given in (Foreign(), X))
+    assert_array_equal(found.cluster_centers_.get(), expected.cluster_centers_, strict=True)
+
+
+def test_running_out_of_gpu_memory_shrinks_the_tiles(fake_cupy):
+    tiles = []
+
+    @dispatched
+    def kernel(rows):
+        tiles.append(memory.tile_items(fake_cupy, 1, 1 << 40))
+        if tiles[-1] > 10 << 20:
+            raise fake_cupy.cuda.memory.OutOfMemoryError
+        return kernels.survey(rows)
+
+    assert_array_equal(kernel(fake_cupy.asarray(X)).get(), kernels.survey(X))
+    assert tiles == [512 << 20, 64 << 20, 4 << 20]
+
+
+def test_a_bad_threshold_is_named(monkeypatch):
+    monkeypatch.delenv("GPUCLUST_BACKEND", raising=False)
+    monkeypatch.setenv("GPUCLUST_GPU_FROM", "large")
+    with pytest.raises(ValueError, match=r"GPUCLUST_GPU_FROM.*'large'"):
+        gpuclust.pdist(X)
