@@ -11,7 +11,7 @@ _HOMES = {
     "show_config": "kernels.report",
     "cdist": "distance.matrices",
     "pdist": "distance.matrices",
-    "pairwise_distances": "distance.matrices",
+    "pairwise_distances": "distance.pairwise",
     "nearest": "distance.neighbours",
     "linkage": "hierarchy.linkage",
     "cut_tree": "hierarchy.cut",

@@ -1,4 +1,4 @@
-"""`cdist`, `pdist` and `pairwise_distances`."""
+"""`cdist` and `pdist`."""
 
 from math import prod
 from typing import Any
@@ -9,7 +9,7 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, as_array, like, move, namespace
 from gpuclust.backend.choice import running_on
-from gpuclust.data.checks import as_rows, refuse_non_finite
+from gpuclust.data.checks import as_rows
 from gpuclust.data.extent import Extent
 from gpuclust.distance.angles import fill_angles_in_float32
 from gpuclust.distance.handoff import scipy_distances
@@ -45,8 +45,8 @@ def cdist(
     -------
     array of shape (..., n, m), of the same kind as `XA`; float32 if both inputs are.
     """
-    X = as_rows(XA, "X", batched=True, least=0)
-    Y = X if XB is XA else as_rows(XB, "Y", batched=True, least=0)
+    X = _rows(XA, "X", metric)
+    Y = X if XB is XA else _rows(XB, "Y", metric)
     result = _distances(X, Y, metric, options, out, backend)
     return _returned(result, XA, out)
 
@@ -58,31 +58,15 @@ def pdist(
 
     The other parameters are those of `cdist`.
     """
-    result = _distances(as_rows(X, batched=True, least=0), None, metric, options, out, backend)
+    result = _distances(_rows(X, "X", metric), None, metric, options, out, backend)
     return _returned(result, X, out)
 
 
-def pairwise_distances(
-    X: Any,
-    Y: Any = None,
-    metric: Any = "euclidean",
-    *,
-    n_jobs: int | None = None,
-    backend: str = "auto",
-    **options: Any,
-) -> Any:
-    """`cdist(X, Y)`, or without `Y` the exactly symmetric matrix of distances within `X`.
-
-    `metric="precomputed"` returns `X` after checking it. `n_jobs` is accepted for scikit-learn's
-    sake; `config(threads=...)` sets the threads.
-    """
-    if metric == "precomputed":
-        matrix = as_rows(X)
-        refuse_non_finite(matrix, "X")
-        if matrix.shape[1] != len(matrix if Y is None else Y) or matrix.min() < 0:
-            raise ValueError("Precomputed distances need a column per row of Y, and none negative.")
-        return like(matrix, X)
-    return cdist(X, X if Y is None else Y, metric, backend=backend, **options)
+def _rows(given: Any, name: str, metric: Any) -> Array:
+    """Checked rows; for a function, of whatever dtype they have."""
+    if callable(metric) and (rows := as_array(given)).ndim >= 2:
+        return rows
+    return as_rows(given, name, batched=True, least=0)
 
 
 def _returned(result: Array, given: Any, out: Any) -> Any:
@@ -97,7 +81,8 @@ def _distances(
     sides = [X] if Y is None or Y is X else [X, Y]
     batch, (n, d) = batch_shape(X, sides[-1]), X.shape[-2:]
     shape = (*batch, n * (n - 1) // 2) if Y is None else (*batch, n, Y.shape[-2])
-    result = _output(X, shape, np.result_type(*(side.dtype for side in sides)), out)
+    narrow = all(side.dtype == np.float32 for side in sides)
+    result = _output(X, shape, np.dtype("float32" if narrow else "float64"), out)
     metric = find_metric(name, options)
     if metric is None:
         result[...] = move(scipy_distances(X, Y, name, options), namespace(result))
