@@ -71,8 +71,10 @@ def compare(names: Sequence[str], seconds: float) -> Iterator[Record]:
         job, left = JOBS[name], dict.fromkeys(present, share)
         n = job.least
         while left and n <= job.most:
-            X, expected, playing, left = job.rows(n), None, left, {}
-            for engine, remaining in playing.items():
+            X = job.rows(n)
+            expected: np.ndarray | None = None
+            for engine in list(left):
+                remaining = left.pop(engine)
                 try:
                     figures, answer, spent = _timed(job, X, engine, _REPEATING * share)
                 except MemoryError:

@@ -80,9 +80,13 @@ def _chart(records: Sequence[Record]) -> Figure:
                 times = [record.with_transfer for record in own]
                 (legend[f"{engine}, with transfer"],) = ax.plot(rows, times, ":", **style)  # type: ignore[arg-type]
         sizes = sorted({record.rows for record in records if record.job == name})
-        ticks = sizes[:: -(-len(sizes) // 5)]
+        ticks = sizes[:: -(-len(sizes) // 4)]
         ax.set(
-            title=name, xscale="log", yscale="log", xlabel=f"rows of {COLUMNS}", ylabel="seconds"
+            title=name,
+            xscale="log",
+            yscale="log",
+            xlabel=f"rows ({COLUMNS} columns)",
+            ylabel="seconds",
         )
         ax.set_xticks(ticks, [f"{n:,}" for n in ticks])
         ax.set_xticks([], minor=True)

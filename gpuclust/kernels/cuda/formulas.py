@@ -97,4 +97,4 @@ def update_of(method: Linkage) -> Any:
 
 @cache
 def pool_of(method: Linkage) -> Any:
-    return traced(partial(method.pool, _OPS))  # type: ignore[arg-type]
+    return traced(partial(method.pool, _OPS))  # type: ignore[arg-type, misc]

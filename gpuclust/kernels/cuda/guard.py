@@ -69,5 +69,5 @@ def _kind(value: Any) -> Hashable:
     if isinstance(value, int):
         return (value - 1).bit_length()
     if isinstance(value, float | StoredMatrix):
-        return type(value)
+        return type(value).__name__
     return getattr(value, "dtype", value)

@@ -133,7 +133,7 @@ def compile_for(capability: int, variant: Variant) -> Any:
     )
     target = GPUTarget("cuda", capability, _WARP)
     options = {"num_warps": variant.warps, "num_stages": variant.stages, "enable_fp_fusion": False}
-    options["maxnreg"] = variant.registers  # type: ignore[assignment]
+    options["maxnreg"] = variant.registers
     with _compiling:
         try:
             compiled = triton.compile(source, target, options)

@@ -109,12 +109,11 @@ def _launch_direct(
 
 def _framed(points: Points, frame: Frame) -> tuple[Any, ...]:
     """Halves, and the other fields in float32, rounded so that no cost rises."""
-    cupy, shape = namespace(points.rows), [None, None]
-    if points.spread is not None:
-        spread = points.spread * frame.scale * (frame.scale * _SHAVE)
-        shape = [cupy.minimum(spread, 2.0**20), cupy.maximum(points.lightness, _TINY)]
-        shape = [field.astype("float32") for field in shape]  # type: ignore[union-attr]
-    return *halves.split(points.rows, frame).arguments(), points.group, *shape
+    cupy, spread, lightness = namespace(points.rows), points.spread, points.lightness
+    if spread is not None:
+        spread = cupy.minimum(spread * frame.scale * (frame.scale * _SHAVE), 2.0**20)
+        spread, lightness = (f.astype("float32") for f in (spread, cupy.maximum(lightness, _TINY)))
+    return *halves.split(points.rows, frame).arguments(), points.group, spread, lightness
 
 
 def _screened(

@@ -149,8 +149,8 @@ def best_columns(
     if frame is None or plan is not None:
         return side.run(asking, asked, metric, count, None, plan), _deciding(metric)
     index, floors = map(to_host, side.run(asking, asked, metric, count, side.frame(d)))
-    on_host = (Points(*(f if f is None else to_host(f) for f in p)) for p in (asking, asked))
-    order, costs = search.best_columns(*on_host, metric, _ROWS)  # type: ignore[call-arg]
+    left, right = (Points(*(f if f is None else to_host(f) for f in p)) for p in (asking, asked))
+    order, costs = search.best_columns(left, right, metric, _ROWS)
     listed = np.where(order[:, None] == index[..., None], costs[:, None], np.inf).min(axis=2)
     return [floors <= costs[:, :count], listed <= floors + 1e-6 * (d + 8) * d], 0
 
@@ -191,7 +191,7 @@ def _matrix(side: Side) -> StoredMatrix:
     values += values.T
     np.fill_diagonal(values, np.inf)
     fields = values, 1 + side.random.random(_OTHERS), np.empty((_OTHERS, 5)), np.zeros(_OTHERS, int)
-    return StoredMatrix(*map(side.xp.asarray, fields))  # type: ignore[arg-type]
+    return StoredMatrix(*map(side.xp.asarray, fields))
 
 
 def row_minima(side: Side, _: Any, method: Linkage, rows: Array, group: Any = None) -> Result:

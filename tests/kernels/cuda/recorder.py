@@ -50,10 +50,10 @@ def install(monkeypatch, capability):
     return launches
 
 
-def disassemble(compiled, folder):
-    """A compiled kernel's machine code, and its use of registers and memory by name."""
+def resources(compiled, folder):
+    """A compiled kernel's use of registers and memory, by name."""
     path = folder / "kernel.cubin"
     path.write_bytes(compiled.asm["cubin"])
-    command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", "-sass", path]
+    command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", path]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return text, {name: int(value) for name, value in re.findall(r"\b([A-Z]+):(\d+)", text)}
+    return {name: int(value) for name, value in re.findall(r"\b([A-Z]+):(\d+)", text)}

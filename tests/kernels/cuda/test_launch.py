@@ -45,8 +45,8 @@ def launches(monkeypatch):
 
 def tensor_cores(label, name, capability):
     if name in ("_screen", "_shortlist"):
-        return {"HMMA" if capability == 80 else "HGMMA"}
-    return {"DMMA"} if name == "_fill" and "cityblock" not in label else set()
+        return {("mma" if capability == 80 else "wgmma", "f16")}
+    return {("mma", "f64")} if name == "_fill" and "cityblock" not in label else set()
 
 
 @pytest.mark.parametrize("label", calls(np))
@@ -56,10 +56,10 @@ def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
     call(label)
     assert launches
     for one in launches:
-        code, usage = recorder.disassemble(one.compiled, tmp_path)
-        ptx = one.compiled.asm["ptx"]
-        assert f"sm_{capability}" in code
-        assert set(re.findall(r"\b[A-Z]+MMA\b", code)) == tensor_cores(label, one.name, capability)
+        usage, ptx = recorder.resources(one.compiled, tmp_path), one.compiled.asm["ptx"]
+        assert f".target sm_{capability}" in ptx
+        products = re.findall(r"\b(mma|wgmma)\.(?:mma_async\.)?sync\S*\.(f16|f64)\.\2", ptx)
+        assert set(products) == tensor_cores(label, one.name, capability)
         assert usage["STACK"] == usage["LOCAL"] == 0
         if one.name in DECIDING and "minkowski" not in label:
             # The assembler may fuse an operation only if it names no rounding.

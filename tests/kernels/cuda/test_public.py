@@ -60,3 +60,10 @@ def test_seeding_waits_as_often_for_many_restarts_as_for_one(interpreted, rng):
 
     X = rng.normal(size=(100, 3))
     assert per_seed(1) == per_seed(5) == ({"_add_seeds": 1, "_seed_costs": 1}, 3)
+
+
+def test_a_matrix_is_merged_with_a_few_waits_a_round(interpreted, rng):
+    launches, counts = interpreted(runs.traffic, runs.tree, rng.random((64, 2)), "weighted", "l1")
+    rounds = launches["_row_minima"]
+    assert launches["_merge"] == 2 * rounds
+    assert counts.synchronisations <= 20 * rounds < 20 * 16
