@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import tempfile
 import threading
 import time
@@ -22,7 +23,7 @@ MILLION = 1_000_000
 
 
 def lloyd(X: Any, seeds: np.ndarray, iterations: int = ITERATIONS) -> Any:
-    model = gpuclust.KMeans(len(seeds), init=seeds, max_iter=iterations).fit(X)
+    model = gpuclust.KMeans(len(seeds), init=seeds, max_iter=iterations, backend="numpy").fit(X)
     assert model.n_iter_ == iterations
     return model
 
@@ -70,7 +71,9 @@ def from_file(millions: int, suffix: str) -> None:
         path = Path(scratch, f"rows{suffix}")
         seeds, rows = write_rows(path, millions), gpuclust.scan(path)
         lloyd(generate("noise", 9999, 64, "float32"), seeds, 1)  # compiles the kernels
+        os.sync()  # writing the file back would compete with the fit
         parts, opening, decoding = watched(lambda: rows.parts)
+        os.sync()
         ours, seconds, private = watched(lambda: lloyd(rows, seeds))
         X = np.array(parts[0].rows)
         rows = parts = None  # lets go of the file
@@ -108,6 +111,7 @@ def on_dask(millions: int) -> None:
 
     X = generate("blobs", millions * MILLION, 16, "float32")
     seeds, local = X[:32], {"host": "127.0.0.1", "dashboard_address": None}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with gpuclust.config(threads=2):
         alone, labels = _seconds(lambda: lloyd(X, seeds)), lloyd(X, seeds).labels_
     with Client(n_workers=2, threads_per_worker=1, silence_logs=logging.ERROR, **local) as client:

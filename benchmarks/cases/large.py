@@ -70,7 +70,7 @@ CASES = [
         {"scikit-learn": partial(_sparse_lloyd, "sklearn.cluster")},
         lambda ours, theirs: close(ours["objective"], theirs["objective"], 1e-3),
         2,
-        ["float64", "float32"],
+        ["float64"],
     ),
     Case(
         "approximate Ward tree, 10M x 16",

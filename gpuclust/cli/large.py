@@ -53,7 +53,11 @@ def run_kmeans(job: Job, method: Method, k: int | None, scheduler: str | None) -
 
 
 def in_blocks(
-    file: Path, columns: str | None, output: Path | None, others: list[str], must: bool = False
+    file: Path,
+    columns: str | list[str] | None,
+    output: Path | None,
+    others: list[str],
+    must: bool = False,
 ) -> bool:
     """Whether to read in blocks. `others` names the given options that need the whole table."""
     suffix, cells = file.suffix.lower(), 0

@@ -17,7 +17,8 @@ from gpuclust.backend.arrays import Array, gpu_of, move, namespace, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.backend.optional import require
 from gpuclust.backend.settings import Settings, config, settings
-from gpuclust.data.sources import Block, Place, RowSource, by_block, centres_dtype, gathered
+from gpuclust.data.copying import gathered
+from gpuclust.data.sources import Block, Place, RowSource, by_block, centres_dtype
 
 T = TypeVar("T")
 

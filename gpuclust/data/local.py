@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, as_array, move
+from gpuclust.backend.arrays import Array, Namespace, as_array, is_narrow, move
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_rows
 from gpuclust.data.parts import Part, PartsSource
@@ -23,7 +23,7 @@ def stored_rows(X: Any) -> Array:
     if not hasattr(X, "shape") or isinstance(X, np.ma.MaskedArray):
         return as_rows(X)
     array = as_array(X)
-    numbers = array.dtype.kind in "biuf" or array.dtype.name == "bfloat16"
+    numbers = array.dtype.kind in "biuf" or is_narrow(array.dtype)
     if numbers and array.ndim == 2 and array.size and (array.itemsize <= 2 or _is_mapped(array)):
         return array
     return as_rows(array)
@@ -37,8 +37,7 @@ def _is_mapped(array: Any) -> bool:
 
 def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
     """Whether the kernels take rows of this dtype as they are."""
-    halves = on_gpu and dtype.name in ("float16", "bfloat16")
-    return halves or dtype == np.float32 or dtype == np.float64
+    return dtype == np.float32 or dtype == np.float64 or (on_gpu and is_narrow(dtype))
 
 
 @contextmanager
@@ -48,7 +47,7 @@ def local_source(
     """The parts on the chosen backend; as one array of floats if `whole`."""
     first, cells = parts[0].rows, sum(part.rows.size for part in parts)
     # Rows that do not fit on the GPU are streamed, so only one of them has to.
-    with running_on(backend, first[:1], cells * comparisons) as xp:
+    with running_on(backend, first[:1], cells * comparisons, 8 * cells * whole) as xp:
         on_host = isinstance(first, np.ndarray)
         readable = kernels_read(first.dtype, xp is not np) and first.flags.c_contiguous
         if on_host and xp is not np and not whole and _streams(parts, cells * first.itemsize, xp):

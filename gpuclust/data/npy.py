@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.lib import format as npy
@@ -32,7 +33,7 @@ class NpyRows:
             raise ValueError(f"{path} is truncated: it ends at row {row} of {n}.")
 
     def mapped(self) -> np.ndarray:
-        order = "F" if self._by_column else "C"
+        order: Literal["C", "F"] = "F" if self._by_column else "C"
         return np.asarray(np.memmap(self.path, self.dtype, "r", self._offset, self.shape, order))
 
     def cuts(self, most: int) -> list[int]:

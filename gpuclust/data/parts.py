@@ -7,7 +7,8 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array
-from gpuclust.data.sources import Block, Place, RowSource, by_block, centres_dtype, gathered
+from gpuclust.data.copying import gathered
+from gpuclust.data.sources import Block, Place, RowSource, by_block, centres_dtype
 
 T = TypeVar("T")
 

@@ -14,13 +14,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gpuclust.backend import memory, threads
+from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace
+from gpuclust.data.copying import gathered, widened
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels.portable.sparse import SparseRows
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+
+_CONVERTED = 48 << 20  # bytes; the converted half of this is small enough for malloc to reuse
 
 
 class Place(NamedTuple):
@@ -52,7 +55,7 @@ class Block:
 
 
 def overwrites(step: F) -> F:
-    """Mark a step for which, of three runs in a row, the second has no effect on the final state."""
+    """Mark a step of which three runs in a row leave the same state without the second."""
     step.overwrites = True  # type: ignore[attr-defined]
     return step
 
@@ -129,30 +132,7 @@ def _survey(block: Block) -> Extent:
 
 
 def _floats(X: Array, _: Place) -> Array:
-    exact = X.dtype.itemsize <= (2 if X.dtype.kind in "biu" else 4)
-    if not isinstance(X, np.ndarray):
-        return X.astype("float32" if exact else "float64", order="C", copy=False)
-    return copied(X, np.empty(X.shape, "float32" if exact else "float64"))
-
-
-def copied(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """`out`, filled from `rows` on all threads."""
-    parts = threads.spans(len(rows), prod(rows.shape[1:]))
-    threads.run(lambda start, stop: np.copyto(out[start:stop], rows[start:stop]), parts)
-    return out
-
-
-def gathered(X: Array, rows: np.ndarray) -> Array:
-    """The listed rows of an array, as stored."""
-    if not isinstance(X, np.ndarray):
-        return X.take(namespace(X).asarray(rows), axis=0)
-    if not X.flags.c_contiguous:  # `take` would copy all of X first
-        return X[rows]
-    if len(parts := threads.spans(rows.size, 50 + X.shape[1])) == 1:
-        return X.take(rows, axis=0)
-    flat, out = rows.ravel(), np.empty((rows.size, X.shape[1]), X.dtype)
-    threads.run(lambda a, b: X.take(flat[a:b], axis=0, out=out[a:b], mode="clip"), parts)
-    return out.reshape(*rows.shape, -1)
+    return widened(X)
 
 
 def by_block(starts: np.ndarray, rows: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
@@ -229,7 +209,7 @@ class _OnConverted:
     def __call__(self, block: Block, *args: Any) -> Any:
         n, d = block.X.shape
         if self.convert not in block.state:
-            parts = [slice(0, n)] if self.keep else memory.slabs(block.xp, 16 * d, n)
+            parts = [slice(0, n)] if self.keep else memory.tiles(block.xp, 16 * d, n, _CONVERTED)
             block.state[self.convert] = [(part, {}) for part in parts]
         results = []
         for part, state in block.state[self.convert]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace
+from gpuclust.data.copying import copied
 from gpuclust.data.parts import Part, PartsSource
-from gpuclust.data.sources import Block, copied
+from gpuclust.data.sources import Block
 
 T = TypeVar("T")
 

@@ -10,7 +10,6 @@ from gpuclust.backend.arrays import as_array, like, move, namespace, to_host
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.collections import DaskRows, is_dask
 from gpuclust.data.opening import opened, recognised
-from gpuclust.data.sources import RowSource
 from gpuclust.formulas.words import join_words
 from gpuclust.hierarchy.cut import cut_tree
 from gpuclust.hierarchy.linkage import linkage
@@ -46,7 +45,7 @@ class ApproximateTree:
 
     def cut(self, n_clusters: int | None = None, height: float | None = None) -> Any:
         """A label for every row, from the cut into `n_clusters` or below `height`."""
-        if np.size(n_clusters) != 1 or np.size(height) != 1 or n_clusters is height is None:
+        if np.isscalar(n_clusters) == np.isscalar(height):
             raise ValueError("Give one number, as n_clusters or as height.")
         return _looked_up(cut_tree(self.Z, n_clusters, height)[:, 0].astype("int32"), self.leaves)
 
@@ -108,7 +107,7 @@ def approximate_linkage(
 
 
 def _grouped(space: Space, k: int, metric: str, random: np.random.RandomState) -> Fit:
-    source: RowSource = space.source
+    source = space.source
     present = None if source.weights is None else np.flatnonzero(source.weights)
     if (n := source.shape[0] if present is None else len(present)) <= k:
         return evaluate(space, space.seeds_at(np.arange(n) if present is None else present))

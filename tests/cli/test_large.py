@@ -77,3 +77,22 @@ def test_what_a_folder_cannot_do_is_refused(run, folder, tmp_path):
     assert "must end in one of .parquet, .npy" in refusal("-o", tmp_path / "out.csv")
     assert "would join the input" in refusal("-o", folder / "out.parquet")
     assert "not numbers" in refusal("--columns", "doc")
+
+
+def test_a_saved_model_labels_a_folder(run, folder, X, tmp_path):
+    expected(X).save(tmp_path / "model.json")
+    run("assign", tmp_path / "model.json", folder, "-o", tmp_path / "out.parquet")
+    check_written(tmp_path / "out.parquet", X)
+    expected(X[:, :2]).save(tmp_path / "model.json")
+    assert (
+        "takes 2 columns, not 4" in run("assign", tmp_path / "model.json", folder, status=1).stderr
+    )
+
+
+def test_a_saved_model_finds_its_columns_in_a_folder(run, X, tmp_path):
+    table = pl.DataFrame(X, schema=list("wxyz"))
+    (model := expected(table)).save(tmp_path / "model.json")
+    (folder := tmp_path / "in").mkdir()
+    table.select(*"zyxw", other=1.5).write_parquet(folder / "0.parquet")
+    run("assign", tmp_path / "model.json", folder, "-o", tmp_path / "out.npy")
+    assert np.array_equal(np.load(tmp_path / "out.npy"), model.labels_)

@@ -16,7 +16,7 @@ _FOR_KMEANS = ("columns", "skip_incomplete")
 
 @click.command("assign")
 @click.argument("model", type=_FILE)
-@click.argument("file", type=_FILE)
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "-o",
     "--output",
@@ -38,7 +38,8 @@ def command(
 ) -> None:
     """Put the rows of FILE in the segments of a saved MODEL.
 
-    MODEL is the model.json of `gpuclust segment`, or a file from KMeans.save.
+    MODEL is the model.json of `gpuclust segment`, or a file from KMeans.save. For the second,
+    FILE may also be a folder of Parquet or .npy files.
     """
     from gpuclust.cli.methods import settings
     from gpuclust.segmentation.load import load_model
@@ -49,6 +50,8 @@ def command(
         check_output(output, *filter(None, (model, file, given["previous"], given["history"])))
     loaded = load_model(model)
     segments = isinstance(loaded, SegmentModel)
+    if segments and file.is_dir():
+        raise click.UsageError("A segmentation model takes one table, not a folder.")
     for name in _FOR_KMEANS if segments else _FOR_SEGMENTS:
         if given.pop(name):
             kind = "a segmentation" if segments else "a K-means"
@@ -71,39 +74,71 @@ def _to_segments(model: Any, file: Path, output: Path | None, **options: Any) ->
 
 
 def _to_clusters(
-    model: Any,
-    file: Path,
-    output: Path | None,
-    columns: str | None,
-    skip_incomplete: bool,
-    decimal: str | None,
-    **reading: Any,
+    model: Any, file: Path, output: Path | None, columns: str | None, **options: Any
 ) -> None:
     from copy import copy
 
     import numpy as np
 
+    from gpuclust.cli.large import in_blocks
     from gpuclust.cli.report import grid
-    from gpuclust.segmentation.summary import printable
-    from gpuclust.tables import read_table, select_features, write_labels
-    from gpuclust.tables.table import count
 
-    table, model = read_table(file, **reading), copy(model)
-    for note in table.notes:
-        click.echo(f"Note: {note}", err=True)
     # The columns are matched here, so the estimator need not look for their names.
+    model = copy(model).set_params(backend="auto")
     names = list(vars(model).pop("feature_names_in_", []))
     listed = columns or names or None
-    features = select_features(table, listed, decimal=decimal, skip_incomplete=skip_incomplete)
+    others = [name for name, value in options.items() if value and name != "encoding"]
+    if in_blocks(file, listed, output, others):
+        labels = _label_blocks(model, file, output, listed)
+    else:
+        labels = _label_table(model, file, output, listed, **options)
+    sizes = np.bincount(labels, minlength=len(model.cluster_centers_))
+    click.echo()
+    click.echo(grid([["Cluster", "Size"], *([str(j), f"{n:,}"] for j, n in enumerate(sizes))]))
+
+
+def _label_blocks(model: Any, file: Path, output: Path | None, columns: Any) -> Any:
+    from gpuclust.cli.large import open_rows, write_results
+
+    rows = open_rows(file, columns, output)
+    _check_width(model, rows.shape[1], "")
+    rows.names = None
+    labels = model.predict(rows)
+    if output:
+        write_results(output, rows, labels, lambda: model.distances(rows))
+    return labels
+
+
+def _label_table(
+    model: Any,
+    file: Path,
+    output: Path | None,
+    columns: Any,
+    skip_incomplete: bool,
+    decimal: str | None,
+    **reading: Any,
+) -> Any:
+    from gpuclust.segmentation.summary import printable
+    from gpuclust.tables import read_table, select_features, write_labels
+
+    table = read_table(file, **reading)
+    for note in table.notes:
+        click.echo(f"Note: {note}", err=True)
+    features = select_features(table, columns, decimal=decimal, skip_incomplete=skip_incomplete)
     used = printable(", ".join(features.columns))
-    if len(features.columns) != model.n_features_in_:
-        raise ValueError(
-            f"The model takes {count(model.n_features_in_, 'column')}, not "
-            f"{len(features.columns)} ({used[:200]}). Choose with --columns."
-        )
-    labels = model.set_params(backend="auto").predict(features.values)
+    _check_width(model, len(features.columns), f" ({used[:200]})")
+    labels = model.predict(features.values)
     if output:
         write_labels(output, table, labels, features.used_rows)
-    sizes = np.bincount(labels, minlength=len(model.cluster_centers_))
-    click.echo(f"Rows used: {len(labels):,} of {table.cells.height:,}\nColumns used: {used}\n")
-    click.echo(grid([["Cluster", "Size"], *([str(j), f"{n:,}"] for j, n in enumerate(sizes))]))
+    click.echo(f"Rows used: {len(labels):,} of {table.cells.height:,}\nColumns used: {used}")
+    return labels
+
+
+def _check_width(model: Any, width: int, names: str) -> None:
+    from gpuclust.tables.table import count
+
+    if width != model.n_features_in_:
+        raise ValueError(
+            f"The model takes {count(model.n_features_in_, 'column')}, not {width}{names}. "
+            "Choose with --columns."
+        )
