@@ -8,6 +8,8 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+from gpuclust.backend.cuda import probe
+
 ROOT = Path(__file__).parents[2]
 _TESTS = ("kernels/cuda", "distance", "kmeans", "hierarchy", "scores")
 _TESTING = 0.35  # of the time, at most
@@ -21,6 +23,8 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
     parser.add_argument("--sanitize", action="store_true", help="run compute-sanitizer instead")
     options = parser.parse_args()
+    if probe().cupy is None:
+        parser.error(f"there is no GPU to run on: {probe().detail}")
     out, seconds = options.out.resolve(), 60 * options.minutes
     out.mkdir(parents=True, exist_ok=True)
     end, python = time.monotonic() + seconds, [sys.executable, "-u", "-m"]

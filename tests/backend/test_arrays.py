@@ -74,3 +74,26 @@ def test_a_bad_threshold_is_named(monkeypatch):
     monkeypatch.setenv("GPUCLUST_GPU_FROM", "large")
     with pytest.raises(ValueError, match=r"GPUCLUST_GPU_FROM.*'large'"):
         gpuclust.pdist(X)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda rows: gpuclust.KMeans(3, algorithm="lloyd", n_init=2, random_state=0).fit(rows),
+        gpuclust.pairwise_distances,
+        gpuclust.nearest,
+        gpuclust.linkage,
+    ],
+)
+def test_host_rows_are_uploaded_once(fake_cupy, monkeypatch, job):
+    sizes, upload = [], fake_cupy.array
+
+    def recorded(given, *args):
+        if isinstance(given, np.ndarray):
+            sizes.append(given.size)
+        return upload(given, *args)
+
+    monkeypatch.setattr(fake_cupy, "array", recorded)
+    with gpuclust.config(backend="cupy"):
+        job(X)
+    assert [size for size in sizes if size >= X.size] == [X.size]

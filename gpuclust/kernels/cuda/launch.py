@@ -125,15 +125,15 @@ def compile_for(capability: int, variant: Variant) -> Any:
     source = ASTSource(
         variant.kernel,
         signature={
-            name: "constexpr" if name in constants else triton_type(*given[name])  # type: ignore[misc]
+            name: "constexpr" if name in constants else triton_type(*given[name])
             for name in variant.kernel.arg_names
         },
         constexprs=constants,
         attrs={(place,): [["tt.divisibility", _ALIGNMENT]] for place in variant.aligned},
     )
     target = GPUTarget("cuda", capability, _WARP)
-    options = {"num_warps": variant.warps, "num_stages": variant.stages, "enable_fp_fusion": False}
-    options["maxnreg"] = variant.registers
+    shape = {"num_warps": variant.warps, "num_stages": variant.stages, "maxnreg": variant.registers}
+    options = shape | {"enable_fp_fusion": False}
     with _compiling:
         try:
             compiled = triton.compile(source, target, options)
