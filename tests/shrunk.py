@@ -1,7 +1,7 @@
 """Thresholds shrunk so that a small input takes each route through the code."""
 
 from gpuclust.distance import candidates, leaves, neighbours
-from gpuclust.hierarchy import build, centroids, lists, members, rounds
+from gpuclust.hierarchy import build, centroids, large, lists, members, rounds
 
 ROUTES = ["chain", "matrix", "search", "search to the end", "windows"]
 
@@ -15,6 +15,7 @@ def take_route(patch, route):
     patch.setattr(rounds, "_WINDOW_BELOW", 9 if route == "windows" else 0)
     patch.setattr(lists, "_LENGTHS", (3, 3))
     patch.setattr(members, "_LENGTH", 3)
+    patch.setattr(large, "LEAST_SIZE", 6)
     patch.setattr(leaves, "LEAF", 4)
     patch.setattr(leaves, "_REACH", dict.fromkeys((1, 2, 3), 2))
     patch.setattr(neighbours, "_PRUNE_FROM", 1)

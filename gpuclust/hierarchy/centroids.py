@@ -34,7 +34,7 @@ class CentroidStore(ListStore):
         self._spread = xp.zeros(len(X))
         self._lightness = xp.full(len(X), 0.5) if method.averages else ward_lightness(weights)
 
-    def wants_matrix(self, live: int) -> bool:
+    def wants_matrix(self, live: int, urgent: Array) -> bool:
         return False
 
     def join(self, merges: Merges) -> None:
@@ -80,11 +80,15 @@ class CentroidStore(ListStore):
         return self._cost(squared, own, listed)
 
     def among(self, clusters: Array) -> Array:
-        xp, rows = namespace(clusters), self._rounded[clusters][None]
-        squared = xp.empty((len(clusters), len(clusters)))
-        kernels.fill(rows, rows, SQEUCLIDEAN, squared[None])
-        squared[xp.arange(len(clusters)), xp.arange(len(clusters))] = xp.inf
-        if bool((blurred := squared < (2 * self._blur[clusters][:, None] / TIE) ** 2).any()):
+        xp = namespace(clusters)
+        rows = self._between(
+            clusters, clusters[len(clusters) // 2 :][:1]
+        )  # a window is often local
+        squared, stack = xp.empty((len(clusters), len(clusters))), rows[None]
+        kernels.fill(stack, stack, SQEUCLIDEAN, squared[None])
+        squared.reshape(-1)[:: len(clusters) + 1] = xp.inf
+        blur = _blur(rows) + _blur(self._offsets[clusters])
+        if bool((blurred := squared < (2 * blur[:, None] / TIE) ** 2).any()):
             self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
         return self._cost(squared, clusters[:, None], clusters)
 

@@ -35,16 +35,28 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
 
     A cluster's `nearest` is -1 while unknown, and its `cost` is then a lower bound.
     """
-    xp, m, found = namespace(store.weights), len(store.weights), []
+    xp, m = namespace(store.weights), len(store.weights)
+    found: list[Merges] = []
     names, live, finish = xp.arange(m), xp.arange(m), max(chain_rows(CHAIN_ROWS), 1)
     nearest, cost = xp.full(m, -1, "int64"), xp.full(m, -xp.inf)
+    deep = False  # whether the last round needed the chain
     while len(live) > finish:
-        levels = _without_searching(store, live, nearest, cost) if found else []
-        if not levels and store.wants_matrix(len(live)):
-            store = MatrixStore(store.among(live), store.weights[live], store.method)
-            nearest = xp.where(nearest[live] < 0, -1, xp.searchsorted(live, nearest[live]))
-            names, cost, live = names[live], cost[live], xp.arange(len(live))
-        levels = levels or _by_searching(store, live, nearest, cost)
+        levels = (
+            _without_searching(
+                store, _unknown(live, nearest, cost, 0 if deep else 1), live, nearest, cost
+            )
+            if found
+            else []
+        )
+        if not levels:
+            urgent = _unknown(live, nearest, cost, 0 if deep else store.eagerness)
+            if store.wants_matrix(len(live), urgent):
+                store = MatrixStore(store.among(live), store.weights[live], store.method)
+                nearest = xp.where(nearest[live] < 0, -1, xp.searchsorted(live, nearest[live]))
+                urgent = xp.searchsorted(live, urgent)
+                names, cost, live = names[live], cost[live], xp.arange(len(live))
+            levels = _by_searching(store, urgent, live, nearest, cost)
+        deep = len(levels) > 1
         if len(levels[0].kept):
             store.merge(levels)
             merges = Merges(*(xp.concatenate(field) for field in zip(*levels, strict=True)))
@@ -57,9 +69,22 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
     return found
 
 
-def _without_searching(store: Store, live: Array, nearest: Array, cost: Array) -> list[Merges]:
+def _unknown(live: Array, nearest: Array, cost: Array, share: float) -> Array:
+    """The clusters with no known nearest, among the cheapest `share` or the cheapest two windows.
+
+    The others will not merge soon, and their answers would only go stale.
+    """
+    unknown, place = nearest[live] < 0, max(int(share * len(live)), 2 * WINDOW)
+    if place < len(live):
+        costs = cost[live]
+        unknown &= costs <= namespace(live).partition(costs, place)[place]
+    return live[unknown]
+
+
+def _without_searching(
+    store: Store, stale: Array, live: Array, nearest: Array, cost: Array
+) -> list[Merges]:
     """The merges that the store can already prove, if they are enough for a round."""
-    stale = live[nearest[live] < 0]
     if (recalled := store.recall(stale)) is None:
         return []
     nearest[stale], cost[stale] = recalled[0], namespace(live).maximum(recalled[1], cost[stale])
@@ -67,11 +92,9 @@ def _without_searching(store: Store, live: Array, nearest: Array, cost: Array) -
     return [merges] if len(merges.kept) >= _SEARCH_BELOW * len(live) else []
 
 
-def _by_searching(store: Store, live: Array, nearest: Array, cost: Array) -> list[Merges]:
-    """Search for the clusters that may merge soon; the others' answers would only go stale."""
-    costs = cost[live]
-    place = min(max(int(store.eagerness * len(live)), 2 * WINDOW), len(live) - 1)
-    urgent = live[(nearest[live] < 0) & (costs <= namespace(live).partition(costs, place)[place])]
+def _by_searching(
+    store: Store, urgent: Array, live: Array, nearest: Array, cost: Array
+) -> list[Merges]:
     if len(urgent):
         nearest[urgent], cost[urgent] = store.nearest(urgent, live)
     merges = _mutual_pairs(live, nearest, cost)

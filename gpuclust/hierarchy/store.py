@@ -35,5 +35,5 @@ class Store(ABC):
         """The costs among these clusters, as a new square array. Its diagonal means nothing."""
 
     @abstractmethod
-    def wants_matrix(self, live: int) -> bool:
-        """Whether a stored matrix of the `live` clusters is better than searching again."""
+    def wants_matrix(self, live: int, urgent: Array) -> bool:
+        """Whether a stored matrix of the `live` clusters beats searching for the `urgent`."""

@@ -32,6 +32,6 @@ class MatrixStore(Store):
     def among(self, clusters: Array) -> Array:
         return kernels.submatrix(self.matrix, self.method, clusters)
 
-    def wants_matrix(self, live: int) -> bool:
+    def wants_matrix(self, live: int, urgent: Array) -> bool:
         too_wide = _SHRINK * live <= len(self.weights)
         return too_wide and memory.fits(namespace(self.weights), 8 * live * live)

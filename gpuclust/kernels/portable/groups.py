@@ -27,8 +27,8 @@ def group_fill(X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups) 
             i, j = slice(top, top + side), slice(left, left + side)
             tile = accurate_ranks(X[rows[i]][None], X[columns[j]][None], metric)[0]
             tile = metric.finish(xp, tile, d, metric.power) * row_shares[i, None]
-            a, tile = _pool_runs(method, tile, row_in[i])
-            b, tile = _pool_runs(method, tile.T * column_shares[j, None], column_in[j])
+            a, tile = pool_runs(method, tile, row_in[i])
+            b, tile = pool_runs(method, tile.T * column_shares[j, None], column_in[j])
             out[a[:, None], b] = method.pool(xp, out[a[:, None], b], tile.T)  # type: ignore[misc]
     if B is A:
         for part in memory.tiles(xp, 24 * len(out), len(out)):
@@ -55,13 +55,13 @@ def group_pairs(
         a, b = A.starts[pair] + position // B.sizes[pair], B.starts[pair] + position % B.sizes[pair]
         found = ranks(X[groups.members[a]], X[groups.members[b]], metric)
         found = metric.finish(xp, found, d, metric.power) * groups.shares[a] * groups.shares[b]
-        pair, found = _pool_runs(method, found, pair)
+        pair, found = pool_runs(method, found, pair)
         pooled[pair] = method.pool(xp, pooled[pair], found)  # type: ignore[misc]
     out[query, place] = pooled
     return out
 
 
-def _pool_runs(method: Linkage, values: Array, labels: Array) -> tuple[Array, Array]:
+def pool_runs(method: Linkage, values: Array, labels: Array) -> tuple[Array, Array]:
     """The distinct sorted `labels`, and their rows of `values` pooled pairwise, in place."""
     xp = namespace(values)
     rank = xp.arange(len(labels)) - xp.searchsorted(labels, labels)
