@@ -29,7 +29,8 @@ class DaskRows:
     def __init__(self, X: Any) -> None:
         self.template = X._meta  # has the kind and the columns of X, and no rows
         if X.ndim != 2 or X.shape[1] == 0:
-            as_rows(np.empty((1,) * X.ndim if X.ndim != 2 else (1, 0)))
+            found = f"ndim={X.ndim}" if X.ndim != 2 else "no columns"
+            raise ValueError(f"Expected a 2D array of rows by columns for X, which has {found}.")
         numbers, frame = as_numbers(self.template, "X"), hasattr(X, "to_dask_array")
         array = X.to_dask_array() if frame else X
         if np.isnan(array.shape[1]):

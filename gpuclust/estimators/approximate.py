@@ -102,6 +102,7 @@ def approximate_linkage(
             leaves = like(_looked_up(used.cumsum(dtype="int32") - 1, result.labels), X)
         else:  # a row of weight 0 may lie at a centre that is dropped
             leaves = like(assign(source, found[used], metric), X)
+    backend = "numpy" if source.xp is np else backend  # a cluster's client may have no GPU
     Z = linkage(means[used], method, metric, sample_weight=weights[used], backend=backend)
     return ApproximateTree(Z, means[used], weights[used], leaves)
 

@@ -94,3 +94,11 @@ def test_bad_input_is_named(rng):
         gpuclust.KMeans(3).fit(sparse.csr_array((0, 4)))
     with pytest.raises(ValueError, match="indices must be < 2"):
         gpuclust.KMeans(1).fit(sparse.csr_array(([1.0], [5], [0, 1]), (1, 2)))
+
+
+def test_wide_rows_get_plain_lloyd_by_default(rng):
+    X = terms(rng)
+    with gpuclust.config(memory_limit=X.nbytes // 2):
+        ours = gpuclust.KMeans(6, random_state=0).fit(sparse.csr_array(X))
+    dense = gpuclust.KMeans(6, algorithm="lloyd", random_state=0).fit(X)
+    assert np.array_equal(ours.labels_, dense.labels_)
