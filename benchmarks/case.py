@@ -26,6 +26,7 @@ class Case:
     agree: Callable[[Any, Any], bool] | None = close  # None if the peers do another job
     target: float | None = None  # the least ratio to the fastest peer
     inputs: Sequence[str] = FAMILIES
+    bytes_needed: int = 0  # by the hungriest contestant, if that is a lot
 
 
 class Unavailable(Exception):

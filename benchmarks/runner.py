@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.case import Call, Case, Unavailable
 from gpuclust.bench.timing import measure
 
+_BUDGET = 0.3  # seconds of warm calls
 _PATIENCE = 1.25  # a peer is stopped once it is this much slower than the fastest so far
 _SETTLING = 2.5  # seconds allowed on top, for imports and short repeats
 
@@ -47,8 +48,8 @@ def _run_apart(
         try:
             if hasattr(call, "calibrate"):
                 call.calibrate(data)
-            np.ones(150_000_000)  # a virtual machine is slow to hand out memory the first time
-            timing, result = measure(timed, always_warm=always_warm)
+            np.ones(case.bytes_needed // 8)  # a virtual machine is slow to hand out fresh memory
+            timing, result = measure(timed, _BUDGET, always_warm=always_warm)
             figures = {name: float(f"{value:.4g}") for name, value in timing._asdict().items()}
             sender.send(figures | {"score": case.score(data, result)})
         except (ImportError, Unavailable) as error:

@@ -5,7 +5,6 @@ python -m benchmarks.sweep [--only PATTERN] [--save NAME]. All calls share one w
 
 import argparse
 import json
-import os
 import re
 import time
 import warnings

@@ -76,7 +76,8 @@ def test_under_a_memory_cap_a_tree_is_built_and_a_matrix_refused() -> None:
         import psutil, resource
         X = rows((20_000, 8))
         expected = g.linkage(X, "average")
-        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (300 << 20), -1))
+        cap = psutil.Process().memory_info().vms + (300 << 20)
+        resource.setrlimit(resource.RLIMIT_AS, (cap, -1))
         print(np.allclose(g.linkage(X, "average"), expected, rtol=1e-12))
         try: g.pdist(X)
         except MemoryError as error: print(error)
@@ -94,7 +95,8 @@ def test_a_thousand_fits_leak_nothing() -> None:
                 g.KMeans(5).fit(rows((2000, 5))), g.linkage(rows((1300, 2)), "ward")
             gc.collect()
             process = psutil.Process()
-            return process.memory_info().rss, process.num_threads() + process.num_fds(), len(gc.get_objects())
+            handles = process.num_threads() + process.num_fds()
+            return process.memory_info().rss, handles, len(gc.get_objects())
         print(*np.subtract(held(50), held(1000)) * -1)
     """
     memory, handles, objects = map(int, run(_START + textwrap.dedent(code)).split())

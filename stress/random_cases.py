@@ -52,8 +52,7 @@ def kmeans(rng: np.random.Generator) -> None:
     }
     model = gpuclust.KMeans(k, **options).fit(X, sample_weight=weights)
     squared = naive.squared(X, model.cluster_centers_)
-    # Means are good to an ulp or two, so rows that differ by hardly more can cycle.
-    assert model.converged_ or np.sqrt(model.inertia_ / X.size) < 99 * np.spacing(np.abs(X).max())
+    assert model.converged_
     assert_array_equal(model.labels_, squared.argmin(axis=1))
     assert_array_equal(model.labels_, model.predict(X))
     assert len(set(model.labels_)) == min(k, len(np.unique(X, axis=0)))

@@ -26,6 +26,7 @@ SHAPES = {
     "tight groups": lambda rng, n, d: (
         1e9 * rng.normal(size=(4, d))[rng.integers(4, size=n)] + rng.normal(size=(n, d))
     ),
+    "outlier": lambda rng, n, d: np.vstack([np.full(d, 1e12), rng.normal(size=(n - 1, d))]),
     "offset": lambda rng, n, d: 1.7e9 + rng.normal(size=(n, d)),
 }
 

@@ -25,9 +25,10 @@ def _peers(n: int, d: int, method: str, metric: str) -> dict[str, Callable[..., 
         found["fastcluster, vector"] = lambda X: import_module("fastcluster").linkage_vector(
             X, method
         )
-    if n <= 20_000:
-        found["SciPy"] = lambda X: hierarchy.linkage(X, method, metric)
+    if n <= 20_000 and (n <= 1000 or d > 16 or not found):
         found["fastcluster"] = lambda X: import_module("fastcluster").linkage(X, method, metric)
+    if n <= 12_000:  # it shares fastcluster's pdist, and falls behind as n grows
+        found["SciPy"] = lambda X: hierarchy.linkage(X, method, metric)
     return found
 
 
@@ -50,6 +51,7 @@ def case(
         lambda ours, theirs: close(ours, theirs, 1e-6),
         target,
         [data] if data else FAMILIES,
+        8 * n * n if target and n <= 20_000 and method in ("complete", "average") else 0,
     )
 
 

@@ -25,7 +25,8 @@ def measure(
 ) -> tuple[Timing, Any]:
     """Time `call` once, then again for about `budget` seconds. Returns its last result too.
 
-    A first call of `long` seconds is not repeated unless `always_warm`. On a GPU, `call` must wait for its work.
+    A first call of `long` seconds is not repeated unless `always_warm`. On a GPU, `call` must wait
+    for its work.
     """
     with _peak_memory() as peak:
         first, result = _timed(call)

@@ -30,7 +30,7 @@ def as_numbers(given: Any, name: str) -> Array:
     narrow = is_narrow(array.dtype)
     try:
         return namespace(array).asarray(array, dtype="float32" if narrow else "float64", order="C")
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         for place, cell in np.ndenumerate(array):
             _check_cell(cell, place, name)
         raise
@@ -39,7 +39,7 @@ def as_numbers(given: Any, name: str) -> Array:
 def _check_cell(cell: Any, place: tuple[int, ...], name: str) -> None:
     try:
         float(np.nan if cell is None else cell)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise NotNumeric(
             f"{name} holds {str(cell)[:40]!r} at {describe_place(place)}, not a number ({error})."
         ) from None
@@ -63,6 +63,8 @@ def as_rows(given: Any, name: str = "X", batched: bool = False, least: int = 1) 
             f"Expected a 2D array of rows by columns for {name}, got shape {X.shape}. Reshape your "
             "data with .reshape(-1, 1) if it is one column, or .reshape(1, -1) if it is one row."
         )
+    if least and 0 in X.shape[:-2]:
+        raise ValueError(f"{name} is an empty batch, of shape {X.shape}.")
     if X.shape[-2] < least:
         raise ValueError(
             f"{name} has too few rows: {X.shape[-2]} sample(s) (shape={X.shape}) while a minimum "

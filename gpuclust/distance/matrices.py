@@ -83,6 +83,8 @@ def _distances(
     shape = (*batch, n * (n - 1) // 2) if Y is None else (*batch, n, Y.shape[-2])
     narrow = all(side.dtype == np.float32 for side in sides)
     result = _output(X, shape, np.dtype("float32" if narrow else "float64"), out)
+    if out is not None and any(_overlap(result, side) for side in sides):
+        raise ValueError("out must not share memory with the rows.")
     metric = find_metric(name, options)
     if metric is None:
         result[...] = move(scipy_distances(X, Y, name, options), namespace(result))
@@ -104,6 +106,10 @@ def _distances(
         if target is not result:
             result[...] = move(target, namespace(result))
     return result
+
+
+def _overlap(a: Array, b: Array) -> bool:
+    return namespace(a) is namespace(b) and bool(namespace(a).may_share_memory(a, b))
 
 
 def _output(X: Array, shape: tuple[int, ...], dtype: np.dtype, out: Any) -> Array:

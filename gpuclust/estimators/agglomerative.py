@@ -67,10 +67,11 @@ class AgglomerativeClustering(Clusterer):
 
     def fit(self, X: Any, y: Any = None) -> "AgglomerativeClustering":
         """Build the tree of the rows of X, and cut it."""
-        rows = self._rows(X, reset=True, least=2)
-        self._check_parameters(len(rows))
-        build = check_memory(self.memory).cache(linkage)
-        Z = build(rows, self.linkage, self.metric, backend=self.backend)
+        with self._whole_or_not_at_all():
+            rows = self._rows(X, reset=True, least=2)
+            self._check_parameters(len(rows))
+            build = check_memory(self.memory).cache(linkage)
+            Z = build(rows, self.linkage, self.metric, backend=self.backend)
         self.children_, self.distances_ = Z[:, :2].astype("int64"), Z[:, 2].copy()
         self.n_leaves_, self.n_connected_components_ = len(rows), 1
         self.n_clusters_ = self.n_clusters or int((Z[:, 2] >= self.distance_threshold).sum()) + 1

@@ -1,5 +1,7 @@
 """What the estimators share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,16 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """An estimator whose pickles open on any machine."""
 
     backend: str
+
+    @contextmanager
+    def _whole_or_not_at_all(self) -> Iterator[None]:
+        """A fit that fails leaves the estimator as it was."""
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _rows(self, X: Any, reset: bool, least: int = 1) -> Array:
         rows = as_rows(X, least=least)

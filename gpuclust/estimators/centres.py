@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from numbers import Real
 from os import PathLike
@@ -105,8 +105,9 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             )
         with opened(X, sample_weight, self.backend, comparisons, medians and reset) as both:
             source, scale = both
-            self._check_columns(X, source.shape[1], reset)
-            yield source, scale
+            with self._whole_or_not_at_all() if reset else nullcontext():
+                self._check_columns(X, source.shape[1], reset)
+                yield source, scale
 
     def _centres(self) -> np.ndarray:
         check_is_fitted(self)

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import like, to_host
 from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.data.checks import as_rows
 from gpuclust.data.opening import recognised
 from gpuclust.data.sources import RowSource
 from gpuclust.estimators.centres import CentreModel
@@ -115,6 +116,7 @@ class MiniBatchKMeans(CentreModel):
             else:
                 centres, masses = self._centres(), np.asarray(self.masses_) / scale
                 space = Space(source, self.metric, centres)
+                space.dtype = as_rows(self.cluster_centers_).dtype  # whatever this batch has
                 averages = Averages(space.on_device(centres), space.on_device(masses))
             learn(space, averages)
             self._keep(averages, space, X, source, scale)
@@ -135,7 +137,7 @@ class MiniBatchKMeans(CentreModel):
         self, averages: Averages, space: Space, X: Any, source: RowSource, scale: float
     ) -> None:
         centres = averages.stored(space)
-        self.cluster_centers_ = like(centres.astype(source.dtype), X)
+        self.cluster_centers_ = like(centres.astype(space.dtype), X)
         self.masses_, self.n_steps_ = (
             to_host(averages.masses) * scale,
             self.n_steps_ + averages.steps,

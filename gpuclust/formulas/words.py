@@ -5,6 +5,7 @@ bits that float64 adds the words of all rows without rounding. Rows can then lea
 join another any number of times with no drift.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -37,3 +38,25 @@ def join_words(words: Array) -> Array:
     for place in range(words.shape[-2] - 2, -1, -1):
         total = total + words[..., place, :]
     return total
+
+
+def product_slip(a: Any, b: Any) -> Any:
+    """What rounding takes from `a * b`, exactly, by Dekker's splitting."""
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+def _halves(value: Any) -> tuple[Any, Any]:
+    spread = value * (2.0**27 + 1)
+    high = spread - (spread - value)
+    return high, value - high
+
+
+def compensated_sum(terms: Iterable[Any]) -> Any:
+    """A sum as if in twice the precision, by Knuth's error-free additions."""
+    total = lost = 0.0
+    for term in terms:
+        before, total = total, total + term
+        seen = total - before
+        lost = lost + ((before - (total - seen)) + (term - seen))
+    return total + lost

@@ -66,6 +66,13 @@ def linkage(
         check_matrix_fits(np, n)
         data = pdist(data.astype("float64", copy=False), metric, backend=backend, **options)
         refuse_non_finite(data, f"The {metric} distances")
+    if (
+        data.ndim == 1
+        and method == "ward"
+        and (least := float(data.min())) < 0
+        and -least > 1e-9 * float(data.max())
+    ):
+        raise ValueError(f"Ward linkage needs Euclidean distances, but one is {least:g}.")
     if method in _IN_SCIPY:
         Z = scipy_tree("linkage", to_host(data), method)
     else:

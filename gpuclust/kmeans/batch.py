@@ -108,11 +108,19 @@ def _retire(
 
 
 def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarray:
-    """Up to `count` rows that lie on no centre, farthest first. Their distances all differ."""
+    """Up to `count` different rows that lie on no centre, farthest first."""
     found = space.source.map(_farthest, space.geometry, s, space.geometry.compared(centres), count)
     rows, distances = map(np.concatenate, zip(*found, strict=True))
     keep = distances > space.geometry.blur(space.dtype)
-    return rows[keep][np.unique(distances[keep], return_index=True)[1][::-1][:count]]
+    rows, distances = rows[keep], distances[keep]
+    unlike = np.unique(distances, return_index=True)[1][::-1][:count]  # these differ for certain
+    order = np.argsort(-distances, kind="stable")
+    rows = rows[order[np.isin(order, unlike) | (np.arange(len(order)) < count)]]
+    if len(rows) > 1:
+        rows = rows[
+            np.sort(np.unique(to_host(space.source.take(rows)), axis=0, return_index=True)[1])
+        ]
+    return rows[:count]
 
 
 def _farthest(

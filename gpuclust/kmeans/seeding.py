@@ -14,11 +14,16 @@ from gpuclust.backend.progress import progress
 from gpuclust.data.sources import Block, RowSource
 
 TIE = 1e-10  # objectives this close are equal, so that the order of summation decides nothing
+_MOST_WEIGHED = 4_000_000  # rows up to which random seeds are drawn as in scikit-learn
 _CHUNK = 256  # a draw picks a chunk of rows, then a row in it
 
 
 def random_rows(source: RowSource, k: int, random: np.random.RandomState) -> np.ndarray:
     """k different row numbers, in proportion to weight."""
+    if source.weights is None and source.shape[0] > _MOST_WEIGHED:
+        return np.random.default_rng(random.randint(2**31)).choice(
+            source.shape[0], k, replace=False
+        )
     weights = np.ones(source.shape[0]) if source.weights is None else source.weights
     return random.choice(len(weights), size=k, replace=False, p=weights / weights.sum())
 

@@ -135,6 +135,9 @@ class Space:
     """Prepared rows under a geometry, in a frame that also holds any given centres."""
 
     def __init__(self, source: RowSource, metric: str, centres: np.ndarray | None = None) -> None:
+        if centres is not None and centres.shape[-1] != source.shape[1]:
+            widths = f"{source.shape[1]} columns, but the centres have {centres.shape[-1]}"
+            raise ValueError(f"X has {widths}.")
         self.geometry, self.dtype, self.xp = GEOMETRIES[metric], source.dtype, source.xp
         self.source = self.geometry.prepared(source)
         self.extent, also = self.source.extent, None

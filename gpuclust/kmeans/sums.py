@@ -5,17 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust import kernels
+from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.data.extent import Extent
 from gpuclust.data.sources import Block, RowSource
-from gpuclust.formulas.words import join_words, word_grid
+from gpuclust.formulas.rounding import UNIT64
+from gpuclust.formulas.words import compensated_sum, join_words, product_slip, word_grid
+from gpuclust.kernels.portable.sparse import SparseRows
+
+_HARMLESS = 1e-9  # an error in a mean, as a share of the narrowest column's span
 
 
 class Grids(NamedTuple):
-    """The word grids of the weighted rows, and of the weights if there are any."""
+    """The word grids of the weighted rows, of the weights, and of what weighting rounds away.
+
+    The last is kept only where an ulp of one column could outweigh another, as in timestamps.
+    """
 
     rows: Array
-    weights: Array | None
+    weights: Array | None = None
+    slips: Array | None = None
 
 
 def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
@@ -24,13 +33,13 @@ def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
     largest, least, n = extent.largest, extent.least, source.shape[0]
     if source.weights is None:
         digits = np.finfo(source.dtype).nmant + 1
-        return Grids(move(word_grid(largest, least, digits, n), source.xp), None)
+        return Grids(move(word_grid(largest, least, digits, n), source.xp))
     heaviest = source.weights.max(keepdims=True)
     lightest = source.weights[source.weights > 0].min(keepdims=True)
-    grids = (
-        word_grid(largest * heaviest, least * lightest, 53, n),
-        word_grid(heaviest, lightest, 53, n),
-    )
+    largest, least, spans = largest * heaviest, least * lightest, np.ptp(extent.figures[:2], axis=0)
+    grids = [word_grid(largest, least, 53, n), word_grid(heaviest, lightest, 53, n)]
+    if UNIT64 * extent.largest.max() > _HARMLESS * spans.min(initial=np.inf, where=spans > 0):
+        grids.append(word_grid(2 * UNIT64 * largest, UNIT64 * least, 55, n))
     return Grids(*(move(grid, source.xp) for grid in grids))
 
 
@@ -39,15 +48,24 @@ def moved_sums(
 ) -> tuple[Array, ...]:
     """The changes that `Sums.add` takes, and last the number of rows that moved in each set."""
     rows, counts, moved = kernels.move_rows(block.X, block.weights, old, new, k, grids.rows)
-    if block.weights is None:
-        return rows, counts, counts[:, :, None, None], moved
-    ones = namespace(new).ones((len(block.X), 1))
-    return (
-        rows,
-        counts,
-        kernels.move_rows(ones, block.weights, old, new, k, grids.weights)[0],
-        moved,
-    )
+    weights, slips = counts[:, :, None, None], rows[:, :, :0]
+    if block.weights is not None:
+        ones = namespace(new).ones((len(block.X), 1))
+        weights = kernels.move_rows(ones, block.weights, old, new, k, grids.weights)[0]
+    if grids.slips is not None and not isinstance(block.X, SparseRows):
+        slips = _moved_slips(block, old, new, k, grids.slips)
+    return rows, counts, weights, slips, moved
+
+
+def _moved_slips(block: Block, old: Array | None, new: Array, k: int, grid: Array) -> Array:
+    xp, total = block.xp, block.xp.zeros((len(new), k, *grid.shape))
+    (moved,) = xp.nonzero((new != (-1 if old is None else old)).any(axis=0))
+    for rows in (moved[tile] for tile in memory.tiles(xp, 48 * grid.shape[1], len(moved))):
+        weights = block.weights[rows][:, None]  # type: ignore[index]
+        slips = product_slip(block.X[rows].astype("float64"), weights)
+        before = None if old is None else old.take(rows, axis=1)
+        total += kernels.move_rows(slips, None, before, new.take(rows, axis=1), k, grid)[0]
+    return total
 
 
 class Sums(NamedTuple):
@@ -56,6 +74,7 @@ class Sums(NamedTuple):
     rows: Array  # (s, k, words, d)
     counts: Array  # (s, k) rows of non-zero weight
     weights: Array  # (s, k, words, 1)
+    slips: Array  # (s, k, words, d), often with no words
 
     def add(self, *change: Array) -> "Sums":
         return Sums(*(own + more for own, more in zip(self, change, strict=True)))
@@ -70,4 +89,13 @@ class Sums(NamedTuple):
     def means(self) -> Array:
         """(s, k, d), and 0 for an empty cluster. Dividing word by word keeps equal rows exact."""
         weights = join_words(self.weights)[:, :, None]
-        return join_words(self.rows / (weights + (weights == 0)))
+        weights = weights + (weights == 0)
+        means = join_words(self.rows / weights)
+        if not self.slips.shape[2]:
+            return means
+        rows, slips, parts = (
+            [words[:, :, place] for place in range(words.shape[2])]
+            for words in (self.rows, self.slips, self.weights)
+        )
+        taken = [-term for part in parts for term in (means * part, product_slip(means, part))]
+        return means + compensated_sum(rows + slips + taken) / weights[:, :, 0]

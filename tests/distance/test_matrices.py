@@ -139,6 +139,8 @@ def test_rare_metrics_go_to_scipy(rng):
         (lambda: pdist([[[1.0], [2]], [[np.nan], [1]]]), "batch 1, row 0, column 0"),
         (lambda: pdist([[1, 2], [3, "x"]]), "'x' at row 1, column 1"),
         (lambda: pdist(np.ma.masked_equal([[1, 2], [3, 4]], 3)), "masked value at row 1, column 0"),
+        (lambda: pdist([[1], [10**400]]), "at row 1, column 0"),
+        (lambda: cdist(X := np.eye(3), X, out=X), "share memory"),
         (lambda: pdist([[1, 2], [3]]), "not a rectangular"),
         (lambda: pdist([1, 2, 3]), "2D"),
         (lambda: cdist([[1, 2]], [[1]]), "same number of columns"),

@@ -58,3 +58,10 @@ def test_pruning_changes_no_answer(engine, rng, monkeypatch, shape, metric):
     indices, distances = nearest(Y, k=2, metric=metric)
     assert_array_equal(indices, own.argsort(kind="stable")[:, :2])
     assert_allclose(distances, np.sort(own)[:, :2], 1e-14)
+
+
+def test_long_lists_and_empty_batches(engine, rng):
+    X, Y = rng.normal(size=(20, 5)).round(), rng.normal(size=(900, 5)).round()
+    assert_array_equal(nearest(X, Y, 500)[0], naive.squared(X, Y).argsort(kind="stable")[:, :500])
+    with pytest.raises(ValueError, match="empty batch"):
+        nearest(np.zeros((0, 4, 3)))

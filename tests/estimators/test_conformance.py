@@ -21,3 +21,20 @@ def failed_by_scikit_learn_too(estimator):
 )
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("name", ["KMeans", "MiniBatchKMeans", "AgglomerativeClustering"])
+def test_a_failed_refit_leaves_the_model_as_it_was(rng, name):
+    model = getattr(gpuclust, name)(3).fit(rng.normal(size=(20, 4)))
+    before = dict(vars(model))
+    with pytest.raises(ValueError, match="Too few rows"):
+        model.fit(rng.normal(size=(2, 9)))
+    assert vars(model).keys() == before.keys()
+    assert all(value is before[key] for key, value in vars(model).items())
+
+
+def test_centres_of_another_width_are_refused(rng):
+    model = gpuclust.KMeans(2, metric="cosine")
+    model.cluster_centers_ = rng.normal(size=(2, 40))
+    with pytest.raises(ValueError, match="3 columns, but the centres have 40"):
+        model.predict(rng.normal(size=(5, 3)))

@@ -43,3 +43,9 @@ def test_the_length_of_a_run(rng):
 def test_bad_parameters_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         MiniBatchKMeans(2, **options).fit(column([1, 2, 3]))
+
+
+def test_a_float32_batch_does_not_round_a_float64_model():
+    seeds = 1.7e9 + column([0.5, 10.5])
+    model = MiniBatchKMeans(2, init=seeds).partial_fit(seeds).partial_fit(np.float32([[1.7e9]]))
+    assert (model.cluster_centers_ - 1.7e9).tolist() == [[0.25], [10.5]]

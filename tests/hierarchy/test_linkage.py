@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import gpuclust
 from gpuclust import linkage
+from gpuclust.hierarchy import centroids
 from tests import naive, shrunk
 from tests.shapes import SHAPES, column, tables
 
@@ -42,7 +43,7 @@ def test_without_ties_the_tree_is_scipys(engine, path, rng, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_on_bad_shapes_each_merge_is_a_nearest_pair(engine, path, rng, method):
-    for d, make in zip([2, 3, 2, 1, 2, 24, 3, 2, 9], SHAPES.values(), strict=True):
+    for d, make in zip([2, 3, 2, 1, 2, 24, 3, 2, 2, 9], SHAPES.values(), strict=True):
         X = make(rng, 45, d)
         naive.check_tree(linkage(X, method), X, method)
 
@@ -145,6 +146,7 @@ def test_a_distance_matrix_passed_as_rows_warns(rng):
         ([column([0, 1e200, 3e200])], {}, "overflows"),
         ([column([0, np.nan])], {}, "NaN at row 1, column 0"),
         ([[1, np.inf, 2]], {}, "infinity at position 1"),
+        ([[-1, 2, -3], "ward"], {}, "one is -3"),
         ([[1, 2, 3, 4]], {}, "reshape"),
         ([column([1])], {}, "too few rows"),
         ([[]], {}, "no rows"),
@@ -162,3 +164,12 @@ def test_bad_input_is_named(engine, arguments, options, message):
 def test_a_matrix_that_cannot_fit_is_refused_before_any_work():
     with pytest.raises(MemoryError, match=r"8,000\.0 GB.*need no matrix"):
         linkage(np.arange(1e6)[:, None], "weighted")
+
+
+def test_a_far_outlier_does_not_blur_the_other_centroids(rng, monkeypatch):
+    X = rng.normal(size=(3000, 2))
+    X[0, 0], efforts, search = 1e20, [], centroids.CentroidStore.search
+    spy = lambda self, *args: efforts.append(args[-1]) or search(self, *args)  # noqa: E731
+    monkeypatch.setattr(centroids.CentroidStore, "search", spy)
+    assert_same_tree(linkage(X, "ward"), hierarchy.linkage(X, "ward"))
+    assert max(efforts) <= 2

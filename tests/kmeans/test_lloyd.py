@@ -13,6 +13,7 @@ import gpuclust
 from gpuclust import KMeans
 from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
+from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.fit import Job, fit
 from tests import naive
 from tests.shapes import SHAPES, column, tables
@@ -201,3 +202,22 @@ def test_wide_rows_on_a_border_get_the_float64_label(rng, d, shape):
     rows = a + (b - a) * (0.5 + rng.normal(size=(400, 1)) * 10.0 ** rng.integers(-9, -1, (400, 1)))
     rows = np.vstack([rows, X, X.mean(axis=0)])
     assert_array_equal(model.predict(rows), naive.labels(rows, centres))
+
+
+@pytest.mark.parametrize("days", [1, 3])
+def test_weights_beside_a_column_of_huge_timestamps(engine, rng, days):
+    group, weights = np.arange(600) // 200, rng.uniform(0.5, 2, 600)
+    X = np.c_[rng.normal(10 * group), 1.7e18 + 8.64e13 * (group % days)]
+    model = KMeans(3, random_state=0).fit(X, sample_weight=weights)
+    narrow = KMeans(3, random_state=0).fit(X[:, :1], sample_weight=weights)
+    assert set(model.cluster_centers_[:, 1]) == set(X[:, 1])
+    assert_allclose(model.inertia_, narrow.inertia_, 1e-12)
+    assert days > 1 or model.totss_ == pytest.approx(narrow.totss_, 1e-12)
+
+
+def test_tied_rows_fill_all_empty_clusters_in_one_pass(monkeypatch):
+    passes, relabel = [], Batch.relabel
+    monkeypatch.setattr(Batch, "relabel", lambda *args: passes.append(1) or relabel(*args))
+    model = KMeans(20, init=np.zeros((20, 30))).fit(np.eye(30))
+    assert model.cluster_sizes_.min() == 1
+    assert len(passes) < 5

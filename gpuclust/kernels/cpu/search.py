@@ -24,8 +24,10 @@ from gpuclust.kernels.cpu.tiles import (
 )
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, I32, Value
+from gpuclust.kernels.portable import search as by_sorting
 from gpuclust.kernels.records import Plan, Points
 
+_MOST_INSERTED = 400  # longer lists are quicker to sort than to keep in order
 _SCREEN_FROM = 16  # queries; for fewer, converting the columns costs more than it saves
 
 
@@ -143,6 +145,8 @@ def best_columns(
     plan: Plan | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     q, d = queries.rows.shape
+    if count > _MOST_INSERTED and plan is None:
+        return by_sorting.best_columns(queries, columns, metric, count, frame)
     if frame is None or plan is not None or q < _SCREEN_FROM:
         return _run_search(queries, columns, metric, count, plan, "float64")
     framed = _in_frame(columns, frame)
