@@ -8,7 +8,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_iris
 
 import gpuclust
 
@@ -27,6 +26,13 @@ def write_the_files_that_examples_name(rng):
     }
     for name in ("customers.csv", "new.csv"):
         pd.DataFrame(customers).to_csv(name, index=False)
+    tables = {
+        "embeddings": pd.DataFrame({"id": range(400), "vector": list(rng.normal(size=(400, 8)))}),
+        "events": pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc")),
+    }
+    for name, table in tables.items():
+        Path(name).mkdir()
+        table.to_parquet(f"{name}/part.parquet")
 
 
 @pytest.mark.parametrize("page", sorted(p for p in EXAMPLES if EXAMPLES[p]), ids=lambda p: p.stem)
@@ -34,7 +40,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, rng):
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     write_the_files_that_examples_name(rng)
-    X = load_iris().data
+    X = rng.normal(size=(3000, 4)) + rng.integers(3, size=(3000, 1)) * 6
     names = {"gpuclust": gpuclust, "X": X, "new_rows": X[:5]}
     for code in EXAMPLES[page]:
         exec(compile(code, page.name, "exec"), names)

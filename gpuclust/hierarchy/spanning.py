@@ -19,7 +19,7 @@ from gpuclust.kernels.records import Points
 # (rows, each row's component, effort) -> candidates in other components, with their costs
 Search = Callable[[Array, Array, int], Candidates]
 
-_SEARCH_BELOW = 0.5  # the share of components with a proven edge that puts off searching
+_SEARCH_BELOW = 0.7  # the share of components with a proven edge that puts off searching
 
 
 def searching_rows(X: Array, metric: Metric, searcher: Searcher, count: int) -> Search:
@@ -57,16 +57,13 @@ class _Frontier:
         self._place[where], self.target[where] = rows * self._index.shape[1], found.index[:, 0]
         self.radius[where] = found.radius
 
-    def edges(self, component: Array) -> tuple[Array, Array]:
-        """The rows that still have a candidate in another component, and its cost."""
-        xp = namespace(component)
-        rows = xp.nonzero(self.target >= 0)[0]
-        own, target = component.take(rows), self.target.take(rows)
-        while len(inside := xp.nonzero((component.take(target) == own) & (target >= 0))[0]):
-            rows, own = rows.take(inside), own.take(inside)
-            place = self._place[rows] = self._place.take(rows) + 1
-            target = self.target[rows] = self._index.take(place)
-        rows = xp.nonzero(self.target >= 0)[0]
+    def skip_own(self, rows: Array, component: Array) -> None:
+        """Move these rows on to their next candidates in other components."""
+        kernels.skip_own_group(rows, component, self._index.reshape(-1), self._place, self.target)
+
+    def edges(self) -> tuple[Array, Array]:
+        """The rows that still have a candidate, and its cost."""
+        (rows,) = namespace(self.target).nonzero(self.target >= 0)
         return rows, self._costs.take(self._place.take(rows) - rows)
 
 
@@ -80,15 +77,12 @@ def spanning_tree(
     while components > 1:
         for part in memory.slabs(xp, 12 * count, len(asking)):
             frontier.refill(asking[part], search(asking[part], component, effort))
-        rows, costs = frontier.edges(component)
+        rows, costs = frontier.edges()
         own = component.take(rows)
         best = least_by_label(costs, own, components)
         (doubting,) = xp.nonzero(frontier.radius < best.take(component))
         proven = best < xp.inf
         proven[component.take(doubting)] = False
-        chosen = xp.zeros(components, "int32")
-        (cheapest,) = xp.nonzero(costs == best.take(own))
-        xp.maximum.at(chosen, own.take(cheapest), rows.take(cheapest).astype("int32"))
         (joining,) = xp.nonzero(proven)
         if len(joining) < _SEARCH_BELOW * components:
             # The largest component can wait for the others to find it.
@@ -96,10 +90,14 @@ def spanning_tree(
             if len(rest := doubting[component.take(doubting) != largest]):
                 asking, effort = rest, effort + 1 if len(asking) and len(asking) < n else 0
                 continue
+        chosen = xp.zeros(components, "int32")
+        (cheapest,) = xp.nonzero(costs == best.take(own))
+        xp.maximum.at(chosen, own.take(cheapest), rows.take(cheapest).astype("int32"))
         edges = Merges(chosen[joining], frontier.target[chosen[joining]], best[joining])
         renamed, needed = _join(to_host(joining), to_host(component[edges.gone]), components)
         found.append(edges.take(move(needed, xp)))
         component = move(renamed, xp).take(component)
+        frontier.skip_own(rows, component)
         components, asking = components - len(found[-1].cost), asking[:0]
         advance(len(found[-1].cost))
     return found

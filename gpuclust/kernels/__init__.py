@@ -16,6 +16,7 @@ fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)
 pairs = dispatched(distances.pairs)
 best_columns = dispatched(search.best_columns)
+skip_own_group = dispatched(search.skip_own_group)
 group_fill = dispatched(groups.group_fill)
 group_pairs = dispatched(groups.group_pairs)
 

@@ -10,6 +10,7 @@ _TUNED: list[Callable[..., Any]] = [
     distances.fill_condensed,
     distances.pairs,
     search.best_columns,
+    search.skip_own_group,
     groups.group_fill,
     groups.group_pairs,
     centres.pack,

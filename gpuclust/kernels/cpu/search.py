@@ -188,3 +188,20 @@ def _run_search(
         runs, reach = plan.leaves.shape
         threads.run(planned, threads.spans(runs, max(q / runs, LANES32) * reach * plan.leaf * cost))
     return out
+
+
+@loop
+def _skip_own_group(rows: Any, group: Any, lists: Any, place: Any, target: Any) -> None:
+    for row in rows:
+        while target[row] >= 0 and group[target[row]] == group[row]:
+            place[row] += 1
+            target[row] = lists[place[row]]
+
+
+def skip_own_group(
+    rows: np.ndarray, group: np.ndarray, lists: np.ndarray, place: np.ndarray, target: np.ndarray
+) -> None:
+    def task(start: int, stop: int) -> None:
+        _skip_own_group(rows[start:stop], group, lists, place, target)
+
+    threads.run(task, threads.spans(len(rows), 20))

@@ -105,3 +105,15 @@ def least_in_rows(values: Array, count: int, stable: bool = True) -> tuple[Array
     place = xp.concatenate([place.reshape(q, -1), tail], axis=1)
     within, found = least_in_rows(xp.take_along_axis(values, place, axis=1), count)
     return xp.take_along_axis(place, within, axis=1), found
+
+
+def skip_own_group(rows: Array, group: Array, lists: Array, place: Array, target: Array) -> None:
+    """Advance each of `rows` through `lists` until its target is in another group, or is -1.
+
+    `target[row]` is `lists[place[row]]`, before and after. Every list ends in -1.
+    """
+    xp, own, found = namespace(rows), group.take(rows), target.take(rows)
+    while len(inside := xp.nonzero((group.take(found) == own) & (found >= 0))[0]):
+        rows, own = rows.take(inside), own.take(inside)
+        ahead = place[rows] = place.take(rows) + 1
+        found = target[rows] = lists.take(ahead)
