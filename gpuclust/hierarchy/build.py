@@ -19,6 +19,7 @@ from gpuclust.hierarchy.duplicates import collapse
 from gpuclust.hierarchy.lists import list_length
 from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.spanning import searching_matrix, searching_rows, spanning_tree
+from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.stored import MatrixStore
 from gpuclust.hierarchy.tree import Merges, in_sequence, make_monotonic
 from gpuclust.kernels import compiles_loops
@@ -32,7 +33,7 @@ def merges_of_rows(
 ) -> Merges:
     """All merges of prepared float64 rows, with their heights."""
     xp, n = namespace(X), len(X)
-    if n <= rounds.CHAIN_ROWS and n <= rounds.chain_rows(n):
+    if n <= rounds.chain_rows(rounds.CHAIN_ROWS):
         return _merges_of_matrix(_distances(X, method, metric), weights, method)
     weights, names, found = xp.ones(n) if weights is None else weights, xp.arange(n), []
     if (collapsed := collapse(X, weights)) is not None:
@@ -129,7 +130,7 @@ def _merges_by_search(
     return merges if order is None else merges.named(to_host(order))
 
 
-def _rounds(store: "MatrixStore | CentroidStore | MemberStore", advance: Advance) -> Merges:
+def _rounds(store: Store, advance: Advance) -> Merges:
     n = len(store.weights)
     merges = in_sequence(rounds.agglomerate(store, advance))
     make_monotonic(merges, n)

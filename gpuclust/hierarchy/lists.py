@@ -27,6 +27,7 @@ class ListStore(Store):
         self.owner[-1] = -1
         self._lists = xp.full((n, 2 * length), -1, "int32")  # a merge fills the second half
         self._radius = xp.zeros(n)
+        self._doubled = xp.zeros(n, dtype=bool)  # whether the second half is in use
         self._spent = xp.ones(n, dtype=bool)  # whether the list is known to prove nothing
 
     @abstractmethod
@@ -90,28 +91,33 @@ class ListStore(Store):
             listed = xp.sort(xp.where(costs < cut[:, None], listed, -1), axis=1)[:, -length:]
             self._radius[clusters] = xp.minimum(radius, cut)
         self._lists[clusters, :length], self._lists[clusters, length:] = listed, -1
-        self._spent[clusters] = ~proven
+        self._spent[clusters], self._doubled[clusters] = ~proven, False
         return xp.where(proven, nearest, -1), xp.where(proven, cost, radius)
 
     def merge(self, levels: Sequence[Merges]) -> None:
-        xp, length = namespace(self.weights), self.length
-        kept, gone, cost = levels[0]
-        radii, weights = (
-            (self._radius[kept], self._radius[gone]),
-            (self.weights[kept], self.weights[gone]),
-        )
-        self._radius[kept] = merged_radius(
-            xp, self.method, radii, cost, weights, self._least_weight
-        )
-        self._lists[kept, length:], self._spent[kept] = self._lists[gone, :length], False
+        self._join_lists(levels[0])
         for merges in levels:
             self.join(merges)
             self.weights[merges.kept] += self.weights[merges.gone]
+        xp = namespace(self.weights)
         parent = xp.arange(len(self.owner), dtype="int32")
         parent[-1] = -1
         for kept, gone, _ in reversed(levels):
             parent[gone] = parent[kept]
         self.owner = parent.take(self.owner)
-        if len(levels) > 1:  # a list has room for one merge; after more, search afresh
-            deep = xp.concatenate([merges.kept for merges in levels[1:]])
-            self._radius[deep], self._spent[deep] = 0, True
+        if len(levels) > 1:
+            self._forget(xp.concatenate([merges.kept for merges in levels[1:]]))
+
+    def _join_lists(self, merges: Merges) -> None:
+        xp, length, (kept, gone, cost) = namespace(self.weights), self.length, merges
+        radii, weights = ((own[kept], own[gone]) for own in (self._radius, self.weights))
+        self._radius[kept] = merged_radius(
+            xp, self.method, radii, cost, weights, self._least_weight
+        )
+        self._lists[kept, length:], self._spent[kept] = self._lists[gone, :length], False
+        self._forget(kept[self._doubled[kept] | self._doubled[gone]])
+        self._doubled[kept] = True
+
+    def _forget(self, clusters: Array) -> None:
+        """A list has room for one merge between readings. After more, it proves nothing."""
+        self._radius[clusters], self._spent[clusters] = 0, True

@@ -41,13 +41,8 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
     nearest, cost = xp.full(m, -1, "int64"), xp.full(m, -xp.inf)
     deep = False  # whether the last round needed the chain
     while len(live) > finish:
-        levels = (
-            _without_searching(
-                store, _unknown(live, nearest, cost, 0 if deep else 1), live, nearest, cost
-            )
-            if found
-            else []
-        )
+        stale = _unknown(live, nearest, cost, 0 if deep else 1)
+        levels = _without_searching(store, stale, live, nearest, cost) if found else []
         if not levels:
             urgent = _unknown(live, nearest, cost, 0 if deep else store.eagerness)
             if store.wants_matrix(len(live), urgent):
