@@ -11,6 +11,7 @@ from gpuclust.bench.backends import Record, break_even
 from gpuclust.bench.jobs import COLUMNS, JOBS
 from gpuclust.bench.machine import machine
 from gpuclust.kernels.report import configuration
+from gpuclust.tables.files import whole_folder
 
 _LINE = "{:<10}{:>10}  {:<15}{:>11}{:>15}{:>9}  {}"
 HEADER = _LINE.format("job", "rows", "engine", "ms", "with transfer", "peak MB", "answer")
@@ -52,7 +53,6 @@ def advice(records: Sequence[Record]) -> str:
 def write(records: Sequence[Record], folder: Path) -> None:
     """Write bench.txt, bench.json and bench.png."""
     text = "\n".join([HEADER, *map(line, records), "", advice(records), ""])
-    (folder / "bench.txt").write_text(text, "utf-8")
     facts = {
         "machine": machine(("triton",)),
         "configuration": configuration(),
@@ -60,8 +60,10 @@ def write(records: Sequence[Record], folder: Path) -> None:
         "records": [record._asdict() | {"engine": str(record.engine)} for record in records],
         "break_even_rows": {name: break_even(records, name) for name in _names(records)},
     }
-    (folder / "bench.json").write_text(json.dumps(facts, indent=1) + "\n", "utf-8")
-    _chart(records).savefig(folder / "bench.png", dpi=110)
+    with whole_folder(folder) as draft:
+        (draft / "bench.txt").write_text(text, "utf-8")
+        (draft / "bench.json").write_text(json.dumps(facts, indent=1) + "\n", "utf-8")
+        _chart(records).savefig(draft / "bench.png", dpi=110)
 
 
 def _chart(records: Sequence[Record]) -> Figure:

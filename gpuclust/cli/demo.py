@@ -11,8 +11,8 @@ from gpuclust.cli.job import check_plot
 from gpuclust.cli.methods import by_kmeans, by_linkage, settings
 from gpuclust.cli.report import describe_clusters
 from gpuclust.scores.matching import shared_rows
-from gpuclust.selection.text import grid
 from gpuclust.tables import standardize
+from gpuclust.tables.text import grid
 
 
 def run_demo(backend: str | None, plot: Path | None) -> None:

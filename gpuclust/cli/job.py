@@ -1,15 +1,15 @@
 """One run of a clustering command: read, cluster, write and report."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
+from gpuclust.cli.messages import file_rows, tell
 from gpuclust.cli.methods import Clustering, settings
 from gpuclust.cli.report import describe_clusters, describe_input
 from gpuclust.tables import (
@@ -21,7 +21,7 @@ from gpuclust.tables import (
     standardize,
     write_labels,
 )
-from gpuclust.tables.table import count
+from gpuclust.tables.text import count
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,21 @@ class Job:
             check_output(self.output, self.file)
         if self.plot:
             check_plot(self.plot, self.file)
-        table, features = self._read()
-        if k is not None and k > len(features.values):
-            rows = count(len(features.values), "row")
-            raise ValueError(f"Cannot make {k:,} clusters from {rows}. Choose a smaller -k.")
+        table, features = read_features(
+            self.file,
+            self.columns,
+            self.skip_incomplete,
+            self.decimal,
+            separator=self.separator,
+            header_row=self.header_row,
+            encoding=self.encoding,
+            sheet=self.sheet,
+        )
+        check_clusters(k, len(features.values))
         click.echo(describe_input(table, features, self.scale))
         X = standardize(features.values) if self.scale else features.values
         row_numbers = table.row_numbers[features.used_rows]
-        with settings(self.backend), _file_rows(row_numbers):
+        with settings(self.backend), file_rows(row_numbers):
             clustering = method(X, k)
             # The files come first, so that they are written even if the report's reader has gone.
             if self.output:
@@ -64,24 +71,31 @@ class Job:
 
                 names = [name + " (z-score)" * self.scale for name in features.columns]
                 write_pictures(self.plot, X, names, clustering, row_numbers)
+        self.report(clustering)
+
+    def report(self, clustering: Clustering) -> None:
+        """Print the evidence for k, the clusters, and the names of the files."""
         if clustering.choice is not None:
             click.echo(f"\n{clustering.choice}")
         click.echo(f"\n{describe_clusters(clustering)}")
         if written := [str(path) for path in (self.output, self.plot) if path]:
             click.echo(f"\nWrote {' and '.join(written)}")
 
-    def _read(self) -> tuple[Table, Features]:
-        table = read_table(
-            self.file,
-            separator=self.separator,
-            header_row=self.header_row,
-            encoding=self.encoding,
-            sheet=self.sheet,
-        )
-        for note in table.notes:
-            click.echo(f"Note: {note}", err=True)
-        return table, select_features(
-            table, self.columns, decimal=self.decimal, skip_incomplete=self.skip_incomplete
+
+def read_features(
+    file: Path, columns: Any, skip_incomplete: bool, decimal: str | None, **reading: Any
+) -> tuple[Table, Features]:
+    """Read a whole table and its numbers, with a note on whatever is passed over."""
+    table = read_table(file, **reading)
+    tell("Note", table.notes)
+    return table, select_features(table, columns, decimal=decimal, skip_incomplete=skip_incomplete)
+
+
+def check_clusters(k: int | None, rows: int) -> None:
+    """Refuse more clusters than rows."""
+    if k is not None and k > rows:
+        raise ValueError(
+            f"Cannot make {k:,} clusters from {count(rows, 'row')}. Choose a smaller -k."
         )
 
 
@@ -90,14 +104,3 @@ def check_plot(path: Path, *sources: Path) -> None:
     check_output(path, *sources, suffixes=(".png", ".svg", ".pdf"))
     if not find_spec("matplotlib"):
         raise ValueError("--plot needs matplotlib: pip install matplotlib")
-
-
-@contextmanager
-def _file_rows(row_numbers: np.ndarray) -> Iterator[None]:
-    """Make the library's errors name a row of the file, not an index into the matrix."""
-    try:
-        yield
-    except ValueError as error:
-        if index := re.match(r"Row (\d+) of X\b(.*)", str(error), re.DOTALL):
-            raise ValueError(f"Row {row_numbers[int(index[1])]}{index[2]}") from error
-        raise

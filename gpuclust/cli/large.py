@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,18 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend.optional import require
-from gpuclust.cli.job import Job
+from gpuclust.cli.job import Job, check_clusters
+from gpuclust.cli.messages import counted_from_one
 from gpuclust.cli.methods import Clustering, settings
-from gpuclust.cli.report import describe_clusters, list_names
-from gpuclust.data.files import NPY, PARQUET, Scan, files_in, scan
-from gpuclust.data.npy import NpyRows
+from gpuclust.cli.report import left_out_lines, list_names
+from gpuclust.data.files import Scan, files_in, scan
+from gpuclust.data.npy import npy_header
 from gpuclust.data.parquet import list_columns, opened_parquet
 from gpuclust.tables import Table, check_output, select_features
 from gpuclust.tables.columns import find_columns
-from gpuclust.tables.files import whole_file
-from gpuclust.tables.table import count, unique_names
+from gpuclust.tables.files import NPY, PARQUET, whole_file
+from gpuclust.tables.table import unique_names
+from gpuclust.tables.text import count
 
 _LARGE = 50_000_000  # cells
 _JUDGED_ROWS = 10_000  # from which identifiers are told from measurements
@@ -37,21 +40,17 @@ def run_kmeans(job: Job, method: Method, k: int | None, scheduler: str | None) -
         job.run(method, k)
         return
     rows = open_rows(job.file, job.columns, job.output)
-    if k is not None and k > len(rows):
-        raise ValueError(f"Cannot make {k:,} clusters from {count(len(rows), 'row')}.")
-    with settings(job.backend), _where(rows, scheduler) as X:
+    check_clusters(k, len(rows))
+    with settings(job.backend), counted_from_one(rows.names), _where(rows, scheduler) as X:
         clustering = method(X, k)
         if job.output:
             write_results(
                 job.output, rows, clustering.labels, lambda: clustering.model.distances(X)
             )
-    if clustering.choice is not None:
-        click.echo(f"\n{clustering.choice}")
-    click.echo(f"\n{describe_clusters(clustering)}")
-    if job.output:
-        click.echo(f"\nWrote {job.output}")
+    job.report(clustering)
 
 
+@counted_from_one()
 def in_blocks(
     file: Path,
     columns: str | list[str] | None,
@@ -70,7 +69,8 @@ def in_blocks(
             find_columns(schema.names, columns) if columns else lists
         )
     elif not must and suffix in NPY and not columns and file.stat().st_size > _LARGE:
-        cells = int(np.prod(NpyRows(file).shape))
+        shape = npy_header(file)[0]
+        cells = prod(shape) if len(shape) == 2 else 0  # a vector is one column of a table
     if must and others:
         raise click.UsageError(
             f"--{others[0].replace('_', '-')} does not apply to a folder, a list column or "
@@ -81,6 +81,7 @@ def in_blocks(
     )
 
 
+@counted_from_one()
 def open_rows(file: Path, columns: str | list[str] | None, output: Path | None) -> Scan:
     """Choose the columns, check the output, and say what will be read."""
     files = files_in(file)
@@ -89,28 +90,33 @@ def open_rows(file: Path, columns: str | list[str] | None, output: Path | None) 
         if output.resolve().is_relative_to(file.resolve()):
             raise ValueError(f"The output {output} would join the input. Put it outside {file}.")
     parquet = files[0].suffix.lower() in PARQUET
-    rows = scan(files, _chosen(files, columns) if parquet else columns)
+    chosen, left_out = _chosen(files, columns) if parquet else (columns, {})
+    rows = scan(files, chosen)
     click.echo(f"Rows used: {len(rows):,}, from {count(len(files), 'file')}")
     names = f": {list_names(rows.readers[0].columns)}" if parquet else ""
     click.echo(f"Columns used ({count(rows.shape[1], 'number')}){names}")
+    for line in left_out_lines(left_out):
+        click.echo(line)
     if output and output.suffix.lower() in PARQUET:
         rows.kept(output, None, ())
     return rows
 
 
-def _chosen(files: list[Path], columns: str | list[str] | None) -> list[str] | None:
-    """As for a table in memory, but judged from the first rows. None leaves it to `scan`."""
+def _chosen(
+    files: list[Path], columns: str | list[str] | None
+) -> tuple[list[str] | None, dict[str, str]]:
+    """The columns, judged from the first rows, and why not the others. None leaves it to `scan`."""
     for file in files:
         with opened_parquet(file) as opened:
             names = opened.schema_arrow.names
             if columns or list_columns(opened.schema_arrow):
-                return find_columns(names, columns) if columns else None
+                return (find_columns(names, columns) if columns else None), {}
             for batch in opened.iter_batches(_JUDGED_ROWS):
                 cells = pl.DataFrame(batch.rename_columns(unique_names(names)))
                 table = Table(cells, np.arange(cells.height), tuple(names), "parquet")
-                used = select_features(table, skip_incomplete=True).columns
-                return [names[cells.columns.index(name)] for name in used]
-    return None
+                found = select_features(table, skip_incomplete=True)
+                return [names[cells.columns.index(name)] for name in found.columns], found.left_out
+    return None, {}
 
 
 def write_results(output: Path, rows: Scan, labels: Any, distances: Callable[[], Any]) -> None:
@@ -128,10 +134,7 @@ def _where(rows: Scan, scheduler: str | None) -> Iterator[Any]:
     if scheduler is None:
         yield rows
         return
-    try:
-        distributed = require("distributed", "'gpuclust[dask]'", "--scheduler")
-    except ImportError as error:
-        raise click.ClickException(str(error)) from error
+    distributed = require("distributed", "'gpuclust[dask]'", "--scheduler")
     with distributed.Client(scheduler) as client:
         if not client.nthreads():
             click.echo(f"Note: waiting for workers to join {scheduler}.", err=True)

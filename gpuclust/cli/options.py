@@ -33,7 +33,7 @@ def _known_encoding(_context: click.Context, _option: click.Parameter, name: str
     return name
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """One decorator that adds these options, in this order."""
     return lambda command: reduce(lambda done, option: option(done), options[::-1], command)
 
@@ -69,7 +69,7 @@ plot_option = click.option(
     help="Write pictures of the result (.png, .svg or .pdf).",
 )
 
-kmeans_options = _together(
+kmeans_options = together(
     click.option(
         "--restarts",
         type=click.IntRange(min=1),
@@ -85,7 +85,7 @@ kmeans_options = _together(
     ),
 )
 
-reading_options = _together(
+reading_options = together(
     click.option(
         "--separator", type=_Character(_SEPARATORS), help="What separates cells. [default: found]"
     ),
@@ -113,7 +113,7 @@ reading_options = _together(
     ),
 )
 
-_job_options = _together(
+_job_options = together(
     click.option(
         "--columns",
         metavar="LIST",
@@ -140,13 +140,13 @@ _job_options = _together(
 )
 
 # The file, and the options that become the fields of a `Job`.
-table_options = _together(
+table_options = together(
     click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
     _job_options,
 )
 
 # The same for K-means, which takes folders and clusters too.
-source_options = _together(
+source_options = together(
     click.argument("file", type=click.Path(exists=True, path_type=Path)),
     _job_options,
     click.option(
@@ -154,4 +154,15 @@ source_options = _together(
         metavar="ADDRESS",
         help="Run on this Dask cluster, whose workers find FILE under the same path.",
     ),
+)
+
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+    help="The order of day, month and year in dates such as 03/04/2024. [default: found]",
+)
+as_of_option = click.option(
+    "--as-of",
+    metavar="YYYY-MM-DD",
+    help="Transactions: the day at which recency is measured. [default: the last in FILE]",
 )

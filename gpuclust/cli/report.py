@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.cli.methods import Clustering
-from gpuclust.selection.text import figure, grid
 from gpuclust.tables import Features, Table
-from gpuclust.tables.table import count
+from gpuclust.tables.text import count, figure, grid
 
 _MOST_NAMES = 40
 _MOST_ROWS = 10
@@ -23,13 +22,19 @@ def describe_input(table: Table, features: Features, scaled: bool) -> str:
             f"Left out (missing or non-numeric cells): {count(len(skipped), 'row')}: {rows}"
         )
     lines.append(f"Columns used ({len(features.columns):,}): {list_names(features.columns)}")
-    for reason in dict.fromkeys(features.left_out.values()):
-        names = [name for name, why in features.left_out.items() if why == reason]
-        lines.append(f"Left out ({reason}): {list_names(names)}")
+    lines += left_out_lines(features.left_out)
     lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
     return "\n".join(
         textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
     )
+
+
+def left_out_lines(left_out: dict[str, str]) -> list[str]:
+    """For each reason, the columns that are not clustered for it."""
+    return [
+        f"Left out ({why}): {list_names([name for name in left_out if left_out[name] == why])}"
+        for why in dict.fromkeys(left_out.values())
+    ]
 
 
 def describe_clusters(clustering: Clustering) -> str:

@@ -12,9 +12,13 @@ class NotNumeric(ValueError, TypeError):
     """A cell is no number. scikit-learn's callers expect either of the two bases."""
 
 
+def is_sparse(X: Any) -> bool:
+    return type(X).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse"))
+
+
 def as_numbers(given: Any, name: str) -> Array:
     """A C-contiguous array where the data is: float32 for floats that narrow, else float64."""
-    if type(given).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse")):
+    if is_sparse(given):
         raise TypeError(f"{name} is sparse, and dense data is required here: use .toarray().")
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
         where = describe_place(np.argwhere(given.mask)[0].tolist())

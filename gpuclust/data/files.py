@@ -17,9 +17,8 @@ from gpuclust.data.parquet import ParquetRows, arrow
 from gpuclust.data.parts import Part
 from gpuclust.data.sources import Place
 from gpuclust.data.spool import spooled
-from gpuclust.tables.files import check_not_input, whole_file
+from gpuclust.tables.files import NPY, PARQUET, check_not_input, whole_file
 
-NPY, PARQUET = (".npy",), (".parquet", ".pq")
 _MOST_MAPS = 128  # each holds a file descriptor, and macOS allows a process 256
 _WRITTEN_ROWS = 1 << 17
 

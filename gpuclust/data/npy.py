@@ -10,19 +10,23 @@ from numpy.lib import format as npy
 from gpuclust.backend import memory
 
 
+def npy_header(path: Path) -> tuple[tuple[int, ...], bool, np.dtype, int]:
+    """The shape, whether it is stored by column, the dtype, and the offset of the numbers."""
+    with path.open("rb") as file:
+        try:
+            old = npy.read_magic(file) == (1, 0)
+            header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+            return *header(file), file.tell()
+        except ValueError as error:
+            raise ValueError(
+                f"Cannot read {path}: it is truncated, or is not a .npy file, so row 0 is lost "
+                f"({error})"
+            ) from None
+
+
 class NpyRows:
     def __init__(self, path: Path) -> None:
-        with path.open("rb") as file:
-            try:
-                old = npy.read_magic(file) == (1, 0)
-                header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
-                shape, self._by_column, self.dtype = header(file)
-            except ValueError as error:
-                raise ValueError(
-                    f"Cannot read {path}: it is truncated, or is not a .npy file, so row 0 is lost "
-                    f"({error})"
-                ) from None
-            self.path, self._offset = path, file.tell()
+        self.path, (shape, self._by_column, self.dtype, self._offset) = path, npy_header(path)
         if len(shape) != 2 or not shape[1] or self.dtype.kind not in "biuf":
             raise ValueError(
                 f"{path} holds {self.dtype} of shape {shape}, not rows by columns of numbers."

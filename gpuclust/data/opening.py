@@ -6,13 +6,13 @@ from os import PathLike
 from typing import Any
 
 from gpuclust.backend.settings import resolve_backend
-from gpuclust.data.checks import as_weights
+from gpuclust.data.checks import as_weights, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask, running_client
 from gpuclust.data.files import Scan, scan
 from gpuclust.data.local import local_source, stored_rows
 from gpuclust.data.parts import Part
 from gpuclust.data.sources import RowSource
-from gpuclust.data.sparse import SparseSource, is_sparse, sparse_rows
+from gpuclust.data.sparse import SparseSource, sparse_rows
 
 
 def recognised(X: Any) -> Any:

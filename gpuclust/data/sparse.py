@@ -13,10 +13,6 @@ from gpuclust.kernels.portable.sparse import SparseRows
 _SAMPLE_ROWS, _SAMPLE_BYTES = 24_000, 32 << 20  # a dense sample may be this large
 
 
-def is_sparse(X: Any) -> bool:
-    return type(X).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse"))
-
-
 def sparse_rows(X: Any) -> SparseRows:
     """A sparse matrix of any format as sorted rows. Those of a sorted CSR matrix are not copied."""
     matrix = X.get() if type(X).__module__.startswith("cupyx") else X

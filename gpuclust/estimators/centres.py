@@ -15,12 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.backend.arrays import Array, like, to_host
 from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.checks import as_numbers, as_rows, refuse_non_finite
+from gpuclust.data.checks import as_numbers, as_rows, is_sparse, refuse_non_finite
 from gpuclust.data.collections import DaskRows
 from gpuclust.data.files import Scan
 from gpuclust.data.opening import opened, recognised
 from gpuclust.data.sources import RowSource, centres_dtype
-from gpuclust.data.sparse import is_sparse
 from gpuclust.estimators.base import Clusterer
 from gpuclust.kmeans.fit import Fit, Job, assign, objective
 from gpuclust.kmeans.measures import all_distances, own_distances, squares_at

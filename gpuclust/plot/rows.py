@@ -9,6 +9,7 @@ from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
 from gpuclust.plot.style import MOST_NAMED, PLAIN, colours, named_labels, one_panel, panels, tag
 from gpuclust.scores.matching import matched
 from gpuclust.scores.silhouette import sample_by_cluster
+from gpuclust.tables.text import count
 
 
 def clusters(X: Any, labels: Any, *, columns: Sequence[str] | None = None, ax: Any = None) -> Any:
@@ -28,7 +29,7 @@ def clusters(X: Any, labels: Any, *, columns: Sequence[str] | None = None, ax: A
     ax, drawn = one_panel(ax), sample_by_cluster(codes, MOST_DRAWN, 0)
     _draw(ax, plane, drawn, codes, names, np.arange(len(names)))
     sampled = f", {len(drawn):,} of {len(codes):,} rows" if len(drawn) < len(codes) else ""
-    ax.set_title(f"{len(names):,} cluster{'s' * (len(names) > 1)}{sampled}")
+    ax.set_title(f"{count(len(names), 'cluster')}{sampled}")
     return ax
 
 

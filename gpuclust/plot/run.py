@@ -16,6 +16,7 @@ from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
 from gpuclust.plot.style import INK, colours, panels
 from gpuclust.scores.labelling import as_random
 from gpuclust.selection.sweep import some_rows
+from gpuclust.tables.text import count
 
 _MAX_ITER = 300
 
@@ -60,7 +61,7 @@ def steps(
             _draw_centres(ax, trail[: i + 1])
             plane.name_axes(ax)
             last = converged and i == len(path) - 1
-            change = "converged" if last else f"{moved[i]:,} row{'s' * (moved[i] != 1)} moved"
+            change = "converged" if last else f"{count(moved[i], 'row')} moved"
             title = f"Step {i}: {change}" if i else "Seeds"
             ax.set_title(f"{title}\nWithinSS {objective(source, path[i]):,.5g}", fontsize=10)
     for ax in axes[len(shown) :]:
@@ -79,15 +80,15 @@ def _checked_init(init: Any, k: int, shape: tuple[int, ...]) -> str | np.ndarray
     return seeds[None]
 
 
-def _layout(count: int) -> tuple[int, int]:
-    return (1, count) if count <= 4 else (2, 3)
+def _layout(total: int) -> tuple[int, int]:
+    return (1, total) if total <= 4 else (2, 3)
 
 
-def _spread(count: int, room: int) -> list[int]:
+def _spread(total: int, room: int) -> list[int]:
     """The steps to show: the first and last, and early ones, where most happens."""
-    if room == 1 or count <= room:
-        return list(range(count))[-room:]
-    later = np.geomspace(count - 1, 1, room - 1)[::-1]
+    if room == 1 or total <= room:
+        return list(range(total))[-room:]
+    later = np.geomspace(total - 1, 1, room - 1)[::-1]
     return [0, *np.maximum(np.rint(later), np.arange(1, room)).astype(int).tolist()]
 
 

@@ -12,6 +12,7 @@ from gpuclust.data.checks import as_numbers
 from gpuclust.hierarchy.cut import checked_tree, cut_tree, subtree_heights
 from gpuclust.kernels import sequential
 from gpuclust.plot.style import FAINT, INK, PLAIN, colours, one_panel, tag
+from gpuclust.tables.text import count
 
 _LEAVES = 40
 _WHOLE = 200  # rows up to which the whole tree is legible
@@ -57,7 +58,7 @@ def dendrogram(
     if level is not None:
         ax.axhline(level, color=INK, linestyle="--", linewidth=1)
         _tag_clusters(ax, lines, codes, level)
-    ax.set_title(f"{n:,} rows" + f", cut into {k:,} cluster{'s' * (k > 1)}" * (k > 0))
+    ax.set_title(f"{n:,} rows" + f", cut into {count(k, 'cluster')}" * (k > 0))
     _name_leaves(ax, order, to_host(as_numbers(Z, "Z"))[:, 3], names)
     return ax
 

@@ -19,8 +19,8 @@ from gpuclust.segmentation.choose import STABLE
 from gpuclust.segmentation.findings import interval, outcomes
 from gpuclust.segmentation.measures import Measure
 from gpuclust.segmentation.options import MOST_SEGMENTS
-from gpuclust.segmentation.summary import printable
 from gpuclust.segmentation.wording import percent, spelled
+from gpuclust.tables.text import printable
 
 COLOURS = [to_hex(colour) for colour in colours(np.arange(MOST_SEGMENTS))]
 HIGH, LOW = "#e08a3c", "#4a90c9"

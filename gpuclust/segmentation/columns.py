@@ -11,7 +11,8 @@ from gpuclust.segmentation.options import Reading
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.dates import find_order, parse_dates
 from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 Kind = Literal["number", "date", "category"]
 

@@ -7,10 +7,10 @@ import numpy as np
 from gpuclust.segmentation.columns import Column
 from gpuclust.segmentation.placement import Placement
 from gpuclust.segmentation.prepare import bin_shares, known_codes
-from gpuclust.segmentation.transactions import day_of
 from gpuclust.segmentation.wording import number, percent
 from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, SegmentsModel
-from gpuclust.tables.table import count
+from gpuclust.tables.dates import day_of
+from gpuclust.tables.text import count
 
 FAR_SHARE = 0.01  # of the fitted rows lie beyond the model's `far`
 _SHIFTED = 0.25  # the usual threshold of the population stability index

@@ -31,7 +31,6 @@ DATE = re.compile(
 )
 CALENDAR = re.compile(r"^(day|month|year|week|weekday|hour|quarter|day of (week|month))$|timestamp")
 PLACE = re.compile(r"^(lat|latitude|lon|lng|longitude)$")
-EARLIER_RESULT = re.compile(r"^(cluster|(previous )?segment( name)?|segment clarity)( [0-9]+)?$")
 
 _NOT_MONEY = re.compile(
     r"\b(score|rate|ratio|share|frequency|num|number|count|trx|days|per|avg|average|rank)\b"

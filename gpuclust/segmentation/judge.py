@@ -10,8 +10,12 @@ from gpuclust.segmentation import headings
 from gpuclust.segmentation.columns import Column, Reader, category_keys
 from gpuclust.segmentation.headings import says
 from gpuclust.segmentation.options import MOST_CATEGORIES
-from gpuclust.tables.columns import names_an_identifier, reason_to_leave_out
-from gpuclust.tables.dates import holds_dates, parse_dates
+from gpuclust.tables.columns import (
+    names_an_earlier_result,
+    names_an_identifier,
+    reason_to_leave_out,
+)
+from gpuclust.tables.dates import holds_dates, parse_dates, recent_serials
 from gpuclust.tables.numbers import holds_numbers
 
 Use = Literal["identifier", "feature", "descriptive", "outcome", "unusable"]
@@ -29,6 +33,7 @@ class Role:
     Attributes:
         obstacle: Why no option can make it a feature or compare it across segments, if so.
         reserve: Whether it is a category that is clustered on when numbers are scarce.
+        doubt: What to tell the user if it becomes a feature without being asked for.
     """
 
     column: Column
@@ -36,6 +41,7 @@ class Role:
     reason: str
     obstacle: str | None = None
     reserve: bool = False
+    doubt: str | None = None
 
     @property
     def name(self) -> str:
@@ -49,7 +55,7 @@ def judge(reader: Reader, name: str, kind: str | None = None) -> Role:
         return _unusable(Column(cells, "category"), "neither numbers, dates nor text")
     role = _by_content(reader, name, kind)
     position, header = reader.table.cells.get_column_index(name), reader.table.header
-    if role.obstacle is None and says(headings.EARLIER_RESULT, name) and _was_labelled(reader):
+    if role.obstacle is None and names_an_earlier_result(name) and _was_labelled(reader):
         return replace(role, use="unusable", reason=_EARLIER, reserve=False)
     if header is not None and not header[position].strip() and role.use != "identifier":
         return replace(role, use="unusable", reason="no name in the header", reserve=False)
@@ -73,7 +79,7 @@ def _by_content(reader: Reader, name: str, kind: str | None) -> Role:
     numbers = reader.checked_numbers(column)
     known = numbers[~np.isnan(numbers)]
     if kind is None and (reason := _why_identifier(reader, name, known)):
-        coded = says(headings.CODES, name) or says(headings.EARLIER_RESULT, name)
+        coded = says(headings.CODES, name) or names_an_earlier_result(name)
         return _category(text, "codes") if coded else Role(column, "identifier", reason)
     values, counts = np.unique(known, return_counts=True)
     if len(values) < 2:
@@ -84,7 +90,18 @@ def _by_content(reader: Reader, name: str, kind: str | None) -> Role:
     if placeholder is not None:
         column = replace(column, placeholder=placeholder)
         counts = counts[values != placeholder]
-    return _measurement(column, counts, len(numbers), forced=kind is not None)
+    role = _measurement(column, counts, len(numbers), forced=kind is not None)
+    return role if kind else replace(role, doubt=_may_be_dates(name, values))
+
+
+def _may_be_dates(name: str, values: np.ndarray) -> str | None:
+    """Only a name could tell a spreadsheet's dates from sums of money, so the user is asked."""
+    if len(values) < _ENOUGH_ROWS or not (days := recent_serials(values[0], values[-1])):
+        return None
+    return (
+        f"{name} is segmented on as a number, but in a spreadsheet its values would be the dates "
+        f"{days[0]} to {days[1]}. If they are dates, pass it in --describe."
+    )
 
 
 def _unusable(column: Column, reason: str) -> Role:

@@ -24,7 +24,7 @@ from gpuclust.segmentation.transactions import Log, as_date, read_log, summarise
 from gpuclust.storage.document import write_model
 from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel
 from gpuclust.tables.columns import words_of
-from gpuclust.tables.table import count
+from gpuclust.tables.text import count
 from gpuclust.tables.write import TABLE_SUFFIXES, check_output
 
 _ENOUGH_OF_WINDOW = 0.9
@@ -160,7 +160,13 @@ class SegmentModel:
         log, local = _read_log(reader, plan)
         if history is not None:
             earlier = self._reader(history, reader.reading)
-            log = log.after(_read_log(earlier, plan)[0])
+            past = _read_log(earlier, plan)[0]
+            if lost := log.lacks(past):
+                alerts.append(
+                    f"Left out {count(lost, 'transaction')} of the history that the new table "
+                    f"lacks: the history counts only before that table's first day, {log.span[0]}."
+                )
+            log = log.after(past)
             reader.notes += [f"In the history: {note}" for note in earlier.notes]
         first, last = log.span
         end = (

@@ -1,5 +1,6 @@
 """The output folder."""
 
+import warnings
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,15 +9,8 @@ from gpuclust.segmentation.profiles import profile_table
 from gpuclust.storage.document import read_model
 from gpuclust.tables.files import check_not_input, check_writable, nearest_existing, whole_folder
 
-CHARTS = ("sizes", "profiles", "outcomes", "map", "choice-of-k")
-FILES = (
-    "report.html",
-    "segments.csv",
-    "segments.xlsx",
-    "profiles.csv",
-    "model.json",
-    *(f"chart-{name}.png" for name in CHARTS),
-)
+_CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
+_FILES = ("report.html", "segments.csv", "segments.xlsx", "profiles.csv", "model.json", *_CHARTS)
 
 Result = TypeVar("Result", bound=Analysis)
 
@@ -25,42 +19,44 @@ def check_folder(folder: Path, source: Path | None) -> None:
     """Refuse a folder that cannot or must not be written, before any work is done."""
     check_writable(nearest_existing(folder))
     if source is not None:
-        for name in FILES:
+        for name in _FILES:
             check_not_input(folder / name, source)
 
 
 def keep_edited_names(result: Result, folder: Path) -> Result:
     """Adopt the names that were edited in the folder's model, if its segments are these."""
+    path, now = folder / "model.json", result.model.stored.segments
     try:
-        earlier = read_model(folder / "model.json")
-    except (OSError, ValueError):
+        earlier = read_model(path)
+    except OSError:
         return result
-    now = result.model.stored.segments
-    if earlier.kind != "segments" or [s.centre for s in earlier.segments] != [
-        s.centre for s in now
-    ]:
+    except ValueError as error:
+        warnings.warn(f"{error} It is replaced, with any names edited in it.", stacklevel=3)
         return result
-    pairs = enumerate(zip(earlier.segments, now, strict=True))
-    return result.renamed(
-        {
-            j: old.name
-            for j, (old, new) in pairs
-            if old.name != old.suggested and new.name == new.suggested
-        }
-    )
+    before = earlier.segments if earlier.kind == "segments" else []
+    edited = {j: old.name for j, old in enumerate(before) if old.name != old.suggested}
+    if [old.centre for old in before] == [new.centre for new in now]:
+        return result.renamed({j: edited[j] for j in edited if now[j].name == now[j].suggested})
+    if edited:
+        names = ", ".join(map(repr, edited.values()))
+        warnings.warn(f"The segments changed, so these names in {path} go: {names}.", stacklevel=3)
+    return result
 
 
 def write_folder(result: Analysis, folder: Path) -> None:
-    """Write every file or none. An earlier run's files go, so that the folder tells one story."""
+    """Write every file or none. An earlier run's charts go, so that the folder tells one story."""
     from gpuclust.segmentation.charts import draw_charts, render
     from gpuclust.segmentation.report import report
 
     check_folder(folder, result.path)
-    with whole_folder(folder, outdated=FILES) as draft:
+    with whole_folder(folder, outdated=_CHARTS) as draft:
         rows = result.rows
         rows.write(draft / "segments.csv")
         if result.data.source == "workbook":
             rows.write(draft / "segments.xlsx")
+        elif (book := folder / "segments.xlsx").exists():
+            # It may be segments.csv as the user saved it from a spreadsheet, with work added.
+            warnings.warn(f"{book} is not from this run, and is left as it is.", stacklevel=3)
         profiles = profile_table(result.names, result.segments, result.measures)
         rows.write(draft / "profiles.csv", profiles)
         result.model.save(draft / "model.json")

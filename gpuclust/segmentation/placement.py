@@ -7,7 +7,8 @@ import polars as pl
 
 from gpuclust.distance.neighbours import nearest
 from gpuclust.segmentation.prepare import Encoded
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 _ROWS_AT_ONCE = 500_000
 

@@ -11,7 +11,7 @@ from gpuclust.segmentation.measures import Groups, Measure, measure
 from gpuclust.segmentation.placement import Placement
 from gpuclust.segmentation.roles import Roles
 from gpuclust.segmentation.rules import Rule, find_rules
-from gpuclust.segmentation.transactions import day_of
+from gpuclust.tables.dates import day_of
 from gpuclust.tables.table import Table, unique_names
 
 BORDERLINE = 0.1  # the clarity below which a row is nearly as close to another segment

@@ -9,7 +9,8 @@ from gpuclust.segmentation.options import MOST_CATEGORIES
 from gpuclust.segmentation.roles import Roles
 from gpuclust.tables.columns import names_an_identifier
 from gpuclust.tables.numbers import holds_numbers
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 _MANY_REPEATS = 0.1
 

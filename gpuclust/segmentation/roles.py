@@ -49,6 +49,8 @@ def assign_roles(reader: Reader, options: Options, measured: Collection[str] = (
     else:
         roles = _with_categories(roles)
     _check_features(roles)
+    unasked = (role for role in roles if role.use == "feature" and role.name not in asked)
+    reader.notes += [role.doubt for role in unasked if role.doubt]
     return Roles(roles, _identifier(roles, asked), _value(reader, options, roles))
 
 

@@ -26,7 +26,7 @@ from gpuclust.segmentation.roles import Roles, assign_roles
 from gpuclust.segmentation.summary import summary
 from gpuclust.segmentation.transactions import MEASURES, plan_purchases, summarise
 from gpuclust.storage.schema import Purchases, Segment, SegmentsModel, width_of
-from gpuclust.tables.table import count
+from gpuclust.tables.text import count
 
 _SHOWN_ROWS = 3000
 

@@ -9,7 +9,7 @@ from gpuclust.segmentation.findings import findings, headline, steadiness, why_t
 from gpuclust.segmentation.model import Assignment, SegmentModel
 from gpuclust.segmentation.transactions import window_sentence
 from gpuclust.segmentation.wording import percent
-from gpuclust.tables.table import count
+from gpuclust.tables.text import count, printable
 
 ROLE_TITLES = {
     "feature": "Feature",
@@ -61,11 +61,6 @@ def role_groups(result: Analysis) -> list[tuple[str, str, list[str]]]:
             if role.use == use:
                 groups.setdefault((title, role.reason), []).append(role.name)
     return [(title, reason, names) for (title, reason), names in groups.items()]
-
-
-def printable(text: str) -> str:
-    """Text from the user's cells, without the characters that would steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _segment_lines(result: Analysis, segment: int) -> list[str]:

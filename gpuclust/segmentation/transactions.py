@@ -1,7 +1,7 @@
 """From a log of transactions to each customer's recency, frequency and monetary value."""
 
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,13 @@ from gpuclust.segmentation.columns import Reader, tidy
 from gpuclust.segmentation.options import Options
 from gpuclust.storage.schema import Purchases
 from gpuclust.tables.columns import folded
+from gpuclust.tables.dates import EPOCH, day_of
 from gpuclust.tables.numbers import is_missing
-from gpuclust.tables.table import Table, count, unique_names
+from gpuclust.tables.table import Table, unique_names
+from gpuclust.tables.text import count
 
 MEASURES = ("recency_days", "frequency", "monetary")
 
-_EPOCH = date(1970, 1, 1)
 _STEADY = 0.95  # of the customers with several rows must have one value in a column to keep it
 _DECIMALS = 6  # rounds away the last bits of a sum, which depend on the order of the rows
 
@@ -43,10 +44,10 @@ class Log:
         before = before.with_columns(row=pl.lit(None, dtype=self.lines["row"].dtype))
         return replace(self, lines=pl.concat([before, self.lines]))
 
-
-def day_of(days: float) -> date:
-    """The date so many days from 1970."""
-    return _EPOCH + timedelta(days=int(days))
+    def lacks(self, earlier: "Log") -> int:
+        """How many transactions of the earlier log are lost by `after`, since this one has none."""
+        since = earlier.lines.filter(pl.col("day") >= self.lines["day"].min())
+        return since.join(self.lines, on=["customer", "day"], how="anti").height
 
 
 def as_date(given: date | str) -> date:
@@ -140,7 +141,7 @@ def summarise(log: Log, plan: Purchases, as_of: date, notes: list[str]) -> Table
 
     A purchase is an invoice, or else a day, whose amounts add up to more than zero.
     """
-    end = (as_of - _EPOCH).days
+    end = (as_of - EPOCH).days
     lines = log.lines.filter(pl.col("day") <= end)
     inside = pl.col("day") > end - plan.window_days
     window = lines.filter(inside)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.selection.text import figures_like, grid
+from gpuclust.tables.text import figures_like, grid
 
 
 @dataclass(frozen=True, repr=False, eq=False)

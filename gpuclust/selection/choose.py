@@ -9,10 +9,9 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array, like, to_host
 from gpuclust.backend.settings import check_count, config
-from gpuclust.data.checks import as_rows
+from gpuclust.data.checks import as_rows, is_sparse
 from gpuclust.data.opening import opened, recognised
 from gpuclust.data.sources import ArraySource, RowSource
-from gpuclust.data.sparse import is_sparse
 from gpuclust.kmeans.fit import Fit
 from gpuclust.scores.labelling import as_random
 from gpuclust.scores.squares import sum_of_squares

@@ -11,6 +11,7 @@ from gpuclust.selection.elbows import SHARP
 from gpuclust.selection.levels import Level
 from gpuclust.selection.structure import MOST_ROWS, explained_by_chance, shuffled, uniform
 from gpuclust.selection.sweep import some_rows
+from gpuclust.tables.text import count
 
 _OUTLYING = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
 _COPIES = 20
@@ -113,4 +114,4 @@ def _lead(result: Trial) -> str:
 
 
 def _rows(left_out: np.ndarray) -> str:
-    return f"{left_out.sum():,} outlying row{'s' * int(left_out.sum() != 1)}"
+    return count(int(left_out.sum()), "outlying row")

@@ -8,7 +8,8 @@ import polars as pl
 
 from gpuclust.tables.layout import Layout
 from gpuclust.tables.numbers import evident_mark, is_number, parse
-from gpuclust.tables.table import Table, count, unique_names
+from gpuclust.tables.table import Table, unique_names
+from gpuclust.tables.text import count
 
 _TOTAL = re.compile(
     r"((grand |overall )?totals?|total g[eé]n[eé]ral|totale|totaal|sum|summe"

@@ -8,7 +8,9 @@ from difflib import get_close_matches
 import numpy as np
 import polars as pl
 
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.dates import recent_serials
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 _POSITIONS = re.compile(r"([0-9]+)(?:\s*(-)\s*([0-9]*))?")
 
@@ -19,7 +21,8 @@ _IDENTIFIER = re.compile(
     r"|patient|student|sample|record|transaction|serial|phone|row) ?(id|key|no|nr|num|number)$"
     r"|^(|index|idx|row|row ?names?|unnamed 0|index level 0)$|(编号|序号|[^a-z ]id)$"
 )
-_EARLIER_LABELS = re.compile(r"(cluster|(previous )?segment)( [0-9]+)?")
+_EARLIER_RESULT = re.compile(r"(cluster|(previous )?segment( name)?|segment clarity)( [0-9]+)?")
+_DATE = re.compile(r"(?<!\bto )\bdate\b")
 _FEWEST_ROW_NUMBERS = 10
 
 
@@ -67,6 +70,11 @@ def names_an_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.search(words_of(name)))
 
 
+def names_an_earlier_result(name: str) -> bool:
+    """Whether a column is called like one that gpuclust adds to a table."""
+    return bool(_EARLIER_RESULT.fullmatch(words_of(name)))
+
+
 def folded(name: str) -> str:
     """A name without its letter case, extra spaces and full-width forms."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -85,10 +93,11 @@ def reason_to_leave_out(table: Table, position: int, values: pl.Series) -> str |
     numbers = values.drop_nulls().to_numpy()
     if not len(numbers):
         return "empty"
-    if not np.array_equal(numbers, np.round(numbers)):
-        return None
-    if typed is not None and (reason := _reason_by_name(typed, numbers)):
+    whole = np.array_equal(numbers, np.round(numbers))
+    if typed is not None and (reason := _reason_by_name(typed, numbers, whole)):
         return reason
+    if not whole:
+        return None
     if len(numbers) >= _FEWEST_ROW_NUMBERS and (np.diff(numbers) == 1).all():
         return "row numbers"
     cells = table.cells[:, position]
@@ -97,12 +106,14 @@ def reason_to_leave_out(table: Table, position: int, values: pl.Series) -> str |
     return None
 
 
-def _reason_by_name(typed: str, numbers: np.ndarray) -> str | None:
+def _reason_by_name(typed: str, numbers: np.ndarray, whole: bool) -> str | None:
     name = words_of(typed)
-    if names_an_identifier(typed):
+    if whole and names_an_identifier(typed):
         return "identifier"
-    if _EARLIER_LABELS.fullmatch(name):
+    if names_an_earlier_result(typed) and (whole or "clarity" in name):
         return "earlier cluster labels"
-    if re.search(r"\bdate\b", name) and 19000101 <= numbers.min() <= numbers.max() <= 21001231:
-        return "dates"
-    return None
+    if not _DATE.search(name):
+        return None
+    low, high = numbers.min(), numbers.max()
+    spelled = whole and 19000101 <= low <= high <= 21001231
+    return "dates" if spelled or recent_serials(low, high) else None

@@ -1,7 +1,10 @@
 """Dates as people write them. The order of day and month is settled once for a whole column."""
 
+from datetime import date, timedelta
+
 import polars as pl
 
+EPOCH = date(1970, 1, 1)
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 _SAMPLE_CELLS = 1000
@@ -26,6 +29,19 @@ _IN_ORDER = {
 }
 _SERIAL_OF_1970 = 25569  # a spreadsheet counts days from 1899-12-30
 _SERIALS = (20_000, 80_000)  # the years 1954 to 2119
+_RECENT_SERIALS = (32_874, 51_136)
+
+
+def day_of(days: float) -> date:
+    """The date so many days from 1970."""
+    return EPOCH + timedelta(days=int(days))
+
+
+def recent_serials(low: float, high: float) -> tuple[date, date] | None:
+    """The days that these numbers are in a spreadsheet, if both are from 1990 to 2039."""
+    if not _RECENT_SERIALS[0] <= low <= high < _RECENT_SERIALS[1]:
+        return None
+    return day_of(low - _SERIAL_OF_1970), day_of(high - _SERIAL_OF_1970)
 
 
 def holds_dates(cells: pl.Series) -> bool:

@@ -14,7 +14,8 @@ import polars as pl
 from gpuclust.tables.body import is_empty, table_below
 from gpuclust.tables.compact import compacted, joined
 from gpuclust.tables.layout import Layout, find_layout
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 _PLAIN_PIECES = 16  # a text of more pieces than this is held compactly
 _PIECE = 2**24  # characters parsed at once, so that the whole text is never held beside its cells

@@ -8,7 +8,8 @@ import polars as pl
 
 from gpuclust.tables.columns import find_columns, reason_to_leave_out
 from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+NPY, PARQUET = (".npy",), (".parquet", ".pq")
 
 
 def check_writable(folder: Path) -> None:
@@ -31,6 +34,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(_draft_name())
     try:
         with draft.open("xb") as file:
+            _keep_permissions(path, draft)
             yield file
         draft.replace(path)
     finally:
@@ -69,6 +73,8 @@ def _exchange(folder: Path, new: Path, old: Path, outdated: Iterable[str]) -> No
     replaced = [name for name in sorted({*written, *outdated}) if (folder / name).is_file()]
     moves = [(folder / name, old / name) for name in replaced]
     moves += [(new / name, folder / name) for name in written]
+    for name in written:
+        _keep_permissions(folder / name, new / name)
     done = []
     try:
         for origin, target in moves:
@@ -78,6 +84,12 @@ def _exchange(folder: Path, new: Path, old: Path, outdated: Iterable[str]) -> No
         for origin, target in reversed(done):
             target.replace(origin)
         raise
+
+
+def _keep_permissions(earlier: Path, draft: Path) -> None:
+    """A file that was made private stays so when it is replaced."""
+    with suppress(OSError):  # there is no earlier file, or the disk has no permissions
+        draft.chmod(stat.S_IMODE(earlier.stat().st_mode) | stat.S_IWUSR)
 
 
 def _draft_name() -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gpuclust.tables.delimited import read_delimited
+from gpuclust.tables.files import NPY, PARQUET
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.workbook import SUFFIXES, read_workbook
 
@@ -43,9 +44,9 @@ def read_table(
     try:
         if suffix in SUFFIXES:
             table = read_workbook(path, sheet, header_row)
-        elif suffix == ".npy":
+        elif suffix in NPY:
             table = _read_array(path)
-        elif suffix in (".parquet", ".pq"):
+        elif suffix in PARQUET:
             table = _read_parquet(path)
         else:
             table = read_delimited(path, separator, header_row, encoding)

@@ -45,8 +45,3 @@ def unique_names(header: Iterable[str]) -> list[str]:
             name = f"{stem}_{repeat}"
         names[name] = None
     return list(names)
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun: "1 row", "2,500 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

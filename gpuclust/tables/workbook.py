@@ -13,7 +13,8 @@ from gpuclust.backend.optional import require
 from gpuclust.tables.body import table_below
 from gpuclust.tables.layout import SAMPLE_ROWS, layout_of_rows
 from gpuclust.tables.numbers import evident_mark
-from gpuclust.tables.table import Table, count
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

@@ -52,7 +52,7 @@ def test_on_a_cluster(run, folder, X, tmp_path):
         X[299, 1] = np.inf
         np.save(tmp_path / "x.npy", X)
         message = run("kmeans", tmp_path / "x.npy", *on_it, status=1).stderr
-    assert "x.npy contains infinity at row 299, column 1" in message
+    assert "x.npy contains infinity at row 300, column 2" in message
 
 
 def test_a_large_table_gives_the_clusters_of_a_small_one(run, X, tmp_path, monkeypatch):
@@ -60,7 +60,8 @@ def test_a_large_table_gives_the_clusters_of_a_small_one(run, X, tmp_path, monke
     table.with_columns(cluster=1).write_parquet(file := tmp_path / "in.parquet")
     np.save(tmp_path / "in.npy", X)
     monkeypatch.setattr(large, "_LARGE", 100)
-    run("kmeans", file, "-k", 3, "-o", tmp_path / "out.parquet")
+    printed = run("kmeans", file, "-k", 3, "-o", tmp_path / "out.parquet").stdout
+    assert "Left out (identifier): customer_id" in printed
     written = pl.read_parquet(tmp_path / "out.parquet")
     assert written.columns == ["customer_id", "cluster", "cluster_2", "distance"]
     assert np.array_equal(written["cluster_2"], expected(X).labels_)
@@ -96,3 +97,28 @@ def test_a_saved_model_finds_its_columns_in_a_folder(run, X, tmp_path):
     table.select(*"zyxw", other=1.5).write_parquet(folder / "0.parquet")
     run("assign", tmp_path / "model.json", folder, "-o", tmp_path / "out.npy")
     assert np.array_equal(np.load(tmp_path / "out.npy"), model.labels_)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_bad_cell_has_one_place_however_the_file_is_read(run, X, tmp_path, monkeypatch, gap):
+    table = pl.DataFrame(X, schema=list("wxyz"))
+    expected(table).save(model := tmp_path / "model.json")
+    table[6, "y"] = gap
+    table.with_row_index("id").write_parquet(file := tmp_path / "in.parquet")
+    for cells in (large._LARGE, 100):
+        monkeypatch.setattr(large, "_LARGE", cells)
+        for command in (["kmeans", file, "-k", 3], ["assign", model, file]):
+            assert "row 7, column 'y'" in run(*command, status=1).stderr.lower()
+
+
+def test_a_long_vector_is_one_column(run, X, tmp_path, monkeypatch):
+    np.save(tmp_path / "in.npy", X[:, 0])
+    monkeypatch.setattr(large, "_LARGE", 100)
+    assert "Columns used (1)" in run("kmeans", tmp_path / "in.npy", "-k", 2).stdout
+
+
+def test_assign_names_the_row_of_the_file(run, X, tmp_path):
+    gpuclust.KMeans(2, metric="cosine").fit(X[:, :2]).save(tmp_path / "model.json")
+    (tmp_path / "in.csv").write_text("a,b\n1.5,2.5\n0,0\n")
+    refusal = run("assign", tmp_path / "model.json", tmp_path / "in.csv", status=1)
+    assert "Row 3 is all zeros" in refusal.stderr

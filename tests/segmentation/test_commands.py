@@ -78,6 +78,20 @@ def test_a_workbook_gets_a_workbook_and_cells_stay_text(run, tmp_path):
         assert not any(cell.startswith(("=", "@")) for row in csv.reader(lines) for cell in row)
 
 
+def test_a_workbook_that_the_user_saved_in_the_folder_stays(result, tmp_path):
+    (tmp_path / "segments.xlsx").write_text("pivot tables")
+    with pytest.warns(UserWarning, match="not from this run"):
+        result.save(tmp_path)
+    assert (tmp_path / "segments.xlsx").read_text() == "pivot tables"
+
+
+def test_edited_names_never_go_without_a_word(run, file, result, tmp_path):
+    result.model.renamed({0: "Regulars"}).save(tmp_path / "model.json")
+    assert "go: 'Regulars'" in run("segment", file, "-k", 2, "-o", tmp_path).stderr
+    (tmp_path / "model.json").write_text("{")
+    assert "not valid JSON" in run("segment", file, "-k", 2, "-o", tmp_path).stderr
+
+
 def test_no_input_is_ever_overwritten(run, file, result, tmp_path):
     named = file.rename(tmp_path / "segments.csv")
     before = named.read_bytes()

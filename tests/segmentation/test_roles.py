@@ -67,6 +67,13 @@ def test_categories_are_features_when_numbers_are_scarce():
     assert roles == {"region": "feature", "churn": "outcome"}
 
 
+def test_numbers_that_may_be_dates_get_a_note_unless_their_role_is_given():
+    table = table_of_frame(customers().with_columns(alta=45_292 + np.arange(N) % 31))
+    for options, noted in (({}, 1), ({"describe": "alta"}, 0), ({"features": "alta"}, 0)):
+        assign_roles(reader := Reader(table, Reading()), Options(**options))
+        assert sum("dates 2024-01-01 to 2024-01-31" in note for note in reader.notes) == noted
+
+
 def test_an_earlier_output_segments_as_its_input_did(result):
     assert np.array_equal(gpuclust.segment(result.table).labels, result.labels)
 

@@ -104,6 +104,16 @@ def test_next_month_uses_a_window_of_the_same_length_and_shows_moves():
     assert "--history" in first.model.assign(month).warnings[0]
 
 
+def test_history_that_a_late_booking_pushes_out_is_reported():
+    log = purchases()
+    model = gpuclust.segment(log, **LOG_COLUMNS).model
+    late = pl.DataFrame({"customer": "new", "day": [date(2023, 6, 1), date(2024, 2, 5)]})
+    lost = log.filter(pl.col("day") >= date(2023, 6, 1))
+    found = model.assign(late.with_columns(amount=9.5), history=log).warnings
+    assert f"Left out {lost.height:,} transactions of the history" in found[0]
+    assert not any("history" in warning for warning in model.assign(lost, history=log).warnings)
+
+
 def test_the_training_log_is_assigned_at_the_training_date():
     first = gpuclust.segment(purchases(), **LOG_COLUMNS, as_of="2023-10-01")
     assert first.model.assign(purchases()).table.equals(first.table)

@@ -81,6 +81,8 @@ def test_other_cells_settle_the_mark(table_of, text, first):
         ("branch", [f"{n:04}" for n in SCATTERED], "codes with leading zeros"),
         ("order date", [20240100 + n % 28 for n in SCATTERED], "dates"),
         ("cluster", [n % 3 for n in SCATTERED], "earlier cluster labels"),
+        ("order date", [45_000.5 + n for n in SCATTERED], "dates"),
+        ("segment_clarity", [n / 100 for n in SCATTERED], "earlier cluster labels"),
         ("notes", [""] * 12, "empty"),
         ("day", ["2024-01-02"] * 12, "not numbers"),
     ],

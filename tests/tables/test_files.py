@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from gpuclust.tables.files import whole_folder
+from gpuclust.tables.files import whole_file, whole_folder
 
 
 def contents(folder):
@@ -34,3 +36,14 @@ def test_a_move_that_fails_undoes_the_others(tmp_path):
     with pytest.raises((IsADirectoryError, PermissionError)):
         write(tmp_path, "abc")
     assert contents(tmp_path) == {"a": "old", "c": False}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    for name in "ab":
+        (tmp_path / name).touch(0o600)
+    write(tmp_path, "a")
+    with whole_file(tmp_path / "b") as file:
+        file.write(b"new")
+    assert contents(tmp_path) == {"a": "new", "b": "new"}
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from gpuclust.cli.commands.segment import as_of_option, date_order_option
-from gpuclust.cli.messages import plain_messages
-from gpuclust.cli.options import backend_option, reading_options
+from gpuclust.cli.messages import counted_from_one, file_rows, plain_messages, tell
+from gpuclust.cli.options import as_of_option, backend_option, date_order_option, reading_options
+from gpuclust.tables.text import count, grid, printable
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOR_SEGMENTS = ("previous", "history", "as_of", "allow_missing", "date_order")
@@ -62,12 +62,11 @@ def command(
 
 
 def _to_segments(model: Any, file: Path, output: Path | None, **options: Any) -> None:
-    from gpuclust.segmentation.summary import assignment_summary, printable
+    from gpuclust.segmentation.summary import assignment_summary
 
     assignment = model.assign(file, **options)
-    for kind, messages in (("Note", assignment.notes), ("Warning", assignment.warnings)):
-        for message in messages:
-            click.echo(f"{kind}: {printable(message)}", err=True)
+    tell("Note", assignment.notes)
+    tell("Warning", assignment.warnings)
     if output:
         assignment.save(output)
     click.echo(assignment_summary(model, assignment))
@@ -81,7 +80,6 @@ def _to_clusters(
     import numpy as np
 
     from gpuclust.cli.large import in_blocks
-    from gpuclust.cli.report import grid
 
     # The columns are matched here, so the estimator need not look for their names.
     model = copy(model).set_params(backend="auto")
@@ -102,32 +100,23 @@ def _label_blocks(model: Any, file: Path, output: Path | None, columns: Any) -> 
 
     rows = open_rows(file, columns, output)
     _check_width(model, rows.shape[1], "")
-    rows.names = None
-    labels = model.predict(rows)
-    if output:
-        write_results(output, rows, labels, lambda: model.distances(rows))
+    with counted_from_one(rows.names):
+        rows.names = None
+        labels = model.predict(rows)
+        if output:
+            write_results(output, rows, labels, lambda: model.distances(rows))
     return labels
 
 
-def _label_table(
-    model: Any,
-    file: Path,
-    output: Path | None,
-    columns: Any,
-    skip_incomplete: bool,
-    decimal: str | None,
-    **reading: Any,
-) -> Any:
-    from gpuclust.segmentation.summary import printable
-    from gpuclust.tables import read_table, select_features, write_labels
+def _label_table(model: Any, file: Path, output: Path | None, columns: Any, **options: Any) -> Any:
+    from gpuclust.cli.job import read_features
+    from gpuclust.tables import write_labels
 
-    table = read_table(file, **reading)
-    for note in table.notes:
-        click.echo(f"Note: {note}", err=True)
-    features = select_features(table, columns, decimal=decimal, skip_incomplete=skip_incomplete)
+    table, features = read_features(file, columns, **options)
     used = printable(", ".join(features.columns))
     _check_width(model, len(features.columns), f" ({used[:200]})")
-    labels = model.predict(features.values)
+    with file_rows(table.row_numbers[features.used_rows]):
+        labels = model.predict(features.values)
     if output:
         write_labels(output, table, labels, features.used_rows)
     click.echo(f"Rows used: {len(labels):,} of {table.cells.height:,}\nColumns used: {used}")
@@ -135,8 +124,6 @@ def _label_table(
 
 
 def _check_width(model: Any, width: int, names: str) -> None:
-    from gpuclust.tables.table import count
-
     if width != model.n_features_in_:
         raise ValueError(
             f"The model takes {count(model.n_features_in_, 'column')}, not {width}{names}. "

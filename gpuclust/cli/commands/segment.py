@@ -1,23 +1,17 @@
 """`gpuclust segment`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gpuclust.cli.messages import plain_messages
-from gpuclust.cli.options import backend_option, reading_options
-
-date_order_option = click.option(
-    "--date-order",
-    type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
-    help="The order of day, month and year in dates such as 03/04/2024. [default: found]",
-)
-as_of_option = click.option(
-    "--as-of",
-    metavar="YYYY-MM-DD",
-    help="Transactions: the day at which recency is measured. [default: the last in FILE]",
+from gpuclust.cli.messages import plain_messages, tell
+from gpuclust.cli.options import (
+    as_of_option,
+    backend_option,
+    date_order_option,
+    reading_options,
+    together,
 )
 
 _COLUMN_OPTIONS = (
@@ -39,12 +33,9 @@ _COLUMN_OPTIONS = (
         "Transactions: what tells purchases apart. [default: found, or the day]",
     ),
 )
-
-
-def _column_options(function: Callable[..., None]) -> Callable[..., None]:
-    for name, metavar, text in reversed(_COLUMN_OPTIONS):
-        function = click.option(name, metavar=metavar, help=text)(function)
-    return function
+_column_options = together(
+    *(click.option(name, metavar=kind, help=text) for name, kind, text in _COLUMN_OPTIONS)
+)
 
 
 @click.command("segment")
@@ -97,7 +88,6 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
     from gpuclust.cli.methods import settings
     from gpuclust.segmentation.output import check_folder
     from gpuclust.segmentation.run import segment
-    from gpuclust.segmentation.summary import printable
 
     if output:
         check_folder(output, file)
@@ -105,8 +95,7 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
         result = segment(
             file, **{name: given for name, given in options.items() if given is not None}
         )
-    for note in result.notes:
-        click.echo(f"Note: {printable(note)}", err=True)
+    tell("Note", result.notes)
     if output:
         result = result.save(output)
     click.echo(result)

@@ -1,7 +1,17 @@
-"""Numbers and tables as plain text."""
+"""Numbers, names and tables as plain text."""
 
 from collections.abc import Callable, Sequence
 from math import floor, log10
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun: "1 row", "2,500 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Text from a file, without the characters that would steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def grid(rows: Sequence[Sequence[str]]) -> str:
