@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from gpuclust import KMeans
 
-Result = tuple[np.ndarray, int]
+Result = tuple[Any, ...]  # centres, iterations, and then a note if it chose its seeds
 
 
 def estimator(module: str, X: np.ndarray, k: int, **options: Any) -> Result:
@@ -41,7 +41,7 @@ def superkmeans(X: np.ndarray, k: int, iterations: int) -> Result:
     model = kind(k, X.shape[1], iters=iterations, early_termination=False, **whole)
     centres = model.train(X)
     model.assign_training_points(X, centres)
-    return centres, len(model.iteration_stats)
+    return centres, len(model.iteration_stats), "its own"
 
 
 def objective(X: np.ndarray, centres: np.ndarray) -> float:
@@ -58,5 +58,11 @@ def objective(X: np.ndarray, centres: np.ndarray) -> float:
     return float(total)
 
 
-def score(X: np.ndarray, result: Result) -> dict[str, float]:
-    return {"objective": objective(X, result[0]), "iterations": result[1]}
+def score(X: np.ndarray, result: Result) -> dict[str, Any]:
+    return dict(
+        zip(
+            ("objective", "iterations", "seeds"),
+            (objective(X, result[0]), *result[1:]),
+            strict=False,
+        )
+    )

@@ -8,7 +8,7 @@ from gpuclust.bench.families import FAMILIES, generate
 
 def _agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
     """Float32 peers drift from the exact iterates, and superkmeans starts elsewhere."""
-    return close(ours["objective"], theirs["objective"], 0.02)
+    return close(ours["objective"], theirs["objective"], 0.1 if "seeds" in theirs else 0.02)
 
 
 def _lloyd(n: int, d: int, dtype: str, k: int, target: float, exact_only: bool = False) -> Case:

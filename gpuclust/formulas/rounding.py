@@ -50,9 +50,16 @@ LEAST_NORM = 2.0**-50  # shorter vectors count as this long, as float32 cannot s
 
 
 def whole_score_error(d: int, scale: float) -> ScoreError:
-    """Describe a screen of vectors that are scaled to `WHOLE_NORM` and rounded to integers."""
-    stored = 0.51 * d**0.5 / WHOLE_NORM + 4 * UNIT32
-    return score_error(d, scale, stored, summed=8 * UNIT32 / (d + 4))  # the sum itself is exact
+    """The float32 steps around a screen in integers, whose own sum is exact."""
+    return score_error(d, scale, 4 * UNIT32, summed=8 * UNIT32 / (d + 4))
+
+
+def whole_margin(row_norm: Any, reach: Any, row_loss: Any, centre_loss: Any) -> Any:
+    """What rounding to integers adds to `score_margin`.
+
+    A loss is the norm of what a vector of norm `WHOLE_NORM` loses, for centres the largest.
+    """
+    return (4.1 / WHOLE_NORM) * (row_loss + centre_loss) * row_norm * reach
 
 
 def contender_norm(row_norm: Any, least_centre_norm: Any) -> Any:

@@ -18,6 +18,8 @@ ROWS_PER_CENTRE = 16
 STREAMED_PER_CENTRE = 4000  # rows; by then a mean is good to a few percent of its cluster's spread
 _FREE_WORK = 6e9  # coordinate comparisons that any fit may spend on breathing
 _BREATHING_EPOCHS = 8  # what larger fits may spend, in passes over all rows
+_SPARE_FROM = 32  # rows per sampled row, from which three tries on the sample cost little
+_THIN_BATCH, _THIN_STEPS = 32, 24  # rows per centre, and batches
 _MOST_PASSES = 600
 
 Seeds: TypeAlias = Array | int  # a number asks for that many
@@ -47,7 +49,9 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
     k = max(own if isinstance(own, int) else len(own) for own in seeds)
     sample = drawn_sample(space, max(SAMPLE_ROWS, ROWS_PER_CENTRE * k), random)
     n = sample.stands_for
-    trials = breathed(sample, seeds, _BREATHING_EPOCHS * n, random)
+    spare = len(seeds) == 1 and isinstance(seeds[0], int) and n >= _SPARE_FROM * len(sample.weights)
+    trials = breathed(sample, list(seeds) * (3 if spare else 1), _BREATHING_EPOCHS * n, random)
+    trials = [min(trials, key=lambda trial: trial.cost)] if spare else trials
     if len(sample.weights) == n:
         euclidean = space.geometry is GEOMETRIES["euclidean"]
         return [hartigan(sample, trial) if euclidean else trial.centres for trial in trials]
@@ -57,12 +61,20 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
         return [trial.centres for trial in breathed(fuller, sets, _BREATHING_EPOCHS * n, random)]
     if not space.geometry.from_sums:
         return sets
-    # Reviving a centre for the few rows of a batch could undo what breathing found, so that is
-    # left to samples so thin that a centre may serve one row alone.
-    thin = len(sample.weights) < 4 * ROWS_PER_CENTRE * k
-    return [
-        streamed(space, own, min(n, STREAMED_PER_CENTRE * len(own)), random, revive=thin).stored(
-            space
-        )
-        for own in sets
-    ]
+    return [_sharpened(space, own, sample, random) for own in sets]
+
+
+def _sharpened(
+    space: Space, centres: Array, sample: Sample, random: np.random.RandomState
+) -> Array:
+    """The centres after mini-batches of all rows.
+
+    On a thin sample of wide rows many centres end up serving one row each. Only then are centres
+    revived, which could otherwise undo what breathing found, in batches that can feed them all.
+    """
+    k = len(centres)
+    rows = min(sample.stands_for, STREAMED_PER_CENTRE * k)
+    if len(sample.weights) >= k * max(4 * ROWS_PER_CENTRE, centres.shape[1]):
+        return streamed(space, centres, rows, random, revive=False).stored(space)
+    size = _THIN_BATCH * k
+    return streamed(space, centres, max(rows, _THIN_STEPS * size), random, size).stored(space)

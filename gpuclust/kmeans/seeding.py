@@ -53,8 +53,9 @@ def plusplus_rows(
 
 def _reset(block: Block, sets: int, value: float) -> None:
     n = len(block.X)
-    closest = block.state["closest"] = block.xp.zeros((sets, -(-n // _CHUNK) * _CHUNK))
-    closest[:, :n] = value
+    if "closest" not in block.state:
+        block.state["closest"] = block.xp.zeros((sets, -(-n // _CHUNK) * _CHUNK))
+    block.state["closest"][:, :n] = value
 
 
 def _forget(block: Block) -> None:

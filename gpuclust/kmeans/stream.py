@@ -22,7 +22,7 @@ from gpuclust.kmeans.sums import Sums, moved_sums
 # Measured on 500k x 96, k=1024: the loss varies by under 0.1% from 40 to 120 steps.
 _STEPS, _FIRST_STEP = 80, 0.5
 _REVIVE_EVERY, _REVIVE_UNTIL = 3, 0.6  # steps; the share of the run
-_IDLE = 0.3  # of the median cost of losing a centre
+_IDLE = 0.6  # of the cost of losing a typical row's centre
 _SPLIT = 0.1  # of the way to a cluster's farthest row
 _TAKEN_BYTES = 32 << 20  # rows are fetched this many at a time, whatever the source
 
@@ -90,7 +90,7 @@ class Averages:
         nearest, squares = (to_host(array)[:, 0] for array in found)
         use = squares * rates * rates[nearest] / np.maximum(rates + rates[nearest], 1e-300)
         yields = (rates < rates[nearest]) | ((rates == rates[nearest]) & (np.arange(k) > nearest))
-        idle = np.flatnonzero(yields & (use < _IDLE * np.median(use)))
+        idle = np.flatnonzero(yields & (use < _IDLE * (use @ rates)))
         idle = idle[use[idle].argsort(kind="stable")]
         return idle, use[idle]
 

@@ -87,3 +87,11 @@ def test_one_centre_per_true_cluster_of_the_benchmark_sets(shared_data, name):
     )
     truth = np.array([X[labels == c].mean(axis=0) for c in np.unique(labels)])
     assert one_centre_each(truth, KMeans(len(truth), random_state=0).fit(X).cluster_centers_)
+
+
+def test_a_thin_sample_of_wide_noise_leaves_no_crowd_of_idle_centres(rng, monkeypatch):
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", 1)
+    X = rng.normal(size=(10_000, 128))
+    model = KMeans(100, random_state=0).fit(X)
+    assert (model.cluster_sizes_ < 5).sum() < 5
+    assert model.inertia_ < KMeans(100, algorithm="lloyd", random_state=0).fit(X).inertia_

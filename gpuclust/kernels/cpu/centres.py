@@ -125,7 +125,7 @@ def _label(
     (n, d), (sets, k, _), whole = X.shape, centres.shape, dtype == "int32"
     lines = (d + 1) // 2 if whole else d
     factors = np.zeros((sets, k, 2 * lines), "int16") if whole else np.empty(centres.shape, dtype)
-    rest = np.empty((sets, 2, k + SWEEP), "float32"), np.empty((sets, 2), "float32")
+    rest = np.empty((sets, 2, k + SWEEP), "float32"), np.empty((sets, 3), "float32")
     pack_centres(centres, sizes, frame.origin, frame.scale, (factors, *rest))
     error = (rounding.whole_score_error if whole else rounding.score_error)(d, frame.scale)
     labels = np.empty((sets, n), dtype="int32")
@@ -133,7 +133,7 @@ def _label(
     chunk = max(_CHUNK_BYTES // (4 * (lines + 1) * LANES32), 1) * LANES32
     kept = None if packed is None else packed.get(dtype)
     tiles = (
-        new_tiles((-(-n // LANES32), lines + 1), dtype)
+        new_tiles((-(-n // LANES32), lines + 1 + whole), dtype)
         if kept is None and packed is not None
         else kept
     )
@@ -143,7 +143,7 @@ def _label(
             _screen_rows(kept[start // LANES32 :], *fixed, (start, stop, chunk))
         else:
             scratch = new_tiles((d + 1,), "float32")
-            room = new_tiles((-(-min(chunk, stop - start) // LANES32), lines + 1), dtype)
+            room = new_tiles((-(-min(chunk, stop - start) // LANES32), lines + 1 + whole), dtype)
             step = chunk if tiles is None else stop - start
             for first in range(start, stop, step):
                 own = room if tiles is None else tiles[first // LANES32 :]

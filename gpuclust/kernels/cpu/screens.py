@@ -1,7 +1,8 @@
 """The two screens for the nearest centre: float32, and 16-bit integers at twice its speed.
 
 A packed tile has a line per column (per pair of columns, as integers), then the rows' norms.
-An integer row is its direction times `WHOLE_NORM`, rounded, so the products sum without error.
+An integer row is its direction times `WHOLE_NORM`, rounded, so the products sum without error; a
+last line holds the norm of what that rounding lost.
 """
 
 from typing import Any
@@ -29,23 +30,27 @@ def _row_norms(tile: Memory, d: Value) -> Value:
 
 @traced
 def _pack_tile(packed: Memory, scratch: Memory, X: Memory, start: Value, frame: Any) -> None:
-    d, last = X.shape[1], packed.shape[0] - 1
-    floats = packed if packed.element == F32 else scratch
+    d, floats = X.shape[1], packed if packed.element == F32 else scratch
     load_tile(floats, X, None, start, X.shape[0], frame)
     norms = _row_norms(floats, d)
     if packed.element == F32:
-        packed[last] = norms
+        packed[d] = norms
         return
-    norms = ops.maximum(norms, rounding.LEAST_NORM)
-    factor, packed[last] = WHOLE_NORM / norms, ops.reinterpret(norms, I32)
-    floats[d] = ops.cast(0, F32, LANES32)
+    norms, lines = ops.maximum(norms, rounding.LEAST_NORM), packed.shape[0] - 2
+    factor, floats[d] = WHOLE_NORM / norms, ops.cast(0, F32, LANES32)
 
-    def two_columns(j: Value, _: Any) -> list[Value]:
-        low, high = (ops.floor(floats.load(2 * j + i, LANES32) * factor + 0.5) for i in (0, 1))
+    def two_columns(j: Value, lost: list[Value]) -> list[Value]:
+        exact = [floats.load(2 * j + i, LANES32) * factor for i in (0, 1)]
+        low, high = (ops.floor(value + 0.5) for value in exact)
         packed[j] = (ops.cast(low, I32) & 0xFFFF) | ops.cast(high, I32) * 0x10000
-        return []
+        return [lost[0] + (_square(exact[0] - low) + _square(exact[1] - high))]
 
-    ops.fold(0, last, 1, [], two_columns)
+    (lost,) = ops.fold(0, lines, 1, [ops.cast(0, F32, LANES32)], two_columns)
+    packed[lines], packed[lines + 1] = (ops.reinterpret(v, I32) for v in (norms, ops.sqrt(lost)))
+
+
+def _square(value: Value) -> Value:
+    return value * value
 
 
 @loop
@@ -57,8 +62,8 @@ def pack_rows(X: Any, origin: Any, scale: float, tiles: Any, scratch: Any) -> No
 @traced
 def _store_factors(
     centres: Memory, c: Value, frame: Any, factors: Memory, squares: Memory
-) -> Value:
-    """Store a centre as the screen multiplies it, its square and its unit. Returns its norm."""
+) -> tuple[Value, Value]:
+    """Store a centre as the screen multiplies it, its square and its unit. Gives its norm and loss."""
     d, (origin, scale) = centres.shape[1], frame
 
     def framed(j: Value) -> tuple[Value, Value]:
@@ -73,29 +78,30 @@ def _store_factors(
     norm, whole = ops.sqrt(square), factors.element != F32
     norm = ops.maximum(norm, rounding.LEAST_NORM) if whole else norm
 
-    def store(j: Value, _: Any) -> list[Value]:
+    def store(j: Value, lost: list[Value]) -> list[Value]:
         value, live = framed(j)
-        value = ops.floor(value * (WHOLE_NORM / norm) + 0.5) if whole else -2 * value
-        factors.store((c, j), value, live)
-        return []
+        exact = value * (WHOLE_NORM / norm if whole else -2)
+        factor = ops.floor(exact + 0.5) if whole else exact
+        factors.store((c, j), factor, live)
+        return [lost[0] + _square(exact - factor)]
 
-    ops.fold(0, d, 8, [], store)
+    (lost,) = ops.fold(0, d, 8, [ops.cast(0, ops.F64, 8)], store)
     squares[0, c], squares[1, c] = square, norm * (-2 / WHOLE_NORM**2)
-    return norm
+    return norm, ops.sqrt(ops.across(Value.__add__, lost))
 
 
 @loop
 def pack_centres(centres: Any, sizes: Any, origin: Any, scale: float, screen: Any) -> None:
-    """Per set: the factors; squares (infinite past the last) and units; least and largest norm."""
+    """Per set: factors; squares (infinite past the last) and units; extremes of norm and loss."""
     factors, squares, extremes = screen
     for s in range(len(centres)):
-        least, most = np.inf, 0.0
+        least, most, worst = np.inf, 0.0, 0.0
         for c in range(sizes[s]):
-            norm = _store_factors(centres[s], c, (origin, scale), factors[s], squares[s])
-            least, most = min(least, norm), max(most, norm)
+            norm, lost = _store_factors(centres[s], c, (origin, scale), factors[s], squares[s])
+            least, most, worst = min(least, norm), max(most, norm), max(worst, lost)
         for c in range(sizes[s], squares.shape[2]):
             squares[s, 0, c], squares[s, 1, c] = np.inf, 0
-        extremes[s, 0], extremes[s, 1] = least, most
+        extremes[s, 0], extremes[s, 1], extremes[s, 2] = least, most, worst
 
 
 def _multiply_add(total: Value, x: Value, y: Value) -> Value:
@@ -133,5 +139,8 @@ def screen_tile(tile: Memory, screen: Any, error: Any, labels: Memory, at: Value
     best, second, label = ops.fold(0, k, SWEEP, [far, far, ops.cast(0, I32, LANES32)], some_centres)
     reach = ops.minimum(rounding.contender_norm(norm, extremes[0]), extremes[1])
     live = first_lanes(labels.shape[0] - at, LANES32)
-    doubt = second - best <= rounding.score_margin(norm, reach, *error)
-    labels.store(at, ops.where(doubt, -1, label), live)
+    margin = rounding.score_margin(norm, reach, *error)
+    if whole:
+        lost = ops.reinterpret(tile.load(lines + 1, LANES32), F32)
+        margin = margin + rounding.whole_margin(norm, reach, lost, extremes[2])
+    labels.store(at, ops.where(second - best <= margin, -1, label), live)
