@@ -12,6 +12,7 @@ from gpuclust.distance.candidates import Searcher
 from gpuclust.distance.leaves import first_reach, kd_order
 from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_lightness
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
+from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy import rounds
 from gpuclust.hierarchy.centroids import CentroidStore
 from gpuclust.hierarchy.chain import chain, prim
@@ -112,7 +113,7 @@ def _merges_by_search(
     xp, (n, d), length = namespace(X), X.shape, list_length(X.shape[1])
     needed = n * (36 * d * closed_form + 12 * d + 800)
     memory.check_free(xp, needed, f"Linkage of {n:,} rows", "Cluster a sample, or K-means centres.")
-    frame, order = extent.frame(xp), None
+    frame, order = _about_the_median(X, extent), None
     if ordered := bool(first_reach(n, d, metric)):
         order = kd_order(X)
         X, weights = X.take(order, axis=0), weights.take(order)
@@ -128,6 +129,12 @@ def _merges_by_search(
     if closed_form or not method.pool:
         merges = merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
     return merges if order is None else merges.named(to_host(order))
+
+
+def _about_the_median(X: Array, extent: Extent) -> Frame:
+    """An outlier would drag a mean away, and the other rows' digits with it."""
+    xp, sample = namespace(X), X[:: max(1, len(X) // 255)]
+    return Frame(xp.sort(sample, axis=0)[len(sample) // 2].copy(), extent.frame(xp).scale / 2)
 
 
 def _rounds(store: Store, advance: Advance) -> Merges:

@@ -27,10 +27,9 @@ class CentroidStore(ListStore):
     def __init__(self, X: Array, weights: Array, method: Linkage, frame: Frame) -> None:
         super().__init__(weights, method, list_length(X.shape[1]))
         xp = namespace(X)
-        sample = X[:: max(1, len(X) // 255)]
-        self._origin = xp.sort(sample, axis=0)[len(sample) // 2]  # outliers would drag a mean away
-        self._X, self._offsets, self._rounded = X, xp.zeros(X.shape), X - self._origin
-        self._frame = Frame(xp.zeros_like(frame.origin), frame.scale / 2)
+        self._X, self._origin, self._offsets = X, frame.origin, xp.zeros(X.shape)
+        self._frame = Frame(xp.zeros_like(frame.origin), frame.scale)
+        self._rounded = X - frame.origin
         self._blur = _blur(self._rounded)
         self._spread = xp.zeros(len(X))
         self._lightness = xp.full(len(X), 0.5) if method.averages else ward_lightness(weights)
