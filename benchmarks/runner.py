@@ -22,7 +22,7 @@ def run_case(case: Case, which: str) -> dict[str, Any]:
     fastest = None
     for name, call in case.peers.items():
         limit = None if fastest is None else _PATIENCE * fastest + _SETTLING
-        peer = record["peers"][name] = _run_apart(case, call, data, limit)
+        peer = record["peers"][name] = _run_apart(case, call, data, limit, case.agree is None)
         if "seconds" in peer:
             if case.agree is not None:
                 peer["agrees"] = bool(case.agree(ours["score"], peer["score"]))

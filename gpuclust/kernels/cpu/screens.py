@@ -63,7 +63,7 @@ def pack_rows(X: Any, origin: Any, scale: float, tiles: Any, scratch: Any) -> No
 def _store_factors(
     centres: Memory, c: Value, frame: Any, factors: Memory, squares: Memory
 ) -> tuple[Value, Value]:
-    """Store a centre as the screen multiplies it, its square and its unit. Gives its norm and loss."""
+    """Store a centre's factors, square and unit, and return its norm and rounding loss."""
     d, (origin, scale) = centres.shape[1], frame
 
     def framed(j: Value) -> tuple[Value, Value]:
