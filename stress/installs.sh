@@ -20,6 +20,9 @@ from-wheel/bin/gpuclust demo | tail -n 1
 install from-git "gpuclust[cli] @ git+file://$repository"
 from-git/bin/gpuclust demo | tail -n 1
 
+echo "== the README's command"
+(cd source && uv run --quiet --extra cli gpuclust demo | tail -n 1)
+
 echo "== NumPy alone"
 install alone numpy
 uv pip install --quiet --python alone --no-deps "$wheel"
