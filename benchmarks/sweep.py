@@ -1,4 +1,4 @@
-"""Every public function beside its fastest peer, on inputs that nothing was tuned on.
+"""Every public function beside its fastest peer, on other shapes than the targets'.
 
 python -m benchmarks.sweep [--only PATTERN] [--save NAME]. All calls share one warm process.
 """
