@@ -15,6 +15,7 @@ from gpuclust.data.extent import extent_of
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import CITYBLOCK, EUCLIDEAN, SQEUCLIDEAN
 from gpuclust.formulas.words import word_grid
+from gpuclust.kernels.portable.seeds import CHUNK
 from gpuclust.kernels.records import Groups, Points, StoredMatrix
 
 # A name, a call, the least bytes that it moves, its operations and their dtype.
@@ -46,7 +47,11 @@ def _seconds(call: Callable[[], Any]) -> float:
 def _kmeans(X: Any) -> Iterator[Entry]:
     cupy, n, extent = require_cupy(), len(X), extent_of(X)
     frame, centres = extent.frame(cupy), X[None, :4096].astype("float64")
-    packed, few, closest = kernels.pack(X, frame), centres[:, :64].copy(), cupy.full((1, n), np.inf)
+    packed, few, closest = (
+        kernels.pack(X, frame),
+        centres[:, :64].copy(),
+        cupy.zeros((1, -(-n // CHUNK) * CHUNK)),
+    )
     labels, k = kernels.nearest_centre(X, few, frame), few.shape[1]
     old, grid = labels.copy(), cupy.asarray(word_grid(extent.largest, extent.least, 24, n))
     old[:, ::50] = 0
@@ -67,11 +72,19 @@ def _kmeans(X: Any) -> Iterator[Entry]:
         "survey": lambda: kernels.survey(X),
         "move_rows, all": lambda: kernels.move_rows(X, None, None, labels, k, grid),
         "scatter": lambda: kernels.scatter(X, None, labels, few),
-        "add_seeds": lambda: kernels.add_seeds(X, few[0, :1], closest),
+        "add_seeds": lambda: kernels.add_seeds(X, None, few[0, :1], closest),
         "seed_costs": lambda: kernels.seed_costs(X, None, few[:, :8], closest),
         "pairs": lambda: kernels.pairs(X, few[0], SQEUCLIDEAN, cupy.arange(n), labels.T),
     }.items():
         yield name, call, X.nbytes, 0, "bytes"
+    masses, shares = kernels.add_seeds(X, None, few[0, :1], closest) + 1, cupy.full((1, 8), 0.5)
+    call = lambda: kernels.draw_rows(closest, None, masses, shares)  # noqa: E731
+    yield "draw_rows", call, masses.nbytes, 0, "bytes"
+    counts, report = cupy.ones(centres.shape[:2], "int64"), cupy.zeros(1, "int64")
+    sums = centres[:, :, None], counts[:, :, None, None], X.dtype
+    yield "divide_sums", lambda: kernels.divide_sums(*sums), 2 * centres.nbytes, 0, "bytes"
+    call = lambda: kernels.headway(centres, centres, centres, counts, report)  # noqa: E731
+    yield "headway", call, centres.nbytes, 0, "bytes"
 
 
 def _pairs(X: Any) -> Iterator[Entry]:

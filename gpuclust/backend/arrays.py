@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +25,7 @@ def namespace(array: Array) -> Namespace:
 
 def gpu_of(value: Any) -> int | None:
     """The number of the GPU that holds an array of any library, or None."""
-    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
+    if isinstance(value, np.ndarray) or not hasattr(type(value), "__dlpack_device__"):
         return None
     kind, number = value.__dlpack_device__()
     return int(number) if kind in _DLPACK_CUDA else None
@@ -31,6 +33,16 @@ def gpu_of(value: Any) -> int | None:
 
 def _library(value: Any) -> str:
     return type(value).__module__.partition(".")[0]
+
+
+def owners_stream(value: Any) -> AbstractContextManager[Any]:
+    """Make current the stream that the library of a GPU array is using. JAX does not name its."""
+    if _library(value) != "torch":
+        return nullcontext()
+    handle = sys.modules["torch"].cuda.current_stream(value.device).cuda_stream
+    return require_cupy().cuda.Stream.from_external(
+        SimpleNamespace(__cuda_stream__=lambda: (0, handle))
+    )
 
 
 def as_array(value: Any) -> Array:
@@ -60,11 +72,12 @@ def to_host(array: Array) -> np.ndarray:
 
 
 def all_to_host(*vectors: Array) -> Sequence[np.ndarray]:
-    """Vectors of one length, for a single wait on the device. Integers must be below 2^53."""
+    """Several vectors, for a single wait on the device. Integers must be below 2^53."""
     if isinstance(vectors[0], np.ndarray):
         return vectors
-    found = require_cupy().concatenate(vectors, dtype="float64").get().reshape(len(vectors), -1)
-    return [row.astype(vector.dtype) for row, vector in zip(found, vectors, strict=True)]
+    joined = require_cupy().concatenate(vectors, dtype="float64").get()
+    parts = np.split(joined, np.cumsum([len(vector) for vector in vectors[:-1]], dtype=int))
+    return [part.astype(vector.dtype) for part, vector in zip(parts, vectors, strict=True)]
 
 
 def move(array: Array, xp: Namespace) -> Array:
@@ -112,6 +125,14 @@ def least_by_label(values: Array, labels: Array, count: int) -> Array:
     keys = least.view("int64")
     xp.minimum.at(keys, labels, _flip_negatives(values.view("int64")))
     return _flip_negatives(keys).view("float64")
+
+
+def places_of_least(values: Array, labels: Array, count: int) -> Array:
+    """The last int32 place of each label's least value, and 0 for a label without any."""
+    xp, least = namespace(values), least_by_label(values, labels, count)
+    places, numbers = xp.zeros(count, "int32"), xp.arange(len(values), dtype="int32")
+    xp.maximum.at(places, labels, numbers * (values == least.take(labels)))
+    return places
 
 
 def _flip_negatives(bits: Array) -> Array:

@@ -1,15 +1,19 @@
 """Choosing NumPy or CuPy for one job."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, gpu_of
+from gpuclust.backend.arrays import Array, Namespace, gpu_of, owners_stream
 from gpuclust.backend.cuda import probe, require_cupy
 from gpuclust.backend.settings import resolve_backend
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 # Coordinate comparisons from which "auto" sends host data to the GPU, unless GPUCLUST_GPU_FROM
 # gives the figure that `gpuclust bench` measured. This one is a guess.
@@ -40,6 +44,20 @@ def running_on(backend: str, X: Array, work: float, extra_bytes: int = 0) -> Ite
         cupy = require_cupy()
         with cupy.cuda.Device(gpu):
             yield cupy
+
+
+def beside_the_data(function: F) -> F:
+    """Run a public call on the device of its first GPU array, and for PyTorch on its stream."""
+
+    @wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        for given in (*args, *options.values()):
+            if (gpu := gpu_of(given)) is not None:
+                with require_cupy().cuda.Device(gpu), owners_stream(given):
+                    return function(*args, **options)
+        return function(*args, **options)
+
+    return call  # type: ignore[return-value]
 
 
 def _gpu_holds(nbytes: int) -> bool:

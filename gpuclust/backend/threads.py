@@ -15,7 +15,6 @@ from gpuclust.backend.settings import settings
 # Costs are rough processor cycles.
 _LEAST_TASK = 200_000  # waking a thread costs about as much
 _MOST_TASK = 300_000_000  # Ctrl-C is seen between tasks
-_TASKS_PER_THREAD = 3
 _LONG_RUN = 10  # tasks per thread from which a run has its own progress bar
 
 
@@ -37,13 +36,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def spans(total: int, cost: float, multiple: int = 1, most: int | None = None) -> list[range]:
-    """Cut `range(total)` into tasks at multiples of `multiple`, given the cost of one item."""
+def spans(
+    total: int, cost: float, multiple: int = 1, most: int | None = None, each: int = 3
+) -> list[range]:
+    """Cut `range(total)` into tasks at multiples of `multiple`, given the cost of one item.
+
+    A thread gets about `each`, so that none waits long for another.
+    """
     work = total * cost
     if work < 2 * _LEAST_TASK:
         return [range(total)]
     threads = thread_count()
-    count = max(min(work / _LEAST_TASK, _TASKS_PER_THREAD * threads), work / _MOST_TASK)
+    count = max(min(work / _LEAST_TASK, each * threads), work / _MOST_TASK)
     count = min(-(-int(count) // threads) * threads, most or total)
     return _cut(total, count, multiple)
 

@@ -110,7 +110,7 @@ class ClusterSource(RowSource):
             _follow, blocks, starts, weights, sent=sent, key="kmeans", pure=False
         )
 
-    def take(self, rows: np.ndarray) -> Array:
+    def take(self, rows: Array) -> Array:
         found, blocks = (
             np.empty((rows.size, self.shape[1]), self.dtype),
             list(self._blocks.values()),

@@ -41,7 +41,7 @@ def copied(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
     return out
 
 
-def gathered(X: Array, rows: np.ndarray) -> Array:
+def gathered(X: Array, rows: Array) -> Array:
     """The listed rows of an array, as stored."""
     if not isinstance(X, np.ndarray):
         return X.take(namespace(X).asarray(rows), axis=0)

@@ -43,7 +43,7 @@ class PartsSource(RowSource):
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
         return (step(block, *args) for block in self.blocks)
 
-    def take(self, rows: np.ndarray) -> Array:
+    def take(self, rows: Array) -> Array:
         found = np.empty((rows.size, self.shape[1]), self.dtype)
         for part, places, own in by_block(self._starts, rows):
             found[places] = gathered(self._arrays[part], own)

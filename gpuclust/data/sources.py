@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace
+from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace, to_host
 from gpuclust.data.copying import gathered, widened
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels.portable.sparse import SparseRows
@@ -36,7 +36,7 @@ class Place(NamedTuple):
         return Place(self.name, self.row + rows)
 
 
-Convert = Callable[[Array, Place], Array]
+Convert = Callable[[Array, Place | None], Array]  # None: the rows have been checked before
 
 
 @dataclass
@@ -79,10 +79,10 @@ class RowSource(ABC):
         """`step(block, *args)` for each block, in row order."""
 
     @abstractmethod
-    def take(self, rows: np.ndarray) -> Array:
-        """The listed rows, with the shape of `rows` and one more axis."""
+    def take(self, rows: Array) -> Array:
+        """The listed rows, with the shape of `rows` and one more axis. The list is on any side."""
 
-    def subset(self, rows: np.ndarray) -> Array:
+    def subset(self, rows: Array) -> Array:
         """The listed rows as the `X` of a block: sparse if the source is `wide`."""
         return self.take(rows)
 
@@ -131,13 +131,13 @@ def _survey(block: Block) -> Extent:
     return extent_of(block.X, *block.place)
 
 
-def _floats(X: Array, _: Place) -> Array:
+def _floats(X: Array, _: Place | None) -> Array:
     return widened(X)
 
 
-def by_block(starts: np.ndarray, rows: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
+def by_block(starts: np.ndarray, rows: Array) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """For each block that holds listed rows: its number, their places in the list and in it."""
-    flat = rows.ravel()
+    flat = to_host(rows).ravel()
     order = flat.argsort()
     ends = np.append(flat[order].searchsorted(starts), len(flat))
     return [
@@ -171,7 +171,7 @@ class ArraySource(RowSource):
     def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
         return (step(block, *args) for block in self.blocks)
 
-    def take(self, rows: np.ndarray) -> Array:
+    def take(self, rows: Array) -> Array:
         if isinstance(self.X, SparseRows):
             return self.X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
         return gathered(self.X, rows).astype(self.dtype, copy=False)
@@ -190,8 +190,8 @@ class _Converted(RowSource):
     def each(self, step: Callable[..., None], *args: Any) -> None:
         self._parent.each(_OnConverted(step, self._convert, self.resident), *args)
 
-    def take(self, rows: np.ndarray) -> Array:
-        return self._convert(self._parent.take(rows), Place()).astype(self.dtype, copy=False)
+    def take(self, rows: Array) -> Array:
+        return self._convert(self._parent.take(rows), None).astype(self.dtype, copy=False)
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class StreamedSource(PartsSource):
         yield from (step(block, *args) for block in self.blocks[: self._staying])
         yield from (step(block, *args) for block in self._sent(self.blocks[self._staying :]))
 
-    def take(self, rows: np.ndarray) -> Array:
+    def take(self, rows: Array) -> Array:
         return self.xp.asarray(super().take(rows))
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, as_array, like, move, namespace
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_rows
 from gpuclust.data.extent import Extent
 from gpuclust.distance.angles import fill_angles_in_float32
@@ -19,6 +19,7 @@ from gpuclust.formulas.metrics import Metric, find_metric
 _FLOAT32_COLUMNS = 4096  # past this, rounding in a float32 sum could exceed 1e-5
 
 
+@beside_the_data
 def cdist(
     XA: Any,
     XB: Any,
@@ -51,6 +52,7 @@ def cdist(
     return _returned(result, XA, out)
 
 
+@beside_the_data
 def pdist(
     X: Any, metric: Any = "euclidean", *, out: Any = None, backend: str = "auto", **options: Any
 ) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, like, namespace
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.distance.leaves import LEAF, Leaves, first_reach, kd_order
@@ -23,6 +23,7 @@ _PRUNE_FROM = 2000  # queries that repay sorting the rows into leaves
 _WIDENINGS = 3  # ever wider pruned searches, before the rest search everything
 
 
+@beside_the_data
 def nearest(
     X: Any,
     Y: Any = None,

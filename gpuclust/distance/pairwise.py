@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backend.arrays import Array, as_array, like, to_host
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.data.checks import as_rows, refuse_non_finite
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.metrics import scipy_name
@@ -13,6 +14,7 @@ _BOOLEAN = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _FITTED = {"seuclidean": "V", "mahalanobis": "VI"}  # metrics with a parameter taken from X
 
 
+@beside_the_data
 def pairwise_distances(
     X: Any,
     Y: Any = None,

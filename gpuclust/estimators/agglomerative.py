@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_memory
 
 from gpuclust.backend.arrays import like
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.estimators.base import Clusterer
 from gpuclust.hierarchy.cut import cut_tree
@@ -65,6 +66,7 @@ class AgglomerativeClustering(Clusterer):
         self.compute_distances = compute_distances
         self.backend = backend
 
+    @beside_the_data
     def fit(self, X: Any, y: Any = None) -> "AgglomerativeClustering":
         """Build the tree of the rows of X, and cut it."""
         with self._whole_or_not_at_all():

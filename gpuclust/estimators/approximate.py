@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backend.arrays import as_array, like, move, namespace, to_host
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.collections import DaskRows, is_dask
 from gpuclust.data.opening import opened, recognised
@@ -57,6 +58,7 @@ def _looked_up(table: np.ndarray, labels: Any) -> Any:
     return like(move(table, namespace(array))[array], labels)
 
 
+@beside_the_data
 def approximate_linkage(
     X: Any,
     method: str = "ward",

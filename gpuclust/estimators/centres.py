@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.backend.arrays import Array, like, to_host
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_numbers, as_rows, is_sparse, refuse_non_finite
 from gpuclust.data.collections import DaskRows
@@ -68,6 +69,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         """The distance from each row to each centre, in the model's metric."""
         return self._per_row(X, all_distances, width=len(self._centres()))
 
+    @beside_the_data
     def _per_row(
         self, X: Any, measure: Callable[..., Array], dtype: Any = None, width: int | None = None
     ) -> Any:
@@ -79,6 +81,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         with self._opened(X, None) as (source, _):
             return like(compute(source), X)
 
+    @beside_the_data
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows about their nearest centres."""
         centres, X = self._centres(), recognised(X)
@@ -137,7 +140,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
                 message = (
                     f"Explicit initial center position passed: one run, not n_init={restarts}."
                 )
-                warnings.warn(message, RuntimeWarning, stacklevel=3)
+                warnings.warn(message, RuntimeWarning, stacklevel=4)
             init, restarts, refine = _given_seeds(init, source, k)[None], 1, False
         return Job((k,), init, restarts, max_iter, float(self.tol), random, refine, self.metric)
 

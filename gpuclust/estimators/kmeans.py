@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from gpuclust.backend.arrays import like
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.opening import opened, recognised
 from gpuclust.estimators.centres import CentreModel, check_enough_rows
@@ -94,6 +95,7 @@ class KMeans(CentreModel):
         self.metric = metric
         self.backend = backend
 
+    @beside_the_data
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
         """Cluster the rows of X. A row of weight 0 is labelled but has no influence."""
         plain = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) != "auto"
@@ -112,7 +114,7 @@ class KMeans(CentreModel):
                     f"Number of distinct clusters ({found}) found smaller than n_clusters "
                     f"({self.n_clusters}): X has only {found} distinct {what}.",
                     ConvergenceWarning,
-                    stacklevel=2,
+                    stacklevel=3,
                 )
         return self
 
@@ -121,6 +123,7 @@ def _print_step(step: Step) -> None:
     print(f"Iteration {step.iteration}: {step.moved.sum()} rows moved in {len(step.names)} run(s).")
 
 
+@beside_the_data
 def kmeans_plusplus(
     X: Any,
     n_clusters: int,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backend.arrays import like, to_host
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.data.opening import recognised
@@ -91,6 +92,7 @@ class MiniBatchKMeans(CentreModel):
         self.metric = metric
         self.backend = backend
 
+    @beside_the_data
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
         """Find centres for the rows of X."""
         X, budget = recognised(X), self._budget()
@@ -102,6 +104,7 @@ class MiniBatchKMeans(CentreModel):
             self._keep(averages, space, X, source, scale)
         return self
 
+    @beside_the_data
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
         """Add one batch to the centres' running means. The first needs `n_clusters` rows."""
         X, first, budget = recognised(X), not hasattr(self, "cluster_centers_"), self._budget()

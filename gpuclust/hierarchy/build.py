@@ -22,7 +22,7 @@ from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.spanning import searching_matrix, searching_rows, spanning_tree
 from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.stored import MatrixStore
-from gpuclust.hierarchy.tree import Merges, in_sequence, make_monotonic
+from gpuclust.hierarchy.tree import Merges, in_sequence, joined, make_monotonic
 from gpuclust.kernels import compiles_loops
 
 PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
@@ -145,5 +145,5 @@ def _rounds(store: Store, advance: Advance) -> Merges:
 
 
 def _edges(parts: list[Merges]) -> Merges:
-    a, b, cost = in_sequence(parts)
+    a, b, cost = in_sequence([joined(parts)])
     return Merges(a.astype("int64"), b.astype("int64"), cost)

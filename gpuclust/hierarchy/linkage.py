@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace, to_host
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.optional import if_installed
 from gpuclust.backend.settings import check_choice
 from gpuclust.data.checks import as_numbers, as_rows, as_weights, refuse_non_finite
@@ -26,6 +26,7 @@ _METHODS = (*LINKAGES, *_IN_SCIPY)
 _WEIGHT_RANGE = 1e15
 
 
+@beside_the_data
 def linkage(
     y: Any,
     method: str = "single",
@@ -142,7 +143,7 @@ def _warn_if_distances(X: Array) -> None:
             "These observations look like a distance matrix: square, symmetric, zero diagonal. "
             "If they are one, pass metric='precomputed'.",
             scipy.ClusterWarning if scipy else UserWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 

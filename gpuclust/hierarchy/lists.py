@@ -46,6 +46,7 @@ class ListStore(Store):
         """Update whatever `costs` works from, before the weights change."""
 
     def recall(self, clusters: Array) -> tuple[Array, Array]:
+        """What `nearest` would say, where no search is needed; elsewhere -1 and a lower bound."""
         xp = namespace(clusters)
         nearest, cost = xp.full(len(clusters), -1, "int64"), self._radius[clusters]
         (usable,) = xp.nonzero(~self._spent[clusters])
@@ -57,7 +58,8 @@ class ListStore(Store):
     def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
         xp, effort = namespace(clusters), 0
         nearest, cost = xp.full(len(clusters), -1, "int64"), xp.empty(len(clusters))
-        while len(unproven := xp.nonzero(nearest < 0)[0]):
+        unproven = xp.arange(len(clusters))
+        while len(unproven):
             count = min(self.length * 4 ** max(effort - 1, 0), max(len(live), self.length))
             for slab in memory.slabs(xp, 16 * count, len(unproven)):
                 places = unproven[slab]
@@ -67,7 +69,7 @@ class ListStore(Store):
                 for part in memory.tiles(xp, 32 * count, len(places)):
                     some = places[part]
                     nearest[some], cost[some] = self._read(clusters[some], listed[part])
-            effort += 1
+            (unproven,), effort = xp.nonzero(nearest < 0), effort + 1
         return nearest, cost
 
     def _current(self, clusters: Array) -> Array:
@@ -95,6 +97,7 @@ class ListStore(Store):
         return xp.where(proven, nearest, -1), xp.where(proven, cost, radius)
 
     def merge(self, levels: Sequence[Merges]) -> None:
+        """A list has room for one merge between readings. After more, it proves nothing."""
         self._join_lists(levels[0])
         for merges in levels:
             self.join(merges)
@@ -106,18 +109,13 @@ class ListStore(Store):
             parent[gone] = parent[kept]
         self.owner = parent.take(self.owner)
         if len(levels) > 1:
-            self._forget(xp.concatenate([merges.kept for merges in levels[1:]]))
+            again = xp.concatenate([merges.kept for merges in levels[1:]])
+            self._radius[again], self._spent[again] = 0, True
 
     def _join_lists(self, merges: Merges) -> None:
         xp, length, (kept, gone, cost) = namespace(self.weights), self.length, merges
         radii, weights = ((own[kept], own[gone]) for own in (self._radius, self.weights))
-        self._radius[kept] = merged_radius(
-            xp, self.method, radii, cost, weights, self._least_weight
-        )
-        self._lists[kept, length:], self._spent[kept] = self._lists[gone, :length], False
-        self._forget(kept[self._doubled[kept] | self._doubled[gone]])
-        self._doubled[kept] = True
-
-    def _forget(self, clusters: Array) -> None:
-        """A list has room for one merge between readings. After more, it proves nothing."""
-        self._radius[clusters], self._spent[clusters] = 0, True
+        radius = merged_radius(xp, self.method, radii, cost, weights, self._least_weight)
+        spent = self._doubled[kept] | self._doubled[gone]
+        self._radius[kept], self._spent[kept] = xp.where(spent, 0.0, radius), spent
+        self._lists[kept, length:], self._doubled[kept] = self._lists[gone, :length], True

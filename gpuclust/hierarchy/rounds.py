@@ -14,13 +14,15 @@ from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.backend.progress import Advance
 from gpuclust.formulas.linkages import TIE
 from gpuclust.hierarchy.chain import chain
+from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.stored import MatrixStore
-from gpuclust.hierarchy.tree import Merges
+from gpuclust.hierarchy.tree import Merges, joined
 from gpuclust.kernels import compiles_loops, sequential
 
 CHAIN_ROWS = 1200  # up to here, the chain alone beats rounds
 WINDOW = 512
+_LARGEST = 1e300  # beyond any cost, and unlike infinity it has a tolerance
 _SEARCH_BELOW = 0.03  # the share of clusters that a round must merge to put off searching
 _WINDOW_BELOW = 0.1  # of WINDOW: the merges that a round must make to be worth its overhead
 
@@ -38,11 +40,13 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
     xp, m = namespace(store.weights), len(store.weights)
     found: list[Merges] = []
     names, live, finish = xp.arange(m), xp.arange(m), max(chain_rows(CHAIN_ROWS), 1)
-    nearest, cost = xp.full(m, -1, "int64"), xp.full(m, -xp.inf)
+    nearest, cost = xp.full(m, -1, "int64"), xp.full(m, -_LARGEST)
     deep = False  # whether the last round needed the chain
     while len(live) > finish:
-        stale = _unknown(live, nearest, cost, 0 if deep else 1)
-        levels = _without_searching(store, stale, live, nearest, cost) if found else []
+        levels = []
+        if found and isinstance(store, ListStore):
+            stale = _unknown(live, nearest, cost, 0 if deep else 1)
+            levels = _without_searching(store, stale, live, nearest, cost)
         if not levels:
             urgent = _unknown(live, nearest, cost, 0 if deep else store.eagerness)
             if store.wants_matrix(len(live), urgent):
@@ -54,10 +58,11 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
         deep = len(levels) > 1
         if len(levels[0].kept):
             store.merge(levels)
-            merges = Merges(*(xp.concatenate(field) for field in zip(*levels, strict=True)))
+            merges = joined(levels)
             live = _after_merges(live, nearest, merges)
             found.append(merges.named(names))
             advance(len(merges.kept))
+    found = [joined(found)] if found else []
     if len(live) > 1:
         found.append(_chain_among(store, live).named(to_host(names[live])))
         advance(len(live) - 1)
@@ -77,11 +82,10 @@ def _unknown(live: Array, nearest: Array, cost: Array, share: float) -> Array:
 
 
 def _without_searching(
-    store: Store, stale: Array, live: Array, nearest: Array, cost: Array
+    store: ListStore, stale: Array, live: Array, nearest: Array, cost: Array
 ) -> list[Merges]:
     """The merges that the store can already prove, if they are enough for a round."""
-    if (recalled := store.recall(stale)) is None:
-        return []
+    recalled = store.recall(stale)
     nearest[stale], cost[stale] = recalled[0], namespace(live).maximum(recalled[1], cost[stale])
     merges = _mutual_pairs(live, nearest, cost)
     return [merges] if len(merges.kept) >= _SEARCH_BELOW * len(live) else []
@@ -105,27 +109,27 @@ def _mutual_pairs(live: Array, nearest: Array, cost: Array) -> Merges:
     The cheapest pointer always counts. Overlapping pairs yield by a scrambled priority, which
     merges a fixed share of an evenly spaced line per round.
     """
-    xp, b = namespace(live), nearest[live]
-    least = cost[b]
-    counts = (b >= 0) & (cost[live] <= least + TIE * xp.abs(least))
-    a, b = live[counts], b[counts]
-    once = (a < b) | (nearest[b] != a) | (cost[b] > cost[a] + TIE * xp.abs(cost[a]))
-    a, b = a[once], b[once]
-    priority = (a * 2654435761 % 2**32).astype("uint32")  # a bijection
+    xp, b, own = namespace(live), nearest.take(live), cost.take(live)
+    least = cost.take(b)
+    once = (live < b) | (nearest.take(b) != live) | (least > own + TIE * xp.abs(own))
+    counts = (b >= 0) & (own <= least + TIE * xp.abs(least)) & once
+    priority = (live * 2654435761 + 2654435761).astype("uint32") * counts  # distinct, or 0
     claim = xp.zeros(len(cost), "uint32")
-    claim[a] = priority
+    claim[live] = priority
     xp.maximum.at(claim, b, priority)
-    wins = (claim[a] == priority) & (claim[b] == priority)
-    return Merges(a[wins], b[wins], cost[a[wins]])
+    (wins,) = xp.nonzero(counts & (claim.take(live) == priority) & (claim.take(b) == priority))
+    return Merges(live.take(wins), b.take(wins), own.take(wins))
 
 
 def _after_merges(live: Array, nearest: Array, merges: Merges) -> Array:
     """Drop the pointers that the merges spoiled, and return the clusters that are left."""
-    state = namespace(live).zeros(len(nearest), "int8")
+    xp = namespace(live)
+    state = xp.zeros(len(nearest), "int8")
     state[merges.kept] = 1
     state[merges.gone] = 2
-    live = live[state[live] != 2]
-    nearest[live[(state[live] | state[nearest[live]]) != 0]] = -1
+    live = live[state.take(live) != 2]
+    pointers = nearest.take(live)
+    nearest[live] = xp.where(state.take(live) | state.take(pointers), -1, pointers)
     return live
 
 

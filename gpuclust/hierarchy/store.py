@@ -15,13 +15,6 @@ class Store(ABC):
     weights: Array
     eagerness: float  # the share of clusters, cheapest first, for which a search is worth it yet
 
-    def recall(self, clusters: Array) -> tuple[Array, Array] | None:
-        """What `nearest` would say, where no search is needed; elsewhere -1 and a lower bound.
-
-        None if the store knows nothing without searching.
-        """
-        return None
-
     @abstractmethod
     def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
         """The nearest of the `live` clusters to each of `clusters`, and its cost."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, all_to_host, namespace
 from gpuclust.kernels import sequential
 
 
@@ -23,13 +23,16 @@ class Merges(NamedTuple):
         return Merges(*(field[which] for field in self))
 
 
+def joined(parts: Sequence[Merges]) -> Merges:
+    """Several lists of merges, all on one side, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    return Merges(*map(namespace(parts[0].cost).concatenate, zip(*parts, strict=True)))
+
+
 def in_sequence(parts: Sequence[Merges]) -> Merges:
     """Several lists of merges as one, on the host."""
-    if len(parts) == 1:
-        return Merges(*map(to_host, parts[0]))
-    return Merges(
-        *(np.concatenate(list(map(to_host, field))) for field in zip(*parts, strict=True))
-    )
+    return joined([Merges(*all_to_host(*part)) for part in parts])
 
 
 @sequential

@@ -9,7 +9,17 @@ from gpuclust.kernels.dispatch import compiles_loops as compiles_loops
 from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.dispatch import formula as formula
 from gpuclust.kernels.dispatch import sequential as sequential
-from gpuclust.kernels.portable import centres, distances, groups, matrix, search, sparse, sums
+from gpuclust.kernels.portable import (
+    centres,
+    distances,
+    groups,
+    matrix,
+    means,
+    search,
+    seeds,
+    sparse,
+    sums,
+)
 from gpuclust.kernels.portable.sparse import or_sparse
 
 fill = dispatched(distances.fill)
@@ -25,8 +35,11 @@ all_squares = sparse.all_squares
 
 pack = dispatched(centres.pack)
 nearest_centre = or_sparse(dispatched(centres.nearest_centre), sparse.nearest_centre)
-seed_costs = or_sparse(dispatched(centres.seed_costs), sparse.seed_costs)
-add_seeds = or_sparse(dispatched(centres.add_seeds), sparse.add_seeds)
+seed_costs = or_sparse(dispatched(seeds.seed_costs), sparse.seed_costs)
+add_seeds = or_sparse(dispatched(seeds.add_seeds), sparse.add_seeds)
+draw_rows = dispatched(seeds.draw_rows)
+divide_sums = dispatched(means.divide_sums)
+headway = dispatched(means.headway)
 
 survey = or_sparse(dispatched(sums.survey), sparse.survey)
 move_rows = or_sparse(dispatched(sums.move_rows), sparse.move_rows)

@@ -52,20 +52,25 @@ def fallbacks() -> dict[str, str]:
 def dispatched(portable: F) -> F:
     """Make a kernel that runs the tuned version for its first argument's side, if there is one."""
 
+    name = portable.__name__
+
     @wraps(portable)
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
-        array = first.values if isinstance(first, StoredMatrix) else first
-        array = array[0] if isinstance(array, tuple) else array
-        on_gpu = not isinstance(array, np.ndarray)
-        chosen = tuned_kernels(on_gpu)[0].get(portable.__name__, portable)
+        on_gpu = type(first) is not np.ndarray and _is_on_gpu(first)
+        chosen = tuned_kernels(on_gpu)[0].get(name, portable)
         try:
             return chosen(first, *args, **options)
         except MemoryError:
-            if not on_gpu or portable.__name__ in _UNREPEATABLE:
+            if not on_gpu or name in _UNREPEATABLE:
                 raise
         return _in_less_memory(chosen, portable, (first, *args), options)
 
     return kernel  # type: ignore[return-value]
+
+
+def _is_on_gpu(first: Any) -> bool:
+    array = first.values if isinstance(first, StoredMatrix) else first
+    return not isinstance(array[0] if isinstance(array, tuple) else array, np.ndarray)
 
 
 def _in_less_memory(chosen: Any, portable: Any, args: Any, options: dict[str, Any]) -> Any:
@@ -84,18 +89,24 @@ def compiles_loops() -> bool:
 
 
 def sequential(function: F) -> F:
-    """Compile a plain loop over host arrays on first use, if Numba is there."""
+    """Compile a plain loop over host arrays on first use, if Numba is there.
+
+    It may call others of its kind, formulas, and the steps of `kernels.loops`.
+    """
 
     @cache
     def compiled() -> Callable[..., Any]:
         if not compiles_loops():
             return function
-        return import_module("gpuclust.kernels.cpu.jit").loop(function)
+        named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+        callees = {name: it.compiled() for name, it in named.items() if hasattr(it, "compiled")}  # type: ignore[union-attr]
+        return import_module("gpuclust.kernels.cpu.jit").loop(function, callees)
 
     @wraps(function)
     def call(*args: Any) -> Any:
         return compiled()(*args)
 
+    call.compiled = compiled  # type: ignore[attr-defined]
     return call  # type: ignore[return-value]
 
 

@@ -1,10 +1,17 @@
-"""What `sequential` functions may call, beyond plain Python."""
+"""What `sequential` functions may call, beyond plain Python. Compiled, each is a SIMD step."""
 
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
 from gpuclust.kernels.dispatch import compiles_loops
+
+_steps = import_module("gpuclust.kernels.cpu.steps") if compiles_loops() else None
+
+LANES: int = _steps.LANES32 if _steps else 32  # rows in a tile
+_empty = _steps.aligned if _steps else np.empty
+_WIDTH = 8  # columns in a step
 
 
 def first_least(values: np.ndarray) -> tuple[int, float]:
@@ -13,5 +20,54 @@ def first_least(values: np.ndarray) -> tuple[int, float]:
     return place, values[place]
 
 
-if compiles_loops():  # Numba's own argmin takes one entry at a time
-    import_module("gpuclust.kernels.cpu.matrix").compile_as_first_least(first_least)
+def padded(rows: int, columns: int, dtype: Any = "float64") -> np.ndarray:
+    """Zeros, with as many more columns as `squared_gap` and `blend` need."""
+    array = _empty((rows, -(-columns // _WIDTH) * _WIDTH), dtype)
+    array.fill(0)
+    return array
+
+
+def squared_gap(x: np.ndarray, y: np.ndarray) -> float:
+    """The squared distance between two `padded` rows, summed in any order."""
+    gap = x.astype("float64") - y
+    return float(gap @ gap)
+
+
+def blend(x: np.ndarray, own: float, y: np.ndarray, other: float) -> None:
+    """Make the `padded` row x `own` times itself plus `other` times y."""
+    x[:] = own * x + other * y.astype("float64")
+
+
+def new_tiles(n: int, d: int) -> np.ndarray:
+    """Room for n rows as float32 tiles, (tiles, d, LANES)."""
+    return _empty((-(-n // LANES), d, LANES), "float32")
+
+
+def fill_tiles(tiles: np.ndarray, X: np.ndarray, frame: tuple[np.ndarray, float]) -> None:
+    """Write the rows, in the frame, into their tiles. The last row fills the last tile."""
+    rows = X[np.minimum(np.arange(len(tiles) * LANES), len(X) - 1)]
+    tiles[:] = ((rows - frame[0]) * frame[1]).reshape(len(tiles), LANES, -1).swapaxes(1, 2)
+
+
+def find_rivals(
+    tiles: np.ndarray,
+    centres: np.ndarray,
+    pulls: np.ndarray,
+    labels: np.ndarray,
+    found: tuple[np.ndarray, ...],
+) -> None:
+    """Compare tiled rows with float32 centres, in float32.
+
+    `found` takes each row's squared distance to the centre of its int32 label, or infinity for -1;
+    the other centre whose squared distance times its pull is least; and that product.
+    """
+    (own, rivals, other), rows = found, np.arange(len(labels))
+    squares = ((tiles.swapaxes(1, 2).reshape(len(rows), 1, -1) - centres) ** 2).sum(axis=2)
+    own[:] = np.where(labels < 0, np.inf, squares[rows, labels])
+    squares *= pulls
+    squares[rows[labels >= 0], labels[labels >= 0]] = np.inf
+    rivals[:], other[:] = squares.argmin(axis=1), squares.min(axis=1)
+
+
+if _steps:
+    _steps.compile_as_steps(first_least, squared_gap, blend, fill_tiles, find_rivals)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, all_to_host, namespace, to_host
+from gpuclust import kernels
+from gpuclust.backend.arrays import Array, namespace, to_host
 from gpuclust.data.sources import Block, overwrites
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans.space import Geometry, Space
@@ -15,32 +16,26 @@ class Batch:
     def __init__(self, space: Space, centres: Array, sizes: np.ndarray) -> None:
         """Set s has the first `sizes[s]` of `centres` (s, k, d); its other clusters stay empty."""
         self.space, self.sizes, self._device_sizes = space, sizes, space.on_device(sizes)
-        *change, _ = self._assign(centres, fresh=True)
+        *change, self._moved = self._assign(centres, fresh=True)
         self.sums = Sums(*change)
-        self._filled = to_host(self._count_filled())
-
-    def _count_filled(self) -> Array:
-        return (self.sums.counts > 0).sum(axis=1)
 
     def _assign(self, centres: Array, fresh: bool) -> tuple[Array, ...]:
         space, self.centres = self.space, centres
         sets = space.geometry.compared(centres), self._device_sizes
         return space.source.sum(_relabel, space.geometry, sets, space.frame, space.grids, fresh)
 
-    def relabel(self, centres: Array, *also: Array) -> list[np.ndarray]:
-        """Give each row to its nearest centre, and return how many moved in each set.
-
-        Figures per set in `also` come to the host with that count, in the same wait.
-        """
-        *change, moved = self._assign(centres, fresh=False)
+    def relabel(self, centres: Array) -> None:
+        """Give each row to its nearest centre."""
+        *change, self._moved = self._assign(centres, fresh=False)
         self.sums = self.sums.add(*change)
-        self._filled, *found = all_to_host(self._count_filled(), moved, *also)
-        return found
 
-    def best_centres(self) -> Array:
-        """The best centres for the current labels, as they will be stored."""
-        space = self.space
-        return space.stored(space.geometry.centres(space.source, self.sums, self.centres))
+    def look(self, previous: Array, last: bool) -> tuple[Array, np.ndarray]:
+        """The best centres for the labels, unless this look is the `last`, and their `headway`."""
+        space, centres = self.space, self.centres
+        best = centres if last else space.geometry.centres(space, self.sums, centres)
+        return best, to_host(
+            kernels.headway(best, centres, previous, self.sums.counts, self._moved)
+        )
 
     def fill_empty(self) -> tuple[np.ndarray, np.ndarray]:
         """Move the centres of empty clusters onto the rows that are served worst.
@@ -49,32 +44,36 @@ class Batch:
         can be served better. Each move lowers the objective and is final, so this ends.
         """
         changed, exhausted = np.zeros((2, len(self.centres)), dtype=bool)
-        while (short := (self._filled < self.sizes) & ~exhausted).any():
+        while True:
             centres, counts = self.centres.copy(), to_host(self.sums.counts)
+            if not (short := ((counts > 0).sum(axis=1) < self.sizes) & ~exhausted).any():
+                return changed, exhausted
             for s in np.flatnonzero(short).tolist():
                 (places,) = np.nonzero(counts[s, : self.sizes[s]] == 0)
                 rows = _worst_served(self.space, s, centres[s], len(places))
                 exhausted[s] = len(rows) == 0
                 if not exhausted[s]:
-                    centres[s, self.space.on_device(places[: len(rows)])] = self.space.seeds_at(
-                        rows
-                    )
-                    changed[s] = True
+                    places = self.space.on_device(places[: len(rows)])
+                    centres[s, places], changed[s] = self.space.seeds_at(rows), True
             self.relabel(centres)
-        return changed, exhausted
 
     def retire(self, done: np.ndarray, names: list[int]) -> np.ndarray:
         """Take the sets marked `done` out of play, and return their cost per cluster.
 
         Their labels stay with the blocks, in `state["finished"]` under `names`.
         """
-        space = self.space
-        leaving, staying = (space.on_device(np.flatnonzero(mask)) for mask in (done, ~done))
-        centres = space.geometry.compared(self.centres[leaving])
-        within = space.source.sum(_retire, space.geometry, centres, leaving, staying, names)
-        self.centres, self.sums = self.centres[staying], self.sums.take(staying)
-        self.sizes, self._device_sizes = self.sizes[~done], self._device_sizes[staying]
-        self._filled = self._filled[~done]
+        space, centres, places = self.space, self.centres, None
+        if np.count_nonzero(done) < len(done):
+            leaving, staying = places = [space.on_device(m.nonzero()[0]) for m in (done, ~done)]
+            centres, self.centres, self.sums = (
+                centres[leaving],
+                centres[staying],
+                self.sums.take(staying),
+            )
+            self.sizes, self._device_sizes = self.sizes[~done], self._device_sizes[staying]
+        within = space.source.sum(
+            _retire, space.geometry, space.geometry.compared(centres), places, names
+        )
         return to_host(within) * space.geometry.cost
 
 
@@ -93,16 +92,12 @@ def _relabel(
 
 
 def _retire(
-    block: Block,
-    geometry: Geometry,
-    centres: Array,
-    leaving: Array,
-    staying: Array,
-    names: list[int],
+    block: Block, geometry: Geometry, centres: Array, places: list[Array] | None, names: list[int]
 ) -> Array:
-    labels = block.state["labels"]
-    finished = labels[leaving] if len(staying) else labels
-    block.state["labels"] = labels[staying]
+    """`places` are those of the sets that leave and that stay, or None if all leave."""
+    finished = block.state.pop("labels")
+    if places:
+        finished, block.state["labels"] = (finished[own] for own in places)
     block.state.setdefault("finished", {}).update(zip(names, finished, strict=True))
     return geometry.scatter(block, finished, centres)
 

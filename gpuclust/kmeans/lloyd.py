@@ -1,11 +1,11 @@
-"""Lloyd's algorithm for a batch of centre sets."""
+"""Lloyd's algorithm for a batch of centre sets. An iteration waits for the device once."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, all_to_host, to_host
+from gpuclust.backend.arrays import Array
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.sums import Sums
 
@@ -44,43 +44,44 @@ class Step(NamedTuple):
 
 def lloyd(batch: Batch, names: np.ndarray, pace: Pace) -> Iterator[Step]:
     """Alternate centres and assignments, retiring each set when no label changes."""
-    moved = to_host(batch.sums.counts.sum(axis=1))
     stopped, streak = np.zeros(len(names), dtype=bool), np.zeros(len(names), dtype=int)
     previous = batch.centres
     for iteration in range(1, pace.max_iter + 2):
-        refilled, exhausted = batch.fill_empty()
-        converged = ((moved == 0) & ~refilled & (streak < 2)) | exhausted
-        done, centres = converged | stopped, batch.centres
-        ended = _retired(batch, names, done, iteration - stopped, converged) if done.any() else []
-        yield Step(iteration, names, centres, moved, ended)
-        if done.all():
+        last = iteration > pace.max_iter
+        best, (moved, filled, shift, along) = batch.look(previous, last)
+        converged = (moved == 0) & (streak < 2)
+        if np.count_nonzero(filled < batch.sizes):
+            refilled, exhausted = batch.fill_empty()
+            converged = (converged & ~refilled) | exhausted
+            best, (_, _, shift, along) = batch.look(previous, last)
+        done, centres, ended = converged | stopped, batch.centres, []
+        if np.count_nonzero(done):
+            ended = _retired(batch, names, done, iteration - stopped, converged)
+        yield Step(iteration, names, centres, moved.astype(int), ended)
+        if len(ended) == len(names):
             return
         if ended:
-            previous = previous[batch.space.on_device(np.flatnonzero(~done))]
-            names, moved, streak = names[~done], moved[~done], streak[~done]
-        centres = batch.best_centres()
-        step = centres - batch.centres
-        shift = (step * step).sum(axis=(1, 2))
-        stopped = (moved < pace.least_moved) | (iteration == pace.max_iter)
+            staying = batch.space.on_device(np.flatnonzero(~done))
+            best, previous = best[staying], previous[staying]
+            names, streak, moved, shift, along = (
+                figures[~done] for figures in (names, streak, moved, shift, along)
+            )
+        stopped = (moved < pace.least_moved) | (shift <= pace.least_shift)
+        stopped |= iteration == pace.max_iter
         if pace.momentum:
-            heading = centres - previous
-            short, along = all_to_host(shift, (step * heading).sum(axis=(1, 2)))
-            onward = (along > 0) & (moved > 0) & ~stopped & (short > pace.least_shift)
-            streak, previous = (streak + 1) * onward, centres
-            centres = _ahead(batch, centres, heading, streak)
-        moved, shift = batch.relabel(centres, shift)
-        stopped |= shift <= pace.least_shift
+            streak = (streak + 1) * ((along > 0) & (moved > 0) & ~stopped)
+            best, previous = _ahead(batch, best, previous, streak), best
+        batch.relabel(best)
 
 
-def _ahead(batch: Batch, centres: Array, heading: Array, streak: np.ndarray) -> Array:
+def _ahead(batch: Batch, centres: Array, previous: Array, streak: np.ndarray) -> Array:
     """Centres carried further along their way, the more the longer they have kept to it."""
-    space = batch.space
-    push = np.minimum(np.maximum(streak - 1, 0) / (streak + 1), _MOMENTUM)
-    if not push.any():
+    if not np.count_nonzero(streak > 1):
         return centres
-    ahead = centres + space.on_device(push[:, None, None]) * heading
-    ahead = space.stored(space.geometry.placed(space.clipped(ahead), centres))
-    return space.xp.where(space.on_device(push[:, None, None] > 0), ahead, centres)
+    space, push = batch.space, np.minimum(np.maximum(streak - 1, 0) / (streak + 1), _MOMENTUM)
+    push = space.on_device(push[:, None, None])
+    ahead = space.clipped(centres + push * (centres - previous))
+    return space.xp.where(push > 0, space.stored(space.geometry.placed(ahead, centres)), centres)
 
 
 def _retired(
@@ -88,7 +89,7 @@ def _retired(
 ) -> list[Outcome]:
     centres, sums, sizes = batch.centres, batch.sums, batch.sizes.tolist()
     within, ended = batch.retire(done, names[done].tolist()), []
-    for s, own in zip(np.flatnonzero(done).tolist(), within, strict=True):
+    for s, own in zip(done.nonzero()[0].tolist(), within, strict=True):
         k, ending = sizes[s], (int(iterations[s]), bool(converged[s]))
         own_sums = sums.take((slice(s, s + 1), slice(k)))
         ended.append(Outcome(int(names[s]), centres[s, :k], own_sums, own[:k], *ending))

@@ -30,7 +30,9 @@ def minibatch(space: Space, job: Job, budget: Budget) -> Averages:
     if budget.may_stop_early:
         rows = min(rows, _ENOUGH_EPOCHS * n, refine.STREAMED_PER_CENTRE * k)
     start = first_centres(space, job, rows, budget.sample_rows)
-    return streamed(space, start, max(int(rows), 1), job.random, budget.batch_rows, budget.revive)
+    return streamed(
+        space, Averages(start), max(int(rows), 1), job.random, budget.batch_rows, budget.revive
+    )
 
 
 def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) -> Array:
@@ -49,8 +51,8 @@ def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) 
         seeds = [sample.rows(own) for own in drawn]
     else:
         seeds = [k] * job.restarts
-    trials = refine.breathed(sample, seeds, _SAMPLE_SHARE * rows, job.random, _FREE_WORK)
-    return min(trials, key=lambda trial: trial.cost).centres
+    found = refine.breathed(sample, seeds, _SAMPLE_SHARE * rows, job.random, _FREE_WORK)
+    return refine.best_of(found)
 
 
 def learn(space: Space, averages: Averages) -> None:

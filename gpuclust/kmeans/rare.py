@@ -5,23 +5,22 @@ import numpy as np
 from gpuclust.backend.arrays import Array, namespace, to_host
 from gpuclust.data.sources import Block
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kmeans.sample import Sample, Trial
+from gpuclust.kmeans.sample import Sample
 from gpuclust.kmeans.space import Geometry, Space
 
 # Both are shares of the cost of an average cluster: in the sample, and in all rows.
 _ROW_MATTERS, _ROWS_MATTER = 0.1, 0.3
 
 
-def with_rare_rows(space: Space, sample: Sample, trial: Trial) -> Sample | None:
-    """The sample, joined by the rows that `trial` serves far worse than any in it.
+def with_rare_rows(space: Space, sample: Sample, centres: Array) -> Sample | None:
+    """The sample, joined by the rows that `centres` serve far worse than any in it.
 
     Each row is weighted by the number that it stands for. None if too few such rows exist.
     """
-    weights, centres = space.source.weights, space.geometry.compared(trial.centres)
-    rows, n = sample.numbers, sample.stands_for
-    costs = sample.distances(trial.centres, trial.labels) * sample.weights
-    cluster = costs.sum() / len(centres)
-    least = max(_ROW_MATTERS * cluster, 2 * costs.max())
+    weights, rows, n = space.source.weights, sample.numbers, sample.stands_for
+    costs = sample.weighted(sample.distances(centres, sample.labels(centres)))
+    cluster, centres = float(costs.sum()) / len(centres), space.geometry.compared(centres)
+    least = max(_ROW_MATTERS * cluster, 2 * float(costs.max()))
     if (
         _dearest_possible(space, to_host(centres)) * (1 if weights is None else weights.max())
         <= least

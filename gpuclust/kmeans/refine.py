@@ -1,17 +1,18 @@
 """The early work of the default fit: centres near a good optimum, found mostly on samples."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array
+from gpuclust.kernels import compiles_loops
 from gpuclust.kmeans.breathing import breathe
-from gpuclust.kmeans.hartigan import hartigan
+from gpuclust.kmeans.hartigan import polished
 from gpuclust.kmeans.rare import with_rare_rows
-from gpuclust.kmeans.sample import Sample, Shuffle, Trial
+from gpuclust.kmeans.sample import Found, Sample, Seeds, Shuffle, rising, size_of, stacked
+from gpuclust.kmeans.small import searched
 from gpuclust.kmeans.space import GEOMETRIES, Space
-from gpuclust.kmeans.stream import streamed
+from gpuclust.kmeans.stream import Averages, streamed
 
 SAMPLE_ROWS = 24_000
 ROWS_PER_CENTRE = 16
@@ -21,11 +22,15 @@ _BREATHING_EPOCHS = 8  # what larger fits may spend, in passes over all rows
 _SPARE_FROM = 32  # rows per sampled row, from which three tries on the sample cost little
 _THIN_BATCH, _THIN_STEPS = 32, 24  # rows per centre, and batches
 _MOST_PASSES = 600
-
-Seeds: TypeAlias = Array | int  # a number asks for that many
+_AMPLE = 200  # rows per centre, with which a sample may be cut down to be small
+SMALL_WORK = (
+    30_000_000  # coordinate comparisons in a pass, up to which one thread beats kernel calls
+)
 
 
 def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Sample:
+    if (n := space.source.shape[0]) <= most and space.source.weights is None:
+        return Sample(space, np.arange(n), n)
     order = Shuffle(space.source, random)
     return Sample(space, np.sort(order.rows(0, min(order.size, most))), order.size)
 
@@ -36,45 +41,80 @@ def breathed(
     rows: float,
     random: np.random.RandomState,
     free_work: float = _FREE_WORK,
-) -> list[Trial]:
-    """Seed where needed, and breathe for about as long as it takes to label this many rows."""
+    finish: bool = False,
+) -> list[Found]:
+    """Seed where needed, and breathe for about as long as it takes to label this many rows.
+
+    With `finish`, means get Hartigan's moves too.
+    """
+    (n, d), k = sample.block.X.shape, max(map(size_of, seeds))
+    passes = min(max(rows, free_work / (k * (d + 8))) / n, _MOST_PASSES)
+    euclidean = sample.space.geometry is GEOMETRIES["euclidean"] and not sample.wide
+    small = n * _work(sample.space, k) <= SMALL_WORK
+    small = small and euclidean and compiles_loops()
+    if small and (found := searched(sample, seeds, passes, random, finish)):
+        return found
     sets = [sample.seeds(own, random) if isinstance(own, int) else own for own in seeds]
-    rows = max(rows, free_work / (max(map(len, sets)) * (sample.block.X.shape[1] + 8)))
-    passes = 0 if sample.wide else min(rows / len(sample.weights), _MOST_PASSES)
-    return breathe(sample, sets, passes, random)
+    trials = breathe(sample, sets, 0 if sample.wide else passes, random)
+    if finish and euclidean:
+        return polished(sample, trials)
+    return [Found(trial.centres, trial.cost) for trial in trials]
 
 
 def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
     """Better centres for each set of seeds."""
-    k = max(own if isinstance(own, int) else len(own) for own in seeds)
-    sample = drawn_sample(space, max(SAMPLE_ROWS, ROWS_PER_CENTRE * k), random)
-    n = sample.stands_for
+    k = max(map(size_of, seeds))
+    most, affordable = max(SAMPLE_ROWS, ROWS_PER_CENTRE * k), SMALL_WORK // _work(space, k)
+    sample = drawn_sample(
+        space, min(most, affordable) if affordable >= _AMPLE * k else most, random
+    )
+    n, whole = sample.stands_for, sample.stands_for == len(sample.weights)
     spare = len(seeds) == 1 and isinstance(seeds[0], int) and n >= _SPARE_FROM * len(sample.weights)
-    trials = breathed(sample, list(seeds) * (3 if spare else 1), _BREATHING_EPOCHS * n, random)
-    trials = [min(trials, key=lambda trial: trial.cost)] if spare else trials
-    if len(sample.weights) == n:
-        euclidean = space.geometry is GEOMETRIES["euclidean"]
-        return [hartigan(sample, trial) if euclidean else trial.centres for trial in trials]
-    sets = [trial.centres for trial in trials]
-    largest = max(trials, key=lambda trial: len(trial.centres))
-    if (fuller := with_rare_rows(space, sample, largest)) is not None:
-        return [trial.centres for trial in breathed(fuller, sets, _BREATHING_EPOCHS * n, random)]
+    seeds = list(seeds) * (3 if spare else 1)
+    found = breathed(sample, seeds, _BREATHING_EPOCHS * n, random, finish=whole)
+    sets = [best_of(found)] if spare else [centres for centres, _ in found]
+    if whole:
+        return sets
+    if (fuller := with_rare_rows(space, sample, max(sets, key=len))) is not None:
+        return [centres for centres, _ in breathed(fuller, sets, _BREATHING_EPOCHS * n, random)]
     if not space.geometry.from_sums:
         return sets
-    return [_sharpened(space, own, sample, random) for own in sets]
+    return _sharpened(space, sets, sample, random)
+
+
+def _work(space: Space, k: int) -> int:
+    """That of comparing one row with k centres."""
+    return k * (space.source.shape[1] + 4)
+
+
+def best_of(found: list[Found]) -> Array:
+    return found[rising(np.array([cost for _, cost in found]))[0]].centres
 
 
 def _sharpened(
-    space: Space, centres: Array, sample: Sample, random: np.random.RandomState
-) -> Array:
-    """The centres after mini-batches of all rows.
+    space: Space, sets: list[Array], sample: Sample, random: np.random.RandomState
+) -> list[Array]:
+    """The sets after mini-batches of all rows, which they share.
 
     On a thin sample of wide rows many centres end up serving one row each. Only then are centres
     revived, which could otherwise undo what breathing found, in batches that can feed them all.
     """
-    k = len(centres)
-    rows = min(sample.stands_for, STREAMED_PER_CENTRE * k)
-    if len(sample.weights) >= k * max(4 * ROWS_PER_CENTRE, centres.shape[1]):
-        return streamed(space, centres, rows, random, revive=False).stored(space)
-    size = _THIN_BATCH * k
-    return streamed(space, centres, max(rows, _THIN_STEPS * size), random, size).stored(space)
+    d, sharp = space.source.shape[1], {}
+
+    def rows(k: int) -> int:
+        return min(sample.stands_for, STREAMED_PER_CENTRE * k)
+
+    for s, k in enumerate(map(len, sets)):
+        if len(sample.weights) < k * min(max(4 * ROWS_PER_CENTRE, d), _AMPLE):
+            size = _THIN_BATCH * k
+            averages = streamed(
+                space, Averages(sets[s]), max(rows(k), _THIN_STEPS * size), random, size
+            )
+            sharp[s] = averages.stored(space)
+    if rest := [s for s in range(len(sets)) if s not in sharp]:
+        centres, sizes = stacked(space, [sets[s] for s in rest])
+        averages = Averages(centres.reshape(-1, d), sizes=space.on_device(sizes))
+        streamed(space, averages, rows(centres.shape[1]), random, revive=False)
+        together = averages.stored(space).reshape(centres.shape)
+        sharp |= {s: together[place, : len(sets[s])] for place, s in enumerate(rest)}
+    return [sharp[s] for s in range(len(sets))]

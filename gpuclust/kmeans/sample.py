@@ -1,26 +1,32 @@
 """A sample of the rows, on which trying a set of centres is cheap.
 
-Kernels run on the sample's device. What is decided from their results is decided on the host,
-from values that are the same on every backend.
+It stays on its device. Choices are made from values that are the same on every backend.
 """
 
 from collections.abc import Sequence
 from math import gcd
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, to_host
-from gpuclust.data.sources import RowSource
+from gpuclust.backend.arrays import Array, Namespace, to_host
+from gpuclust.data.sources import ArraySource, RowSource
 from gpuclust.distance.neighbours import nearest_rows
+from gpuclust.kernels.portable.seeds import draw
 from gpuclust.kernels.records import Points
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.lloyd import Outcome, Pace, lloyd
 from gpuclust.kmeans.space import Space
-from gpuclust.kmeans.sums import Sums, moved_sums
 
 _SCREEN_FROM = 8192  # centres times columns
 _SEED_GROWTH = 0.3  # seeds added per round, as a share of those so far
+
+
+Seeds: TypeAlias = Array | int  # a number asks for that many
+
+
+def size_of(seeds: Seeds) -> int:
+    return seeds if isinstance(seeds, int) else len(seeds)
 
 
 class Shuffle:
@@ -37,9 +43,11 @@ class Shuffle:
                 self._stride = stride
                 break
 
-    def rows(self, start: int, stop: int) -> np.ndarray:
+    def rows(self, start: int, stop: int, xp: Namespace = np) -> Array:
+        """Some of the order. It is made on the side of `xp` if no row is left out."""
         first = (self._offset + start * self._stride) % self.size
-        rows = (first + np.arange(stop - start) * self._stride) % self.size
+        steps = (xp if self._present is None else np).arange(stop - start)
+        rows = (first + steps * self._stride) % self.size
         return rows if self._present is None else self._present[rows]
 
 
@@ -62,6 +70,13 @@ class Trial(NamedTuple):
         return float(self.within.sum())
 
 
+class Found(NamedTuple):
+    """Centres, and about their cost on a sample."""
+
+    centres: Array
+    cost: float
+
+
 class Sample:
     """Listed rows of a space, in memory, with their own weights unless others are given."""
 
@@ -70,14 +85,16 @@ class Sample:
     ) -> None:
         if weights is None and whole.source.weights is not None:
             weights = whole.source.weights[numbers]
-        self.space = whole.of_rows(whole.source.subset(numbers), weights)
+        source = whole.source
+        as_it_is = type(source) is ArraySource and len(numbers) == stands_for == len(source.X)
+        self.space = whole.of_rows(source.X if as_it_is else source.subset(numbers), weights)
         self.wide = whole.source.wide
         self.numbers, self.stands_for, self.passes = numbers, stands_for, 0
         self.weights = np.ones(len(numbers)) if weights is None else weights
         (self.block,) = self.space.source.map(lambda block: block)
         self.space.pack()
 
-    def rows(self, which: np.ndarray) -> Array:
+    def rows(self, which: Array) -> Array:
         return self.space.seeds_at(which)
 
     def settle(self, sets: Sequence[Array], pace: Pace) -> list[Trial]:
@@ -90,49 +107,61 @@ class Sample:
         labels = self.block.state.pop("finished")
         return [Trial(ended[s].centres, labels[s], ended[s].within) for s in range(len(sets))]
 
-    def means(self, labels: np.ndarray, k: int) -> Array:
-        *sums, _ = moved_sums(
-            self.block, None, self.space.on_device(labels[None]), k, self.space.grids
-        )
-        return Sums(*sums).means()[0]
+    def on_host(self) -> np.ndarray:
+        """The rows, read-only like a caller's may be, so that loops compile for one kind."""
+        rows = to_host(self.block.X.astype(self.space.dtype, copy=False)).view()
+        rows.flags.writeable = False
+        return rows
 
-    def distances(self, centres: Array, labels: Array) -> np.ndarray:
+    def labels(self, centres: Array) -> Array:
         geometry = self.space.geometry
-        return to_host(geometry.distances(self.block, labels, geometry.compared(centres)))
+        return geometry.labels(
+            self.block, geometry.compared(centres)[None], None, self.space.frame
+        )[0]
 
-    def two_nearest(self, centres: Array) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's two nearest centres, and its deciding values to them."""
-        space, metric = self.space, self.space.geometry.metric
-        frame = space.frame if metric.squares and centres.size >= _SCREEN_FROM else None
-        sides = Points(self.block.X), Points(space.geometry.compared(centres))
-        index, values = nearest_rows(*sides, metric, 2, frame)
-        self.passes += 3
-        return to_host(index), to_host(values)
+    def weighted(self, values: Array) -> Array:
+        return values if self.block.weights is None else values * self.block.weights
+
+    def distances(self, centres: Array, labels: Array) -> Array:
+        """Each row's deciding value to the centre of its label."""
+        geometry = self.space.geometry
+        return geometry.distances(self.block, labels, geometry.compared(centres))
+
+    def rivals(self, centres: Array, labels: Array) -> tuple[Array, Array]:
+        """Each row's nearest centre but for that of its label, and its deciding value to it."""
+        return nearest_others(self.space, Points(self.block.X, labels), centres)
+
+    def neighbours(self, centres: Array) -> Array:
+        return nearest_others(self.space, None, centres)[0]
 
     def seeds(self, k: int, random: np.random.RandomState) -> Array:
         """k-means++ in a few rounds, each drawing many seeds from the same distances."""
-        space, chosen = self.space, draw(self.weights, 1, random)
-        closest, new = np.full(len(self.weights), np.inf), chosen
-        while len(chosen) < k:
-            centres = space.geometry.compared(self.rows(new))
-            if len(new) == 1:
-                labels = space.xp.zeros(len(closest), "int32")
-            else:
-                (labels,) = space.geometry.labels(self.block, centres[None], None, space.frame)
-            closest = np.minimum(
-                closest, to_host(space.geometry.distances(self.block, labels, centres))
-            )
-            count = min(max(1, int(_SEED_GROWTH * len(chosen))), k - len(chosen))
-            new = draw(closest * self.weights, count, random)
-            chosen = np.concatenate([chosen, new])
-        return self.rows(chosen)
+        space, xp = self.space, self.space.xp
+        uniform, n = space.on_device(random.random_sample((1, k))), len(self.weights)
+        closest, mass, found, done = xp.full(n, xp.inf), self.weighted(xp.ones(n)), [], 0
+        while True:
+            count = min(max(1, int(_SEED_GROWTH * done)), k - done)
+            shares = (xp.arange(count) + uniform[:, done : done + count]) / count
+            found.append(self.rows(draw(mass[None], shares)[0][0]))
+            if (done := done + count) == k:
+                return xp.concatenate(found)
+            labels = self.labels(found[-1]) if count > 1 else xp.zeros(n, "int32")
+            closest = xp.minimum(closest, self.distances(found[-1], labels))
+            mass = self.weighted(closest)
 
 
-def draw(mass: np.ndarray, count: int, random: np.random.RandomState) -> np.ndarray:
-    """`count` places in proportion to `mass`, one from each equal share of it."""
-    running = mass.cumsum()
-    targets = (np.arange(count) + random.random_sample(count)) * (running[-1] / count)
-    return np.minimum(running.searchsorted(targets, side="right"), running.argmax())
+def nearest_others(space: Space, rows: Points | None, centres: Array) -> tuple[Array, Array]:
+    """The nearest centre outside each row's group, and the deciding value. None: of each centre."""
+    metric, names = space.geometry.metric, space.xp.arange(len(centres), dtype="int32")
+    others = Points(space.geometry.compared(centres), names)
+    frame = space.frame if metric.squares and centres.size >= _SCREEN_FROM else None
+    index, values = nearest_rows(rows or others, others, metric, 1, frame)
+    return index[:, 0], values[:, 0]
+
+
+def rising(values: np.ndarray) -> np.ndarray:
+    """The order of sums whose last bits may depend on the backend, and so are ignored."""
+    return (values / (abs(values).max() or 1)).astype("float32").argsort(kind="stable")
 
 
 def stacked(space: Space, sets: Sequence[Array]) -> tuple[Array, np.ndarray]:

@@ -1,7 +1,8 @@
 """Greedy k-means++, for a batch of restarts at once.
 
 Random numbers are drawn on the host in scikit-learn's order, so one `random_state` picks the same
-rows there, on every backend and in batches of any size.
+rows there, on every backend and in batches of any size. They are uploaded first, so that seeding
+rows that lie on a GPU never waits for it.
 """
 
 from math import log
@@ -9,13 +10,13 @@ from math import log
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.backend.progress import progress
 from gpuclust.data.sources import Block, RowSource
+from gpuclust.kernels.portable.seeds import CHUNK, draw
 
 TIE = 1e-10  # objectives this close are equal, so that the order of summation decides nothing
 _MOST_WEIGHED = 4_000_000  # rows up to which random seeds are drawn as in scikit-learn
-_CHUNK = 256  # a draw picks a chunk of rows, then a row in it
 
 
 def random_rows(source: RowSource, k: int, random: np.random.RandomState) -> np.ndarray:
@@ -30,80 +31,69 @@ def random_rows(source: RowSource, k: int, random: np.random.RandomState) -> np.
 
 def plusplus_rows(
     source: RowSource, k: int, sets: int, random: np.random.RandomState, trials: int | None = None
-) -> np.ndarray:
+) -> Array:
     """The row numbers of the seeds, (sets, k). Each is the best of `trials` draws."""
-    trials = trials or 2 + int(log(k))
+    xp, trials = source.xp, trials or 2 + int(log(k))
     uniform = random.random_sample((sets, 1 + (k - 1) * trials))
-    chosen = np.empty((sets, k), dtype="int64")
-    source.each(_reset, sets, 1.0)
-    chosen[:, :1] = _draw(source, uniform[:, :1])
-    source.each(_reset, sets, np.inf)
+    shares = uniform[:, 1:].reshape(sets, k - 1, trials).swapaxes(0, 1)
+    shares, each = move(shares.copy(), xp), xp.arange(sets)
+    chosen = [move(_by_weight(source, uniform[:, 0]), xp)]
+    seeds = source.take(chosen[0]).astype("float64")
+    source.each(_begin, sets)
     with progress("seeding", k - 1, "centres") as advance:
-        for c in range(1, k):
-            source.each(_add_seeds, source.take(chosen[:, c - 1]).astype("float64"))
-            rows = _draw(source, uniform[:, 1 + (c - 1) * trials : 1 + c * trials])
-            rows = np.where(rows < 0, chosen[:, :1], rows)  # every row is on a seed already
-            costs = to_host(source.sum(_seed_costs, source.take(rows).astype("float64")))
-            best = (costs <= costs.min(axis=1, keepdims=True) * (1 + TIE)).argmax(axis=1)
-            chosen[:, c] = rows[np.arange(sets), best]
+        for c in range(k - 1):
+            rows = _drawn_after(source, seeds, shares[c])
+            rows = xp.where(rows < 0, chosen[0][:, None], rows)  # every row is on a seed already
+            tried = source.take(rows).astype("float64", copy=False)
+            costs = source.sum(_seed_costs, tried)
+            best = each, (costs <= costs.min(axis=1, keepdims=True) * (1 + TIE)).argmax(axis=1)
+            chosen.append(rows[best])
+            seeds = tried[best]
             advance(1)
     source.each(_forget)
-    return chosen
+    return xp.stack(chosen, axis=1)
 
 
-def _reset(block: Block, sets: int, value: float) -> None:
+def _by_weight(source: RowSource, shares: np.ndarray) -> np.ndarray:
+    if source.weights is None:
+        return (shares * source.shape[0]).astype("int64")
+    return draw(source.weights[None], shares[None])[0][0]
+
+
+def _begin(block: Block, sets: int) -> None:
     n = len(block.X)
-    if "closest" not in block.state:
-        block.state["closest"] = block.xp.zeros((sets, -(-n // _CHUNK) * _CHUNK))
-    block.state["closest"][:, :n] = value
+    closest = block.state["closest"] = block.xp.empty((sets, -(-n // CHUNK) * CHUNK))
+    closest[:, :n], closest[:, n:] = np.inf, 0
 
 
 def _forget(block: Block) -> None:
-    del block.state["closest"], block.state["mass"]
-
-
-def _add_seeds(block: Block, seeds: Array) -> None:
-    kernels.add_seeds(block.X, seeds, block.state["closest"])
+    for name in ("closest", "masses"):
+        block.state.pop(name, None)
 
 
 def _seed_costs(block: Block, seeds: Array) -> Array:
     return kernels.seed_costs(block.X, block.weights, seeds, block.state["closest"])
 
 
-def _chunk_masses(block: Block) -> tuple[int, np.ndarray]:
-    mass = block.state["closest"]
-    if block.weights is not None:
-        mass = mass.copy()
-        mass[:, : len(block.X)] *= block.weights
-    mass = block.state["mass"] = mass.reshape(len(mass), -1, _CHUNK)
-    return block.start, to_host(mass.sum(axis=2))
+def _drawn_after(source: RowSource, seeds: Array, shares: Array) -> Array:
+    """Add a seed to each set, and draw rows by their mass: -1 for a set that has none left."""
+    starts, masses = zip(*source.map(_add_seeds, seeds), strict=True)
+    if len(starts) == 1:
+        return source.sum(_draw_rows, shares, None)
+    xp = source.xp
+    blocks, shares = draw(xp.stack([own.sum(axis=1) for own in masses], axis=1), shares)
+    return source.sum(_draw_rows, shares, move(np.array(starts), xp)[blocks])
 
 
-def _draw(source: RowSource, uniform: np.ndarray) -> np.ndarray:
-    """Rows in proportion to weight times `closest`, or -1 for a set in which that is all zero."""
-    starts, masses = zip(*source.map(_chunk_masses), strict=True)
-    first_chunks = np.cumsum([0] + [mass.shape[1] for mass in masses])
-    running = np.concatenate(masses, axis=1).cumsum(axis=1)[:, None]
-    target = uniform * running[..., -1]
-    chunk = _first_above(running, target)
-    before = np.take_along_axis(running[:, 0], np.maximum(chunk - 1, 0), axis=1) * (chunk > 0)
-    offsets = dict(zip(starts, first_chunks, strict=False))
-    rows = source.sum(_rows_in_chunks, offsets, chunk, target - before)
-    return np.where(running[..., -1] > 0, rows, -1)
+def _add_seeds(block: Block, seeds: Array) -> tuple[int, Array]:
+    masses = kernels.add_seeds(block.X, block.weights, seeds, block.state["closest"])
+    block.state["masses"] = masses
+    return block.start, masses
 
 
-def _first_above(running: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Where a running sum first passes `target`; if it never does, where it reaches its end."""
-    return ((running > target[..., None]) | (running == running[..., -1:])).argmax(axis=-1)
-
-
-def _rows_in_chunks(
-    block: Block, offsets: dict[int, int], chunk: np.ndarray, target: np.ndarray
-) -> np.ndarray:
-    """The drawn rows that lie in this block, and 0 for the others."""
-    mass, target = block.state["mass"], to_host(target)
-    chunk = to_host(chunk) - offsets[block.start]
-    here = (chunk >= 0) & (chunk < mass.shape[1])
-    listed = np.arange(len(mass))[:, None] * mass.shape[1] + chunk * here
-    running = to_host(mass.reshape(-1, _CHUNK)[move(listed, namespace(mass))]).cumsum(axis=2)
-    return (block.start + chunk * _CHUNK + _first_above(running, target)) * here
+def _draw_rows(block: Block, shares: Array, starts: Array | None) -> Array:
+    """The drawn rows; with `starts`, only where those name this block, and else 0."""
+    rows = kernels.draw_rows(block.state["closest"], block.weights, block.state["masses"], shares)
+    if starts is None:
+        return rows
+    return namespace(rows).where(starts == block.start, rows + block.start, 0)

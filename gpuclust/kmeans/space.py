@@ -41,9 +41,9 @@ class Geometry:
         """How far a row can be from a centre that was stored from it."""
         return 0.0
 
-    def centres(self, source: RowSource, sums: Sums, old: Array) -> Array:
-        """The best centres for the labels that the blocks hold."""
-        return self.placed(sums.means(), old)
+    def centres(self, space: "Space", sums: Sums, old: Array) -> Array:
+        """The best centres for the labels that the blocks hold, as they will be stored."""
+        return sums.means(space.dtype)
 
     def labels(self, block: Block, centres: Array, sizes: Array | None, frame: Frame) -> Array:
         return kernels.nearest_centre(block.X, centres, frame, block.state.get("packed"), sizes)
@@ -73,6 +73,9 @@ class Spherical(Geometry):
         norms = _norms(centres)
         return centres / (norms + (norms == 0))
 
+    def centres(self, space: "Space", sums: Sums, old: Array) -> Array:
+        return space.stored(self.placed(sums.means(), old))
+
     def blur(self, dtype: np.dtype) -> float:
         return float(8 * np.finfo(dtype).eps) ** 2
 
@@ -92,9 +95,9 @@ def _norms(rows: Array) -> Array:
     return xp.sqrt(squares).reshape(*rows.shape[:-1], 1)
 
 
-def _unit_rows(X: Array, place: Place) -> Array:
+def _unit_rows(X: Array, place: Place | None) -> Array:
     norms = _norms(X)
-    if bool((short := norms < 1e-140).any()):
+    if place and bool((short := norms < 1e-140).any()):
         raise ValueError(
             f"Row {place.row + int(short.argmax())} of {place.name} is all zeros, or too near "
             "that, so its cosine distance is undefined. Remove it or use another metric."
@@ -107,8 +110,8 @@ class Manhattan(Geometry):
 
     metric, from_sums = CITYBLOCK, False
 
-    def centres(self, source: RowSource, sums: Sums, old: Array) -> Array:
-        return medians(source, old)
+    def centres(self, space: "Space", sums: Sums, old: Array) -> Array:
+        return space.stored(medians(space.source, old))
 
     def labels(self, block: Block, centres: Array, sizes: Array | None, frame: Frame) -> Array:
         counts = [centres.shape[1]] * len(centres) if sizes is None else sizes.tolist()
@@ -148,7 +151,15 @@ class Space:
             also = extent_of(centres, "The centres")
             also.check_power(2)
         self.frame = self.extent.frame(self.xp, also)
-        self._box = self.on_device(self.extent.figures[:2])
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """That of the frame, on the host."""
+        return self.extent.mean
+
+    @cached_property
+    def _box(self) -> Array:
+        return self.on_device(self.extent.figures[:2])
 
     @cached_property
     def grids(self) -> Grids:
@@ -174,7 +185,7 @@ class Space:
         vars(part).pop("grids", None)
         return part
 
-    def seeds_at(self, rows: np.ndarray) -> Array:
+    def seeds_at(self, rows: Array) -> Array:
         return self.stored(self.source.take(rows))
 
     def on_device(self, array: np.ndarray) -> Array:

@@ -13,6 +13,7 @@ from gpuclust.formulas.rounding import UNIT64
 from gpuclust.formulas.words import compensated_sum, join_words, product_slip, word_grid
 from gpuclust.kernels.portable.sparse import SparseRows
 
+_FLOAT64 = np.dtype("float64")
 _HARMLESS = 1e-9  # an error in a mean, as a share of the narrowest column's span
 
 
@@ -73,11 +74,13 @@ class Sums(NamedTuple):
 
     rows: Array  # (s, k, words, d)
     counts: Array  # (s, k) rows of non-zero weight
-    weights: Array  # (s, k, words, 1)
+    weights: Array  # (s, k, words, 1); without weights, the counts again
     slips: Array  # (s, k, words, d), often with no words
 
-    def add(self, *change: Array) -> "Sums":
-        return Sums(*(own + more for own, more in zip(self, change, strict=True)))
+    def add(self, rows: Array, counts: Array, weights: Array, slips: Array) -> "Sums":
+        counts, counted = self.counts + counts, weights.dtype.kind == "i"
+        weights = counts[:, :, None, None] if counted else self.weights + weights
+        return Sums(self.rows + rows, counts, weights, self.slips + slips if slips.size else slips)
 
     def take(self, sets: Array) -> "Sums":
         return Sums(*(field[sets] for field in self))
@@ -86,16 +89,18 @@ class Sums(NamedTuple):
         """Each set as one cluster."""
         return Sums(*(field.sum(axis=1, keepdims=True) for field in self))
 
-    def means(self) -> Array:
-        """(s, k, d), and 0 for an empty cluster. Dividing word by word keeps equal rows exact."""
-        weights = join_words(self.weights)[:, :, None]
-        weights = weights + (weights == 0)
-        means = join_words(self.rows / weights)
-        if not self.slips.shape[2]:
-            return means
+    def means(self, dtype: np.dtype = _FLOAT64) -> Array:
+        """(s, k, d) in float64 but rounded to `dtype`, and 0 for an empty cluster."""
+        if not self.slips.size:
+            return kernels.divide_sums(self.rows, self.weights, dtype)
+        means, totals = (
+            kernels.divide_sums(self.rows, self.weights, _FLOAT64),
+            join_words(self.weights),
+        )
         rows, slips, parts = (
             [words[:, :, place] for place in range(words.shape[2])]
             for words in (self.rows, self.slips, self.weights)
         )
         taken = [-term for part in parts for term in (means * part, product_slip(means, part))]
-        return means + compensated_sum(rows + slips + taken) / weights[:, :, 0]
+        means += compensated_sum(rows + slips + taken) / (totals + (totals == 0))
+        return means.astype(dtype, copy=False).astype("float64", copy=False)

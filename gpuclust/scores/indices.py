@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace, to_host
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
 from gpuclust.distance.matrices import cdist
@@ -14,6 +14,7 @@ from gpuclust.scores.labelling import scored_labels
 from gpuclust.scores.squares import cluster_sums, sum_of_squares
 
 
+@beside_the_data
 def calinski_harabasz_score(X: Any, labels: Any, *, backend: str = "auto") -> float:
     """BetweenSS / (k - 1) over WithinSS / (n - k). Higher is better.
 
@@ -37,6 +38,7 @@ def variance_ratio(within: float, between: float, n: int, k: int) -> float:
     return between / within * (n - k) / (k - 1)
 
 
+@beside_the_data
 def davies_bouldin_score(X: Any, labels: Any, *, backend: str = "auto") -> float:
     """The mean over clusters of the worst ratio of two radii to the gap between their means.
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, like, move, namespace, to_host
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows, refuse_non_finite
 from gpuclust.distance.handoff import scipy_distances
@@ -21,6 +21,7 @@ from gpuclust.scores.labelling import as_random, scored_labels
 _LEAST_SAMPLED = 5  # rows of each cluster, so that a small one still has a width
 
 
+@beside_the_data
 def silhouette_samples(
     X: Any, labels: Any, *, metric: Any = "euclidean", backend: str = "auto", **options: Any
 ) -> Any:
@@ -47,6 +48,7 @@ def silhouette_samples(
     return like(widths(rows, codes, np.arange(len(rows)), metric, options, backend), X)
 
 
+@beside_the_data
 def silhouette_score(
     X: Any,
     labels: Any,

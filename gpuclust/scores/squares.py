@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, like, move
-from gpuclust.backend.choice import running_on
+from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_labels, as_rows, as_weights
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.kmeans.fit import scatter_about
@@ -17,6 +17,7 @@ class SumOfSquares(NamedTuple):
     total: float
 
 
+@beside_the_data
 def sum_of_squares(
     X: Any, labels: Any, *, sample_weight: Any = None, backend: str = "auto"
 ) -> SumOfSquares:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backend.arrays import Array, like, to_host
+from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_count, config
 from gpuclust.data.checks import as_rows, is_sparse
 from gpuclust.data.opening import opened, recognised
@@ -30,6 +31,7 @@ _MOST_EXAMINED, _EXAMINED_CELLS = 100_000, 1 << 24  # rows, of a source that is 
 _TYPICAL_WORK = 2000  # centres times iterations in one restart of a sweep
 
 
+@beside_the_data
 def choose_k(
     X: Any,
     ks: Iterable[int] | None = None,

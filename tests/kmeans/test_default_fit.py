@@ -23,6 +23,13 @@ def one_centre_each(truth, found):
     )
 
 
+@pytest.fixture(params=["on the host", "by kernels"])
+def either_search(request, monkeypatch):
+    if request.param == "by kernels":
+        monkeypatch.setattr(refine, "SMALL_WORK", 1)
+
+
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("sample_rows", [24_000, 700])
 def test_it_finds_every_blob_where_plain_lloyd_does_not(engine, rng, monkeypatch, sample_rows):
     monkeypatch.setattr(refine, "SAMPLE_ROWS", sample_rows)
@@ -36,6 +43,7 @@ def test_it_finds_every_blob_where_plain_lloyd_does_not(engine, rng, monkeypatch
         assert_array_equal(model.labels_, naive.lloyd(X, model.cluster_centers_, 1)[1])
 
 
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("seed", range(6))
 def test_it_finds_the_optimum_of_a_tiny_input(seed):
     X = np.random.default_rng(seed).normal(size=(9, 6))
@@ -45,6 +53,7 @@ def test_it_finds_the_optimum_of_a_tiny_input(seed):
     assert KMeans(3, n_init=5, random_state=0).fit(X).inertia_ == pytest.approx(best)
 
 
+@pytest.mark.usefixtures("either_search")
 def test_outliers_that_the_sample_misses_get_their_centres(engine, rng, monkeypatch):
     monkeypatch.setattr(refine, "SAMPLE_ROWS", 100)
     X = rng.normal(size=(8000, 2))
@@ -52,6 +61,7 @@ def test_outliers_that_the_sample_misses_get_their_centres(engine, rng, monkeypa
     assert sorted(KMeans(3, random_state=0).fit(X).cluster_sizes_) == [1, 2, 7997]
 
 
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("sample_rows", [24_000, 300])
 def test_blocks_and_backends_change_no_label(engine, rng, monkeypatch, weighted, sample_rows):
@@ -80,6 +90,7 @@ def test_a_shuffle_visits_each_row_once_and_spreads_evenly(n):
         assert np.diff(np.sort(order.rows(0, 500))).max() < 8 * n / 500
 
 
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("name", ["s1", "s3", "a3", "d31", "r15", "unbalance"])
 def test_one_centre_per_true_cluster_of_the_benchmark_sets(shared_data, name):
     X, labels = (
@@ -87,6 +98,16 @@ def test_one_centre_per_true_cluster_of_the_benchmark_sets(shared_data, name):
     )
     truth = np.array([X[labels == c].mean(axis=0) for c in np.unique(labels)])
     assert one_centre_each(truth, KMeans(len(truth), random_state=0).fit(X).cluster_centers_)
+
+
+@pytest.mark.parametrize("small_work", [1, refine.SMALL_WORK])
+def test_few_wide_rows_leave_no_cluster_of_one(rng, monkeypatch, small_work):
+    """Such a centre is far from every other row, which would still gain by joining it."""
+    monkeypatch.setattr(refine, "SMALL_WORK", small_work)
+    X = rng.normal(size=(400, 200))
+    model = KMeans(10, random_state=0).fit(X)
+    assert model.cluster_sizes_.min() > 10
+    assert model.inertia_ < 0.99 * KMeans(10, algorithm="lloyd", random_state=0).fit(X).inertia_
 
 
 def test_a_thin_sample_of_wide_noise_leaves_no_crowd_of_idle_centres(rng, monkeypatch):

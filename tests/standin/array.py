@@ -37,6 +37,7 @@ class ndarray:
 
     def get(self, *, order="C", out=None):
         counts.downloads += 1
+        counts.downloaded += self.size
         counts.synchronisations += 1
         if out is None:
             return self._host.copy(order)
@@ -95,10 +96,12 @@ class ndarray:
         found = self._host[key]
         if isinstance(found, np.generic):  # in CuPy, one element is a view like any other
             found = self._host[(*key, ...) if type(key) is tuple else (key, ...)]
+        counts.launches += found.size > 0 and not np.may_share_memory(found, self._host)
         return wrap(found)
 
     def __setitem__(self, key, value):
         key = indices(key)
+        counts.launches += 1
         parts = key if type(key) is tuple else (key,)
         if any(type(part) is np.ndarray for part in parts):
             value = uploaded(value)

@@ -45,6 +45,11 @@ def strict(name, compute, parameters):
             values += map(rest, extra)
         counts.synchronisations += synchronises
         result = quietly(*values, **{key: keywords[key](kwargs[key]) for key in kwargs})
+        first = values[0] if values and type(values[0]) is np.ndarray else None
+        viewed = (
+            first is not None and type(result) is np.ndarray and np.may_share_memory(result, first)
+        )
+        counts.launches += not (viewed or name.startswith("empty"))
         out = kwargs.get("out")
         if out is not None:
             return out
@@ -65,6 +70,7 @@ class ufunc:
     def __call__(self, *args, out=None, dtype=None, casting="same_kind"):
         if len(args) == self._host.nin + 1:
             *args, out = args
+        counts.launches += 1
         options = {"dtype": dtype, "casting": casting, "order": "C"}
         if out is None:
             return wrap(self._quietly(*map(operand, args), **options))
@@ -76,6 +82,7 @@ class ufunc:
 
     def at(self, a, indices_, b=None, /):
         self._require("at", AT_DTYPES)
+        counts.launches += 1
         if a.dtype.name not in AT_DTYPES[self.__name__]:
             raise TypeError(f"cupy.{self.__name__}.at only supports {AT_DTYPES[self.__name__]}")
         if self.__name__ in ("maximum", "minimum") and a.dtype == np.float64:

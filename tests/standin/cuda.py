@@ -11,9 +11,11 @@ class Counts:
     uploads: int = 0
     downloads: int = 0
     synchronisations: int = 0
+    launches: int = 0  # operations on arrays, but for views and allocations
+    downloaded: int = 0  # numbers
 
     def reset(self):
-        self.uploads = self.downloads = self.synchronisations = 0
+        self.__init__()
 
 
 _counts = Counts()
@@ -51,8 +53,25 @@ class Stream:
     def __init__(self):
         self.ptr = 0
 
+    @classmethod
+    def from_external(cls, obj):
+        stream = cls()
+        version, stream.ptr = obj.__cuda_stream__()
+        assert version == 0
+        return stream
+
+    def __enter__(self):
+        _streams.append(self)
+        return self
+
+    def __exit__(self, *exception):
+        _streams.pop()
+
     def synchronize(self):
         _counts.synchronisations += 1
+
+
+_streams = [Stream()]
 
 
 class MemoryPool:
@@ -75,7 +94,7 @@ class MemoryPool:
 
 
 def get_current_stream():
-    return Stream()
+    return _streams[-1]
 
 
 runtime = SimpleNamespace(

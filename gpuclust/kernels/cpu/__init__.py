@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gpuclust.kernels.cpu import centres, distances, groups, matrix, search, seeds, sums
+from gpuclust.kernels.cpu import centres, distances, groups, matrix, means, search, seeds, sums
 
 _TUNED: list[Callable[..., Any]] = [
     distances.fill,
@@ -17,6 +17,9 @@ _TUNED: list[Callable[..., Any]] = [
     centres.nearest_centre,
     seeds.seed_costs,
     seeds.add_seeds,
+    seeds.draw_rows,
+    means.divide_sums,
+    means.headway,
     sums.survey,
     sums.move_rows,
     sums.scatter,

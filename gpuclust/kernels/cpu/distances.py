@@ -11,7 +11,7 @@ from gpuclust.kernels.cpu.jit import frozen, loop
 from gpuclust.kernels.cpu.matrix import mirror
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import (
-    LANES64,
+    SQUARE,
     SWEEP,
     TILE_BYTES,
     lanes_of,
@@ -20,12 +20,14 @@ from gpuclust.kernels.cpu.tiles import (
     sweep_cost,
     swept_rows,
     tile_ranks,
+    transposed,
 )
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
 from gpuclust.kernels.cpu.values import Value
 from gpuclust.kernels.portable.distances import condensed_index
 
 _PANEL_BYTES = 256 << 10  # tiles that stay in the second-level cache while the rows go by
+_LISTED = 32  # pairs whose rows are fetched together
 _MIRROR_FROM = 5  # cycles per pair, from which copying a triangle beats computing it
 
 
@@ -106,59 +108,58 @@ def fill_condensed(X: np.ndarray, metric: Metric, out: np.ndarray) -> None:
 
 
 @traced
-def _write_pairs(
-    metric: Specialised, tile: Memory, X: Memory, row: Value, out: Memory, at: Value
-) -> None:
-    (rank,) = tile_ranks(metric, tile, X, [row], deciding=True)
-    out.store(at, rank, first_lanes(out.shape[0] - at, LANES64))
+def _write_pairs(metric: Specialised, X: Memory, Y: Memory, listed: Any, out: Memory) -> None:
+    """Rank the next `SQUARE` listed pairs. Their terms are transposed, to add in column order."""
+    (pairs, start, stop), formula, d = listed, metric.formula, X.shape[1]
+    lines = [ops.minimum(start + lane, stop - 1) for lane in range(SQUARE)]
+    ends = [(X.part(pairs[line, 0]), Y.part(pairs[line, 1])) for line in lines]
 
+    def some_columns(j: Value, state: list[Value]) -> list[Value]:
+        (total,), live, terms = state, first_lanes(d - j, SQUARE), []
+        for rows in ends:
+            for row in rows:
+                row.prefetch(ops.minimum(j + 8 * SQUARE, d - 1))
+            x, y = (ops.cast(row.load(j, SQUARE, live), ops.F64) for row in rows)
+            terms.append(ops.cast(formula.term(ops, x, y, metric.p), ops.F64))
+        for term in transposed(terms):  # past the last column, zeros give a term of 0
+            total = formula.combine(ops, total, term)
+        return [total]
 
-@loop
-def _pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, tile: Any, listed: Any) -> None:
-    for q in range(len(i)):
-        count = 0
-        for c in range(j.shape[1]):
-            listed[count] = j[q, c]
-            count += j[q, c] >= 0
-        for c in range(0, count, LANES64):
-            load_tile(tile, Y, listed, c, count, None)
-            _write_pairs(metric, tile, X, i[q], out[q], c)
-        for c in range(j.shape[1] - 1, -1, -1):  # spread the results back out over the gaps
-            count -= j[q, c] >= 0
-            out[q, c] = out[q, count] if j[q, c] >= 0 else np.inf
+    (total,) = ops.fold(0, d, SQUARE, [ops.cast(0, ops.F64, SQUARE)], some_columns)
+    ranks = formula.rank(ops, total)
+    for lane, line in enumerate(lines):
+        out[pairs[line, 2]] = ops.lane(ranks, lane)
 
 
 @traced
-def _write_matched(metric: Specialised, tiles: Memory, out: Memory, at: Value) -> None:
-    def column(j: Value, total: list[Value]) -> list[Value]:
-        x, y = (tiles.load((side, j), LANES64) for side in (0, 1))
-        return [metric.formula.combine(ops, total[0], metric.formula.term(ops, x, y, metric.p))]
-
-    (total,) = ops.fold(0, tiles.shape[1], 1, [ops.cast(0, ops.F64, LANES64)], column)
-    out.store(at, metric.formula.rank(ops, total), first_lanes(out.shape[0] - at, LANES64))
+def _fetch(X: Memory, row: Value) -> None:
+    for j in (0, ops.minimum(X.shape[1] - 1, 2 * SQUARE - 1)):
+        X.prefetch((row, j))
 
 
 @loop
-def _matched_pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, tiles: Any) -> None:
-    for at in range(0, len(i), LANES64):
-        load_tile(tiles[0], X, i, at, len(i), None)
-        load_tile(tiles[1], Y, j, at, len(i), None)
-        _write_matched(metric, tiles, out, at)
+def _pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, listed: Any) -> None:
+    count, each = 0, j.shape[1]
+    for q in range(len(i)):
+        _fetch(X, i[q])
+        for c in range(each):
+            _fetch(Y, j[q, c])
+            out[q * each + c] = np.inf
+            listed[count, 0], listed[count, 1], listed[count, 2] = i[q], j[q, c], q * each + c
+            count += j[q, c] >= 0
+            if count == len(listed) or (q == len(i) - 1 and c == each - 1):
+                for start in range(0, count, SQUARE):
+                    _write_pairs(metric, X, Y, (listed, start, count), out)
+                count = 0
 
 
 def pairs(X: np.ndarray, Y: np.ndarray, metric: Metric, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-    out, d = np.empty(j.shape), X.shape[1]
-    fixed, j = (metric_token(metric), frozen(X), frozen(Y)), j.astype("int32", copy=False)
+    out, fixed = np.empty(j.shape), (metric_token(metric), frozen(X), frozen(Y))
+    i, j = frozen(i), frozen(j.astype("int32", copy=False))
 
-    def listed(start: int, stop: int) -> None:
-        scratch = new_tiles((d,), "float64"), np.empty(j.shape[1], dtype="int64")
-        _pairs(*fixed, frozen(i[start:stop]), frozen(j[start:stop]), out[start:stop], *scratch)
+    def task(start: int, stop: int) -> None:
+        listed = np.empty((_LISTED, 3), dtype="int64")
+        _pairs(*fixed, i[start:stop], j[start:stop], out[start:stop].ravel(), listed)
 
-    def matched(start: int, stop: int) -> None:
-        lists = frozen(i[start:stop]), frozen(j[start:stop, 0]), out[start:stop].ravel()
-        _matched_pairs(*fixed, *lists, new_tiles((2, d), "float64"))
-
-    single = j.shape[1] == 1 and j.min(initial=0) >= 0  # then both sides can lie across the lanes
-    cost = (1 if single else max(j.shape[1], LANES64)) * 8 * pair_cost(metric, d, 8)
-    threads.run(matched if single else listed, threads.spans(len(i), cost))
+    threads.run(task, threads.spans(len(i), j.shape[1] * 8 * pair_cost(metric, X.shape[1], 8)))
     return out

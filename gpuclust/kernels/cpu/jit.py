@@ -10,10 +10,11 @@ import os
 import pickle
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -37,13 +38,14 @@ def _shared_sources() -> list[Path]:
 
 
 class _DiskCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], callees: Iterable[Any]) -> None:
         self._function = function
+        self.files = {Path(function.__code__.co_filename)}.union(*(c._cache.files for c in callees))
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._function
         closure = [cell.cell_contents.__qualname__ for cell in function.__closure__ or ()]
-        sources = _digest(*_shared_sources()), _digest(Path(function.__code__.co_filename))
+        sources = _digest(*_shared_sources()), _digest(*sorted(self.files))
         versions = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
         key = repr((function.__module__, closure, signature, sources, versions))
         folder = numba.config.CACHE_DIR or platformdirs.user_cache_dir("gpuclust", appauthor=False)
@@ -69,16 +71,21 @@ class _DiskCache(caching.NullCache):
                 os.replace(draft, path)
 
 
-def loop(function: Callable[..., Any]) -> Any:
-    """Compile a serial function that releases the GIL. It cannot allocate arrays."""
+def loop(function: Callable[..., Any], callees: dict[str, Any] | None = None) -> Any:
+    """Compile a serial function that releases the GIL. It cannot allocate arrays.
+
+    `callees` are compiled loops that stand in for its globals of those names.
+    """
+    if callees:
+        function = FunctionType(function.__code__, function.__globals__ | callees)
     options = {"error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(function, nogil=True, _nrt=False, **options)
-    dispatcher._cache = _DiskCache(function)
+    dispatcher._cache = _DiskCache(function, (callees or {}).values())
     return dispatcher
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view, so that read-only and writable inputs share one compilation."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(False)
     return view

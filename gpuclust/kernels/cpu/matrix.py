@@ -85,7 +85,9 @@ def _replay(method: Specialised, state: Any, row: Value) -> None:
 
 
 @traced
-def _least(values: Memory, group: Memory | None = None, row: Any = None) -> tuple[Value, Value]:
+def first_least(
+    values: Memory, group: Memory | None = None, row: Any = None
+) -> tuple[Value, Value]:
     """The first least entry, outside the group of `row` if there are groups."""
     m = values.shape[0]
 
@@ -103,15 +105,11 @@ def _least(values: Memory, group: Memory | None = None, row: Any = None) -> tupl
     return ops.cast(ops.across(ops.minimum, places), I64), least
 
 
-def compile_as_first_least(function: Any) -> None:
-    traced(function, _least)
-
-
 @loop
 def _row_minima(method: Any, state: Any, rows: Any, group: Any, nearest: Any, least: Any) -> None:
     for i in range(len(rows)):
         _replay(method, state, rows[i])
-        nearest[i], least[i] = _least(state[0][rows[i]], group, rows[i])
+        nearest[i], least[i] = first_least(state[0][rows[i]], group, rows[i])
 
 
 def _state(matrix: StoredMatrix) -> tuple[Any, ...]:

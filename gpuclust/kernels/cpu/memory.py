@@ -26,6 +26,10 @@ class Memory:
         address = pen.builder.gep(self._pointer, [offset.ir])
         return pen.builder.bitcast(address, value_type.as_pointer())
 
+    def part(self, index: Value) -> "Memory":
+        """The array that lies at `index` of the first axis."""
+        return Memory(self._address(index, self.element), self.element, self.shape[1:])
+
     def __getitem__(self, index: Any) -> Value:
         return self.load(index, 0)
 

@@ -1,4 +1,4 @@
-"""The two passes of k-means++ seeding, in float64."""
+"""The passes of k-means++ seeding, in float64."""
 
 from typing import Any
 
@@ -20,74 +20,119 @@ from gpuclust.kernels.cpu.tiles import (
 )
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, Value
+from gpuclust.kernels.portable.seeds import CHUNK
+
+_FEW = 4  # seeds per sweep, where there are no more than this
 
 
-def _squares(tile: Memory, seeds: Memory, first: Value) -> list[tuple[Value, Value]]:
-    """The next few seeds, each with its squared distances to the tile."""
-    rows = swept_rows(None, first, seeds.shape[0])
-    found = tile_ranks(Specialised(SQEUCLIDEAN, ops.cast(2, F64)), tile, seeds, rows, False)
-    return list(zip(rows, found, strict=True))
+def _sweep_chunk(
+    panel: Memory, trial: Any, first: Value, rows: Any, out: Memory, count: int, lower: bool
+) -> None:
+    """Write the mass that the panel's rows would have with each of the next `count` seeds."""
+    (seeds, trials), (weights, closest, start, stop) = trial, rows
+    swept = swept_rows(None, first, seeds.shape[0])[:count]
+    owners, metric = [seed // trials for seed in swept], Specialised(SQEUCLIDEAN, ops.cast(2, F64))
+
+    def one_tile(t: Value, totals: list[Value]) -> list[Value]:
+        at, found = start + t * LANES64, []
+        squares = tile_ranks(metric, panel.part(t), seeds, swept, False)
+        for owner, square, total in zip(owners, squares, totals, strict=True):
+            mass = ops.minimum(square, closest.load((owner, at), LANES64))  # 0 past the last row
+            if lower:
+                closest[owner, at] = mass
+            if weights is not None:
+                mass = mass * weights.load(at, LANES64, first_lanes(stop - at, LANES64))
+            found.append(total + mass)
+        return found
+
+    zeros, tiles = [ops.cast(0, F64, LANES64)] * count, (stop - start + (LANES64 - 1)) // LANES64
+    for seed, total in zip(swept, ops.fold(0, tiles, 1, zeros, one_tile), strict=True):
+        out[seed, start // CHUNK] = ops.across(Value.__add__, total)
 
 
 @traced
-def _add_costs(tile: Memory, trial: Any, first: Value, rows: Any, at: Value, costs: Memory) -> None:
-    (seeds, owner), (weights, closest, stop) = trial, rows
-    live = first_lanes(stop - at, LANES64)
-    for i, (seed, squares) in enumerate(_squares(tile, seeds, first)):
-        cost = ops.minimum(squares, closest.stream((owner[seed], at), LANES64, live))
-        if weights is not None:
-            cost = cost * weights.load(at, LANES64, live)
-        costs[first + i] = costs.load(first + i, LANES64) + cost
+def _weigh_chunk(panel: Memory, trial: Any, rows: Any, out: Memory, lower: Any) -> None:
+    count = trial[0].shape[0]
+
+    def some_seeds(first: Value, _: Any) -> list[Value]:
+        for width, chosen in ((_FEW, count - first <= _FEW), (SWEEP, count - first > _FEW)):
+            with ops.when(chosen):
+                _sweep_chunk(panel, trial, first, rows, out, width, lower is not None)
+        return []
+
+    ops.fold(0, count, SWEEP, [], some_seeds)
 
 
 @loop
-def _seed_costs(
-    X: Any, weights: Any, trial: Any, closest: Any, start: int, stop: int, tile: Any, costs: Any
-) -> None:
-    for at in range(start, stop, LANES64):
-        load_tile(tile, X, None, at, stop, None)
-        for first in range(0, len(trial[0]), SWEEP):
-            _add_costs(tile, trial, first, (weights, closest, stop), at, costs)
+def _weigh(X: Any, weights: Any, trial: Any, closest: Any, out: Any, lower: Any, task: Any) -> None:
+    start, stop, panel = task
+    for first in range(start, stop, CHUNK):
+        last = min(first + CHUNK, stop)
+        for at in range(first, last, LANES64):
+            load_tile(panel[(at - first) // LANES64], X, None, at, last, None)
+        _weigh_chunk(panel, trial, (weights, closest, first, last), out, lower)
+
+
+def _masses(
+    X: np.ndarray, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray, lower: Any
+) -> np.ndarray:
+    """Each chunk's mass with each seed, (seeds, chunks). `lower` is None to leave `closest`."""
+    (n, d), count = X.shape, seeds.size // X.shape[1]
+    out, trial = np.empty((count, -(-n // CHUNK))), (seeds.reshape(-1, d), count // len(closest))
+    fixed = frozen(X), None if weights is None else frozen(weights), trial, closest, out, lower
+
+    def task(start: int, stop: int) -> None:
+        _weigh(*fixed, (start, stop, new_tiles((CHUNK // LANES64, d), "float64")))
+
+    threads.run(task, threads.spans(n, (count + SWEEP) * sweep_cost(d, 8), CHUNK))
+    return out
 
 
 def seed_costs(
     X: np.ndarray, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray
 ) -> np.ndarray:
-    sets, trials, d = seeds.shape
-    trial = frozen(seeds.reshape(-1, d)), np.arange(sets * trials) // trials
-    fixed = frozen(X), None if weights is None else frozen(weights), trial, closest
+    return _masses(X, weights, seeds, closest, None).sum(axis=1).reshape(seeds.shape[:2])
 
-    def task(start: int, stop: int) -> np.ndarray:
-        costs = np.zeros((sets * trials + SWEEP, LANES64))
-        _seed_costs(*fixed, start, stop, new_tiles((d,), "float64"), costs)
-        return costs[: sets * trials].sum(axis=1)
 
-    parts = threads.fixed_spans(len(X), (sets * trials + SWEEP) * sweep_cost(d, 8))
-    return np.add.reduce(threads.run(task, parts)).reshape(sets, trials)
+def add_seeds(
+    X: np.ndarray, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray
+) -> np.ndarray:
+    return _masses(X, weights, seeds, closest, True)
 
 
 @traced
-def _lower(tile: Memory, seeds: Memory, first: Value, closest: Memory, span: Any) -> None:
-    at, stop = span
-    live = first_lanes(stop - at, LANES64)
-    for seed, squares in _squares(tile, seeds, first):
-        closest.store(
-            (seed, at), ops.minimum(squares, closest.stream((seed, at), LANES64, live)), live
-        )
+def _weighted(mass: Value, weights: Memory | None, row: Value) -> Value:
+    return mass if weights is None else mass * weights[ops.minimum(row, weights.shape[0] - 1)]
 
 
 @loop
-def _add_seeds(X: Any, seeds: Any, closest: Any, start: int, stop: int, tile: Any) -> None:
-    for at in range(start, stop, LANES64):
-        load_tile(tile, X, None, at, stop, None)
-        for first in range(0, len(seeds), SWEEP):
-            _lower(tile, seeds, first, closest, (at, stop))
+def _passing(mass: Any, weights: Any, start: int, stop: int, target: float) -> tuple[int, float]:
+    """The place at which the running mass passes `target`, and what is left of that there."""
+    found, left = -1, target
+    for place in range(start, stop):
+        own = _weighted(mass[place], weights, place)
+        if own > 0:
+            found, left, target = place, target, target - own
+            if target < 0:
+                break
+    return found, left
 
 
-def add_seeds(X: np.ndarray, seeds: np.ndarray, closest: np.ndarray) -> None:
-    (sets, d), fixed = seeds.shape, (frozen(X), frozen(seeds), closest)
+@loop
+def _draw_rows(closest: Any, weights: Any, masses: Any, shares: Any, rows: Any) -> None:
+    for s in range(len(rows)):
+        total = 0.0
+        for chunk in range(masses.shape[1]):
+            total += masses[s, chunk]
+        for t in range(rows.shape[1]):
+            chunk, left = _passing(masses[s], None, 0, masses.shape[1], shares[s, t] * total)
+            start, stop = max(chunk, 0) * CHUNK, (chunk + 1) * CHUNK
+            rows[s, t] = _passing(closest[s], weights, start, stop, left)[0]
 
-    def task(start: int, stop: int) -> None:
-        _add_seeds(*fixed, start, stop, new_tiles((d,), "float64"))
 
-    threads.run(task, threads.spans(len(X), (sets + SWEEP) * sweep_cost(d, 8), LANES64))
+def draw_rows(
+    closest: np.ndarray, weights: np.ndarray | None, masses: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    rows = np.empty(shares.shape, "int64")
+    _draw_rows(closest, None if weights is None else frozen(weights), masses, shares, rows)
+    return rows

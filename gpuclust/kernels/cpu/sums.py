@@ -78,7 +78,7 @@ def _move_row(X: Memory, row: Value, weight: Value, grid: Memory, sums: Memory, 
 
     def some_columns(j: Value, _: Any) -> list[Value]:
         def one_word(place: Value, state: list[Value]) -> list[Value]:
-            word, rest = cut_word(state[0], grid.load((place, j), _LANES))
+            word, rest = cut_word(state[0], _columns(grid, place, j))
             sums[target, place, j] = sums.load((target, place, j), _LANES) + word
             with ops.when(source >= 0):
                 sums[source, place, j] = sums.load((source, place, j), _LANES) - word
@@ -132,7 +132,7 @@ def _move_rows(
                 source, target = -1 if fresh else old[s, row], new[s, row]
                 _move_row(X, row, _weight(weights, row), grid, sums[s], (source, target))
                 counts[s, target] += 1
-                counts[s, source] -= 1  # a spare last place absorbs -1
+                counts[s, max(source, 0)] -= source >= 0
                 moved[s] += 1
 
 
@@ -145,22 +145,20 @@ def move_rows(
     grid: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     (n, d), sets = X.shape, len(new)
-    padded = _zeros(*grid.shape)
-    padded[:, :d] = grid
     labels = frozen(new if old is None else old), frozen(new), old is None
-    fixed = frozen(X), None if weights is None else frozen(weights), labels, padded
+    fixed = frozen(X), None if weights is None else frozen(weights), labels, frozen(grid)
 
     def task(start: int, stop: int) -> tuple[np.ndarray, ...]:
-        counts, moved = np.zeros((sets, k + 1), dtype="int64"), np.zeros(sets, dtype="int64")
-        out = _zeros(sets, k, *grid.shape), counts, moved
+        out = _zeros(sets, k, *grid.shape), np.zeros((sets, k), "int64"), np.zeros(sets, "int64")
         _move_rows(*fixed, (start, stop), np.empty(_BATCH, dtype="int64"), out)
         return out
 
     cost = sets * (1 + grid.size / (4 if old is None else 64))
-    most = max(min(threads.thread_count(), n // (32 * k)), int(n * cost / 5e8), 1)  # each has sums
-    results = threads.run(task, threads.spans(n, cost, most=most))
-    sums, counts, moved = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
-    return sums[..., :d], counts[:, :k], moved
+    most = max(n // (32 * k), int(n * cost / 5e8), 1)  # each task has its own sums
+    (sums, counts, moved), *others = threads.run(task, threads.spans(n, cost, most=most, each=1))
+    for more in others:
+        sums, counts, moved = sums + more[0], counts + more[1], moved + more[2]
+    return sums[..., :d], counts, moved
 
 
 @traced

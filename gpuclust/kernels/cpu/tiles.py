@@ -5,6 +5,7 @@ compares it with `SWEEP` ordinary rows at once, keeping all the totals in regist
 """
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from math import prod
 from typing import Any
 
@@ -33,9 +34,8 @@ _FLOAT32_RUN = 128  # terms per partial sum, which keeps a float32 total within 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """An uninitialised array that starts on a cache line."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, dtype="uint8")
-    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
+    raw = np.empty(prod(shape) * np.dtype(dtype).itemsize + 64, dtype="uint8")
+    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw)) % 64)
 
 
 def new_tiles(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -138,6 +138,19 @@ def tile_ranks(
 
 def swept_rows(rows: Memory | None, start: Value, stop: Value) -> list[Value]:
     return [row_at(rows, start + i, stop) for i in range(SWEEP)]
+
+
+def fold_sweeps(
+    count: Value, state: list[Value], body: Callable[[list[Value], list[Value]], list[Value]]
+) -> list[Value]:
+    """Run `state = body(rows, state)` over `count` rows, in a half sweep where that is enough."""
+    whole = (count + (SWEEP // 2 - 1)) // SWEEP * SWEEP
+
+    def some(width: int) -> Callable[[Value, list[Value]], list[Value]]:
+        return lambda first, state: body(swept_rows(None, first, count)[:width], state)
+
+    state = ops.fold(0, whole, SWEEP, state, some(SWEEP))
+    return ops.fold(whole, count, SWEEP, state, some(SWEEP // 2))
 
 
 def sweep_cost(d: int, itemsize: int) -> float:

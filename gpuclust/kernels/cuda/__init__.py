@@ -3,15 +3,27 @@
 from importlib import import_module
 
 from gpuclust.backend.cuda import require_cupy
-from gpuclust.kernels.cuda import centres, distances, groups, matrix, search, seeds, sums, trials
+from gpuclust.kernels.cuda import (
+    centres,
+    distances,
+    groups,
+    matrix,
+    means,
+    search,
+    seeds,
+    sums,
+    trials,
+)
 from gpuclust.kernels.cuda.guard import Guarded, Kernel
 
 _LEAST_CAPABILITY = 80
 
 KERNELS = (
-    *(centres.pack, centres.nearest_centre, seeds.seed_costs, seeds.add_seeds),
+    *(centres.pack, centres.nearest_centre, means.divide_sums, means.headway),
+    *(seeds.seed_costs, seeds.add_seeds, seeds.draw_rows),
     *(sums.survey, sums.move_rows, sums.scatter),
-    *(distances.fill, distances.fill_condensed, distances.pairs, search.best_columns),
+    *(distances.fill, distances.fill_condensed, distances.pairs),
+    *(search.best_columns, search.skip_own_group),
     *(groups.group_fill, groups.group_pairs),
     *(matrix.expand, matrix.row_minima, matrix.merge_rows, matrix.submatrix),
 )
@@ -30,5 +42,5 @@ def for_this_device() -> dict[str, Guarded]:
 
 def _guarded(kernel: Kernel) -> Guarded:
     name, module = kernel.__name__, kernel.__module__.rpartition(".")[2]
-    twins = import_module(f"gpuclust.kernels.portable.{module.replace('seeds', 'centres')}")
-    return Guarded(kernel, getattr(twins, name), getattr(trials, name))
+    twins = import_module(f"gpuclust.kernels.portable.{module}")
+    return Guarded(kernel, getattr(twins, name), getattr(trials, name), trials.VARIANTS.get(name))

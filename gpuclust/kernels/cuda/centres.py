@@ -13,10 +13,9 @@ from gpuclust.kernels.cuda import halves, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
 from gpuclust.kernels.cuda.halves import Halves
 from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.settings import SCREENS, least_centres
 from gpuclust.kernels.cuda.tiles import INF
 
-# Tiles that compile without spilling registers. They have not been tuned on a card.
-_SCREENED = tl.constexpr(128)
 _LISTED = tl.constexpr(64)
 _SETTLED = tl.constexpr(16)
 _CENTRES = tl.constexpr(64)
@@ -40,7 +39,7 @@ def nearest_centre(
     width, deciding = halves.width(d), rank_of(SQEUCLIDEAN)
     split = halves.split(centres.reshape(-1, d), frame).arguments()
     coarse, fine = (halves.score_error(d, frame.scale, e) for e in (halves.COARSE, halves.FINE))
-    labels = cupy.empty((sets, n), dtype="int32")
+    labels, tile = cupy.empty((sets, n), dtype="int32"), SCREENS[least_centres(k)]
     # A part is short enough for int32 row numbers.
     for part in memory.tiles(cupy, 8 * sets + (0 if packed else 4 * width + 4), n):
         m, rows = part.stop - part.start, X[part]
@@ -48,8 +47,9 @@ def nearest_centre(
         lists, lengths = cupy.empty((2, sets, m), "int32"), cupy.zeros((2, sets), "int32")
         job = labels.reshape(-1)[part.start :], n, lists, lengths, m, sets, np.int32(k), sizes
         launch(
-            _screen, sets * triton.cdiv(m, _SCREENED.value), *job, *own, *split, *coarse,
-            stages=3, **halves.shape(d, halves.COARSE),
+            _screen, sets * triton.cdiv(m, tile.rows), *job, *own, *split, *coarse,
+            warps=tile.warps, stages=tile.stages, ROWS=tile.rows, CENTRES=tile.centres,
+            **halves.shape(d, halves.COARSE),
         )  # fmt: skip
         exact = rows, centres, np.int32(d)
         launch(
@@ -68,16 +68,16 @@ def _screen(
     high: tl.tensor, low: tl.tensor, squares: tl.tensor,
     centre_high: tl.tensor, centre_low: tl.tensor, centre_squares: tl.tensor,
     floor: tl.tensor, relative: tl.tensor, deciding: tl.tensor, absolute: tl.tensor,
-    WIDTH: tl.constexpr, STEP: tl.constexpr,
+    ROWS: tl.constexpr, CENTRES: tl.constexpr, WIDTH: tl.constexpr, STEP: tl.constexpr,
 ) -> None:  # fmt: skip
     """Label all rows by coarse scores. Neighbouring programs share a tile of rows in the cache."""
     tile, in_set = tiles.split_program(sets)
-    size, places = tl.load(sizes + in_set).to(tl.int32), tile * _SCREENED + tl.arange(0, _SCREENED)
+    size, places = tl.load(sizes + in_set).to(tl.int32), tile * ROWS + tl.arange(0, ROWS)
     rows = tl.minimum(places, m - 1)
-    held, best = halves.hold(high, low, rows, WIDTH, STEP), tl.full((_SCREENED,), INF, tl.float32)
-    second, label = best, tl.zeros((_SCREENED,), tl.int32)
-    for first in range(0, size, _CENTRES):
-        index, slots, square = _centre_tile(centre_squares, in_set * k, first, size)
+    held, best = halves.hold(high, low, rows, WIDTH, STEP), tl.full((ROWS,), INF, tl.float32)
+    second, label = best, tl.zeros((ROWS,), tl.int32)
+    for first in range(0, size, CENTRES):
+        index, slots, square = _centre_tile(centre_squares, in_set * k, first, size, CENTRES)
         scores = halves.scores(held, centre_high, None, slots, square, WIDTH, STEP)
         entries = scores, tl.full(scores.shape, INF, tl.float32), index.broadcast_to(scores.shape)
         least, runner_up, name = tl.reduce(entries, 1, _best_two)
@@ -107,7 +107,7 @@ def _shortlist(
         held = halves.hold(high, low, rows, WIDTH, STEP)
         kept, names = tiles.no_entries(_LISTED, _CONTENDERS, tl.float32)
         for first in range(0, size, _CENTRES):
-            index, slots, square = _centre_tile(centre_squares, base, first, size)
+            index, slots, square = _centre_tile(centre_squares, base, first, size, _CENTRES)
             scores = halves.scores(held, centre_high, centre_low, slots, square, WIDTH, STEP)
             kept, names = tiles.keep(kept, names, scores, index)
         own = centre_squares + base
@@ -148,10 +148,10 @@ def _settle(
 
 @triton.jit
 def _centre_tile(
-    squares: tl.tensor, base: tl.tensor, first: tl.tensor, size: tl.tensor
+    squares: tl.tensor, base: tl.tensor, first: tl.tensor, size: tl.tensor, CENTRES: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
     """Labels, places among all sets' centres, and squared norms, infinite past a set's end."""
-    index = first + tl.arange(0, _CENTRES)
+    index = first + tl.arange(0, CENTRES)
     square = tl.load(squares + base + index, mask=index < size, other=INF)
     return index[None, :], base + tl.minimum(index, size - 1), square
 

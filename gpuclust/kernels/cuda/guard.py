@@ -23,13 +23,17 @@ class Guarded:
     Triton compiles apart for each dtype, width and formula, so each kind of call has its own trial.
     """
 
-    def __init__(self, tuned: Kernel, twin: Kernel, trial: Kernel) -> None:
-        self._tuned, self._twin, self._trial = tuned, twin, trial
+    def __init__(
+        self, tuned: Kernel, twin: Kernel, trial: Kernel, variant: Kernel | None = None
+    ) -> None:
+        """`variant` names the launch settings of a call, if there is a choice."""
+        self._tuned, self._twin, self._trial, self._variant = tuned, twin, trial, variant
         self._passed: set[Hashable] = set()
         self.fault = ""
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        kind = _width(args[0]), _kind(args), _kind(tuple(options.items()))
+        variant = self._variant(*args) if self._variant else _width(args[0])
+        kind = variant, _kind(args), _kind(tuple(options.items()))
         if not self.fault and kind not in self._passed:
             self._try(args, options)
             self._passed.add(kind)

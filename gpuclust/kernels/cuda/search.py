@@ -11,9 +11,9 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cuda import halves, tiles
+from gpuclust.kernels.cuda import halves, settings, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
-from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.launch import Written, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable import search as portable
 from gpuclust.kernels.records import Plan, Points
@@ -22,6 +22,7 @@ _SEARCHED = tl.constexpr(32)  # queries, one to each thread of a warp
 _SCANNED = tl.constexpr(8)  # columns
 _SCREENED = tl.constexpr(64)
 _ORDERED = tl.constexpr(1024)  # entries that one program orders
+_SKIPPED = tl.constexpr(128)  # one row to each thread, which alone reads and writes its entries
 _MOST_KEPT = 64  # longer lists do not fit in registers
 _MOST_SCREENED = 32  # nor do these, beside the sums of a product
 _LEAST_SPAN = 512  # columns that are worth a program of their own
@@ -57,6 +58,11 @@ def best_columns(
             lists = _screened(asking, framed, m, frame, kept)
         _ordered(lists, index[part], cost[part])
     return index, cost
+
+
+def skip_own_group(rows: Array, group: Array, lists: Array, place: Array, target: Array) -> None:
+    job = rows, len(rows), group, lists, Written(place), Written(target)
+    launch(_skip_own_group, triton.cdiv(len(rows), _SKIPPED.value), *job)
 
 
 def _new_lists(rows: Array, m: int, kept: int, tile: int) -> tuple[int, tuple[Any, ...]]:
@@ -96,15 +102,7 @@ def _launch_direct(
     kept: int,
 ) -> None:
     sides = queries.rows.T, *queries[1:], *columns, np.int32(columns.rows.shape[1])
-    launch(
-        kernel,
-        programs,
-        *job,
-        *sides,
-        warps=1 if kept <= 16 else kept // 8,
-        KEPT=kept,
-        **rank_of(metric),
-    )
+    launch(kernel, programs, *job, *sides, **settings.for_lists(kept), **rank_of(metric))
 
 
 def _framed(points: Points, frame: Frame) -> tuple[Any, ...]:
@@ -130,8 +128,8 @@ def _screened(
     programs, lists = _new_lists(queries.rows, m, kept, _SCREENED.value)
     launch(
         _screen, programs, *lists, *_framed(queries, frame), *columns, *bound,
-        _SHAVE / frame.scale, float(frame.scale), stages=2, registers=255,
-        KEPT=kept, COLUMNS=min(64, 1024 // kept), **halves.shape(d, halves.FINE),
+        _SHAVE / frame.scale, float(frame.scale),
+        **settings.for_screened_lists(kept), **halves.shape(d, halves.FINE),
     )  # fmt: skip
     return lists
 
@@ -280,3 +278,22 @@ def _order(
         tl.store(cost + rows * count + place, least, mask=rows < q)
         tl.store(index + rows * count + place, tl.where(least < INF, name, -1), mask=rows < q)
         left = tl.where(found == name[:, None], INF, left)
+
+
+@triton.jit
+def _skip_own_group(
+    rows: tl.tensor, count: tl.tensor, group: tl.tensor, lists: tl.tensor,
+    place: tl.tensor, target: tl.tensor,
+) -> None:  # fmt: skip
+    places = tl.program_id(0).to(tl.int64) * _SKIPPED + tl.arange(0, _SKIPPED)
+    present = places < count
+    row = tl.load(rows + places, mask=present, other=0)
+    own, at = tl.load(group + row), tl.load(place + row, mask=present, other=0)
+    found = tl.load(target + row, mask=present, other=-1)
+    inside = tl.load(group + found, mask=found >= 0, other=-1) == own
+    while tiles.any_of(inside):
+        at += inside.to(tl.int64)
+        found = tl.where(inside, tl.load(lists + at, mask=inside, other=-1), found)
+        inside = tl.load(group + found, mask=found >= 0, other=-1) == own
+    tl.store(place + row, at, mask=present)
+    tl.store(target + row, found, mask=present)

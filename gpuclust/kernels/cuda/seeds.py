@@ -6,7 +6,9 @@ import triton.language as tl
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.launch import Written, launch
+from gpuclust.kernels.portable.seeds import CHUNK
 
+_CHUNK = tl.constexpr(CHUNK)
 _SEEDS = tl.constexpr(8)
 _ROWS = tl.constexpr(32)
 _COLUMNS = tl.constexpr(8)
@@ -22,10 +24,23 @@ def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) ->
     return parts.sum(axis=2)
 
 
-def add_seeds(X: Array, seeds: Array, closest: Array) -> None:
+def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
     (sets, d), n = seeds.shape, len(X)
-    programs = triton.cdiv(n, _ROWS.value) * triton.cdiv(sets, _SEEDS.value)
-    launch(_add_seeds, programs, X, seeds, Written(closest), closest.shape[1], n, d, sets)
+    masses = namespace(X).empty((sets, triton.cdiv(n, CHUNK)))
+    programs = masses.shape[1] * triton.cdiv(sets, _SEEDS.value)
+    job = X, seeds, Written(closest), closest.shape[1], n, d, sets
+    launch(_add_seeds, programs, *job, weights, masses)
+    return masses
+
+
+def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
+    rows, n = (
+        namespace(closest).empty(shares.shape, "int64"),
+        0 if weights is None else len(weights),
+    )
+    job = closest, weights, n, masses, masses.shape[1], shares, shares.shape[1], rows
+    launch(_draw_rows, shares.size, *job)
+    return rows
 
 
 @triton.jit
@@ -55,14 +70,55 @@ def _seed_costs(
 @triton.jit
 def _add_seeds(
     X: tl.tensor, seeds: tl.tensor, closest: tl.tensor, stride: tl.tensor,
-    n: tl.tensor, d: tl.tensor, count: tl.tensor,
+    n: tl.tensor, d: tl.tensor, count: tl.tensor, weights: tl.tensor, masses: tl.tensor,
 ) -> None:  # fmt: skip
-    tile, group = tiles.split_program(tl.cdiv(count, _SEEDS))
-    which, rows = group * _SEEDS + tl.arange(0, _SEEDS), tile * _ROWS + tl.arange(0, _ROWS)
-    squares = _squares(X, tl.minimum(rows, n - 1), seeds, tl.minimum(which, count - 1), d)
-    places = closest + which[:, None] * stride + rows[None, :]
-    inside = (which < count)[:, None] & (rows < n)[None, :]
-    tl.store(places, tl.minimum(tl.load(places, mask=inside), squares), mask=inside)
+    chunk, group = tiles.split_program(tl.cdiv(count, _SEEDS))
+    which, total = group * _SEEDS + tl.arange(0, _SEEDS), tl.zeros((_SEEDS, _ROWS), tl.float64)
+    for first in range(chunk * _CHUNK, tl.minimum((chunk + 1) * _CHUNK, n), _ROWS):
+        rows = first + tl.arange(0, _ROWS).to(tl.int64)
+        squares = _squares(X, tl.minimum(rows, n - 1), seeds, tl.minimum(which, count - 1), d)
+        places, present = closest + which[:, None] * stride + rows[None, :], (rows < n)[None, :]
+        inside = (which < count)[:, None] & present
+        squares = tl.minimum(tl.load(places, mask=inside, other=0.0), squares)
+        tl.store(places, squares, mask=inside)  # a thread that reads it late gets the same minimum
+        if weights is not None:
+            squares *= tl.load(weights + rows[None, :], mask=present, other=0.0)
+        total += squares
+    tl.store(masses + which * (stride // _CHUNK) + chunk, tl.sum(total, axis=1), mask=which < count)
+
+
+@triton.jit
+def _draw_rows(
+    closest: tl.tensor, weights: tl.tensor, n: tl.tensor, masses: tl.tensor, chunks: tl.tensor,
+    shares: tl.tensor, trials: tl.tensor, rows: tl.tensor,
+) -> None:  # fmt: skip
+    in_set, lanes = tiles.split_program(trials)[0], tl.arange(0, _CHUNK)
+    own, totals = masses + in_set * chunks, tl.zeros((_CHUNK,), tl.float64)
+    for first in range(0, chunks, _CHUNK):
+        totals += tl.load(own + first + lanes, mask=first + lanes < chunks, other=0.0)
+    target = tl.load(shares + tl.program_id(0)) * tl.sum(totals)
+    chunk, left = tl.full((), -1, tl.int64), target
+    for first in range(0, chunks, _CHUNK):
+        mass = tl.load(own + first + lanes, mask=first + lanes < chunks, other=0.0)
+        place, rest = _passing(mass, target)
+        if (place >= 0) & ((target >= 0) | (chunk < 0)):
+            chunk, left = (first + place).to(tl.int64), rest
+        target -= tl.sum(mass)
+    listed = tl.maximum(chunk, 0) * _CHUNK + lanes
+    mass = tl.load(closest + in_set * chunks * _CHUNK + listed)
+    if weights is not None:
+        mass *= tl.load(weights + listed, mask=listed < n, other=0.0)
+    row = chunk * _CHUNK + _passing(mass, left)[0]
+    tl.store(rows + tl.program_id(0), tl.where(chunk < 0, -1, row))
+
+
+@triton.jit
+def _passing(mass: tl.tensor, target: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """Where the running mass passes `target`, or else its last place with any, and what is left."""
+    lanes, running = tl.arange(0, _CHUNK), tl.cumsum(mass, axis=0)
+    place = tl.min(tl.where((mass > 0) & (running > target), lanes, _CHUNK))
+    place = tl.minimum(place, tl.max(tl.where(mass > 0, lanes, -1)))
+    return place, target - tl.sum(tl.where(lanes < place, mass, 0.0))
 
 
 @triton.jit

@@ -14,7 +14,9 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.formulas.words import word_grid
+from gpuclust.kernels.cuda.settings import SCREENS, least_centres
 from gpuclust.kernels.portable import search
+from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses
 from gpuclust.kernels.records import Groups, Plan, Points, StoredMatrix
 
 Result = tuple[Any, float]
@@ -57,29 +59,63 @@ def pack(side: Side, *_: Any) -> Result:
     return (), 0
 
 
-def nearest_centre(side: Side, X: Array, *_: Any, **__: Any) -> Result:
+def nearest_centre(side: Side, X: Array, given: Array, *_: Any, **__: Any) -> Result:
     """Rows from on one centre to midway between two, and a centre that stands six times."""
-    d = min(X.shape[1], WIDEST)
-    centres = side.random.random((2, _OTHERS, d))
-    centres[1, 40:65:5] = centres[1, -5]
-    ends = centres[0, side.random.integers(_OTHERS, size=(2, _ROWS))]
+    d, least = _screen_of(X, given)
+    k = min([least + _OTHERS, *(other - 2 for other in SCREENS if other > least)])
+    centres = side.random.random((2, k, d))
+    centres[1, : k - 5 : (k - 1) // 5] = centres[1, -5]
+    ends = centres[0, side.random.integers(k, size=(2, _ROWS))]
     share = 0.5 + 0.5 * np.logspace(0, -12, _ROWS)[:, None]
     rows = np.concatenate([share * ends[0] + (1 - share) * ends[1], centres[1, -8:]])
-    sizes = side.xp.asarray(np.array([_OTHERS, _OTHERS - 3], "int64"))
+    sizes = side.xp.asarray(np.array([k, k - 3], "int64"))
     return [side.run(side.put(rows, X), side.xp.asarray(centres), side.frame(d), None, sizes)], 0
+
+
+def _screen_of(X: Array, centres: Array, *_: Any) -> tuple[int, int]:
+    return min(X.shape[1], WIDEST), least_centres(centres.shape[1])
+
+
+def divide_sums(side: Side, rows: Array, weights: Array, dtype: np.dtype) -> Result:
+    sums = (
+        side.between(-9, 9, rows, 2, _OTHERS, 3, 5),
+        side.numbers(0, 4, weights, 2, _OTHERS, 2, 1),
+    )
+    return [side.run(*sums, dtype)], 0
+
+
+def headway(side: Side, new: Array, _: Array, __: Array, counts: Array, moved: Array) -> Result:
+    centres = [side.between(-1, 1, new, 2, _OTHERS, _ROWS) for _ in range(3)]  # these sum exactly
+    return [
+        side.run(*centres, side.numbers(0, 2, counts, 2, _OTHERS), side.numbers(0, 9, moved, 2))
+    ], 0
+
+
+def _closest(side: Side, like: Array, sets: int, n: int, most: float) -> Array:
+    closest = side.xp.zeros((sets, -(-n // CHUNK) * CHUNK))
+    closest[:, :n] = side.between(0, most, like, sets, n)
+    return closest
 
 
 def seed_costs(side: Side, X: Array, weights: Array | None, seeds: Array, closest: Array) -> Result:
     rows, weights = side.rows(X, _ROWS), side.between(0, 1, weights, _ROWS)
-    closest = side.between(0, rows.shape[1] / 3, closest, 3, _ROWS + 2)
+    closest = _closest(side, closest, 3, _ROWS, rows.shape[1] / 3)
     return [side.run(rows, weights, side.rows(seeds, 3, 3), closest)], _ROUNDING
 
 
-def add_seeds(side: Side, X: Array, seeds: Array, closest: Array) -> Result:
-    rows = side.rows(X, _ROWS)
-    closest = side.between(0, rows.shape[1] / 3, closest, 9, _ROWS + 2)
-    side.run(rows, side.rows(seeds, 9), closest)
-    return [closest], _ROUNDING
+def add_seeds(side: Side, X: Array, weights: Array | None, seeds: Array, closest: Array) -> Result:
+    n = CHUNK + 9
+    rows, weights = side.rows(X, n), side.between(0, 1, weights, n)
+    closest = _closest(side, closest, 9, n, rows.shape[1] / 3)
+    return [side.run(rows, weights, side.rows(seeds, 9), closest), closest], _ROUNDING
+
+
+def draw_rows(side: Side, closest: Array, weights: Array | None, *_: Any) -> Result:
+    """More chunks than a tile holds, and a set with no mass."""
+    n, shares = CHUNK * (CHUNK + 40) - 9, side.xp.asarray(np.array([[0, 0.3, 0.95]] * 2))
+    closest, weights = _closest(side, closest, 2, n, 1), side.numbers(0, 2, weights, n)
+    closest[1] = 0
+    return [side.run(closest, weights, chunk_masses(closest, weights), shares)], 0
 
 
 def survey(side: Side, X: Array) -> Result:
@@ -155,6 +191,19 @@ def best_columns(
     return [floors <= costs[:, :count], listed <= floors + 1e-6 * (d + 8) * d], 0
 
 
+def skip_own_group(side: Side, *given: Array) -> Result:
+    rows, lists = (
+        side.put(np.arange(1, _ROWS), given[0]),
+        side.random.integers(_ROWS, size=(_ROWS, 4)),
+    )
+    lists[:, -1] = -1
+    place, target = side.put(4 * np.arange(_ROWS), given[3]), side.put(lists[:, 0], given[4])
+    side.run(
+        rows, side.numbers(0, 2, given[1], _ROWS), side.put(lists.ravel(), given[2]), place, target
+    )
+    return [place, target], 0
+
+
 def _points(side: Side, like: Points, n: int, metric: Metric) -> Points:
     shape = side.between(0, 1, like.spread, n), side.between(0.5, 1, like.lightness, n)
     return Points(side.rows(like.rows, n, metric=metric), side.numbers(0, 9, like.group, n), *shape)
@@ -209,3 +258,9 @@ def merge_rows(side: Side, _: Any, method: Linkage, kept: Array, gone: Array, h:
 def submatrix(side: Side, _: Any, method: Linkage, clusters: Array) -> Result:
     clusters = side.put(side.random.permutation(_OTHERS)[:40], clusters)
     return [side.run(_matrix(side), method, clusters)], 0
+
+
+# What else than its arguments' types decides how a kernel is compiled. By default, their width.
+VARIANTS: dict[str, Callable[..., Any]] = {"nearest_centre": _screen_of} | dict.fromkeys(
+    ("divide_sums", "headway", "draw_rows"), lambda *_: None
+)

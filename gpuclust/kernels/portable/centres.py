@@ -1,4 +1,4 @@
-"""The kernels of K-means."""
+"""The nearest centre."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas import rounding
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.portable.distances import fill, pairs
+from gpuclust.kernels.portable.distances import pairs
 
 # CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums.
 _TF32 = 2.0**-10, 2.0**-22
@@ -74,30 +74,3 @@ def _nearest_of(X: Array, rows: Array, centres: Array, sets: Array, close: Array
     listed = (sets[place] * k + label)[:, None]
     exact[place, label] = pairs(X, centres.reshape(-1, d), SQEUCLIDEAN, rows[place], listed)[:, 0]
     return exact.argmin(axis=1)
-
-
-def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
-    """For trial seeds (s, t, d), the weighted sum of squares if each joined its set: (s, t).
-
-    `closest` (s, n or more) holds each row's squared distance to the seeds that a set has so far.
-    """
-    xp = namespace(X)
-    costs = xp.zeros(seeds.shape[:2])
-    for tile in memory.tiles(xp, 8 * costs.size, len(X)):
-        squares = xp.minimum(_seed_squares(X[tile], seeds), closest[:, None, tile])
-        costs += (squares if weights is None else squares * weights[tile]).sum(axis=2)
-    return costs
-
-
-def add_seeds(X: Array, seeds: Array, closest: Array) -> None:
-    """Lower `closest` (s, n) to each row's squared distance from one more seed per set (s, d)."""
-    xp = namespace(X)
-    for tile in memory.tiles(xp, 8 * len(seeds), len(X)):
-        squares = _seed_squares(X[tile], seeds[:, None])[:, 0]
-        closest[:, tile] = xp.minimum(closest[:, tile], squares)
-
-
-def _seed_squares(X: Array, seeds: Array) -> Array:
-    squares = namespace(X).empty((*seeds.shape[:2], len(X)))
-    fill(seeds.reshape(1, -1, X.shape[1]), X[None], SQEUCLIDEAN, squares.reshape(1, -1, len(X)))
-    return squares

@@ -15,6 +15,7 @@ from gpuclust.backend import memory, threads
 from gpuclust.formulas.rounding import UNIT64, Frame
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable import sparse_loops as loops
+from gpuclust.kernels.portable.seeds import chunk_masses
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -201,9 +202,12 @@ def seed_costs(
     return costs
 
 
-def add_seeds(X: SparseRows, seeds: np.ndarray, closest: np.ndarray) -> None:
+def add_seeds(
+    X: SparseRows, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray
+) -> np.ndarray:
     so_far = closest[:, : len(X)]
     np.minimum(so_far, all_squares(X, seeds).T, out=so_far)
+    return chunk_masses(closest, weights)
 
 
 def move_rows(

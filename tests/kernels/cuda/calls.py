@@ -5,6 +5,7 @@ import numpy as np
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import EUCLIDEAN, NAMES, SQEUCLIDEAN, between_boxes, find_metric
 from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.cuda.settings import SCREENS
 from gpuclust.kernels.records import Groups, Plan, Points, StoredMatrix
 
 
@@ -18,7 +19,7 @@ def calls(xp):
         return Frame(xp.zeros(d), 0.5)
 
     ones, numbers, labels = xp.ones(6), xp.arange(6), xp.zeros((1, 6), "int32")
-    listed, square = labels.T, xp.ones((1, 6, 6))
+    listed, square, closest = labels.T, xp.ones((1, 6, 6)), xp.zeros((6, 256))
     groups = Groups(numbers, ones, numbers, xp.ones(6, "int64"))
     matrix = StoredMatrix(xp.ones((6, 6)), xp.ones(6), xp.ones((6, 5)), numbers)
     plan = Plan(xp.asarray(np.array([0, 6])), labels[:, :1], xp.zeros((1, 1)), 128)
@@ -29,8 +30,12 @@ def calls(xp):
 
     found = {
         "pack": (rows(64, "float16"), frame(64)),
-        "seed_costs": (rows(9, "float32"), ones, rows(9, "float64", 1, 2), square[0]),
-        "add_seeds": (rows(9, "float16"), rows(), square[0]),
+        "seed_costs": (rows(9, "float32"), ones, rows(9, "float64", 1, 2), closest[:1]),
+        "add_seeds": (rows(9, "float16"), ones, rows(), closest),
+        "draw_rows": (closest, ones, xp.ones((6, 1)), xp.zeros((6, 2))),
+        "divide_sums": (xp.ones((1, 2, 2, 3)), xp.ones((1, 2, 1, 1), "int64"), np.dtype("float32")),
+        "headway": (square, square, square, numbers[None], numbers[:1]),
+        "skip_own_group": (numbers, labels[0], labels[0] - 1, numbers.copy(), labels[0] - 1),
         "survey": (rows(40, "float32"),),
         "move_rows first": (rows(9, "float16"), None, None, labels, 2, grid),
         "move_rows weighted": (rows(40), ones, labels, labels, 2, xp.ones((2, 40))),
@@ -53,7 +58,8 @@ def calls(xp):
         "submatrix": (matrix, ward, numbers),
     }
     for d, dtype in [(3, "float64"), (64, "float16"), (96, "float32"), (200, "float32")]:
-        found[f"nearest_centre {d}"] = rows(d, dtype), rows(d, "float64", 1, 2), frame(d)
+        for k in SCREENS:
+            found[f"nearest_centre {d} {k}"] = rows(d, dtype), rows(d, "float64", 1, k), frame(d)
     for name in NAMES:
         metric = find_metric(name, {"p": 2.5} if name == "minkowski" else {})
         found[f"pairs {name}"] = rows(), rows(), metric, numbers, listed

@@ -71,13 +71,15 @@ def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
         assert one.attributes == ({8: one.shared} if one.shared > 48 << 10 else {})
 
 
-@pytest.mark.parametrize("label", ["nearest_centre 64", "move_rows first", "best_columns screen"])
+@pytest.mark.parametrize("label", calls(np))
 def test_launches_on_the_current_stream_without_waiting(launches, label):
+    """Only the kernels on groups wait, to learn how many members those have."""
     name, args = calls(cupy)[label]
     cupy.counts.reset()
     KERNELS[name](*args)
     assert {one.stream for one in launches} == {None}
-    assert cupy.counts == type(cupy.counts)(uploads=0, downloads=0, synchronisations=0)
+    assert cupy.counts.uploads == 0
+    assert cupy.counts.synchronisations == {"group_fill": 2, "group_pairs": 1}.get(name, 0)
 
 
 def test_one_compilation_serves_all_sizes_and_alignments(launches):

@@ -40,30 +40,37 @@ def test_neighbours_are_the_cpus(run, rng):
 
 
 @pytest.mark.parametrize("restarts", [1, 3])
-def test_an_iteration_is_five_launches_and_one_wait(interpreted, rng, restarts):
+def test_an_iteration_is_seven_kernels_and_one_wait(interpreted, rng, restarts):
     X = rng.normal(size=(128, 8))
     (launches, counts), (more_launches, more) = (
         interpreted(runs.traffic, runs.fitted, X, LLOYD | {"n_init": restarts, "max_iter": most})
         for most in (1, 2)
     )
-    assert more_launches - launches == dict.fromkeys(
-        ["_split", "_screen", "_shortlist", "_settle", "_move_rows"], 1
+    labelling, centres = (
+        ["_split", "_screen", "_shortlist", "_settle"],
+        ["_divide_sums", "_headway"],
     )
+    assert more_launches - launches == dict.fromkeys([*labelling, "_move_rows", *centres], 1)
+    assert more.launches - counts.launches <= 5
     assert more.synchronisations - counts.synchronisations == 1
     assert more.uploads == counts.uploads
 
 
-def test_seeding_waits_as_often_for_many_restarts_as_for_one(interpreted, rng):
-    def per_seed(restarts):
-        few, many = (interpreted(runs.traffic, runs.seeded, X, k, restarts) for k in (3, 4))
-        return many[0] - few[0], many[1].synchronisations - few[1].synchronisations
+def test_seeding_gives_the_cpus_rows(run, rng):
+    X = rng.normal(size=(600, 3))
+    assert_array_equal(run(runs.public, runs.seeded, X, 4, 3), runs.seeded(X, 4, 3))
 
+
+@pytest.mark.parametrize("restarts", [1, 5])
+def test_a_seed_is_three_kernels_and_no_wait(interpreted, rng, restarts):
     X = rng.normal(size=(100, 3))
-    assert per_seed(1) == per_seed(5) == ({"_add_seeds": 1, "_seed_costs": 1}, 3)
+    (launches, counts), (more_launches, more) = (
+        interpreted(runs.traffic, runs.seeded, X, k, restarts) for k in (3, 4)
+    )
+    assert more_launches - launches == {"_add_seeds": 1, "_draw_rows": 1, "_seed_costs": 1}
+    assert (more.synchronisations, more.uploads) == (counts.synchronisations, counts.uploads)
 
 
-def test_a_matrix_is_merged_with_a_few_waits_a_round(interpreted, rng):
-    launches, counts = interpreted(runs.traffic, runs.tree, rng.random((64, 2)), "weighted", "l1")
-    rounds = launches["_row_minima"]
-    assert launches["_merge"] == 2 * rounds
-    assert counts.synchronisations <= 20 * rounds < 20 * 16
+def test_a_matrix_is_merged_by_three_kernels_a_round(interpreted, rng):
+    launches, _ = interpreted(runs.traffic, runs.tree, rng.random((64, 2)), "weighted", "l1")
+    assert launches["_merge"] == 2 * launches["_row_minima"] < 2 * 16

@@ -1,0 +1,80 @@
+"""The SIMD versions of the steps in `kernels.loops`, which specifies them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.matrix import first_least as first_least
+from gpuclust.kernels.cpu.memory import Memory
+from gpuclust.kernels.cpu.tiles import LANES32 as LANES32
+from gpuclust.kernels.cpu.tiles import aligned as aligned
+from gpuclust.kernels.cpu.tiles import fold_sweeps, load_tile, tile_ranks
+from gpuclust.kernels.cpu.tracing import Specialised, traced
+from gpuclust.kernels.cpu.values import F32, F64, I32, Value
+
+_WIDTH = 8
+
+
+def compile_as_steps(*functions: Callable[..., Any]) -> None:
+    """Have compiled loops run the function of this module that has the same name."""
+    for function in functions:
+        traced(function, globals()[function.__name__])
+
+
+def _doubles(row: Memory, j: Value) -> Value:
+    return ops.cast(row.load(j, _WIDTH), F64)
+
+
+def squared_gap(x: Memory, y: Memory) -> Value:
+    def some_columns(j: Value, total: list[Value]) -> list[Value]:
+        gap = _doubles(x, j) - _doubles(y, j)
+        return [total[0] + gap * gap]
+
+    (total,) = ops.fold(0, x.shape[0], _WIDTH, [ops.cast(0, F64, _WIDTH)], some_columns)
+    return ops.across(Value.__add__, total)
+
+
+def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
+    def some_columns(j: Value, _: Any) -> list[Value]:
+        with ops.fused():
+            x[j] = _doubles(x, j) * own + _doubles(y, j) * other
+        return []
+
+    ops.fold(0, x.shape[0], _WIDTH, [], some_columns)
+
+
+def fill_tiles(tiles: Memory, X: Memory, frame: Any) -> None:
+    def one_tile(t: Value, _: Any) -> list[Value]:
+        load_tile(tiles.part(t), X, None, t * LANES32, X.shape[0], frame)
+        return []
+
+    ops.fold(0, tiles.shape[0], 1, [], one_tile)
+
+
+def find_rivals(tiles: Memory, centres: Memory, pulls: Memory, labels: Memory, found: Any) -> None:
+    k, metric = centres.shape[0], Specialised(SQEUCLIDEAN, ops.cast(2, F64))
+    far = ops.cast(np.inf, F32, LANES32)
+
+    def one_tile(t: Value, _: Any) -> list[Value]:
+        tile, label = tiles.part(t), labels.load(t * LANES32, LANES32)
+
+        def some_centres(swept: list[Value], state: list[Value]) -> list[Value]:
+            own, rival, other = state
+            for c, rank in zip(swept, tile_ranks(metric, tile, centres, swept, False), strict=True):
+                name = ops.cast(c, I32)
+                own, rank = (
+                    ops.where(label == name, rank, own),
+                    ops.where(label == name, far, rank * pulls[c]),
+                )
+                rival, other = ops.where(rank < other, name, rival), ops.minimum(rank, other)
+            return [own, rival, other]
+
+        state = fold_sweeps(k, [far, ops.cast(0, I32, LANES32), far], some_centres)
+        for array, value in zip(found, state, strict=True):
+            array[t * LANES32] = value
+        return []
+
+    ops.fold(0, tiles.shape[0], 1, [], one_tile)
