@@ -1,9 +1,16 @@
 """Thresholds shrunk so that a small input takes each route through the code."""
 
-from gpuclust.distance import candidates, leaves, neighbours
-from gpuclust.hierarchy import build, centroids, large, lists, members, rounds
+from gpuclust.distance import candidates, neighbours, order
+from gpuclust.hierarchy import build, large, lists, members, rounds
+from gpuclust.kernels.portable import nearby
 
 ROUTES = ["chain", "matrix", "search", "search to the end", "windows"]
+
+
+def prune_early(patch):
+    patch.setattr(nearby, "LEAF", 8)
+    patch.setattr(nearby, "REACH", dict.fromkeys((1, 2, 3), 2))
+    patch.setattr(order, "_LEAST_ROWS", 4)
 
 
 def take_route(patch, route):
@@ -16,10 +23,8 @@ def take_route(patch, route):
     patch.setattr(lists, "_LENGTHS", (3, 3))
     patch.setattr(members, "_LENGTH", 3)
     patch.setattr(large, "LEAST_SIZE", 6)
-    patch.setattr(leaves, "LEAF", 4)
-    patch.setattr(leaves, "_REACH", dict.fromkeys((1, 2, 3), 2))
+    prune_early(patch)
     patch.setattr(neighbours, "_PRUNE_FROM", 1)
-    patch.setattr(centroids, "_SORT_FROM", 2)
     patch.setattr(candidates, "_PROBE", 1)
     if route != "matrix":
         patch.setattr(build, "SEARCH_FROM", 0)

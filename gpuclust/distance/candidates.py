@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.distance.leaves import LEAF, Leaves, first_reach
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
@@ -19,24 +18,22 @@ class Candidates(NamedTuple):
 
 
 class Searcher:
-    """Searches of some rows among themselves, as cheap as will do.
+    """Searches of some rows among themselves, as cheap as will do."""
 
-    If `first_reach` allows pruning, the rows must be in `kd_order` and `ordered` true.
-    """
-
-    def __init__(self, rows: Array, metric: Metric, frame: Frame, ordered: bool) -> None:
-        self._metric, self._frame = metric, frame if metric.squares else None
-        self._reach = first_reach(len(rows), rows.shape[1], metric) if ordered else None
-        self._leaves = Leaves(rows, metric) if self._reach else None
+    def __init__(self, metric: Metric, frame: Frame, ordered: bool) -> None:
+        """`ordered` says that the rows are in `kd_order`."""
+        self._metric, self._frame, self._ordered = (
+            metric,
+            frame if metric.squares else None,
+            ordered,
+        )
 
     def search(self, points: Points, queries: Array, count: int, effort: int = 0) -> Candidates:
-        """Candidates for the rising row numbers `queries`. More `effort` gives a truer radius."""
-        xp, m = namespace(queries), len(points.rows)
-        asking = points if len(queries) == m else points.take(queries)
-        if self._leaves and self._reach and (reach := self._reach * 6**effort) * LEAF < m:
-            plan, beyond = self._leaves.plan(points, queries, reach)
-            index, costs = kernels.best_columns(asking, points, self._metric, count, None, plan)
-            return Candidates(index, costs, xp.minimum(costs[:, -1], beyond))
+        """Candidates for the rising row numbers `queries`. With `effort`, nothing is screened."""
+        asking = points if len(queries) == len(points.rows) else points.take(queries)
+        if self._ordered:
+            index, costs = kernels.best_nearby(asking, queries, points, self._metric, count)
+            return Candidates(index, costs, costs[:, -1].copy())
         frame = self._frame if effort == 0 and self._screen_serves(asking, points, count) else None
         index, costs = kernels.best_columns(asking, points, self._metric, count, frame)
         return Candidates(index, costs if frame is None else None, costs[:, -1].copy())

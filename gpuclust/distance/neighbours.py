@@ -12,7 +12,7 @@ from gpuclust.backend.arrays import Array, like, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
-from gpuclust.distance.leaves import LEAF, Leaves, first_reach, kd_order
+from gpuclust.distance.order import kd_order, prunes
 from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
 from gpuclust.formulas.metrics import NAMES, Metric, find_metric
 from gpuclust.formulas.rounding import Frame
@@ -20,7 +20,8 @@ from gpuclust.kernels.records import Points
 
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
 _PRUNE_FROM = 2000  # queries that repay sorting the rows into leaves
-_WIDENINGS = 3  # ever wider pruned searches, before the rest search everything
+_PRUNE_UP_TO = 128  # neighbours
+_WIDENINGS = 3  # ever longer lists for the rows with ties, before the rest search everything
 
 
 @beside_the_data
@@ -69,40 +70,32 @@ def _search(
     xp, (n, d) = namespace(X), X.shape
     own = xp.arange(n, dtype="int32") if Y is None else None
     queries, columns, rest = Points(X, own), Points(X if Y is None else Y, own), xp.arange(n)
-    reach = first_reach(len(columns.rows), d, metric)
-    if reach and n >= _PRUNE_FROM and k <= LEAF:
-        rest = yield from _pruned(X, Y, metric, k, reach)
+    if n >= _PRUNE_FROM and k <= _PRUNE_UP_TO and prunes(columns.rows, metric):
+        rest = yield from _pruned(X, Y, metric, k)
     for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(rest)):
         yield rest[part], *nearest_rows(queries.take(rest[part]), columns, metric, k, frame)
 
 
 def _pruned(
-    X: Array, Y: Array | None, metric: Metric, k: int, reach: int
+    X: Array, Y: Array | None, metric: Metric, k: int
 ) -> Generator[tuple[Array, Array, Array], None, Array]:
-    """Answer the rows that nearby leaves prove, and return the others."""
+    """Answer the rows that have few ties, and return the others."""
     xp, order = namespace(X), kd_order(X)
     names = order if Y is None else kd_order(Y)
     queries = Points(X.take(order, axis=0), order.astype("int32") if Y is None else None)
     columns = queries if Y is None else Points(Y.take(names, axis=0))
-    leaves, others = (
-        Leaves(queries.rows, metric),
-        None if Y is None else Leaves(columns.rows, metric),
-    )
     rest, count = xp.arange(len(X)), k + 1
     for _ in range(_WIDENINGS):
         unproven = [rest[:0]]
         for rows in (rest[part] for part in memory.slabs(xp, 64 * count, len(rest))):
-            plan, beyond = leaves.plan(queries, rows, reach, others)
-            index, rank = kernels.best_columns(
-                queries.take(rows), columns, metric, count, None, plan
-            )
-            proven = rank[:, k - 1] < xp.minimum(rank[:, -1], beyond)
+            index, rank = kernels.best_nearby(queries.take(rows), rows, columns, metric, count)
+            proven = rank[:, k - 1] < rank[:, -1]
             unproven.append(rows[~proven])
             index, rank = names.take(index[proven]), rank[proven]
             (tied,) = xp.nonzero((rank[:, 1 : k + 1] == rank[:, :k]).any(axis=1))
             index[tied, :k], _ = _in_order(index[tied], rank[tied], k)
             yield order.take(rows[proven]), index[:, :k], rank[:, :k]
-        rest, count, reach = xp.concatenate(unproven), 4 * count + 8, 4 * reach
+        rest, count = xp.concatenate(unproven), 4 * count + 8
     return order.take(rest)
 
 

@@ -9,7 +9,7 @@ from gpuclust.backend.progress import Advance, progress
 from gpuclust.backend.settings import settings
 from gpuclust.data.extent import Extent
 from gpuclust.distance.candidates import Searcher
-from gpuclust.distance.leaves import first_reach, kd_order
+from gpuclust.distance.order import kd_order, prunes
 from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_lightness
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
@@ -110,21 +110,22 @@ def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> 
 def _merges_by_search(
     X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent, closed_form: bool
 ) -> Merges:
-    xp, (n, d), length = namespace(X), X.shape, list_length(X.shape[1])
+    xp, (n, d) = namespace(X), X.shape
     needed = n * (36 * d * closed_form + 12 * d + 800)
     memory.check_free(xp, needed, f"Linkage of {n:,} rows", "Cluster a sample, or K-means centres.")
     frame, order = _about_the_median(X, extent), None
-    if ordered := bool(first_reach(n, d, metric)):
+    if ordered := prunes(X, metric):
         order = kd_order(X)
         X, weights = X.take(order, axis=0), weights.take(order)
     with progress("linkage", n - 1, "merges") as advance:
         if closed_form:
-            merges = _rounds(CentroidStore(X, weights, method, frame), advance)
+            merges = _rounds(CentroidStore(X, weights, method, frame, ordered), advance)
         elif method.pool:
-            searcher = Searcher(X, metric, frame, ordered)
+            searcher = Searcher(metric, frame, ordered)
             merges = _rounds(MemberStore(X, weights, method, metric, searcher), advance)
         else:
-            search = searching_rows(X, metric, Searcher(X, metric, frame, ordered), length)
+            length = list_length(ordered)
+            search = searching_rows(X, metric, Searcher(metric, frame, ordered), length)
             merges = _edges(spanning_tree(xp, n, length, search, advance))
     if closed_form or not method.pool:
         merges = merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))

@@ -4,15 +4,12 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.distance.candidates import Searcher
-from gpuclust.distance.leaves import first_reach, kd_order
 from gpuclust.formulas.linkages import TIE, Linkage, centroid_cost, ward_lightness
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import UNIT64, Frame
 from gpuclust.hierarchy.lists import ListStore, list_length
 from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels.records import Points
-
-_SORT_FROM = 1000  # queries for which pruning repays putting the centroids in k-d order
 
 
 class CentroidStore(ListStore):
@@ -24,11 +21,15 @@ class CentroidStore(ListStore):
 
     eagerness = 1.0
 
-    def __init__(self, X: Array, weights: Array, method: Linkage, frame: Frame) -> None:
-        super().__init__(weights, method, list_length(X.shape[1]))
+    def __init__(
+        self, X: Array, weights: Array, method: Linkage, frame: Frame, ordered: bool
+    ) -> None:
+        super().__init__(weights, method, list_length(ordered))
         xp = namespace(X)
         self._X, self._origin, self._offsets = X, frame.origin, xp.zeros(X.shape)
-        self._frame = Frame(xp.zeros_like(frame.origin), frame.scale)
+        self._searcher = Searcher(
+            SQEUCLIDEAN, Frame(xp.zeros_like(frame.origin), frame.scale), ordered
+        )
         self._rounded = X - frame.origin
         self._blur = _blur(self._rounded)
         self._spread = xp.zeros(len(X))
@@ -51,7 +52,10 @@ class CentroidStore(ListStore):
             self._lightness[kept] = ward_lightness(total)
 
     def _between(self, a: Array, b: Array) -> Array:
-        return (self._X[a] - self._X[b]) + (self._offsets[a] - self._offsets[b])
+        rows, offsets = (
+            own.take(a, axis=0) - own.take(b, axis=0) for own in (self._X, self._offsets)
+        )
+        return rows + offsets
 
     def _cost(self, squared: Array, a: Array, b: Array) -> Array:
         if self.method.averages:
@@ -61,7 +65,7 @@ class CentroidStore(ListStore):
     def _sharpen(self, squared: Array, a: Array, listed: Array, wanted: Array) -> None:
         """Recompute the `wanted` entries of `squared`, between a (q,) and `listed` (q, c)."""
         xp = namespace(squared)
-        rows, places = xp.nonzero(wanted)
+        rows, places = divmod(xp.flatnonzero(wanted), wanted.shape[1])
         for part in memory.tiles(xp, 40 * self._X.shape[1], len(rows)):
             i, j = rows[part], places[part]
             squared[i, j] = _squares(self._between(a[i], listed[i, j]))
@@ -70,42 +74,40 @@ class CentroidStore(ListStore):
         xp, own = namespace(clusters), clusters[:, None]
         squared = kernels.pairs(self._rounded, self._rounded, SQEUCLIDEAN, clusters, listed)
         blur = 2 * self._blur[own]  # a centroid near enough to matter is blurred about as much
-        if bool((blurred := squared < (blur / TIE) ** 2).any()):
-            distance = xp.sqrt(squared)
-            most = self._cost((distance + blur) ** 2, own, listed).min(axis=1, keepdims=True)
-            squared = xp.where(blurred, xp.maximum(distance - blur, 0) ** 2, squared)
-            self._sharpen(
-                squared, clusters, listed, blurred & (self._cost(squared, own, listed) <= most)
-            )
+        if len(cells := xp.flatnonzero(squared < (blur / TIE) ** 2)):
+            rows = xp.unique(cells // listed.shape[1])
+            squared[rows] = self._bounded(squared[rows], clusters[rows], listed[rows], blur[rows])
         return self._cost(squared, own, listed)
+
+    def _bounded(self, squared: Array, clusters: Array, listed: Array, blur: Array) -> Array:
+        """`squared`, with each blurred entry made a lower bound, or exact if it may be the least."""
+        xp, own, blurred = namespace(squared), clusters[:, None], squared < (blur / TIE) ** 2
+        distance = xp.sqrt(squared)
+        most = self._cost((distance + blur) ** 2, own, listed).min(axis=1, keepdims=True)
+        squared = xp.where(blurred, xp.maximum(distance - blur, 0) ** 2, squared)
+        self._sharpen(
+            squared, clusters, listed, blurred & (self._cost(squared, own, listed) <= most)
+        )
+        return squared
 
     def among(self, clusters: Array) -> Array:
         xp = namespace(clusters)
-        rows = self._between(
-            clusters, clusters[len(clusters) // 2 :][:1]
-        )  # a window is often local
+        middle = clusters[len(clusters) // 2 :][:1]  # a window is often local
+        rows = self._between(clusters, middle)
         squared, stack = xp.empty((len(clusters), len(clusters))), rows[None]
         kernels.fill(stack, stack, SQEUCLIDEAN, squared[None])
         squared.reshape(-1)[:: len(clusters) + 1] = xp.inf
         blur = _blur(rows) + _blur(self._offsets[clusters])
-        if bool((blurred := squared < (2 * blur[:, None] / TIE) ** 2).any()):
-            self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
+        blurred = squared < (2 * blur[:, None] / TIE) ** 2
+        self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
         return self._cost(squared, clusters[:, None], clusters)
 
     def search(self, clusters: Array, live: Array, count: int, effort: int) -> tuple[Array, Array]:
-        xp, d = namespace(live), self._X.shape[1]
-        ordered = len(clusters) >= _SORT_FROM and bool(first_reach(len(live), d, SQEUCLIDEAN))
-        if ordered:
-            live = live[kd_order(self._rounded[live])]
-        position = xp.empty(len(self.weights), "int64")
-        position[live] = xp.arange(len(live))
-        order = xp.argsort(position[clusters])
-        names = live.astype("int32")
-        points = Points(self._rounded[live], names, self._spread[live], self._lightness[live])
-        searcher = Searcher(points.rows, SQEUCLIDEAN, self._frame, ordered)
-        index, _, floor = searcher.search(points, position[clusters[order]], count, effort)
-        listed, radius = xp.empty_like(index), xp.empty_like(floor)
-        listed[order], radius[order] = xp.where(index < 0, -1, names[index]), floor
+        xp, names = namespace(live), live.astype("int32")
+        rows = self._rounded.take(live, axis=0)
+        points = Points(rows, names, self._spread.take(live), self._lightness.take(live))
+        index, _, radius = self._searcher.search(points, live.searchsorted(clusters), count, effort)
+        listed = xp.where(index < 0, -1, names.take(index))
         blur = 2 * self._blur[clusters] / xp.sqrt(self._lightness[clusters])
         return listed, xp.maximum(xp.sqrt(radius) - blur, 0) ** 2
 

@@ -9,11 +9,11 @@ from gpuclust.formulas.linkages import TIE, Linkage, merged_radius
 from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.tree import Merges
 
-_LENGTHS = 8, 16  # up to four columns, and beyond
+_LENGTHS = 16, 8  # where a search compares all rows, and where it prunes
 
 
-def list_length(d: int) -> int:
-    return _LENGTHS[d > 4]
+def list_length(ordered: bool) -> int:
+    return _LENGTHS[ordered]
 
 
 class ListStore(Store):

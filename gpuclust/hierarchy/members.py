@@ -25,7 +25,7 @@ HOST_MATRIX = 1300 << 20  # bytes: the most that the closing matrix takes on the
 class MemberStore(ListStore):
     """Costs are distances, pooled over the clusters' rows."""
 
-    eagerness = 0.25
+    eagerness = 0.1
 
     def __init__(
         self, X: Array, weights: Array, method: Linkage, metric: Metric, searcher: Searcher

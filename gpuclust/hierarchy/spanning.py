@@ -7,14 +7,14 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, least_by_label, move, namespace, to_host
+from gpuclust.backend.arrays import Array, Namespace, all_to_host, move, namespace
 from gpuclust.backend.progress import Advance
 from gpuclust.distance.candidates import Candidates, Searcher
 from gpuclust.formulas.metrics import Metric
 from gpuclust.hierarchy.stored import MatrixStore
 from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels import sequential
-from gpuclust.kernels.records import Points
+from gpuclust.kernels.records import Frontier, Points
 
 # (rows, each row's component, effort) -> candidates in other components, with their costs
 Search = Callable[[Array, Array, int], Candidates]
@@ -38,69 +38,46 @@ def searching_rows(X: Array, metric: Metric, searcher: Searcher, count: int) -> 
 def searching_matrix(store: MatrixStore) -> Search:
     def search(rows: Array, component: Array, effort: int) -> Candidates:
         nearest, cost = kernels.row_minima(store.matrix, store.method, rows, component)
-        return Candidates(nearest[:, None], cost[:, None], cost)
+        return Candidates(nearest.astype("int32")[:, None], cost[:, None], cost.copy())
 
     return search
-
-
-class _Frontier:
-    """Each row's sorted candidates, and its first one that lies in another component."""
-
-    def __init__(self, xp: Namespace, n: int, count: int) -> None:
-        self._index, self._costs = xp.full((n, count + 1), -1, "int32"), xp.empty((n, count))
-        self._place = xp.zeros(n, "int64")  # in the flattened index
-        self.target, self.radius = xp.full(n, -1, "int32"), xp.full(n, -xp.inf)
-
-    def refill(self, rows: Array, found: Candidates) -> None:
-        where = slice(None) if len(rows) == len(self.target) else rows
-        self._index[where, :-1], self._costs[where] = found.index, found.costs
-        self._place[where], self.target[where] = rows * self._index.shape[1], found.index[:, 0]
-        self.radius[where] = found.radius
-
-    def skip_own(self, rows: Array, component: Array) -> None:
-        """Move these rows on to their next candidates in other components."""
-        kernels.skip_own_group(rows, component, self._index.reshape(-1), self._place, self.target)
-
-    def edges(self) -> tuple[Array, Array]:
-        """The rows that still have a candidate, and its cost."""
-        (rows,) = namespace(self.target).nonzero(self.target >= 0)
-        return rows, self._costs.take(self._place.take(rows) - rows)
 
 
 def spanning_tree(
     xp: Namespace, n: int, count: int, search: Search, advance: Advance
 ) -> list[Merges]:
     """Join each component to its nearest, wherever the radii of its rows prove which that is."""
-    frontier, found = _Frontier(xp, n, count), []
+    lists = xp.empty((n, count), "int32"), xp.empty((n, count))
+    frontier, found = Frontier(*lists, xp.empty(n, "int32"), xp.empty(n)), []
     component, components, effort = xp.arange(n, dtype="int32"), n, 0
     asking = xp.arange(n)
     while components > 1:
         for part in memory.slabs(xp, 12 * count, len(asking)):
-            frontier.refill(asking[part], search(asking[part], component, effort))
-        rows, costs = frontier.edges()
-        own = component.take(rows)
-        best = least_by_label(costs, own, components)
-        (doubting,) = xp.nonzero(frontier.radius < best.take(component))
-        proven = best < xp.inf
-        proven[component.take(doubting)] = False
-        (joining,) = xp.nonzero(proven)
+            frontier = _refilled(frontier, asking[part], search(asking[part], component, effort))
+        edges = kernels.cheapest_edges(frontier, component, components)
+        (joining,) = xp.nonzero((edges.cost <= edges.radius) & (edges.cost < xp.inf))
         if len(joining) < _SEARCH_BELOW * components:
-            # The largest component can wait for the others to find it.
-            largest = xp.bincount(component).argmax()
-            if len(rest := doubting[component.take(doubting) != largest]):
-                asking, effort = rest, effort + 1 if len(asking) and len(asking) < n else 0
+            limits = edges.cost.copy()
+            limits[xp.bincount(component).argmax()] = -xp.inf  # the others will find the largest
+            if len(rest := xp.nonzero(frontier.radius < limits.take(component))[0]):
+                asking, effort = rest, effort + 1 if 0 < len(asking) < n else 0
                 continue
-        chosen = xp.zeros(components, "int32")
-        (cheapest,) = xp.nonzero(costs == best.take(own))
-        xp.maximum.at(chosen, own.take(cheapest), rows.take(cheapest).astype("int32"))
-        edges = Merges(chosen[joining], frontier.target[chosen[joining]], best[joining])
-        renamed, needed = _join(to_host(joining), to_host(component[edges.gone]), components)
-        found.append(edges.take(move(needed, xp)))
+        merges = Merges(*(field.take(joining) for field in edges[:3]))
+        a, b = all_to_host(joining, component.take(merges.gone))
+        renamed, needed = _join(a, b, components)
+        found.append(merges.take(move(np.flatnonzero(needed), xp)))
         component = move(renamed, xp).take(component)
-        frontier.skip_own(rows, component)
         components, asking = components - len(found[-1].cost), asking[:0]
         advance(len(found[-1].cost))
     return found
+
+
+def _refilled(frontier: Frontier, rows: Array, found: Candidates) -> Frontier:
+    frontier.place[rows] = 0
+    if len(rows) == len(frontier.place):
+        return Frontier(found.index, found.costs, frontier.place, found.radius)
+    frontier.index[rows], frontier.costs[rows], frontier.radius[rows] = found
+    return frontier
 
 
 def _join(a: np.ndarray, b: np.ndarray, components: int) -> tuple[np.ndarray, np.ndarray]:

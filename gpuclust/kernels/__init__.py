@@ -12,9 +12,11 @@ from gpuclust.kernels.dispatch import sequential as sequential
 from gpuclust.kernels.portable import (
     centres,
     distances,
+    edges,
     groups,
     matrix,
     means,
+    nearby,
     search,
     seeds,
     sparse,
@@ -26,7 +28,8 @@ fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)
 pairs = dispatched(distances.pairs)
 best_columns = dispatched(search.best_columns)
-skip_own_group = dispatched(search.skip_own_group)
+best_nearby = dispatched(nearby.best_nearby)
+cheapest_edges = dispatched(edges.cheapest_edges)
 group_fill = dispatched(groups.group_fill)
 group_pairs = dispatched(groups.group_pairs)
 

@@ -18,13 +18,22 @@ class Points(NamedTuple):
         return Points(*(None if field is None else field[which] for field in self))
 
 
-class Plan(NamedTuple):
-    """Which leaves of `leaf` consecutive columns each run of queries must search."""
+class Frontier(NamedTuple):
+    """Each row's sorted candidates for an edge of a spanning tree."""
 
-    bounds: Array  # (runs + 1,) int64, into the queries
-    leaves: Array  # (runs, r) int32, nearest first, -1 past the last
-    floors: Array  # (runs, r): no cost between the run and the leaf is lower
-    leaf: int
+    index: Array  # (n, count) int32, -1 where there is none
+    costs: Array  # (n, count)
+    place: Array  # (n,) int32: the candidates before this one are used up
+    radius: Array  # (n,): no row that is not listed costs less
+
+
+class Edges(NamedTuple):
+    """Each component's cheapest candidate outside it; of several, that of the last row."""
+
+    row: Array  # int32
+    target: Array  # int32
+    cost: Array  # infinite if there is none; the two above then mean nothing
+    radius: Array  # the least of its rows'
 
 
 class Groups(NamedTuple):

@@ -119,9 +119,9 @@ def take_means(rows: Rows, clusters: Clusters, k: int) -> None:
     for c in range(k):
         totals[c] = 0
     for i in range(len(X)):
-        c = np.uint64(clusters.labels[i])
-        blend(means[c], 1.0 if totals[c] else 0.0, X[i], weights[i])
-        totals[c] += weights[i]
+        own = np.uint64(clusters.labels[i])
+        blend(means[own], 1.0 if totals[own] else 0.0, X[i], weights[i])
+        totals[own] += weights[i]
     for c in range(k):
         blend(means[c], 1 / totals[c] if totals[c] else 1.0, means[c], 0.0)
 

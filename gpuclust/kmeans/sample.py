@@ -86,8 +86,10 @@ class Sample:
         if weights is None and whole.source.weights is not None:
             weights = whole.source.weights[numbers]
         source = whole.source
-        as_it_is = type(source) is ArraySource and len(numbers) == stands_for == len(source.X)
-        self.space = whole.of_rows(source.X if as_it_is else source.subset(numbers), weights)
+        if type(source) is ArraySource and len(numbers) == stands_for == len(source.X):
+            self.space = whole.of_rows(source.X, weights)
+        else:
+            self.space = whole.of_rows(source.subset(numbers), weights)
         self.wide = whole.source.wide
         self.numbers, self.stands_for, self.passes = numbers, stands_for, 0
         self.weights = np.ones(len(numbers)) if weights is None else weights

@@ -67,8 +67,8 @@ class Averages:
         costs = costs if weights is None else costs * (weights / weights.mean())
         nearest, squares = nearest_others(space, None, self.centres)
         figures = add_by_label(costs, labels, k), self._won / self._offered, nearest, squares
-        within, *figures = all_to_host(*figures)
-        idle, use = _idle(*figures)
+        within, rates, nearest, squares = all_to_host(*figures)
+        idle, use = _idle(rates, nearest, squares)
         within[idle] = 0
         dear = rising(-within)[: min(len(idle), np.count_nonzero(within))]
         gain = (

@@ -1,5 +1,8 @@
 """PyTorch and JAX arrays: real ones on the CPU, if installed, and any kind on the stand-in."""
 
+import sys
+from types import SimpleNamespace
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -97,3 +100,26 @@ def test_host_rows_are_uploaded_once(fake_cupy, monkeypatch, job):
     with gpuclust.config(backend="cupy"):
         job(X)
     assert [size for size in sizes if size >= X.size] == [X.size]
+
+
+def test_work_goes_on_the_stream_that_pytorch_is_using(fake_cupy, monkeypatch):
+    rows, seen, survey = fake_cupy.asarray(X), [], kernels.survey
+
+    class Tensor:
+        __module__, device, dtype, shape = "torch", "cuda:0", "torch.float32", X.shape
+        __dlpack__, __dlpack_device__ = rows.__dlpack__, rows.__dlpack_device__
+
+        def detach(self):
+            return self
+
+    def recorded(given):
+        seen.append(fake_cupy.cuda.get_current_stream().ptr)
+        return survey(given)
+
+    streams = SimpleNamespace(current_stream={"cuda:0": SimpleNamespace(cuda_stream=77)}.get)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=streams, from_dlpack=str))
+    monkeypatch.setattr(kernels, "survey", recorded)
+    gpuclust.pdist(Tensor())
+    gpuclust.linkage(y=Tensor())
+    gpuclust.pdist(rows)
+    assert seen == [77, 77, 0]

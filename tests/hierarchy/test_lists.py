@@ -13,7 +13,7 @@ from gpuclust.hierarchy.tree import Merges
 def test_a_radius_bounds_all_unlisted_clusters_however_seldom_lists_are_read(seed, reading):
     rng, n = np.random.default_rng(seed), 60
     X, live, names = rng.normal(size=(n, 3)), np.arange(n), list(range(n))
-    store = CentroidStore(X, np.ones(n), LINKAGES["ward"], extent_of(X).frame(np))
+    store = CentroidStore(X, np.ones(n), LINKAGES["ward"], extent_of(X).frame(np), False)
     store.nearest(live, live)
     for a, b, height, _ in hierarchy.linkage(X, "ward")[:-2]:
         kept, gone = names[int(a)], names[int(b)]

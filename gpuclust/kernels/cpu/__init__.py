@@ -3,14 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from gpuclust.kernels.cpu import centres, distances, groups, matrix, means, search, seeds, sums
+from gpuclust.kernels.cpu import (
+    centres,
+    distances,
+    edges,
+    groups,
+    matrix,
+    means,
+    nearby,
+    search,
+    seeds,
+    sums,
+)
 
 _TUNED: list[Callable[..., Any]] = [
     distances.fill,
     distances.fill_condensed,
     distances.pairs,
     search.best_columns,
-    search.skip_own_group,
+    nearby.best_nearby,
+    edges.cheapest_edges,
     groups.group_fill,
     groups.group_pairs,
     centres.pack,

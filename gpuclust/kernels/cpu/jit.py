@@ -87,5 +87,5 @@ def loop(function: Callable[..., Any], callees: dict[str, Any] | None = None) ->
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view, so that read-only and writable inputs share one compilation."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view

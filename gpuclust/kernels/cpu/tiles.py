@@ -35,7 +35,7 @@ _FLOAT32_RUN = 128  # terms per partial sum, which keeps a float32 total within 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """An uninitialised array that starts on a cache line."""
     raw = np.empty(prod(shape) * np.dtype(dtype).itemsize + 64, dtype="uint8")
-    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw)) % 64)
+    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw.data)) % 64)
 
 
 def new_tiles(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -185,6 +185,11 @@ def bits(mask: Value) -> Value:
     return Value(pen.builder.zext(pen.builder.bitcast(mask.ir, ir.IntType(mask.lanes)), I64))
 
 
+def bits_of(number: Value) -> Value:
+    """The bits of a float64, as an integer."""
+    return Value(pen.builder.bitcast(number.ir, I64))
+
+
 def lowest_bit(number: Value) -> Value:
     return Value(pen.builder.cttz(number.ir, ir.Constant(ir.IntType(1), 1)))
 

@@ -1,11 +1,13 @@
 """Triton kernels on CuPy arrays, each with the name and signature of its portable twin."""
 
-from importlib import import_module
+import inspect
 
+from gpuclust import kernels
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels.cuda import (
     centres,
     distances,
+    edges,
     groups,
     matrix,
     means,
@@ -23,7 +25,7 @@ KERNELS = (
     *(seeds.seed_costs, seeds.add_seeds, seeds.draw_rows),
     *(sums.survey, sums.move_rows, sums.scatter),
     *(distances.fill, distances.fill_condensed, distances.pairs),
-    *(search.best_columns, search.skip_own_group),
+    *(search.best_columns, search.best_nearby, edges.cheapest_edges),
     *(groups.group_fill, groups.group_pairs),
     *(matrix.expand, matrix.row_minima, matrix.merge_rows, matrix.submatrix),
 )
@@ -41,6 +43,6 @@ def for_this_device() -> dict[str, Guarded]:
 
 
 def _guarded(kernel: Kernel) -> Guarded:
-    name, module = kernel.__name__, kernel.__module__.rpartition(".")[2]
-    twins = import_module(f"gpuclust.kernels.portable.{module}")
-    return Guarded(kernel, getattr(twins, name), getattr(trials, name), trials.VARIANTS.get(name))
+    name = kernel.__name__
+    twin = inspect.unwrap(getattr(kernels, name))
+    return Guarded(kernel, twin, getattr(trials, name), trials.VARIANTS.get(name))

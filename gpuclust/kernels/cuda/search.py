@@ -13,16 +13,17 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import halves, settings, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
-from gpuclust.kernels.cuda.launch import Written, launch
+from gpuclust.kernels.cuda.launch import launch
 from gpuclust.kernels.cuda.tiles import INF
+from gpuclust.kernels.portable import nearby
 from gpuclust.kernels.portable import search as portable
-from gpuclust.kernels.records import Plan, Points
+from gpuclust.kernels.portable.nearby import Plan
+from gpuclust.kernels.records import Points
 
 _SEARCHED = tl.constexpr(32)  # queries, one to each thread of a warp
 _SCANNED = tl.constexpr(8)  # columns
 _SCREENED = tl.constexpr(64)
 _ORDERED = tl.constexpr(1024)  # entries that one program orders
-_SKIPPED = tl.constexpr(128)  # one row to each thread, which alone reads and writes its entries
 _MOST_KEPT = 64  # longer lists do not fit in registers
 _MOST_SCREENED = 32  # nor do these, beside the sums of a product
 _LEAST_SPAN = 512  # columns that are worth a program of their own
@@ -33,21 +34,13 @@ _centroid_cost = traced(centroid_cost)
 
 
 def best_columns(
-    queries: Points,
-    columns: Points,
-    metric: Metric,
-    count: int,
-    frame: Frame | None = None,
-    plan: Plan | None = None,
+    queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
 ) -> tuple[Array, Array]:
     cupy, q, m = namespace(queries.rows), len(queries.rows), len(columns.rows)
     if count > _MOST_KEPT or not m:
-        return portable.best_columns(queries, columns, metric, count, frame, plan)
-    kept = max(4, triton.next_power_of_2(count))
+        return portable.best_columns(queries, columns, metric, count, frame)
+    kept = _kept(count)
     index, cost = cupy.empty((q, count), "int32"), cupy.empty((q, count))
-    if plan is not None:
-        _ordered(_planned(queries, columns, metric, kept, plan), index, cost)
-        return index, cost
     frame = frame if kept <= _MOST_SCREENED else None
     framed = _framed(columns, frame) if frame else ()
     for part in memory.tiles(cupy, 12 * kept + 8 * halves.width(columns.rows.shape[1]), q):
@@ -60,9 +53,15 @@ def best_columns(
     return index, cost
 
 
-def skip_own_group(rows: Array, group: Array, lists: Array, place: Array, target: Array) -> None:
-    job = rows, len(rows), group, lists, Written(place), Written(target)
-    launch(_skip_own_group, triton.cdiv(len(rows), _SKIPPED.value), *job)
+def _kept(count: int) -> int:
+    return max(4, triton.next_power_of_2(count))
+
+
+def best_nearby(
+    queries: Points, places: Array, columns: Points, metric: Metric, count: int
+) -> tuple[Array, Array]:
+    follow = planned if count <= _MOST_KEPT else nearby.follow
+    return nearby.by_plans(best_columns, follow, queries, places, columns, metric, count)
 
 
 def _new_lists(rows: Array, m: int, kept: int, tile: int) -> tuple[int, tuple[Any, ...]]:
@@ -81,15 +80,18 @@ def _searched(queries: Points, columns: Points, metric: Metric, kept: int) -> tu
     return lists
 
 
-def _planned(
-    queries: Points, columns: Points, metric: Metric, kept: int, plan: Plan
-) -> tuple[Any, ...]:
+def planned(
+    queries: Points, columns: Points, metric: Metric, count: int, plan: Plan
+) -> tuple[Array, Array]:
     cupy, q, (runs, reach) = namespace(plan.bounds), len(queries.rows), plan.leaves.shape
-    lists = cupy.empty((q, kept)), cupy.empty((q, kept), "int32")
+    lists, found = (
+        (cupy.empty((q, c)), cupy.empty((q, c), "int32")) for c in (_kept(count), count)
+    )
     turns = triton.cdiv(q, runs * _SEARCHED.value)
     job = *lists, *plan[:3], int(plan.leaf), reach, turns, q, len(columns.rows)
-    _launch_direct(_follow, runs * turns, job, queries, columns, metric, kept)
-    return lists
+    _launch_direct(_follow, runs * turns, job, queries, columns, metric, _kept(count))
+    _ordered(lists, found[1], found[0])
+    return found[1], found[0]
 
 
 def _launch_direct(
@@ -278,22 +280,3 @@ def _order(
         tl.store(cost + rows * count + place, least, mask=rows < q)
         tl.store(index + rows * count + place, tl.where(least < INF, name, -1), mask=rows < q)
         left = tl.where(found == name[:, None], INF, left)
-
-
-@triton.jit
-def _skip_own_group(
-    rows: tl.tensor, count: tl.tensor, group: tl.tensor, lists: tl.tensor,
-    place: tl.tensor, target: tl.tensor,
-) -> None:  # fmt: skip
-    places = tl.program_id(0).to(tl.int64) * _SKIPPED + tl.arange(0, _SKIPPED)
-    present = places < count
-    row = tl.load(rows + places, mask=present, other=0)
-    own, at = tl.load(group + row), tl.load(place + row, mask=present, other=0)
-    found = tl.load(target + row, mask=present, other=-1)
-    inside = tl.load(group + found, mask=found >= 0, other=-1) == own
-    while tiles.any_of(inside):
-        at += inside.to(tl.int64)
-        found = tl.where(inside, tl.load(lists + at, mask=inside, other=-1), found)
-        inside = tl.load(group + found, mask=found >= 0, other=-1) == own
-    tl.store(place + row, at, mask=present)
-    tl.store(target + row, found, mask=present)

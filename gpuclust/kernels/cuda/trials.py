@@ -15,9 +15,9 @@ from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.formulas.words import word_grid
 from gpuclust.kernels.cuda.settings import SCREENS, least_centres
-from gpuclust.kernels.portable import search
+from gpuclust.kernels.portable import nearby, search
 from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses
-from gpuclust.kernels.records import Groups, Plan, Points, StoredMatrix
+from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
 
 Result = tuple[Any, float]
 
@@ -174,16 +174,11 @@ def best_columns(
     metric: Metric,
     count: int,
     frame: Frame | None = None,
-    plan: Plan | None = None,
 ) -> Result:
     asking, asked = _points(side, queries, 20, metric), _points(side, columns, _ROWS, metric)
     d, count = asked.rows.shape[1], min(count, _ROWS)
-    if plan is not None:
-        bounds = side.put(np.array([0, 3, 20]), plan.bounds)
-        leaves = side.put(np.array([[1, -1], [2, 0]]), plan.leaves)
-        plan = Plan(bounds, leaves, side.put(np.zeros((2, 2)), plan.floors), 64)
-    if frame is None or plan is not None:
-        return side.run(asking, asked, metric, count, None, plan), _deciding(metric)
+    if frame is None:
+        return side.run(asking, asked, metric, count), _deciding(metric)
     index, floors = map(to_host, side.run(asking, asked, metric, count, side.frame(d)))
     left, right = (Points(*(f if f is None else to_host(f) for f in p)) for p in (asking, asked))
     order, costs = search.best_columns(left, right, metric, _ROWS)
@@ -191,17 +186,24 @@ def best_columns(
     return [floors <= costs[:, :count], listed <= floors + 1e-6 * (d + 8) * d], 0
 
 
-def skip_own_group(side: Side, *given: Array) -> Result:
-    rows, lists = (
-        side.put(np.arange(1, _ROWS), given[0]),
-        side.random.integers(_ROWS, size=(_ROWS, 4)),
+def best_nearby(
+    side: Side, queries: Points, places: Array, columns: Points, metric: Metric, count: int
+) -> Result:
+    """Just enough rows to be searched by a plan. They are in order along one column."""
+    m = (nearby.REACH.get(columns.rows.shape[1], 0) + 1) * nearby.LEAF + 9
+    asked, places = _points(side, columns, m, metric), side.put(np.array([0, 1, m - 1]), places)
+    asked.rows[:, 0] = side.put(np.arange(m) / 64, columns.rows)
+    return [side.run(asked.take(places), places, asked, metric, count)[1]], _deciding(metric)
+
+
+def cheapest_edges(side: Side, like: Frontier, component: Array, _: int) -> Result:
+    index, costs = (
+        side.numbers(-1, _ROWS, like.index, _ROWS, 4),
+        side.between(0, 1, like.costs, _ROWS, 4),
     )
-    lists[:, -1] = -1
-    place, target = side.put(4 * np.arange(_ROWS), given[3]), side.put(lists[:, 0], given[4])
-    side.run(
-        rows, side.numbers(0, 2, given[1], _ROWS), side.put(lists.ravel(), given[2]), place, target
-    )
-    return [place, target], 0
+    rest = side.numbers(0, 5, like.place, _ROWS), side.between(0, 1, like.radius, _ROWS)
+    edges = side.run(Frontier(index, costs, *rest), side.numbers(0, 3, component, _ROWS), 3)
+    return [*edges, rest[0]], 0
 
 
 def _points(side: Side, like: Points, n: int, metric: Metric) -> Points:
@@ -262,5 +264,5 @@ def submatrix(side: Side, _: Any, method: Linkage, clusters: Array) -> Result:
 
 # What else than its arguments' types decides how a kernel is compiled. By default, their width.
 VARIANTS: dict[str, Callable[..., Any]] = {"nearest_centre": _screen_of} | dict.fromkeys(
-    ("divide_sums", "headway", "draw_rows"), lambda *_: None
+    ("divide_sums", "headway", "draw_rows", "cheapest_edges"), lambda *_: None
 )

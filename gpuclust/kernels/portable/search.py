@@ -6,29 +6,21 @@ from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame, product_error
 from gpuclust.kernels.portable.terms import product_squares, ranks
-from gpuclust.kernels.records import Plan, Points
+from gpuclust.kernels.records import Points
 
 _ENTRY_BYTES = 32
 _FOLD = 32
 
 
 def best_columns(
-    queries: Points,
-    columns: Points,
-    metric: Metric,
-    count: int,
-    frame: Frame | None = None,
-    plan: Plan | None = None,
+    queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
 ) -> tuple[Array, Array]:
     """Each query's `count` cheapest columns (q, count) int32, and their rising float64 costs.
 
-    With no `frame` the costs are the deciding values, and ties go to the lowest column (under a
-    `plan`, to any). With one, which needs `metric.squares`, the search may be a screen: the cost
-    at place c is then a lower bound for every column not listed before c. A `plan` limits the
-    columns that are searched. Places past the last column hold -1 and infinity.
+    With no `frame` the costs are the deciding values, and ties go to the lowest column. With one,
+    which needs `metric.squares`, the search may be a screen: the cost at place c is then a lower
+    bound for every column not listed before c. Places past the last column hold -1 and infinity.
     """
-    if plan is not None:
-        return _planned(queries, columns, metric, count, plan)
     xp = namespace(queries.rows)
     (q, d), m = queries.rows.shape, len(columns.rows)
     index, cost = xp.full((q, count), -1, dtype="int32"), xp.full((q, count), xp.inf)
@@ -41,7 +33,7 @@ def best_columns(
             else:
                 found, norms = product_squares(asking.rows, some.rows)
                 found = xp.maximum(found - product_error(d) * norms, 0)
-            found = _costs(found, asking.take((slice(None), None)), some)
+            found = costs_of(found, asking.take((slice(None), None)), some)
             place, found = least_in_rows(found, count, stable=frame is None)
             if part.start:
                 both = xp.concatenate([index[tile], place + part.start], axis=1)
@@ -51,30 +43,11 @@ def best_columns(
     return index, cost
 
 
-def _costs(rank: Array, a: Points, b: Points) -> Array:
+def costs_of(rank: Array, a: Points, b: Points) -> Array:
     xp = namespace(rank)
     if a.spread is not None:
         rank = centroid_cost(rank, a.spread, b.spread, a.lightness, b.lightness)
     return rank if a.group is None else xp.where(a.group == b.group, xp.inf, rank)
-
-
-def _planned(
-    queries: Points, columns: Points, metric: Metric, count: int, plan: Plan
-) -> tuple[Array, Array]:
-    xp = namespace(queries.rows)
-    (q, d), m = queries.rows.shape, len(columns.rows)
-    index, cost = xp.empty((q, count), dtype="int32"), xp.empty((q, count))
-    run = xp.searchsorted(plan.bounds, xp.arange(q), side="right") - 1
-    for tile in memory.tiles(xp, (8 * d + 2 * _ENTRY_BYTES) * plan.leaves.shape[1] * plan.leaf, q):
-        listed = plan.leaves[run[tile]].astype("int64")[:, :, None] * plan.leaf
-        listed = (listed + xp.arange(plan.leaf)).reshape(len(listed), -1)
-        asking = queries.take(tile).take((slice(None), None))
-        some = columns.take(xp.clip(listed, 0, m - 1))
-        found = _costs(ranks(asking.rows, some.rows, metric), asking, some)
-        found = xp.where((listed < 0) | (listed >= m), xp.inf, found)
-        place, cost[tile] = least_in_rows(found, count, stable=False)
-        index[tile] = xp.where(cost[tile] < xp.inf, xp.take_along_axis(listed, place, axis=1), -1)
-    return index, cost
 
 
 def least_in_rows(values: Array, count: int, stable: bool = True) -> tuple[Array, Array]:
@@ -105,15 +78,3 @@ def least_in_rows(values: Array, count: int, stable: bool = True) -> tuple[Array
     place = xp.concatenate([place.reshape(q, -1), tail], axis=1)
     within, found = least_in_rows(xp.take_along_axis(values, place, axis=1), count)
     return xp.take_along_axis(place, within, axis=1), found
-
-
-def skip_own_group(rows: Array, group: Array, lists: Array, place: Array, target: Array) -> None:
-    """Advance each of `rows` through `lists` until its target is in another group, or is -1.
-
-    `target[row]` is `lists[place[row]]`, before and after. Every list ends in -1.
-    """
-    xp, own, found = namespace(rows), group.take(rows), target.take(rows)
-    while len(inside := xp.nonzero((group.take(found) == own) & (found >= 0))[0]):
-        rows, own = rows.take(inside), own.take(inside)
-        ahead = place[rows] = place.take(rows) + 1
-        found = target[rows] = lists.take(ahead)

@@ -6,7 +6,7 @@ from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import EUCLIDEAN, NAMES, SQEUCLIDEAN, between_boxes, find_metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda.settings import SCREENS
-from gpuclust.kernels.records import Groups, Plan, Points, StoredMatrix
+from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
 
 
 def calls(xp):
@@ -22,7 +22,11 @@ def calls(xp):
     listed, square, closest = labels.T, xp.ones((1, 6, 6)), xp.zeros((6, 256))
     groups = Groups(numbers, ones, numbers, xp.ones(6, "int64"))
     matrix = StoredMatrix(xp.ones((6, 6)), xp.ones(6), xp.ones((6, 5)), numbers)
-    plan = Plan(xp.asarray(np.array([0, 6])), labels[:, :1], xp.zeros((1, 1)), 128)
+    frontier, line = (
+        Frontier(labels.T - 1, square[0, :, :1].copy(), labels[0].copy(), ones),
+        xp.arange(2000.0),
+    )
+    ordered = Points(line[:, None], line.astype("int32"), 0 * line, 1 + 0 * line)
     ward, single, grid = LINKAGES["ward"], rows(9, "float32", 1, 6), xp.ones((2, 9))
 
     def points(d):
@@ -35,7 +39,7 @@ def calls(xp):
         "draw_rows": (closest, ones, xp.ones((6, 1)), xp.zeros((6, 2))),
         "divide_sums": (xp.ones((1, 2, 2, 3)), xp.ones((1, 2, 1, 1), "int64"), np.dtype("float32")),
         "headway": (square, square, square, numbers[None], numbers[:1]),
-        "skip_own_group": (numbers, labels[0], labels[0] - 1, numbers.copy(), labels[0] - 1),
+        "cheapest_edges": (frontier, labels[0], 1),
         "survey": (rows(40, "float32"),),
         "move_rows first": (rows(9, "float16"), None, None, labels, 2, grid),
         "move_rows weighted": (rows(40), ones, labels, labels, 2, xp.ones((2, 40))),
@@ -46,7 +50,7 @@ def calls(xp):
         "fill_condensed": (rows()[None], find_metric("cosine", {}), xp.ones((1, 15))),
         "best_columns boxes": (*points(4), between_boxes(SQEUCLIDEAN), 33),
         "best_columns exact": (Points(rows()), Points(rows()), find_metric("hamming", {}), 3),
-        "best_columns plan": (*points(2), SQEUCLIDEAN, 8, None, plan),
+        "best_nearby": (ordered.take(numbers), numbers, ordered, SQEUCLIDEAN, 8),
         "best_columns screen": (*points(32), SQEUCLIDEAN, 16, frame(32)),
         "best_columns wide screen": (*points(130), SQEUCLIDEAN, 32, frame(130)),
         "best_columns 64 screen": (*points(64), SQEUCLIDEAN, 18, frame(64)),

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist, pdist
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import EUCLIDEAN, NAMES, SQEUCLIDEAN, find_metric
 from gpuclust.formulas.words import word_grid
-from gpuclust.kernels.portable import matrix, search
-from gpuclust.kernels.records import Groups, Plan, Points, StoredMatrix
+from gpuclust.kernels.portable import edges, matrix, search, seeds
+from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
 from tests.kernels.cuda import runs
 from tests.kernels.cuda.test_centres import frame_of
 
@@ -61,13 +61,38 @@ def test_best_columns_break_ties_as_the_host_does(run, rng, q, m, count):
         assert_array_equal(ours, theirs, strict=True)
 
 
-def test_a_plan_limits_the_search_and_its_floors_lose_nothing(run, rng):
-    rows = np.sort(rng.random((150, 1)), axis=0)
-    leaves, bounds = np.array([[0, 1, 2], [3, 2, -1]], "int32"), np.array([0, 140, 150])
-    floors = np.zeros((2, 3))
-    floors[1, 1] = (rows[140, 0] - rows[119, 0]) ** 2
-    args = Points(rows), Points(rows), SQEUCLIDEAN, 8, None, Plan(bounds, leaves, floors, 40)
-    assert_array_equal(run(runs.kernel, "best_columns", args)[0], search.best_columns(*args))
+def test_a_pruned_search_widens_until_it_is_exact(run, rng):
+    """The third query's group fills the leaves around it, but for one row in each."""
+    rows, group = np.sort(rng.random((1300, 1)), axis=0), np.arange(1300, dtype="int32")
+    group[400:1100] = np.where(np.arange(700) % 128, 0, group[400:1100])
+    columns, places = Points(rows, group), np.array([5, 6, 750, 1299])
+    found = run(runs.kernel, "best_nearby", (columns.take(places), places, columns, SQEUCLIDEAN, 8))
+    assert_array_equal(found[0], search.best_columns(columns.take(places), columns, SQEUCLIDEAN, 8))
+
+
+def test_cheapest_edges_are_those_of_the_twin(run, rng):
+    index, costs = (
+        rng.integers(-1, 300, (300, 3), dtype="int32"),
+        rng.integers(40, size=(300, 3)) / 2,
+    )
+    frontier = Frontier(index, costs, rng.integers(4, size=300, dtype="int32"), rng.random(300))
+    args = frontier, rng.integers(3, size=300, dtype="int32"), 3
+    found, (after, *_) = run(runs.kernel, "cheapest_edges", args)
+    assert_array_equal(found, edges.cheapest_edges(*args))
+    assert_array_equal(after.place, frontier.place)
+
+
+def test_draws_follow_the_running_mass_and_avoid_rows_with_none(run, rng):
+    n = 256 * 300
+    closest, weights = 1.0 * rng.integers(3, size=(2, n)), 1.0 * rng.integers(2, size=n - 5)
+    closest[:, -700:], closest[1, :-3000] = 0, 0
+    shares = np.column_stack([rng.random((2, 3)), [0, 0], np.full(2, 1 - 2**-53)])
+    args = closest, weights, seeds.chunk_masses(closest, weights), shares
+    running = (closest[:, :-5] * weights).cumsum(axis=1)
+    for own, share, rows in zip(
+        running, shares, run(runs.kernel, "draw_rows", args)[0], strict=True
+    ):
+        assert_array_equal(rows, own.searchsorted(share * own[-1], side="right"))
 
 
 @pytest.mark.parametrize("shaped", [False, True])

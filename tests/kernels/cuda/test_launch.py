@@ -15,6 +15,8 @@ from tests.standin import cupy
 
 KERNELS = {kernel.__name__: kernel for kernel in cuda.KERNELS}
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
+# To learn how many members some groups have, or how many runs there are and which stay unproven.
+WAITS = {"group_fill": 2, "group_pairs": 1, "best_nearby": 2}
 DECIDING = ("_shortlist", "_settle", "_pairs", "_search", "_follow", "_move_rows", "_merge")
 
 
@@ -73,13 +75,12 @@ def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
 
 @pytest.mark.parametrize("label", calls(np))
 def test_launches_on_the_current_stream_without_waiting(launches, label):
-    """Only the kernels on groups wait, to learn how many members those have."""
     name, args = calls(cupy)[label]
     cupy.counts.reset()
     KERNELS[name](*args)
     assert {one.stream for one in launches} == {None}
     assert cupy.counts.uploads == 0
-    assert cupy.counts.synchronisations == {"group_fill": 2, "group_pairs": 1}.get(name, 0)
+    assert cupy.counts.synchronisations == WAITS.get(name, 0)
 
 
 def test_one_compilation_serves_all_sizes_and_alignments(launches):

@@ -7,6 +7,7 @@ The stand-in's memory goes to the CPU's kernels, and each call counts as one lau
 import dataclasses
 
 import gpuclust
+from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels import cpu, dispatch
 from gpuclust.kernels.records import StoredMatrix
 from tests.kernels.cuda.runs import mapped
@@ -33,7 +34,7 @@ def count(monkeypatch, function, X):
         patch.setattr(
             dispatch, "_load", lambda *key: real(*key) if key[0] == "cpu" else (family, "")
         )
-        rows = cupy.asarray(X)
+        rows = require_cupy().asarray(X)
         cupy.counts.reset()
         function(rows)
     return dataclasses.replace(cupy.counts)
