@@ -1,6 +1,7 @@
-"""Every public function beside its fastest peer, on other shapes than the targets'.
+"""Every public function beside its fastest peer, on shapes and data drawn from a seed.
 
-python -m benchmarks.sweep [--only PATTERN] [--save NAME]. All calls share one warm process.
+python -m benchmarks.sweep [--seed N] [--only PATTERN] [--save NAME]. All calls share one warm
+process. A seed that has not been looked at gives inputs that nothing was tuned on.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from statistics import geometric_mean
 from typing import Any
 
 _NOTICEABLE = 1e-3  # seconds; faster cases are listed but not judged
-_BUDGET = 0.04  # seconds of repeats
+_BUDGET = 0.06  # seconds of repeats
 _REST = 0.02  # seconds for a peer's spinning threads to fall asleep
 
 
@@ -35,7 +36,8 @@ def summary(records: dict[str, dict[str, Any]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sweep", description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
-    parser.add_argument("--save", metavar="NAME", help="update results/NAME.json")
+    parser.add_argument("--save", metavar="NAME", help="write results/NAME.json")
+    parser.add_argument("--seed", type=int, default=0, help="draws the generated shapes and data")
     options = parser.parse_args()
     from benchmarks.environment import PEERS, free_the_blas
 
@@ -44,9 +46,8 @@ def main() -> None:
     from gpuclust.bench.machine import machine
 
     warnings.simplefilter("ignore")
-    path = Path(__file__).with_name("results") / f"{options.save}.json"
-    records = json.loads(path.read_text())["cases"] if options.save and path.exists() else {}
-    for name, make in cases():
+    records: dict[str, dict[str, Any]] = {}
+    for name, make in cases(options.seed):
         if re.search(options.only, name):
             ours, peers = make()
             mine, theirs = _seconds(ours, warm=True), {p: _seconds(c) for p, c in peers.items()}
@@ -59,7 +60,9 @@ def main() -> None:
     print(summary(records))
     if options.save:
         rows = ",\n".join(f"  {json.dumps(n)}: {json.dumps(r)}" for n, r in records.items())
-        path.write_text(f'{{"machine": {json.dumps(machine(PEERS))},\n "cases": {{\n{rows}\n}}}}\n')
+        head = f'"machine": {json.dumps(machine(PEERS))},\n "seed": {options.seed}'
+        path = Path(__file__).with_name("results") / f"{options.save}.json"
+        path.write_text(f'{{{head},\n "cases": {{\n{rows}\n}}}}\n')
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ def take_route(patch, route):
         return
     patch.setattr(rounds, "CHAIN_ROWS", 6)
     patch.setattr(build, "PRIM_ROWS", 6)
+    patch.setattr(build, "PRIM_CELLS", 6)
     patch.setattr(rounds, "WINDOW", 12)
     patch.setattr(rounds, "_WINDOW_BELOW", 9 if route == "windows" else 0)
     patch.setattr(lists, "_LENGTHS", (3, 3))

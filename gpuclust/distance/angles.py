@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
+from gpuclust.distance.prepare import in_parts
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import UNIT32
 
@@ -23,22 +23,33 @@ def fill_angles_in_float32(X: Array, Y: Array, metric: Metric, out: Array) -> bo
     if not suits or out.ndim != 2 or min(out.shape) < 64 or namespace(out) is not xp:
         return False
     origin = Y[0, :: len(Y[0]) // 64].mean(axis=0)
-    left = xp.subtract(X, origin, out=xp.empty(X.shape, "float32"), casting="same_kind")
-    right = (
-        left
-        if Y is X
-        else xp.subtract(Y, origin, out=xp.empty(Y.shape, "float32"), casting="same_kind")
-    )
+    left, radius = _narrowed(X[0], origin)
+    right, other = (left, radius) if Y is X else _narrowed(Y[0], origin)
     kernels.fill(left, right, metric, out[None])
-    radius = max(float(xp.einsum("bij,bij->bi", side, side).max()) for side in (left, right)) ** 0.5
+    radius = max(radius, other)
     least = max(metric.finish(xp, (4 * UNIT32 * radius / _ROUNDING) ** 2, d, 2), 1e-25)
-    for tile in memory.tiles(xp, 2 * out.shape[1], len(out)):
-        (near,) = xp.nonzero(out[tile].reshape(-1) < least)
-        if len(near) > _MOST_REDONE * out[tile].size + 2 * len(out[tile]):
+
+    def redo(start: int, stop: int) -> bool:
+        near = xp.flatnonzero(out[start:stop] < least)
+        if len(near) > (_MOST_REDONE * out.shape[1] + 2) * (stop - start):
             return False
-        i, j = near // out.shape[1] + tile.start, near % out.shape[1]
+        i, j = near // out.shape[1] + start, near % out.shape[1]
         if len(near):
             out[i, j] = metric.finish(
                 xp, kernels.pairs(X[0], Y[0], metric, i, j[:, None])[:, 0], d, 2
             )
-    return True
+        return True
+
+    return all(in_parts(redo, out))
+
+
+def _narrowed(X: Array, origin: Array) -> tuple[Array, float]:
+    """Rows about `origin` as a float32 batch of one, and their greatest norm."""
+    xp = namespace(X)
+    rows = xp.empty(X.shape, "float32")
+
+    def task(start: int, stop: int) -> float:
+        part = xp.subtract(X[start:stop], origin, out=rows[start:stop], casting="same_kind")
+        return float(xp.einsum("ij,ij->i", part, part).max())
+
+    return rows[None], max(in_parts(task, X)) ** 0.5

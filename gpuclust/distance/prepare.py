@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from math import prod
+from typing import TypeVar
 
 import numpy as np
 
-from gpuclust.backend import threads
+from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array, Namespace, move, namespace
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.formulas.metrics import Metric
 
-_PART = 60_000  # numbers
+T = TypeVar("T")
+
+_PART = 120_000  # numbers
 
 
 def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
@@ -46,25 +49,32 @@ def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[lis
     extent = joined([extent_of(side, name) for side, name in zip(sides, "XY", strict=False)])
     if metric.prepare is not None:
         sides = [
-            _in_parts(metric.prepare, side, name) for side, name in zip(sides, "XY", strict=False)
+            _by_parts(metric.prepare, side, name) for side, name in zip(sides, "XY", strict=False)
         ]
         return sides, joined([extent_of(side) for side in sides])
     extent.check_power(metric.power)
     return sides, extent
 
 
-def _in_parts(prepare: Callable[[Array, str], Array], X: Array, name: str) -> Array:
+def in_parts(task: Callable[[int, int], T], rows: Array) -> list[T]:
+    """`task(start, stop)` over the rows: on the host on all threads, in parts that stay in cache."""
+    xp = namespace(rows)
+    parts = memory.tiles(xp, 8 * rows.shape[1], len(rows), 8 * _PART)
+    spans = [range(part.start, part.stop) for part in parts]
+    return threads.run(task, spans) if xp is np else [task(span.start, span.stop) for span in spans]
+
+
+def _by_parts(prepare: Callable[[Array, str], Array], X: Array, name: str) -> Array:
     """`prepare(X, name)`; on the host, a few rows at a time so that they stay in cache."""
     if namespace(X) is not np or X.size < 4 * _PART:
         return prepare(X, name)
     rows, out = X.reshape(-1, X.shape[-1]), np.empty(X.shape)
-    step = max(1, _PART // X.shape[-1])
 
     def task(start: int, stop: int) -> None:
         out.reshape(rows.shape)[start:stop] = prepare(rows[start:stop], name)
 
     try:
-        threads.run(task, [range(at, at + step) for at in range(0, len(rows), step)])
+        in_parts(task, rows)
     except ValueError:
         pass  # it named a row of its part; the whole names the right one
     else:

@@ -15,10 +15,11 @@ from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy import rounds
 from gpuclust.hierarchy.centroids import CentroidStore
-from gpuclust.hierarchy.chain import chain, prim
+from gpuclust.hierarchy.chain import chain
 from gpuclust.hierarchy.duplicates import collapse
 from gpuclust.hierarchy.lists import list_length
 from gpuclust.hierarchy.members import MemberStore
+from gpuclust.hierarchy.prim import prim_of_matrix, prim_of_rows
 from gpuclust.hierarchy.spanning import searching_matrix, searching_rows, spanning_tree
 from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.stored import MatrixStore
@@ -26,6 +27,7 @@ from gpuclust.hierarchy.tree import Merges, in_sequence, joined, make_monotonic
 from gpuclust.kernels import compiles_loops
 
 PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
+PRIM_CELLS = 50_000  # rows that stay in cache are quicker compared afresh than stored or searched
 SEARCH_FROM = 3000  # rows; below, a matrix from the start is faster than lists of members
 
 
@@ -34,6 +36,8 @@ def merges_of_rows(
 ) -> Merges:
     """All merges of prepared float64 rows, with their heights."""
     xp, n = namespace(X), len(X)
+    if method.name == "single" and _suits_prim(n, X.shape[1]):
+        return prim_of_rows(to_host(X), metric)
     if n <= rounds.chain_rows(rounds.CHAIN_ROWS):
         return _merges_of_matrix(_distances(X, method, metric), weights, method)
     weights, names, found = xp.ones(n) if weights is None else weights, xp.arange(n), []
@@ -49,6 +53,10 @@ def merges_of_rows(
     else:
         merges = _merges_of_matrix(_distances(X, method, metric), weights, method)
     return in_sequence([*found, merges.named(to_host(names))])
+
+
+def _suits_prim(n: int, d: int) -> bool:
+    return n * max(d, 11) <= PRIM_CELLS and d <= 32 and compiles_loops()
 
 
 def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage) -> Merges:
@@ -93,7 +101,7 @@ def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> 
     weights = xp.ones(n) if weights is None else weights.copy()
     small = n <= rounds.chain_rows(rounds.CHAIN_ROWS)
     if method.name == "single" and (small or (xp is np and n <= PRIM_ROWS and compiles_loops())):
-        merges = prim(to_host(values))
+        merges = prim_of_matrix(to_host(values))
     elif small:
         merges = chain(to_host(values), to_host(weights), method)
         make_monotonic(merges, n)

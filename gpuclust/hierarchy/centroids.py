@@ -80,7 +80,7 @@ class CentroidStore(ListStore):
         return self._cost(squared, own, listed)
 
     def _bounded(self, squared: Array, clusters: Array, listed: Array, blur: Array) -> Array:
-        """`squared`, with each blurred entry made a lower bound, or exact if it may be the least."""
+        """`squared`, with each blurred entry a lower bound, or exact if it may be the least."""
         xp, own, blurred = namespace(squared), clusters[:, None], squared < (blur / TIE) ** 2
         distance = xp.sqrt(squared)
         most = self._cost((distance + blur) ** 2, own, listed).min(axis=1, keepdims=True)

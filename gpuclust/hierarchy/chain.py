@@ -1,4 +1,4 @@
-"""One merge at a time, for a matrix on the host. These cost the same on any shape of tree."""
+"""One merge at a time, for a matrix on the host. It costs the same on any shape of tree."""
 
 from collections.abc import Callable
 from functools import cache
@@ -82,22 +82,3 @@ def _chain_for(method: Linkage) -> Callable[..., int]:
         return count
 
     return run
-
-
-def prim(values: np.ndarray) -> Merges:
-    """Single linkage. Each row is joined to the one before it, which gives the same clusters."""
-    order, real = np.zeros(len(values), dtype="int64"), np.full((3, len(values)), np.inf)
-    _prim(values, order, real)
-    return Merges(order[:-1], order[1:], real[0, 1:])
-
-
-@sequential
-def _prim(values: Any, order: Any, real: Any) -> None:
-    costs, best, least = real[0], real[1], real[2]
-    for j in range(len(order)):
-        least[j] = -np.inf
-    for t in range(1, len(order)):
-        row, least[order[t - 1]] = values[order[t - 1]], np.inf
-        for j in range(len(order)):
-            best[j] = max(min(best[j], row[j]), least[j])
-        order[t], costs[t] = first_least(best)

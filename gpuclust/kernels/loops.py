@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.dispatch import compiles_loops
+from gpuclust.kernels.portable.terms import ranks
 
 _steps = import_module("gpuclust.kernels.cpu.steps") if compiles_loops() else None
 
@@ -36,6 +38,22 @@ def squared_gap(x: np.ndarray, y: np.ndarray) -> float:
 def blend(x: np.ndarray, own: float, y: np.ndarray, other: float) -> None:
     """Make the `padded` row x `own` times itself plus `other` times y."""
     x[:] = own * x + other * y.astype("float64")
+
+
+def as_argument(metric: Metric) -> Any:
+    """A metric as loops pass it on."""
+    return _steps.metric_token(metric) if _steps else metric
+
+
+def lower_costs(
+    metric: Any, columns: np.ndarray, count: int, costs: np.ndarray
+) -> tuple[int, float]:
+    """Lower the first `count` costs to their rows' ranks with row `count`, and give `first_least`.
+
+    `columns` holds the rows transposed. It and `costs` have `LANES` spare places.
+    """
+    costs[:count] = np.minimum(costs[:count], ranks(columns.T[:count], columns.T[count], metric))
+    return first_least(costs[:count])
 
 
 def new_tiles(n: int, d: int) -> np.ndarray:
@@ -70,4 +88,4 @@ def find_rivals(
 
 
 if _steps:
-    _steps.compile_as_steps(first_least, squared_gap, blend, fill_tiles, find_rivals)
+    _steps.compile_as_steps(first_least, squared_gap, blend, lower_costs, fill_tiles, find_rivals)

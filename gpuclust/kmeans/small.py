@@ -13,7 +13,7 @@ import numpy as np
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import to_host
 from gpuclust.kernels import sequential
-from gpuclust.kernels.loops import blend, fill_tiles, find_rivals, new_tiles, padded
+from gpuclust.kernels.loops import blend, fill_tiles, find_rivals, new_tiles, padded, squared_gap
 from gpuclust.kmeans.breathing import first_depth, next_depth, spare_centres
 from gpuclust.kmeans.hartigan import (
     NEARLY,
@@ -29,10 +29,10 @@ from gpuclust.kmeans.hartigan import (
 from gpuclust.kmeans.sample import Found, Sample, Seeds, size_of
 
 _INWARD, _OUTWARD, _LAST = 3, 5, 100  # the most rounds of moves: after adding, dropping, and all
-_SETTLED, _FINISHED = 1e-3, 0.0  # a round that gains less of the cost is the last
+_SETTLED = 1e-3  # a round that gains less of the cost is the last
 _GROWTH = 0.5  # centres added per step on the way to k, as a share of those so far
 _FREE_WORK = 1e7  # comparisons of coordinates that take less time than the rest of any fit
-_LEAST_PASSES = 60.0
+_LEAST_PASSES = 50.0  # with few centres, one series of breaths tries too little
 _ROW_WORK = 300  # what a pass spends on each row besides, in the same unit
 _RESOLVED = 1e-11  # a mean square in the frame, below which float32 may have missed moves
 
@@ -41,13 +41,14 @@ class _Bench(NamedTuple):
     """The rest of what one search works with."""
 
     tiles: np.ndarray
+    unlabelled: np.ndarray  # -1 for each row
     weight: float  # of an average row
     uniform: np.ndarray  # random numbers, used in turn
     narrow: np.ndarray  # the means in float32
     pulls: np.ndarray  # float32: the share of its squared distance that a row adds by joining
     best: np.ndarray  # the best means so far
     figures: np.ndarray  # (2, clusters): the cost of each, and what losing it would add
-    whole: np.ndarray  # (3, clusters) int64: their heirs, and scratch
+    whole: np.ndarray  # (3, clusters) int64: scratch
     spent: np.ndarray  # (2,) int64: passes, and random numbers
 
 
@@ -70,6 +71,7 @@ def searched(
     rows, tiles = Rows(framed(space, X, "float32"), sample.weights), new_tiles(*X.shape)
     _prepare(tiles, X, (space.origin, space.frame.scale))
     d, weight = X.shape[1], float(sample.weights.sum()) / len(X)
+    unlabelled = np.full(len(tiles) * tiles.shape[2], -1, "int32")
     uniform = random.random_sample((len(ks), 4 * max(ks) + 61))
     given = [None if isinstance(own, int) else framed(space, to_host(own)) for own in seeds]
 
@@ -80,7 +82,7 @@ def searched(
             clusters.means[:k] = own
         tables = np.zeros((2, room)), np.zeros((3, room), "int64"), np.zeros(2, "int64")
         narrow = np.empty((room, d), "float32"), np.empty(room, "float32")
-        bench = _Bench(tiles, weight, uniform[s], *narrow, padded(k, d), *tables)
+        bench = _Bench(tiles, unlabelled, weight, uniform[s], *narrow, padded(k, d), *tables)
         start, least = 1 if own is None else k, _FREE_WORK / (len(X) * (k * (d + 4) + _ROW_WORK))
         return bench.best, _search(
             rows, clusters, bench, (start, k), (max(least, _LEAST_PASSES), float(passes)), finish
@@ -110,25 +112,29 @@ def _search(
 
     Returns the cost of `bench.best`.
     """
-    (count, k), best, depth = ks, np.inf, first_depth(ks[1], len(rows.X))
+    (count, k), within, depth = ks, bench.figures[0], first_depth(ks[1], len(rows.X))
+    best, cost = np.inf, 0.0
     while count < k:
-        _settle(rows, clusters, bench, count, _INWARD)
+        _settle(rows, clusters, bench, count, _INWARD, cost)
+        cost = _tally(rows, clusters, within, False)
         count = _add(rows, clusters, bench, count, min(k - count, max(1, int(_GROWTH * count))))
     while True:
-        cost = _settle(rows, clusters, bench, k, _OUTWARD)
+        gain = _settle(rows, clusters, bench, k, _OUTWARD, cost)
+        cost = _tally(rows, clusters, within, False) - gain
         depth = next_depth(depth, cost, best)
         if cost < best:
             best = cost
             _copy(clusters.means, bench.best, k)
         if depth == 0 and bench.spent[0] < passes[0]:
             depth = first_depth(k, len(rows.X))
-        if depth == 0 or best == 0 or bench.spent[0] >= passes[1]:
+        if depth == 0 or best <= 0 or bench.spent[0] >= passes[1]:
             break
-        _settle(rows, clusters, bench, _add(rows, clusters, bench, k, depth), _INWARD)
-        _drop(clusters, bench, k + depth, depth)
+        _settle(rows, clusters, bench, _add(rows, clusters, bench, k, depth), _INWARD, cost)
+        _drop(rows, clusters, bench, k + depth, depth)
     if finish:
         _copy(bench.best, clusters.means, k)
-        best = _settle(rows, clusters, bench, k, _LAST)
+        gain = _settle(rows, clusters, bench, k, _LAST, cost)
+        best = _tally(rows, clusters, within, False) - gain
         _copy(clusters.means, bench.best, k)
     return best
 
@@ -140,54 +146,44 @@ def _copy(source: np.ndarray, target: np.ndarray, k: int) -> None:
 
 
 @sequential
-def _settle(rows: Rows, clusters: Clusters, bench: _Bench, k: int, rounds: int) -> float:
-    """Give each row to the nearest of k means, make rounds of moves, and return the cost."""
-    labels, means, narrow, last = clusters.labels, clusters.means, bench.narrow, rounds == _LAST
-    for i in range(len(labels)):
-        labels[i] = -1
-    cost = gain = 0.0
+def _settle(
+    rows: Rows, clusters: Clusters, bench: _Bench, k: int, rounds: int, cost: float
+) -> float:
+    """Give each row to the nearest of k means, and make rounds of moves from about this `cost`.
+
+    Returns the last round's gain, which `own` and `other` do not show yet.
+    """
+    (labels, own, rivals, other, _, means, totals), narrow = clusters, bench.narrow
+    gain, last = 0.0, rounds == _LAST
     for turn in range(rounds + 1):
         for c in range(k):
-            total = clusters.totals[c]
-            bench.pulls[c] = total / (total + bench.weight) if turn else 1
+            bench.pulls[c] = totals[c] / (totals[c] + bench.weight) if turn else 1
             for j in range(narrow.shape[1]):
                 narrow[c, j] = means[c, j]
-        find_rivals(
-            bench.tiles,
-            narrow[:k],
-            bench.pulls,
-            labels,
-            (clusters.own, clusters.rivals, clusters.other),
-        )
+        known, found = (labels, rivals) if turn else (bench.unlabelled, labels)
+        find_rivals(bench.tiles, narrow[:k], bench.pulls, known, (own, found, other))
         bench.spent[0] += 1
         if turn == 0:
-            for i in range(len(rows.X)):
-                labels[i] = clusters.rivals[i]
-                cost += clusters.other[i] * rows.weights[i]
             take_means(rows, clusters, k)
-        else:
-            gain = transfer(rows, clusters, NEARLY if last else 1.0, SWEEPS if last else 1)
-            if gain <= (_FINISHED if last else _SETTLED) * cost:
-                break
-    return _tally(rows, clusters, bench, k) - gain
+            continue
+        gain = transfer(rows, clusters, NEARLY if last else 1.0, SWEEPS if last else 1)
+        if gain <= (0 if last else _SETTLED * cost):
+            break
+    return gain
 
 
 @sequential
-def _tally(rows: Rows, clusters: Clusters, bench: _Bench, k: int) -> float:
-    """Fill in the figures, and as heir the rival of most rows, by Boyer and Moore's vote."""
-    within, use, heirs, votes = bench.figures[0], bench.figures[1], bench.whole[0], bench.whole[1]
-    for c in range(k):
-        within[c], use[c], heirs[c], votes[c] = 0, 0, c, 0
+def _tally(rows: Rows, clusters: Clusters, sums: np.ndarray, losing: bool) -> float:
+    """Each cluster's cost, or what `losing` it would add. Returns their sum."""
+    for c in range(len(sums)):
+        sums[c] = 0
     for i in range(len(rows.X)):
-        own, rival, w = np.uint64(clusters.labels[i]), clusters.rivals[i], rows.weights[i]
-        within[own] += w * clusters.own[i]
-        use[own] += w * (clusters.other[i] - clusters.own[i])
-        heir = heirs[own] = heirs[own] if votes[own] else rival
-        votes[own] += 2 * (heir == rival) - 1
-    cost = 0.0
-    for c in range(k):
-        cost += within[c]
-    return cost
+        cost = clusters.other[i] - clusters.own[i] if losing else clusters.own[i]
+        sums[np.uint64(clusters.labels[i])] += rows.weights[i] * cost
+    total = 0.0
+    for c in range(len(sums)):
+        total += sums[c]
+    return total
 
 
 @sequential
@@ -221,8 +217,15 @@ def _add(rows: Rows, clusters: Clusters, bench: _Bench, k: int, count: int) -> i
 
 
 @sequential
-def _drop(clusters: Clusters, bench: _Bench, k: int, count: int) -> None:
+def _drop(rows: Rows, clusters: Clusters, bench: _Bench, k: int, count: int) -> None:
     heirs, order, stays, kept = bench.whole[0], bench.whole[1], bench.whole[2], 0
+    for a in range(k):
+        least, heirs[a] = np.inf, a
+        for b in range(k):
+            gap = squared_gap(clusters.means[a], clusters.means[b])
+            if gap < least and a != b:
+                least, heirs[a] = gap, b
+    _tally(rows, clusters, bench.figures[1], True)
     _put_in_order(bench.figures[1, :k], order)
     spare_centres(order[:k], heirs, count, stays)
     for c in range(k):

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.arrays import Array, add_by_label, move, namespace, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
 from gpuclust.distance.matrices import cdist
+from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.scores.labelling import scored_labels
 from gpuclust.scores.squares import cluster_sums, sum_of_squares
 
@@ -58,16 +60,17 @@ def davies_bouldin_score(X: Any, labels: Any, *, backend: str = "auto") -> float
 
 
 def _radii_and_means(X: Array, codes: Array, k: int) -> tuple[Array, Array]:
-    """Each cluster's sum of distances to its mean, and the means, both taken from the first row.
+    """Each cluster's sum of distances to its mean, and the means.
 
-    Means far from the origin would round by more than the clusters' spread can bear.
+    Float64 rows are taken from the first, as means far from the origin would round by more than
+    the clusters' spread can bear.
     """
     xp = namespace(X)
-    ArraySource(X).extent.check_power(2)
-    X = X - X[0].astype("float64")
-    means, radii = cluster_sums(ArraySource(X), codes[None], k).means()[0], xp.zeros(k)
-    for tile in memory.tiles(xp, 24 * X.shape[1], len(X)):
-        offsets = X[tile] - means[codes[tile]]
-        lengths = xp.sqrt(xp.einsum("ij,ij->i", offsets, offsets))
-        radii += xp.bincount(codes[tile], weights=lengths, minlength=k)
+    source = ArraySource(X)
+    source.extent.check_power(2)
+    if X.dtype == np.float64:
+        source = ArraySource(X := X - X[0])
+    means = cluster_sums(source, codes[None], k).means()[0]
+    squares = kernels.pairs(X, means, SQEUCLIDEAN, xp.arange(len(X)), codes[:, None])
+    radii = add_by_label(xp.sqrt(squares[:, 0]), codes, k)
     return radii, means

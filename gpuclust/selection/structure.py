@@ -1,6 +1,7 @@
 """Tests for structure: what K-means explains of data that is like X but has no clusters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -35,6 +36,21 @@ def uniform(X: np.ndarray) -> Draw:
     return lambda random: random.random_sample((len(X), len(sides))) * sides
 
 
+def by_chance(
+    X: Array,
+    ks: Sequence[int],
+    random: np.random.RandomState,
+    reference: Callable[[np.ndarray], Draw],
+) -> Iterator[np.ndarray]:
+    """BetweenSS / TotalSS of K-means at `ks`, on one reference copy of X after another."""
+    sample = X[some_rows(X, max(MOST_ROWS, 10 * ks[-1]), random)]
+    draw = reference(to_host(sample).astype("float64"))
+    while True:
+        yield explained(
+            quick_sweep(move(np.ascontiguousarray(draw(random)), namespace(X)), ks, random)
+        )
+
+
 def explained_by_chance(
     X: Array,
     ks: Sequence[int],
@@ -42,8 +58,5 @@ def explained_by_chance(
     reference: Callable[[np.ndarray], Draw] = shuffled,
     copies: int = 1,
 ) -> np.ndarray:
-    """BetweenSS / TotalSS of K-means on reference copies of X, or of a sample: (copies, ks)."""
-    sample = X[some_rows(X, max(MOST_ROWS, 10 * ks[-1]), random)]
-    draw = reference(to_host(sample).astype("float64"))
-    tables = (move(np.ascontiguousarray(draw(random)), namespace(X)) for _ in range(copies))
-    return np.array([explained(quick_sweep(table, ks, random)) for table in tables])
+    """The first `copies` of `by_chance`: (copies, ks)."""
+    return np.array(list(islice(by_chance(X, ks, random, reference), copies)))

@@ -1,6 +1,7 @@
 """The recommended k: the strongest elbow whose clusters beat data that has none."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.scores.squares import sum_of_squares
 from gpuclust.selection.elbows import SHARP
 from gpuclust.selection.levels import Level
-from gpuclust.selection.structure import MOST_ROWS, explained_by_chance, shuffled, uniform
+from gpuclust.selection.structure import MOST_ROWS, by_chance, shuffled, uniform
 from gpuclust.selection.sweep import some_rows
 from gpuclust.tables.text import count
 
 _OUTLYING = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
-_COPIES = 20
+_LEAST_COPIES, _MOST_COPIES = 5, 20
+_SETTLED = 5  # deviations from the bar, at which more copies would not change the verdict
 _DEVIATIONS = {True: 1.5, False: 2.5}  # of the copies; a sharp elbow is evidence already
 _LEAST_LEAD = 0.1  # in log(BetweenSS / WithinSS); local optima differ by less
 _MOST_TRIED = 3
@@ -25,7 +27,7 @@ class Trial(NamedTuple):
 
     passed: bool
     explained: float
-    by_chance: float
+    chance: float
     reference: str
 
 
@@ -50,9 +52,14 @@ def trial(X: Array, level: Level, sharp: bool, random: np.random.RandomState) ->
     share, results = squares.between / (squares.total or 1), []
     references = {"evenly spread rows": uniform, "shuffled columns": shuffled}
     for name, reference in list(references.items())[: 1 if sharp else 2]:
-        chance = explained_by_chance(rows, [k], random, reference, _COPIES)
-        lead, spread = _log_odds(share) - _log_odds(chance).mean(), _log_odds(chance).std()
-        passed = bool(lead > max(_LEAST_LEAD, _DEVIATIONS[sharp] * spread))
+        chance = np.empty(0)
+        for copy in islice(by_chance(rows, [k], random, reference), _MOST_COPIES):
+            chance = np.append(chance, copy)
+            lead, spread = _log_odds(share) - _log_odds(chance).mean(), _log_odds(chance).std()
+            bar = max(_LEAST_LEAD, _DEVIATIONS[sharp] * spread)
+            if len(chance) >= _LEAST_COPIES and abs(lead - bar) > _SETTLED * spread:
+                break
+        passed = bool(lead > bar)
         results.append(Trial(passed, share, float(chance.mean()), name))
         if not passed:
             return results[-1]
@@ -108,7 +115,7 @@ def _for(levels: Sequence[Level], i: int, strength: float, result: Trial) -> str
 def _lead(result: Trial) -> str:
     return (
         f"the clusters explain {result.explained:.1%} of TotalSS, "
-        f"{'against' if result.passed else 'not clearly above the'} {result.by_chance:.1%} for "
+        f"{'against' if result.passed else 'not clearly above the'} {result.chance:.1%} for "
         f"{result.reference}"
     )
 

@@ -100,8 +100,13 @@ def first_least(
 
     state = [ops.cast(np.inf, F64, LANES64), ops.cast(0, I32, LANES64)]
     best, at = ops.fold(0, m, LANES64, state, some_columns)
+    return least_lane(best, at, m)
+
+
+def least_lane(best: Value, at: Value, end: Value) -> tuple[Value, Value]:
+    """The first place and value of the least, given each lane's and where its vector began."""
     least = ops.across(ops.minimum, best)
-    places = ops.where(best == least, at + ops.lane_numbers(LANES64), m)
+    places = ops.where(best == least, at + ops.lane_numbers(best.lanes), end)
     return ops.cast(ops.across(ops.minimum, places), I64), least
 
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.distances import metric_token as metric_token
 from gpuclust.kernels.cpu.matrix import first_least as first_least
-from gpuclust.kernels.cpu.memory import Memory
+from gpuclust.kernels.cpu.matrix import least_lane
+from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import LANES32 as LANES32
 from gpuclust.kernels.cpu.tiles import aligned as aligned
 from gpuclust.kernels.cpu.tiles import fold_sweeps, load_tile, tile_ranks
@@ -16,6 +18,7 @@ from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F32, F64, I32, Value
 
 _WIDTH = 8
+_ROWS = LANES32  # in float64, enough independent sums to hide their latency
 
 
 def compile_as_steps(*functions: Callable[..., Any]) -> None:
@@ -44,6 +47,26 @@ def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
         return []
 
     ops.fold(0, x.shape[0], _WIDTH, [], some_columns)
+
+
+def lower_costs(metric: Specialised, columns: Memory, count: Value, costs: Memory) -> Any:
+    formula = metric.formula
+
+    def some_rows(at: Value, state: list[Value]) -> list[Value]:
+        def column(j: Value, total: list[Value]) -> list[Value]:
+            x = columns.load((j, at), _ROWS)
+            term = formula.term(ops, x, ops.cast(columns[j, count], F64, _ROWS), metric.p)
+            return [formula.combine(ops, total[0], term)]
+
+        (total,) = ops.fold(0, columns.shape[0], 1, [ops.cast(0, F64, _ROWS)], column)
+        live, old = first_lanes(count - at, _ROWS), costs.load(at, _ROWS)
+        cost = costs[at] = ops.where(live, ops.minimum(formula.rank(ops, total), old), old)
+        cheaper = (cost < state[0]) & live
+        return [ops.where(cheaper, cost, state[0]), ops.where(cheaper, at, state[1])]
+
+    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(0, I32, _ROWS)]
+    best, at = ops.fold(0, count, _ROWS, state, some_rows)
+    return least_lane(best, at, count)
 
 
 def fill_tiles(tiles: Memory, X: Memory, frame: Any) -> None:

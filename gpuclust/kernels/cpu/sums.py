@@ -17,6 +17,7 @@ from gpuclust.kernels.portable.sums import join_surveys
 _LANES = 8
 _SCAN = 32  # labels compared at once
 _BATCH = 2048  # rows handled while their labels and values are in cache
+_TURNS = 2  # totals per cluster, so that a row need not wait for the last one's addition
 _AHEAD = 12  # moved rows fetched ahead of their turn
 
 
@@ -76,18 +77,27 @@ def _move_row(X: Memory, row: Value, weight: Value, grid: Memory, sums: Memory, 
     """Add a row's words to one cluster, and take them from another unless that is -1."""
     source, target = ends
 
-    def some_columns(j: Value, _: Any) -> list[Value]:
-        def one_word(place: Value, state: list[Value]) -> list[Value]:
-            word, rest = cut_word(state[0], _columns(grid, place, j))
-            sums[target, place, j] = sums.load((target, place, j), _LANES) + word
-            with ops.when(source >= 0):
-                sums[source, place, j] = sums.load((source, place, j), _LANES) - word
-            return [rest]
+    def move(words: int | None, signed: list[tuple[Memory, int]]) -> None:
+        def some_columns(j: Value, _: Any) -> list[Value]:
+            def one_word(place: Any, state: list[Value]) -> list[Value]:
+                word, rest = cut_word(state[0], grid.load((place, j), _LANES))
+                for own, sign in signed:
+                    own[place, j] = own.load((place, j), _LANES) + word * sign
+                return [rest]
 
-        ops.fold(0, grid.shape[0], 1, [_columns(X, row, j) * weight], one_word)
-        return []
+            state = [_columns(X, row, j) * weight]
+            for place in range(words or 0):
+                state = one_word(place, state)
+            ops.fold(words or 0, words or grid.shape[0], 1, state, one_word)
+            return []
 
-    ops.fold(0, X.shape[1], _LANES, [], some_columns)
+        ops.fold(0, X.shape[1], _LANES, [], some_columns)
+
+    for words, chosen in ((2, grid.shape[0] == 2), (None, grid.shape[0] != 2)):  # two is usual
+        with ops.when(chosen & (source < 0)):
+            move(words, [(sums.part(target), 1)])
+        with ops.when(chosen & (source >= 0)):
+            move(words, [(sums.part(target), 1), (sums.part(source), -1)])
 
 
 @traced
@@ -146,7 +156,9 @@ def move_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     (n, d), sets = X.shape, len(new)
     labels = frozen(new if old is None else old), frozen(new), old is None
-    fixed = frozen(X), None if weights is None else frozen(weights), labels, frozen(grid)
+    padded = np.zeros((len(grid), d + _LANES))
+    padded[:, :d] = grid
+    fixed = frozen(X), None if weights is None else frozen(weights), labels, padded
 
     def task(start: int, stop: int) -> tuple[np.ndarray, ...]:
         out = _zeros(sets, k, *grid.shape), np.zeros((sets, k), "int64"), np.zeros(sets, "int64")
@@ -170,7 +182,8 @@ def _add_squares(
         return [total[0] + offset * offset]
 
     (squares,) = ops.fold(0, X.shape[1], _LANES, [ops.cast(0, F64, _LANES)], some_columns)
-    totals[label] = totals.load(label, _LANES) + squares * weight
+    place = label, row & (_TURNS - 1)
+    totals[place] = totals.load(place, _LANES) + squares * weight
 
 
 @loop
@@ -189,8 +202,8 @@ def scatter(
     fixed = frozen(X), None if weights is None else frozen(weights), frozen(labels), frozen(centres)
 
     def task(start: int, stop: int) -> np.ndarray:
-        totals = _zeros(sets, k, _LANES)
+        totals = _zeros(sets, k, _TURNS, _LANES)
         _scatter(*fixed, (start, stop), totals)
-        return totals.sum(axis=2)
+        return totals.reshape(sets, k, -1).sum(axis=2)
 
     return np.add.reduce(threads.run(task, threads.fixed_spans(len(X), sets * (4 + d / 4))))

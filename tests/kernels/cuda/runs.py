@@ -113,5 +113,8 @@ def tree(X, method, metric):
     """With the sizes from which rounds and searches take over lowered to suit an interpreter."""
     from gpuclust.hierarchy import build, rounds
 
-    with patch.multiple(rounds, CHAIN_ROWS=8, WINDOW=8), patch.object(build, "SEARCH_FROM", 8):
+    with (
+        patch.multiple(rounds, CHAIN_ROWS=8, WINDOW=8),
+        patch.multiple(build, SEARCH_FROM=8, PRIM_CELLS=8),
+    ):
         return gpuclust.linkage(X, method, metric)
