@@ -1,5 +1,7 @@
 """The `gpuclust` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib.util import find_spec
@@ -12,6 +14,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows, redirected output uses a code page that lacks most column names' letters.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Searching Numba's modules for garbage, as they load and at exit, takes a fifth of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
     from gpuclust.cli.commands import cli
 

@@ -11,7 +11,7 @@ from gpuclust.cli.job import check_plot
 from gpuclust.cli.methods import by_kmeans, by_linkage, settings
 from gpuclust.cli.report import describe_clusters
 from gpuclust.scores.matching import shared_rows
-from gpuclust.tables import standardize
+from gpuclust.tables.features import standardize
 from gpuclust.tables.text import grid
 
 

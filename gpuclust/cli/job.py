@@ -12,16 +12,11 @@ import numpy as np
 from gpuclust.cli.messages import file_rows, tell
 from gpuclust.cli.methods import Clustering, settings
 from gpuclust.cli.report import describe_clusters, describe_input
-from gpuclust.tables import (
-    Features,
-    Table,
-    check_output,
-    read_table,
-    select_features,
-    standardize,
-    write_labels,
-)
+from gpuclust.tables.features import Features, select_features, standardize
+from gpuclust.tables.read import read_table
+from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
+from gpuclust.tables.write import check_output, write_labels
 
 
 @dataclass(frozen=True)

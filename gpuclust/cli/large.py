@@ -19,11 +19,12 @@ from gpuclust.cli.report import left_out_lines, list_names
 from gpuclust.data.files import Scan, files_in, scan
 from gpuclust.data.npy import npy_header
 from gpuclust.data.parquet import list_columns, opened_parquet
-from gpuclust.tables import Table, check_output, select_features
 from gpuclust.tables.columns import find_columns
+from gpuclust.tables.features import select_features
 from gpuclust.tables.files import NPY, PARQUET, whole_file
-from gpuclust.tables.table import unique_names
+from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
+from gpuclust.tables.write import check_output
 
 _LARGE = 50_000_000  # cells
 _JUDGED_ROWS = 10_000  # from which identifiers are told from measurements

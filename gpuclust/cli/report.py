@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.cli.methods import Clustering
-from gpuclust.tables import Features, Table
+from gpuclust.tables.features import Features
+from gpuclust.tables.table import Table
 from gpuclust.tables.text import count, figure, grid
 
 _MOST_NAMES = 40

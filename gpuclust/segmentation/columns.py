@@ -1,14 +1,14 @@
 """Reading a table's columns as numbers, dates or categories."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gpuclust.segmentation.options import Reading
-from gpuclust.tables.columns import find_columns
+from gpuclust.tables.columns import find_listed
 from gpuclust.tables.dates import find_order, parse_dates
 from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
 from gpuclust.tables.table import Table
@@ -47,7 +47,9 @@ class Column:
             values = parse(self.cells, self.decimal)
         else:
             values = finite(self.cells.cast(pl.Float64))
-        numbers = values.to_numpy()
+        return self.without_placeholder(values.to_numpy())
+
+    def without_placeholder(self, numbers: np.ndarray) -> np.ndarray:
         if self.placeholder is None:
             return numbers
         return np.where(numbers == self.placeholder, np.nan, numbers)
@@ -96,7 +98,7 @@ class Reader:
 
     def find(self, name: str, option: str) -> str:
         """The one column that an option names."""
-        found = find_columns(self.table.cells.columns, [name], option)
+        found = find_listed(self.table.cells.columns, [name], option)
         if len(found) > 1:
             raise ValueError(f"{option} takes one column; {name!r} is {len(found)}.")
         return found[0]
@@ -122,7 +124,7 @@ class Reader:
 
     def checked_numbers(self, column: Column) -> np.ndarray:
         """The column's numbers, with a note if some cells hold something else."""
-        numbers = Column(column.cells, column.kind, column.decimal, column.date_order).numbers()
+        numbers = replace(column, placeholder=None).numbers()
         gaps = np.flatnonzero(np.isnan(numbers))
         odd = gaps[~is_missing(column.cells.gather(gaps).cast(pl.String)).to_numpy()]
         if len(odd):
@@ -135,6 +137,4 @@ class Reader:
                 f"{column.name}: {count(len(odd), 'cell')} with no {column.kind}, such as {cell!r} "
                 f"in row {row}, counted as missing."
             )
-        if column.placeholder is None:
-            return numbers
-        return np.where(numbers == column.placeholder, np.nan, numbers)
+        return column.without_placeholder(numbers)

@@ -7,7 +7,7 @@ from gpuclust.segmentation import headings
 from gpuclust.segmentation.columns import Column, Reader
 from gpuclust.segmentation.judge import Role, Use, judge
 from gpuclust.segmentation.options import MOST_FEATURES, Options
-from gpuclust.tables.columns import find_columns
+from gpuclust.tables.columns import find_listed
 
 _USE_OF_OPTION: dict[str, Use] = {
     "features": "feature",
@@ -59,7 +59,7 @@ def _listed(reader: Reader, options: Options, option: str) -> list[str]:
         return []
     if option == "id":
         return [reader.find(listed, "--id")]
-    return find_columns(reader.table.cells.columns, listed, f"--{option}")
+    return find_listed(reader.table.cells.columns, listed, f"--{option}")
 
 
 def _asked(reader: Reader, options: Options) -> dict[str, str]:

@@ -26,9 +26,14 @@ _DATE = re.compile(r"(?<!\bto )\bdate\b")
 _FEWEST_ROW_NUMBERS = 10
 
 
-def find_columns(
-    names: Sequence[str], listed: str | Sequence[str], option: str = "--columns"
-) -> list[str]:
+def find_columns(names: Sequence[str], wanted: str | Sequence[str]) -> list[str]:
+    """Resolve the text of `--columns`, or a model's list of names, which holds no positions."""
+    if isinstance(wanted, str):
+        return find_listed(names, wanted, "--columns")
+    return list(dict.fromkeys(_resolve(names, name, None)[0] for name in wanted))
+
+
+def find_listed(names: Sequence[str], listed: str | Sequence[str], option: str) -> list[str]:
     """Resolve names, positions from 1 and ranges (`2-5`, `3-`), in a list or between commas."""
     if isinstance(listed, str):
         listed = [listed] if listed in names else listed.split(",")
@@ -39,13 +44,13 @@ def find_columns(
     return list(dict.fromkeys(found))
 
 
-def _resolve(names: Sequence[str], item: str, option: str) -> Sequence[str]:
+def _resolve(names: Sequence[str], item: str, option: str | None) -> Sequence[str]:
     if item in names:
         return [item]
     alike = [name for name in names if folded(name) == folded(item)]
     if len(alike) == 1:
         return alike
-    if positions := _POSITIONS.fullmatch(item):
+    if option and (positions := _POSITIONS.fullmatch(item)):
         first = int(positions[1])
         last = int(positions[3] or len(names)) if positions[2] else first
         if not 1 <= first <= last <= len(names):

@@ -4,10 +4,11 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from gpuclust.tables.numbers import spread
+
 EPOCH = date(1970, 1, 1)
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
-_SAMPLE_CELLS = 1000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY = r"(?<d>[0-9]{1,2})(?:st|nd|rd|th)?"
@@ -50,8 +51,11 @@ def holds_dates(cells: pl.Series) -> bool:
         return True
     if not (cells.dtype == pl.String or cells.dtype.is_numeric()):
         return False
-    filled = cells.drop_nulls()
-    text = _tidy(filled.gather_every(len(filled) // _SAMPLE_CELLS + 1))
+    sample = spread(cells.drop_nulls())
+    # Of plain numbers, only those such as 20240403 are dates, so most columns need no pattern.
+    if 2 * (sample.cast(pl.Float64, strict=False) < 19_000_000).sum() > len(sample):
+        return False
+    text = _tidy(sample)
     text = text.filter(text.str.contains("[0-9]"))
     found = _first_match(text, (*_UNAMBIGUOUS, *_IN_ORDER.values()))
     return found.count() > 0.9 * len(text)

@@ -55,7 +55,7 @@ def _pieces(file: IO[str]) -> Iterator[str]:
     """The text, cut at line ends outside quotes."""
     while text := file.read(_PIECE):
         lines = [text, file.readline()]
-        quotes = sum(line.count('"') for line in lines)
+        quotes = sum(line.count('"') for line in lines if '"' in line)  # finding beats counting
         while quotes % 2 and lines[-1]:
             lines.append(file.readline())
             quotes += lines[-1].count('"')

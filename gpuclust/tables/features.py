@@ -1,11 +1,13 @@
 """From a table to the matrix of numbers that is clustered."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from gpuclust.backend.threads import thread_count
 from gpuclust.tables.columns import find_columns, reason_to_leave_out
 from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
 from gpuclust.tables.table import Table
@@ -40,8 +42,8 @@ def select_features(
 
     Args:
         table: What `read_table` returned.
-        columns: Names, positions from 1 and ranges, separated by commas. By default, every
-            column of numbers that is not an identifier.
+        columns: Names, positions from 1 and ranges between commas, or a list of names. By
+            default, every column of numbers that is not an identifier.
         decimal: "." or ",". Found from the cells by default.
         skip_incomplete: Leave out the rows that lack a number in a chosen column.
 
@@ -116,13 +118,14 @@ def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[s
     chosen = table.cells[names]
     marks = {} if decimal else decimal_marks(chosen, table.separator, table.cells)
     single = all(dtype == pl.Float32 for dtype in chosen.dtypes)
-    numbers = {}
-    for cells in chosen:
+
+    def read(cells: pl.Series) -> pl.Series:
         if cells.dtype == pl.String:
-            numbers[cells.name] = parse(cells, decimal or marks[cells.name])
-        else:
-            numbers[cells.name] = finite(cells if single else cells.cast(pl.Float64))
-    return numbers
+            return parse(cells, decimal or marks[cells.name])
+        return finite(cells if single else cells.cast(pl.Float64))
+
+    with ThreadPoolExecutor(thread_count()) as pool:  # Polars reads a column on one thread
+        return dict(zip(names, pool.map(read, map(chosen.get_column, names)), strict=True))
 
 
 def _describe_gap(table: Table, numbers: pl.DataFrame, complete: np.ndarray) -> str:

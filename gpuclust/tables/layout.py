@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -93,13 +94,11 @@ def _split(sample: str, separator: str) -> tuple[list[Row], list[int]]:
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line_ends = [], []
-    try:
+    # A very long line with no separator in it exceeds the size limit for one cell.
+    with suppress(csv.Error):
         for row in reader:
             rows.append(row)
             line_ends.append(reader.line_num)
-    except csv.Error:
-        # A very long line with no separator in it exceeds the size limit for one cell.
-        return rows, line_ends
     return rows, line_ends
 
 

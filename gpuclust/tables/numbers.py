@@ -65,10 +65,10 @@ def holds_numbers(cells: pl.Series) -> bool:
     """Whether at least half of a column's values are numbers, judged on an even sample."""
     if cells.dtype != pl.String:
         return cells.dtype.is_numeric()
-    sample = _spread(cells.drop_nulls())
+    sample = spread(cells.drop_nulls())
     if sample.cast(pl.Float64, strict=False).is_finite().sum() * 2 > len(sample):
         return True
-    values = _spread(cells.filter(~is_missing(cells)))
+    values = spread(cells.filter(~is_missing(cells)))
     return len(values) > 0 and is_number(values).sum() * 2 >= len(values)
 
 
@@ -106,17 +106,26 @@ def evident_mark(cells: pl.Series) -> str | None:
     return _evident_mark(_marked(cells))
 
 
-def _spread(cells: pl.Series) -> pl.Series:
+def spread(cells: pl.Series) -> pl.Series:
+    """An even sample of up to 1,000 cells."""
     return cells.gather_every(len(cells) // _SAMPLE_CELLS + 1)
 
 
 def _marked(cells: pl.Series) -> pl.Series:
-    return _spread(cells.filter(cells.str.contains("[.,]")))
+    """A sample of the cells with a point or a comma. Where they are rare, it searches them all."""
+    sample = spread(cells)
+    marked = sample.filter(sample.str.contains("[.,]"))
+    if 2 * len(marked) > len(sample):
+        return marked
+    return spread(cells.filter(cells.str.contains("[.,]")))
 
 
 def _evident_mark(marked: pl.Series) -> str | None:
     if marked.is_empty():
         return None
+    if marked.str.contains(r"^-?[0-9]*\.[0-9]+$").all():
+        # Most files hold only such cells, of which just those like 1.234 can be read another way.
+        return None if marked.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").all() else "."
     lead = parse(marked, ".").count() - parse(marked, ",").count()
     return None if lead == 0 else "." if lead > 0 else ","
 

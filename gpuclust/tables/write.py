@@ -17,6 +17,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 # What a spreadsheet would run, unless it is merely a signed number or a dash.
 _FORMULA = r"^\s*[=+@-]"
 _HARMLESS = r"^\s*[+-][0-9.,' \u00a0\u202f$\u20ac\u00a3]*([eE][+-]?[0-9]+)?%?\s*$"
+_SUSPECT = r"^\s*(?:[=@]|[+-][0-9.,]*[^0-9.,])"  # a quick first look, which plain numbers pass
 _SLICE_CELLS = 2_000_000
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 _DATE_STYLES: dict[type, str] = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
@@ -85,7 +86,8 @@ def _write_text(
     first_row.write_csv(file, include_header=False, separator=separator, include_bom=not plain)
     for part in cells.iter_slices(_SLICE_CELLS // cells.width + 1):
         part = part.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
-        part = part.with_columns(_inert(column) for column in part if column.dtype == pl.String)
+        suspect = part.select(pl.col(pl.String).str.contains(_SUSPECT).any())
+        part = part.with_columns(_inert(part[flag.name]) for flag in suspect if flag.item())
         part.write_csv(file, include_header=False, separator=separator, decimal_comma=decimal_comma)
 
 

@@ -72,6 +72,21 @@ def test_every_format_and_every_rerun_gives_the_same_labels(run, tmp_path):
     assert labels("x.npy") != labels("x.npy", "--seed", 1)
 
 
+def test_kmeans_gives_the_labels_of_the_estimator(run, rng, tmp_path, engine):
+    np.save(tmp_path / "x.npy", X := rng.normal(size=(400, 3)))
+    run("kmeans", tmp_path / "x.npy", "-k", 12, "--seed", 4, "-o", tmp_path / "y.npy")
+    fitted = gpuclust.KMeans(12, n_init=10, random_state=4).fit(X)
+    assert np.array_equal(np.load(tmp_path / "y.npy"), fitted.labels_)
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+def test_too_few_distinct_rows_get_a_warning(run, tmp_path):
+    (tmp_path / "in.csv").write_text("x\n0.5\n7.5\n0.5\n7.5\n0.5\n")
+    result = run("kmeans", tmp_path / "in.csv", "-k", 4, "--plot", tmp_path / "plot.svg")
+    assert result.stderr == "Warning: 4 clusters cannot be made from 2 distinct rows.\n"
+    assert "WithinSS   0\n" in result.stdout
+
+
 def test_the_reading_options_reach_the_reader(run, tmp_path):
     path = tmp_path / "odd.csv"
     path.write_text("2020;2021\n1.000;5\n3.000;5\n", encoding="utf-16")
@@ -142,12 +157,22 @@ def test_the_demo_compares_two_methods(run):
     assert "K-means and the cultivars           0.90" in report
 
 
-def test_help_imports_nothing_heavy():
-    result = python("-X", "importtime", "-m", "gpuclust", "kmeans", "--help")
-    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "Usage: gpuclust kmeans" in result.stdout
+def imported_by(*arguments):
+    result = python("-X", "importtime", "-m", "gpuclust", *map(str, arguments))
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
+    assert result.returncode == 0
     assert "click" in imported
-    assert not imported & {"numpy", "polars", "sklearn", "numba", "cupy"}
+    return imported
+
+
+def test_help_imports_nothing_heavy():
+    assert not imported_by("kmeans", "--help") & {"numpy", "polars", "sklearn", "numba", "cupy"}
+
+
+def test_a_command_imports_only_what_it_uses(six_rows, tmp_path):
+    gpuclust.KMeans(2).fit([[0.0], [9.0]]).save(model := tmp_path / "model.json")
+    for command in (["kmeans", six_rows, "-k", 2], ["assign", model, six_rows]):
+        assert not imported_by(*command) & {"sklearn", "pandas", "pyarrow", "matplotlib"}
 
 
 @pytest.mark.parametrize("absent", ["click", "polars"])

@@ -1,6 +1,6 @@
 import pytest
 
-from gpuclust.tables import read_table
+from gpuclust.tables.read import read_table
 
 
 @pytest.fixture

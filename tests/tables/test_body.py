@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.tables import delimited, select_features
+from gpuclust.tables import delimited
+from gpuclust.tables.features import select_features
 from gpuclust.tables.numbers import parse
 from gpuclust.tables.write import write_table
 

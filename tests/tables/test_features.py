@@ -3,9 +3,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpuclust.tables import read_table, select_features, standardize
 from gpuclust.tables.columns import find_columns
+from gpuclust.tables.features import select_features, standardize
 from gpuclust.tables.numbers import parse
+from gpuclust.tables.read import read_table
 
 SCATTERED = [52, 7, 93, 14, 68, 25, 81, 36, 49, 70, 11, 3]
 

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.tables import read_table, select_features
+from gpuclust.tables.features import select_features
+from gpuclust.tables.read import read_table
 
 CLEAN = "name,height,weight\nAsh,1.5,60\nElm,1.75,72.5\nOak,2,1080\n"
 VALUES = [[1.5, 60], [1.75, 72.5], [2, 1080]]

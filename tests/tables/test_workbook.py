@@ -1,4 +1,5 @@
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -6,9 +7,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.tables import read_table, select_features, write_labels
+from gpuclust.tables.features import select_features
 from gpuclust.tables.frames import table_of_frame
-from gpuclust.tables.write import write_table
+from gpuclust.tables.read import read_table
+from gpuclust.tables.write import write_labels, write_table
 
 ROWS = [["id", "x", "y"], ["0001", 1 / 3, 4], ["0002", 1e-12, 5]]
 
@@ -81,3 +83,20 @@ def test_what_a_sheet_cannot_hold_is_refused(tmp_path, cells):
     with pytest.raises(ValueError, match=r"Write \.csv"):
         write_table(tmp_path / "out.xlsx", table_of_frame(pl.DataFrame({"x": cells})))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["xls", "xlsb", "xlsm", "ods"])
+def test_the_other_formats(suffix, table_of):
+    """The files were written by xlwt, pyxlsbwriter, XlsxWriter and odfpy."""
+    path = Path(__file__).parent / "workbooks" / f"book.{suffix}"
+    table = read_table(path)  # below a title, above a total, and after a hidden sheet
+    assert table.cells.to_dict(as_series=False) == {
+        "id": ["0001", "Zoë", "0003"],
+        "x": [1 / 3, 1e-12, None],
+        "n": [4, 5, -6],
+        "day": [date(2024, 1, 2), date(2024, 3, 4), date(2024, 5, 6)],
+    }
+    assert_array_equal(table.row_numbers, [4, 5, 6])
+    assert read_table(path, sheet="Old").cells.rows() == [(1, 2)]
+    with pytest.raises(ValueError, match="as a workbook"):
+        table_of(path.read_bytes()[: path.stat().st_size // 2], f"half.{suffix}")

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.tables import check_output, read_table, write_labels
+from gpuclust.tables.read import read_table
+from gpuclust.tables.write import check_output, write_labels
 
 LABELS, USED = np.array([1, 0]), np.array([True, False, True])
 

@@ -1,0 +1,32 @@
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+import gpuclust
+from gpuclust.cli import large
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_labels_are_those_of_predict(run, rng, tmp_path, engine, metric, dtype):
+    X = rng.normal(size=(300, 3)).astype(dtype)
+    fitted = gpuclust.KMeans(5, metric=metric, random_state=0).fit(X[:50])
+    fitted.save(tmp_path / "model.json")
+    np.save(tmp_path / "in.npy", X)
+    run("assign", tmp_path / "model.json", tmp_path / "in.npy", "-o", tmp_path / "out.npy")
+    assert_array_equal(np.load(tmp_path / "out.npy"), fitted.predict(X))
+
+
+@pytest.mark.parametrize("cells", [large._LARGE, 10], ids=["whole", "in blocks"])
+@pytest.mark.parametrize("name", ["1", "1-1"])
+def test_a_name_that_is_a_number_is_no_position(run, rng, tmp_path, monkeypatch, cells, name):
+    monkeypatch.setattr(large, "_LARGE", cells)
+    table = pl.DataFrame(rng.normal(size=(50, 3)), schema=["other", "x", name])
+    model, file, output = tmp_path / "model.json", tmp_path / "in.parquet", tmp_path / "out.npy"
+    (fitted := gpuclust.KMeans(3, random_state=0).fit(table[name, "x"])).save(model)
+    table.write_parquet(file)
+    run("assign", model, file, "-o", output)
+    assert_array_equal(np.load(output), fitted.labels_)
+    table.drop(name).write_parquet(file)
+    assert f"There is no column {name!r}" in run("assign", model, file, status=1).stderr
