@@ -1,10 +1,9 @@
 """A frozen segmentation, applied to new customers."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import polars as pl
 from gpuclust.backend.settings import config
 from gpuclust.segmentation import drift
 from gpuclust.segmentation.columns import Column, Reader
+from gpuclust.segmentation.matching import match_columns
 from gpuclust.segmentation.moves import compare
 from gpuclust.segmentation.options import Reading
 from gpuclust.segmentation.placement import place, unplaced_notes
@@ -23,7 +23,6 @@ from gpuclust.segmentation.rows import Rows, like_source
 from gpuclust.segmentation.transactions import Log, as_date, read_log, summarise
 from gpuclust.storage.document import write_model
 from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel
-from gpuclust.tables.columns import words_of
 from gpuclust.tables.text import count
 from gpuclust.tables.write import TABLE_SUFFIXES, check_output
 
@@ -183,7 +182,9 @@ class SegmentModel:
 
     def _columns(self, reader: Reader, allow_missing: bool, alerts: list[str]) -> list[Column]:
         features = self.stored.features
-        found, absent = _match(reader, [feature.column for feature in features])
+        found, absent = match_columns(
+            reader.table.cells.columns, [feature.column for feature in features]
+        )
         if absent and not (allow_missing and found):
             advice = " To assign from the other columns, pass --allow-missing." * bool(found)
             raise ValueError(absent + advice)
@@ -212,25 +213,10 @@ def _read_feature(reader: Reader, feature: Feature, name: str, alerts: list[str]
 def _read_log(reader: Reader, plan: Purchases) -> tuple[Log, Purchases]:
     """The transactions, and the plan with this file's spelling of the columns."""
     needed = [plan.customer, plan.date, *plan.amount, *filter(None, [plan.invoice])]
-    found, absent = _match(reader, needed)
+    found, absent = match_columns(reader.table.cells.columns, needed)
     if absent:
         raise ValueError(f"The model was made from transactions. {absent}")
     customer, day, invoice = found[plan.customer], found[plan.date], found.get(plan.invoice or "")
     amount = [found[name] for name in plan.amount]
     names = {"customer": customer, "date": day, "amount": amount, "invoice": invoice}
     return read_log(reader, customer, day, amount, invoice), plan.model_copy(update=names)
-
-
-def _match(reader: Reader, needed: Sequence[str]) -> tuple[dict[str, str], str]:
-    """The table's name for each needed column that it has, and a sentence on the others."""
-    names = reader.table.cells.columns
-    spare = [name for name in names if name not in needed]
-    alike = {words_of(name): name for name in spare}
-    found = {name: name if name in names else alike.get(words_of(name), "") for name in needed}
-    absent = [
-        f"{name!r}" + "".join(f" (there is {c!r})" for c in get_close_matches(name, spare, n=1))
-        for name in needed
-        if not found[name]
-    ]
-    sentence = f"The table lacks {count(len(absent), 'column')} of the model: {', '.join(absent)}."
-    return {name: own for name, own in found.items() if own}, sentence if absent else ""

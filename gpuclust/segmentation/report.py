@@ -75,11 +75,13 @@ def _traits(result: Analysis, segment: int) -> list[Measure]:
     """The columns in which this segment differs most from the others, one figure for each."""
     best: dict[str, Measure] = {}
     for found in sorted(result.measures, key=lambda m: -abs(m.sets_apart(segment))):
+        if len(best) == _TRAITS or abs(found.sets_apart(segment)) < _NOTABLE:
+            break
         known = 2 * found.rows[segment] > result.segments[segment].rows
         new = not any(np.array_equal(found.values, other.values) for other in best.values())
-        if found.use != "outcome" and known and new and abs(found.sets_apart(segment)) >= _NOTABLE:
+        if found.use != "outcome" and known and new:
             best.setdefault(found.column.name, found)
-    return list(best.values())[:_TRAITS]
+    return list(best.values())
 
 
 def _is_common(found: Measure) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import chain, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from gpuclust.segmentation.wording import spelled
 MOST_CONDITIONS = 3
 _BEAM = 8
 _WORTH_A_CONDITION = 0.015  # of F1
+_WORDS_AT_ONCE = 16  # of every condition, which then stay in the cache
 _CUTS = np.linspace(0, 1, 41)
 
 
@@ -53,11 +54,13 @@ class Rule:
 def find_rules(measures: Sequence[Measure], groups: Groups) -> list[Rule | None]:
     """For each segment, the conditions with the best F1 that a beam search finds on the sample."""
     labels = groups.labels[groups.sample]
-    conditions = [c for m in measures if m.use == "feature" for c in _conditions(m, labels)]
-    if len(groups.members) == 1 or not conditions:
+    each = [own for m in measures if m.use == "feature" and (own := _conditions(m, labels))]
+    if len(groups.members) == 1 or not each:
         return [None] * len(groups.members)
-    met = np.array([_bits(condition.holds(condition.measure.sample)) for condition in conditions])
-    found = [_search(met, _bits(labels == segment)) for segment in range(len(groups.members))]
+    order = np.argsort(labels)  # so that a segment's members lie in few words
+    met = np.hstack([_met(own, own[0].measure.sample[order]) for own in each])
+    members = _bits(labels[order] == np.arange(len(groups.members))[:, None])
+    found, conditions = [_search(met, own) for own in members], list(chain(*each))
     return [
         _measured([conditions[i] for i in chosen], groups, segment) if chosen else None
         for segment, chosen in enumerate(found)
@@ -94,19 +97,35 @@ def _roundest(low: float, high: float) -> float:
 
 
 def _bits(flags: np.ndarray) -> np.ndarray:
-    return np.packbits(np.pad(flags, (0, -len(flags) % 64))).view(np.uint64)
+    """Each row of flags as 64-bit words."""
+    packed = np.packbits(flags, axis=1)
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+
+
+def _met(conditions: list[Condition], values: np.ndarray) -> np.ndarray:
+    """A bit for each value that meets each condition: (words, conditions)."""
+    return _bits(np.array([condition.holds(values) for condition in conditions])).T.copy()
+
+
+def _count(met: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each condition, how many of the rows with a bit in `among` meet it."""
+    counts = np.zeros(met.shape[1], np.int32)
+    for start in range(0, len(among), _WORDS_AT_ONCE):
+        if (words := among[start : start + _WORDS_AT_ONCE, None]).any():
+            both = met[start : start + _WORDS_AT_ONCE] & words
+            counts += np.bitwise_count(both).sum(axis=0, dtype=np.uint16)
+    return counts
 
 
 def _search(met: np.ndarray, members: np.ndarray) -> tuple[int, ...]:
-    size = np.bitwise_count(members).sum()
+    size = int(np.bitwise_count(members).sum())
     beam: list[tuple[int, ...]] = [()]
     best, best_score = beam[0], 0.0
     for _ in range(MOST_CONDITIONS):
         scores = {}
         for chosen in beam:
-            both = met & np.bitwise_and.reduce(met[list(chosen)], axis=0)
-            hits = np.bitwise_count(both & members).sum(axis=1)
-            f1 = 2 * hits / np.maximum(np.bitwise_count(both).sum(axis=1) + size, 1)
+            caught = np.bitwise_and.reduce(met[:, list(chosen)], axis=1)
+            f1 = 2 * _count(met, caught & members) / np.maximum(_count(met, caught) + size, 1)
             for added in np.argsort(-f1, kind="stable")[:_BEAM].tolist():
                 scores[tuple(sorted({*chosen, added}))] = float(f1[added])
         beam = sorted(scores, key=lambda chosen: (-scores[chosen], len(chosen)))[:_BEAM]

@@ -77,3 +77,23 @@ def test_what_settled_an_ambiguity_is_remembered(tmp_path):
 def test_moves_need_a_fitting_previous_table(result, change, cause):
     with pytest.raises(ValueError, match=cause):
         result.model.assign(customers(), previous=change(result.table))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "offered"),
+    [
+        ({"spend": "sales ($)"}, {"spend": "sales (%)"}),
+        ({"spend": "a_b"}, {"spend": "A B", "id": "a.b"}),
+        ({"spend": "a_b", "visits": "a.b"}, {"spend": "A B"}),
+    ],
+)
+def test_another_column_never_stands_in_for_one_of_the_model(fitted, offered):
+    model = gpuclust.segment(customers().rename(fitted), k=3).model
+    with pytest.raises(ValueError, match="The table lacks"):
+        model.assign(customers().rename(offered))
+
+
+def test_an_id_column_named_by_a_number_is_not_taken_by_position():
+    named = gpuclust.segment(customers().rename({"id": "1"}), id="1", k=3)
+    with pytest.raises(ValueError, match="ID column in the previous table"):
+        named.model.assign(named.table, previous=named.table.rename({"1": "other"}))
