@@ -10,6 +10,7 @@ import polars as pl
 from gpuclust.segmentation.columns import Column
 from gpuclust.segmentation.judge import Role, Use
 from gpuclust.tables.columns import folded
+from gpuclust.tables.parallel import each_column
 
 _YES = ("yes", "true", "1", "y", "t", "ja", "oui", "sí", "是")
 _NO = ("no", "false", "0", "n", "f", "nein", "non", "否")
@@ -78,10 +79,11 @@ class Measure:
 
 def measure(roles: Iterable[Role], groups: Groups) -> list[Measure]:
     """Medians of numbers and dates, means of numeric outcomes, and shares of categories."""
-    found = []
-    for role in roles:
-        found += _shares(role, groups) if role.column.kind == "category" else _middle(role, groups)
-    return found
+
+    def of_column(role: Role) -> list[Measure]:
+        return _shares(role, groups) if role.column.kind == "category" else _middle(role, groups)
+
+    return [found for own in each_column(of_column, roles) for found in own]
 
 
 def _middle(role: Role, groups: Groups) -> list[Measure]:

@@ -10,6 +10,7 @@ from gpuclust.backend import memory
 from gpuclust.segmentation.columns import Column, category_keys
 from gpuclust.segmentation.options import MOST_COORDINATES
 from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, width_of
+from gpuclust.tables.parallel import each_column
 
 CLIP = 3.0
 _SKEWED = 1.0
@@ -26,7 +27,7 @@ class Encoded(NamedTuple):
 
 def learn(columns: Sequence[Column]) -> list[Feature]:
     """How to encode each column."""
-    features = [_category(c) if c.kind == "category" else _number(c) for c in columns]
+    features = each_column(_feature, columns)
     if (width := sum(map(width_of, features))) > MOST_COORDINATES:
         raise ValueError(
             f"The features have {width:,} columns and categories together, and the limit is "
@@ -82,6 +83,10 @@ def bin_shares(known: np.ndarray, edges: Sequence[float]) -> np.ndarray:
     """The share of these numbers up to each edge and above the one before, then above the last."""
     up_to = [np.count_nonzero(known <= edge) for edge in edges]
     return np.diff([0, *up_to, len(known)]) / len(known)
+
+
+def _feature(column: Column) -> Feature:
+    return _category(column) if column.kind == "category" else _number(column)
 
 
 def _category(column: Column) -> CategoryFeature:

@@ -114,16 +114,16 @@ def _check_features(roles: list[Role]) -> None:
 
 
 def _identifier(roles: list[Role], asked: dict[str, str]) -> Column | None:
-    def merit(role: Role) -> tuple[bool, bool, int]:
-        customer = headings.says(headings.CUSTOMER, role.name)
-        return role.name in asked, customer, role.column.cells.n_unique()
-
-    candidates = [role for role in roles if role.use == "identifier"]
-    if not candidates:
-        return None
-    best = max(candidates, key=merit)
-    given, customer, distinct = merit(best)
-    return best.column if given or customer or 2 * distinct > len(best.column.cells) else None
+    """The one that was given, or is named for customers, or else has the most values."""
+    columns = [role.column for role in roles if role.use == "identifier"]
+    named = [column for column in columns if column.name in asked] or [
+        column for column in columns if headings.says(headings.CUSTOMER, column.name)
+    ]
+    if len(named) == 1:
+        return named[0]  # spares counting the values
+    counted = [(column.cells.n_unique(), column) for column in named or columns]
+    distinct, best = max(counted, key=lambda pair: pair[0], default=(0, None))
+    return best if best and (named or 2 * distinct > len(best.cells)) else None
 
 
 def _value(reader: Reader, options: Options, roles: list[Role]) -> list[Column]:

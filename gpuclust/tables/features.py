@@ -1,15 +1,14 @@
 """From a table to the matrix of numbers that is clustered."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from gpuclust.backend.threads import thread_count
 from gpuclust.tables.columns import find_columns, reason_to_leave_out
 from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
+from gpuclust.tables.parallel import each_column
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
@@ -124,8 +123,7 @@ def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[s
             return parse(cells, decimal or marks[cells.name])
         return finite(cells if single else cells.cast(pl.Float64))
 
-    with ThreadPoolExecutor(thread_count()) as pool:  # Polars reads a column on one thread
-        return dict(zip(names, pool.map(read, map(chosen.get_column, names)), strict=True))
+    return dict(zip(names, each_column(read, map(chosen.get_column, names)), strict=True))
 
 
 def _describe_gap(table: Table, numbers: pl.DataFrame, complete: np.ndarray) -> str:
