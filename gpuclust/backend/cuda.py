@@ -16,6 +16,8 @@ def _probe() -> Probe:
     try:
         import cupy
 
+        if tuple(map(int, cupy.__version__.split(".")[:2])) < (14, 1):  # for int64 atomics
+            raise RuntimeError(f"version {cupy.__version__} is older than 14.1")
         # An import succeeds without a driver, so try an allocation, a kernel and cuBLAS.
         ones = cupy.ones((2, 2), dtype="float32")
         if float(((ones + ones) @ ones).sum()) != 16:

@@ -9,10 +9,10 @@ import numpy as np
 import gpuclust
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.bench.families import generate
+from gpuclust.kmeans.fit import TYPICAL_ITERATIONS
 
 COLUMNS = 32
 _ITERATIONS = 20
-_ASSUMED = 50  # the iterations that KMeans expects when it chooses a backend
 _SAMPLED = 100  # rows and columns of a distance matrix that are compared
 
 
@@ -38,7 +38,9 @@ def _kmeans(k: int, restarts: int, least: int, most: int) -> Job:
         options = {"n_init": restarts, "max_iter": _ITERATIONS, "algorithm": "lloyd"}
         return gpuclust.KMeans(k, init="random", random_state=0, **options).fit(X).labels_
 
-    return Job(least, most, 1, lambda n: n * COLUMNS * k * restarts * _ASSUMED, run, to_host, 0)
+    return Job(
+        least, most, 1, lambda n: n * COLUMNS * k * restarts * TYPICAL_ITERATIONS, run, to_host, 0
+    )
 
 
 def _all_pairs(n: int) -> float:

@@ -11,13 +11,12 @@ import numpy as np
 import gpuclust
 from gpuclust.backend.arrays import to_host
 from gpuclust.data.opening import opened
-from gpuclust.kmeans.fit import Job, fit
+from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, Job, fit
 from gpuclust.selection.choice import Choice
 from gpuclust.selection.choose import RESTARTS
 from gpuclust.tables.text import count
 
 _RESTARTS = 10  # for a given k
-_MAX_ITER, _TYPICAL_ITERATIONS = 300, 50
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,8 @@ def by_kmeans(
     """The best of several runs of K-means. Without k, `choose_k` picks it."""
     restarts, choice, model = restarts or (RESTARTS if k is None else _RESTARTS), None, None
     if k is None:
-        choice = gpuclust.choose_k(X, n_init=restarts, random_state=seed, **choosing)
+        refit = not isinstance(X, np.ndarray)
+        choice = gpuclust.choose_k(X, n_init=restarts, random_state=seed, refit=refit, **choosing)
         k, model = choice.best_k, choice.best_model
     if isinstance(X, np.ndarray):
         labels = _fitted_labels(X, k, restarts, seed) if choice is None else choice.labels
@@ -62,8 +62,8 @@ def by_kmeans(
 def _fitted_labels(X: np.ndarray, k: int, restarts: int, seed: int) -> np.ndarray:
     """Those of `KMeans`, whose import of scikit-learn takes longer than most fits."""
     random = np.random.RandomState(seed)
-    with opened(X, None, "auto", k * restarts * _TYPICAL_ITERATIONS) as (source, _):
-        (result,) = fit(source, Job((k,), "k-means++", restarts, _MAX_ITER, 0.0, random, True))
+    with opened(X, None, "auto", k * restarts * TYPICAL_ITERATIONS) as (source, _):
+        (result,) = fit(source, Job((k,), "k-means++", restarts, MAX_ITER, 0.0, random, True))
         labels = to_host(result.labels)
     used = np.bincount(labels) > 0
     if (found := used.sum()) < k:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
+from gpuclust.distance.order import prunes
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
@@ -31,10 +32,12 @@ class Searcher:
     def search(self, points: Points, queries: Array, count: int, effort: int = 0) -> Candidates:
         """Candidates for the rising row numbers `queries`. With `effort`, nothing is screened."""
         asking = points if len(queries) == len(points.rows) else points.take(queries)
-        if self._ordered:
+        near = self._ordered and prunes(asking, points, self._metric, count)
+        screens = not near and effort == 0 and self._screen_serves(asking, points, count)
+        if self._ordered and not screens:
             index, costs = kernels.best_nearby(asking, queries, points, self._metric, count)
             return Candidates(index, costs, costs[:, -1].copy())
-        frame = self._frame if effort == 0 and self._screen_serves(asking, points, count) else None
+        frame = self._frame if screens else None
         index, costs = kernels.best_columns(asking, points, self._metric, count, frame)
         return Candidates(index, costs if frame is None else None, costs[:, -1].copy())
 

@@ -20,7 +20,7 @@ from gpuclust.kernels.records import Points
 
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
 _PRUNE_FROM = 2000  # queries that repay sorting the rows into leaves
-_PRUNE_UP_TO = 128  # neighbours
+_PRUNE_UP_TO, _LONGEST = 128, 400  # neighbours, and columns in a list
 _WIDENINGS = 3  # ever longer lists for the rows with ties, before the rest search everything
 
 
@@ -70,7 +70,7 @@ def _search(
     xp, (n, d) = namespace(X), X.shape
     own = xp.arange(n, dtype="int32") if Y is None else None
     queries, columns, rest = Points(X, own), Points(X if Y is None else Y, own), xp.arange(n)
-    if n >= _PRUNE_FROM and k <= _PRUNE_UP_TO and prunes(columns.rows, metric):
+    if n >= _PRUNE_FROM and k <= _PRUNE_UP_TO and prunes(queries, columns, metric, max(k, 8)):
         rest = yield from _pruned(X, Y, metric, k)
     for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(rest)):
         yield rest[part], *nearest_rows(queries.take(rest[part]), columns, metric, k, frame)
@@ -95,7 +95,7 @@ def _pruned(
             (tied,) = xp.nonzero((rank[:, 1 : k + 1] == rank[:, :k]).any(axis=1))
             index[tied, :k], _ = _in_order(index[tied], rank[tied], k)
             yield order.take(rows[proven]), index[:, :k], rank[:, :k]
-        rest, count = xp.concatenate(unproven), 4 * count + 8
+        rest, count = xp.concatenate(unproven), min(4 * count + 8, _LONGEST)
     return order.take(rest)
 
 

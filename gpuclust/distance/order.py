@@ -14,7 +14,7 @@ from gpuclust.kernels.records import Points
 
 _IN_A_LEAF = {1: (), 2: (2, 4)}  # further splits, which only the CPU's search can use
 _LEAST_ROWS, _ALWAYS, _PROBES = 400, 4, 32  # rows per column; columns; rows
-# The squared distance of a row's 8th nearest over that of the nearest fifth of rows, times the
+# The squared distance of a list's last column over that of the nearest fifth of rows, times the
 # columns. Below this, pruning beat a float32 screen on 40 generated and real tables of 6 to 64.
 _THIN = 1.2
 _UNRESOLVED = 1e-9  # the same over most rows', below which float32 cannot screen at all
@@ -22,25 +22,27 @@ _SAMPLED = 16  # rows of a cell, at least, that choose its column
 _MOST_FAN = 10  # wider splits take fewer sorts, but leave thinner boxes
 
 
-def prunes(X: Array, metric: Metric) -> bool:
-    """Whether searches of these rows gain by their being in k-d order."""
-    (n, d), on_gpu = X.shape, namespace(X) is not np
+def prunes(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
+    """Whether a search for `count` columns gains by both sides being in k-d order."""
+    (m, d), on_gpu = columns.rows.shape, namespace(columns.rows) is not np
     if not metric.power:
         return False
     if on_gpu or not tuned_kernels(on_gpu)[0]:  # these search whole leaves, by a plan
-        return d in nearby.REACH and n >= 2 * nearby.REACH[d] * nearby.LEAF
-    return n >= _LEAST_ROWS * min(d, 12) and (d <= _ALWAYS or _is_thin(X, metric))
+        return d in nearby.REACH and m >= 2 * nearby.REACH[d] * nearby.LEAF
+    if m < _LEAST_ROWS * min(d, 12):
+        return False
+    return d <= _ALWAYS or _is_thin(queries, columns, metric, count)
 
 
-def _is_thin(X: np.ndarray, metric: Metric) -> bool:
-    """Whether near rows are much nearer than most, as at low rank or in far-apart groups."""
-    (n, d), others = X.shape, Points(X)
-    probes = np.linspace(0, n - 1, _PROBES).astype("int64")
-    near = kernels.best_columns(others.take(probes), others, metric, 9)[1][:, -1]
-    listed = np.random.default_rng(0).integers(n, size=(_PROBES, 100))
-    usual = np.sort(kernels.pairs(X, X, metric, probes, listed))[:, [20, 80]]
+def _is_thin(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
+    """Whether the best columns are much nearer than most, as at low rank or in far-apart groups."""
+    (m, d), probes = columns.rows.shape, np.linspace(0, len(queries.rows) - 1, _PROBES).astype(int)
+    last = kernels.best_columns(queries.take(probes), columns, metric, count)[0][:, -1:]
+    listed = np.hstack([last, np.random.default_rng(0).integers(m, size=(_PROBES, 100))])
+    ranks = kernels.pairs(queries.rows, columns.rows, metric, probes, listed)
     limits = np.array([_THIN / d, _UNRESOLVED]) ** (min(metric.power, 8) / 2)
-    return bool((2 * (near[:, None] <= limits * usual).sum(axis=0) > _PROBES).any())
+    nearer = ranks[:, :1] <= limits * np.sort(ranks[:, 1:])[:, [20, 80]]
+    return bool((2 * nearer.sum(axis=0) > _PROBES).any())
 
 
 def kd_order(X: Array) -> Array:

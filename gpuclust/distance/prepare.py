@@ -57,7 +57,7 @@ def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[lis
 
 
 def in_parts(task: Callable[[int, int], T], rows: Array) -> list[T]:
-    """`task(start, stop)` over the rows: on the host on all threads, in parts that stay in cache."""
+    """`task(start, stop)` over the rows: on the host on all threads, in cache-sized parts."""
     xp = namespace(rows)
     parts = memory.tiles(xp, 8 * rows.shape[1], len(rows), 8 * _PART)
     spans = [range(part.start, part.stop) for part in parts]

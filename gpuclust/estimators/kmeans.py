@@ -12,11 +12,9 @@ from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.opening import opened, recognised
 from gpuclust.estimators.centres import CentreModel, check_enough_rows
-from gpuclust.kmeans.fit import fit
+from gpuclust.kmeans.fit import TYPICAL_ITERATIONS, fit
 from gpuclust.kmeans.lloyd import Step
 from gpuclust.kmeans.seeding import plusplus_rows
-
-_TYPICAL_ITERATIONS = 50  # for judging the size of a job
 
 
 class KMeans(CentreModel):
@@ -99,7 +97,7 @@ class KMeans(CentreModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
         """Cluster the rows of X. A row of weight 0 is labelled but has no influence."""
         plain = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) != "auto"
-        X, passes = recognised(X), _TYPICAL_ITERATIONS * self._restarts(when_random=10)
+        X, passes = recognised(X), TYPICAL_ITERATIONS * self._restarts(when_random=10)
         with self._opened(X, sample_weight, passes, reset=True) as (source, scale):
             job = self._job(X, source, check_count("max_iter", self.max_iter), when_random=10)
             job = replace(job, refine=False) if plain else job

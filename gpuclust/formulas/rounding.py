@@ -17,6 +17,13 @@ class Frame(NamedTuple):
     scale: float  # a power of two
 
 
+def frame_rows(X: Any, origin: Any, scale: float, out: Any) -> None:
+    """A plain loop, for compiling, that writes host rows in a frame."""
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            out[i, j] = (X[i, j] - origin[j]) * scale
+
+
 class ScoreError(NamedTuple):
     """The coefficients of `score_margin` for one arithmetic and width."""
 

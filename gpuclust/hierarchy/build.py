@@ -25,6 +25,7 @@ from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.stored import MatrixStore
 from gpuclust.hierarchy.tree import Merges, in_sequence, joined, make_monotonic
 from gpuclust.kernels import compiles_loops
+from gpuclust.kernels.records import Points
 
 PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
 PRIM_CELLS = 50_000  # rows that stay in cache are quicker compared afresh than stored or searched
@@ -122,7 +123,7 @@ def _merges_by_search(
     needed = n * (36 * d * closed_form + 12 * d + 800)
     memory.check_free(xp, needed, f"Linkage of {n:,} rows", "Cluster a sample, or K-means centres.")
     frame, order = _about_the_median(X, extent), None
-    if ordered := prunes(X, metric):
+    if ordered := prunes(Points(X), Points(X), metric, list_length(ordered=True) + 1):
         order = kd_order(X)
         X, weights = X.take(order, axis=0), weights.take(order)
     with progress("linkage", n - 1, "merges") as advance:

@@ -1,6 +1,7 @@
 """Single linkage by Prim's algorithm, on the host.
 
-Each row is joined to the one that entered the tree before it, which gives the same clusters.
+Each row is joined to the one that entered the tree before it, which gives the same clusters if
+tied merges stay in that order.
 """
 
 from typing import Any
@@ -19,7 +20,8 @@ def prim_of_rows(X: np.ndarray, metric: Metric) -> Merges:
     table, order = padded(d + 1, n + LANES), np.arange(n)
     table[:d, :n], table[d] = X.T, np.inf
     _prim_of_rows(as_argument(metric), table, order)
-    return Merges(order[1:], order[:-1], metric.finish(np, table[d, : n - 1], d, metric.power))
+    order, ranks = order[::-1].copy(), table[d, : n - 1][::-1].copy()
+    return Merges(order[:-1], order[1:], metric.finish(np, ranks, d, metric.power))
 
 
 @sequential

@@ -70,19 +70,22 @@ def fill_tiles(tiles: np.ndarray, X: np.ndarray, frame: tuple[np.ndarray, float]
 def find_rivals(
     tiles: np.ndarray,
     centres: np.ndarray,
-    pulls: np.ndarray,
+    weights: tuple[np.ndarray, np.ndarray | None],
     labels: np.ndarray,
     found: tuple[np.ndarray, ...],
 ) -> None:
     """Compare tiled rows with float32 centres, in float32.
 
     `found` takes each row's squared distance to the centre of its int32 label, or infinity for -1;
-    the other centre whose squared distance times its pull is least; and that product.
+    the other centre whose squared distance times its pull is least; and that product. `weights` are
+    the clusters' and the rows', and a pull is the cluster's share of the two. If the rows have
+    none, the first are the pulls.
     """
     (own, rivals, other), rows = found, np.arange(len(labels))
     squares = ((tiles.swapaxes(1, 2).reshape(len(rows), 1, -1) - centres) ** 2).sum(axis=2)
     own[:] = np.where(labels < 0, np.inf, squares[rows, labels])
-    squares *= pulls
+    totals, each = weights
+    squares *= totals if each is None else totals / (totals + each[:, None])
     squares[rows[labels >= 0], labels[labels >= 0]] = np.inf
     rivals[:], other[:] = squares.argmin(axis=1), squares.min(axis=1)
 

@@ -20,6 +20,8 @@ from gpuclust.kmeans.refine import SAMPLE_ROWS, refined
 from gpuclust.kmeans.sample import stacked
 from gpuclust.kmeans.space import Geometry, Space
 
+MAX_ITER = 300  # by default, as in scikit-learn
+TYPICAL_ITERATIONS = 50  # for judging the size of a job
 _STREAMED_STATE = 1 << 30  # bytes for runs that go together, where the rows stay out of memory
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, all_to_host, to_host
 from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.formulas.rounding import frame_rows
 from gpuclust.kernels import sequential
 from gpuclust.kernels.loops import LANES, blend, padded, squared_gap
 from gpuclust.kernels.records import Points
@@ -22,6 +23,8 @@ SWEEPS = 8
 _ROUNDS = 20
 _GAIN = 1e-5
 _ROUNDING = 1e-9  # a smaller share of a cluster's weight, or of a row's cost, counts as none
+
+_frame_rows = sequential(frame_rows)
 
 
 class Rows(NamedTuple):
@@ -50,17 +53,15 @@ def framed(space: Space, X: np.ndarray, dtype: str = "float64") -> np.ndarray:
     return rows
 
 
-@sequential
-def _frame_rows(X: np.ndarray, origin: np.ndarray, scale: float, out: np.ndarray) -> None:
-    for i in range(len(X)):
-        for j in range(X.shape[1]):
-            out[i, j] = (X[i, j] - origin[j]) * scale
-
-
 def unframed(space: Space, means: np.ndarray) -> Array:
     """`framed` means as the space stores centres."""
     centres = means[:, : len(space.origin)] / space.frame.scale + space.origin
     return space.stored(space.clipped(space.on_device(centres)))
+
+
+def rows_of(sample: Sample, X: np.ndarray, dtype: str) -> Rows:
+    """`X` is the sample's rows. A lighter weight than this would have no reciprocal."""
+    return Rows(framed(sample.space, X, dtype), np.maximum(sample.weights, 1e-290))
 
 
 def new_clusters(rows: Rows, k: int) -> Clusters:
@@ -72,7 +73,7 @@ def new_clusters(rows: Rows, k: int) -> Clusters:
 
 def polished(sample: Sample, trials: list[Trial]) -> list[Found]:
     """For each trial, better centres or as good. Kernels find the rivals."""
-    rows = Rows(framed(sample.space, sample.on_host()), sample.weights)
+    rows = rows_of(sample, sample.on_host(), "float64")
     return [_polished(sample, rows, trial) for trial in trials]
 
 

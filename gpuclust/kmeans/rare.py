@@ -28,13 +28,14 @@ def with_rare_rows(space: Space, sample: Sample, centres: Array) -> Sample | Non
         return None
     found = space.source.map(_dear_rows, space.geometry, centres, space.frame, least, len(rows))
     rare, costs = map(np.concatenate, zip(*found, strict=True))
+    missed = ~np.isin(rare, rows)
+    rare, costs = rare[missed], costs[missed]
     if costs.sum() <= _ROWS_MATTER * cluster * n / len(rows):
         return None
     rare = rare[np.argsort(-costs, kind="stable")[: len(rows)]]
-    both = np.concatenate([rows, rare])
-    shares = np.ones(len(both)) if weights is None else weights[both]
-    shares[len(rows) :] *= len(rows) / max(n - len(rare), len(rows))
-    return Sample(space, both, n, shares)
+    shares = np.ones(len(rare)) if weights is None else weights[rare]
+    shares = shares * (len(rows) / max(n - len(rare), len(rows)))
+    return Sample(space, np.concatenate([rows, rare]), n, np.concatenate([sample.weights, shares]))
 
 
 def _dearest_possible(space: Space, centres: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from gpuclust.kmeans.breathing import breathe
 from gpuclust.kmeans.hartigan import polished
 from gpuclust.kmeans.rare import with_rare_rows
 from gpuclust.kmeans.sample import Found, Sample, Seeds, Shuffle, rising, size_of, stacked
-from gpuclust.kmeans.small import searched
+from gpuclust.kmeans.small.search import searched
 from gpuclust.kmeans.space import GEOMETRIES, Space
 from gpuclust.kmeans.stream import Averages, streamed
 
@@ -29,10 +29,17 @@ SMALL_WORK = (
 
 
 def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Sample:
-    if (n := space.source.shape[0]) <= most and space.source.weights is None:
-        return Sample(space, np.arange(n), n)
-    order = Shuffle(space.source, random)
-    return Sample(space, np.sort(order.rows(0, min(order.size, most))), order.size)
+    n, weights = space.source.shape[0], space.source.weights
+    if weights is None:
+        rows = np.arange(n) if n <= most else np.sort(Shuffle(space.source, random).rows(0, most))
+        return Sample(space, rows, n)
+    if len(rows := np.flatnonzero(weights)) <= most:
+        return Sample(space, rows, len(rows), weights[rows])
+    # Priority sampling: a heavy row is sure to be in, and a light one stands for those left out.
+    priorities = weights[rows] / (1 - random.random_sample(len(rows)))
+    order = np.argpartition(-priorities, most)
+    taken, least = rows[np.sort(order[:most])], priorities[order[most]]
+    return Sample(space, taken, len(rows), np.maximum(weights[taken], least) * (most / len(rows)))
 
 
 def breathed(
@@ -64,6 +71,8 @@ def breathed(
 def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
     """Better centres for each set of seeds."""
     k = max(map(size_of, seeds))
+    if k == 1:  # any seed leads to the one optimum
+        return [space.seeds_at(np.zeros(1, "int64"))] * len(seeds)
     most, affordable = max(SAMPLE_ROWS, ROWS_PER_CENTRE * k), SMALL_WORK // _work(space, k)
     sample = drawn_sample(
         space, min(most, affordable) if affordable >= _AMPLE * k else most, random
@@ -77,9 +86,14 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
         return sets
     if (fuller := with_rare_rows(space, sample, max(sets, key=len))) is not None:
         return [centres for centres, _ in breathed(fuller, sets, _BREATHING_EPOCHS * n, random)]
-    if not space.geometry.from_sums:
+    if not space.geometry.from_sums or _is_uneven(space.source.weights, n):
         return sets
     return _sharpened(space, sets, sample, random)
+
+
+def _is_uneven(weights: np.ndarray | None, n: int) -> bool:
+    """Whether a few of the n rows hold so much of the weight that mini-batches would mislead."""
+    return weights is not None and 4 * weights.sum() ** 2 < n * (weights * weights).sum()
 
 
 def _work(space: Space, k: int) -> int:

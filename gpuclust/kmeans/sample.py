@@ -78,13 +78,11 @@ class Found(NamedTuple):
 
 
 class Sample:
-    """Listed rows of a space, in memory, with their own weights unless others are given."""
+    """Listed rows of a space, in memory, weighted so that they stand for all of its rows."""
 
     def __init__(
         self, whole: Space, numbers: np.ndarray, stands_for: int, weights: np.ndarray | None = None
     ) -> None:
-        if weights is None and whole.source.weights is not None:
-            weights = whole.source.weights[numbers]
         source = whole.source
         if type(source) is ArraySource and len(numbers) == stands_for == len(source.X):
             self.space = whole.of_rows(source.X, weights)

@@ -10,15 +10,13 @@ from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
-from gpuclust.kmeans.fit import Job, assign, fit, objective
+from gpuclust.kmeans.fit import MAX_ITER, Job, assign, fit, objective
 from gpuclust.kmeans.lloyd import Step
 from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
 from gpuclust.plot.style import INK, colours, panels
 from gpuclust.scores.labelling import as_random
 from gpuclust.selection.sweep import some_rows
 from gpuclust.tables.text import count
-
-_MAX_ITER = 300
 
 
 def steps(
@@ -42,7 +40,7 @@ def steps(
     """
     plane, random = Plane(X, columns), as_random(random_state)
     k = check_count("n_clusters", n_clusters)
-    job = Job((k,), _checked_init(init, k, plane.X.shape), 1, _MAX_ITER, 0.0, random)
+    job = Job((k,), _checked_init(init, k, plane.X.shape), 1, MAX_ITER, 0.0, random)
     path, moved = [], []
 
     def watch(step: Step) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.data.sources import ArraySource
-from gpuclust.kmeans.fit import Fit, Job, fit
+from gpuclust.kmeans.fit import MAX_ITER, Fit, Job, fit
 from gpuclust.segmentation.options import Options
 from gpuclust.selection.stability import stability
 from gpuclust.selection.structure import explained_by_chance, shuffled, uniform
@@ -24,7 +24,6 @@ COPIES = 5
 
 _MARGIN = 0.05  # of TotalSS, by which the table must beat a reference
 _TREE_ROWS = 5000
-_MAX_ITER = 300
 _RESTARTS = 3  # each is refined
 
 Reason = Literal["given", "rule", "steadiest", "no structure", "too small"]
@@ -83,7 +82,7 @@ def choose_segments(points: np.ndarray, widths: Sequence[int], options: Options)
     sample = points[order[some_rows(points, SAMPLE_ROWS, random)]]
     del order
     ks = _numbers_to_try(sample, options)
-    with running_on("auto", points, points.size * _MAX_ITER) as xp:
+    with running_on("auto", points, points.size * MAX_ITER) as xp:
         rows = move(sample, xp)
         fits = _fits(rows, ks, random, options.seed_from) if ks else []
         candidates = _candidates(rows, fits, widths, random) if ks else []
@@ -126,7 +125,7 @@ def _fits(rows: Array, ks: list[int], random: np.random.RandomState, tree: str |
 def _from_seeds(
     rows: Array, ks: list[int], seeds: np.ndarray, random: np.random.RandomState
 ) -> list[Fit]:
-    return fit(ArraySource(rows), Job(tuple(ks), seeds, 1, _MAX_ITER, 0.0, random))
+    return fit(ArraySource(rows), Job(tuple(ks), seeds, 1, MAX_ITER, 0.0, random))
 
 
 def _candidates(

@@ -40,6 +40,7 @@ def choose_k(
     n_init: int = RESTARTS,
     gap: bool = False,
     sample_size: int | None = 5000,
+    refit: bool = True,
     random_state: Any = 0,
     backend: str = "auto",
 ) -> Choice:
@@ -59,6 +60,9 @@ def choose_k(
         Add the gap statistic, which repeats the sweep on 20 tables of the size of X.
     sample_size : int or None
         With more rows than this, the silhouettes are sampled. None keeps them exact.
+    refit : bool
+        False leaves `best_model` None if all rows were examined, and so spares the import of
+        scikit-learn.
     random_state : int, numpy.random.RandomState or None
     backend : {"auto", "numpy", "cupy"}
 
@@ -89,7 +93,9 @@ def choose_k(
         scored = [level for level in search.levels if level.k in search.scores]
         within = np.array([level.within for level in scored])
         gaps = _gaps(data, scored, len(data) < n, random) if gap else (None, None)
-    model = None if best.fit is None else _model(X, best.fit, backend)
+    # The sweep over a sample or a row source has no label for every row.
+    labelled = not refit and len(data) == n
+    model = None if best.fit is None or labelled else _model(X, best.fit, backend)
     scores = np.array(list(search.scores.values())).T
     return Choice(
         ks=np.array(list(search.scores)),

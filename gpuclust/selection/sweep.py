@@ -8,9 +8,8 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.data.sources import ArraySource, RowSource
-from gpuclust.kmeans.fit import Fit, Job, fit
+from gpuclust.kmeans.fit import MAX_ITER, Fit, Job, fit
 
-_MAX_ITER = 300
 _QUICK_RESTARTS = 3
 _QUICK_TOL = 1e-3
 
@@ -32,7 +31,7 @@ def sweep(
     """
     source = X if isinstance(X, RowSource) else ArraySource(X)
     job = Job(
-        tuple(ks), "k-means++", restarts, _MAX_ITER, tol, random, refine, labelled=source is not X
+        tuple(ks), "k-means++", restarts, MAX_ITER, tol, random, refine, labelled=source is not X
     )
     fits = ([] if after is None else [after]) + fit(source, job)
     for before, place in pairwise(range(len(fits))):

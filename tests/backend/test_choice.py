@@ -18,7 +18,11 @@ def no_gpu(request, monkeypatch):
         raise OSError("driver too old")
 
     broken = request.param == "broken"
-    monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(ones=fail) if broken else None)
+    monkeypatch.setitem(
+        sys.modules,
+        "cupy",
+        types.SimpleNamespace(__version__="14.2.0", ones=fail) if broken else None,
+    )
     monkeypatch.delenv("GPUCLUST_BACKEND", raising=False)
     forget_devices()
     yield "driver too old" if broken else "CuPy is not installed"
@@ -77,3 +81,9 @@ def test_threads_follow_the_environment_unless_configured(monkeypatch):
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))), gpuclust.config(**setting):
         pass
+
+
+def test_a_cupy_without_64_bit_atomics_is_not_used(fake_cupy, monkeypatch):
+    monkeypatch.setattr(fake_cupy, "__version__", "14.0.1")
+    with pytest.raises(RuntimeError, match=r"14\.0\.1 is older than 14\.1"):
+        gpuclust.pdist([[0.0], [1.0]], backend="cupy")

@@ -75,6 +75,7 @@ def test_a_bad_picture_is_refused_before_any_work(run, six_rows, tmp_path):
         (["kmeans"], 2, "Missing option"),
         (["choose-k", "--ks", "5-2"], 2, "such as 1-20"),
         (["choose-k", "--method", "ward", "--gap"], 2, "for K-means"),
+        (["choose-k", "--method", "ward", "--restarts", "2"], 2, "--restarts is for K-means"),
         (["choose-k", "--ks", "1-999999999"], 1, "7 clusters from 6 rows"),
         (["choose-k", "--sheet", "2"], 1, "not a workbook"),
     ],

@@ -67,6 +67,14 @@ def test_a_pruned_search_finds_the_cheapest(engine, monkeypatch, rng, metric, n,
 
 def test_wide_rows_are_pruned_only_if_near_ones_are_much_nearer_than_most(rng):
     noise, metric = rng.normal(size=(6000, 16)), find_metric("euclidean", {})
-    assert not ordering.prunes(noise, metric)
-    assert ordering.prunes(noise[:, :3] @ noise[:3], metric)
-    assert ordering.prunes(noise + 1e7 * rng.integers(4, size=(6000, 1)), metric)
+    thin, dozens = noise[:, :3] @ noise[:3], noise[:500].repeat(12, axis=0) + noise / 100
+
+    def prunes(X, Y, count=9):
+        return ordering.prunes(Points(X), Points(Y), metric, count)
+
+    assert prunes(thin, thin)
+    assert not prunes(noise, noise)
+    assert not prunes(9 * noise, thin)
+    assert prunes(dozens, dozens)
+    assert not prunes(dozens, dozens, 30)
+    assert prunes(*[noise + 1e7 * rng.integers(4, size=(6000, 1))] * 2)

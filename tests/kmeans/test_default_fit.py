@@ -116,3 +116,34 @@ def test_a_thin_sample_of_wide_noise_leaves_no_crowd_of_idle_centres(rng, monkey
     model = KMeans(100, random_state=0).fit(X)
     assert (model.cluster_sizes_ < 5).sum() < 5
     assert model.inertia_ < KMeans(100, algorithm="lloyd", random_state=0).fit(X).inertia_
+
+
+@pytest.mark.usefixtures("either_search")
+def test_weights_down_to_the_least_float_give_the_optimum():
+    X = np.random.default_rng(126).normal(size=(60, 2)) * 10
+    weights = np.exp(-2 * (X**2).sum(axis=1))
+    model = KMeans(20, random_state=0).fit(X, sample_weight=weights)
+    assert np.isfinite(model.cluster_centers_).all()
+    assert model.inertia_ < 1e-25
+
+
+def test_a_few_heavy_rows_are_not_left_out_of_the_sample(rng, monkeypatch):
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", 500)
+    X, weights = rng.normal(size=(10_000, 20)), np.ones(10_000)
+    weights[:10] = 1e5
+    model = KMeans(12, random_state=0).fit(X, sample_weight=weights)
+    assert len(set(model.labels_[:10])) == 10
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_more_blobs_than_centres_are_grouped_in_the_best_way(seed):
+    rng = np.random.default_rng(seed)
+    blobs = 6 * rng.normal(size=(8, 8))
+    X = blobs.repeat(100, axis=0) + rng.normal(size=(800, 8))
+    means, groupings = X.reshape(8, 100, 8).mean(axis=1), np.indices((4,) * 8).reshape(8, -1).T
+    member = groupings[:, :, None] == np.arange(4)
+    between = (np.einsum("pik,ij->pkj", member, means) ** 2).sum(axis=2) / member.sum(axis=1).clip(
+        1
+    )
+    best = (X**2).sum() - 100 * between.sum(axis=1).max()
+    assert KMeans(4, random_state=0).fit(X).inertia_ < 1.03 * best

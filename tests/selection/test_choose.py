@@ -170,3 +170,10 @@ def test_it_shows_as_text_and_html_and_admits_to_sampling(three):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         choose_k(column([0, 1, 5, 6]), **options)
+
+
+def test_without_a_refit_the_choice_is_the_same_but_for_its_model(rng):
+    X = rng.normal(size=(300, 2)) + 9 * rng.integers(3, size=(300, 1))
+    full, bare = gpuclust.choose_k(X), gpuclust.choose_k(X, refit=False)
+    assert (bare.best_k, bare.reason, bare.best_model) == (3, full.reason, None)
+    assert np.array_equal(bare.labels, full.best_model.labels_)

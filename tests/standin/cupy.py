@@ -11,7 +11,7 @@ from tests.standin import cuda
 from tests.standin import names as _names
 from tests.standin.array import counts, ndarray
 
-__version__ = "14.0.0"
+__version__ = "14.1.0"
 
 
 def array(obj, dtype=None, copy=True, order="K"):

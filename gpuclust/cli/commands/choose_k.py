@@ -60,8 +60,9 @@ def command(
         run_kmeans(
             job, partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap), None, scheduler
         )
-    elif gap or scheduler or job.file.is_dir():
-        what = "--gap" if gap else "--scheduler" if scheduler else "A folder"
+    elif gap or restarts or scheduler or job.file.is_dir():
+        given = {"--gap": gap, "--restarts": restarts, "--scheduler": scheduler}
+        what = next((name for name, value in given.items() if value), "A folder")
         raise click.UsageError(f"{what} is for K-means, not for the cuts of a tree.")
     else:
         job.run(partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed), None)

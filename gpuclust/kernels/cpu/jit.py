@@ -21,6 +21,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.types import unliteral
 
 _PACKAGE = Path(__file__).parents[2]
 _DIGEST_BYTES = 32
@@ -56,7 +57,7 @@ class _DiskCache(caching.NullCache):
             stored = self._path(sig, target_context.codegen()).read_bytes()
             payload = stored[_DIGEST_BYTES:]
             if hashlib.sha256(payload).digest() == stored[:_DIGEST_BYTES]:
-                target_context.refresh()
+                # Numba's own cache refreshes the context first, which only compiling needs.
                 return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
         return None
 
@@ -81,6 +82,8 @@ def loop(function: Callable[..., Any], callees: dict[str, Any] | None = None) ->
     options = {"error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(function, nogil=True, _nrt=False, **options)
     dispatcher._cache = _DiskCache(function, (callees or {}).values())
+    template = dispatcher.get_call_template  # would compile again for each constant that is passed
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
     return dispatcher
 
 

@@ -15,7 +15,7 @@ from gpuclust.formulas.rounding import WHOLE_NORM
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
-from gpuclust.kernels.cpu.tiles import LANES32, SWEEP, load_tile, sweep, swept_rows
+from gpuclust.kernels.cpu.tiles import LANES32, fold_sweeps, load_tile, sweep
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.cpu.values import F32, I32, Value
 
@@ -122,11 +122,11 @@ def screen_tile(tile: Memory, screen: Any, error: Any, labels: Memory, at: Value
     (k, lines), whole = factors.shape, tile.element != F32
     norm = ops.reinterpret(tile.load(lines, LANES32), F32)
 
-    def some_centres(first: Value, state: list[Value]) -> list[Value]:
+    def some_centres(first: Value, swept: list[Value], state: list[Value]) -> list[Value]:
         best, second, label = state
-        own = [squares[0, first + i] for i in range(SWEEP)]
+        own = [squares[0, first + i] for i in range(len(swept))]
         scores = [ops.cast(0 if whole else square, tile.element, LANES32) for square in own]
-        scores = sweep(_multiply_add, scores, tile, factors, swept_rows(None, first, k), 0, lines)
+        scores = sweep(_multiply_add, scores, tile, factors, swept, 0, lines)
         for i, score in enumerate(scores):
             if whole:
                 score = _multiply_add(own[i], ops.cast(score, F32) * norm, squares[1, first + i])
@@ -136,7 +136,7 @@ def screen_tile(tile: Memory, screen: Any, error: Any, labels: Memory, at: Value
         return [best, second, label]
 
     far = ops.cast(np.inf, F32, LANES32)
-    best, second, label = ops.fold(0, k, SWEEP, [far, far, ops.cast(0, I32, LANES32)], some_centres)
+    best, second, label = fold_sweeps(k, [far, far, ops.cast(0, I32, LANES32)], some_centres)
     reach = ops.minimum(rounding.contender_norm(norm, extremes[0]), extremes[1])
     live = first_lanes(labels.shape[0] - at, LANES32)
     margin = rounding.score_margin(norm, reach, *error)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backend import threads
 from gpuclust.formulas.metrics import Metric
-from gpuclust.formulas.rounding import Frame, difference_floor
+from gpuclust.formulas.rounding import Frame, difference_floor, frame_rows
 from gpuclust.kernels.cpu.distances import metric_token, pair_cost
 from gpuclust.kernels.cpu.jit import frozen, loop
 from gpuclust.kernels.cpu.lists import (
@@ -27,6 +27,8 @@ from gpuclust.kernels.portable import search as by_sorting
 from gpuclust.kernels.records import Points
 
 _SCREEN_FROM = 16  # queries; for fewer, converting the columns costs more than it saves
+
+_to_frame = loop(frame_rows)
 
 
 @loop
@@ -50,13 +52,6 @@ def _in_frame(points: Points, frame: Frame) -> Points:
         return Points(rows, points.group)
     spread = (points.spread * frame.scale**2).astype("float32")
     return Points(rows, points.group, spread, points.lightness.astype("float32"))
-
-
-@loop
-def _to_frame(X: Any, origin: Any, scale: float, out: Any) -> None:
-    for i in range(len(X)):
-        for j in range(X.shape[1]):
-            out[i, j] = (X[i, j] - origin[j]) * scale
 
 
 def best_columns(

@@ -77,20 +77,26 @@ def fill_tiles(tiles: Memory, X: Memory, frame: Any) -> None:
     ops.fold(0, tiles.shape[0], 1, [], one_tile)
 
 
-def find_rivals(tiles: Memory, centres: Memory, pulls: Memory, labels: Memory, found: Any) -> None:
+def find_rivals(tiles: Memory, centres: Memory, weights: Any, labels: Memory, found: Any) -> None:
     k, metric = centres.shape[0], Specialised(SQEUCLIDEAN, ops.cast(2, F64))
     far = ops.cast(np.inf, F32, LANES32)
 
     def one_tile(t: Value, _: Any) -> list[Value]:
         tile, label = tiles.part(t), labels.load(t * LANES32, LANES32)
 
-        def some_centres(swept: list[Value], state: list[Value]) -> list[Value]:
+        own_weight = None if weights[1] is None else weights[1].load(t * LANES32, LANES32)
+
+        def pull(c: Value) -> Value:
+            total = weights[0][c]
+            return total if own_weight is None else total / (total + own_weight)
+
+        def some_centres(_: Value, swept: list[Value], state: list[Value]) -> list[Value]:
             own, rival, other = state
             for c, rank in zip(swept, tile_ranks(metric, tile, centres, swept, False), strict=True):
                 name = ops.cast(c, I32)
                 own, rank = (
                     ops.where(label == name, rank, own),
-                    ops.where(label == name, far, rank * pulls[c]),
+                    ops.where(label == name, far, rank * pull(c)),
                 )
                 rival, other = ops.where(rank < other, name, rival), ops.minimum(rank, other)
             return [own, rival, other]

@@ -140,14 +140,12 @@ def swept_rows(rows: Memory | None, start: Value, stop: Value) -> list[Value]:
     return [row_at(rows, start + i, stop) for i in range(SWEEP)]
 
 
-def fold_sweeps(
-    count: Value, state: list[Value], body: Callable[[list[Value], list[Value]], list[Value]]
-) -> list[Value]:
-    """Run `state = body(rows, state)` over `count` rows, in a half sweep where that is enough."""
+def fold_sweeps(count: Value, state: list[Value], body: Callable[..., list[Value]]) -> list[Value]:
+    """Run `state = body(first, rows, state)` over `count` rows, ending in a half sweep."""
     whole = (count + (SWEEP // 2 - 1)) // SWEEP * SWEEP
 
     def some(width: int) -> Callable[[Value, list[Value]], list[Value]]:
-        return lambda first, state: body(swept_rows(None, first, count)[:width], state)
+        return lambda first, state: body(first, swept_rows(None, first, count)[:width], state)
 
     state = ops.fold(0, whole, SWEEP, state, some(SWEEP))
     return ops.fold(whole, count, SWEEP, state, some(SWEEP // 2))

@@ -12,7 +12,7 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import halves, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
 from gpuclust.kernels.cuda.halves import Halves
-from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.settings import SCREENS, least_centres
 from gpuclust.kernels.cuda.tiles import INF
 
@@ -47,16 +47,16 @@ def nearest_centre(
         lists, lengths = cupy.empty((2, sets, m), "int32"), cupy.zeros((2, sets), "int32")
         job = labels.reshape(-1)[part.start :], n, lists, lengths, m, sets, np.int32(k), sizes
         launch(
-            _screen, sets * triton.cdiv(m, tile.rows), *job, *own, *split, *coarse,
+            _screen, sets * cdiv(m, tile.rows), *job, *own, *split, *coarse,
             warps=tile.warps, stages=tile.stages, ROWS=tile.rows, CENTRES=tile.centres,
             **halves.shape(d, halves.COARSE),
         )  # fmt: skip
         exact = rows, centres, np.int32(d)
         launch(
-            _shortlist, sets * triton.cdiv(m, _LISTED.value), *job, *own, *split, *fine, *exact,
+            _shortlist, sets * cdiv(m, _LISTED.value), *job, *own, *split, *fine, *exact,
             stages=2, **halves.shape(d, halves.FINE), **deciding,
         )  # fmt: skip
-        turns = min(triton.cdiv(m, _SETTLED.value), triton.cdiv(tiles.PROGRAMS, sets))
+        turns = min(cdiv(m, _SETTLED.value), cdiv(tiles.PROGRAMS, sets))
         launch(_settle, sets * turns, *job, *exact, **deciding)
     return labels
 

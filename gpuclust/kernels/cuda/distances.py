@@ -13,7 +13,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import product_error
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.formulas import distance_of, rank_of, traced
-from gpuclust.kernels.cuda.launch import Aligned, Written, launch
+from gpuclust.kernels.cuda.launch import Aligned, Written, cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable import distances as portable
 
@@ -31,7 +31,7 @@ condensed_index = traced(portable.condensed_index)
 def pairs(X: Array, Y: Array, metric: Metric, i: Array, j: Array) -> Array:
     values = namespace(X).empty(j.shape)
     job = X, Y, i, j, values, j.size, j.shape[1], np.int32(X.shape[1])
-    launch(_pairs, triton.cdiv(j.size, _PAIRS.value), *job, **rank_of(metric))
+    launch(_pairs, cdiv(j.size, _PAIRS.value), *job, **rank_of(metric))
     return values
 
 
@@ -67,7 +67,7 @@ def _launch_fill(X: Array, Y: Array, metric: Metric, out: Array) -> None:
     close = min(0.25, product_error(d) / _ACCURACY[out.itemsize])
     narrow = metric.in_float32 and X.itemsize == Y.itemsize == out.itemsize == 4
     launch(
-        _fill, len(out) * triton.cdiv(n, _SIDE.value) * triton.cdiv(m, _SIDE.value),
+        _fill, len(out) * cdiv(n, _SIDE.value) * cdiv(m, _SIDE.value),
         X, by_column, *centred, Written(out), len(X) > 1, len(Y) > 1, Y is X, n, m, np.int32(d),
         close, warps=8, stages=2, CONDENSED=out.ndim == 2, NARROW=narrow, **distance_of(metric),
     )  # fmt: skip
@@ -76,7 +76,7 @@ def _launch_fill(X: Array, Y: Array, metric: Metric, out: Array) -> None:
 def _centred(X: Array, origin: Array) -> tuple[Any, Any]:
     """Float64 rows about `origin`, padded with zeros to whole steps, and their squared norms."""
     cupy, d = namespace(X), X.shape[2]
-    rows = cupy.zeros((*X.shape[:2], triton.cdiv(d, _STEP.value) * _STEP.value))
+    rows = cupy.zeros((*X.shape[:2], cdiv(d, _STEP.value) * _STEP.value))
     cupy.subtract(X, origin, out=rows[..., :d])
     return Aligned(rows), (rows * rows).sum(axis=2)
 

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.kernels.cuda.launch import Written, launch
+from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable.edges import least_per_component
 from gpuclust.kernels.records import Edges, Frontier
@@ -17,7 +17,7 @@ def cheapest_edges(frontier: Frontier, component: Array, components: int) -> Edg
     cupy, (n, length) = namespace(component), frontier.index.shape
     found = cupy.empty(n, "int32"), cupy.empty(n)
     job = frontier.index, frontier.costs, Written(frontier.place), component, n, np.int32(length)
-    launch(_first_outside, triton.cdiv(n, _ROWS.value), *job, *found)
+    launch(_first_outside, cdiv(n, _ROWS.value), *job, *found)
     return least_per_component(*found, frontier.radius, component, components)
 
 

@@ -14,7 +14,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.distances import fill
 from gpuclust.kernels.cuda.formulas import distance_of, pool_of
-from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.matrix import mirror
 from gpuclust.kernels.records import Groups
 
@@ -77,7 +77,7 @@ def group_pairs(
         pair = cupy.searchsorted(ends, cupy.arange(part.start, part.stop), side="right")
         pooled = cupy.empty(count)
         launch(
-            _members, triton.cdiv(count, _MEMBERS.value), X, *groups, i, j, pair, ends, pooled,
+            _members, cdiv(count, _MEMBERS.value), X, *groups, i, j, pair, ends, pooled,
             part.start, count, j.shape[1], np.int32(X.shape[1]),
             registers=96, POOL=pool, **distance_of(metric),
         )  # fmt: skip
@@ -91,7 +91,7 @@ def _pool_runs(
     out: Array, out_steps: tuple[int, int], lanes: int, pool: Any, tile: dict[str, int],
 ) -> None:  # fmt: skip
     count = len(runs[0])
-    programs = triton.cdiv(count, tile["RUNS"]) * triton.cdiv(lanes, tile["LANES"])
+    programs = cdiv(count, tile["RUNS"]) * cdiv(lanes, tile["LANES"])
     launch(_pool, programs, values, *steps, *runs, out, *out_steps, count, lanes, POOL=pool, **tile)
 
 

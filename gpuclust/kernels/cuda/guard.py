@@ -68,10 +68,8 @@ def _width(first: Any) -> int:
 
 def _kind(value: Any) -> Hashable:
     """All of an argument that the compiled code may depend on."""
+    if hasattr(value, "dtype"):
+        return value.dtype
     if isinstance(value, tuple):
         return tuple(map(_kind, value))
-    if isinstance(value, int):
-        return (value - 1).bit_length()
-    if isinstance(value, float | StoredMatrix):
-        return type(value).__name__
-    return getattr(value, "dtype", value)
+    return type(value).__name__ if isinstance(value, int | float | StoredMatrix) else value

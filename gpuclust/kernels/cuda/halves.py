@@ -4,6 +4,7 @@ A coordinate of the frame is held as the sum of two float16 halves, high and low
 is high * high. A fine one adds the two cross terms, and has nearly float32's accuracy.
 """
 
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import triton.language as tl
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas import rounding
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cuda.launch import Aligned, launch
+from gpuclust.kernels.cuda.launch import Aligned, cdiv, launch
 from gpuclust.kernels.cuda.tiles import load
 
 _LIFT = tl.constexpr(2.0**14)  # moves [-1, 1] to the top of float16's range
@@ -44,8 +45,9 @@ class Halves(NamedTuple):
         return Aligned(self.high), Aligned(self.low), self.squares
 
 
+@cache
 def width(d: int) -> int:
-    return max(16, triton.next_power_of_2(d)) if d <= 64 else triton.cdiv(d, 64) * 64
+    return max(16, triton.next_power_of_2(d)) if d <= 64 else cdiv(d, 64) * 64
 
 
 def shape(d: int, stored: float) -> dict[str, int]:
@@ -54,6 +56,7 @@ def shape(d: int, stored: float) -> dict[str, int]:
     return {"WIDTH": padded, "STEP": padded if padded <= longest else longest // 2}
 
 
+@lru_cache(64)
 def score_error(d: int, scale: float, stored: float) -> tuple[np.float32, ...]:
     """A floor to add to every norm, then the coefficients of `rounding.score_margin`.
 
@@ -70,7 +73,7 @@ def split(X: Array, frame: Frame) -> Halves:
     both = cupy.empty((2, n, width(d)), dtype="float16")
     found = Halves(both[0], both[1], cupy.empty(n, dtype="float32"))
     job = X, frame.origin, float(frame.scale), n, d, *found.arguments()
-    launch(_split, triton.cdiv(n, _ROWS.value), *job, WIDTH=width(d), STEP=min(width(d), 32))
+    launch(_split, cdiv(n, _ROWS.value), *job, WIDTH=width(d), STEP=min(width(d), 32))
     return found
 
 

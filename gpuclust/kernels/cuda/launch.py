@@ -52,6 +52,11 @@ class Variant(NamedTuple):
     registers: int | None
 
 
+def cdiv(count: int, size: int) -> int:
+    """As Triton's, which on the host is a slow call."""
+    return -(-count // size)
+
+
 def launch(
     kernel: Any,
     programs: int,
@@ -68,26 +73,30 @@ def launch(
     which come last. No multiply-add is fused unless the kernel asks. Without `registers`, the
     assembler may spill a few to fit more programs on the card.
     """
-    values = [_argument(arg) for arg in args]
-    dtypes = tuple(None if v is None else (v.dtype, not isinstance(v, np.generic)) for v in values)
-    aligned = tuple(place for place, arg in enumerate(args) if type(arg) is Aligned)
+    values: list[Any] = []
+    dtypes, aligned = [], []
+    for arg in args:
+        kind, pointer = type(arg), False
+        if kind in _SCALARS:
+            arg = _SCALARS[kind](arg)
+        elif arg is not None and not isinstance(arg, np.generic):
+            if kind is Aligned:
+                aligned.append(len(values))
+            arg, pointer = _contiguous(arg), True
+        values.append(arg)
+        dtypes.append(None if arg is None else (arg.dtype, pointer))
     if programs:
-        variant = Variant(
-            kernel, dtypes, aligned, tuple(constants.items()), warps, stages, registers
-        )
-        _queue(variant, programs, values)
+        fixed = tuple(dtypes), tuple(aligned), tuple(constants.items())
+        _queue(Variant(kernel, *fixed, warps, stages, registers), programs, values)
 
 
-def _argument(arg: Any) -> Any:
-    if type(arg) in _SCALARS:
-        return _SCALARS[type(arg)](arg)
-    if arg is None or isinstance(arg, np.generic):
-        return arg
-    if not isinstance(arg, Aligned | Written):
+def _contiguous(arg: Any) -> Array:
+    if not isinstance(arg, tuple):
         return arg if arg.flags.c_contiguous else arg.copy(order="C")
-    if not arg.array.flags.c_contiguous or (type(arg) is Aligned and arg[0].data.ptr % _ALIGNMENT):
+    (array,) = arg
+    if not array.flags.c_contiguous or (type(arg) is Aligned and array.data.ptr % _ALIGNMENT):
         raise ValueError("A kernel's output must be C-contiguous, and its float16 halves aligned.")
-    return arg.array
+    return array
 
 
 def _queue(variant: Variant, programs: int, values: list[Any]) -> None:

@@ -8,7 +8,7 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.distances import condensed_index
 from gpuclust.kernels.cuda.formulas import update_of
-from gpuclust.kernels.cuda.launch import Written, launch
+from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.records import StoredMatrix
 
@@ -17,7 +17,7 @@ _STRETCH = tl.constexpr(1024)  # of one row
 
 
 def _squares(n: int) -> int:
-    return triton.cdiv(n, _SIDE.value) ** 2
+    return cdiv(n, _SIDE.value) ** 2
 
 
 def expand(condensed: Array, out: Array) -> None:
@@ -50,9 +50,9 @@ def merge_rows(matrix: StoredMatrix, method: Linkage, kept: Array, gone: Array, 
     weights, m, count = matrix.weights, len(matrix.values), len(kept)
     wa, wb, update = weights[kept], weights[gone], update_of(method)
     job = Written(matrix.values), weights, kept, gone, h, wa, wb, m, count
-    launch(_merge, count * triton.cdiv(m, 256), *job, UPDATE=update, MERGES=1, OTHERS=256)
+    launch(_merge, count * cdiv(m, 256), *job, UPDATE=update, MERGES=1, OTHERS=256)
     weights[kept] = wa + wb
-    programs = triton.cdiv(count, 32) * triton.cdiv(m, 8)
+    programs = cdiv(count, 32) * cdiv(m, 8)
     launch(_merge, programs, *job, UPDATE=update, MERGES=32, OTHERS=8)
 
 

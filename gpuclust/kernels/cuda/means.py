@@ -6,7 +6,7 @@ import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.kernels.cuda import tiles
-from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.launch import cdiv, launch
 
 _ENTRIES = tl.constexpr(512)  # coordinates in a tile
 _MOST_TURNS = 128  # programs that share a set
@@ -16,13 +16,13 @@ def divide_sums(rows: Array, weights: Array, dtype: np.dtype) -> Array:
     sets, k, words, d = rows.shape
     means = namespace(rows).empty((sets, k, d))
     job = rows, weights, means, means.size, d, np.int32(words), np.int32(weights.shape[2])
-    launch(_divide_sums, triton.cdiv(means.size, _ENTRIES.value), *job, dtype.itemsize == 4)
+    launch(_divide_sums, cdiv(means.size, _ENTRIES.value), *job, dtype.itemsize == 4)
     return means
 
 
 def headway(new: Array, centres: Array, previous: Array, counts: Array, moved: Array) -> Array:
     sets, k, d = new.shape
-    turns = min(triton.cdiv(k * d, 16 * _ENTRIES.value), _MOST_TURNS)
+    turns = min(cdiv(k * d, 16 * _ENTRIES.value), _MOST_TURNS)
     parts = namespace(new).empty((4, sets, turns))
     launch(_headway, sets * turns, new, centres, previous, counts, moved, parts, sets, k, d, turns)
     return parts[..., 0] if turns == 1 else parts.sum(axis=2)

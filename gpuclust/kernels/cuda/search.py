@@ -13,7 +13,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import halves, settings, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
-from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable import nearby
 from gpuclust.kernels.portable import search as portable
@@ -24,9 +24,7 @@ _SEARCHED = tl.constexpr(32)  # queries, one to each thread of a warp
 _SCANNED = tl.constexpr(8)  # columns
 _SCREENED = tl.constexpr(64)
 _ORDERED = tl.constexpr(1024)  # entries that one program orders
-_MOST_KEPT = 64  # longer lists do not fit in registers
-_MOST_SCREENED = 32  # nor do these, beside the sums of a product
-_LEAST_SPAN = 512  # columns that are worth a program of their own
+_MOST_SCREENED = 32  # longer lists do not fit in registers beside the sums of a product
 _SHAVE = 1 - 2.0**-20  # more than the roundings of a float32 cost can add
 _TINY = 2.0**-100
 
@@ -37,9 +35,9 @@ def best_columns(
     queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
 ) -> tuple[Array, Array]:
     cupy, q, m = namespace(queries.rows), len(queries.rows), len(columns.rows)
-    if count > _MOST_KEPT or not m:
+    if count > settings.MOST_KEPT or not m:
         return portable.best_columns(queries, columns, metric, count, frame)
-    kept = _kept(count)
+    kept = settings.kept(count)
     index, cost = cupy.empty((q, count), "int32"), cupy.empty((q, count))
     frame = frame if kept <= _MOST_SCREENED else None
     framed = _framed(columns, frame) if frame else ()
@@ -53,25 +51,23 @@ def best_columns(
     return index, cost
 
 
-def _kept(count: int) -> int:
-    return max(4, triton.next_power_of_2(count))
-
-
 def best_nearby(
     queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> tuple[Array, Array]:
-    follow = planned if count <= _MOST_KEPT else nearby.follow
+    follow = planned if count <= settings.MOST_KEPT else nearby.follow
     return nearby.by_plans(best_columns, follow, queries, places, columns, metric, count)
 
 
 def _new_lists(rows: Array, m: int, kept: int, tile: int) -> tuple[int, tuple[Any, ...]]:
     """The number of programs, and their lists. Few queries share out the columns in spans."""
     cupy, q = namespace(rows), len(rows)
-    most = min(4 * tiles.PROGRAMS // triton.cdiv(q, tile), _ORDERED.value // kept, m // _LEAST_SPAN)
+    most = min(
+        4 * tiles.PROGRAMS // cdiv(q, tile), _ORDERED.value // kept, m // settings.LEAST_SPAN
+    )
     most = min(most, memory.tile_items(cupy, 12 * q * kept, max(most, 1)))
     spans = max(most, 1)
     lists = cupy.empty((q, spans * kept)), cupy.empty((q, spans * kept), "int32")
-    return triton.cdiv(q, tile) * spans, (*lists, spans, triton.cdiv(m, spans), q, m)
+    return cdiv(q, tile) * spans, (*lists, spans, cdiv(m, spans), q, m)
 
 
 def _searched(queries: Points, columns: Points, metric: Metric, kept: int) -> tuple[Any, ...]:
@@ -85,11 +81,11 @@ def planned(
 ) -> tuple[Array, Array]:
     cupy, q, (runs, reach) = namespace(plan.bounds), len(queries.rows), plan.leaves.shape
     lists, found = (
-        (cupy.empty((q, c)), cupy.empty((q, c), "int32")) for c in (_kept(count), count)
+        (cupy.empty((q, c)), cupy.empty((q, c), "int32")) for c in (settings.kept(count), count)
     )
-    turns = triton.cdiv(q, runs * _SEARCHED.value)
+    turns = cdiv(q, runs * _SEARCHED.value)
     job = *lists, *plan[:3], int(plan.leaf), reach, turns, q, len(columns.rows)
-    _launch_direct(_follow, runs * turns, job, queries, columns, metric, _kept(count))
+    _launch_direct(_follow, runs * turns, job, queries, columns, metric, settings.kept(count))
     _ordered(lists, found[1], found[0])
     return found[1], found[0]
 
@@ -139,8 +135,8 @@ def _screened(
 def _ordered(lists: tuple[Any, ...], index: Array, cost: Array) -> None:
     (q, count), entries = index.shape, lists[0].shape[1]
     # Two shapes serve all: lists of one span, and of many.
-    width = _MOST_KEPT if entries <= _MOST_KEPT else _ORDERED.value
-    programs = triton.cdiv(q, _ORDERED.value // width)
+    width = settings.MOST_KEPT if entries <= settings.MOST_KEPT else _ORDERED.value
+    programs = cdiv(q, _ORDERED.value // width)
     launch(_order, programs, *lists[:2], index, cost, q, entries, count, WIDTH=width)
 
 

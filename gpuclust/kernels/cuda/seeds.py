@@ -5,7 +5,7 @@ import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.kernels.cuda import tiles
-from gpuclust.kernels.cuda.launch import Written, launch
+from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.portable.seeds import CHUNK
 
 _CHUNK = tl.constexpr(CHUNK)
@@ -16,9 +16,9 @@ _COLUMNS = tl.constexpr(8)
 
 def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
     (sets, trials, d), n = seeds.shape, len(X)
-    turns = min(triton.cdiv(n, _ROWS.value), tiles.PROGRAMS)
+    turns = min(cdiv(n, _ROWS.value), tiles.PROGRAMS)
     parts = namespace(X).empty((sets, trials, turns))
-    programs = turns * triton.cdiv(sets * trials, _SEEDS.value)
+    programs = turns * cdiv(sets * trials, _SEEDS.value)
     job = X, seeds, closest, closest.shape[1], n, d, sets * trials
     launch(_seed_costs, programs, *job, trials, weights, parts, turns)
     return parts.sum(axis=2)
@@ -26,8 +26,8 @@ def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) ->
 
 def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
     (sets, d), n = seeds.shape, len(X)
-    masses = namespace(X).empty((sets, triton.cdiv(n, CHUNK)))
-    programs = masses.shape[1] * triton.cdiv(sets, _SEEDS.value)
+    masses = namespace(X).empty((sets, cdiv(n, CHUNK)))
+    programs = masses.shape[1] * cdiv(sets, _SEEDS.value)
     job = X, seeds, Written(closest), closest.shape[1], n, d, sets
     launch(_add_seeds, programs, *job, weights, masses)
     return masses

@@ -3,6 +3,7 @@
 Each compiles for sm_80 and sm_90 without spilling registers. None has been tuned on a card.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 
@@ -25,9 +26,19 @@ SCREENS = {
 }
 
 
+@cache
 def least_centres(k: int) -> int:
     """The key in `SCREENS` for k centres."""
     return max(least for least in SCREENS if least <= k)
+
+
+MOST_KEPT = 64  # entries of a search's list that fit in registers
+LEAST_SPAN = 512  # columns that are worth a program of their own
+
+
+def kept(count: int) -> int:
+    """The entries that hold a list of `count`: a power of two."""
+    return max(4, 1 << int(count - 1).bit_length())
 
 
 def for_lists(kept: int) -> dict[str, int]:

@@ -1,5 +1,7 @@
 """Reductions over rows. Atomic additions here are exact, so their order changes nothing."""
 
+from functools import cache
+
 import triton
 import triton.language as tl
 
@@ -8,7 +10,7 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.formulas import traced
-from gpuclust.kernels.cuda.launch import launch
+from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable.sums import join_surveys, sum_by_label
 
@@ -21,6 +23,7 @@ _MOST_COPIES = 256
 _word = traced(lambda rest, rounder: cut_word(rest, rounder)[0])
 
 
+@cache
 def _tile(d: int) -> dict[str, int]:
     columns = min(triton.next_power_of_2(d), 32)
     return {"ROWS": _ENTRIES // columns, "COLUMNS": columns}
@@ -28,8 +31,8 @@ def _tile(d: int) -> dict[str, int]:
 
 def survey(X: Array) -> Array:
     (n, d), tile = X.shape, _tile(X.shape[1])
-    across = triton.cdiv(d, tile["COLUMNS"])
-    turns = min(triton.cdiv(n, 8 * tile["ROWS"]), triton.cdiv(tiles.PROGRAMS, across))
+    across = cdiv(d, tile["COLUMNS"])
+    turns = min(cdiv(n, 8 * tile["ROWS"]), cdiv(tiles.PROGRAMS, across))
     parts = namespace(X).empty((turns, 4, d))
     launch(_survey, turns * across, X, n, d, parts, turns, **tile)
     return join_surveys(parts)
@@ -44,7 +47,7 @@ def move_rows(
     copies = max(spare, 1) if old is None else 1
     sums, tallies = cupy.zeros((copies, size)), cupy.zeros((copies, sets * k + sets), "int64")
     job = X, weights, old, new, grid, sums, tallies, n, d, sets, int(k), words, copies
-    launch(_move_rows, sets * triton.cdiv(n, _SCANNED.value), *job, COLUMNS=_tile(d)["COLUMNS"])
+    launch(_move_rows, sets * cdiv(n, _SCANNED.value), *job, COLUMNS=_tile(d)["COLUMNS"])
     sums, tallies = (part[0] if copies == 1 else part.sum(axis=0) for part in (sums, tallies))
     return sums.reshape(sets, k, words, d), tallies[:-sets].reshape(sets, k), tallies[-sets:]
 
@@ -56,7 +59,7 @@ def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> A
         m = part.stop - part.start
         squares, clusters = cupy.empty(sets * m), cupy.empty(sets * m, "int64")
         job = X[part], None if weights is None else weights[part], labels[:, part], centres
-        programs = sets * triton.cdiv(m, tile["ROWS"])
+        programs = sets * cdiv(m, tile["ROWS"])
         launch(_squares, programs, *job, squares, clusters, m, d, sets, k, **tile)
         totals += sum_by_label(squares, clusters, sets * k)
     return totals.reshape(sets, k)

@@ -14,6 +14,7 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.formulas.words import word_grid
+from gpuclust.kernels.cuda import settings
 from gpuclust.kernels.cuda.settings import SCREENS, least_centres
 from gpuclust.kernels.portable import nearby, search
 from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses
@@ -113,7 +114,7 @@ def add_seeds(side: Side, X: Array, weights: Array | None, seeds: Array, closest
 def draw_rows(side: Side, closest: Array, weights: Array | None, *_: Any) -> Result:
     """More chunks than a tile holds, and a set with no mass."""
     n, shares = CHUNK * (CHUNK + 40) - 9, side.xp.asarray(np.array([[0, 0.3, 0.95]] * 2))
-    closest, weights = _closest(side, closest, 2, n, 1), side.numbers(0, 2, weights, n)
+    closest, weights = _closest(side, closest, 2, n, 1), side.numbers(0, 3, weights, n)
     closest[1] = 0
     return [side.run(closest, weights, chunk_masses(closest, weights), shares)], 0
 
@@ -127,9 +128,10 @@ def move_rows(
 ) -> Result:
     n, rows = 2 * _ROWS, side.rows(X, 2 * _ROWS)
     ones = np.ones(rows.shape[1])
-    grid = side.xp.asarray(word_grid(ones, ones * 2.0**-63, 53, n))
+    grid = side.xp.asarray(word_grid(ones, ones * 2.0**-64, 53, n))
     labels = side.numbers(0, 3, old, 2, n), side.numbers(0, 3, new, 2, n)
-    return side.run(rows, side.numbers(0, 2, weights, n), *labels, 3, grid), 0
+    weights = side.put((side.random.random(n) + 1) / 2 * side.random.integers(2, size=n), weights)
+    return side.run(rows, weights, *labels, 3, grid), 0
 
 
 def scatter(side: Side, X: Array, weights: Array | None, labels: Array, centres: Array) -> Result:
@@ -175,15 +177,34 @@ def best_columns(
     count: int,
     frame: Frame | None = None,
 ) -> Result:
-    asking, asked = _points(side, queries, 20, metric), _points(side, columns, _ROWS, metric)
-    d, count = asked.rows.shape[1], min(count, _ROWS)
+    """Lists of one span of the columns and of many are joined by different code."""
+    job, spanned = (
+        (queries, columns, metric, min(count, _ROWS), frame),
+        settings.LEAST_SPAN * (settings.MOST_KEPT // settings.kept(count) + 1),
+    )
+    found = *_lists(side, *job, 20, _ROWS), *_lists(side, *job, 2, spanned)
+    return found, 0 if frame else _deciding(metric)
+
+
+def _lists(
+    side: Side,
+    queries: Points,
+    columns: Points,
+    metric: Metric,
+    count: int,
+    frame: Any,
+    q: int,
+    m: int,
+) -> Any:
+    asking, asked = _points(side, queries, q, metric), _points(side, columns, m, metric)
+    d = asked.rows.shape[1]
     if frame is None:
-        return side.run(asking, asked, metric, count), _deciding(metric)
+        return side.run(asking, asked, metric, count)
     index, floors = map(to_host, side.run(asking, asked, metric, count, side.frame(d)))
     left, right = (Points(*(f if f is None else to_host(f) for f in p)) for p in (asking, asked))
-    order, costs = search.best_columns(left, right, metric, _ROWS)
+    order, costs = search.best_columns(left, right, metric, m)
     listed = np.where(order[:, None] == index[..., None], costs[:, None], np.inf).min(axis=2)
-    return [floors <= costs[:, :count], listed <= floors + 1e-6 * (d + 8) * d], 0
+    return [floors <= costs[:, :count], listed <= floors + 1e-6 * (d + 8) * d]
 
 
 def best_nearby(
@@ -262,7 +283,15 @@ def submatrix(side: Side, _: Any, method: Linkage, clusters: Array) -> Result:
     return [side.run(_matrix(side), method, clusters)], 0
 
 
+def _list_of(queries: Points, *rest: Any) -> tuple[int, int]:
+    count = next(int(value) for value in rest if isinstance(value, int | np.integer))
+    return min(queries.rows.shape[1], WIDEST), settings.kept(min(count, 2 * settings.MOST_KEPT))
+
+
 # What else than its arguments' types decides how a kernel is compiled. By default, their width.
-VARIANTS: dict[str, Callable[..., Any]] = {"nearest_centre": _screen_of} | dict.fromkeys(
-    ("divide_sums", "headway", "draw_rows", "cheapest_edges"), lambda *_: None
-)
+VARIANTS: dict[str, Callable[..., Any]] = {
+    "nearest_centre": _screen_of,
+    "best_columns": _list_of,
+    "best_nearby": _list_of,
+    **{name: lambda *_: None for name in ("divide_sums", "headway", "draw_rows", "cheapest_edges")},
+}

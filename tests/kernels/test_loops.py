@@ -1,0 +1,67 @@
+"""Each SIMD step of a compiled loop does what its plain version says."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+from gpuclust.formulas.metrics import CITYBLOCK
+from gpuclust.kernels import loops, sequential
+from gpuclust.kernels.loops import blend, fill_tiles, find_rivals, lower_costs, squared_gap
+
+
+@pytest.fixture(params=["plain", "compiled"])
+def make(request):
+    return sequential if request.param == "compiled" else lambda function: function
+
+
+def _rivals(tiles, X, frame, centres, weights, labels, found):
+    fill_tiles(tiles, X, frame)
+    find_rivals(tiles, centres, weights, labels, found)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("n", "d", "k"), [(5, 1, 2), (70, 11, 13), (64, 130, 8)])
+def test_rivals_are_the_cheapest_other_centres(make, rng, n, d, k, weighted):
+    X, centres, tiles = rng.random((n, d)), rng.random((k, d), "float32"), loops.new_tiles(n, d)
+    places = len(tiles) * loops.LANES
+    totals, each = rng.random(k, "float32"), rng.random(places, "float32") if weighted else None
+    labels = rng.integers(-1, k, places, "int32")
+    found = np.empty(places, "float32"), np.empty(places, "int32"), np.empty(places, "float32")
+    make(_rivals)(tiles, X, (np.full(d, 0.25), 2.0), centres, (totals, each), labels, found)
+    squares, own = cdist(2 * X - 0.5, centres, "sqeuclidean"), labels[:n, None] == np.arange(k)
+    pulls = totals / (totals + each[:n, None]) if weighted else totals
+    costs = np.where(own, np.inf, squares * pulls)
+    assert_allclose(found[0][:n], np.where(own, squares, np.inf).min(axis=1), rtol=1e-4)
+    assert_array_equal(found[1][:n], costs.argmin(axis=1))
+    assert_allclose(found[2][:n], costs.min(axis=1), rtol=1e-4)
+
+
+def _blended_gap(x, y):
+    blend(x, 0.5, y, 2.0)
+    return squared_gap(x, y)
+
+
+def test_rows_blend_and_differ_in_float64(make, rng):
+    x, y = loops.padded(1, 11)[0], loops.padded(1, 11, "float32")[0]
+    x[:11], y[:11] = rng.random((2, 11))
+    assert make(_blended_gap)(x.copy(), y) == pytest.approx(((x / 2 + y) ** 2).sum(), rel=1e-14)
+
+
+def _lower(metric, columns, count, costs):
+    return lower_costs(metric, columns, count, costs)
+
+
+@pytest.mark.parametrize("count", [1, 32, 45])
+def test_costs_are_lowered_only_outside_the_tree(make, rng, count):
+    columns, costs = rng.integers(9, size=(3, 50 + loops.LANES)) / 2, np.full(50 + loops.LANES, 4.0)
+    expected = costs.copy()
+    expected[:count] = cdist(columns.T[:count], columns.T[count, None], "cityblock")[:, 0].clip(
+        0, 4
+    )
+    metric = loops.as_argument(CITYBLOCK) if make is sequential else CITYBLOCK
+    assert make(_lower)(metric, columns, count, costs) == (
+        expected[:count].argmin(),
+        expected.min(),
+    )
+    assert_array_equal(costs, expected)
