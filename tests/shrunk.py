@@ -4,7 +4,7 @@ from gpuclust.distance import candidates, neighbours, order
 from gpuclust.hierarchy import build, large, lists, members, rounds
 from gpuclust.kernels.portable import nearby
 
-ROUTES = ["chain", "matrix", "search", "search to the end", "windows"]
+ROUTES = ["few rows", "chain", "matrix", "search", "search to the end", "windows"]
 
 
 def prune_early(patch):
@@ -14,11 +14,12 @@ def prune_early(patch):
 
 
 def take_route(patch, route):
-    if route == "chain":
+    if route != "few rows":
+        patch.setattr(build, "FEW", {})
+    if route in ("few rows", "chain"):
         return
     patch.setattr(rounds, "CHAIN_ROWS", 6)
     patch.setattr(build, "PRIM_ROWS", 6)
-    patch.setattr(build, "PRIM_CELLS", 6)
     patch.setattr(rounds, "WINDOW", 12)
     patch.setattr(rounds, "_WINDOW_BELOW", 9 if route == "windows" else 0)
     patch.setattr(lists, "_LENGTHS", (3, 3))

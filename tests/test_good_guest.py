@@ -109,7 +109,7 @@ def test_ctrl_c_starts_no_further_task():
 
 def test_progress_is_drawn_only_when_asked_for(rng, monkeypatch, capsys):
     monkeypatch.setattr(progress, "_DELAY", 0)
-    X = rng.normal(size=(1500, 2))
+    X = rng.normal(size=(6000, 2))
     gpuclust.linkage(X)
     assert capsys.readouterr().err == ""
     with gpuclust.config(progress=True):

@@ -15,7 +15,7 @@ from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy import rounds
 from gpuclust.hierarchy.centroids import CentroidStore
-from gpuclust.hierarchy.chain import chain
+from gpuclust.hierarchy.chain import chain, ward_chain
 from gpuclust.hierarchy.duplicates import collapse
 from gpuclust.hierarchy.lists import list_length
 from gpuclust.hierarchy.members import MemberStore
@@ -28,7 +28,8 @@ from gpuclust.kernels import compiles_loops
 from gpuclust.kernels.records import Points
 
 PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
-PRIM_CELLS = 50_000  # rows that stay in cache are quicker compared afresh than stored or searched
+# For `_merges_of_few`: the most columns; the fewest that a row counts as; the most cells.
+FEW = {"single": (32, 11, 50_000), "ward": (5, 2, 9000)}
 SEARCH_FROM = 3000  # rows; below, a matrix from the start is faster than lists of members
 
 
@@ -37,8 +38,8 @@ def merges_of_rows(
 ) -> Merges:
     """All merges of prepared float64 rows, with their heights."""
     xp, n = namespace(X), len(X)
-    if method.name == "single" and _suits_prim(n, X.shape[1]):
-        return prim_of_rows(to_host(X), metric)
+    if (few := _merges_of_few(X, weights, method, metric)) is not None:
+        return few
     if n <= rounds.chain_rows(rounds.CHAIN_ROWS):
         return _merges_of_matrix(_distances(X, method, metric), weights, method)
     weights, names, found = xp.ones(n) if weights is None else weights, xp.arange(n), []
@@ -56,8 +57,19 @@ def merges_of_rows(
     return in_sequence([*found, merges.named(to_host(names))])
 
 
-def _suits_prim(n: int, d: int) -> bool:
-    return n * max(d, 11) <= PRIM_CELLS and d <= 32 and compiles_loops()
+def _merges_of_few(
+    X: Array, weights: Array | None, method: Linkage, metric: Metric
+) -> Merges | None:
+    """Rows that stay in cache are quicker compared afresh, on the host, than stored or searched."""
+    n, d = X.shape
+    most_columns, least_columns, cells = FEW.get(method.name, (0, 0, 0))
+    if d > most_columns or n * max(d, least_columns) > cells or not compiles_loops():
+        return None
+    if method.name == "single":
+        return prim_of_rows(to_host(X), metric)
+    merges = ward_chain(to_host(X), np.ones(n) if weights is None else to_host(weights).copy())
+    make_monotonic(merges, n)
+    return merges._replace(cost=np.sqrt(merges.cost))
 
 
 def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage) -> Merges:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.dispatch import compiles_loops
 from gpuclust.kernels.portable.terms import ranks
@@ -56,6 +57,20 @@ def lower_costs(
     return first_least(costs[:count])
 
 
+def cheapest_centroid(table: np.ndarray, own: int, count: int) -> tuple[int, float]:
+    """The first of `count` centroids that is cheapest for Ward to merge with `own`, and that cost.
+
+    The lines of `table` are d coordinates, d offsets to add to them, and the lightness. It has
+    `LANES` spare places, which lie infinitely far away.
+    """
+    d, gaps = len(table) // 2, table[:-1, :count] - table[:-1, own, None]
+    costs = centroid_cost(
+        ((gaps[:d] + gaps[d:]) ** 2).sum(axis=0), 0, 0, table[-1, :count], table[-1, own]
+    )
+    costs[own] = np.inf
+    return first_least(costs)
+
+
 def new_tiles(n: int, d: int) -> np.ndarray:
     """Room for n rows as float32 tiles, (tiles, d, LANES)."""
     return _empty((-(-n // LANES), d, LANES), "float32")
@@ -91,4 +106,6 @@ def find_rivals(
 
 
 if _steps:
-    _steps.compile_as_steps(first_least, squared_gap, blend, lower_costs, fill_tiles, find_rivals)
+    _steps.compile_as_steps(
+        first_least, squared_gap, blend, lower_costs, cheapest_centroid, fill_tiles, find_rivals
+    )

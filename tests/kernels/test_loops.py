@@ -7,7 +7,14 @@ from scipy.spatial.distance import cdist
 
 from gpuclust.formulas.metrics import CITYBLOCK
 from gpuclust.kernels import loops, sequential
-from gpuclust.kernels.loops import blend, fill_tiles, find_rivals, lower_costs, squared_gap
+from gpuclust.kernels.loops import (
+    blend,
+    cheapest_centroid,
+    fill_tiles,
+    find_rivals,
+    lower_costs,
+    squared_gap,
+)
 
 
 @pytest.fixture(params=["plain", "compiled"])
@@ -65,3 +72,19 @@ def test_costs_are_lowered_only_outside_the_tree(make, rng, count):
         expected.min(),
     )
     assert_array_equal(costs, expected)
+
+
+def _cheapest(table, own, count):
+    return cheapest_centroid(table, own, count)
+
+
+def test_the_cheapest_centroid_is_wards(make, rng):
+    table = rng.random((5, 45 + loops.LANES))
+    table[0, 45:] = table[0, 3] = np.inf
+    centroids, weights = (table[:2] + table[2:4]).T, 0.5 / table[4]
+    for own in (0, 33, 44):
+        squares = ((centroids - centroids[own]) ** 2).sum(axis=1)
+        costs = 2 * squares * weights * weights[own] / (weights + weights[own])
+        assert make(_cheapest)(table, own, 45) == pytest.approx(
+            (costs.argsort()[1], np.sort(costs)[1])
+        )

@@ -78,7 +78,9 @@ def loop(function: Callable[..., Any], callees: dict[str, Any] | None = None) ->
     `callees` are compiled loops that stand in for its globals of those names.
     """
     if callees:
-        function = FunctionType(function.__code__, function.__globals__ | callees)
+        function = FunctionType(
+            function.__code__, function.__globals__ | callees, closure=function.__closure__
+        )
     options = {"error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(function, nogil=True, _nrt=False, **options)
     dispatcher._cache = _DiskCache(function, (callees or {}).values())

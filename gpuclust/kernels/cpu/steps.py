@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.distances import metric_token as metric_token
@@ -49,10 +50,20 @@ def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
     ops.fold(0, x.shape[0], _WIDTH, [], some_columns)
 
 
+def _first_cheapest(count: Value, costs_at: Callable[[Value], Value]) -> Any:
+    def some_rows(at: Value, state: list[Value]) -> list[Value]:
+        cost = costs_at(at)
+        return [ops.minimum(cost, state[0]), ops.where(cost < state[0], at, state[1])]
+
+    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(0, I32, _ROWS)]
+    best, at = ops.fold(0, count, _ROWS, state, some_rows)
+    return least_lane(best, at, count)
+
+
 def lower_costs(metric: Specialised, columns: Memory, count: Value, costs: Memory) -> Any:
     formula = metric.formula
 
-    def some_rows(at: Value, state: list[Value]) -> list[Value]:
+    def lowered(at: Value) -> Value:
         def column(j: Value, total: list[Value]) -> list[Value]:
             x = columns.load((j, at), _ROWS)
             term = formula.term(ops, x, ops.cast(columns[j, count], F64, _ROWS), metric.p)
@@ -61,12 +72,25 @@ def lower_costs(metric: Specialised, columns: Memory, count: Value, costs: Memor
         (total,) = ops.fold(0, columns.shape[0], 1, [ops.cast(0, F64, _ROWS)], column)
         live, old = first_lanes(count - at, _ROWS), costs.load(at, _ROWS)
         cost = costs[at] = ops.where(live, ops.minimum(formula.rank(ops, total), old), old)
-        cheaper = (cost < state[0]) & live
-        return [ops.where(cheaper, cost, state[0]), ops.where(cheaper, at, state[1])]
+        return ops.where(live, cost, np.inf)
 
-    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(0, I32, _ROWS)]
-    best, at = ops.fold(0, count, _ROWS, state, some_rows)
-    return least_lane(best, at, count)
+    return _first_cheapest(count, lowered)
+
+
+def cheapest_centroid(table: Memory, own: Value, count: Value) -> Any:
+    d = table.shape[0] // 2
+
+    def costs(at: Value) -> Value:
+        def column(j: Value, total: list[Value]) -> list[Value]:
+            row, offset = (table.load((i, at), _ROWS) - table[i, own] for i in (j, d + j))
+            with ops.fused():
+                return [total[0] + (row + offset) * (row + offset)]
+
+        (total,) = ops.fold(0, d, 1, [ops.cast(0, F64, _ROWS)], column)
+        cost = centroid_cost(total, 0, 0, table.load((2 * d, at), _ROWS), table[2 * d, own])
+        return ops.where(ops.lane_numbers(_ROWS) == own - at, np.inf, cost)
+
+    return _first_cheapest(count, costs)
 
 
 def fill_tiles(tiles: Memory, X: Memory, frame: Any) -> None:

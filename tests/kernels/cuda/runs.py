@@ -115,6 +115,6 @@ def tree(X, method, metric):
 
     with (
         patch.multiple(rounds, CHAIN_ROWS=8, WINDOW=8),
-        patch.multiple(build, SEARCH_FROM=8, PRIM_CELLS=8),
+        patch.multiple(build, SEARCH_FROM=8, FEW={}),
     ):
         return gpuclust.linkage(X, method, metric)
