@@ -17,21 +17,21 @@ from gpuclust.kernels.loops import LANES, as_argument, first_least, lower_costs,
 def prim_of_rows(X: np.ndarray, metric: Metric) -> Merges:
     """With no matrix: the rows outside the tree are kept together, and compared as needed."""
     n, d = X.shape
-    table, order = padded(d + 1, n + LANES), np.arange(n)
-    table[:d, :n], table[d] = X.T, np.inf
-    _prim_of_rows(as_argument(metric), table, order)
-    order, ranks = order[::-1].copy(), table[d, : n - 1][::-1].copy()
+    table, names = padded(d + 1, n + LANES), np.arange(n - 1, -1 - LANES, -1, dtype="int32")
+    table[:d, :n], table[d] = X[::-1].T, np.inf
+    _prim_of_rows(as_argument(metric), table, names, names[:n].copy())
+    order, ranks = names[:n][::-1].astype("int64"), table[d, : n - 1][::-1].copy()
     return Merges(order[:-1], order[1:], metric.finish(np, ranks, d, metric.power))
 
 
 @sequential
-def _prim_of_rows(metric: Any, table: Any, order: Any) -> None:
-    """The tree grows from the end. The table's last line is the costs."""
-    for count in range(len(order) - 1, 0, -1):
-        place, _ = lower_costs(metric, table[:-1], count, table[-1])
+def _prim_of_rows(metric: Any, table: Any, names: Any, places: Any) -> None:
+    """The tree grows from the end, where row 0 lies."""
+    for count in range(len(places) - 1, 0, -1):
+        place, last = places[lower_costs(metric, table, names, count)], count - 1
         for j in range(len(table)):
-            table[j, place], table[j, count - 1] = table[j, count - 1], table[j, place]
-        order[place], order[count - 1] = order[count - 1], order[place]
+            table[j, place], table[j, last] = table[j, last], table[j, place]
+        places[names[last]], names[place], names[last] = place, names[last], names[place]
 
 
 def prim_of_matrix(values: np.ndarray) -> Merges:

@@ -46,15 +46,15 @@ def as_argument(metric: Metric) -> Any:
     return _steps.metric_token(metric) if _steps else metric
 
 
-def lower_costs(
-    metric: Any, columns: np.ndarray, count: int, costs: np.ndarray
-) -> tuple[int, float]:
-    """Lower the first `count` costs to their rows' ranks with row `count`, and give `first_least`.
+def lower_costs(metric: Any, table: np.ndarray, names: np.ndarray, count: int) -> int:
+    """Lower the first `count` costs to their rows' ranks with row `count`, and name the cheapest.
 
-    `columns` holds the rows transposed. It and `costs` have `LANES` spare places.
+    The lines of `table` are the rows' coordinates and then their costs. Ties go to the lowest of
+    the int32 `names`. Both arrays have `LANES` spare places.
     """
-    costs[:count] = np.minimum(costs[:count], ranks(columns.T[:count], columns.T[count], metric))
-    return first_least(costs[:count])
+    rows, costs = table[:-1].T, table[-1, :count]
+    np.minimum(costs, ranks(rows[:count], rows[count], metric), out=costs)
+    return int(names[:count][costs == costs.min()].min())
 
 
 def cheapest_centroid(table: np.ndarray, own: int, count: int) -> tuple[int, float]:

@@ -173,3 +173,8 @@ def test_a_far_outlier_does_not_blur_the_other_centroids(rng, monkeypatch):
     monkeypatch.setattr(centroids.CentroidStore, "search", spy)
     assert_same_tree(linkage(X, "ward"), hierarchy.linkage(X, "ward"))
     assert max(efforts) <= 2
+
+
+def test_single_linkage_of_few_rows_breaks_ties_as_scipy_does(rng):
+    X = rng.integers(6, size=(200, 3))
+    assert_same_tree(linkage(X), hierarchy.linkage(X))

@@ -55,23 +55,22 @@ def test_rows_blend_and_differ_in_float64(make, rng):
     assert make(_blended_gap)(x.copy(), y) == pytest.approx(((x / 2 + y) ** 2).sum(), rel=1e-14)
 
 
-def _lower(metric, columns, count, costs):
-    return lower_costs(metric, columns, count, costs)
+def _lower(metric, table, names, count):
+    return lower_costs(metric, table, names, count)
 
 
 @pytest.mark.parametrize("count", [1, 32, 45])
 def test_costs_are_lowered_only_outside_the_tree(make, rng, count):
-    columns, costs = rng.integers(9, size=(3, 50 + loops.LANES)) / 2, np.full(50 + loops.LANES, 4.0)
-    expected = costs.copy()
-    expected[:count] = cdist(columns.T[:count], columns.T[count, None], "cityblock")[:, 0].clip(
-        0, 4
-    )
+    table = rng.integers(3, size=(3, 50 + loops.LANES)) / 2
+    names, table[-1] = rng.permutation(table.shape[1]).astype("int32"), 1
+    rows, expected = table[:-1].T, table[-1].copy()
+    expected[:count] = cdist(rows[:count], rows[count, None], "cityblock")[:, 0].clip(0, 1)
     metric = loops.as_argument(CITYBLOCK) if make is sequential else CITYBLOCK
-    assert make(_lower)(metric, columns, count, costs) == (
-        expected[:count].argmin(),
-        expected.min(),
+    assert (
+        make(_lower)(metric, table, names, count)
+        == min(zip(expected[:count], names[:count], strict=True))[1]
     )
-    assert_array_equal(costs, expected)
+    assert_array_equal(table[-1], expected)
 
 
 def _cheapest(table, own, count):

@@ -19,6 +19,7 @@ from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F32, F64, I32, Value
 
 _WIDTH = 8
+_NO_NAME = 2**31 - 1
 _ROWS = LANES32  # in float64, enough independent sums to hide their latency
 
 
@@ -50,37 +51,30 @@ def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
     ops.fold(0, x.shape[0], _WIDTH, [], some_columns)
 
 
-def _first_cheapest(count: Value, costs_at: Callable[[Value], Value]) -> Any:
+def lower_costs(metric: Specialised, table: Memory, names: Memory, count: Value) -> Value:
+    formula, d = metric.formula, table.shape[0] - 1
+
     def some_rows(at: Value, state: list[Value]) -> list[Value]:
-        cost = costs_at(at)
-        return [ops.minimum(cost, state[0]), ops.where(cost < state[0], at, state[1])]
-
-    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(0, I32, _ROWS)]
-    best, at = ops.fold(0, count, _ROWS, state, some_rows)
-    return least_lane(best, at, count)
-
-
-def lower_costs(metric: Specialised, columns: Memory, count: Value, costs: Memory) -> Any:
-    formula = metric.formula
-
-    def lowered(at: Value) -> Value:
         def column(j: Value, total: list[Value]) -> list[Value]:
-            x = columns.load((j, at), _ROWS)
-            term = formula.term(ops, x, ops.cast(columns[j, count], F64, _ROWS), metric.p)
-            return [formula.combine(ops, total[0], term)]
+            x, y = table.load((j, at), _ROWS), ops.cast(table[j, count], F64, _ROWS)
+            return [formula.combine(ops, total[0], formula.term(ops, x, y, metric.p))]
 
-        (total,) = ops.fold(0, columns.shape[0], 1, [ops.cast(0, F64, _ROWS)], column)
-        live, old = first_lanes(count - at, _ROWS), costs.load(at, _ROWS)
-        cost = costs[at] = ops.where(live, ops.minimum(formula.rank(ops, total), old), old)
-        return ops.where(live, cost, np.inf)
+        (total,) = ops.fold(0, d, 1, [ops.cast(0, F64, _ROWS)], column)
+        live, old = first_lanes(count - at, _ROWS), table.load((d, at), _ROWS)
+        cost = table[d, at] = ops.where(live, ops.minimum(formula.rank(ops, total), old), old)
+        name = names.load(at, _ROWS)
+        better = live & ((cost < state[0]) | ((cost == state[0]) & (name < state[1])))
+        return [ops.where(better, cost, state[0]), ops.where(better, name, state[1])]
 
-    return _first_cheapest(count, lowered)
+    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(_NO_NAME, I32, _ROWS)]
+    best, name = ops.fold(0, count, _ROWS, state, some_rows)
+    return ops.across(ops.minimum, ops.where(best == ops.across(ops.minimum, best), name, _NO_NAME))
 
 
 def cheapest_centroid(table: Memory, own: Value, count: Value) -> Any:
     d = table.shape[0] // 2
 
-    def costs(at: Value) -> Value:
+    def some_rows(at: Value, state: list[Value]) -> list[Value]:
         def column(j: Value, total: list[Value]) -> list[Value]:
             row, offset = (table.load((i, at), _ROWS) - table[i, own] for i in (j, d + j))
             with ops.fused():
@@ -88,9 +82,12 @@ def cheapest_centroid(table: Memory, own: Value, count: Value) -> Any:
 
         (total,) = ops.fold(0, d, 1, [ops.cast(0, F64, _ROWS)], column)
         cost = centroid_cost(total, 0, 0, table.load((2 * d, at), _ROWS), table[2 * d, own])
-        return ops.where(ops.lane_numbers(_ROWS) == own - at, np.inf, cost)
+        cost = ops.where(ops.lane_numbers(_ROWS) == own - at, np.inf, cost)
+        return [ops.minimum(cost, state[0]), ops.where(cost < state[0], at, state[1])]
 
-    return _first_cheapest(count, costs)
+    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(0, I32, _ROWS)]
+    best, at = ops.fold(0, count, _ROWS, state, some_rows)
+    return least_lane(best, at, count)
 
 
 def fill_tiles(tiles: Memory, X: Memory, frame: Any) -> None:
