@@ -23,7 +23,7 @@ from gpuclust.data.sources import Block, Place, RowSource, by_block, centres_dty
 T = TypeVar("T")
 
 _GATHERED = 64  # results fetched at once
-_PACKED_SHARE = 0.3  # of the workers' memory: rows below this may have a packed copy too
+_USABLE_SHARE = 0.6  # of the workers' memory, for the rows and any copies of them
 
 _held: dict[tuple[str, int], tuple[int, Block]] = {}  # on a worker: steps done, and their state
 
@@ -67,10 +67,15 @@ class ClusterSource(RowSource):
         }
         self.xp, self.shape, self.weights = np, (n, int(array.shape[1])), None
         self.dtype = centres_dtype(array.dtype)
-        self.resident = n * array.shape[1] * array.itemsize <= _PACKED_SHARE * _memory_of(client)
+        stored = n * array.shape[1] * array.itemsize
+        self._room = _USABLE_SHARE * _memory_of(client) - stored
+        self.resident = self.has_room(stored)
         self._log: list[_Call] = []
         self._waiting: list[_Call] = []
         self._done = 0
+
+    def has_room(self, nbytes: int) -> bool:
+        return nbytes <= self._room
 
     def each(self, step: Callable[..., None], *args: Any) -> None:
         self._waiting.append(_Call(step, args))  # goes with the next step, to save a round trip

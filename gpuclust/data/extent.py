@@ -10,7 +10,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, Namespace, to_host
 from gpuclust.data.checks import refuse_non_finite
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.portable.sparse import SparseRows
+from gpuclust.kernels.portable.sparse_rows import SparseRows
 from gpuclust.kernels.portable.sums import join_surveys
 
 _DECADES = 280  # of float64's 308, leaving room to sum over rows and columns

@@ -18,7 +18,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace, to_host
 from gpuclust.data.copying import gathered, widened
 from gpuclust.data.extent import Extent, extent_of, joined
-from gpuclust.kernels.portable.sparse import SparseRows
+from gpuclust.kernels.portable.sparse_rows import SparseRows
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -108,9 +108,13 @@ class RowSource(ABC):
             done += len(part)
         return whole
 
+    def has_room(self, nbytes: int) -> bool:
+        """Whether this much more fits where the blocks are."""
+        return memory.is_free(self.xp, nbytes)
+
     def converted(self, convert: Convert) -> "RowSource":
         """This source, with `convert` making its rows float64 ones."""
-        keep = self.resident and memory.is_free(self.xp, 16 * prod(self.shape))
+        keep = self.resident and self.has_room(16 * prod(self.shape))
         return _Converted(self, convert, np.dtype("float64"), keep)
 
     def widened(self) -> "RowSource":

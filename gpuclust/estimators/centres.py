@@ -1,8 +1,9 @@
 """What `KMeans` and `MiniBatchKMeans` share."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from numbers import Real
 from os import PathLike
@@ -46,10 +47,27 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     metric: str
     cluster_centers_: Any
 
+    @abstractmethod
+    def _passes(self) -> int:
+        """Check the parameters, and say about how often a fit will read the rows."""
+
+    @abstractmethod
+    def _fit_rows(self, X: Any, source: RowSource, scale: float) -> None:
+        """Fit X, which is open as `source`, with weights that were divided by `scale`."""
+
+    def _fitting(
+        self, X: Any, sample_weight: Any
+    ) -> AbstractContextManager[tuple[RowSource, float]]:
+        return self._opened(X, sample_weight, self._passes(), reset=True)
+
+    @beside_the_data
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`."""
-        X = recognised(X)
-        return self.fit(X, sample_weight=sample_weight).transform(X)
+        if isinstance(X := recognised(X), DaskRows):
+            return self.fit(X, sample_weight=sample_weight).transform(X)
+        with self._fitting(X, sample_weight) as (source, scale):
+            self._fit_rows(X, source, scale)
+            return like(all_distances(source, self._centres(), self.metric), X)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, and return the labels."""
@@ -140,7 +158,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
                 message = (
                     f"Explicit initial center position passed: one run, not n_init={restarts}."
                 )
-                warnings.warn(message, RuntimeWarning, stacklevel=4)
+                warnings.warn(message, RuntimeWarning, stacklevel=5)
             init, restarts, refine = _given_seeds(init, source, k)[None], 1, False
         return Job((k,), init, restarts, max_iter, float(self.tol), random, refine, self.metric)
 

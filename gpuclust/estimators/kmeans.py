@@ -11,6 +11,7 @@ from gpuclust.backend.arrays import like
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.opening import opened, recognised
+from gpuclust.data.sources import RowSource
 from gpuclust.estimators.centres import CentreModel, check_enough_rows
 from gpuclust.kmeans.fit import TYPICAL_ITERATIONS, fit
 from gpuclust.kmeans.lloyd import Step
@@ -96,25 +97,38 @@ class KMeans(CentreModel):
     @beside_the_data
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
         """Cluster the rows of X. A row of weight 0 is labelled but has no influence."""
-        plain = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) != "auto"
-        X, passes = recognised(X), TYPICAL_ITERATIONS * self._restarts(when_random=10)
-        with self._opened(X, sample_weight, passes, reset=True) as (source, scale):
-            job = self._job(X, source, check_count("max_iter", self.max_iter), when_random=10)
-            job = replace(job, refine=False) if plain else job
-            (result,) = fit(source, job, _print_step if self.verbose else None)
-            self.cluster_centers_ = like(result.best.centres.astype(source.dtype), X)
-            self._record(result, X, source, scale)
-            self.restart_inertias_ = like(result.inertias * scale, X)
-            self.n_iter_, self.converged_ = result.best.iterations, result.best.converged
-            if (found := int((result.best.sums.counts > 0).sum())) < self.n_clusters:
-                what = "directions" if self.metric == "cosine" else "rows"
-                warnings.warn(
-                    f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                    f"({self.n_clusters}): X has only {found} distinct {what}.",
-                    ConvergenceWarning,
-                    stacklevel=3,
-                )
+        with self._fitting(X := recognised(X), sample_weight) as (source, scale):
+            self._fit_rows(X, source, scale)
         return self
+
+    def _passes(self) -> int:
+        check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan"))
+        return TYPICAL_ITERATIONS * self._restarts(when_random=10)
+
+    def _fit_rows(self, X: Any, source: RowSource, scale: float) -> None:
+        job = self._job(X, source, check_count("max_iter", self.max_iter), when_random=10)
+        job = job if self.algorithm == "auto" else replace(job, refine=False)
+        (result,) = fit(source, job, _print_step if self.verbose else None)
+        self.cluster_centers_ = like(result.best.centres.astype(source.dtype), X)
+        self._record(result, X, source, scale)
+        self.restart_inertias_ = like(result.inertias * scale, X)
+        self.n_iter_, self.converged_ = result.best.iterations, result.best.converged
+        if (found := int((result.best.sums.counts > 0).sum())) < self.n_clusters:
+            what = "directions" if self.metric == "cosine" else "rows"
+            warnings.warn(
+                f"Number of distinct clusters ({found}) found smaller than n_clusters "
+                f"({self.n_clusters}): X has only {found} distinct {what}.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+
+def fitted_from(centres: Any, X: Any, source: RowSource, backend: str) -> KMeans:
+    """`KMeans` from these seeds, of an X that is open already."""
+    model = KMeans(len(centres), init=centres, n_init=1, backend=backend)
+    model._check_columns(X, source.shape[1], reset=True)
+    model._fit_rows(X, source, 1.0)
+    return model
 
 
 def _print_step(step: Step) -> None:

@@ -95,14 +95,20 @@ class MiniBatchKMeans(CentreModel):
     @beside_the_data
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
         """Find centres for the rows of X."""
-        X, budget = recognised(X), self._budget()
-        with self._opened(X, sample_weight, passes=3, reset=True) as (source, scale):
-            job = self._job(X, source, 1, when_random=3)
-            space = Space(source, self.metric, None if isinstance(job.init, str) else job.init)
-            averages = minibatch(space, job, budget)
-            self.n_steps_, self.n_iter_ = 0, ceil(averages.rows / source.shape[0])
-            self._keep(averages, space, X, source, scale)
+        with self._fitting(X := recognised(X), sample_weight) as (source, scale):
+            self._fit_rows(X, source, scale)
         return self
+
+    def _passes(self) -> int:
+        self._budget()
+        return 3
+
+    def _fit_rows(self, X: Any, source: RowSource, scale: float) -> None:
+        job = self._job(X, source, 1, when_random=3)
+        space = Space(source, self.metric, None if isinstance(job.init, str) else job.init)
+        averages = minibatch(space, job, self._budget())
+        self.n_steps_, self.n_iter_ = 0, ceil(averages.rows / source.shape[0])
+        self._keep(averages, space, X, source, scale)
 
     @beside_the_data
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":

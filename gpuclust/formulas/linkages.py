@@ -17,7 +17,7 @@ TIE = 1e-13
 class Linkage:
     name: str
     update: Callable[..., Any]
-    squared: bool = False  # whether it works on squared distances
+    ward: bool = False  # Ward's alone works on squared distances, and can work from centroids
     pool: Callable[[Any, Any, Any], Any] | None = None  # (ops, x, y): joins members' distances
     averages: bool = False  # whether those are first multiplied by the members' shares of weight
 
@@ -49,7 +49,7 @@ LINKAGES = {
         Linkage("complete", _complete, pool=lambda ops, x, y: ops.maximum(x, y)),
         Linkage("average", _average, pool=lambda ops, x, y: x + y, averages=True),
         Linkage("weighted", _weighted),
-        Linkage("ward", _ward, squared=True),
+        Linkage("ward", _ward, ward=True),
     )
 }
 

@@ -48,7 +48,7 @@ def merges_of_rows(
         X, found = X[names], [equal]
     if len(X) == 1:
         return in_sequence(found)
-    closed_form = method.squared or (method.averages and metric.linear)
+    closed_form = method.ward or (method.averages and metric.linear)
     small = len(X) < SEARCH_FROM and memory.fits(xp, 8 * len(X) ** 2)
     if method.name == "single" or closed_form or (method.pool and not small):
         merges = _merges_by_search(X, weights, method, metric, extent, closed_form)
@@ -65,6 +65,8 @@ def _merges_of_few(
     most_columns, least_columns, cells = FEW.get(method.name, (0, 0, 0))
     if d > most_columns or n * max(d, least_columns) > cells or not compiles_loops():
         return None
+    if metric.name == "minkowski":  # its powers would hold one thread, and Ctrl-C, for seconds
+        return None
     if method.name == "single":
         return prim_of_rows(to_host(X), metric)
     merges = ward_chain(to_host(X), np.ones(n) if weights is None else to_host(weights).copy())
@@ -76,7 +78,7 @@ def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage
     """All merges of n rows with these condensed distances, with their heights."""
     values = _new_matrix(namespace(y), n)
     kernels.expand(y, values)
-    if method.squared:
+    if method.ward:
         values.reshape(-1)[:: n + 1] = 0
         values *= values
     return _merges_of_matrix(values, weights, method)
@@ -101,13 +103,13 @@ def _new_matrix(xp: Namespace, n: int) -> Array:
 
 def _distances(X: Array, method: Linkage, metric: Metric) -> Array:
     values, rows = _new_matrix(namespace(X), len(X)), X[None]
-    kernels.fill(rows, rows, SQEUCLIDEAN if method.squared else metric, values[None])
+    kernels.fill(rows, rows, SQEUCLIDEAN if method.ward else metric, values[None])
     return values
 
 
 def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> Merges:
     xp, n = namespace(values), len(values)
-    if method.squared and weights is not None:
+    if method.ward and weights is not None:
         lightness = ward_lightness(weights)
         for tile in memory.tiles(xp, 24 * n, n):
             values[tile] = centroid_cost(values[tile], 0, 0, lightness[tile, None], lightness)
@@ -125,7 +127,7 @@ def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> 
                 merges = _edges(spanning_tree(xp, n, 1, searching_matrix(store), advance))
             else:
                 merges = _rounds(store, advance)
-    return merges._replace(cost=np.sqrt(merges.cost)) if method.squared else merges
+    return merges._replace(cost=np.sqrt(merges.cost)) if method.ward else merges
 
 
 def _merges_by_search(

@@ -86,7 +86,7 @@ def linkage(
                 (rows,), extent = prepared([data], found, xp)
                 merges = merges_of_rows(rows, weights, LINKAGES[method], found, extent)
         Z = linkage_matrix(merges)
-        if LINKAGES[method].squared and scale != 1:
+        if LINKAGES[method].ward and scale != 1:
             Z[:, 2] *= sqrt(scale)
     return scipy_tree("optimal_leaf_ordering", Z, to_host(data)) if optimal_ordering else Z
 

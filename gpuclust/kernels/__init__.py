@@ -22,7 +22,6 @@ from gpuclust.kernels.portable import (
     sparse,
     sums,
 )
-from gpuclust.kernels.portable.sparse import or_sparse
 
 fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)
@@ -37,16 +36,16 @@ own_squares = sparse.own_squares
 all_squares = sparse.all_squares
 
 pack = dispatched(centres.pack)
-nearest_centre = or_sparse(dispatched(centres.nearest_centre), sparse.nearest_centre)
-seed_costs = or_sparse(dispatched(seeds.seed_costs), sparse.seed_costs)
-add_seeds = or_sparse(dispatched(seeds.add_seeds), sparse.add_seeds)
+nearest_centre = dispatched(centres.nearest_centre, sparse.nearest_centre)
+seed_costs = dispatched(seeds.seed_costs, sparse.seed_costs)
+add_seeds = dispatched(seeds.add_seeds, sparse.add_seeds)
 draw_rows = dispatched(seeds.draw_rows)
 divide_sums = dispatched(means.divide_sums)
 headway = dispatched(means.headway)
 
-survey = or_sparse(dispatched(sums.survey), sparse.survey)
-move_rows = or_sparse(dispatched(sums.move_rows), sparse.move_rows)
-scatter = or_sparse(dispatched(sums.scatter), sparse.scatter)
+survey = dispatched(sums.survey, sparse.survey)
+move_rows = dispatched(sums.move_rows, sparse.move_rows)
+scatter = dispatched(sums.scatter, sparse.scatter)
 
 expand = dispatched(matrix.expand)
 row_minima = dispatched(matrix.row_minima)

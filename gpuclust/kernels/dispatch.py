@@ -49,13 +49,18 @@ def fallbacks() -> dict[str, str]:
     return {name: _one_line(kernel.fault) for name, kernel in family.items() if kernel.fault}
 
 
-def dispatched(portable: F) -> F:
-    """Make a kernel that runs the tuned version for its first argument's side, if there is one."""
+def dispatched(portable: F, sparse: Callable[..., Any] | None = None) -> F:
+    """Make a kernel that runs the tuned version for its first argument's side, if there is one.
+
+    With a `sparse` version, that argument may be sparse rows too.
+    """
 
     name = portable.__name__
 
     @wraps(portable)
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
+        if sparse is not None and not hasattr(first, "ndim"):
+            return sparse(first, *args, **options)
         on_gpu = type(first) is not np.ndarray and _is_on_gpu(first)
         chosen = tuned_kernels(on_gpu)[0].get(name, portable)
         try:

@@ -14,7 +14,7 @@ _steps = import_module("gpuclust.kernels.cpu.steps") if compiles_loops() else No
 
 LANES: int = _steps.LANES32 if _steps else 32  # rows in a tile
 _empty = _steps.aligned if _steps else np.empty
-_WIDTH = 8  # columns in a step
+_WIDTH: int = _steps.WIDTH if _steps else 1  # columns in a step
 
 
 def first_least(values: np.ndarray) -> tuple[int, float]:

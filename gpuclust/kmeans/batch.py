@@ -1,5 +1,7 @@
 """Several sets of centres over one row source, with labels and sums that match them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gpuclust import kernels
@@ -75,6 +77,15 @@ class Batch:
             _retire, space.geometry, space.geometry.compared(centres), places, names
         )
         return to_host(within) * space.geometry.cost
+
+
+def stacked(space: Space, sets: Sequence[Array]) -> tuple[Array, np.ndarray]:
+    """Sets of centres as the array and sizes of a `Batch`."""
+    sizes = np.array([len(centres) for centres in sets])
+    padded = space.xp.zeros((len(sets), int(sizes.max()), space.source.shape[1]))
+    for s, centres in enumerate(sets):
+        padded[s, : len(centres)] = centres
+    return padded, sizes
 
 
 @overwrites

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, add_by_label, all_to_host, places_of_least
+from gpuclust.backend.arrays import Array, all_to_host
+from gpuclust.backend.by_label import add_by_label, places_of_least
 from gpuclust.kernels import sequential
 from gpuclust.kmeans.lloyd import Pace
 from gpuclust.kmeans.sample import Sample, Trial, rising

@@ -14,10 +14,9 @@ from gpuclust.backend.settings import settings
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans import seeding
-from gpuclust.kmeans.batch import Batch
+from gpuclust.kmeans.batch import Batch, stacked
 from gpuclust.kmeans.lloyd import Outcome, Pace, Step, lloyd
-from gpuclust.kmeans.refine import SAMPLE_ROWS, refined
-from gpuclust.kmeans.sample import stacked
+from gpuclust.kmeans.refine import refined, sample_rows
 from gpuclust.kmeans.space import Geometry, Space
 
 MAX_ITER = 300  # by default, as in scikit-learn
@@ -121,7 +120,7 @@ def _starts(space: Space, job: Job, sizes: np.ndarray) -> Iterator[tuple[np.ndar
     n, most = space.source.shape[0], None
     if not space.source.resident and settings().memory_limit is None:
         most = _STREAMED_STATE
-    seeded = (min(n, SAMPLE_ROWS), None) if job.refine else (n, most)
+    seeded = (min(n, sample_rows(max(job.ks))), None) if job.refine else (n, most)
     for names in _batches(space, sizes, *seeded):
         seeds, parts = _seeds(space, job, names), _batches(space, sizes[names], n, most)
         for part in parts:

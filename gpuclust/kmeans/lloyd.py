@@ -9,7 +9,7 @@ from gpuclust.backend.arrays import Array
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.sums import Sums
 
-_MOMENTUM = 0.96  # on noise and on blobs, 3 to 4 times fewer iterations than with none
+_MOMENTUM = 0.98  # on noise and on blobs, 3 to 4 times fewer iterations than with none
 
 
 class Pace(NamedTuple):
@@ -69,7 +69,7 @@ def lloyd(batch: Batch, names: np.ndarray, pace: Pace) -> Iterator[Step]:
         stopped = (moved < pace.least_moved) | (shift <= pace.least_shift)
         stopped |= iteration == pace.max_iter
         if pace.momentum:
-            streak = (streak + 1) * ((along > 0) & (moved > 0) & ~stopped)
+            streak = np.where(along > 0, streak + 1, streak // 2) * ((moved > 0) & ~stopped)
             best, previous = _ahead(batch, best, previous, streak), best
         batch.relabel(best)
 

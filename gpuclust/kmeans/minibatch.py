@@ -40,7 +40,7 @@ def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) 
     (k,) = job.ks
     if not job.refine:
         return space.on_device(np.asarray(job.init[0]))
-    most = sample_rows or int(min(max(refine.SAMPLE_ROWS, refine.ROWS_PER_CENTRE * k), rows / 64))
+    most = sample_rows or int(min(refine.sample_rows(k), rows / 64))
     sample = refine.drawn_sample(space, max(most, 3 * k, 0 if sample_rows else 2048), job.random)
     if not isinstance(job.init, str):
         seeds = list(space.on_device(job.init))

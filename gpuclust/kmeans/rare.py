@@ -35,7 +35,8 @@ def with_rare_rows(space: Space, sample: Sample, centres: Array) -> Sample | Non
     rare = rare[np.argsort(-costs, kind="stable")[: len(rows)]]
     shares = np.ones(len(rare)) if weights is None else weights[rare]
     shares = shares * (len(rows) / max(n - len(rare), len(rows)))
-    return Sample(space, np.concatenate([rows, rare]), n, np.concatenate([sample.weights, shares]))
+    rows, shares = np.concatenate([rows, rare]), np.concatenate([sample.weights, shares])
+    return Sample(space, np.sort(rows), n, shares[rows.argsort()])
 
 
 def _dearest_possible(space: Space, centres: np.ndarray) -> float:

@@ -6,16 +6,18 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.kernels import compiles_loops
+from gpuclust.kmeans.batch import stacked
 from gpuclust.kmeans.breathing import breathe
 from gpuclust.kmeans.hartigan import polished
 from gpuclust.kmeans.rare import with_rare_rows
-from gpuclust.kmeans.sample import Found, Sample, Seeds, Shuffle, rising, size_of, stacked
-from gpuclust.kmeans.small.search import searched
+from gpuclust.kmeans.sample import Found, Sample, Seeds, rising, size_of
+from gpuclust.kmeans.shuffle import Shuffle
+from gpuclust.kmeans.small.search import row_work, searched
 from gpuclust.kmeans.space import GEOMETRIES, Space
 from gpuclust.kmeans.stream import Averages, streamed
 
 SAMPLE_ROWS = 24_000
-ROWS_PER_CENTRE = 16
+_ROWS_PER_CENTRE = 16
 STREAMED_PER_CENTRE = 4000  # rows; by then a mean is good to a few percent of its cluster's spread
 _FREE_WORK = 6e9  # coordinate comparisons that any fit may spend on breathing
 _BREATHING_EPOCHS = 8  # what larger fits may spend, in passes over all rows
@@ -26,6 +28,11 @@ _AMPLE = 200  # rows per centre, with which a sample may be cut down to be small
 SMALL_WORK = (
     30_000_000  # coordinate comparisons in a pass, up to which one thread beats kernel calls
 )
+
+
+def sample_rows(k: int) -> int:
+    """The most rows in a sample for k centres."""
+    return max(SAMPLE_ROWS, _ROWS_PER_CENTRE * k)
 
 
 def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Sample:
@@ -57,7 +64,7 @@ def breathed(
     (n, d), k = sample.block.X.shape, max(map(size_of, seeds))
     passes = min(max(rows, free_work / (k * (d + 8))) / n, _MOST_PASSES)
     euclidean = sample.space.geometry is GEOMETRIES["euclidean"] and not sample.wide
-    small = n * _work(sample.space, k) <= SMALL_WORK
+    small = n * row_work(k, d) <= SMALL_WORK
     small = small and euclidean and compiles_loops()
     if small and (found := searched(sample, seeds, passes, random, finish)):
         return found
@@ -73,7 +80,7 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
     k = max(map(size_of, seeds))
     if k == 1:  # any seed leads to the one optimum
         return [space.seeds_at(np.zeros(1, "int64"))] * len(seeds)
-    most, affordable = max(SAMPLE_ROWS, ROWS_PER_CENTRE * k), SMALL_WORK // _work(space, k)
+    most, affordable = sample_rows(k), SMALL_WORK // row_work(k, space.source.shape[1])
     sample = drawn_sample(
         space, min(most, affordable) if affordable >= _AMPLE * k else most, random
     )
@@ -96,11 +103,6 @@ def _is_uneven(weights: np.ndarray | None, n: int) -> bool:
     return weights is not None and 4 * weights.sum() ** 2 < n * (weights * weights).sum()
 
 
-def _work(space: Space, k: int) -> int:
-    """That of comparing one row with k centres."""
-    return k * (space.source.shape[1] + 4)
-
-
 def best_of(found: list[Found]) -> Array:
     return found[rising(np.array([cost for _, cost in found]))[0]].centres
 
@@ -119,7 +121,7 @@ def _sharpened(
         return min(sample.stands_for, STREAMED_PER_CENTRE * k)
 
     for s, k in enumerate(map(len, sets)):
-        if len(sample.weights) < k * min(max(4 * ROWS_PER_CENTRE, d), _AMPLE):
+        if len(sample.weights) < k * min(max(4 * _ROWS_PER_CENTRE, d), _AMPLE):
             size = _THIN_BATCH * k
             averages = streamed(
                 space, Averages(sets[s]), max(rows(k), _THIN_STEPS * size), random, size

@@ -1,20 +1,19 @@
 """A sample of the rows, on which trying a set of centres is cheap.
 
-It stays on its device. Choices are made from values that are the same on every backend.
+Choices are made from values that are the same on every backend.
 """
 
 from collections.abc import Sequence
-from math import gcd
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, Namespace, to_host
-from gpuclust.data.sources import ArraySource, RowSource
+from gpuclust.backend.arrays import Array, to_host
+from gpuclust.data.sources import ArraySource
 from gpuclust.distance.neighbours import nearest_rows
 from gpuclust.kernels.portable.seeds import draw
 from gpuclust.kernels.records import Points
-from gpuclust.kmeans.batch import Batch
+from gpuclust.kmeans.batch import Batch, stacked
 from gpuclust.kmeans.lloyd import Outcome, Pace, lloyd
 from gpuclust.kmeans.space import Space
 
@@ -27,35 +26,6 @@ Seeds: TypeAlias = Array | int  # a number asks for that many
 
 def size_of(seeds: Seeds) -> int:
     return seeds if isinstance(seeds, int) else len(seeds)
-
-
-class Shuffle:
-    """The rows of non-zero weight, in an evenly spread order that needs no memory."""
-
-    def __init__(self, source: RowSource, random: np.random.RandomState) -> None:
-        weights = source.weights
-        self._present = None if weights is None or weights.all() else np.flatnonzero(weights)
-        n = self.size = source.shape[0] if self._present is None else len(self._present)
-        self._offset, self._stride = int(random.random_sample() * n), 1
-        for _ in range(1000):  # strides near a simple fraction of n would bunch the rows
-            stride = 1 + int(random.random_sample() * n)
-            if gcd(stride, n) == 1 and _largest_quotient(n, stride) <= 24:
-                self._stride = stride
-                break
-
-    def rows(self, start: int, stop: int, xp: Namespace = np) -> Array:
-        """Some of the order. It is made on the side of `xp` if no row is left out."""
-        first = (self._offset + start * self._stride) % self.size
-        steps = (xp if self._present is None else np).arange(stop - start)
-        rows = (first + steps * self._stride) % self.size
-        return rows if self._present is None else self._present[rows]
-
-
-def _largest_quotient(a: int, b: int) -> int:
-    largest = 0
-    while b:
-        largest, a, b = max(largest, a // b), b, a % b
-    return largest
 
 
 class Trial(NamedTuple):
@@ -78,7 +48,7 @@ class Found(NamedTuple):
 
 
 class Sample:
-    """Listed rows of a space, in memory, weighted so that they stand for all of its rows."""
+    """Some rows of a space, in their order and in memory, weighted to stand for them all."""
 
     def __init__(
         self, whole: Space, numbers: np.ndarray, stands_for: int, weights: np.ndarray | None = None
@@ -162,12 +132,3 @@ def nearest_others(space: Space, rows: Points | None, centres: Array) -> tuple[A
 def rising(values: np.ndarray) -> np.ndarray:
     """The order of sums whose last bits may depend on the backend, and so are ignored."""
     return (values / (abs(values).max() or 1)).astype("float32").argsort(kind="stable")
-
-
-def stacked(space: Space, sets: Sequence[Array]) -> tuple[Array, np.ndarray]:
-    """Sets of centres as the array and sizes of a `Batch`."""
-    sizes = np.array([len(centres) for centres in sets])
-    padded = space.xp.zeros((len(sets), int(sizes.max()), space.source.shape[1]))
-    for s, centres in enumerate(sets):
-        padded[s, : len(centres)] = centres
-    return padded, sizes

@@ -8,11 +8,13 @@ from math import cos, pi
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, add_by_label, all_to_host, namespace, places_of_least
+from gpuclust.backend.arrays import Array, all_to_host, namespace
+from gpuclust.backend.by_label import add_by_label, places_of_least
 from gpuclust.backend.progress import progress
 from gpuclust.data.sources import Block
 from gpuclust.formulas.words import join_words
-from gpuclust.kmeans.sample import Shuffle, nearest_others, rising
+from gpuclust.kmeans.sample import nearest_others, rising
+from gpuclust.kmeans.shuffle import Shuffle
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums, moved_sums
 

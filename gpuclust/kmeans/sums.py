@@ -11,7 +11,7 @@ from gpuclust.data.extent import Extent
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.rounding import UNIT64
 from gpuclust.formulas.words import compensated_sum, join_words, product_slip, word_grid
-from gpuclust.kernels.portable.sparse import SparseRows
+from gpuclust.kernels.portable.sparse_rows import SparseRows
 
 _FLOAT64 = np.dtype("float64")
 _HARMLESS = 1e-9  # an error in a mean, as a share of the narrowest column's span

@@ -6,7 +6,8 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, add_by_label, move, namespace, to_host
+from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.by_label import add_by_label
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource

@@ -93,9 +93,8 @@ def choose_k(
         scored = [level for level in search.levels if level.k in search.scores]
         within = np.array([level.within for level in scored])
         gaps = _gaps(data, scored, len(data) < n, random) if gap else (None, None)
-    # The sweep over a sample or a row source has no label for every row.
-    labelled = not refit and len(data) == n
-    model = None if best.fit is None or labelled else _model(X, best.fit, backend)
+        labelled = not refit and len(data) == n  # the sweep labels only the rows that it examined
+        model = None if best.fit is None or labelled else _model(X, source, best.fit, backend)
     scores = np.array(list(search.scores.values())).T
     return Choice(
         ks=np.array(list(search.scores)),
@@ -131,12 +130,11 @@ def _gaps(X: Array, levels: list[Level], sampled: bool, random: np.random.Random
     return gap_statistic(X, [level.k for level in levels], np.array(within), random)
 
 
-def _model(X: Any, result: Fit, backend: str) -> Any:
+def _model(X: Any, source: RowSource, result: Fit, backend: str) -> Any:
     """A `KMeans` that starts where the sweep ended, and so stays there."""
-    from gpuclust.estimators.kmeans import KMeans  # only this needs scikit-learn
+    from gpuclust.estimators.kmeans import fitted_from  # only this needs scikit-learn
 
-    centres = to_host(result.best.centres)
-    return KMeans(len(centres), init=centres, n_init=1, backend=backend).fit(X)
+    return fitted_from(to_host(result.best.centres), X, source, backend)
 
 
 def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:

@@ -84,6 +84,7 @@ def test_a_bad_threshold_is_named(monkeypatch):
     [
         lambda rows: gpuclust.KMeans(3, algorithm="lloyd", n_init=2, random_state=0).fit(rows),
         gpuclust.pairwise_distances,
+        gpuclust.KMeans(3, algorithm="lloyd").fit_transform,
         gpuclust.nearest,
         gpuclust.linkage,
     ],

@@ -8,7 +8,7 @@ from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans import refine
 from gpuclust.kmeans.fit import Job, fit
-from gpuclust.kmeans.sample import Shuffle
+from gpuclust.kmeans.shuffle import Shuffle
 from tests import naive
 
 

@@ -18,7 +18,7 @@ from gpuclust.kernels.cpu.tiles import fold_sweeps, load_tile, tile_ranks
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F32, F64, I32, Value
 
-_WIDTH = 8
+WIDTH = 8
 _NO_NAME = 2**31 - 1
 _ROWS = LANES32  # in float64, enough independent sums to hide their latency
 
@@ -30,7 +30,7 @@ def compile_as_steps(*functions: Callable[..., Any]) -> None:
 
 
 def _doubles(row: Memory, j: Value) -> Value:
-    return ops.cast(row.load(j, _WIDTH), F64)
+    return ops.cast(row.load(j, WIDTH), F64)
 
 
 def squared_gap(x: Memory, y: Memory) -> Value:
@@ -38,7 +38,7 @@ def squared_gap(x: Memory, y: Memory) -> Value:
         gap = _doubles(x, j) - _doubles(y, j)
         return [total[0] + gap * gap]
 
-    (total,) = ops.fold(0, x.shape[0], _WIDTH, [ops.cast(0, F64, _WIDTH)], some_columns)
+    (total,) = ops.fold(0, x.shape[0], WIDTH, [ops.cast(0, F64, WIDTH)], some_columns)
     return ops.across(Value.__add__, total)
 
 
@@ -48,7 +48,7 @@ def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
             x[j] = _doubles(x, j) * own + _doubles(y, j) * other
         return []
 
-    ops.fold(0, x.shape[0], _WIDTH, [], some_columns)
+    ops.fold(0, x.shape[0], WIDTH, [], some_columns)
 
 
 def lower_costs(metric: Specialised, table: Memory, names: Memory, count: Value) -> Value:

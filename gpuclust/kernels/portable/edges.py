@@ -1,6 +1,7 @@
 """The pass over all rows' candidates in a round of Borůvka's algorithm."""
 
-from gpuclust.backend.arrays import Array, least_by_label, namespace, places_of_least
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.by_label import least_by_label, places_of_least
 from gpuclust.kernels.records import Edges, Frontier
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, least_by_label, namespace
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.by_label import least_by_label
 from gpuclust.formulas.metrics import Metric, between_boxes
 from gpuclust.kernels.portable.search import best_columns, costs_of, least_in_rows
 from gpuclust.kernels.portable.terms import ranks

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, add_by_label, least_by_label, namespace
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.by_label import add_by_label, least_by_label
 from gpuclust.formulas.words import cut_word
 
 _ADDRESSES = 4096

@@ -40,6 +40,11 @@ class _Plan(NamedTuple):
     uniform: np.ndarray  # random numbers; each breath starts at another place in them
 
 
+def row_work(k: int, d: int) -> int:
+    """That of comparing a row with k means, in comparisons of coordinates."""
+    return k * (d + 4)
+
+
 def searched(
     sample: Sample,
     seeds: Sequence[Seeds],
@@ -60,7 +65,7 @@ def searched(
         clusters, best = new_clusters(table.rows, 2 * k), padded(k, d)
         if own is not None:
             clusters.means[:k] = own
-        least = max(_FREE_WORK / (n * (k * (d + 4) + _ROW_WORK)), _LEAST_PASSES)
+        least = max(_FREE_WORK / (n * (row_work(k, d) + _ROW_WORK)), _LEAST_PASSES)
         plan = _Plan(1 if own is None else k, least, float(passes), finish, uniform[s])
         return best, _search(table, clusters, new_narrow(2 * k, d), new_scratch(2 * k), plan, best)
 

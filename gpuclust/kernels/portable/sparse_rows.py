@@ -1,0 +1,63 @@
+"""Sparse rows, as the kernels take them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpuclust.kernels.portable import sparse_loops as loops
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Compressed rows. Within a row the columns rise, and none repeats."""
+
+    values: np.ndarray  # float32 or float64
+    columns: np.ndarray
+    starts: np.ndarray  # (n + 1,) int64, from 0
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.width
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.values.dtype
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.values, self.columns, self.starts
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "SparseRows":
+        """A run of rows, as a view, or the listed ones."""
+        if isinstance(rows, slice):
+            first, stop, _ = rows.indices(len(self))
+            starts = self.starts[first : stop + 1]
+            stored = slice(starts[0], starts[-1])
+            starts = starts - starts[0]
+        else:
+            counts = self.starts[rows + 1] - self.starts[rows]
+            starts = np.append(0, counts.cumsum())
+            stored = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(counts)
+        return SparseRows(self.values[stored], self.columns[stored], starts, self.width)
+
+    def __truediv__(self, divisors: np.ndarray) -> "SparseRows":
+        """Each row over its entry in `divisors` (n, 1)."""
+        values = self.values / divisors[:, 0].repeat(np.diff(self.starts))
+        return SparseRows(values, self.columns, self.starts, self.width)
+
+    def dense(self) -> np.ndarray:
+        rows = np.zeros(self.shape, self.dtype)
+        rows[np.arange(len(self)).repeat(np.diff(self.starts)), self.columns] = self.values
+        return rows
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        """Each row's sum of squares, in column order."""
+        found = np.empty(len(self))
+        loops.row_squares(self.arrays, found)
+        return found
