@@ -15,7 +15,7 @@ from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy import rounds
 from gpuclust.hierarchy.centroids import CentroidStore
-from gpuclust.hierarchy.chain import chain, ward_chain
+from gpuclust.hierarchy.chain import CENTROID_COLUMNS, chain, ward_chain
 from gpuclust.hierarchy.duplicates import collapse
 from gpuclust.hierarchy.lists import list_length
 from gpuclust.hierarchy.members import MemberStore
@@ -29,7 +29,7 @@ from gpuclust.kernels.records import Points
 
 PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
 # For `_merges_of_few`: the most columns; the fewest that a row counts as; the most cells.
-FEW = {"single": (32, 11, 50_000), "ward": (5, 2, 9000)}
+FEW = {"single": (32, 11, 50_000), "ward": (CENTROID_COLUMNS, 2, 9000)}
 SEARCH_FROM = 3000  # rows; below, a matrix from the start is faster than lists of members
 
 
@@ -69,7 +69,9 @@ def _merges_of_few(
         return None
     if method.name == "single":
         return prim_of_rows(to_host(X), metric)
-    merges = ward_chain(to_host(X), np.ones(n) if weights is None else to_host(weights).copy())
+    merges = ward_chain(
+        to_host(X), None, np.ones(n) if weights is None else to_host(weights).copy()
+    )
     make_monotonic(merges, n)
     return merges._replace(cost=np.sqrt(merges.cost))
 

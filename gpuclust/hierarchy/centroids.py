@@ -2,11 +2,12 @@
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, namespace, to_host
 from gpuclust.distance.candidates import Searcher
 from gpuclust.formulas.linkages import TIE, Linkage, centroid_cost, ward_lightness
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import UNIT64, Frame
+from gpuclust.hierarchy.chain import CENTROID_COLUMNS, ward_chain
 from gpuclust.hierarchy.lists import ListStore, list_length
 from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels.records import Points
@@ -101,6 +102,12 @@ class CentroidStore(ListStore):
         blurred = squared < (2 * blur[:, None] / TIE) ** 2
         self._sharpen(squared, clusters, xp.broadcast_to(clusters, squared.shape), blurred)
         return self._cost(squared, clusters[:, None], clusters)
+
+    def chain_among(self, clusters: Array, limit: float) -> Merges:
+        if not self.method.ward or self._X.shape[1] > CENTROID_COLUMNS:
+            return super().chain_among(clusters, limit)
+        X, offsets, weights = (to_host(a[clusters]) for a in (self._X, self._offsets, self.weights))
+        return ward_chain(X, offsets, weights, limit)
 
     def search(self, clusters: Array, live: Array, count: int, effort: int) -> tuple[Array, Array]:
         xp, names = namespace(live), live.astype("int32")

@@ -11,6 +11,8 @@ from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels import formula, sequential
 from gpuclust.kernels.loops import LANES, cheapest_centroid, first_least, padded
 
+CENTROID_COLUMNS = 5  # up to here, comparing centroids afresh beats a matrix
+
 
 def chain(
     values: np.ndarray, weights: np.ndarray, method: Linkage, limit: float = np.inf
@@ -19,12 +21,15 @@ def chain(
     return _run(method, values, None, weights, limit)
 
 
-def ward_chain(X: np.ndarray, weights: np.ndarray) -> Merges:
-    """Ward's merges with no matrix, from centroids that are each a row plus an offset."""
+def ward_chain(
+    X: np.ndarray, offsets: np.ndarray | None, weights: np.ndarray, limit: float = np.inf
+) -> Merges:
+    """The same for Ward with no matrix, from centroids that are each a row plus an offset."""
     n, d = X.shape
     table = padded(2 * d + 1, n + LANES)
     table[:d, :n], table[0, n:], table[-1], table[-1, :n] = X.T, np.inf, 1, ward_lightness(weights)
-    return _run(LINKAGES["ward"], None, table, weights, np.inf)
+    table[d:-1, :n] = 0 if offsets is None else offsets.T
+    return _run(LINKAGES["ward"], None, table, weights, limit)
 
 
 def _run(method: Linkage, values: Any, table: Any, weights: np.ndarray, limit: float) -> Merges:

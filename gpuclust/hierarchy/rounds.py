@@ -13,7 +13,6 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.backend.progress import Advance
 from gpuclust.formulas.linkages import TIE
-from gpuclust.hierarchy.chain import chain
 from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.stored import MatrixStore
@@ -64,7 +63,7 @@ def agglomerate(store: Store, advance: Advance) -> list[Merges]:
             advance(len(merges.kept))
     found = [joined(found)] if found else []
     if len(live) > 1:
-        found.append(_chain_among(store, live).named(to_host(names[live])))
+        found.append(store.chain_among(live, np.inf).named(to_host(names[live])))
         advance(len(live) - 1)
     return found
 
@@ -148,7 +147,7 @@ def _cheapest_merges(
     inside, limit = order[:size], float(cost[order[size]])
     partners = nearest[inside[: size // 4]]  # under ties they may lie outside
     inside = xp.unique(xp.concatenate([inside, partners[partners >= 0]]))
-    merges = _chain_among(store, inside, limit + TIE * abs(limit))
+    merges = store.chain_among(inside, limit + TIE * abs(limit))
     if len(merges.kept) <= at_least:
         return []
     level = np.empty(len(merges.kept), dtype="int64")
@@ -163,8 +162,3 @@ def _levels(kept: Any, gone: Any, depth: Any, level: Any) -> None:
     for t in range(len(kept)):
         level[t] = max(depth[kept[t]], depth[gone[t]])
         depth[kept[t]] = level[t] + 1
-
-
-def _chain_among(store: Store, clusters: Array, limit: float = np.inf) -> Merges:
-    values, weights = to_host(store.among(clusters)), to_host(store.weights[clusters])
-    return chain(values, weights, store.method, limit)

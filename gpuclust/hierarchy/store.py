@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.formulas.linkages import Linkage
+from gpuclust.hierarchy.chain import chain
 from gpuclust.hierarchy.tree import Merges
 
 
@@ -26,6 +27,11 @@ class Store(ABC):
     @abstractmethod
     def among(self, clusters: Array) -> Array:
         """The costs among these clusters, as a new square array. Its diagonal means nothing."""
+
+    def chain_among(self, clusters: Array, limit: float) -> Merges:
+        """On the host, their merges up to a cost of `limit`, named by their places in the list."""
+        values, weights = to_host(self.among(clusters)), to_host(self.weights[clusters])
+        return chain(values, weights, self.method, limit)
 
     @abstractmethod
     def wants_matrix(self, live: int, urgent: Array) -> bool:
