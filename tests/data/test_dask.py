@@ -12,6 +12,7 @@ import gpuclust
 from gpuclust.data import cluster
 from gpuclust.data.opening import opened
 from gpuclust.kmeans.fit import Job, fit
+from gpuclust.kmeans.space import Space
 from tests.clusters import LOOPBACK
 
 UNEVEN = (0, 500, 1, 0, 270, 129, 0)
@@ -126,3 +127,11 @@ def test_choose_k(client, rows, monkeypatch):
     ours, whole = (gpuclust.choose_k(x, [1, 2, 3], n_init=1) for x in (uneven(rows), rows))
     assert ours.withinss == pytest.approx(whole.withinss, rel=1e-12)
     assert np.array_equal(ours.labels.compute(), whole.labels)
+
+
+@pytest.mark.parametrize(("room", "kept"), [(4, False), (6, True)])
+def test_unit_rows_are_kept_only_if_the_workers_have_room(client, rows, monkeypatch, room, kept):
+    monkeypatch.setattr(cluster, "_memory_of", lambda _: room * 8 * rows.size)
+    with opened(uneven(rows.astype("float64")), None, "numpy", 1) as (source, _):
+        assert source.resident
+        assert Space(source, "cosine").source.resident == kept
