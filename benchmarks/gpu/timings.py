@@ -56,8 +56,8 @@ def _run_case(case: GpuCase, which: str) -> dict[str, Any]:
     ours = record["gpuclust"] = _contest(case, case.ours, data)
     if "seconds" not in ours:
         return record
-    limits = {"seconds": case.most_seconds, "peak_bytes": case.most_extra}
-    limits["peak_bytes"] = case.most_extra and case.most_extra * data.nbytes
+    most_bytes = case.most_extra and case.most_extra * data.nbytes
+    limits = {"seconds": case.most_seconds, "peak_bytes": most_bytes}
     record["missed"] = [f"{key} over {v:g}" for key, v in limits.items() if v and ours[key] > v]
     record["peers"] = {name: _contest(case, call, data) for name, call in case.peers.items()}
     timed = {name: peer for name, peer in record["peers"].items() if "seconds" in peer}

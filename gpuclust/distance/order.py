@@ -15,7 +15,7 @@ from gpuclust.kernels.records import Points
 _IN_A_LEAF = {1: (), 2: (2, 4)}  # further splits, which only the CPU's search can use
 _LEAST_ROWS, _ALWAYS, _PROBES = 400, 4, 32  # rows per column; columns; rows
 # The squared distance of a list's last column over that of the nearest fifth of rows, times the
-# columns. Below this, pruning beat a float32 screen on 40 generated and real tables of 6 to 64.
+# columns. Below this, pruning mostly beat a float32 screen, on tables of 6 to 64 columns.
 _THIN = 1.2
 _UNRESOLVED = 1e-9  # the same over most rows', below which float32 cannot screen at all
 _SAMPLED = 16  # rows of a cell, at least, that choose its column

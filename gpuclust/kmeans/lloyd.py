@@ -9,7 +9,7 @@ from gpuclust.backend.arrays import Array
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.sums import Sums
 
-_MOMENTUM = 0.98  # on noise and on blobs, 3 to 4 times fewer iterations than with none
+_MOMENTUM = 0.98  # the most of a centre's last step that is added to its next
 
 
 class Pace(NamedTuple):

@@ -25,9 +25,7 @@ _SPARE_FROM = 32  # rows per sampled row, from which three tries on the sample c
 _THIN_BATCH, _THIN_STEPS = 32, 24  # rows per centre, and batches
 _MOST_PASSES = 600
 _AMPLE = 200  # rows per centre, with which a sample may be cut down to be small
-SMALL_WORK = (
-    30_000_000  # coordinate comparisons in a pass, up to which one thread beats kernel calls
-)
+SMALL_WORK = 30_000_000  # comparisons in a pass, up to which one thread beats kernel calls
 
 
 def sample_rows(k: int) -> int:
@@ -64,8 +62,7 @@ def breathed(
     (n, d), k = sample.block.X.shape, max(map(size_of, seeds))
     passes = min(max(rows, free_work / (k * (d + 8))) / n, _MOST_PASSES)
     euclidean = sample.space.geometry is GEOMETRIES["euclidean"] and not sample.wide
-    small = n * row_work(k, d) <= SMALL_WORK
-    small = small and euclidean and compiles_loops()
+    small = n * row_work(k, d) <= SMALL_WORK and euclidean and compiles_loops()
     if small and (found := searched(sample, seeds, passes, random, finish)):
         return found
     sets = [sample.seeds(own, random) if isinstance(own, int) else own for own in seeds]

@@ -12,25 +12,22 @@ from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import (
     LANES64,
     SWEEP,
+    fold_sweeps,
     load_tile,
     new_tiles,
     sweep_cost,
-    swept_rows,
     tile_ranks,
 )
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, Value
 from gpuclust.kernels.portable.seeds import CHUNK
 
-_FEW = 4  # seeds per sweep, where there are no more than this
-
 
 def _sweep_chunk(
-    panel: Memory, trial: Any, first: Value, rows: Any, out: Memory, count: int, lower: bool
+    panel: Memory, trial: Any, swept: list[Value], rows: Any, out: Memory, lower: bool
 ) -> None:
-    """Write the mass that the panel's rows would have with each of the next `count` seeds."""
+    """Write the mass that the panel's rows would have with each of the `swept` seeds."""
     (seeds, trials), (weights, closest, start, stop) = trial, rows
-    swept = swept_rows(None, first, seeds.shape[0])[:count]
     owners, metric = [seed // trials for seed in swept], Specialised(SQEUCLIDEAN, ops.cast(2, F64))
 
     def one_tile(t: Value, totals: list[Value]) -> list[Value]:
@@ -45,22 +42,19 @@ def _sweep_chunk(
             found.append(total + mass)
         return found
 
-    zeros, tiles = [ops.cast(0, F64, LANES64)] * count, (stop - start + (LANES64 - 1)) // LANES64
+    zeros = [ops.cast(0, F64, LANES64)] * len(swept)
+    tiles = (stop - start + (LANES64 - 1)) // LANES64
     for seed, total in zip(swept, ops.fold(0, tiles, 1, zeros, one_tile), strict=True):
         out[seed, start // CHUNK] = ops.across(Value.__add__, total)
 
 
 @traced
 def _weigh_chunk(panel: Memory, trial: Any, rows: Any, out: Memory, lower: Any) -> None:
-    count = trial[0].shape[0]
+    def some_seeds(_: Value, swept: list[Value], state: list[Value]) -> list[Value]:
+        _sweep_chunk(panel, trial, swept, rows, out, lower is not None)
+        return state
 
-    def some_seeds(first: Value, _: Any) -> list[Value]:
-        for width, chosen in ((_FEW, count - first <= _FEW), (SWEEP, count - first > _FEW)):
-            with ops.when(chosen):
-                _sweep_chunk(panel, trial, first, rows, out, width, lower is not None)
-        return []
-
-    ops.fold(0, count, SWEEP, [], some_seeds)
+    fold_sweeps(trial[0].shape[0], [], some_seeds)
 
 
 @loop

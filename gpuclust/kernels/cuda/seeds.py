@@ -34,10 +34,8 @@ def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> 
 
 
 def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
-    rows, n = (
-        namespace(closest).empty(shares.shape, "int64"),
-        0 if weights is None else len(weights),
-    )
+    rows = namespace(closest).empty(shares.shape, "int64")
+    n = 0 if weights is None else len(weights)
     job = closest, weights, n, masses, masses.shape[1], shares, shares.shape[1], rows
     launch(_draw_rows, shares.size, *job)
     return rows

@@ -178,10 +178,8 @@ def best_columns(
     frame: Frame | None = None,
 ) -> Result:
     """Lists of one span of the columns and of many are joined by different code."""
-    job, spanned = (
-        (queries, columns, metric, min(count, _ROWS), frame),
-        settings.LEAST_SPAN * (settings.MOST_KEPT // settings.kept(count) + 1),
-    )
+    job = queries, columns, metric, min(count, _ROWS), frame
+    spanned = settings.LEAST_SPAN * (settings.MOST_KEPT // settings.kept(count) + 1)
     found = *_lists(side, *job, 20, _ROWS), *_lists(side, *job, 2, spanned)
     return found, 0 if frame else _deciding(metric)
 
