@@ -69,7 +69,7 @@ def _kmeans(X: Any) -> Iterator[Entry]:
     )
     for name, call in {
         "pack": lambda: kernels.pack(X, frame),
-        "survey": lambda: kernels.survey(X),
+        "column_statistics": lambda: kernels.column_statistics(X),
         "move_rows, all": lambda: kernels.move_rows(X, None, None, labels, k, grid),
         "scatter": lambda: kernels.scatter(X, None, labels, few),
         "add_seeds": lambda: kernels.add_seeds(X, None, few[0, :1], closest),

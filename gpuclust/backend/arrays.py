@@ -3,16 +3,18 @@
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.optional import if_installed
 
-Array: TypeAlias = Any  # a NumPy or CuPy array
-Namespace: TypeAlias = Any  # the numpy or cupy module
+# CuPy's arrays have NumPy's interface and no type stubs, so one type describes both.
+Array: TypeAlias = NDArray[Any]
+Namespace: TypeAlias = ModuleType  # numpy or cupy
 
 _DLPACK_CUDA = (2, 13)  # device and managed memory
 _DLPACK_READERS = {"torch": "torch", "jax": "jax.numpy", "jaxlib": "jax.numpy"}

@@ -10,8 +10,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, Namespace, to_host
 from gpuclust.data.checks import refuse_non_finite
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.portable.sparse_rows import SparseRows
-from gpuclust.kernels.portable.sums import join_surveys
+from gpuclust.kernels import SparseRows, join_column_statistics
 
 _DECADES = 280  # of float64's 308, leaving room to sum over rows and columns
 
@@ -19,7 +18,7 @@ _DECADES = 280  # of float64's 308, leaving room to sum over rows and columns
 class Extent(NamedTuple):
     """A survey of some rows, on the host."""
 
-    figures: np.ndarray  # see `kernels.survey`
+    figures: np.ndarray  # see `kernels.column_statistics`
     rows: int
 
     @property
@@ -62,7 +61,7 @@ def extent_of(X: Array, name: str = "X", first_row: int = 0) -> Extent:
     """Survey (..., n, d) rows, refusing NaN and infinity."""
     rows = X if isinstance(X, SparseRows) else X.reshape(-1, X.shape[-1])
     with np.errstate(all="ignore"):
-        figures = to_host(kernels.survey(rows))
+        figures = to_host(kernels.column_statistics(rows))
     if not np.isfinite(figures[3]).all():
         if isinstance(X, SparseRows):
             row = int(X.starts.searchsorted(np.isfinite(X.values).argmin(), side="right")) - 1
@@ -75,5 +74,5 @@ def joined(extents: Sequence[Extent]) -> Extent:
     if len(extents) == 1:
         return extents[0]
     with np.errstate(all="ignore"):
-        figures = join_surveys(np.array([extent.figures for extent in extents]))
+        figures = join_column_statistics(np.array([extent.figures for extent in extents]))
     return Extent(figures, sum(extent.rows for extent in extents))

@@ -18,7 +18,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace, to_host
 from gpuclust.data.copying import gathered, widened
 from gpuclust.data.extent import Extent, extent_of, joined
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels import SparseRows
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -124,14 +124,14 @@ class RowSource(ABC):
     @cached_property
     def extent(self) -> Extent:
         """The survey of all rows. Taking it refuses NaN and infinity."""
-        return joined(list(self.map(_survey)))
+        return joined(list(self.map(_column_statistics)))
 
 
 def _add(a: Any, b: Any) -> Any:
     return tuple(map(_add, a, b)) if isinstance(a, tuple) else a + b
 
 
-def _survey(block: Block) -> Extent:
+def _column_statistics(block: Block) -> Extent:
     return extent_of(block.X, *block.place)
 
 

@@ -8,7 +8,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array
 from gpuclust.data.checks import as_numbers, as_rows
 from gpuclust.data.sources import ArraySource, Convert, Place, RowSource
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels import SparseRows
 
 _SAMPLE_ROWS, _SAMPLE_BYTES = 24_000, 32 << 20  # a dense sample may be this large
 

@@ -57,13 +57,13 @@ LINKAGES = {
 def centroid_cost(squared: Any, spread_a: Any, spread_b: Any, light_a: Any, light_b: Any) -> Any:
     """A linkage distance from the squared distance between two centroids.
 
-    Ward has no spread and a lightness of 1 / (2 weight). Average linkage of squared distances has
-    each cluster's variance as its spread, and a lightness of 1/2.
+    Ward has no spread and a inverse_weight of 1 / (2 weight). Average linkage of squared distances has
+    each cluster's variance as its spread, and a inverse_weight of 1/2.
     """
     return (squared + (spread_a + spread_b)) / (light_a + light_b)
 
 
-def ward_lightness(weights: Any) -> Any:
+def ward_inverse_weight(weights: Any) -> Any:
     return 0.5 / weights
 
 

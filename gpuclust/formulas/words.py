@@ -40,7 +40,7 @@ def join_words(words: Array) -> Array:
     return total
 
 
-def product_slip(a: Any, b: Any) -> Any:
+def product_rounding_error(a: Any, b: Any) -> Any:
     """What rounding takes from `a * b`, exactly, by Dekker's splitting."""
     (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
     return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low

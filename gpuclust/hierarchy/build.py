@@ -10,7 +10,7 @@ from gpuclust.backend.settings import settings
 from gpuclust.data.extent import Extent
 from gpuclust.distance.candidates import Searcher
 from gpuclust.distance.order import kd_order, prunes
-from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_lightness
+from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy import rounds
@@ -112,9 +112,11 @@ def _distances(X: Array, method: Linkage, metric: Metric) -> Array:
 def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> Merges:
     xp, n = namespace(values), len(values)
     if method.ward and weights is not None:
-        lightness = ward_lightness(weights)
+        inverse_weight = ward_inverse_weight(weights)
         for tile in memory.tiles(xp, 24 * n, n):
-            values[tile] = centroid_cost(values[tile], 0, 0, lightness[tile, None], lightness)
+            values[tile] = centroid_cost(
+                values[tile], 0, 0, inverse_weight[tile, None], inverse_weight
+            )
     weights = xp.ones(n) if weights is None else weights.copy()
     small = n <= rounds.chain_rows(rounds.CHAIN_ROWS)
     if method.name == "single" and (small or (xp is np and n <= PRIM_ROWS and compiles_loops())):

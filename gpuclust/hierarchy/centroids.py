@@ -4,7 +4,7 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace, to_host
 from gpuclust.distance.candidates import Searcher
-from gpuclust.formulas.linkages import TIE, Linkage, centroid_cost, ward_lightness
+from gpuclust.formulas.linkages import TIE, Linkage, centroid_cost, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import UNIT64, Frame
 from gpuclust.hierarchy.chain import CENTROID_COLUMNS, ward_chain
@@ -34,7 +34,9 @@ class CentroidStore(ListStore):
         self._rounded = X - frame.origin
         self._blur = _blur(self._rounded)
         self._spread = xp.zeros(len(X))
-        self._lightness = xp.full(len(X), 0.5) if method.averages else ward_lightness(weights)
+        self._inverse_weight = (
+            xp.full(len(X), 0.5) if method.averages else ward_inverse_weight(weights)
+        )
 
     def wants_matrix(self, live: int, urgent: Array) -> bool:
         return False
@@ -50,7 +52,7 @@ class CentroidStore(ListStore):
             rest, moved = self.weights[kept] / total, share * _squares(step)
             self._spread[kept] = rest * (self._spread[kept] + moved) + share * self._spread[gone]
         else:
-            self._lightness[kept] = ward_lightness(total)
+            self._inverse_weight[kept] = ward_inverse_weight(total)
 
     def _between(self, a: Array, b: Array) -> Array:
         rows, offsets = (
@@ -61,7 +63,7 @@ class CentroidStore(ListStore):
     def _cost(self, squared: Array, a: Array, b: Array) -> Array:
         if self.method.averages:
             return centroid_cost(squared, self._spread[a], self._spread[b], 0.5, 0.5)
-        return centroid_cost(squared, 0, 0, self._lightness[a], self._lightness[b])
+        return centroid_cost(squared, 0, 0, self._inverse_weight[a], self._inverse_weight[b])
 
     def _sharpen(self, squared: Array, a: Array, listed: Array, wanted: Array) -> None:
         """Recompute the `wanted` entries of `squared`, between a (q,) and `listed` (q, c)."""
@@ -112,10 +114,10 @@ class CentroidStore(ListStore):
     def search(self, clusters: Array, live: Array, count: int, effort: int) -> tuple[Array, Array]:
         xp, names = namespace(live), live.astype("int32")
         rows = self._rounded.take(live, axis=0)
-        points = Points(rows, names, self._spread.take(live), self._lightness.take(live))
+        points = Points(rows, names, self._spread.take(live), self._inverse_weight.take(live))
         index, _, radius = self._searcher.search(points, live.searchsorted(clusters), count, effort)
         listed = xp.where(index < 0, -1, names.take(index))
-        blur = 2 * self._blur[clusters] / xp.sqrt(self._lightness[clusters])
+        blur = 2 * self._blur[clusters] / xp.sqrt(self._inverse_weight[clusters])
         return listed, xp.maximum(xp.sqrt(radius) - blur, 0) ** 2
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.formulas.linkages import LINKAGES, TIE, Linkage, ward_lightness
+from gpuclust.formulas.linkages import LINKAGES, TIE, Linkage, ward_inverse_weight
 from gpuclust.hierarchy.tree import Merges
 from gpuclust.kernels import formula, sequential
 from gpuclust.kernels.loops import LANES, cheapest_centroid, first_least, padded
@@ -27,7 +27,12 @@ def ward_chain(
     """The same for Ward with no matrix, from centroids that are each a row plus an offset."""
     n, d = X.shape
     table = padded(2 * d + 1, n + LANES)
-    table[:d, :n], table[0, n:], table[-1], table[-1, :n] = X.T, np.inf, 1, ward_lightness(weights)
+    table[:d, :n], table[0, n:], table[-1], table[-1, :n] = (
+        X.T,
+        np.inf,
+        1,
+        ward_inverse_weight(weights),
+    )
     table[d:-1, :n] = 0 if offsets is None else offsets.T
     return _run(LINKAGES["ward"], None, table, weights, limit)
 

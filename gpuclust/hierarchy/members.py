@@ -14,7 +14,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.hierarchy.large import LargeClusters
 from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.tree import Merges
-from gpuclust.kernels.portable.search import least_in_rows
+from gpuclust.kernels import least_in_rows
 from gpuclust.kernels.records import Groups, Points
 
 _LENGTH = 32  # searching members is dear, so their lists are long

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, wraps
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +18,19 @@ Family = tuple[Mapping[str, Callable[..., Any]], str]
 
 _SMALLER_TILES = 64 << 20, 4 << 20  # bytes, for when a GPU runs out of memory
 _UNREPEATABLE = ("merge_rows",)  # may have made some of its merges by then
+
+
+CONTRACT: dict[str, Callable[..., Any]] = {}  # each kernel's portable version, by name
+
+
+def versions_in(family: str) -> dict[str, Callable[..., Any]]:
+    """A family's tuned kernels, which have the module and function names of the portable ones."""
+    versions = {}
+    for name, portable in CONTRACT.items():
+        module = portable.__module__.replace(".portable.", f".{family}.")
+        if find_spec(module) and hasattr(import_module(module), name):
+            versions[name] = getattr(import_module(module), name)
+    return versions
 
 
 def tuned_kernels(on_gpu: bool) -> Family:
@@ -56,6 +70,7 @@ def dispatched(portable: F, sparse: Callable[..., Any] | None = None) -> F:
     """
 
     name = portable.__name__
+    CONTRACT[name] = portable
 
     @wraps(portable)
     def kernel(first: Any, *args: Any, **options: Any) -> Any:

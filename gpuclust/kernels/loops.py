@@ -60,7 +60,7 @@ def lower_costs(metric: Any, table: np.ndarray, names: np.ndarray, count: int) -
 def cheapest_centroid(table: np.ndarray, own: int, count: int) -> tuple[int, float]:
     """The first of `count` centroids that is cheapest for Ward to merge with `own`, and that cost.
 
-    The lines of `table` are d coordinates, d offsets to add to them, and the lightness. It has
+    The lines of `table` are d coordinates, d offsets to add to them, and the inverse_weight. It has
     `LANES` spare places, which lie infinitely far away.
     """
     d, gaps = len(table) // 2, table[:-1, :count] - table[:-1, own, None]

@@ -11,11 +11,20 @@ class Points(NamedTuple):
 
     rows: Array  # (m, d), prepared for the metric
     group: Array | None = None  # int32; points of one group do not find each other
-    spread: Array | None = None  # with `lightness`, makes the cost `centroid_cost`, not the rank
-    lightness: Array | None = None
+    spread: Array | None = (
+        None  # with `inverse_weight`, makes the cost `centroid_cost`, not the rank
+    )
+    inverse_weight: Array | None = None
 
     def take(self, which: Array) -> "Points":
         return Points(*(None if field is None else field[which] for field in self))
+
+
+class KnownLabels(NamedTuple):
+    """Labels that a search for the nearest centres may copy, to spare itself some sets."""
+
+    labels: Array  # (s, n) int32
+    valid: Array  # (s,) int32: not 0 for a set whose centres are still those of its labels
 
 
 class Frontier(NamedTuple):

@@ -7,7 +7,7 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels import SparseRows
 from gpuclust.kmeans.fit import assign, scatter_about
 from gpuclust.kmeans.space import GEOMETRIES, Geometry, Space
 from gpuclust.kmeans.sums import Grids, Sums, grids_for, moved_sums

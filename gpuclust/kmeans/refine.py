@@ -9,7 +9,7 @@ from gpuclust.kernels import compiles_loops
 from gpuclust.kmeans.batch import stacked
 from gpuclust.kmeans.breathing import breathe
 from gpuclust.kmeans.hartigan import polished
-from gpuclust.kmeans.rare import with_rare_rows
+from gpuclust.kmeans.outliers import with_rare_rows
 from gpuclust.kmeans.sample import Found, Sample, Seeds, rising, size_of
 from gpuclust.kmeans.shuffle import Shuffle
 from gpuclust.kmeans.small.search import row_work, searched

@@ -12,7 +12,7 @@ from gpuclust.data.extent import extent_of
 from gpuclust.data.sources import ArraySource, Block, Place, RowSource
 from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels import SparseRows
 from gpuclust.kernels.portable.sums import sum_by_label
 from gpuclust.kernels.records import Points
 from gpuclust.kmeans.medians import medians

@@ -10,8 +10,8 @@ from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.data.extent import Extent
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.rounding import UNIT64
-from gpuclust.formulas.words import compensated_sum, join_words, product_slip, word_grid
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.formulas.words import compensated_sum, join_words, product_rounding_error, word_grid
+from gpuclust.kernels import SparseRows
 
 _FLOAT64 = np.dtype("float64")
 _HARMLESS = 1e-9  # an error in a mean, as a share of the narrowest column's span
@@ -63,7 +63,7 @@ def _moved_slips(block: Block, old: Array | None, new: Array, k: int, grid: Arra
     (moved,) = xp.nonzero((new != (-1 if old is None else old)).any(axis=0))
     for rows in (moved[tile] for tile in memory.tiles(xp, 48 * grid.shape[1], len(moved))):
         weights = block.weights[rows][:, None]  # type: ignore[index]
-        slips = product_slip(block.X[rows].astype("float64"), weights)
+        slips = product_rounding_error(block.X[rows].astype("float64"), weights)
         before = None if old is None else old.take(rows, axis=1)
         total += kernels.move_rows(slips, None, before, new.take(rows, axis=1), k, grid)[0]
     return total
@@ -101,6 +101,8 @@ class Sums(NamedTuple):
             [words[:, :, place] for place in range(words.shape[2])]
             for words in (self.rows, self.slips, self.weights)
         )
-        taken = [-term for part in parts for term in (means * part, product_slip(means, part))]
+        taken = [
+            -term for part in parts for term in (means * part, product_rounding_error(means, part))
+        ]
         means += compensated_sum(rows + slips + taken) / (totals + (totals == 0))
         return means.astype(dtype, copy=False).astype("float64", copy=False)

@@ -66,9 +66,9 @@ def test_running_out_of_gpu_memory_shrinks_the_tiles(fake_cupy):
         tiles.append(memory.tile_items(fake_cupy, 1, 1 << 40))
         if tiles[-1] > 10 << 20:
             raise fake_cupy.cuda.memory.OutOfMemoryError
-        return kernels.survey(rows)
+        return kernels.column_statistics(rows)
 
-    assert_array_equal(kernel(fake_cupy.asarray(X)).get(), kernels.survey(X))
+    assert_array_equal(kernel(fake_cupy.asarray(X)).get(), kernels.column_statistics(X))
     assert tiles == [512 << 20, 64 << 20, 4 << 20]
 
 
@@ -104,7 +104,7 @@ def test_host_rows_are_uploaded_once(fake_cupy, monkeypatch, job):
 
 
 def test_work_goes_on_the_stream_that_pytorch_is_using(fake_cupy, monkeypatch):
-    rows, seen, survey = fake_cupy.asarray(X), [], kernels.survey
+    rows, seen, column_statistics = fake_cupy.asarray(X), [], kernels.column_statistics
 
     class Tensor:
         __module__, device, dtype, shape = "torch", "cuda:0", "torch.float32", X.shape
@@ -115,11 +115,11 @@ def test_work_goes_on_the_stream_that_pytorch_is_using(fake_cupy, monkeypatch):
 
     def recorded(given):
         seen.append(fake_cupy.cuda.get_current_stream().ptr)
-        return survey(given)
+        return column_statistics(given)
 
     streams = SimpleNamespace(current_stream={"cuda:0": SimpleNamespace(cuda_stream=77)}.get)
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=streams, from_dlpack=str))
-    monkeypatch.setattr(kernels, "survey", recorded)
+    monkeypatch.setattr(kernels, "column_statistics", recorded)
     gpuclust.pdist(Tensor())
     gpuclust.linkage(y=Tensor())
     gpuclust.pdist(rows)

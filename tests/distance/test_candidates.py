@@ -27,9 +27,11 @@ def test_nothing_unlisted_lies_within_the_radius(engine, monkeypatch, metric, X,
     X, group = X[order], (np.arange(n) // rng.integers(1, 12)).astype("int32")
     costs, fields = naive.distances(X, X, metric), [X, group]
     if metric == "sqeuclidean" and seed % 2:
-        spread, lightness = rng.random(n) * np.median(costs) / 9, 10 ** rng.uniform(-4, 2, n)
-        costs = (costs + np.add.outer(spread, spread)) / np.add.outer(lightness, lightness)
-        fields += [spread, lightness]
+        spread, inverse_weight = rng.random(n) * np.median(costs) / 9, 10 ** rng.uniform(-4, 2, n)
+        costs = (costs + np.add.outer(spread, spread)) / np.add.outer(
+            inverse_weight, inverse_weight
+        )
+        fields += [spread, inverse_weight]
     points, queries = Points(*map(engine.asarray, fields)), np.flatnonzero(rng.random(n) < 0.8)
     searcher = Searcher(find_metric(metric, {}), extent_of(X).frame(engine), ordered)
     found = searcher.search(points, engine.asarray(queries), 4)

@@ -25,6 +25,7 @@ from gpuclust.kernels.cpu.tiles import (
 )
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, I32, Value
+from gpuclust.kernels.records import KnownLabels
 
 _CHUNK_BYTES = 256 << 10  # tiles that stay in cache while every set of centres goes by
 _WHOLE_COLUMNS = range(24, 8192)  # fewer gain nothing from integers, more round too much
@@ -97,6 +98,7 @@ def nearest_centre(
     frame: Frame,
     packed: Packed | None = None,
     sizes: np.ndarray | None = None,
+    known: KnownLabels | None = None,
 ) -> np.ndarray:
     X, centres, (sets, k, d) = frozen(X), frozen(centres), centres.shape
     sizes = np.full(sets, k) if sizes is None else sizes

@@ -28,7 +28,7 @@ def new_lists(count: int, dtype: str) -> tuple[np.ndarray, ...]:
 
 @traced
 def open_lists(lists: Any, queries: Any, start: Value, stop: Value) -> list[Any]:
-    """Empty the lists, and return the lanes' limit, group, spread and lightness."""
+    """Empty the lists, and return the lanes' limit, group, spread and inverse_weight."""
     costs, columns, _ = lists
     lanes = lanes_of(costs)
     live = first_lanes(stop - start, lanes)
@@ -43,11 +43,11 @@ def open_lists(lists: Any, queries: Any, start: Value, stop: Value) -> list[Any]
 
 
 def costs_of(offered: list[Value], own: Any, fields: Any, rows: list[Value]) -> list[Value]:
-    """Ranks as costs, given the lanes' own group, spread and lightness, and those of `rows`."""
-    group, spread, lightness = fields
+    """Ranks as costs, given the lanes' own group, spread and inverse_weight, and those of `rows`."""
+    group, spread, inverse_weight = fields
     if spread is not None:
         offered = [
-            centroid_cost(rank, own[1], spread[row], own[2], lightness[row])
+            centroid_cost(rank, own[1], spread[row], own[2], inverse_weight[row])
             for rank, row in zip(offered, rows, strict=True)
         ]
     if group is not None:

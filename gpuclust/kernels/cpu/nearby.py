@@ -31,7 +31,7 @@ _VISITED = 3000  # columns, in a typical search
 
 @loop
 def _enclose(parts: Any, boxes: Any, spans: Any, start: int, stop: int) -> None:
-    """Bound the parts in each box's span. Both are lows, highs, groups, spreads and lightnesses."""
+    """Bound the parts in each box's span. Both are lows, highs, groups, spreads and inverse_weightes."""
     for box in range(start, stop):
         for j in range(boxes[0].shape[1]):
             low, high = np.inf, -np.inf

@@ -48,10 +48,10 @@ def _search(
 def _in_frame(points: Points, frame: Frame) -> Points:
     rows = np.empty(points.rows.shape, dtype="float32")
     _to_frame(frozen(points.rows), frame.origin, frame.scale, rows)
-    if points.spread is None or points.lightness is None:
+    if points.spread is None or points.inverse_weight is None:
         return Points(rows, points.group)
     spread = (points.spread * frame.scale**2).astype("float32")
-    return Points(rows, points.group, spread, points.lightness.astype("float32"))
+    return Points(rows, points.group, spread, points.inverse_weight.astype("float32"))
 
 
 def best_columns(
@@ -66,7 +66,11 @@ def best_columns(
     asking = framed if queries is columns else _in_frame(queries, frame)
     index, cost = _run_search(asking, framed, metric, count, "float32")
     norm = np.sqrt(np.einsum("ij,ij->i", asking.rows, asking.rows, dtype="float64"))
-    leverage = 1 if queries.lightness is None else np.minimum(queries.lightness, 1)[:, None] ** -0.5
+    leverage = (
+        1
+        if queries.inverse_weight is None
+        else np.minimum(queries.inverse_weight, 1)[:, None] ** -0.5
+    )
     return index, difference_floor(np, cost, norm[:, None], leverage, d) / frame.scale**2
 
 

@@ -12,7 +12,7 @@ from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import aligned
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.cpu.values import F64, Value
-from gpuclust.kernels.portable.sums import join_surveys
+from gpuclust.kernels.portable.sums import join_column_statistics
 
 _LANES = 8
 _SCAN = 32  # labels compared at once
@@ -34,7 +34,7 @@ def _columns(X: Memory, row: Value, j: Value, in_order: bool = False) -> Value:
 
 
 @traced
-def _survey_rows(X: Memory, start: Value, stop: Value, j: Value, found: Memory) -> None:
+def _statistics_of_rows(X: Memory, start: Value, stop: Value, j: Value, found: Memory) -> None:
     def row(i: Value, state: list[Value]) -> list[Value]:
         x = _columns(X, i, j, in_order=True)
         least = ops.minimum(ops.where(x == 0, np.inf, ops.abs(x)), state[2])
@@ -46,24 +46,26 @@ def _survey_rows(X: Memory, start: Value, stop: Value, j: Value, found: Memory) 
 
 
 @loop
-def _survey(X: Any, found: Any) -> None:
+def _column_statistics(X: Any, found: Any) -> None:
     for start in range(0, len(X), 8):
         for j in range(0, X.shape[1], _LANES):
-            _survey_rows(X, start, min(start + 8, len(X)), j, found)
+            _statistics_of_rows(X, start, min(start + 8, len(X)), j, found)
 
 
 _NOTHING_SEEN = np.array([[np.inf], [-np.inf], [np.inf], [0]])
 
 
-def survey(X: np.ndarray) -> np.ndarray:
+def column_statistics(X: np.ndarray) -> np.ndarray:
     X, d = frozen(X), X.shape[1]
 
     def task(start: int, stop: int) -> np.ndarray:
         found = _NOTHING_SEEN.repeat(d + _LANES, axis=1)
-        _survey(X[start:stop], found)
+        _column_statistics(X[start:stop], found)
         return found[:, :d]
 
-    return join_surveys(np.array(threads.run(task, threads.fixed_spans(len(X), 3 + d / 2))))
+    return join_column_statistics(
+        np.array(threads.run(task, threads.fixed_spans(len(X), 3 + d / 2)))
+    )
 
 
 @traced

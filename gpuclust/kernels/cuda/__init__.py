@@ -1,34 +1,13 @@
 """Triton kernels on CuPy arrays, each with the name and signature of its portable twin."""
 
-import inspect
-
-from gpuclust import kernels
 from gpuclust.backend.cuda import require_cupy
-from gpuclust.kernels.cuda import (
-    centres,
-    distances,
-    edges,
-    groups,
-    matrix,
-    means,
-    search,
-    seeds,
-    sums,
-    trials,
-)
+from gpuclust.kernels.cuda import self_checks
 from gpuclust.kernels.cuda.guard import Guarded, Kernel
+from gpuclust.kernels.dispatch import CONTRACT, versions_in
 
 _LEAST_CAPABILITY = 80
 
-KERNELS = (
-    *(centres.pack, centres.nearest_centre, means.divide_sums, means.headway),
-    *(seeds.seed_costs, seeds.add_seeds, seeds.draw_rows),
-    *(sums.survey, sums.move_rows, sums.scatter),
-    *(distances.fill, distances.fill_condensed, distances.pairs),
-    *(search.best_columns, search.best_nearby, edges.cheapest_edges),
-    *(groups.group_fill, groups.group_pairs),
-    *(matrix.expand, matrix.row_minima, matrix.merge_rows, matrix.submatrix),
-)
+KERNELS = tuple(versions_in("cuda").values())
 
 
 def for_this_device() -> dict[str, Guarded]:
@@ -44,5 +23,5 @@ def for_this_device() -> dict[str, Guarded]:
 
 def _guarded(kernel: Kernel) -> Guarded:
     name = kernel.__name__
-    twin = inspect.unwrap(getattr(kernels, name))
-    return Guarded(kernel, twin, getattr(trials, name), trials.VARIANTS.get(name))
+    check, variant = self_checks.CHECKS[name], self_checks.VARIANTS.get(name)
+    return Guarded(kernel, CONTRACT[name], check, variant)

@@ -15,6 +15,7 @@ from gpuclust.kernels.cuda.halves import Halves
 from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.settings import SCREENS, least_centres
 from gpuclust.kernels.cuda.tiles import INF
+from gpuclust.kernels.records import KnownLabels
 
 _LISTED = tl.constexpr(64)
 _SETTLED = tl.constexpr(16)
@@ -32,7 +33,12 @@ def pack(X: Array, frame: Frame) -> Halves | None:
 
 
 def nearest_centre(
-    X: Array, centres: Array, frame: Frame, packed: Halves | None = None, sizes: Array | None = None
+    X: Array,
+    centres: Array,
+    frame: Frame,
+    packed: Halves | None = None,
+    sizes: Array | None = None,
+    known: KnownLabels | None = None,
 ) -> Array:
     cupy, (n, d), (sets, k, _) = namespace(X), X.shape, centres.shape
     sizes = cupy.full(sets, k, dtype="int64") if sizes is None else sizes

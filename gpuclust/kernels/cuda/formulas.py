@@ -26,6 +26,12 @@ class _Value:
     def __init__(self, name: str, lines: list[str]) -> None:
         self.name, self.lines = name, lines
 
+    def __invert__(self) -> "_Value":
+        return _write("~{}", self)
+
+    def __neg__(self) -> "_Value":
+        return _write("-{}", self)
+
 
 def _write(template: str, *operands: Any) -> _Value:
     lines = next(operand.lines for operand in operands if isinstance(operand, _Value))
@@ -43,6 +49,8 @@ def _spell(operand: Any) -> str:
 for _name, _template in {
     "add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "truediv": "{} / {}",
     "floordiv": "{} // {}", "pow": "libdevice.pow({}, {})", "ne": "{} != {}",
+    "eq": "{} == {}", "lt": "{} < {}", "le": "{} <= {}", "gt": "{} > {}", "ge": "{} >= {}",
+    "and": "{} & {}", "or": "{} | {}",
 }.items():  # fmt: skip
     setattr(_Value, f"__{_name}__", lambda a, b, t=_template: _write(t, a, b))
     setattr(_Value, f"__r{_name}__", lambda a, b, t=_template: _write(t, b, a))
@@ -59,7 +67,8 @@ def traced(formula: Callable[..., Any]) -> Any:
     lines: list[str] = []
     names = [f"a{place}" for place in range(len(inspect.signature(formula).parameters))]
     result = formula(*(_Value(name, lines) for name in names))
-    body = "\n    ".join([f"({', '.join(names)}):", *lines, f"return {result.name}\n"])
+    returned = ", ".join(map(_spell, result)) if isinstance(result, tuple) else result.name
+    body = "\n    ".join([f"({', '.join(names)}):", *lines, f"return {returned}\n"])
     return _compiled(body)
 
 

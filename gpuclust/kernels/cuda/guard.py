@@ -9,7 +9,7 @@ from gpuclust.backend.arrays import to_host
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.settings import config
 from gpuclust.kernels.cuda.launch import Unusable
-from gpuclust.kernels.cuda.trials import WIDEST, Side
+from gpuclust.kernels.cuda.self_checks.side import WIDEST, Side
 from gpuclust.kernels.records import StoredMatrix
 
 Kernel = Callable[..., Any]

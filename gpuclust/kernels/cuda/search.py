@@ -15,7 +15,6 @@ from gpuclust.kernels.cuda import halves, settings, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
 from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
-from gpuclust.kernels.portable import nearby
 from gpuclust.kernels.portable import search as portable
 from gpuclust.kernels.portable.nearby import Plan
 from gpuclust.kernels.records import Points
@@ -49,13 +48,6 @@ def best_columns(
             lists = _screened(asking, framed, m, frame, kept)
         _ordered(lists, index[part], cost[part])
     return index, cost
-
-
-def best_nearby(
-    queries: Points, places: Array, columns: Points, metric: Metric, count: int
-) -> tuple[Array, Array]:
-    follow = planned if count <= settings.MOST_KEPT else nearby.follow
-    return nearby.by_plans(best_columns, follow, queries, places, columns, metric, count)
 
 
 def _new_lists(rows: Array, m: int, kept: int, tile: int) -> tuple[int, tuple[Any, ...]]:
@@ -105,11 +97,13 @@ def _launch_direct(
 
 def _framed(points: Points, frame: Frame) -> tuple[Any, ...]:
     """Halves, and the other fields in float32, rounded so that no cost rises."""
-    cupy, spread, lightness = namespace(points.rows), points.spread, points.lightness
+    cupy, spread, inverse_weight = namespace(points.rows), points.spread, points.inverse_weight
     if spread is not None:
         spread = cupy.minimum(spread * frame.scale * (frame.scale * _SHAVE), 2.0**20)
-        spread, lightness = (f.astype("float32") for f in (spread, cupy.maximum(lightness, _TINY)))
-    return *halves.split(points.rows, frame).arguments(), points.group, spread, lightness
+        spread, inverse_weight = (
+            f.astype("float32") for f in (spread, cupy.maximum(inverse_weight, _TINY))
+        )
+    return *halves.split(points.rows, frame).arguments(), points.group, spread, inverse_weight
 
 
 def _screened(
@@ -144,8 +138,8 @@ def _ordered(lists: tuple[Any, ...], index: Array, cost: Array) -> None:
 def _search(
     values: tl.tensor, names: tl.tensor, spans: tl.tensor, span: tl.tensor,
     q: tl.tensor, m: tl.tensor,
-    X: tl.tensor, group: tl.tensor, spread: tl.tensor, lightness: tl.tensor,
-    Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_lightness: tl.tensor, d: tl.tensor,
+    X: tl.tensor, group: tl.tensor, spread: tl.tensor, inverse_weight: tl.tensor,
+    Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_inverse_weight: tl.tensor, d: tl.tensor,
     KEPT: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
     """A tile of queries against one span of the columns."""
@@ -154,7 +148,7 @@ def _search(
     kept, found = tiles.no_entries(_SEARCHED, KEPT, tl.float64, 0)
     kept, found = _scan(
         kept, found, tl.minimum(places, q - 1), part * span, tl.minimum((part + 1) * span, m), q,
-        X, group, spread, lightness, Y, y_group, y_spread, y_lightness, d, ADD, RANK,
+        X, group, spread, inverse_weight, Y, y_group, y_spread, y_inverse_weight, d, ADD, RANK,
     )  # fmt: skip
     _store_lists(values, names, places * spans + part, places < q, kept, found, 0)
 
@@ -164,8 +158,8 @@ def _follow(
     values: tl.tensor, names: tl.tensor,
     bounds: tl.tensor, leaves: tl.tensor, floors: tl.tensor, leaf: tl.tensor,
     reach: tl.tensor, turns: tl.tensor, q: tl.tensor, m: tl.tensor,
-    X: tl.tensor, group: tl.tensor, spread: tl.tensor, lightness: tl.tensor,
-    Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_lightness: tl.tensor, d: tl.tensor,
+    X: tl.tensor, group: tl.tensor, spread: tl.tensor, inverse_weight: tl.tensor,
+    Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_inverse_weight: tl.tensor, d: tl.tensor,
     KEPT: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
     """A run's queries against those of its leaves whose floor is below some query's worst."""
@@ -180,7 +174,7 @@ def _follow(
             if (start >= 0) & (tl.load(floors + place) < worst):
                 kept, found = _scan(
                     kept, found, tl.minimum(places, end - 1), start, tl.minimum(start + leaf, m), q,
-                    X, group, spread, lightness, Y, y_group, y_spread, y_lightness, d, ADD, RANK,
+                    X, group, spread, inverse_weight, Y, y_group, y_spread, y_inverse_weight, d, ADD, RANK,
                 )  # fmt: skip
                 worst = tl.max(kept)
         _store_lists(values, names, places, places < end, kept, found, 0)
@@ -190,8 +184,8 @@ def _follow(
 def _scan(
     kept: tl.tensor, found: tl.tensor, rows: tl.tensor,
     start: tl.tensor, stop: tl.tensor, q: tl.tensor,
-    X: tl.tensor, group: tl.tensor, spread: tl.tensor, lightness: tl.tensor,
-    Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_lightness: tl.tensor, d: tl.tensor,
+    X: tl.tensor, group: tl.tensor, spread: tl.tensor, inverse_weight: tl.tensor,
+    Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_inverse_weight: tl.tensor, d: tl.tensor,
     ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> tuple[tl.tensor, tl.tensor]:  # fmt: skip
     """Queries lie along the last axis, and `X` is transposed, so that each thread has its own."""
@@ -200,7 +194,9 @@ def _scan(
         i, j = rows[None, :], tl.minimum(index, stop - 1)
         zeros = tl.zeros((_SCANNED, _SEARCHED), tl.float64)
         rank = tiles.ranks(zeros, X + i, q, Y + j * d, 1, d, None, ADD, RANK)
-        cost = _costs(rank, i, group, spread, lightness, j, y_group, y_spread, y_lightness)
+        cost = _costs(
+            rank, i, group, spread, inverse_weight, j, y_group, y_spread, y_inverse_weight
+        )
         kept, found = tiles.keep(kept, found, tl.where(index < stop, cost, INF), index, 0)
     return kept, found
 
@@ -210,9 +206,9 @@ def _screen(
     values: tl.tensor, names: tl.tensor, spans: tl.tensor, span: tl.tensor,
     q: tl.tensor, m: tl.tensor,
     high: tl.tensor, low: tl.tensor, squares: tl.tensor,
-    group: tl.tensor, spread: tl.tensor, lightness: tl.tensor,
+    group: tl.tensor, spread: tl.tensor, inverse_weight: tl.tensor,
     y_high: tl.tensor, y_low: tl.tensor, y_squares: tl.tensor,
-    y_group: tl.tensor, y_spread: tl.tensor, y_lightness: tl.tensor,
+    y_group: tl.tensor, y_spread: tl.tensor, y_inverse_weight: tl.tensor,
     shrink: tl.tensor, slack: tl.tensor, unscale: tl.tensor, scale: tl.tensor,
     KEPT: tl.constexpr, COLUMNS: tl.constexpr, WIDTH: tl.constexpr, STEP: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -229,7 +225,9 @@ def _screen(
         square = tl.load(y_squares + others) * shrink
         rank = own + halves.scores(held, y_high, y_low, others, square, WIDTH, STEP)
         i, j = rows[:, None], others[None, :]
-        cost = _costs(rank, i, group, spread, lightness, j, y_group, y_spread, y_lightness)
+        cost = _costs(
+            rank, i, group, spread, inverse_weight, j, y_group, y_spread, y_inverse_weight
+        )
         cost = tl.where(index[None, :] < stop, cost, INF)
         kept, found = tiles.keep(kept, found, cost, index[None, :])
     least = tl.where(kept > 1e-30, kept, 0.0).to(tl.float64)  # underflow may have rounded up
@@ -239,11 +237,11 @@ def _screen(
 
 @triton.jit
 def _costs(
-    rank: tl.tensor, i: tl.tensor, group: tl.tensor, spread: tl.tensor, lightness: tl.tensor,
-    j: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_lightness: tl.tensor,
+    rank: tl.tensor, i: tl.tensor, group: tl.tensor, spread: tl.tensor, inverse_weight: tl.tensor,
+    j: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_inverse_weight: tl.tensor,
 ) -> tl.tensor:  # fmt: skip
     if spread is not None:
-        light, y_light = tl.load(lightness + i), tl.load(y_lightness + j)
+        light, y_light = tl.load(inverse_weight + i), tl.load(y_inverse_weight + j)
         rank = _centroid_cost(rank, tl.load(spread + i), tl.load(y_spread + j), light, y_light)
     if group is not None:
         rank = tl.where(tl.load(group + i) == tl.load(y_group + j), INF, rank)

@@ -12,7 +12,7 @@ from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.formulas import traced
 from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
-from gpuclust.kernels.portable.sums import join_surveys, sum_by_label
+from gpuclust.kernels.portable.sums import join_column_statistics, sum_by_label
 
 _ENTRIES = 512  # coordinates in a tile
 _SCANNED = tl.constexpr(256)  # rows whose labels one program compares
@@ -29,13 +29,13 @@ def _tile(d: int) -> dict[str, int]:
     return {"ROWS": _ENTRIES // columns, "COLUMNS": columns}
 
 
-def survey(X: Array) -> Array:
+def column_statistics(X: Array) -> Array:
     (n, d), tile = X.shape, _tile(X.shape[1])
     across = cdiv(d, tile["COLUMNS"])
     turns = min(cdiv(n, 8 * tile["ROWS"]), cdiv(tiles.PROGRAMS, across))
     parts = namespace(X).empty((turns, 4, d))
-    launch(_survey, turns * across, X, n, d, parts, turns, **tile)
-    return join_surveys(parts)
+    launch(_column_statistics, turns * across, X, n, d, parts, turns, **tile)
+    return join_column_statistics(parts)
 
 
 def move_rows(
@@ -66,7 +66,7 @@ def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> A
 
 
 @triton.jit
-def _survey(
+def _column_statistics(
     X: tl.tensor, n: tl.tensor, d: tl.tensor, parts: tl.tensor, turns: tl.tensor,
     ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip

@@ -10,6 +10,7 @@ from gpuclust.formulas import rounding
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.portable.distances import pairs
+from gpuclust.kernels.records import KnownLabels
 
 # CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums.
 _TF32 = 2.0**-10, 2.0**-22
@@ -21,7 +22,12 @@ def pack(X: Array, frame: Frame) -> Any:
 
 
 def nearest_centre(
-    X: Array, centres: Array, frame: Frame, packed: Any = None, sizes: Array | None = None
+    X: Array,
+    centres: Array,
+    frame: Frame,
+    packed: Any = None,
+    sizes: Array | None = None,
+    known: KnownLabels | None = None,
 ) -> Array:
     """For each of s sets of float64 centres (s, k, d), the nearest to each row: (s, n) int32.
 

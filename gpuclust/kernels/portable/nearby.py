@@ -79,8 +79,8 @@ def _boxes(points: Points, labels: Array, count: int, asking: bool) -> Points:
     if points.group is not None:  # only boxes that lie wholly in one group exclude each other
         first = least(points.group)
         group = xp.where(first == -least(-points.group), first, -1 - asking).astype("int32")
-    if points.spread is not None and points.lightness is not None:
-        shape = least(points.spread), -least(-points.lightness)  # type: ignore[assignment]
+    if points.spread is not None and points.inverse_weight is not None:
+        shape = least(points.spread), -least(-points.inverse_weight)  # type: ignore[assignment]
     return Points(xp.concatenate([high, -low] if asking else [low, -high], axis=1), group, *shape)
 
 

@@ -46,7 +46,7 @@ def best_columns(
 def costs_of(rank: Array, a: Points, b: Points) -> Array:
     xp = namespace(rank)
     if a.spread is not None:
-        rank = centroid_cost(rank, a.spread, b.spread, a.lightness, b.lightness)
+        rank = centroid_cost(rank, a.spread, b.spread, a.inverse_weight, b.inverse_weight)
     return rank if a.group is None else xp.where(a.group == b.group, xp.inf, rank)
 
 

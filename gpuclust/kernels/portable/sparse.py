@@ -12,6 +12,7 @@ from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable import sparse_loops as loops
 from gpuclust.kernels.portable.seeds import chunk_masses
 from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels.records import KnownLabels
 
 _TILE = 256  # rows whose products stay in cache
 _CANCELS = 1e-2  # of |x|^2 + |c|^2: below this, the expansion has lost too many digits
@@ -32,10 +33,10 @@ def _by_column(centres: np.ndarray) -> np.ndarray:
     return table
 
 
-def survey(X: SparseRows) -> np.ndarray:
+def column_statistics(X: SparseRows) -> np.ndarray:
     found = np.array([[np.inf], [-np.inf], [np.inf], [0]]).repeat(X.width, axis=1)
     counts = np.zeros(X.width, dtype="int64")
-    loops.survey(X.arrays, found, counts)
+    loops.column_statistics(X.arrays, found, counts)
     has_zero = counts < len(X)
     np.minimum(found[0], 0, out=found[0], where=has_zero)
     np.maximum(found[1], 0, out=found[1], where=has_zero)
@@ -48,6 +49,7 @@ def nearest_centre(
     frame: Frame,
     packed: None = None,
     sizes: np.ndarray | None = None,
+    known: KnownLabels | None = None,
 ) -> np.ndarray:
     counts = [centres.shape[1]] * len(centres) if sizes is None else sizes.tolist()
     return np.stack([_nearest(X, own[:k]) for own, k in zip(centres, counts, strict=True)])

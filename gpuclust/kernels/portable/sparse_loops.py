@@ -18,7 +18,7 @@ def row_squares(X: Any, out: Any) -> None:
 
 
 @sequential
-def survey(X: Any, found: Any, counts: Any) -> None:
+def column_statistics(X: Any, found: Any, counts: Any) -> None:
     values, columns, _ = X
     for at in range(len(values)):
         j, x = columns[at], np.float64(values[at])

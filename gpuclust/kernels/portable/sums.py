@@ -10,7 +10,7 @@ from gpuclust.formulas.words import cut_word
 _ADDRESSES = 4096
 
 
-def survey(X: Array) -> Array:
+def column_statistics(X: Array) -> Array:
     """Per column, (4, d) float64: lowest, highest, least non-zero magnitude, and sum.
 
     A column's sum is not finite if it holds NaN or infinity; its other figures then mean nothing.
@@ -22,10 +22,10 @@ def survey(X: Array) -> Array:
         least = xp.where(rows == 0, xp.inf, xp.abs(rows)).min(axis=1)
         total = rows.sum(axis=1, dtype="float64")
         parts.append(xp.stack([rows.min(axis=1), rows.max(axis=1), least, total]))
-    return join_surveys(xp.stack(parts))
+    return join_column_statistics(xp.stack(parts))
 
 
-def join_surveys(parts: Array) -> Array:
+def join_column_statistics(parts: Array) -> Array:
     """The survey of all rows, from those of their parts (parts, 4, d)."""
     if len(parts) == 1:
         return parts[0]

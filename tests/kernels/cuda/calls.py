@@ -40,7 +40,7 @@ def calls(xp):
         "divide_sums": (xp.ones((1, 2, 2, 3)), xp.ones((1, 2, 1, 1), "int64"), np.dtype("float32")),
         "headway": (square, square, square, numbers[None], numbers[:1]),
         "cheapest_edges": (frontier, labels[0], 1),
-        "survey": (rows(40, "float32"),),
+        "column_statistics": (rows(40, "float32"),),
         "move_rows first": (rows(9, "float16"), None, None, labels, 2, grid),
         "move_rows weighted": (rows(40), ones, labels, labels, 2, xp.ones((2, 40))),
         "scatter": (rows(3, "float32"), ones, labels, rows(3, "float64", 1, 2)),

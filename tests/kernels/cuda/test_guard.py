@@ -9,9 +9,9 @@ from scipy.spatial.distance import pdist
 import gpuclust
 from gpuclust import kernels
 from gpuclust.kernels import dispatch
-from gpuclust.kernels.cuda import launch, trials
+from gpuclust.kernels.cuda import launch, self_checks
 from gpuclust.kernels.cuda.guard import Guarded
-from gpuclust.kernels.portable.sums import survey
+from gpuclust.kernels.portable.sums import column_statistics
 from tests.kernels.cuda import recorder
 
 X = np.arange(12.0).reshape(6, 2) ** 2
@@ -24,16 +24,18 @@ def shown(capsys):
 
 def test_wrong_answers_are_noticed(fake_cupy, monkeypatch, capsys):
     recorder.install(monkeypatch, 90)  # which runs nothing
-    np.testing.assert_array_equal(kernels.survey(fake_cupy.asarray(X)).get(), survey(X))
-    assert list(dispatch.fallbacks()) == ["survey"]
-    assert "survey        portable, because it got 8 of 8 trial values wrong" in shown(capsys)
+    np.testing.assert_array_equal(
+        kernels.column_statistics(fake_cupy.asarray(X)).get(), column_statistics(X)
+    )
+    assert list(dispatch.fallbacks()) == ["column_statistics"]
+    assert "column_statistics portable, because it got 8 of 8 trial values wrong" in shown(capsys)
 
 
 def test_a_kernel_that_does_not_load_is_replaced(fake_cupy, monkeypatch):
     monkeypatch.setattr(fake_cupy.cuda.Device, "compute_capability", "90")
     np.testing.assert_allclose(gpuclust.pdist(X, backend="cupy"), pdist(X))
-    assert set(dispatch.fallbacks()) == {"survey", "fill_condensed"}
-    assert "Module" in dispatch.fallbacks()["survey"]
+    assert set(dispatch.fallbacks()) == {"column_statistics", "fill_condensed"}
+    assert "Module" in dispatch.fallbacks()["column_statistics"]
 
 
 def test_an_older_card_gets_the_portable_kernels(fake_cupy, capsys):
@@ -52,11 +54,13 @@ def test_each_kind_of_call_is_tried_once(fake_cupy):
 
     def tuned(rows):
         seen.append(len(rows))
-        return survey(rows) + (rows.dtype == "float32")
+        return column_statistics(rows) + (rows.dtype == "float32")
 
-    guarded = Guarded(tuned, survey, trials.survey)
+    guarded = Guarded(tuned, column_statistics, self_checks.CHECKS["column_statistics"])
     for rows in (X, X[:3], X.astype("float32"), X):
-        np.testing.assert_array_equal(guarded(fake_cupy.asarray(rows)).get(), survey(rows))
+        np.testing.assert_array_equal(
+            guarded(fake_cupy.asarray(rows)).get(), column_statistics(rows)
+        )
     assert seen == [150, 6, 3, 150]
 
 
@@ -65,12 +69,12 @@ def test_a_late_failure_to_load_is_a_fault_and_a_lack_of_memory_is_not(fake_cupy
     def tuned(rows):
         if len(rows) == len(X):
             raise error("no room")
-        return survey(rows)
+        return column_statistics(rows)
 
-    guarded = Guarded(tuned, survey, trials.survey)
+    guarded = Guarded(tuned, column_statistics, self_checks.CHECKS["column_statistics"])
     if error is MemoryError:
         with pytest.raises(MemoryError):
             guarded(fake_cupy.asarray(X))
     else:
-        np.testing.assert_array_equal(guarded(fake_cupy.asarray(X)).get(), survey(X))
+        np.testing.assert_array_equal(guarded(fake_cupy.asarray(X)).get(), column_statistics(X))
     assert ("no room" in guarded.fault) == (error is not MemoryError)

@@ -102,8 +102,8 @@ def test_the_screen_bounds_every_column_that_it_has_not_listed(run, rng, shaped,
     rows[-1], rows[5] = far, rows[0] * (1 + 1e-9)
     columns = Points(rows * size)
     if shaped:
-        lightness = 10.0 ** rng.integers(-3, 4, len(rows))
-        columns = points(rng, rows * size)._replace(lightness=lightness)
+        inverse_weight = 10.0 ** rng.integers(-3, 4, len(rows))
+        columns = points(rng, rows * size)._replace(inverse_weight=inverse_weight)
         columns.spread[:] *= size * size
     job = columns.take(slice(9)), columns, SQEUCLIDEAN
     frame = frame_of(columns.rows, columns.rows)
@@ -174,6 +174,6 @@ def test_moved_sums_are_exact(run, rng, fresh):
 def test_the_survey_shows_the_range_and_any_bad_value(run, rng, d):
     X = rng.integers(2, 90, (4500 // d, d)) * rng.integers(2, size=(4500 // d, 1)) + 0.0
     expected = X.min(axis=0), X.max(axis=0), np.where(X, X, np.inf).min(axis=0), X.sum(axis=0)
-    assert_array_equal(run(runs.kernel, "survey", (X.astype("float16"),))[0], expected)
+    assert_array_equal(run(runs.kernel, "column_statistics", (X.astype("float16"),))[0], expected)
     X[-1, -1] = np.nan
-    assert np.isnan(run(runs.kernel, "survey", (X,))[0][3, -1])
+    assert np.isnan(run(runs.kernel, "column_statistics", (X,))[0][3, -1])

@@ -85,8 +85,8 @@ def test_launches_on_the_current_stream_without_waiting(launches, label):
 
 def test_one_compilation_serves_all_sizes_and_alignments(launches):
     X = cupy.ones((301, 33), "float32")
-    KERNELS["survey"](X)
-    KERNELS["survey"](X[1:17])
+    KERNELS["column_statistics"](X)
+    KERNELS["column_statistics"](X[1:17])
     assert launches[0].compiled is launches[1].compiled
     assert "tt.divisibility" not in launches[0].compiled.asm["ttir"]
 
@@ -100,7 +100,7 @@ def test_compiles_without_a_usable_home_folder(launches, monkeypatch, tmp_path):
     (tmp_path / "file").touch()  # even root cannot make a folder inside a file
     monkeypatch.delenv("TRITON_CACHE_DIR", raising=False)
     monkeypatch.setenv("TRITON_HOME", str(tmp_path / "file"))
-    call("survey")
+    call("column_statistics")
     assert len(launches) == 1
     assert triton.knobs.cache.dir.startswith(str(tmp_path))
     assert "TRITON_CACHE_DIR" not in os.environ
@@ -109,7 +109,7 @@ def test_compiles_without_a_usable_home_folder(launches, monkeypatch, tmp_path):
 def test_unexpected_parameters_are_refused(launches, monkeypatch):
     monkeypatch.setattr(launch, "_SCRATCH", launch._SCRATCH[:1])
     with pytest.raises(RuntimeError, match="does not pass"):
-        call("survey")
+        call("column_statistics")
     assert launches == []
 
 

@@ -1,0 +1,1 @@
+"""The kernels of each job, bound to their portable versions."""
