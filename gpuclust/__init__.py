@@ -22,7 +22,7 @@ _HOMES = {
     "davies_bouldin_score": "scores.indices",
     "choose_k": "selection.choose",
     "segment": "segmentation.run",
-    "load_model": "segmentation.load",
+    "load_model": "loading",
     "MiniBatchKMeans": "estimators.minibatch",
     "KMeans": "estimators.kmeans",
     "kmeans_plusplus": "estimators.kmeans",
