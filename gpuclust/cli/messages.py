@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from gpuclust.cli.spelling import OptionSpelling
+from gpuclust.tables.arguments import spelled_as
 from gpuclust.tables.text import printable
 
 _PLACE = re.compile(r"(^Row|\bat row|\bso row) (\d+)(?:, column (\d+))?")
@@ -16,7 +18,7 @@ _PLACE = re.compile(r"(^Row|\bat row|\bso row) (\d+)(?:, column (\d+))?")
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Print each warning as one line, and end with a message on an error that users can mend."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelled_as(OptionSpelling()):
         warnings.showwarning = _show_warning
         try:
             yield
