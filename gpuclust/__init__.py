@@ -1,11 +1,11 @@
 """Exact, fast distances, K-means and hierarchical clustering on NumPy and CuPy."""
 
 from importlib import import_module
-from typing import Any
 
 __version__ = "0.1.0"
 
-# Each name is imported on first use, so that `import gpuclust` loads nothing heavy.
+# The module of each public name. It is imported on first use, so that `import gpuclust` loads
+# nothing heavy. Type checkers and editors read the same names from `__init__.pyi`.
 _HOMES = {
     "config": "backend.settings",
     "show_config": "kernels.report",
@@ -33,12 +33,13 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "plot":
         return import_module("gpuclust.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'gpuclust' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"gpuclust.{_HOMES[name]}"), name)
+    value = getattr(import_module(f"gpuclust.{_HOMES[name]}"), name)
+    globals()[name] = value  # later uses then find it without this function
     return value
 
 
