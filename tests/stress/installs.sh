@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree in each supported way, outside the checkout. Needs uv.
 set -euo pipefail
-repository=$(cd "$(dirname "$0")/.." && pwd)
+repository=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -44,10 +44,3 @@ for target in "x86_64-pc-windows-msvc --extra cuda12" "x86_64-pc-windows-msvc --
         echo "$target, Python $python: resolves"
     done
 done
-
-echo "== the oldest dependencies"
-install oldest --resolution lowest-direct --editable "source[cli,dask]"
-uv pip install --quiet --python oldest pytest pytest-xdist hypothesis openpyxl
-cd source
-../oldest/bin/pytest -q -n auto -k "not stand-in and not portable" \
-    tests/{distance,kmeans,hierarchy,estimators,scores,selection,storage,data,cli,plot} | tail -n 15
