@@ -1,96 +1,81 @@
-"""Compiling with Numba, and keeping the result on disk.
+"""Compiling loops with Numba.
 
-Numba's own cache fails without a writable folder or on a truncated file, misses edits in other
-modules, and shares one index between processes. This one keeps a checked file per compilation,
-named after everything that it depends on, and treats any trouble as a miss.
+This module and `cache` use parts of Numba that are not public. Each use only saves time, and is
+skipped if Numba has changed that part.
 """
 
-import hashlib
-import os
-import pickle
-import sys
-import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from types import FunctionType
-from typing import Any
+from importlib import import_module
+from types import CellType, FunctionType
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
-from numba.core import caching, compiler, serialize
-from numba.core.types import unliteral
 
-_PACKAGE = Path(__file__).parents[2]
-_DIGEST_BYTES = 32
+from gpuclust.backend.arrays import Array
+from gpuclust.kernels.cpu.cache import keep_on_disk
 
+F = TypeVar("F", bound=Callable[..., Any])
 
-@cache
-def _digest(*sources: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+# With no reference counts, passing an array costs nothing. With no C wrapper, compiling is quicker.
+_PRIVATE_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 
 
-@cache
-def _shared_sources() -> list[Path]:
-    folders = ("formulas", "kernels/cpu", "kernels/portable")
-    return sorted(path for folder in folders for path in (_PACKAGE / folder).glob("*.py"))
+def loop(function: F, callees: Mapping[str, object] | None = None, fused: bool = False) -> F:
+    """Compile a serial function that releases the GIL, on first use. It must allocate no arrays.
 
-
-class _DiskCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any], callees: Iterable[Any]) -> None:
-        self._function = function
-        self.files = {Path(function.__code__.co_filename)}.union(*(c._cache.files for c in callees))
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        function = self._function
-        closure = [cell.cell_contents.__qualname__ for cell in function.__closure__ or ()]
-        sources = _digest(*_shared_sources()), _digest(*sorted(self.files))
-        versions = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
-        key = repr((function.__module__, closure, signature, sources, versions))
-        folder = numba.config.CACHE_DIR or platformdirs.user_cache_dir("gpuclust", appauthor=False)
-        return Path(folder, f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}")
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(OSError):
-            stored = self._path(sig, target_context.codegen()).read_bytes()
-            payload = stored[_DIGEST_BYTES:]
-            if hashlib.sha256(payload).digest() == stored[:_DIGEST_BYTES]:
-                # Numba's own cache refreshes the context first, which only compiling needs.
-                return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
-        return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        payload = serialize.dumps(data._reduce())
-        with suppress(OSError):
-            path = self._path(sig, data.codegen)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                draft = Path(scratch, path.name)
-                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-                os.replace(draft, path)
-
-
-def loop(function: Callable[..., Any], callees: dict[str, Any] | None = None) -> Any:
-    """Compile a serial function that releases the GIL. It cannot allocate arrays.
-
-    `callees` are compiled loops that stand in for its globals of those names.
+    `callees` stand in for the global or enclosed variables of those names. With `fused`, a product
+    and a sum may become one fused multiply-add.
     """
-    if callees:
-        function = FunctionType(
-            function.__code__, function.__globals__ | callees, closure=function.__closure__
-        )
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(function, nogil=True, _nrt=False, **options)
-    dispatcher._cache = _DiskCache(function, (callees or {}).values())
-    template = dispatcher.get_call_template  # would compile again for each constant that is passed
-    dispatcher.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
-    return dispatcher
+    options = {"nogil": True, "error_model": "numpy", **_known_private_options()}
+    if fused:
+        options["fastmath"] = {"contract"}
+    dispatcher = numba.njit(_rebound(function, callees) if callees else function, **options)
+    keep_on_disk(dispatcher, options)
+    _compile_once_for_all_constants(dispatcher)
+    return cast(F, dispatcher)
 
 
-def frozen(array: np.ndarray) -> np.ndarray:
+def _rebound(function: Callable[..., Any], values: Mapping[str, object]) -> FunctionType:
+    """A copy of the function in which some outside names have other values."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    closure = tuple(CellType(values[name]) if name in values else cell for name, cell in cells)
+    scope = {**function.__globals__, **values}
+    return FunctionType(function.__code__, scope, argdefs=function.__defaults__, closure=closure)
+
+
+@cache
+def _known_private_options() -> dict[str, object]:
+    """Those of `_PRIVATE_OPTIONS` that this Numba takes."""
+    try:
+        known = import_module("numba.core.cpu").CPUTargetOptions
+    except (ImportError, AttributeError):
+        return {}
+    return {name: value for name, value in _PRIVATE_OPTIONS.items() if hasattr(known, name)}
+
+
+def _compile_once_for_all_constants(dispatcher: Any) -> None:
+    """Numba would compile a loop again for each literal number that another loop passes to it."""
+    with suppress(AttributeError):
+        template_for = dispatcher.get_call_template
+
+        def without_literals(*arguments: Any, **options: Any) -> Any:
+            with suppress(Exception):
+                arguments = (tuple(map(numba.types.unliteral, arguments[0])), *arguments[1:])
+            return template_for(*arguments, **options)
+
+        dispatcher.get_call_template = without_literals
+
+
+def frozen(array: Array) -> Array:
     """A read-only view, so that read-only and writable inputs share one compilation."""
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view
+
+
+def frozen_or_none(array: Array | None) -> Array | None:
+    """`frozen`, for an optional argument."""
+    return None if array is None else frozen(array)
