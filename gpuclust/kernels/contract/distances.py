@@ -1,22 +1,44 @@
-"""Distance matrices and searches."""
+"""Distance matrices, searches and norms."""
 
+import numpy as np
+
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.dispatch import dispatched
-from gpuclust.kernels.portable import distances, nearby, search
+from gpuclust.kernels.portable import distances, nearby, search, sparse
 from gpuclust.kernels.portable.search import least_in_rows
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows, namespace_of_rows
 
 __all__ = [
+    "AnyRows",
     "SparseRows",
     "best_columns",
     "best_nearby",
     "fill",
     "fill_condensed",
     "least_in_rows",
+    "namespace_of_rows",
     "pairs",
+    "row_norms",
 ]
 
 fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)
-pairs = dispatched(distances.pairs)
+pairs = dispatched(distances.pairs, sparse.pairs)
 best_columns = dispatched(search.best_columns)
 best_nearby = dispatched(nearby.best_nearby)
+
+
+def row_norms(X: AnyRows) -> Array:
+    """The float64 norms (..., 1) of dense rows (..., d) or of sparse rows.
+
+    The squares are summed in column order, so every backend gives the same bits.
+    """
+    if isinstance(X, SparseRows):
+        return np.sqrt(X.squares)[:, None]
+    xp = namespace(X)
+    rows = X.reshape(-1, X.shape[-1])
+    origin = xp.zeros((1, rows.shape[1]))
+    to_origin = xp.zeros((len(rows), 1), "int32")
+    squares = pairs(rows, origin, SQEUCLIDEAN, xp.arange(len(rows)), to_origin)
+    return xp.sqrt(squares).reshape(*X.shape[:-1], 1)

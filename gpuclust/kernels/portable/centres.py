@@ -34,6 +34,9 @@ def nearest_centre(
     The deciding value is the float64 sum of squared differences in column order, with no fused
     multiply-add. Ties go to the lowest index. With int64 `sizes` (s,), a set has only that many
     centres, and the rest of its places may hold anything finite.
+
+    `known` is a hint that a version may ignore, as this one does: for each set that it marks as
+    valid, its labels are already the answer, and may be copied in place of a search.
     """
     xp = namespace(X)
     (n, d), (sets, k, _) = X.shape, centres.shape

@@ -7,6 +7,7 @@ a column in which both the row and the centre are 0 adds exactly nothing to it.
 import numpy as np
 
 from gpuclust.backend import memory, threads
+from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import UNIT64, Frame
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable import sparse_loops as loops
@@ -41,6 +42,19 @@ def column_statistics(X: SparseRows) -> np.ndarray:
     np.minimum(found[0], 0, out=found[0], where=has_zero)
     np.maximum(found[1], 0, out=found[1], where=has_zero)
     return found
+
+
+def pack(X: SparseRows, frame: Frame) -> None:
+    """Sparse rows are already as compact as they can be."""
+
+
+def pairs(X: SparseRows, Y: np.ndarray, metric: Metric, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    """For a dense Y and squared distances alone. They are accurate, but not in column order."""
+    if not metric.squares:
+        raise ValueError(f"Sparse rows have no {metric.name} distance.")
+    centres = Y.astype("float64", copy=False)
+    squares = own_squares(X, centres, i.repeat(j.shape[1]), np.maximum(j, 0).ravel())
+    return np.where(j < 0, np.inf, squares.reshape(j.shape))
 
 
 def nearest_centre(
@@ -92,10 +106,10 @@ def own_squares(
     for centre, rounder, total in zip(centres, rounders, totals, strict=True):
         high, low = cut_word(centre * centre, rounder)
         total[:] = high.sum(), low.sum(), np.count_nonzero(centre)
-    found, pairs = np.empty(len(rows)), (rows, labels.astype("int64", copy=False))
+    found, listed = np.empty(len(rows)), (rows, labels.astype("int64", copy=False))
 
     def task(start: int, stop: int) -> None:
-        loops.own_squares(X.arrays, (centres, rounders, totals), pairs, (start, stop), found)
+        loops.own_squares(X.arrays, (centres, rounders, totals), listed, (start, stop), found)
 
     threads.run(task, threads.spans(len(rows), 10 * (1 + len(X.values) / len(X))))
     return found

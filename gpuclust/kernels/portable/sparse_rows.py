@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array, Namespace, namespace
 from gpuclust.kernels.portable import sparse_loops as loops
 
 
@@ -61,3 +63,11 @@ class SparseRows:
         found = np.empty(len(self))
         loops.row_squares(self.arrays, found)
         return found
+
+
+AnyRows: TypeAlias = Array | SparseRows
+
+
+def namespace_of_rows(X: AnyRows) -> Namespace:
+    """The module that computes on dense or sparse rows. Sparse rows stay on the host."""
+    return np if isinstance(X, SparseRows) else namespace(X)

@@ -1,0 +1,26 @@
+"""Rows of unit length, between which the cosine distance is half the squared distance."""
+
+from typing import TypeVar
+
+from gpuclust import kernels
+from gpuclust.backend.arrays import Array
+from gpuclust.kernels import SparseRows
+
+Rows = TypeVar("Rows", Array, SparseRows)
+
+_SHORTEST = 1e-140  # a norm whose square float64 still holds with all its digits
+ALL_ZEROS = "all zeros, or too near that, so its cosine distance is undefined"
+
+
+def unit_rows(X: Rows, name: str | None, first_row: int = 0, problem: str = ALL_ZEROS) -> Rows:
+    """Dense rows (..., n, d) or sparse rows over their norms, in float64.
+
+    Every backend gives the same bits. A row with no direction is refused as having this `problem`,
+    by its number, from `first_row`, and the `name` of its array. With no name, nothing is checked
+    and a GPU is not waited for.
+    """
+    norms = kernels.row_norms(X)
+    if name is not None and float(norms.min()) < _SHORTEST:
+        row = first_row + int((norms < _SHORTEST).argmax()) % norms.shape[-2]
+        raise ValueError(f"Row {row} of {name} is {problem}. Remove it or use another metric.")
+    return X / norms
