@@ -52,8 +52,9 @@ def nearest_centre(
         own = (packed.take(part) if packed else halves.split(rows, frame)).arguments()
         lists, lengths = cupy.empty((2, sets, m), "int32"), cupy.zeros((2, sets), "int32")
         job = labels.reshape(-1)[part.start :], n, lists, lengths, m, sets, np.int32(k), sizes
+        copied = (known.labels.reshape(-1)[part.start :], known.valid) if known else (None, None)
         launch(
-            _screen, sets * cdiv(m, tile.rows), *job, *own, *split, *coarse,
+            _screen, sets * cdiv(m, tile.rows), *job, *own, *split, *coarse, *copied,
             warps=tile.warps, stages=tile.stages, ROWS=tile.rows, CENTRES=tile.centres,
             **halves.shape(d, halves.COARSE),
         )  # fmt: skip
@@ -74,11 +75,17 @@ def _screen(
     high: tl.tensor, low: tl.tensor, squares: tl.tensor,
     centre_high: tl.tensor, centre_low: tl.tensor, centre_squares: tl.tensor,
     floor: tl.tensor, relative: tl.tensor, deciding: tl.tensor, absolute: tl.tensor,
+    known_labels: tl.tensor, known_valid: tl.tensor,
     ROWS: tl.constexpr, CENTRES: tl.constexpr, WIDTH: tl.constexpr, STEP: tl.constexpr,
 ) -> None:  # fmt: skip
     """Label all rows by coarse scores. Neighbouring programs share a tile of rows in the cache."""
     tile, in_set = tiles.split_program(sets)
     size, places = tl.load(sizes + in_set).to(tl.int32), tile * ROWS + tl.arange(0, ROWS)
+    if known_labels is not None:  # noqa: SIM102 - this test is made when compiling
+        if tl.load(known_valid + in_set) != 0:
+            known = tl.load(known_labels + in_set * n + places, mask=places < m)
+            tl.store(labels + in_set * n + places, known, mask=places < m)
+            return
     rows = tl.minimum(places, m - 1)
     held, best = halves.hold(high, low, rows, WIDTH, STEP), tl.full((ROWS,), INF, tl.float32)
     second, label = best, tl.zeros((ROWS,), tl.int32)
