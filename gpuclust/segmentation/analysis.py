@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpuclust.segmentation.choose import Choice
-from gpuclust.segmentation.measures import Measure
+from gpuclust.segmentation.fitting.choose_segments import Choice
+from gpuclust.segmentation.fitting.placement import Placement
+from gpuclust.segmentation.labelled_rows import Rows, like_source
 from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import Options
-from gpuclust.segmentation.placement import Placement
-from gpuclust.segmentation.profiles import Profile, profile_table
-from gpuclust.segmentation.roles import Roles
-from gpuclust.segmentation.rows import Rows, like_source
+from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.profiles import Profile, profile_table
+from gpuclust.segmentation.roles.assign_roles import Roles
 from gpuclust.tables.table import Table
 
 

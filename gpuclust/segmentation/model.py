@@ -12,15 +12,15 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend.settings import config
-from gpuclust.segmentation import drift
-from gpuclust.segmentation.columns import Column, Reader
-from gpuclust.segmentation.matching import match_columns
-from gpuclust.segmentation.moves import compare
+from gpuclust.segmentation.assigning import drift
+from gpuclust.segmentation.assigning.match_columns import match_columns
+from gpuclust.segmentation.assigning.moves import compare
+from gpuclust.segmentation.fitting.encoding import encode
+from gpuclust.segmentation.fitting.placement import place, unplaced_notes
+from gpuclust.segmentation.labelled_rows import Rows, like_source
 from gpuclust.segmentation.options import Reading
-from gpuclust.segmentation.placement import place, unplaced_notes
-from gpuclust.segmentation.prepare import encode
-from gpuclust.segmentation.rows import Rows, like_source
-from gpuclust.segmentation.transactions import Log, as_date, read_log, summarise
+from gpuclust.segmentation.reading.columns import Column, Reader
+from gpuclust.segmentation.reading.transactions import Log, as_date, read_log, summarise
 from gpuclust.storage.document import write_model
 from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel
 from gpuclust.tables.text import count

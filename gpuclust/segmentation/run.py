@@ -9,22 +9,22 @@ import numpy as np
 
 from gpuclust.backend.settings import config
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.choose import choose_segments
-from gpuclust.segmentation.columns import Reader
-from gpuclust.segmentation.drift import FAR_SHARE
-from gpuclust.segmentation.findings import findings
-from gpuclust.segmentation.measures import Groups
+from gpuclust.segmentation.assigning.drift import FAR_SHARE
+from gpuclust.segmentation.fitting.choose_segments import choose_segments
+from gpuclust.segmentation.fitting.encoding import encode, gap_notes, learn
+from gpuclust.segmentation.fitting.placement import place, unplaced_notes
 from gpuclust.segmentation.model import SegmentModel
-from gpuclust.segmentation.names import name_segments
 from gpuclust.segmentation.options import FEWEST_ROWS, MOST_COLUMNS, Options, Reading
-from gpuclust.segmentation.output import keep_edited_names, write_folder
-from gpuclust.segmentation.placement import place, unplaced_notes
-from gpuclust.segmentation.prepare import encode, gap_notes, learn
-from gpuclust.segmentation.profiles import describe
-from gpuclust.segmentation.repeats import refuse_transactions, repeat_notes
-from gpuclust.segmentation.roles import Roles, assign_roles
-from gpuclust.segmentation.summary import summary
-from gpuclust.segmentation.transactions import MEASURES, plan_purchases, summarise
+from gpuclust.segmentation.profiling.measures import Groups
+from gpuclust.segmentation.profiling.names import name_segments
+from gpuclust.segmentation.profiling.profiles import describe
+from gpuclust.segmentation.reading.columns import Reader
+from gpuclust.segmentation.reading.transactions import MEASURES, plan_purchases, summarise
+from gpuclust.segmentation.reporting.findings import findings
+from gpuclust.segmentation.reporting.folder import keep_edited_names, write_folder
+from gpuclust.segmentation.reporting.summary import summary
+from gpuclust.segmentation.roles.assign_roles import Roles, assign_roles
+from gpuclust.segmentation.roles.repeated_customers import refuse_transactions, repeat_notes
 from gpuclust.storage.schema import Purchases, Segment, SegmentsModel, width_of
 from gpuclust.tables.text import count
 
@@ -41,7 +41,7 @@ class Segmentation(Analysis):
 
     def charts(self) -> dict[str, Any]:
         """The report's matplotlib figures, by name."""
-        from gpuclust.segmentation.charts import draw_charts
+        from gpuclust.segmentation.reporting.charts import draw_charts
 
         return {chart.name: chart.figure for chart in draw_charts(self)}
 

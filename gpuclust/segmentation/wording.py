@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpuclust.segmentation.measures import Measure
+from gpuclust.segmentation.profiling.measures import Measure
 from gpuclust.tables.columns import words_of
 from gpuclust.tables.dates import day_of
 

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 import gpuclust
-from gpuclust.segmentation.columns import Reader
 from gpuclust.segmentation.options import Options, Reading
-from gpuclust.segmentation.roles import assign_roles
+from gpuclust.segmentation.reading.columns import Reader
+from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.tables.frames import table_of_frame
 from tests.segmentation.samples import customers
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuclust
-from gpuclust.segmentation import choose
+from gpuclust.segmentation.fitting import choose_segments as choose
 from tests.segmentation.samples import SIZES, TRUTH, customers
 
 

@@ -63,7 +63,7 @@ def command(
 
 def _to_segments(stored: Any, file: Path, output: Path | None, **options: Any) -> None:
     from gpuclust.segmentation.model import SegmentModel
-    from gpuclust.segmentation.summary import assignment_summary
+    from gpuclust.segmentation.reporting.summary import assignment_summary
 
     model = SegmentModel(stored)
     assignment = model.assign(file, **options)

@@ -86,7 +86,7 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
     A LIST holds names, positions from 1 and ranges, as in Age,Income or 3-7.
     """
     from gpuclust.cli.methods import settings
-    from gpuclust.segmentation.output import check_folder
+    from gpuclust.segmentation.reporting.folder import check_folder
     from gpuclust.segmentation.run import segment
 
     if output:

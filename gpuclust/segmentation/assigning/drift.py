@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpuclust.segmentation.columns import Column
-from gpuclust.segmentation.placement import Placement
-from gpuclust.segmentation.prepare import bin_shares, known_codes
+from gpuclust.segmentation.fitting.encoding import bin_shares, known_codes
+from gpuclust.segmentation.fitting.placement import Placement
+from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.wording import number, percent
 from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, SegmentsModel
 from gpuclust.tables.dates import day_of

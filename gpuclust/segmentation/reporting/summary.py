@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.findings import findings, headline, steadiness, why_this_k
 from gpuclust.segmentation.model import Assignment, SegmentModel
-from gpuclust.segmentation.transactions import window_sentence
+from gpuclust.segmentation.reading.transactions import window_sentence
+from gpuclust.segmentation.reporting.findings import findings, headline, steadiness, why_this_k
 from gpuclust.segmentation.wording import percent
 from gpuclust.tables.text import count, printable
 

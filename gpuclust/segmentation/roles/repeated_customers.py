@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from gpuclust.segmentation import headings
-from gpuclust.segmentation.headings import first_that_says, says
-from gpuclust.segmentation.judge import is_dates
 from gpuclust.segmentation.options import MOST_CATEGORIES
-from gpuclust.segmentation.roles import Roles
+from gpuclust.segmentation.reading import headings
+from gpuclust.segmentation.reading.headings import first_that_says, says
+from gpuclust.segmentation.roles.assign_roles import Roles
+from gpuclust.segmentation.roles.infer_roles import is_dates
 from gpuclust.tables.columns import names_an_identifier
 from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation.columns import Column
-from gpuclust.segmentation.judge import Role, Use
+from gpuclust.segmentation.reading.columns import Column
+from gpuclust.segmentation.roles.infer_roles import Role, Use
 from gpuclust.tables.columns import folded
 from gpuclust.tables.parallel import each_column
 

@@ -15,10 +15,10 @@ from matplotlib.font_manager import get_font_names
 from gpuclust.plot.plane import Plane
 from gpuclust.plot.style import colours
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.choose import STABLE
-from gpuclust.segmentation.findings import interval, outcomes
-from gpuclust.segmentation.measures import Measure
+from gpuclust.segmentation.fitting.choose_segments import STABLE
 from gpuclust.segmentation.options import MOST_SEGMENTS
+from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.reporting.findings import interval, outcomes
 from gpuclust.segmentation.wording import percent, spelled
 from gpuclust.tables.text import printable
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from gpuclust.segmentation import headings
-from gpuclust.segmentation.columns import Column, Reader
-from gpuclust.segmentation.judge import Role, Use, judge
 from gpuclust.segmentation.options import MOST_FEATURES, Options
+from gpuclust.segmentation.reading import headings
+from gpuclust.segmentation.reading.columns import Column, Reader
+from gpuclust.segmentation.roles.infer_roles import Role, Use, judge
 from gpuclust.tables.columns import find_listed
 
 _USE_OF_OPTION: dict[str, Use] = {

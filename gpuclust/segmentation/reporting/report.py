@@ -8,14 +8,16 @@ import numpy as np
 
 import gpuclust
 from gpuclust.backend.optional import require
-from gpuclust.segmentation import choose, findings, wording
+from gpuclust.segmentation import wording
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.charts import COLOURS, HIGH, LOW, Chart, telling
-from gpuclust.segmentation.measures import Measure
-from gpuclust.segmentation.prepare import CLIP
-from gpuclust.segmentation.profiles import BORDERLINE
-from gpuclust.segmentation.summary import role_groups
-from gpuclust.segmentation.transactions import window_sentence
+from gpuclust.segmentation.fitting import choose_segments as choose
+from gpuclust.segmentation.fitting.encoding import CLIP
+from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.profiles import BORDERLINE
+from gpuclust.segmentation.reading.transactions import window_sentence
+from gpuclust.segmentation.reporting import findings
+from gpuclust.segmentation.reporting.charts import COLOURS, HIGH, LOW, Chart, telling
+from gpuclust.segmentation.reporting.summary import role_groups
 
 _TRAITS = 5
 _NOTABLE = 0.15

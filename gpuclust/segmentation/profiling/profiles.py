@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation.columns import tidy
-from gpuclust.segmentation.measures import Groups, Measure, measure
-from gpuclust.segmentation.placement import Placement
-from gpuclust.segmentation.roles import Roles
-from gpuclust.segmentation.rules import Rule, find_rules
+from gpuclust.segmentation.fitting.placement import Placement
+from gpuclust.segmentation.profiling.measures import Groups, Measure, measure
+from gpuclust.segmentation.profiling.rules import Rule, find_rules
+from gpuclust.segmentation.reading.columns import tidy
+from gpuclust.segmentation.roles.assign_roles import Roles
 from gpuclust.tables.dates import day_of
 from gpuclust.tables.table import Table, unique_names
 

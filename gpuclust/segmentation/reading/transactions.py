@@ -6,9 +6,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation import headings
-from gpuclust.segmentation.columns import Reader, tidy
 from gpuclust.segmentation.options import Options
+from gpuclust.segmentation.reading import headings
+from gpuclust.segmentation.reading.columns import Reader, tidy
 from gpuclust.storage.schema import Purchases
 from gpuclust.tables.columns import folded
 from gpuclust.tables.dates import EPOCH, day_of

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from gpuclust.segmentation.measures import Measure
+from gpuclust.segmentation.profiling.measures import Measure
 from gpuclust.segmentation.wording import listing, plain
 
 _NOTABLE = 0.25  # the contrast from which a trait is worth naming

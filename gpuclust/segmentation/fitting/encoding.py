@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend import memory
-from gpuclust.segmentation.columns import Column, category_keys
 from gpuclust.segmentation.options import MOST_COORDINATES
+from gpuclust.segmentation.reading.columns import Column, category_keys
 from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, width_of
 from gpuclust.tables.parallel import each_column
 

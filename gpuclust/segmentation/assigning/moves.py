@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation.transactions import customer_keys
+from gpuclust.segmentation.reading.transactions import customer_keys
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.table import Table
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.segmentation.measures import Groups, Measure
+from gpuclust.segmentation.profiling.measures import Groups, Measure
 from gpuclust.segmentation.wording import spelled
 
 MOST_CONDITIONS = 3

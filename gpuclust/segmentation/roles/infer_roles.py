@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation import headings
-from gpuclust.segmentation.columns import Column, Reader, category_keys
-from gpuclust.segmentation.headings import says
 from gpuclust.segmentation.options import MOST_CATEGORIES
+from gpuclust.segmentation.reading import headings
+from gpuclust.segmentation.reading.columns import Column, Reader, category_keys
+from gpuclust.segmentation.reading.headings import says
 from gpuclust.tables.columns import (
     names_an_earlier_result,
     names_an_identifier,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.choose import LEAST_GAIN, STABLE
-from gpuclust.segmentation.measures import Measure
+from gpuclust.segmentation.fitting.choose_segments import LEAST_GAIN, STABLE
+from gpuclust.segmentation.profiling.measures import Measure
 from gpuclust.segmentation.wording import listing, percent, spelled
 
 _MOST_OUTCOMES = 3

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.profiles import profile_table
+from gpuclust.segmentation.profiling.profiles import profile_table
 from gpuclust.storage.document import read_model
 from gpuclust.tables.files import check_not_input, check_writable, nearest_existing, whole_folder
 
@@ -45,8 +45,8 @@ def keep_edited_names(result: Result, folder: Path) -> Result:
 
 def write_folder(result: Analysis, folder: Path) -> None:
     """Write every file or none. An earlier run's charts go, so that the folder tells one story."""
-    from gpuclust.segmentation.charts import draw_charts, render
-    from gpuclust.segmentation.report import report
+    from gpuclust.segmentation.reporting.charts import draw_charts, render
+    from gpuclust.segmentation.reporting.report import report
 
     check_folder(folder, result.path)
     with whole_folder(folder, outdated=_CHARTS) as draft:

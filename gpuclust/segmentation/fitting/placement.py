@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from gpuclust.distance.neighbours import nearest
-from gpuclust.segmentation.prepare import Encoded
+from gpuclust.segmentation.fitting.encoding import Encoded
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 

@@ -1,0 +1,1 @@
+"""Later: what a saved model needs to take new customers, and to say how they differ."""

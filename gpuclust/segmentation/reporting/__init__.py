@@ -1,0 +1,1 @@
+"""Stage 5: the findings, the printed summary, the charts, the report and their folder."""
