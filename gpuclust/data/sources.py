@@ -1,19 +1,20 @@
 """Row sources: all that K-means knows of X is a step mapped over its blocks, and listed rows.
 
-A step is a module-level function of a block and arrays of the source's `xp`. What it keeps in
+A step is a module-level function of a block and of arrays on the source's side. What it keeps in
 `block.state` must follow from the steps so far, so that running them again rebuilds it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import chain, pairwise
 from math import prod
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace, to_host
 from gpuclust.data.copying import gathered, widened
@@ -21,9 +22,9 @@ from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels import SparseRows
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
+Step = TypeVar("Step", bound=Callable[..., Any])
 
-_CONVERTED = 48 << 20  # bytes; the converted half of this is small enough for malloc to reuse
+_SLAB_BYTES = 48 << 20  # the converted half of this is small enough for malloc to reuse
 
 
 class Place(NamedTuple):
@@ -36,25 +37,44 @@ class Place(NamedTuple):
         return Place(self.name, self.row + rows)
 
 
-Convert = Callable[[Array, Place | None], Array]  # None: the rows have been checked before
+# A function of some rows, and of their place if it is to check them.
+Convert: TypeAlias = Callable[[Array, Place | None], Array]
+
+
+def nothing() -> Array:
+    """The value of a field of `BlockState` that is not in use."""
+    return np.empty(0)
+
+
+@dataclass
+class BlockState:
+    """What the steps keep for the n rows of a block. There are s sets of centres in play."""
+
+    labels: Array = field(default_factory=nothing)  # (s, n) int32
+    final_labels: dict[int, Array] = field(default_factory=dict)  # (n,), by the run's number
+    packed: object = None  # what `kernels.pack` made of the rows
+    closest: Array = field(default_factory=nothing)  # k-means++: distances to the seeds so far
+    masses: Array = field(default_factory=nothing)  # k-means++: their sums over chunks of rows
+    column_order: Array = field(default_factory=nothing)  # medians: each column's argsort
+    slabs: dict[Convert, list["_Slab"]] = field(default_factory=dict)  # of each conversion
 
 
 @dataclass
 class Block:
     """Some consecutive rows, at least one, and whatever the steps keep for them."""
 
-    X: Array  # or `SparseRows`
+    X: Array  # `SparseRows` pass for an array: the kernels of K-means take either
     weights: Array | None
-    start: int
-    state: dict[Any, Any] = field(default_factory=dict)
-    place: Place = Place()  # noqa: RUF009
+    start: int  # the number of the first row in the source
+    state: BlockState = field(default_factory=BlockState)
+    place: Place = field(default_factory=Place)
 
     @property
     def xp(self) -> Namespace:
-        return np if isinstance(self.X, SparseRows) else namespace(self.X)
+        return kernels.namespace_of_rows(self.X)
 
 
-def overwrites(step: F) -> F:
+def overwrites(step: Step) -> Step:
     """Mark a step of which three runs in a row leave the same state without the second."""
     step.overwrites = True  # type: ignore[attr-defined]
     return step
@@ -66,17 +86,21 @@ def centres_dtype(stored: np.dtype) -> np.dtype:
 
 
 class RowSource(ABC):
+    """Rows in blocks, wherever they lie."""
+
     xp: Namespace  # where the steps' arguments and results live
     shape: tuple[int, int]
     dtype: np.dtype  # of the centres and of `take`; the blocks may be narrower
     weights: np.ndarray | None  # on the host
     resident = True  # whether the blocks stay in memory, so that a packed copy is worth keeping
+    in_one_block = False  # whether they are resident, in this process, and only one
     remote = False  # whether the blocks are in other processes, where per-row results should stay
+    sparse = False
     wide = False  # whether the rows are sparse, and too long for a sample of them to be dense
 
     @abstractmethod
-    def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
-        """`step(block, *args)` for each block, in row order."""
+    def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
+        """`step(block, *args)` for each block, in row order and only as each is asked for."""
 
     @abstractmethod
     def take(self, rows: Array) -> Array:
@@ -86,27 +110,33 @@ class RowSource(ABC):
         """The listed rows as the `X` of a block: sparse if the source is `wide`."""
         return self.take(rows)
 
-    def each(self, step: Callable[..., None], *args: Any) -> None:
+    def all_rows(self) -> Array:
+        """The `subset` of all rows, which need not be a copy."""
+        return self.subset(np.arange(self.shape[0]))
+
+    def each(self, step: Callable[..., None], *args: object) -> None:
         """Run a step for its effect on the blocks' state."""
         for _ in self.map(step, *args):
             pass
 
-    def sum(self, step: Callable[..., Any], *args: Any) -> Any:
-        """Add up a step's results, which are arrays or tuples of them."""
-        return reduce(_add, self.map(step, *args))
+    def sum(self, step: Callable[..., T], *args: object) -> T:
+        """Add up a step's results as they arrive. They are arrays, or records of arrays."""
+        return total(self.map(step, *args))
 
-    def rows_of(self, step: Callable[..., Array], *args: Any) -> Array:
+    def rows_of(self, step: Callable[..., Array], *args: object) -> Array:
         """Join a step's results, which have an entry per row."""
-        whole, done, n = None, 0, self.shape[0]
+        n = self.shape[0]
+        result = nothing()
+        done = 0
         for part in self.map(step, *args):
             if len(part) == n:
-                whole = part
+                result = part
                 continue
-            if whole is None:
-                whole = namespace(part).empty((n, *part.shape[1:]), part.dtype)
-            whole[done : done + len(part)] = part
+            if done == 0:
+                result = namespace(part).empty((n, *part.shape[1:]), part.dtype)
+            result[done : done + len(part)] = part
             done += len(part)
-        return whole
+        return result
 
     def has_room(self, nbytes: int) -> bool:
         """Whether this much more fits where the blocks are."""
@@ -119,34 +149,42 @@ class RowSource(ABC):
 
     def widened(self) -> "RowSource":
         """This source, with stored numbers of any kind made floats, a slab at a time."""
-        return _Converted(self, _floats, self.dtype, keep=False)
+        return _Converted(self, _as_floats, self.dtype, keep=False)
 
     @cached_property
     def extent(self) -> Extent:
-        """The survey of all rows. Taking it refuses NaN and infinity."""
-        return joined(list(self.map(_column_statistics)))
+        """The range of all rows. Taking it refuses NaN and infinity."""
+        return joined(list(self.map(_extent)))
+
+
+def total(results: Iterable[T]) -> T:
+    """The sum of arrays, or of records field by field. No more than two are held at once."""
+    return reduce(_add, results)
 
 
 def _add(a: Any, b: Any) -> Any:
-    return tuple(map(_add, a, b)) if isinstance(a, tuple) else a + b
+    if not isinstance(a, tuple):
+        return a + b
+    fields = map(_add, a, b)
+    return a._make(fields) if hasattr(a, "_make") else tuple(fields)
 
 
-def _column_statistics(block: Block) -> Extent:
+def _extent(block: Block) -> Extent:
     return extent_of(block.X, *block.place)
 
 
-def _floats(X: Array, _: Place | None) -> Array:
+def _as_floats(X: Array, _: Place | None) -> Array:
     return widened(X)
 
 
 def by_block(starts: np.ndarray, rows: Array) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """For each block that holds listed rows: its number, their places in the list and in it."""
-    flat = to_host(rows).ravel()
-    order = flat.argsort()
-    ends = np.append(flat[order].searchsorted(starts), len(flat))
+    listed = to_host(rows).ravel()
+    order = listed.argsort()
+    bounds = np.append(listed[order].searchsorted(starts), len(listed))
     return [
-        (b, order[first:stop], flat[order[first:stop]] - starts[b])
-        for b, (first, stop) in enumerate(pairwise(ends.tolist()))
+        (block, order[first:stop], listed[order[first:stop]] - starts[block])
+        for block, (first, stop) in enumerate(pairwise(bounds.tolist()))
         if first < stop
     ]
 
@@ -161,18 +199,23 @@ class ArraySource(RowSource):
         cuts: Sequence[int] = (),
         place: Place = Place(),  # noqa: B008
     ) -> None:
-        self.xp, self.X = Block(X, None, 0).xp, X
-        self.shape, self.dtype, self.weights = X.shape, centres_dtype(X.dtype), weights
+        self.X = X
+        self.xp = kernels.namespace_of_rows(X)
+        self.shape = X.shape
+        self.dtype = centres_dtype(X.dtype)
+        self.weights = weights
+        self.sparse = isinstance(X, SparseRows)
         self.blocks = [
-            Block(X[a:b], self._own_weights(a, b), a, place=place.after(a))
-            for a, b in pairwise([0, *cuts, len(X)])
-            if a < b
+            Block(X[start:stop], self._weights_of(start, stop), start, place=place.after(start))
+            for start, stop in pairwise([0, *cuts, len(X)])
+            if start < stop
         ]
+        self.in_one_block = len(self.blocks) == 1
 
-    def _own_weights(self, start: int, stop: int) -> Array | None:
+    def _weights_of(self, start: int, stop: int) -> Array | None:
         return None if self.weights is None else move(self.weights[start:stop], self.xp)
 
-    def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
+    def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
         return (step(block, *args) for block in self.blocks)
 
     def take(self, rows: Array) -> Array:
@@ -180,48 +223,88 @@ class ArraySource(RowSource):
             return self.X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
         return gathered(self.X, rows).astype(self.dtype, copy=False)
 
+    def all_rows(self) -> Array:
+        return super().all_rows() if self.sparse else self.X
+
 
 class _Converted(RowSource):
+    """Another source's rows after a conversion: kept whole, or else made again for each step."""
+
     def __init__(self, parent: RowSource, convert: Convert, dtype: np.dtype, keep: bool) -> None:
-        self.xp, self.shape, self.weights = parent.xp, parent.shape, parent.weights
-        self.dtype, self.resident, self.remote = dtype, keep, parent.remote
-        self._parent, self._convert = parent, convert
+        self.xp = parent.xp
+        self.shape = parent.shape
+        self.dtype = dtype
+        self.weights = parent.weights
+        self.resident = keep
+        self.in_one_block = keep and parent.in_one_block
+        self.remote = parent.remote
+        self._parent = parent
+        self._convert = convert
 
-    def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
-        wrapped = _OnConverted(step, self._convert, self.resident)
-        return chain.from_iterable(self._parent.map(wrapped, *args))
+    def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
+        collect = list if self.remote else iter  # a worker cannot answer with a generator
+        return chain.from_iterable(self._parent.map(self._on_slabs(step, collect), *args))
 
-    def each(self, step: Callable[..., None], *args: Any) -> None:
-        self._parent.each(_OnConverted(step, self._convert, self.resident), *args)
+    def each(self, step: Callable[..., None], *args: object) -> None:
+        self._parent.each(self._on_slabs(step, _exhaust), *args)
+
+    def sum(self, step: Callable[..., T], *args: object) -> T:
+        return self._parent.sum(self._on_slabs(step, total), *args)
 
     def take(self, rows: Array) -> Array:
         return self._convert(self._parent.take(rows), None).astype(self.dtype, copy=False)
 
+    def _on_slabs(self, step: Callable[..., Any], collect: Callable[..., T]) -> "_OnSlabs[T]":
+        return _OnSlabs(step, collect, self._convert, self.resident)
+
+
+def _exhaust(results: Iterator[None]) -> None:
+    for _ in results:
+        pass
+
+
+@dataclass
+class _Slab:
+    """The part of a block that is converted at once."""
+
+    rows: slice
+    state: BlockState = field(default_factory=BlockState)
+    checked: bool = False
+    kept: Array | None = None  # the converted rows
+
 
 @dataclass(frozen=True)
-class _OnConverted:
-    """A step on a block's converted rows: kept whole, or else made again a slab at a time."""
+class _OnSlabs(Generic[T]):
+    """A step of a block, which runs another on each of its converted slabs."""
 
     step: Callable[..., Any]
+    collect: Callable[..., T]  # makes the block's result from an iterator of the slabs'
     convert: Convert
     keep: bool
 
     @property
     def overwrites(self) -> bool:
-        return hasattr(self.step, "overwrites") and self.step.overwrites
+        return getattr(self.step, "overwrites", False)
 
-    def __call__(self, block: Block, *args: Any) -> Any:
-        n, d = block.X.shape
-        if self.convert not in block.state:
-            parts = [slice(0, n)] if self.keep else memory.tiles(block.xp, 16 * d, n, _CONVERTED)
-            block.state[self.convert] = [(part, {}) for part in parts]
-        results = []
-        for part, state in block.state[self.convert]:
-            place = block.place.after(part.start)
-            rows = state["rows"] if "rows" in state else self.convert(block.X[part], place)
-            if self.keep:
-                state["rows"] = rows
-            weights = None if block.weights is None else block.weights[part]
-            own = Block(rows, weights, block.start + part.start, state, place)
-            results.append(self.step(own, *args))
-        return results
+    def __call__(self, block: Block, *args: object) -> T:
+        slabs = self._slabs(block)
+        return self.collect(self.step(self._as_block(block, slab), *args) for slab in slabs)
+
+    def _slabs(self, block: Block) -> list[_Slab]:
+        if self.convert not in block.state.slabs:
+            n, d = block.X.shape
+            parts = [slice(0, n)] if self.keep else memory.tiles(block.xp, 16 * d, n, _SLAB_BYTES)
+            block.state.slabs[self.convert] = [_Slab(part) for part in parts]
+        return block.state.slabs[self.convert]
+
+    def _as_block(self, block: Block, slab: _Slab) -> Block:
+        place = block.place.after(slab.rows.start)
+        X = slab.kept
+        if X is None:
+            # A check waits for the device, so the rows get only one.
+            X = self.convert(block.X[slab.rows], None if slab.checked else place)
+            slab.checked = True
+        if self.keep:
+            slab.kept = X
+        weights = None if block.weights is None else block.weights[slab.rows]
+        return Block(X, weights, block.start + slab.rows.start, slab.state, place)

@@ -13,7 +13,7 @@ from gpuclust.kmeans.sums import Grids, Sums, moved_sums
 
 
 class Batch:
-    """The labels stay with the blocks, in `state["labels"]`, a row for each set in play."""
+    """The labels stay with the blocks, in `state.labels`, a row for each set in play."""
 
     def __init__(self, space: Space, centres: Array, sizes: np.ndarray) -> None:
         """Set s has the first `sizes[s]` of `centres` (s, k, d); its other clusters stay empty."""
@@ -62,7 +62,7 @@ class Batch:
     def retire(self, done: np.ndarray, names: list[int]) -> np.ndarray:
         """Take the sets marked `done` out of play, and return their cost per cluster.
 
-        Their labels stay with the blocks, in `state["finished"]` under `names`.
+        Their labels stay with the blocks, in `state.final_labels` under `names`.
         """
         space, centres, places = self.space, self.centres, None
         if np.count_nonzero(done) < len(done):
@@ -97,8 +97,8 @@ def _relabel(
     grids: Grids,
     fresh: bool,
 ) -> tuple[Array, ...]:
-    old = None if fresh else block.state["labels"]
-    new = block.state["labels"] = geometry.labels(block, *sets, frame)
+    old = None if fresh else block.state.labels
+    new = block.state.labels = geometry.labels(block, *sets, frame)
     return moved_sums(block, old, new, sets[0].shape[1], grids)
 
 
@@ -106,10 +106,10 @@ def _retire(
     block: Block, geometry: Geometry, centres: Array, places: list[Array] | None, names: list[int]
 ) -> Array:
     """`places` are those of the sets that leave and that stay, or None if all leave."""
-    finished = block.state.pop("labels")
+    finished = block.state.labels
     if places:
-        finished, block.state["labels"] = (finished[own] for own in places)
-    block.state.setdefault("finished", {}).update(zip(names, finished, strict=True))
+        finished, block.state.labels = (finished[own] for own in places)
+    block.state.final_labels.update(zip(names, finished, strict=True))
     return geometry.scatter(block, finished, centres)
 
 
@@ -132,7 +132,7 @@ def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarra
 def _farthest(
     block: Block, geometry: Geometry, s: int, centres: Array, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    xp, distances = namespace(centres), geometry.distances(block, block.state["labels"][s], centres)
+    xp, distances = namespace(centres), geometry.distances(block, block.state.labels[s], centres)
     if block.weights is not None:
         distances *= block.weights > 0
     (rows,) = xp.nonzero((distances >= xp.unique(distances)[-count:][0]) & (distances > 0))

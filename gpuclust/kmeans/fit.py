@@ -158,9 +158,9 @@ def _seeds(space: Space, job: Job, names: np.ndarray) -> Array:
 
 
 def _keep_only(block: Block, names: list[int]) -> None:
-    finished = block.state["finished"]
+    finished = block.state.final_labels
     if len(finished) > len(names):  # a copy lets go of the batch's other labels
-        block.state["finished"] = {name: finished[name].copy() for name in names}
+        block.state.final_labels = {name: finished[name].copy() for name in names}
 
 
 def _labels_of(source: RowSource, name: int) -> Array:
@@ -168,7 +168,7 @@ def _labels_of(source: RowSource, name: int) -> Array:
 
 
 def _finished_labels(block: Block, name: int) -> Array:
-    return block.state["finished"].pop(name)
+    return block.state.final_labels.pop(name)
 
 
 def _labels(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:

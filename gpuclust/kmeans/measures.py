@@ -66,12 +66,12 @@ def squares_at(source: RowSource, centres: Array, metric: str) -> tuple[Array, f
 
 
 def _label(block: Block, centres: Array, metric: str) -> None:
-    block.state["labels"] = assign(ArraySource(block.X), to_host(centres), metric)[None]
+    block.state.labels = assign(ArraySource(block.X), to_host(centres), metric)[None]
 
 
 def _sums(block: Block, k: int, grids: Grids) -> tuple[Array, ...]:
-    return moved_sums(block, None, block.state["labels"], k, grids)
+    return moved_sums(block, None, block.state.labels, k, grids)
 
 
 def _scatter(block: Block, means: Array) -> Array:
-    return kernels.scatter(block.X, block.weights, block.state["labels"], means)
+    return kernels.scatter(block.X, block.weights, block.state.labels, means)

@@ -16,14 +16,14 @@ def medians(source: RowSource, old: Array) -> Array:
 
 def _medians(block: Block, old: Array) -> Array:
     xp, (n, d), found = namespace(old), block.X.shape, old.copy()
-    if "order" not in block.state:
-        block.state["order"] = xp.argsort(block.X.T, axis=1, kind="stable").astype("int32")
+    if not block.state.column_order.size:
+        block.state.column_order = xp.argsort(block.X.T, axis=1, kind="stable").astype("int32")
     k, wide = old.shape[1], "int32" if old.shape[1] * n < 2**31 else "int64"
-    for s, labels in enumerate(block.state["labels"]):
+    for s, labels in enumerate(block.state.labels):
         counts = xp.bincount(labels, minlength=k)
         ends = counts.cumsum()
         for part in memory.tiles(xp, 32 * n, d):
-            order = block.state["order"][part]
+            order = block.state.column_order[part]
             keys = labels.take(order).astype(wide, copy=False) * n + xp.arange(n, dtype=wide)
             keys.sort(axis=1)  # by cluster, then by value
             if block.weights is None:

@@ -74,7 +74,7 @@ class Sample:
         for step in lloyd(batch, np.arange(len(sets)), pace):
             ended |= {outcome.name: outcome for outcome in step.ended}
             self.passes += 1
-        labels = self.block.state.pop("finished")
+        labels = self.block.state.final_labels
         return [Trial(ended[s].centres, labels[s], ended[s].within) for s in range(len(sets))]
 
     def on_host(self) -> np.ndarray:

@@ -62,17 +62,16 @@ def _by_weight(source: RowSource, shares: np.ndarray) -> np.ndarray:
 
 def _begin(block: Block, sets: int) -> None:
     n = len(block.X)
-    closest = block.state["closest"] = block.xp.empty((sets, -(-n // CHUNK) * CHUNK))
+    closest = block.state.closest = block.xp.empty((sets, -(-n // CHUNK) * CHUNK))
     closest[:, :n], closest[:, n:] = np.inf, 0
 
 
 def _forget(block: Block) -> None:
-    for name in ("closest", "masses"):
-        block.state.pop(name, None)
+    block.state.closest = block.state.masses = np.empty(0)
 
 
 def _seed_costs(block: Block, seeds: Array) -> Array:
-    return kernels.seed_costs(block.X, block.weights, seeds, block.state["closest"])
+    return kernels.seed_costs(block.X, block.weights, seeds, block.state.closest)
 
 
 def _drawn_after(source: RowSource, seeds: Array, shares: Array) -> Array:
@@ -86,14 +85,14 @@ def _drawn_after(source: RowSource, seeds: Array, shares: Array) -> Array:
 
 
 def _add_seeds(block: Block, seeds: Array) -> tuple[int, Array]:
-    masses = kernels.add_seeds(block.X, block.weights, seeds, block.state["closest"])
-    block.state["masses"] = masses
+    masses = kernels.add_seeds(block.X, block.weights, seeds, block.state.closest)
+    block.state.masses = masses
     return block.start, masses
 
 
 def _draw_rows(block: Block, shares: Array, starts: Array | None) -> Array:
     """The drawn rows; with `starts`, only where those name this block, and else 0."""
-    rows = kernels.draw_rows(block.state["closest"], block.weights, block.state["masses"], shares)
+    rows = kernels.draw_rows(block.state.closest, block.weights, block.state.masses, shares)
     if starts is None:
         return rows
     return namespace(rows).where(starts == block.start, rows + block.start, 0)

@@ -46,7 +46,7 @@ class Geometry:
         return sums.means(space.dtype)
 
     def labels(self, block: Block, centres: Array, sizes: Array | None, frame: Frame) -> Array:
-        return kernels.nearest_centre(block.X, centres, frame, block.state.get("packed"), sizes)
+        return kernels.nearest_centre(block.X, centres, frame, block.state.packed, sizes)
 
     def scatter(self, block: Block, labels: Array, centres: Array) -> Array:
         """Each cluster's weighted sum of the metric, (s, k)."""
@@ -195,4 +195,4 @@ class Space:
 def _pack(block: Block, frame: Frame) -> None:
     n, d = block.X.shape
     if not isinstance(block.X, SparseRows) and memory.is_free(block.xp, 8 * n * (d + 1)):
-        block.state["packed"] = kernels.pack(block.X, frame)
+        block.state.packed = kernels.pack(block.X, frame)
