@@ -1,0 +1,53 @@
+"""A CUDA device in software, on which unmodified CuPy and Triton's compiled kernels run.
+
+Import it before CuPy. It changes only the process that imports it, and needs gcc on x86-64 Linux::
+
+    import tests.softgpu as softgpu       # in a script
+    pytest -p tests.softgpu -m card       # the tests that take the `gpu` fixture or engine
+
+Real NVRTC and real Triton compile each kernel as they would for a card. Its PTX is then translated
+to C and run on the CPU, with every access to memory checked. A fault raises CuPy's usual error at
+the call that caused it, with the kernel's source line, and is added to `softgpu.faults`.
+
+Counting, and running less
+--------------------------
+``with softgpu.counting() as counts:``
+    What the host asks of the device: see `counts.Counts`.
+``with softgpu.hosted("another_kernel"):``
+    For whole jobs at full size. The heavy kernels are counted but not run, and their CPU twins
+    compute the results in the device's memory: see `hosting.hosted`.
+``with softgpu.dry(memory=80 << 30):``
+    No kernel runs and large arrays are never touched, which leaves the host's time and the peak of
+    device memory to be measured: see `modes.dry`.
+
+Self-checks really run in all three, and are counted apart.
+
+Settings, from the environment
+------------------------------
+======================== ================== ====================================================
+SOFTGPU_CAPABILITY       90                 75, 80, 86, 89, 90 or 120
+SOFTGPU_DRIVER           13.0               The CUDA of the driver, which refuses later cubins
+SOFTGPU_MEMORY_MB        4096
+SOFTGPU_MULTIPROCESSORS  132
+SOFTGPU_RACES            0                  1 makes a race in a Triton kernel a fault
+SOFTGPU_REVERSE          0                  1 runs blocks and warps from last to first
+SOFTGPU_CACHE            ~/.cache/softgpu   Builds, and CuPy's cache unless CUPY_CACHE_DIR is set
+======================== ================== ====================================================
+
+What it cannot show
+-------------------
+Speed; machine code; races between streams, since work runs as it is queued; the real rounding of
+tensor cores, which is modelled; PyTorch's tensors; cuSPARSE. NumPy stands in for cuBLAS and for the
+CUB and Thrust routines that CuPy's wheel has prebuilt, and each counts as one launch.
+"""
+
+from tests.softgpu import installing
+from tests.softgpu.bindings import faults
+from tests.softgpu.counts import Counts, counting
+from tests.softgpu.hosting import host_step, hosted
+from tests.softgpu.modes import dry
+from tests.softgpu.settings import settings
+
+__all__ = ["Counts", "counting", "dry", "faults", "host_step", "hosted", "settings"]
+
+installing.install()
