@@ -11,6 +11,8 @@ from gpuclust.backend import cuda
 from gpuclust.kernels import dispatch
 from tests.standin import cupy as stand_in
 
+collect_ignore = ["softgpu"]  # importing it switches it on
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None,
     suppress_health_check=list(HealthCheck),
@@ -32,24 +34,49 @@ def fake_cupy(monkeypatch):
     forget_devices()
 
 
+@pytest.fixture
+def gpu():
+    """Real CuPy, on a card or the software device. A fallback or a fault fails the test."""
+    found = cuda.probe()
+    software = sys.modules.get("tests.softgpu")
+    if found.cupy is None:
+        assert not software, found.detail
+        assert os.environ.get("GPUCLUST_BACKEND") != "cupy", found.detail
+        pytest.skip(found.detail)
+    yield found.cupy
+    faults = software.take_faults() if software else []
+    with gpuclust.config(kernels="tuned"):
+        fallbacks = dispatch.fallbacks()
+    if fallbacks:
+        dispatch._load.cache_clear()  # so that later tests do not fail with this one
+    assert not fallbacks
+    assert not faults
+
+
 @pytest.fixture(params=["tuned", "portable", "stand-in", "gpu"])
 def engine(request):
     """Run the test on each backend and kernel family. Gives the array module."""
-    name, xp = request.param, np
+    name = request.param
+    xp = np
     if name == "stand-in":
         xp = request.getfixturevalue("fake_cupy")
     elif name == "gpu":
-        xp = cuda.probe().cupy
-        if xp is None:
-            assert os.environ.get("GPUCLUST_BACKEND") != "cupy", cuda.probe().detail
-            pytest.skip(cuda.probe().detail)
+        xp = request.getfixturevalue("gpu")
     kernels = "tuned" if name in ("tuned", "gpu") else "portable"
     with gpuclust.config(backend="numpy" if xp is np else "cupy", kernels=kernels):
         if kernels == "tuned":
             found, reason = dispatch.tuned_kernels(on_gpu=xp is not np)
             assert found, f"the tuned kernels fell back: {reason}"
         yield xp
-        assert name != "gpu" or not dispatch.fallbacks()
+
+
+@pytest.fixture
+def softgpu(request):
+    """The package `tests.softgpu`, for a test that a card could not run."""
+    if "tests.softgpu" not in sys.modules:
+        pytest.skip("needs the software device: pytest -p tests.softgpu")
+    request.getfixturevalue("gpu")
+    return sys.modules["tests.softgpu"]
 
 
 @pytest.fixture
@@ -66,7 +93,7 @@ def shared_data():
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "card: needs a real GPU")
+    config.addinivalue_line("markers", "card: needs a GPU, or `-p tests.softgpu`")
     if os.environ.get("GPUCLUST_TEST_UNPOOLED"):  # a pool hides overruns from compute-sanitizer
         cuda.require_cupy().cuda.set_allocator(None)
 
@@ -75,5 +102,5 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     for item in items:
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
-        if "gpu" in (*item.fixturenames, chosen.get("engine"), chosen.get("run")):
+        if chosen.get("engine") == "gpu" or {"gpu", "softgpu"} & set(item.fixturenames):
             item.add_marker("card")

@@ -7,7 +7,11 @@ Import it before CuPy. It changes only the process that imports it, and needs gc
 
 Real NVRTC and real Triton compile each kernel as they would for a card. Its PTX is then translated
 to C and run on the CPU, with every access to memory checked. A fault raises CuPy's usual error at
-the call that caused it, with the kernel's source line, and is added to `softgpu.faults`.
+the call that caused it, with the kernel's source line, and `softgpu.take_faults()` lists it.
+
+In tests, the `gpu` fixture gives CuPy, and fails the test after a fault or a fallback. The
+`softgpu` fixture does the same, gives this package, and skips unless it is switched on. A test file
+must not import this package itself.
 
 Counting, and running less
 --------------------------
@@ -42,12 +46,12 @@ CUB and Thrust routines that CuPy's wheel has prebuilt, and each counts as one l
 """
 
 from tests.softgpu import installing
-from tests.softgpu.bindings import faults
+from tests.softgpu.bindings import take_faults
 from tests.softgpu.counts import Counts, counting
 from tests.softgpu.hosting import host_step, hosted
 from tests.softgpu.modes import dry
 from tests.softgpu.settings import settings
 
-__all__ = ["Counts", "counting", "dry", "faults", "host_step", "hosted", "settings"]
+__all__ = ["Counts", "counting", "dry", "host_step", "hosted", "settings", "take_faults"]
 
 installing.install()

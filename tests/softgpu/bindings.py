@@ -16,7 +16,7 @@ _WIDE_TYPE = re.compile(
     r"|CU(stream|function|module|context|deviceptr)$"
 )
 
-faults = []  # what kernels and copies have done wrong, in words
+_faults = []  # what kernels and copies have done wrong, in words
 _last_error = ctypes.create_string_buffer(4096)
 
 
@@ -78,6 +78,13 @@ def succeed(*_):
     """For a call that has nothing to do on this device."""
 
 
+def take_faults():
+    """What has gone wrong since the last call, even if its exception was caught."""
+    taken = _faults.copy()
+    _faults.clear()
+    return taken
+
+
 def last_error():
     """The address of the reason for the last failure."""
     return ctypes.addressof(_last_error)
@@ -89,7 +96,7 @@ def _failed(error):
     else:
         status, reason = Status.UNKNOWN, "".join(traceback.format_exception(error))
     if isinstance(error, Fault) or status == Status.UNKNOWN:
-        faults.append(reason)
+        _faults.append(reason)
     _last_error.value = reason.encode()[1 - len(_last_error) :]
     return status
 

@@ -112,7 +112,9 @@ def _set_attribute(handle, attribute, value):
 def _objection(launch):
     """Why a driver would refuse a launch, if it would."""
     entry, threads = launch.function.entry, math.prod(launch.block)
-    if not all(1 <= size <= most for size, most in zip(launch.grid, device.MOST_BLOCKS, strict=True)):
+    if not all(
+        1 <= size <= most for size, most in zip(launch.grid, device.MOST_BLOCKS, strict=True)
+    ):
         return f"a grid of {launch.grid}"
     if not 1 <= threads <= (entry.most_threads or device.MOST_THREADS):
         return f"a block of {threads} threads"

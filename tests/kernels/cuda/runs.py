@@ -1,56 +1,28 @@
-"""What the tests ask of the interpreter's process, or of a card. Host values go in and come out."""
+"""What the tests ask of a device. Host values go in and come out."""
 
-import dataclasses
-from multiprocessing.reduction import ForkingPickler
 from unittest.mock import patch
 
 import numpy as np
 
 import gpuclust
+from gpuclust.backend.arrays import to_host
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.data.sources import ArraySource
-from gpuclust.formulas.linkages import LINKAGES, Linkage
-from gpuclust.formulas.metrics import Metric, find_metric
 from gpuclust.kernels import dispatch
-from gpuclust.kernels.records import StoredMatrix
 from gpuclust.kmeans.seeding import plusplus_rows
-from tests.kernels.cuda import interpreter
 from tests.kernels.cuda.calls import calls
-
-
-def _formula(name, power):
-    return LINKAGES.get(name) or find_metric(name, {"p": power} if name == "minkowski" else {})
-
-
-# Formulas hold lambdas, so they cross to the interpreter's process by name.
-ForkingPickler.register(Metric, lambda metric: (_formula, (metric.name, metric.power)))
-ForkingPickler.register(Linkage, lambda method: (_formula, (method.name, None)))
-
-
-def mapped(function, value, seen):
-    """`value` with `function` applied to each array. What was one object stays one."""
-    if id(value) not in seen:
-        if isinstance(value, StoredMatrix):
-            fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
-            found = StoredMatrix(*(mapped(function, field, seen) for field in fields))
-        elif isinstance(value, tuple):
-            parts = [mapped(function, part, seen) for part in value]
-            found = value._make(parts) if hasattr(value, "_make") else tuple(parts)
-        else:
-            found = function(value) if getattr(value, "ndim", 0) else value
-        seen[id(value)] = found
-    return seen[id(value)]
+from tests.nested import map_arrays
 
 
 def _download(value):
-    return mapped(lambda array: array.get() if hasattr(array, "get") else array, value, {})
+    return map_arrays(to_host, value)
 
 
 def kernel(name, args, memory_limit=None, on_host=()):
     """A Triton kernel's result, and its arguments afterwards, with no trial and no fallback."""
     from gpuclust.kernels.cuda import KERNELS
 
-    args = mapped(require_cupy().asarray, args, {id(args[at]): args[at] for at in on_host})
+    args = map_arrays(require_cupy().asarray, args, {id(args[at]): args[at] for at in on_host})
     with gpuclust.config(memory_limit=memory_limit):
         result = next(found for found in KERNELS if found.__name__ == name)(*args)
     return _download((result, args))
@@ -90,16 +62,6 @@ def public(function, X, *args):
     return _download(result)
 
 
-def traffic(function, X, *args):
-    """Triton launches by kernel, and the stand-in's counts, in a call after the trials."""
-    public(function, X, *args)
-    counts = require_cupy().counts
-    counts.reset()
-    interpreter.launches.clear()
-    public(function, X, *args)
-    return interpreter.launches.copy(), dataclasses.replace(counts)
-
-
 def fitted(X, options):
     model = gpuclust.KMeans(**options).fit(X)
     return model.labels_, model.cluster_centers_, np.array([model.n_iter_, model.inertia_])
@@ -110,7 +72,7 @@ def seeded(X, k, restarts):
 
 
 def tree(X, method, metric):
-    """With the sizes from which rounds and searches take over lowered to suit an interpreter."""
+    """With the sizes from which rounds and searches take over lowered to suit a small input."""
     from gpuclust.hierarchy import build, rounds
 
     with (

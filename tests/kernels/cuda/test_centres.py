@@ -1,4 +1,4 @@
-"""The Triton nearest centre gives the labels of the deciding sum, interpreted and on a card."""
+"""The Triton nearest centre gives the labels of the deciding sum."""
 
 import numpy as np
 import pytest
@@ -116,21 +116,21 @@ def test_a_set_ends_at_its_size_whatever_follows(run, random):
 
 
 @pytest.mark.parametrize(("d", "far"), [(8, 1), (8, 1e5), (200, 1)])
-def test_ordinary_rows_need_no_more_than_the_coarse_screen(interpreted, random, d, far):
+def test_ordinary_rows_need_no_more_than_the_coarse_screen(run, random, d, far):
     X, centres = random.normal(size=(256, d)), random.normal(size=(1, 20, d))
     centres[0, 0] *= far
-    labels, doubtful = interpreted(runs.screen, X, centres, frame_of(X, centres))
+    labels, doubtful = run(runs.screen, X, centres, frame_of(X, centres))
     assert len(doubtful) < 0.2 * len(X)
     np.testing.assert_array_equal(*np.delete([labels, naive(X, centres)[0]], doubtful, axis=1))
 
 
-def test_both_screens_doubt_what_they_get_wrong(interpreted, random):
+def test_both_screens_doubt_what_they_get_wrong(run, random):
     """The tensor cores' cut-off errors add up for the centre near 1, and not for the one at 0."""
     d = 512
     centres = np.stack([np.zeros(d), 0.9 + 0.1 * random.random(d)])[None]
     X, frame = centres[0, 1] * (0.5 + np.logspace(-3, -8, 32)[:, None]), Frame(np.zeros(d), 1.0)
-    labels, doubtful = interpreted(runs.screen, X, centres, frame)
+    labels, doubtful = run(runs.screen, X, centres, frame)
     wrong = np.flatnonzero(labels != naive(X, centres)[0])
     assert len(wrong) > 0
     assert set(wrong) <= set(doubtful)
-    np.testing.assert_array_equal(label(interpreted, X, centres, frame), naive(X, centres))
+    np.testing.assert_array_equal(label(run, X, centres, frame), naive(X, centres))

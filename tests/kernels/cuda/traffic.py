@@ -10,7 +10,7 @@ import gpuclust
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels import cpu, dispatch
 from gpuclust.kernels.records import StoredMatrix
-from tests.kernels.cuda.runs import mapped
+from tests.nested import map_arrays
 from tests.standin import cupy
 from tests.standin.array import wrap
 
@@ -18,11 +18,11 @@ from tests.standin.array import wrap
 def _on_host(kernel):
     def call(*args):
         cupy.counts.launches += 1
-        seen = mapped(lambda array: getattr(array, "_host", array), args, {})
+        seen = map_arrays(lambda array: getattr(array, "_host", array), args)
         result = kernel(*seen)
         if isinstance(args[0], StoredMatrix):
             args[0].merges = seen[0].merges
-        return mapped(wrap, result, {})
+        return map_arrays(wrap, result)
 
     return call
 
