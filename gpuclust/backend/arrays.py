@@ -7,17 +7,23 @@ from types import ModuleType, SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from gpuclust.backend import subnormals
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.optional import if_installed
 
 # CuPy's arrays have NumPy's interface and no type stubs, so one type describes both.
 Array: TypeAlias = NDArray[Any]
 Namespace: TypeAlias = ModuleType  # numpy or cupy
+# An array of NumPy, CuPy, PyTorch or JAX, a data frame or nested lists. They share no type.
+UserArray: TypeAlias = Any
 
-_DLPACK_CUDA = (2, 13)  # device and managed memory
+_DLPACK_CUDA = (2, 13)  # DLPack's codes for device memory and managed memory
+# By the package that defines an array's type, the module that has its `from_dlpack`.
 _DLPACK_READERS = {"torch": "torch", "jax": "jax.numpy", "jaxlib": "jax.numpy"}
+_MOST_PINNED = 8 << 20  # bytes of an upload that may be staged in page-locked host memory
+_UPLOAD_SLAB = 64 << 20  # bytes
 
 
 def namespace(array: Array) -> Namespace:
@@ -25,29 +31,31 @@ def namespace(array: Array) -> Namespace:
     return np if isinstance(array, np.ndarray) else require_cupy()
 
 
-def gpu_of(value: Any) -> int | None:
+def gpu_of(value: object) -> int | None:
     """The number of the GPU that holds an array of any library, or None."""
     if isinstance(value, np.ndarray) or not hasattr(type(value), "__dlpack_device__"):
         return None
-    kind, number = value.__dlpack_device__()
+    kind, number = value.__dlpack_device__()  # type: ignore[attr-defined]
     return int(number) if kind in _DLPACK_CUDA else None
 
 
-def _library(value: Any) -> str:
+def _library(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
-def owners_stream(value: Any) -> AbstractContextManager[Any]:
-    """Make current the stream that the library of a GPU array is using. JAX does not name its."""
+def owners_stream(value: UserArray) -> AbstractContextManager[object]:
+    """Make current the stream that PyTorch is using, for a tensor on a GPU.
+
+    CuPy's stream is current already, and JAX does not name its own.
+    """
     if _library(value) != "torch":
         return nullcontext()
     handle = sys.modules["torch"].cuda.current_stream(value.device).cuda_stream
-    return require_cupy().cuda.Stream.from_external(
-        SimpleNamespace(__cuda_stream__=lambda: (0, handle))
-    )
+    foreign_stream = SimpleNamespace(__cuda_stream__=lambda: (0, handle))  # (protocol, handle)
+    return require_cupy().cuda.Stream.from_external(foreign_stream)
 
 
-def as_array(value: Any) -> Array:
+def as_array(value: UserArray) -> Array:
     """A NumPy or CuPy view of the caller's data, on the side where it already is."""
     gpu = gpu_of(value)
     if _library(value) == "torch":
@@ -69,35 +77,86 @@ def is_narrow(dtype: np.dtype) -> bool:
     return dtype.itemsize <= 4 and (dtype.kind == "f" or dtype.name == "bfloat16")
 
 
-def to_host(array: Array) -> np.ndarray:
-    return array if isinstance(array, np.ndarray | np.generic) else array.get()  # type: ignore[return-value]
+def cast(array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
+    """`array.astype(dtype)`, with NumPy's result on a GPU too. It copies only if it must.
+
+    CuPy flushes subnormal float32 numbers to zero, also when it promotes them in arithmetic or
+    stores float64 into a float32 array. So rows, centres and distances that may be float32 or
+    bfloat16 go to float64 and back through this function.
+    """
+    if isinstance(array, np.ndarray | np.generic):
+        return array.astype(dtype, copy=copy)
+    wanted = np.dtype(dtype)
+    if wanted == np.float64 and is_narrow(array.dtype) and array.dtype != np.float16:
+        # A bfloat16 is the upper half of a float32, so that first step loses nothing.
+        return subnormals.to_float64(array.astype("float32", copy=False), require_cupy())
+    if wanted == np.float32 and array.dtype == np.float64:
+        return subnormals.to_float32(array, require_cupy())
+    return array.astype(wanted, copy=copy)
 
 
-def all_to_host(*vectors: Array) -> Sequence[np.ndarray]:
-    """Several vectors, for a single wait on the device. Integers must be below 2^53."""
+def any_true(mask: Array) -> bool:
+    """`mask.any()`, which on a GPU would take seconds to compile. It waits for the device."""
+    if isinstance(mask, np.ndarray | np.generic):
+        return bool(mask.any())
+    # CuPy ships the maximum of bytes ready built, and compiles its reductions of booleans.
+    return mask.size > 0 and bool(mask.view("uint8").max())
+
+
+def to_host(array: Array) -> Array:
+    """`array` in NumPy, with no copy if it is there already."""
+    if isinstance(array, np.ndarray | np.generic):
+        return array
+    return array.get()
+
+
+def all_to_host(*vectors: Array) -> Sequence[Array]:
+    """Several vectors in NumPy, for a single wait on the device. Integers must be below 2^53."""
     if isinstance(vectors[0], np.ndarray):
         return vectors
-    joined = require_cupy().concatenate(vectors, dtype="float64").get()
-    parts = np.split(joined, np.cumsum([len(vector) for vector in vectors[:-1]], dtype=int))
+    joinable = [cast(part, "float64") if is_narrow(part.dtype) else part for part in vectors]
+    joined = require_cupy().concatenate(joinable, dtype="float64").get()
+    cuts = np.cumsum([len(vector) for vector in vectors[:-1]], dtype=int)
+    parts = np.split(joined, cuts)
     return [part.astype(vector.dtype) for part, vector in zip(parts, vectors, strict=True)]
 
 
 def move(array: Array, xp: Namespace) -> Array:
     """`array` on the side of `xp`, with no copy if it is there already."""
-    return to_host(array) if xp is np else xp.asarray(array)
+    if xp is np:
+        return to_host(array)
+    if isinstance(array, np.ndarray) and array.nbytes > _MOST_PINNED:
+        return _uploaded_in_slabs(array, xp)
+    return xp.asarray(array)
 
 
-def like(result: Array, given: Any) -> Any:
+def _uploaded_in_slabs(array: Array, cupy: Namespace) -> Array:
+    """`array` on the GPU in C order, by way of the driver's own small staging buffers.
+
+    `cupy.asarray` would first copy it all to page-locked memory, rounded up to a power of two,
+    which CuPy's pool then keeps for the life of the process.
+    """
+    dtype = array.dtype.newbyteorder("=")
+    uploaded = cupy.empty(array.shape, dtype)
+    step = max(1, _UPLOAD_SLAB // array[0].nbytes)
+    for start in range(0, len(array), step):
+        slab = slice(start, start + step)
+        uploaded[slab].set(np.ascontiguousarray(array[slab], dtype))
+    return uploaded
+
+
+def like(result: Array, given: UserArray) -> UserArray:
     """`result` as the kind of array that the caller gave; NumPy for lists and data frames."""
     gpu = gpu_of(given)
     if gpu is None:
         return _handed_over(to_host(result), given)
     cupy = require_cupy()
-    with cupy.cuda.Device(gpu):  # here the owner's stream waits for ours
-        return _handed_over(cupy.asarray(result), given)
+    with cupy.cuda.Device(gpu):  # DLPack makes the owner's stream wait for this device's
+        return _handed_over(move(result, cupy), given)
 
 
-def _handed_over(result: Array, given: Any) -> Any:
+def _handed_over(result: Array, given: UserArray) -> UserArray:
+    """`result`, which is on the side of `given`, as an array of the same library."""
     library = _library(given)
     if library not in _DLPACK_READERS:
         return result

@@ -1,29 +1,49 @@
-"""The one place where a kernel's implementation is chosen."""
+"""The one place where a kernel's implementation is chosen.
+
+A family is a folder of tuned kernels: `cpu` for Numba's, and `cuda` for Triton's. A call runs the
+tuned version for the side of its first argument if there is one, and the portable one otherwise.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache, wraps
+from dataclasses import fields, is_dataclass
+from functools import cache, partial, wraps
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.cuda import require_cupy
+from gpuclust.backend.fallbacks import describe_error, record_fallback
 from gpuclust.backend.settings import config, settings
-from gpuclust.kernels.records import StoredMatrix
 
-F = TypeVar("F", bound=Callable[..., Any])
-Family = tuple[Mapping[str, Callable[..., Any]], str]
+Kernel: TypeAlias = Callable[..., Any]
+F = TypeVar("F", bound=Kernel)
 
+
+class Family(NamedTuple):
+    """The tuned kernels that can run on one side."""
+
+    kernels: Mapping[str, Kernel]  # by name
+    reason: str  # why there are none, if so
+
+
+CONTRACT: dict[str, Kernel] = {}  # each kernel's portable version, by name
+
+_NOT_WANTED = Family({}, "portable kernels were asked for")
 _SMALLER_TILES = 64 << 20, 4 << 20  # bytes, for when a GPU runs out of memory
 _UNREPEATABLE = ("merge_rows",)  # may have made some of its merges by then
+_ASK_FOR_PORTABLE = "Under gpuclust.config(kernels='portable') there is no warning."
+_NUMBA_REMEDY = f"Install a Numba that supports your NumPy: pip install numba. {_ASK_FOR_PORTABLE}"
+_TRITON_REMEDY = (
+    "They need Linux, a card of compute capability 7.0 or more, and Triton, which gpuclust's "
+    f"[cuda12] and [cuda13] extras install. {_ASK_FOR_PORTABLE}"
+)
 
 
-CONTRACT: dict[str, Callable[..., Any]] = {}  # each kernel's portable version, by name
-
-
-def versions_in(family: str) -> dict[str, Callable[..., Any]]:
+def versions_in(family: str) -> dict[str, Kernel]:
     """A family's tuned kernels, which have the module and function names of the portable ones."""
     versions = {}
     for name, portable in CONTRACT.items():
@@ -34,41 +54,64 @@ def versions_in(family: str) -> dict[str, Callable[..., Any]]:
 
 
 def tuned_kernels(on_gpu: bool) -> Family:
-    """The tuned kernels by name, and if there are none, why."""
+    """The tuned kernels for the CPU or the current GPU, under the settings in force."""
     if settings().kernels == "portable":
-        return {}, "portable kernels were asked for"
-    return _load("cuda", require_cupy().cuda.Device().id) if on_gpu else _load("cpu", None)
+        return _NOT_WANTED
+    if on_gpu:
+        return _load("cuda", require_cupy().cuda.runtime.getDevice())
+    return _load("cpu", None)
 
 
 @cache
 def _load(family: str, device: int | None) -> Family:
     try:
         module = import_module(f"gpuclust.kernels.{family}")
-        return module.KERNELS if device is None else module.for_this_device(), ""
+        return Family(module.KERNELS if device is None else module.for_this_device(), "")
     except ModuleNotFoundError as error:
-        return {}, f"{error.name} is not installed"
+        return Family({}, f"{error.name} is not installed")
     except Exception as error:
+        # A broken CUDA install can raise anything. On the CPU, another error is our own fault.
         if device is None and not isinstance(error, ImportError):
             raise
-        return {}, _one_line(f"{type(error).__name__}: {error}")
+        return Family({}, describe_error(error))
 
 
-def _one_line(reason: str) -> str:
-    return " ".join(reason.split())[:300]
+def runs_tuned(on_gpu: bool, *names: str) -> bool:
+    """Whether these kernels, or with no names their family, are tuned and have not fallen back.
+
+    A GPU kernel meets its self-check at its first call of each kind, and may fall back then.
+    """
+    kernels = tuned_kernels(on_gpu).kernels
+    if not names:
+        return bool(kernels)
+    return all(name in kernels and not _fault_of(kernels[name]) for name in names)
 
 
 def fallbacks() -> dict[str, str]:
-    """The GPU kernels that have given way to their portable twins on this device, and why."""
-    family: Mapping[str, Any] = tuned_kernels(on_gpu=True)[0]
-    return {name: _one_line(kernel.fault) for name, kernel in family.items() if kernel.fault}
+    """The GPU kernels that have given way to their portable versions on this device, and why."""
+    kernels = tuned_kernels(on_gpu=True).kernels
+    return {name: _fault_of(kernel) for name, kernel in kernels.items() if _fault_of(kernel)}
 
 
-def dispatched(portable: F, sparse: Callable[..., Any] | None = None) -> F:
+def _fault_of(kernel: Kernel) -> str:
+    return getattr(kernel, "fault", "")  # only GPU kernels are guarded
+
+
+def leading_array(argument: Any) -> Array:
+    """An argument that is an array, or else the first array of the record that it is."""
+    while not hasattr(argument, "ndim"):
+        if is_dataclass(argument):
+            argument = getattr(argument, fields(argument)[0].name)
+        else:
+            argument = argument[0]
+    return argument
+
+
+def dispatched(portable: F, sparse: Kernel | None = None) -> F:
     """Make a kernel that runs the tuned version for its first argument's side, if there is one.
 
     With a `sparse` version, that argument may be sparse rows too.
     """
-
     name = portable.__name__
     CONTRACT[name] = portable
 
@@ -76,36 +119,52 @@ def dispatched(portable: F, sparse: Callable[..., Any] | None = None) -> F:
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
         if sparse is not None and not hasattr(first, "ndim"):
             return sparse(first, *args, **options)
-        on_gpu = type(first) is not np.ndarray and _is_on_gpu(first)
-        chosen = tuned_kernels(on_gpu)[0].get(name, portable)
+        on_gpu = type(first) is not np.ndarray and not isinstance(leading_array(first), np.ndarray)
+        family = tuned_kernels(on_gpu)
+        if family.reason and family is not _NOT_WANTED:
+            _warn_of_missing(family, on_gpu)
+        chosen = family.kernels.get(name, portable)
         try:
             return chosen(first, *args, **options)
         except MemoryError:
             if not on_gpu or name in _UNREPEATABLE:
                 raise
-        return _in_less_memory(chosen, portable, (first, *args), options)
+        # This is outside the `except` block, whose traceback holds on to the failed call's arrays.
+        return _in_less_memory(
+            name,
+            chosen=partial(chosen, first, *args, **options),
+            portable=partial(portable, first, *args, **options),
+        )
 
     return kernel  # type: ignore[return-value]
 
 
-def _is_on_gpu(first: Any) -> bool:
-    array = first.values if isinstance(first, StoredMatrix) else first
-    return not isinstance(array[0] if isinstance(array, tuple) else array, np.ndarray)
+def _warn_of_missing(family: Family, on_gpu: bool) -> None:
+    if on_gpu:
+        record_fallback("the Triton kernels", family.reason, _TRITON_REMEDY)
+    else:
+        record_fallback("the Numba kernels", family.reason, _NUMBA_REMEDY)
 
 
-def _in_less_memory(chosen: Any, portable: Any, args: Any, options: dict[str, Any]) -> Any:
-    """Repeat a call with smaller tiles, and last with the kernel that copies no whole input."""
+def _in_less_memory(name: str, chosen: Callable[[], Any], portable: Callable[[], Any]) -> Any:
+    """Repeat a call with smaller tiles, and last in its portable form, which copies no input."""
     limit = settings().memory_limit or _SMALLER_TILES[0]
     for tile in _SMALLER_TILES:
         with suppress(MemoryError), config(memory_limit=min(limit, tile)):
-            return chosen(*args, **options)
+            return chosen()
     with config(memory_limit=min(limit, _SMALLER_TILES[-1])):
-        return portable(*args, **options)
+        result = portable()
+    record_fallback(
+        f"a call of {name}",
+        "the GPU ran out of memory",
+        "Free some device memory, or give the job fewer rows at once.",
+    )
+    return result
 
 
 def compiles_loops() -> bool:
     """Whether `sequential` functions run compiled."""
-    return bool(_load("cpu", None)[0])
+    return bool(_load("cpu", None).kernels)
 
 
 def sequential(function: F) -> F:
@@ -115,12 +174,11 @@ def sequential(function: F) -> F:
     """
 
     @cache
-    def compiled() -> Callable[..., Any]:
+    def compiled() -> Kernel:
         if not compiles_loops():
             return function
-        named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
-        callees = {name: it.compiled() for name, it in named.items() if hasattr(it, "compiled")}  # type: ignore[union-attr]
-        return import_module("gpuclust.kernels.cpu.jit").loop(function, callees)
+        jit = import_module("gpuclust.kernels.cpu.jit")
+        return jit.loop(function, _compiled_callees(function))
 
     @wraps(function)
     def call(*args: Any) -> Any:
@@ -128,6 +186,16 @@ def sequential(function: F) -> F:
 
     call.compiled = compiled  # type: ignore[attr-defined]
     return call  # type: ignore[return-value]
+
+
+def _compiled_callees(function: Kernel) -> dict[str, Kernel]:
+    """The compiled form of each `sequential` function that `function` names."""
+    callees = {}
+    for name in function.__code__.co_names:
+        named: Any = function.__globals__.get(name)
+        if hasattr(named, "compiled"):
+            callees[name] = named.compiled()
+    return callees
 
 
 def formula(function: F) -> F:

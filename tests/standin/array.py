@@ -46,6 +46,12 @@ class ndarray:
         out[...] = self._host
         return out
 
+    def set(self, arr, stream=None):
+        if (arr.shape, arr.dtype) != (self.shape, self.dtype) or not self._host.flags.c_contiguous:
+            raise ValueError("`arr` must have the shape and dtype of a contiguous array")
+        counts.uploads += 1
+        self._host[...] = arr
+
     def item(self):
         return self.get().item()
 

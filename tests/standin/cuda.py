@@ -22,7 +22,7 @@ _counts = Counts()
 
 
 class Device:
-    compute_capability = "75"  # too old for the Triton kernels, which the stand-in cannot run
+    compute_capability = "61"  # too old for the Triton kernels, which the stand-in cannot run
     mem_info = (3 << 30, 4 << 30)
     id = 0
 

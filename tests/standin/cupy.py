@@ -42,6 +42,10 @@ def from_dlpack(array):
     return _array.wrap(array.__dlpack__(stream=1).device_memory)
 
 
+def fuse(kernel_name=None):
+    return lambda function: function
+
+
 def get_default_memory_pool():
     return cuda.MemoryPool()
 

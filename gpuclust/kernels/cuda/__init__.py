@@ -1,21 +1,23 @@
-"""Triton kernels on CuPy arrays, each with the name and signature of its portable twin."""
+"""Triton kernels on CuPy arrays, each with the name and signature of its portable version."""
 
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels.cuda import self_checks
-from gpuclust.kernels.cuda.guard import Guarded, Kernel
-from gpuclust.kernels.dispatch import CONTRACT, versions_in
+from gpuclust.kernels.cuda.guard import Guarded
+from gpuclust.kernels.dispatch import CONTRACT, Kernel, versions_in
 
-_LEAST_CAPABILITY = 80
+# Triton's atomics name their memory order, which PTX allows from sm_70. Below sm_80 it compiles a
+# matrix product to ordinary arithmetic, so the kernels that use tensor cores choose for themselves.
+_LEAST_CAPABILITY = 70
 
 KERNELS = tuple(versions_in("cuda").values())
 
 
 def for_this_device() -> dict[str, Guarded]:
-    """The kernels by name, none of them tried yet."""
+    """The kernels by name, none of them checked yet."""
     capability = int(require_cupy().cuda.Device().compute_capability)
     if capability < _LEAST_CAPABILITY:
         raise RuntimeError(
-            f"Triton uses tensor cores from compute capability {_LEAST_CAPABILITY / 10}, "
+            f"Triton needs compute capability {_LEAST_CAPABILITY / 10}, "
             f"and this card has {capability / 10}"
         )
     return {kernel.__name__: _guarded(kernel) for kernel in KERNELS}
@@ -23,5 +25,4 @@ def for_this_device() -> dict[str, Guarded]:
 
 def _guarded(kernel: Kernel) -> Guarded:
     name = kernel.__name__
-    check, variant = self_checks.CHECKS[name], self_checks.VARIANTS.get(name)
-    return Guarded(kernel, CONTRACT[name], check, variant)
+    return Guarded(kernel, CONTRACT[name], self_checks.CHECKS[name], self_checks.VARIANTS.get(name))

@@ -28,7 +28,7 @@ def test_wrong_answers_are_noticed(fake_cupy, monkeypatch, capsys):
         kernels.column_statistics(fake_cupy.asarray(X)).get(), column_statistics(X)
     )
     assert list(dispatch.fallbacks()) == ["column_statistics"]
-    assert "column_statistics portable, because it got 8 of 8 trial values wrong" in shown(capsys)
+    assert "column_statistics portable, because it got 8 of 8 self-check values wrong" in shown(capsys)
 
 
 def test_a_kernel_that_does_not_load_is_replaced(fake_cupy, monkeypatch):
@@ -39,7 +39,7 @@ def test_a_kernel_that_does_not_load_is_replaced(fake_cupy, monkeypatch):
 
 
 def test_an_older_card_gets_the_portable_kernels(fake_cupy, capsys):
-    assert "this card has 7.5" in shown(capsys)
+    assert "this card has 6.1" in shown(capsys)
 
 
 def test_so_does_a_machine_without_triton(fake_cupy, monkeypatch, capsys):

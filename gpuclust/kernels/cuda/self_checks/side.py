@@ -1,7 +1,7 @@
 """The inputs of a self-check, on the device or on the host."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -9,36 +9,51 @@ from gpuclust.backend.arrays import Array, Namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 
-Result = tuple[Any, float]
+Result: TypeAlias = tuple[Any, float]  # the arrays that must agree, and their relative tolerance
 
-WIDEST = 1024  # columns
-ROWS, OTHERS = 150, 70  # neither fills its last tile
-ROUNDING = 1e-12
+WIDEST = 1024  # columns; wider rows compile to the same loops
+# Numbers of rows for the two sides of a comparison. Neither fills its last tile.
+ROWS = 150
+OTHERS = 70
+ROUNDING = 1e-12  # the tolerance for float64 sums that may be added in another order
 
 
 class Side:
-    """A kernel, and inputs for it on its own side. Two sides draw the same numbers."""
+    """A kernel, and inputs for it on its own side. The two sides draw the same numbers.
+
+    Inputs are made in NumPy and uploaded, which compiles nothing. Each takes the dtype of `like`,
+    an argument of the call that is being checked, and is None if that is None.
+    """
 
     def __init__(self, kernel: Callable[..., Any], xp: Namespace) -> None:
-        self.run, self.xp, self.random = kernel, xp, np.random.default_rng(0)
+        self.run = kernel
+        self.xp = xp
+        self.random = np.random.default_rng(0)
 
     def put(self, values: np.ndarray, like: Array | None) -> Any:
-        """`values` in the dtype of `like`, or None if that is None."""
+        """These values."""
         if like is None:
             return None
         values = values.astype(like.dtype)
-        narrow = self.xp is np and values.itemsize == 2  # the host has no 16-bit kernels
-        return values.astype("float32") if narrow else self.xp.asarray(values)
+        is_half = values.dtype.name in ("float16", "bfloat16")
+        if is_half and self.xp is np:  # the host has no 16-bit kernels
+            return values.astype("float32")
+        return self.xp.asarray(values)
 
     def rows(self, like: Array, *count: int, metric: Metric = SQEUCLIDEAN) -> Array:
+        """Rows in [0, 1] as wide as `like`; only 0 and 1 for a metric that counts matches."""
         values = self.random.random((*count, min(like.shape[-1], WIDEST)))
         return self.put(values if metric.power else values.round(), like)
 
     def between(self, low: float, high: float, like: Array | None, *shape: int) -> Any:
-        return self.put(np.floor(self.random.uniform(low, high, shape) * 1024) / 1024, like)
+        """Random multiples of 1/1024, whose sums are exact in any order."""
+        values = np.floor(self.random.uniform(low, high, shape) * 1024) / 1024
+        return self.put(values, like)
 
     def numbers(self, low: int, high: int, like: Array | None, *shape: int) -> Any:
+        """Random whole numbers from `low` to below `high`."""
         return self.put(self.random.integers(low, high, shape), like)
 
     def frame(self, d: int) -> Frame:
-        return Frame(self.xp.full(d, 0.5), 2.0)
+        """A frame that holds the results of `rows`."""
+        return Frame(self.xp.asarray(np.full(d, 0.5)), 2.0)
