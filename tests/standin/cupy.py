@@ -42,7 +42,7 @@ def from_dlpack(array):
     return _array.wrap(array.__dlpack__(stream=1).device_memory)
 
 
-def fuse(kernel_name=None):
+def fuse(**options):
     return lambda function: function
 
 

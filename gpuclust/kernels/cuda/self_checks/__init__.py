@@ -8,9 +8,9 @@ CHECKS
     between the two sides, and their relative tolerance. It should make its inputs in NumPy and
     upload them, and launch only what that call would: all else is compiled for nothing.
 VARIANTS
-    By kernel, a function of a call's positional arguments that gives whatever decides how the kernel
-    is compiled, beyond their types. Each new value costs a self-check. The default is the width of
-    the first argument, so a kernel needs an entry if that width is not the data's.
+    By kernel, a function of a call's positional arguments that gives whatever decides how the
+    kernel is compiled, beyond their types. Each new value costs a self-check. The default is the
+    width of the first argument, so a kernel needs an entry if that width is not the data's.
 EXAMPLES
     The arguments of typical calls, for `gpuclust info --check`, as tuples of tiny NumPy arrays and
     records. They go to the self-check alone, so their values mean nothing. A key is the kernel's
