@@ -1,74 +1,94 @@
-"""Run the cases beside their peers, and record the results."""
+"""Time gpuclust beside its peers, or against another checkout of itself."""
 
 import argparse
-import json
-import pkgutil
-import re
+import os
 import sys
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.environment import PEERS, free_the_blas
+from benchmarks.case import Unavailable
+from benchmarks.suites import CPU_SUITES, GPU_SUITES, Options, cases_of, chosen
 
-HERE = Path(__file__).parent
+_RESULTS = Path(__file__).parent / "results"
 
 
-def main() -> int:
-    features = [module.name for module in pkgutil.iter_modules([str(HERE / "cases")])]
+def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("features", nargs="*", help=f"any of {', '.join(features)}; default all")
-    parser.add_argument("--only", default="", help="a regular expression for 'case / input'")
-    parser.add_argument("--alone", action="store_true", help="leave out the peers")
-    parser.add_argument("--save", action="store_true", help="update results/ and the docs' tables")
-    options = parser.parse_args()
-    if options.alone and options.save:
-        parser.error("results are saved only with their peers")
-    free_the_blas()
-    return sum(not run_feature(feature, options) for feature in options.features or features)
+    known = [*CPU_SUITES, *GPU_SUITES]
+    add = parser.add_argument
+    add("suites", nargs="*", help=f"any of {', '.join(known)}; by default all that need no GPU")
+    add("--only", default="", metavar="PATTERN", help="a regular expression for 'case / input'")
+    add("--quick", action="store_true", help="a selection that reaches every suite and route")
+    add("--alone", action="store_true", help="leave out the peers")
+    add("--against", type=Path, metavar="CHECKOUT", help="compare with this checkout, not peers")
+    add("--seed", type=int, default=0, help="draws the sweep's shapes and values")
+    add("--shrink", type=int, default=1, metavar="N", help="divide the sizes by N, as a trial")
+    add("--save", action="store_true", help="update results/ and the tables of docs/benchmarks.md")
+    add("--out", type=Path, metavar="FOLDER", help="save there instead, and leave the docs alone")
+    parsed = parser.parse_args(arguments)
+    for suite in parsed.suites:
+        if suite not in known:
+            parser.error(f"there is no suite '{suite}'; choose from {', '.join(known)}")
+    if parsed.save and (parsed.alone or parsed.against or parsed.shrink != 1):
+        parser.error("--save needs the peers, and the cases at their full size")
+    if parsed.against and not (parsed.against / "gpuclust" / "__init__.py").exists():
+        parser.error(f"{parsed.against} is not a checkout of gpuclust")
+    return parsed
 
 
-def run_feature(feature: str, options: argparse.Namespace) -> bool:
-    """Returns whether every peer that finished agreed with gpuclust."""
-    from dataclasses import replace
+def run_suite(suite: str, options: Options, alone: bool, folder: Path | None) -> bool:
+    """Run a suite, saving after each case. Returns whether all finished and agreed."""
+    from benchmarks import contest, report
 
-    from benchmarks.case import Unavailable
-    from benchmarks.runner import run_case
-    from benchmarks.table import row
+    names = [case.name for case in cases_of(suite, options)]
+    records: report.Records = {}
+    sound = True
+    print(f"\n{suite}\n{report.HEADER}")
+    for case, input_name in chosen(suite, options):
+        try:
+            with case.open(input_name) as data:
+                record = contest.run_case(replace(case, peers={}) if alone else case, data)
+            del data  # the next input may need its memory
+        except (Unavailable, MemoryError) as reason:
+            print(f"Skipped {case.name} / {input_name}: {reason}")
+            continue
+        print(report.describe(case.name, input_name, record), flush=True)
+        records.setdefault(case.name, {})[input_name] = record
+        sound &= contest.is_sound(record)
+        if folder is not None:
+            saved = report.save(folder / f"{suite}.json", records, names, options.seed)
+            if folder == _RESULTS:
+                report.update_page(suite, saved)
+    print(report.summary(records))
+    return sound
 
-    agreed = True
-    for case in (cases := import_module(f"benchmarks.cases.{feature}").CASES):
-        for which in case.inputs:
-            if not re.search(options.only, f"{case.name} / {which}"):
-                continue
-            try:
-                record = run_case(replace(case, peers={}) if options.alone else case, which)
-            except Unavailable as reason:
-                print(f"Skipped {case.name} / {which}: {reason}")
-                continue
-            print(row(case.name, which, record), f"score {record['gpuclust']['score']}", flush=True)
-            for name, peer in record["peers"].items():
-                agreed &= peer.get("agrees", True)
-                if "missing" in peer or not peer.get("agrees", True):
-                    print(f"    {name}: {peer.get('missing') or ('disagrees', peer['score'])}")
-            if options.save:
-                save(feature, [case.name for case in cases], case.name, which, record)
-    return agreed
+
+def gpu_fallbacks() -> dict[str, str]:
+    """The Triton kernels that gave way to portable ones, whose times would then mislead."""
+    from gpuclust.kernels import dispatch
+
+    return dispatch.fallbacks()
 
 
-def save(feature: str, names: list[str], name: str, which: str, record: dict) -> None:
-    from benchmarks.table import table
-    from gpuclust.bench.machine import machine
+def main(arguments: list[str] | None = None) -> int:
+    parsed = parse(arguments)
+    # Before NumPy loads: these variables would hold the peers' BLAS to older instructions.
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
+    suites = parsed.suites or CPU_SUITES
+    options = Options(parsed.only, parsed.quick, parsed.seed, parsed.shrink)
+    if parsed.against:
+        from benchmarks.against import compare
 
-    path = HERE / "results" / f"{feature}.json"
-    cases = json.loads(path.read_text())["cases"] if path.exists() else {}
-    cases.setdefault(name, {})[which] = record
-    cases = {name: cases[name] for name in names if name in cases}
-    path.write_text(json.dumps({"machine": machine(PEERS), "cases": cases}, indent=1) + "\n")
-    page = HERE.parent / "docs" / "benchmarks.md"
-    marked = re.compile(rf"(?<=<!-- {feature} -->\n).*?(?=<!-- end -->)", re.S)
-    page.write_text(
-        marked.sub(lambda _: table(cases) + "\n", page.read_text("utf-8"), count=1), "utf-8"
-    )
+        return 0 if compare(parsed.against.resolve(), suites, options) else 1
+
+    folder = parsed.out or (_RESULTS if parsed.save else None)
+    passed = [run_suite(suite, options, parsed.alone, folder) for suite in suites]
+    if any(suite in GPU_SUITES for suite in suites):
+        for kernel, reason in gpu_fallbacks().items():
+            print(f"FAILED {kernel} fell back: {reason}")
+            passed.append(False)
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

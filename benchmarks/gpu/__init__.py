@@ -1,1 +1,1 @@
-"""The GPU tests and benchmarks, as one command."""
+"""The suites that need a GPU, and a command that runs them after the GPU tests."""

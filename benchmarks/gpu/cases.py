@@ -1,7 +1,7 @@
-"""The cases, with their targets on an H100. Inputs are on the device before the clock starts."""
+"""The GPU cases, with their targets on an H100. Inputs are on the device before timing starts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -9,27 +9,16 @@ from typing import Any
 import numpy as np
 
 import gpuclust
-from benchmarks.case import Case, Unavailable, close
+from benchmarks.case import Case, Contestant, Prepared, close
+from benchmarks.gpu.device import GPU_TIMER, rows_on_the_gpu, working_cupy
+from benchmarks.suites import Options, kmeans_peers
+from benchmarks.suites.kmeans_peers import OURS, Fitted
 from gpuclust.backend.arrays import as_array, to_host
-from gpuclust.backend.cuda import require_cupy
-from gpuclust.bench.families import generate
 
 _ITERATIONS = 20
 _EPOCHS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16)
-_BLOCK = 250_000  # rows that the host generates for an input too large for it
-
-
-@dataclass(frozen=True)
-class GpuCase(Case):
-    most_seconds: float | None = None
-    most_extra: float | None = None  # memory, as a share of the input's
-    long: bool = False  # whether to time a single call, compilation and all
-
-
-def _rows(n: int, d: int, dtype: str, groups: int = 32) -> Callable[[str], Any]:
-    return lambda family: require_cupy().asarray(
-        generate(family, n, d, "float32", groups).astype(dtype, copy=False)
-    )
+_BLOCK = 250_000  # rows that the host generates, for an input that is too large for it
+_ONCE = replace(GPU_TIMER, ours_compiles=False)  # a long call is timed once, compiling and all
 
 
 def _tensor(X: Any) -> Any:
@@ -37,70 +26,97 @@ def _tensor(X: Any) -> Any:
 
 
 def _loss(X: Any, centres: Any) -> float:
-    """The float64 sum of squares about the nearest of anyone's centres."""
-    centres = to_host(as_array(centres)).astype("float64").reshape(-1, X.shape[1])
-    model = gpuclust.KMeans(len(centres))
-    model.cluster_centers_ = centres
-    return -model.score(X)
+    """The float64 sum of squares about the nearest of any library's centres."""
+    on_host = to_host(as_array(centres)).astype("float64")
+    return kmeans_peers.loss(X, on_host.reshape(-1, X.shape[1]))
 
 
-def _ours(X: Any, k: int, **options: Any) -> Any:
-    options = {"algorithm": "lloyd", "max_iter": _ITERATIONS, "random_state": 0} | options
-    model = gpuclust.KMeans(k, **options).fit(X)
-    return model.cluster_centers_, model.n_iter_
+def _ours(X: Any, k: int, max_iter: int = _ITERATIONS, **options: Any) -> Fitted:
+    options |= {"algorithm": "lloyd", "random_state": 0}
+    return kmeans_peers.fit(OURS, X, k, max_iter=max_iter, **options)
 
 
-def _flashlib(X: Any, k: int, seeds: Any = None, backend: str | None = "triton") -> Any:
-    start = None if seeds is None else _tensor(seeds.copy())[None]  # it overwrites them
-    fit = import_module("flashlib").flash_kmeans
-    return fit(_tensor(X), k, max_iters=_ITERATIONS, init_centroids=start, backend=backend)[1:]
+def _batch_of(seeds: Any) -> Any:
+    """Seeds as the flash libraries take them. They overwrite theirs, so this is a copy."""
+    return None if seeds is None else _tensor(seeds.copy())[None]
 
 
-def _flash_kmeans(X: Any, k: int, seeds: Any = None) -> Any:
-    start = None if seeds is None else _tensor(seeds.copy())[None]
-    fit = import_module("flash_kmeans").batch_kmeans_Euclid
-    return fit(_tensor(X)[None], k, max_iters=_ITERATIONS, init_centroids=start)[1:]
+def _flashlib(X: Any, k: int, seeds: Any = None, backend: str | None = "triton") -> Fitted:
+    _, centres, iterations = import_module("flashlib").flash_kmeans(
+        _tensor(X), k, max_iters=_ITERATIONS, init_centroids=_batch_of(seeds), backend=backend
+    )
+    return Fitted(centres, int(iterations))
 
 
-def _lloyd(n: int, d: int, k: int, target: float, most: float | None, cute: bool) -> GpuCase:
-    peers = {
+def _flash_kmeans(X: Any, k: int, seeds: Any = None) -> Fitted:
+    _, centres, iterations = import_module("flash_kmeans").batch_kmeans_Euclid(
+        _tensor(X)[None], k, max_iters=_ITERATIONS, init_centroids=_batch_of(seeds)
+    )
+    return Fitted(centres, int(iterations))
+
+
+def _same_work(ours: dict[str, float], theirs: dict[str, float]) -> bool:
+    """A fit that converged early did less work, and its ratio would mean nothing."""
+    return ours["iterations"] == theirs["iterations"] and close(ours["loss"], theirs["loss"], 0.02)
+
+
+def _lloyd(n: int, d: int, k: int, target: float | None, any_backend: bool = False) -> Case:
+    """With `any_backend`, flashlib also runs with its own choice of kernels."""
+    peers: dict[str, Contestant] = {
         "flashlib, Triton": lambda X: _flashlib(X, k, X[:k]),
         "flash-kmeans": lambda X: _flash_kmeans(X, k, X[:k]),
     }
-    if cute:
-        peers["flashlib, its choice"] = lambda X: _flashlib(X, k, X[:k], None)
-    return GpuCase(
+    if any_backend:
+        peers["flashlib, its choice"] = lambda X: _flashlib(X, k, X[:k], backend=None)
+    return Case(
         f"{_ITERATIONS} iterations, {n:,} x {d} float16, k={k}",
-        _rows(n, d, "float16", k),
-        lambda X: _ours(X, k, init=X[:k]),
-        lambda X, found: {"loss": _loss(X, found[0]), "iterations": int(found[1])},
-        peers,
-        # A fit that converged early did less work, and its ratio means nothing.
-        lambda a, b: close(a["loss"], b["loss"], 0.02) and a["iterations"] == b["iterations"],
-        target,
-        most_seconds=most,
+        make=partial(rows_on_the_gpu, n=n, d=d, dtype="float16", groups=k),
+        ours=lambda X: _ours(X, k, init=X[:k]),
+        peers=peers,
+        score=lambda X, fit: {"loss": _loss(X, fit.centres), "iterations": fit.iterations},
+        agree=_same_work,
+        target=target,
+        timer=GPU_TIMER,
     )
 
 
-def _many(name: str, n: int, ks: list[int], ours: Callable[[Any], Any]) -> GpuCase:
-    """Ours in one batch, the peers in a loop. The score is the least loss of any run."""
+def _many_centres_in_each_blob(n: int, d: int, k: int) -> Case:
+    """Ten far-apart blobs, on which a screen in low precision leaves most rows in doubt."""
+    return replace(
+        _lloyd(n, d, k, target=None),
+        make=partial(rows_on_the_gpu, n=n, d=d, dtype="float16", groups=10),
+        inputs=["separated"],
+    )
 
-    def loop(fit: Callable[..., Any]) -> Callable[[Any], Any]:
-        return lambda X: [fit(X, k)[0] for k in ks]
 
-    return GpuCase(
+def _many_fits(name: str, n: int, ks: list[int], in_one_batch: Contestant) -> Case:
+    """Ours in one batch, and the peers in a loop. The score is the least loss of any run."""
+
+    def in_a_loop(fit: Callable[[Any, int], Fitted], X: Any) -> list[Any]:
+        return [fit(X, k).centres for k in ks]
+
+    return Case(
         f"{name}, {n:,} x 32",
-        _rows(n, 32, "float32"),
-        ours,
-        lambda X, found: min(_loss(X, centres) for centres in found),
-        {"flashlib": loop(_flashlib), "flash-kmeans": loop(_flash_kmeans)},
-        partial(close, tolerance=0.2),
-        10,
-        ["blobs"],
+        make=partial(rows_on_the_gpu, n=n, d=32, dtype="float32"),
+        ours=in_one_batch,
+        peers={
+            "flashlib": partial(in_a_loop, _flashlib),
+            "flash-kmeans": partial(in_a_loop, _flash_kmeans),
+        },
+        score=lambda X, found: min(_loss(X, centres) for centres in found),
+        agree=partial(close, tolerance=0.2),
+        target=10,
+        inputs=["blobs"],
+        timer=GPU_TIMER,
     )
 
 
-def _sweep(X: Any) -> list[Any]:
+def _restarts(X: Any) -> list[Any]:
+    return [_ours(X, 16, init="random", n_init=32).centres]
+
+
+def _every_k(X: Any) -> list[Any]:
+    # No public call does the peers' work and no more: `choose_k` also refines and scores.
     from gpuclust.data.sources import ArraySource
     from gpuclust.kmeans.fit import Job, fit
 
@@ -108,110 +124,105 @@ def _sweep(X: Any) -> list[Any]:
     return [found.best.centres for found in fit(ArraySource(X), job)]
 
 
-class _ToLoss:
-    """Trains for the fewest epochs that reach the loss of 25 Lloyd iterations."""
-
-    def __init__(self, train: Callable[[Any, int, float], Any], k: int) -> None:
-        self._train, self._k, self._epochs = train, k, _EPOCHS[-1]
-
-    def calibrate(self, X: Any) -> None:
-        goal = _loss(X, _ours(X, self._k, init="random", max_iter=25)[0])
-        for self._epochs in _EPOCHS:
-            if _loss(X, self(X)) <= goal:
-                return
-        raise Unavailable(f"{_EPOCHS[-1]} epochs do not reach the loss")
-
-    def __call__(self, X: Any) -> Any:
-        return self._train(X, self._k, self._epochs)
-
-
-def _minibatch(X: Any, k: int, epochs: float) -> Any:
-    options = {"max_no_improvement": None, "compute_labels": False, "random_state": 0}
-    return gpuclust.MiniBatchKMeans(k, max_iter=epochs, **options).fit(X).cluster_centers_
-
-
 def _e_means(X: Any, k: int, epochs: float) -> Any:
-    kind = import_module("faiss.contrib.e_means").Emeans
+    estimator = import_module("faiss.contrib.e_means").Emeans
     options = {"assignment_backend": "triton", "capture_assignments": False}
-    return kind(X.shape[1], k, nepochs=epochs, **options).train(_tensor(X))[0]
+    return estimator(X.shape[1], k, nepochs=epochs, **options).train(_tensor(X))[0]
 
 
-def _to_loss(n: int, k: int) -> GpuCase:
-    return GpuCase(
+def _to_the_loss_of_lloyd(n: int, k: int) -> Case:
+    """Each side makes the fewest passes with which it reaches the loss of 25 Lloyd iterations."""
+
+    def calibrate(train: Callable[[Any, int, float], Any], X: Any) -> Callable[[], Any]:
+        goal = _loss(X, _ours(X, k, max_iter=25, init="random").centres)
+        return kmeans_peers.with_fewest_epochs(
+            partial(train, X, k), _EPOCHS, lambda centres: _loss(X, centres) <= goal
+        )
+
+    return Case(
         f"to the loss of 25 iterations, {n:,} x 96, k={k:,}",
-        _rows(n, 96, "float16", k),
-        _ToLoss(_minibatch, k),
-        _loss,
-        {"e-means": _ToLoss(_e_means, k)},
-        None,
-        1,
-        ["embeddings"],
+        make=partial(rows_on_the_gpu, n=n, d=96, dtype="float16", groups=k),
+        ours=Prepared(partial(calibrate, kmeans_peers.minibatch)),
+        peers={"e-means": Prepared(partial(calibrate, _e_means))},
+        score=_loss,
+        target=1,
+        inputs=["embeddings"],
+        timer=GPU_TIMER,
     )
 
 
-def _cosine(n: int, k: int) -> GpuCase:
+def _cosine_fit(n: int, d: int, k: int) -> Case:
     def make(family: str) -> Any:
-        cupy, block = require_cupy(), _rows(min(n, _BLOCK), 768, "float16", k)(family)
-        X = cupy.empty((n, 768), "float16")
+        cupy = working_cupy()
+        block = rows_on_the_gpu(family, min(n, _BLOCK), d, "float16", groups=k)
+        X = cupy.empty((n, d), "float16")
         for turn, start in enumerate(range(0, n, len(block))):  # each turn gives new directions
             X[start : start + len(block)] = cupy.roll(block, turn, axis=1)[: n - start]
         return X
 
-    return GpuCase(
-        f"default cosine fit, {n:,} x 768 float16, k={k:,}",
-        make,
-        lambda X: gpuclust.KMeans(k, metric="cosine", random_state=0).fit(X).inertia_,
-        lambda _, inertia: inertia,
+    input_bytes = 2 * n * d
+    return Case(
+        f"default cosine fit, {n:,} x {d} float16, k={k:,}",
+        make=make,
+        ours=lambda X: gpuclust.KMeans(k, metric="cosine", random_state=0).fit(X).inertia_,
+        score=lambda _, inertia: inertia,
+        most_bytes=0.2 * input_bytes,
         inputs=["embeddings"],
-        most_extra=0.2,
-        long=True,
+        timer=_ONCE,
     )
 
 
-def _distances(batches: int, n: int, d: int) -> GpuCase:
-    return GpuCase(
+def _distances(batches: int, n: int, d: int) -> Case:
+    def two_sides(family: str) -> Any:
+        return rows_on_the_gpu(family, 2 * batches * n, d, "float32").reshape(2, batches, n, d)
+
+    return Case(
         f"distances, {batches} x {n:,} x {n:,} x {d} float32",
-        lambda family: _rows(2 * batches * n, d, "float32")(family).reshape(2, batches, n, d),
-        lambda XY: gpuclust.cdist(XY[0], XY[1]),
-        lambda _, found: float(as_array(found)[:, ::7, ::11].sum(dtype="float64")),
-        {"torch.cdist": lambda XY: import_module("torch").cdist(*_tensor(XY))},
-        partial(close, tolerance=1e-5),
-        2,
+        make=two_sides,
+        ours=lambda sides: gpuclust.cdist(sides[0], sides[1]),
+        peers={"torch.cdist": lambda sides: import_module("torch").cdist(*_tensor(sides))},
+        score=lambda _, found: float(as_array(found)[:, ::7, ::11].sum(dtype="float64")),
+        agree=partial(close, tolerance=1e-5),
+        target=2,
+        timer=GPU_TIMER,
     )
 
 
-def _linkage(method: str, n: int, most: float) -> GpuCase:
-    return GpuCase(
+def _linkage(method: str, n: int, most_seconds: float) -> Case:
+    return Case(
         f"{method} linkage, {n:,} x 32",
-        _rows(n, 32, "float32"),
-        partial(gpuclust.linkage, method=method),
-        lambda _, tree: float(tree[:, 2].sum()),
+        make=partial(rows_on_the_gpu, n=n, d=32, dtype="float32"),
+        ours=partial(gpuclust.linkage, method=method),
+        score=lambda _, Z: float(Z[:, 2].sum()),
+        most_seconds=most_seconds,
         inputs=["noise"],
-        most_seconds=most,
-        long=most > 1,
+        timer=_ONCE if most_seconds > 1 else GPU_TIMER,
     )
 
 
-def cases(shrink: int = 1) -> list[GpuCase]:
-    """The quick ones first. `shrink` divides the rows and the larger numbers of clusters."""
-    million, some = 1_000_000 // shrink, 100_000 // shrink
-
-    def clusters(k: int) -> int:
-        return max(k // shrink, 2)
-
+def cases(options: Options) -> list[Case]:
+    """The quick ones come first, so that a time limit cuts off as few as it can."""
+    rows = options.rows
+    clusters = options.clusters
+    million = rows(1_000_000)
     return [
-        _lloyd(million, 64, 64, 2, _ITERATIONS * 150e-6, cute=True),
-        _lloyd(max(8192 // shrink, 64), 128, clusters(1024), 4, None, cute=True),
-        _lloyd(million, 128, clusters(4096), 1.2, None, cute=False),
-        _distances(1, 30_000 // shrink, 64),
-        _distances(256, max(1000 // shrink, 2), 32),
-        _linkage("ward", some, 0.2),
-        *(_linkage(method, some // 2, 0.25) for method in ("average", "complete")),
-        _many("32 restarts", some, [16] * 32, lambda X: _ours(X, 16, init="random", n_init=32)[:1]),
-        _many("k = 2 to 32", some, list(range(2, 33)), _sweep),
-        _linkage("single", million, 3),
-        _linkage("ward", million, 5),
-        _to_loss(million, clusters(16_384)),
-        *(_linkage(method, million, 60) for method in ("average", "complete")),
-        _cosine(20 * million, clusters(10_000)),
+        replace(
+            _lloyd(million, 64, 64, target=2, any_backend=True), most_seconds=_ITERATIONS * 150e-6
+        ),
+        _lloyd(rows(8192), 128, clusters(1024), target=4, any_backend=True),
+        _lloyd(million, 128, clusters(4096), target=1.2),
+        _many_centres_in_each_blob(rows(200_000), 768, clusters(256)),
+        _distances(1, rows(30_000), 64),
+        _distances(clusters(256), rows(1000), 32),
+        _linkage("ward", rows(100_000), most_seconds=0.2),
+        _linkage("average", rows(50_000), most_seconds=0.25),
+        _linkage("complete", rows(50_000), most_seconds=0.25),
+        _many_fits("32 restarts", rows(100_000), [16] * 32, _restarts),
+        _many_fits("k = 2 to 32", rows(100_000), list(range(2, 33)), _every_k),
+        _linkage("single", million, most_seconds=3),
+        _linkage("ward", million, most_seconds=5),
+        _to_the_loss_of_lloyd(million, clusters(16_384)),
+        _linkage("average", million, most_seconds=60),
+        _linkage("complete", million, most_seconds=60),
+        _cosine_fit(rows(20_000_000), 768, clusters(10_000)),
     ]
