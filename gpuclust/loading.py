@@ -1,27 +1,58 @@
-"""`load_model`."""
+"""`load_model`, which opens both kinds of saved model."""
 
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING
 
-import gpuclust
 from gpuclust.backend.optional import require
 from gpuclust.storage.document import read_model
-from gpuclust.storage.kmeans import restore_kmeans
+from gpuclust.storage.kmeans import from_stored, stored_parameters
+
+if TYPE_CHECKING:
+    from gpuclust.estimators.kmeans import KMeans
+    from gpuclust.estimators.minibatch import MiniBatchKMeans
+    from gpuclust.segmentation.model import SegmentModel
 
 
-def load_model(path: str | PathLike[str]) -> Any:
+def load_model(path: str | PathLike[str]) -> "KMeans | MiniBatchKMeans | SegmentModel":
     """Open a saved model. The file is JSON, and loading it runs none of its contents.
 
-    Returns:
-        A `SegmentModel` for a segmentation's `model.json`, or the fitted estimator that
-        `KMeans.save` wrote. Both have `predict`.
+    Parameters
+    ----------
+    path : str or path
+        A file that `KMeans.save` or `MiniBatchKMeans.save` wrote, or a segmentation's
+        `model.json`.
 
-    Raises:
-        ValueError: The file is not a model, is damaged, or comes from a later format.
+    Returns
+    -------
+    KMeans, MiniBatchKMeans or SegmentModel
+        Whichever was saved. All have `predict`. An estimator has NumPy arrays and no `labels_`.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or comes from a later format.
+
+    See Also
+    --------
+    KMeans.save : Write a K-means model.
+    segment : Make a segmentation.
+
+    Examples
+    --------
+    >>> import gpuclust, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.json")
+    ...     gpuclust.KMeans(2, init=[[0], [9]]).fit([[0], [2], [11]]).save(path)
+    ...     model = gpuclust.load_model(path)
+    >>> model.predict([[3], [8]]).tolist()
+    [0, 1]
     """
     stored = read_model(path)
+    # Each kind is imported only for its own files: one needs scikit-learn, and the other Polars.
     if stored.kind == "kmeans":
-        return restore_kmeans(stored, getattr(gpuclust, stored.estimator))
+        from gpuclust.estimators.wrapping import saved_estimator
+
+        return saved_estimator(from_stored(stored), stored.estimator, stored_parameters(stored))
     require("polars", '"gpuclust[cli]"', "A segmentation model")
     from gpuclust.segmentation.model import SegmentModel
 

@@ -1,4 +1,9 @@
-"""The `gpuclust` command."""
+"""The `gpuclust` command.
+
+`commands/` declares each command and its `options.py`. A clustering command becomes a `request.py`,
+which runs one of the `methods.py` on a table that is read whole (`whole.py`) or on files that are
+read in blocks (`large.py`), and ends with a `report.py`.
+"""
 
 import atexit
 import gc

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
-from gpuclust.cli.job import check_plot
+from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import by_kmeans, by_linkage, settings
 from gpuclust.cli.report import describe_clusters
+from gpuclust.cli.request import check_plot
 from gpuclust.scores.matching import shared_rows
 from gpuclust.tables.features import standardize
 from gpuclust.tables.text import grid
@@ -28,25 +29,32 @@ def run_demo(backend: str | None, plot: Path | None) -> None:
     )
     with settings(backend):
         kmeans = by_kmeans(X, k)
-        tree = by_linkage(X, k, method="complete", metric="euclidean")
+        cut = by_linkage(X, k, method="complete", metric="euclidean")
         if plot:
-            from gpuclust.cli.pictures import write_pictures
+            from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
 
-            write_pictures(plot, X, None, tree)
-    click.echo(f"\n{describe_clusters(kmeans)}\n\n{describe_clusters(tree)}")
-
-    shared = shared_rows(kmeans.labels, tree.labels, k, k)
-    rows = [[f"K-means {i}", *map(str, row)] for i, row in enumerate(shared)]
-    click.echo("\nWines in each pair of clusters")
-    click.echo(grid([["", *(f"Linkage {j}" for j in range(k))], *rows]))
-
-    click.echo("\nAgreement (adjusted Rand index: 1 is the same grouping, 0 is chance)")
-    for pair, first, second in (
-        ("K-means and complete linkage", kmeans.labels, tree.labels),
-        ("K-means and the cultivars", kmeans.labels, cultivars),
-        ("Complete linkage and the cultivars", tree.labels, cultivars),
-    ):
-        click.echo(f"{pair:<36}{adjusted_rand_score(first, second):.2f}")
+            write_pictures(plot, X, None, cut)
+    click.echo(f"\n{describe_clusters(kmeans)}\n\n{describe_clusters(cut)}")
+    _print_shared_wines(kmeans.labels, cut.labels, k)
+    _print_agreement(kmeans.labels, cut.labels, cultivars)
     if plot:
         click.echo(f"\nWrote {plot}")
     click.echo("\nWith your own table: gpuclust kmeans FILE -k 3 --scale -o clusters.csv")
+
+
+def _print_shared_wines(kmeans: Array, cut: Array, k: int) -> None:
+    header = ["", *(f"Linkage {label}" for label in range(k))]
+    shared = shared_rows(kmeans, cut, k, k)
+    rows = [[f"K-means {label}", *map(str, counts)] for label, counts in enumerate(shared)]
+    click.echo("\nWines in each pair of clusters")
+    click.echo(grid([header, *rows]))
+
+
+def _print_agreement(kmeans: Array, cut: Array, cultivars: Array) -> None:
+    click.echo("\nAgreement (adjusted Rand index: 1 is the same grouping, 0 is chance)")
+    for pair, first, second in (
+        ("K-means and complete linkage", kmeans, cut),
+        ("K-means and the cultivars", kmeans, cultivars),
+        ("Complete linkage and the cultivars", cut, cultivars),
+    ):
+        click.echo(f"{pair:<36}{adjusted_rand_score(first, second):.2f}")

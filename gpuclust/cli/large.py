@@ -1,24 +1,27 @@
 """K-means on files that are not read whole: large ones, folders, list columns, and on a cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from math import prod
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 import polars as pl
 
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.optional import require
-from gpuclust.cli.job import Job, check_clusters
 from gpuclust.cli.messages import counted_from_one
-from gpuclust.cli.methods import Clustering, settings
-from gpuclust.cli.report import left_out_lines, list_names
+from gpuclust.cli.methods import Method, settings
+from gpuclust.cli.report import describe_result, left_out_lines, list_names
+from gpuclust.cli.request import Columns, Request, check_clusters
+from gpuclust.cli.whole import cluster_table
 from gpuclust.data.files import Scan, files_in, scan
+from gpuclust.data.inputs import RowsLike
 from gpuclust.data.npy import npy_header
 from gpuclust.data.parquet import list_columns, opened_parquet
+from gpuclust.models.fitted import FittedKMeans
+from gpuclust.tables.arguments import argument
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.features import select_features
 from gpuclust.tables.files import NPY, PARQUET, whole_file
@@ -29,118 +32,165 @@ from gpuclust.tables.write import check_output
 _LARGE = 50_000_000  # cells
 _JUDGED_ROWS = 10_000  # from which identifiers are told from measurements
 _OUTPUTS = (".parquet", ".npy")
-_SHARED = ("file", "columns", "output", "backend", "encoding")
-
-Method = Callable[[Any, int | None], Clustering]
 
 
-def run_kmeans(job: Job, method: Method, k: int | None, scheduler: str | None) -> None:
-    """Run the job, reading its file whole or in blocks as suits it."""
-    others = [f.name for f in fields(job) if f.name not in _SHARED and getattr(job, f.name)]
-    if not in_blocks(job.file, job.columns, job.output, others, must=bool(scheduler)):
-        job.run(method, k)
+def run_kmeans(request: Request, method: Method, k: int | None, scheduler: str | None) -> None:
+    """Cluster the file, reading it whole or in blocks as suits it."""
+    if not reads_in_blocks(
+        request.file,
+        request.columns,
+        request.output,
+        request.needing_whole_table(),
+        on_cluster=bool(scheduler),
+    ):
+        cluster_table(request, method, k)
         return
-    rows = open_rows(job.file, job.columns, job.output)
-    check_clusters(k, len(rows))
-    with settings(job.backend), counted_from_one(rows.names), _where(rows, scheduler) as X:
+    files = open_files(request.file, request.columns, request.output)
+    check_clusters(k, len(files))
+    with (
+        settings(request.backend),
+        counted_from_one(files.names),
+        _here_or_on_cluster(files, scheduler) as X,
+    ):
         clustering = method(X, k)
-        if job.output:
-            write_results(
-                job.output, rows, clustering.labels, lambda: clustering.model.distances(X)
-            )
-    job.report(clustering)
+        if request.output:
+            assert clustering.model is not None
+            write_results(request.output, files, X, clustering.model, clustering.labels)
+    click.echo(describe_result(clustering, request.written()))
 
 
 @counted_from_one()
-def in_blocks(
+def reads_in_blocks(
     file: Path,
-    columns: str | list[str] | None,
+    columns: Columns,
     output: Path | None,
-    others: list[str],
-    must: bool = False,
+    needing_whole_table: list[str],
+    on_cluster: bool = False,
 ) -> bool:
-    """Whether to read in blocks. `others` names the given options that need the whole table."""
-    suffix, cells = file.suffix.lower(), 0
-    must = must or file.is_dir()
-    if not must and suffix in PARQUET:
-        with opened_parquet(file) as opened:
-            schema, cells = opened.schema_arrow, opened.metadata.num_rows * len(opened.schema_arrow)
-        lists = list_columns(schema)
-        must = bool(lists) and not set(lists).isdisjoint(
-            find_columns(schema.names, columns) if columns else lists
-        )
-    elif not must and suffix in NPY and not columns and file.stat().st_size > _LARGE:
-        shape = npy_header(file)[0]
-        cells = prod(shape) if len(shape) == 2 else 0  # a vector is one column of a table
-    if must and others:
-        raise click.UsageError(
-            f"--{others[0].replace('_', '-')} does not apply to a folder, a list column or "
-            "--scheduler."
-        )
-    return must or (
-        cells > _LARGE and not others and (output is None or output.suffix.lower() in _OUTPUTS)
-    )
+    """Whether to read in blocks: where nothing else can work, or the file is large and may be.
+
+    `needing_whole_table` names the given options that rule it out.
+    """
+    if on_cluster or file.is_dir() or _uses_list_column(file, columns):
+        if needing_whole_table:
+            raise click.UsageError(
+                f"{argument(needing_whole_table[0])} does not apply to a folder, a list column or "
+                "--scheduler."
+            )
+        return True
+    if needing_whole_table or (output and output.suffix.lower() not in _OUTPUTS):
+        return False
+    return _is_large(file, columns)
+
+
+def _uses_list_column(file: Path, columns: Columns) -> bool:
+    """Whether the rows are to come from a Parquet column of lists, as embeddings do."""
+    if not _is_parquet(file):
+        return False
+    with opened_parquet(file) as parquet:
+        schema = parquet.schema_arrow
+    lists = set(list_columns(schema))
+    if lists and columns:
+        lists &= set(find_columns(schema.names, columns))
+    return bool(lists)
+
+
+def _is_large(file: Path, columns: Columns) -> bool:
+    """Whether this is a large file of a kind that can be read in blocks."""
+    if _is_parquet(file):
+        with opened_parquet(file) as parquet:
+            return parquet.metadata.num_rows * len(parquet.schema_arrow) > _LARGE
+    # Columns cannot be chosen from the blocks of an array, and a cell takes at least a byte.
+    if file.suffix.lower() not in NPY or columns or file.stat().st_size <= _LARGE:
+        return False
+    shape = npy_header(file)[0]
+    return len(shape) == 2 and prod(shape) > _LARGE  # a vector is one column of a table
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET
 
 
 @counted_from_one()
-def open_rows(file: Path, columns: str | list[str] | None, output: Path | None) -> Scan:
+def open_files(path: Path, columns: Columns, output: Path | None) -> Scan:
     """Choose the columns, check the output, and say what will be read."""
-    files = files_in(file)
+    paths = files_in(path)
     if output:
-        check_output(output, *files, suffixes=_OUTPUTS)
-        if output.resolve().is_relative_to(file.resolve()):
-            raise ValueError(f"The output {output} would join the input. Put it outside {file}.")
-    parquet = files[0].suffix.lower() in PARQUET
-    chosen, left_out = _chosen(files, columns) if parquet else (columns, {})
-    rows = scan(files, chosen)
-    click.echo(f"Rows used: {len(rows):,}, from {count(len(files), 'file')}")
-    names = f": {list_names(rows.readers[0].columns)}" if parquet else ""
-    click.echo(f"Columns used ({count(rows.shape[1], 'number')}){names}")
-    for line in left_out_lines(left_out):
+        check_output(output, *paths, suffixes=_OUTPUTS)
+        if output.resolve().is_relative_to(path.resolve()):
+            raise ValueError(f"The output {output} would join the input. Put it outside {path}.")
+    left_out: dict[str, str] = {}
+    if _is_parquet(paths[0]):
+        columns, left_out = _parquet_columns(paths, columns)
+    files = scan(paths, columns)
+
+    click.echo(f"Rows used: {len(files):,}, from {count(len(paths), 'file')}")
+    columns_used = f"Columns used ({count(files.shape[1], 'number')})"
+    if _is_parquet(paths[0]):
+        columns_used += f": {list_names(files.readers[0].columns)}"
+    for line in (columns_used, *left_out_lines(left_out)):
         click.echo(line)
-    if output and output.suffix.lower() in PARQUET:
-        rows.kept(output, None, ())
-    return rows
+    if output and _is_parquet(output):
+        files.kept(output, None, ())  # refuses now, not after the fit, what cannot be copied
+    return files
 
 
-def _chosen(
-    files: list[Path], columns: str | list[str] | None
+def _parquet_columns(
+    paths: list[Path], columns: Columns
 ) -> tuple[list[str] | None, dict[str, str]]:
-    """The columns, judged from the first rows, and why not the others. None leaves it to `scan`."""
-    for file in files:
-        with opened_parquet(file) as opened:
-            names = opened.schema_arrow.names
-            if columns or list_columns(opened.schema_arrow):
-                return (find_columns(names, columns) if columns else None), {}
-            for batch in opened.iter_batches(_JUDGED_ROWS):
-                cells = pl.DataFrame(batch.rename_columns(unique_names(names)))
-                table = Table(cells, np.arange(cells.height), tuple(names), "parquet")
-                found = select_features(table, skip_incomplete=True)
-                return [names[cells.columns.index(name)] for name in found.columns], found.left_out
+    """The columns to use, and why not the others. None leaves the choice to `scan`."""
+    for path in paths:
+        with opened_parquet(path) as parquet:
+            names = parquet.schema_arrow.names
+            if columns:
+                return find_columns(names, columns), {}
+            if list_columns(parquet.schema_arrow):
+                return None, {}
+            first_rows = next(parquet.iter_batches(_JUDGED_ROWS), None)
+            if first_rows is not None:
+                cells = pl.DataFrame(first_rows.rename_columns(unique_names(names)))
+                return _measurements(cells, names)
     return None, {}
 
 
-def write_results(output: Path, rows: Scan, labels: Any, distances: Callable[[], Any]) -> None:
-    """The labels as `.npy`; or as Parquet, with the distances and the unused columns."""
-    if output.suffix.lower() in NPY:
+def _measurements(cells: pl.DataFrame, names: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Judge the columns as those of a whole table are, and name them as the file does."""
+    table = Table(cells, np.arange(cells.height), tuple(names), "parquet")
+    features = select_features(table, skip_incomplete=True)
+    name_in_file = dict(zip(cells.columns, names, strict=True))
+    return [name_in_file[name] for name in features.columns], features.left_out
+
+
+def write_results(
+    output: Path, files: Scan, X: RowsLike, model: FittedKMeans, labels: Array
+) -> None:
+    """The labels as `.npy`; or as Parquet, with the distances and the unused columns.
+
+    X is `files`, or their copy on a cluster.
+    """
+    if not _is_parquet(output):
         with whole_file(output) as file:
             np.save(file, np.asarray(labels, "int64"))
         return
-    names = unique_names([*rows.kept(output, None, ()), "cluster", "distance"])[-2:]
-    rows.write(output, dict(zip(names, (labels, distances()), strict=True)))
+    with model.opened(X) as rows:
+        distances = model.distances(rows)
+    kept = files.kept(output, None, ())
+    *_, label_column, distance_column = unique_names([*kept, "cluster", "distance"])
+    files.write(output, {label_column: labels, distance_column: distances})
 
 
 @contextmanager
-def _where(rows: Scan, scheduler: str | None) -> Iterator[Any]:
+def _here_or_on_cluster(files: Scan, scheduler: str | None) -> Iterator[RowsLike]:
+    """The files themselves, or their rows loaded on the workers of a Dask scheduler."""
     if scheduler is None:
-        yield rows
+        yield files
         return
     distributed = require("distributed", "'gpuclust[dask]'", "--scheduler")
     with distributed.Client(scheduler) as client:
         if not client.nthreads():
             click.echo(f"Note: waiting for workers to join {scheduler}.", err=True)
         try:
-            yield client.persist(rows.to_dask())
+            yield client.persist(files.to_dask())
         except distributed.KilledWorker as error:
             raise RuntimeError(
                 f"Workers keep dying, perhaps for lack of memory: {error}"

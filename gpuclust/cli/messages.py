@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,12 +12,20 @@ from gpuclust.cli.spelling import OptionSpelling
 from gpuclust.tables.arguments import spelled_as
 from gpuclust.tables.text import printable
 
-_PLACE = re.compile(r"(^Row|\bat row|\bso row) (\d+)(?:, column (\d+))?")
+if TYPE_CHECKING:  # `--help` must not wait for NumPy
+    from gpuclust.backend.arrays import Array
+
+# How the library's errors name a row of a matrix, and a row or a cell of a scan.
+_ROW_OF_X = re.compile(r"Row (?P<row>\d+) of X\b(?P<rest>.*)", re.DOTALL)
+_PLACE = re.compile(r"(?P<words>^Row|\bat row|\bso row) (?P<row>\d+)(?:, column (?P<column>\d+))?")
 
 
 @contextmanager
 def plain_messages() -> Iterator[None]:
-    """Print each warning as one line, and end with a message on an error that users can mend."""
+    """Print each warning as one line, and end with a message on an error that users can mend.
+
+    Inside it, the library's messages name command-line options in place of arguments.
+    """
     with warnings.catch_warnings(), spelled_as(OptionSpelling()):
         warnings.showwarning = _show_warning
         try:
@@ -25,10 +33,9 @@ def plain_messages() -> Iterator[None]:
         except (BrokenPipeError, click.Abort, click.exceptions.Exit):
             raise  # Click ends quietly on these, though they derive from the classes below.
         except OSError as error:
-            name = error.filename2 or error.filename
-            raise click.ClickException(
-                f"{name}: {error.strerror}" if name else str(error)
-            ) from error
+            path = error.filename2 or error.filename
+            message = f"{path}: {error.strerror}" if path else str(error)
+            raise click.ClickException(message) from error
         except MemoryError as error:
             raise click.ClickException(_one_line(error) or "Out of memory.") from error
         except (ValueError, RuntimeError, ImportError) as error:
@@ -42,33 +49,37 @@ def tell(kind: str, messages: Iterable[str]) -> None:
 
 
 @contextmanager
-def file_rows(row_numbers: Any) -> Iterator[None]:
+def file_rows(row_numbers: "Array") -> Iterator[None]:
     """Make the library's errors name a row of the file, not an index into the matrix."""
     try:
         yield
     except ValueError as error:
-        if index := re.match(r"Row (\d+) of X\b(.*)", str(error), re.DOTALL):
-            raise ValueError(f"Row {row_numbers[int(index[1])]}{index[2]}") from error
-        raise
+        found = _ROW_OF_X.match(str(error))
+        if found is None:
+            raise
+        raise ValueError(f"Row {row_numbers[int(found['row'])]}{found['rest']}") from error
 
 
 @contextmanager
 def counted_from_one(columns: Sequence[str] | None = None) -> Iterator[None]:
     """A scan's errors hold indices. Count from 1, as for a table, and name the column if known."""
 
-    def place(found: re.Match[str]) -> str:
-        row = f"{found[1]} {int(found[2]) + 1}"
-        if found[3] is None:
-            return row
-        return f"{row}, column {repr(columns[int(found[3])]) if columns else int(found[3]) + 1}"
+    def renumbered(found: re.Match[str]) -> str:
+        place = f"{found['words']} {int(found['row']) + 1}"
+        if found["column"] is None:
+            return place
+        column = int(found["column"])
+        if columns:
+            return f"{place}, column {columns[column]!r}"
+        return f"{place}, column {column + 1}"
 
     try:
         yield
     except ValueError as error:
-        raise ValueError(_PLACE.sub(place, str(error), count=1)) from error
+        raise ValueError(_PLACE.sub(renumbered, str(error), count=1)) from error
 
 
-def _show_warning(message: Warning | str, *_where: Any, **_named: Any) -> None:
+def _show_warning(message: Warning | str, *_where: object, **_named: object) -> None:
     tell("Warning", [_one_line(message)])
 
 

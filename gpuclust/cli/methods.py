@@ -1,22 +1,30 @@
-"""The clustering methods, each giving the same record."""
+"""The clustering methods, each giving the same record.
+
+They use no estimator, because importing scikit-learn takes longer than most fits.
+"""
 
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.random import RandomState
 
 import gpuclust
-from gpuclust.backend.arrays import to_host
-from gpuclust.data.opening import opened
-from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, Job, fit
+from gpuclust.backend.arrays import Array
+from gpuclust.data.inputs import RowsLike
+from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.kmeans import KMeansFitter
+from gpuclust.scores.squares import SumOfSquares, sum_of_squares
 from gpuclust.selection.choice import Choice
-from gpuclust.selection.choose import RESTARTS
+from gpuclust.selection.choose import RESTARTS as RESTARTS_FOR_EACH_K
+from gpuclust.selection.choose import Chooser
 from gpuclust.tables.text import count
 
-_RESTARTS = 10  # for a given k
+_RESTARTS_FOR_GIVEN_K = 10
 
 
 @dataclass(frozen=True)
@@ -24,64 +32,89 @@ class Clustering:
     """Labels from 0, with their sums of squares."""
 
     title: str
-    labels: np.ndarray
-    within: np.ndarray
-    between: float
-    total: float
+    labels: Array
+    squares: SumOfSquares
     choice: Choice | None = None  # if k was chosen
-    tree: np.ndarray | None = None
+    tree: Array | None = None
     metric: str = "euclidean"
-    model: Any = None  # of K-means on rows that are not in memory
+    model: FittedKMeans | None = None  # of K-means on rows that are not in memory
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.squares.within)
 
 
-def settings(backend: str | None) -> AbstractContextManager[Any]:
+# `by_kmeans` or `by_linkage` with its options bound. It takes the rows, and k or None.
+Method: TypeAlias = Callable[[Any, int | None], Clustering]
+
+
+def settings(backend: str | None) -> AbstractContextManager[None]:
     """The library's configuration for a command: the backend, and progress on a terminal."""
     return gpuclust.config(backend=backend, progress=sys.stderr.isatty())
 
 
 def by_kmeans(
-    X: Any, k: int | None, *, restarts: int | None = None, seed: int = 0, **choosing: Any
+    X: RowsLike,
+    k: int | None,
+    *,
+    restarts: int | None = None,
+    seed: int = 0,
+    ks: range | None = None,
+    gap: bool = False,
 ) -> Clustering:
     """The best of several runs of K-means. Without k, `choose_k` picks it."""
-    restarts, choice, model = restarts or (RESTARTS if k is None else _RESTARTS), None, None
     if k is None:
-        refit = not isinstance(X, np.ndarray)
-        choice = gpuclust.choose_k(X, n_init=restarts, random_state=seed, refit=refit, **choosing)
-        k, model = choice.best_k, choice.best_model
-    if isinstance(X, np.ndarray):
-        labels = _fitted_labels(X, k, restarts, seed) if choice is None else choice.labels
-        within, between, total = gpuclust.sum_of_squares(X, labels)
+        restarts = restarts or RESTARTS_FOR_EACH_K
+        choice, model = _chosen(X, Chooser(ks=ks, n_init=restarts, gap=gap), seed)
+        k = choice.best_k
+        labels = np.asarray(choice.labels)
     else:
-        model = model or gpuclust.KMeans(k, n_init=restarts, random_state=seed).fit(X)
-        labels, within = np.asarray(model.labels_), model.withinss_
-        between, total = model.betweenss_, model.totss_
+        restarts = restarts or _RESTARTS_FOR_GIVEN_K
+        choice = None
+        model = _fitted(X, KMeansFitter(n_clusters=k, n_init=restarts), seed)
+        labels = np.asarray(model.labels)
     title = f"K-means, k={k} (restarts: {restarts}, seed: {seed})"
-    return Clustering(title, labels, within, between, total, choice, model=model)
+    if isinstance(X, np.ndarray):
+        labels = _without_empty_clusters(labels)
+        return Clustering(title, labels, sum_of_squares(X, labels), choice)
+    assert model is not None
+    return Clustering(title, labels, model.sums_of_squares(), choice, model=model)
 
 
-def _fitted_labels(X: np.ndarray, k: int, restarts: int, seed: int) -> np.ndarray:
-    """Those of `KMeans`, whose import of scikit-learn takes longer than most fits."""
-    random = np.random.RandomState(seed)
-    with opened(X, None, "auto", k * restarts * TYPICAL_ITERATIONS) as (source, _):
-        (result,) = fit(source, Job((k,), "k-means++", restarts, MAX_ITER, 0.0, random, True))
-        labels = to_host(result.labels)
-    used = np.bincount(labels) > 0
-    if (found := used.sum()) < k:
-        message = f"{k} clusters cannot be made from {count(found, 'distinct row')}."
-        warnings.warn(message, stacklevel=2)
-        return (used.cumsum() - 1)[labels]
-    return labels
+def _chosen(X: RowsLike, chooser: Chooser, seed: int) -> tuple[Choice, FittedKMeans | None]:
+    """The choice, with its model if the rows are not in memory to be measured directly."""
+    with chooser.opened(X) as rows:
+        refit = not isinstance(X, np.ndarray)
+        choice, refitted = chooser.choose(rows, RandomState(seed), refit)
+    return choice, None if refitted is None else refitted.model
+
+
+def _fitted(X: RowsLike, fitter: KMeansFitter, seed: int) -> FittedKMeans:
+    with fitter.opened(X) as rows:
+        model = fitter.fit(rows, RandomState(seed))
+    if model.n_empty:
+        distinct = count(model.n_clusters - model.n_empty, "distinct row")
+        warnings.warn(f"{model.n_clusters} clusters cannot be made from {distinct}.", stacklevel=2)
+    return model
+
+
+def _without_empty_clusters(labels: Array) -> Array:
+    is_used = np.bincount(labels) > 0
+    if is_used.all():
+        return labels
+    new_label = is_used.cumsum() - 1
+    return new_label[labels]
 
 
 def by_linkage(
-    X: np.ndarray, k: int | None, *, method: str, metric: str, ks: Any = None, seed: int = 0
+    X: Array, k: int | None, *, method: str, metric: str, ks: range | None = None, seed: int = 0
 ) -> Clustering:
     """A hierarchy, cut into k clusters. Without k, `choose_k` picks it."""
-    tree, choice = gpuclust.linkage(X, method, metric), None
+    tree = gpuclust.linkage(X, method, metric)
+    choice = None
     if k is None:
         choice = gpuclust.choose_k(X, ks, tree=tree, random_state=seed)
         k = choice.best_k
     labels = gpuclust.cut_tree(tree, n_clusters=k)[:, 0]
-    within, between, total = gpuclust.sum_of_squares(X, labels)
     title = f"{method.capitalize()} linkage, k={k} (metric: {metric})"
-    return Clustering(title, labels, within, between, total, choice, tree, metric)
+    return Clustering(title, labels, sum_of_squares(X, labels), choice, tree, metric)

@@ -1,18 +1,19 @@
 """The options that several commands take."""
 
 from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 LINKAGES = ("single", "complete", "average", "ward")
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 _DECIMALS = {"point": ".", "comma": ","}
 
 
-class _Character(click.Choice[str]):
+class _Character(click.Choice):
     """A character that is awkward in a shell, given by its name or as itself."""
 
     def __init__(self, names: dict[str, str]) -> None:
@@ -33,9 +34,15 @@ def _known_encoding(_context: click.Context, _option: click.Parameter, name: str
     return name
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     """One decorator that adds these options, in this order."""
-    return lambda command: reduce(lambda done, option: option(done), options[::-1], command)
+
+    def add_all(command: Command) -> Command:
+        for option in reversed(options):  # as stacked decorators apply, from the last up
+            command = option(command)
+        return command
+
+    return add_all
 
 
 backend_option = click.option(
@@ -47,6 +54,7 @@ backend_option = click.option(
 
 
 def _cluster_count(_context: click.Context, _option: click.Parameter, text: str) -> int | None:
+    """None stands for auto."""
     if text.lower() == "auto":
         return None
     if not text.isdecimal() or int(text) < 1:
@@ -113,7 +121,7 @@ reading_options = together(
     ),
 )
 
-_job_options = together(
+_request_options = together(
     click.option(
         "--columns",
         metavar="LIST",
@@ -139,16 +147,16 @@ _job_options = together(
     reading_options,
 )
 
-# The file, and the options that become the fields of a `Job`.
+# The file, and the options that become a `Request`.
 table_options = together(
     click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
-    _job_options,
+    _request_options,
 )
 
 # The same for K-means, which takes folders and clusters too.
 source_options = together(
     click.argument("file", type=click.Path(exists=True, path_type=Path)),
-    _job_options,
+    _request_options,
     click.option(
         "--scheduler",
         metavar="ADDRESS",

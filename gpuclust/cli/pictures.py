@@ -1,61 +1,76 @@
 """The figure that `--plot` writes: rows of panels, drawn without a window system."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from gpuclust import plot
+from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering, by_kmeans
+from gpuclust.selection.choice import Choice
 from gpuclust.tables.files import whole_file
 
-Row = Callable[[Any], None]  # draws on a subfigure
+_WIDTH = 12  # inches
+_ROW_HEIGHT = 4.4
+_DOTS_PER_INCH = 120
+
+Names = Sequence[str] | None  # of the columns
 
 
 def write_pictures(
-    path: Path,
-    X: np.ndarray,
-    columns: Sequence[str] | None,
-    clustering: Clustering,
-    row_numbers: np.ndarray | None = None,
+    path: Path, X: Array, columns: Names, clustering: Clustering, row_numbers: Array | None = None
 ) -> None:
-    """The clusters, how they came about and, if k was chosen, why. A tree goes beside K-means."""
-    labels, k, tree = clustering.labels, len(clustering.within), clustering.tree
+    """Why k was chosen, if it was; the clusters; and a run of K-means, or K-means beside a cut."""
+    rows: list[Callable[[SubFigure], None]] = []
+    if clustering.choice is not None:
+        rows.append(partial(_draw_evidence, clustering.choice))
+    rows.append(partial(_draw_clusters, X, columns, clustering, row_numbers))
+    if clustering.n_clusters > 1:
+        draw = _draw_one_run if clustering.tree is None else _draw_beside_kmeans
+        rows.append(partial(draw, X, columns, clustering))
 
-    def result(figure: Any) -> None:
-        axes = figure.subplots(1, 1 + (1 < k < len(X)), squeeze=False)[0]
-        if tree is None:
-            plot.clusters(X, labels, columns=columns, ax=axes[0])
-        else:
-            plot.dendrogram(tree, k, names=row_numbers, ax=axes[0])
-        for ax in axes[1:]:
-            plot.silhouettes(X, labels, metric=clustering.metric, ax=ax)
-
-    def one_run(figure: Any) -> None:
-        figure.suptitle("How K-means works: one plain run, which may end at other clusters")
-        plot.steps(X, k, columns=columns, axes=figure.subplots(1, 3))
-
-    def beside_kmeans(figure: Any) -> None:
-        other = by_kmeans(X, k).labels
-        titles = "The cut", "K-means"
-        plot.comparison(
-            X, labels, other, titles=titles, columns=columns, axes=figure.subplots(1, 2)
-        )
-
-    def evidence(figure: Any) -> None:
-        for ax, log in zip(figure.subplots(1, 2), (False, True), strict=True):
-            plot.elbow(clustering.choice, log=log, ax=ax)  # type: ignore[arg-type]
-
-    rows = [evidence] * (clustering.choice is not None) + [result]
-    _write(path, clustering.title, rows + [one_run if tree is None else beside_kmeans] * (k > 1))
-
-
-def _write(path: Path, title: str, rows: Sequence[Row]) -> None:
-    figure = Figure(figsize=(12, 4.4 * len(rows)), layout="constrained")
-    figure.suptitle(title, fontweight="bold", parse_math=False)
-    for row, part in zip(rows, figure.subfigures(len(rows), squeeze=False)[:, 0], strict=True):
-        row(part)
+    figure = Figure(figsize=(_WIDTH, _ROW_HEIGHT * len(rows)), layout="constrained")
+    figure.suptitle(clustering.title, fontweight="bold", parse_math=False)
+    strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
+    for draw_row, strip in zip(rows, strips, strict=True):
+        draw_row(strip)
     with whole_file(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
+
+
+def _draw_evidence(choice: Choice, strip: SubFigure) -> None:
+    linear, logarithmic = strip.subplots(1, 2)
+    plot.elbow(choice, log=False, ax=linear)
+    plot.elbow(choice, log=True, ax=logarithmic)
+
+
+def _draw_clusters(
+    X: Array, columns: Names, clustering: Clustering, row_numbers: Array | None, strip: SubFigure
+) -> None:
+    has_silhouettes = 1 < clustering.n_clusters < len(X)
+    axes = strip.subplots(1, 2 if has_silhouettes else 1, squeeze=False)[0]
+    if clustering.tree is None:
+        plot.clusters(X, clustering.labels, columns=columns, ax=axes[0])
+    else:
+        plot.dendrogram(clustering.tree, clustering.n_clusters, names=row_numbers, ax=axes[0])
+    if has_silhouettes:
+        plot.silhouettes(X, clustering.labels, metric=clustering.metric, ax=axes[1])
+
+
+def _draw_one_run(X: Array, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
+    strip.suptitle("How K-means works: one plain run, which may end at other clusters")
+    plot.steps(X, clustering.n_clusters, columns=columns, axes=strip.subplots(1, 3))
+
+
+def _draw_beside_kmeans(X: Array, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
+    kmeans = by_kmeans(X, clustering.n_clusters)
+    plot.comparison(
+        X,
+        clustering.labels,
+        kmeans.labels,
+        titles=("The cut", "K-means"),
+        columns=columns,
+        axes=strip.subplots(1, 2),
+    )

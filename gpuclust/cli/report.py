@@ -2,9 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering
 from gpuclust.tables.features import Features
 from gpuclust.tables.table import Table
@@ -12,52 +14,70 @@ from gpuclust.tables.text import count, figure, grid
 
 _MOST_NAMES = 40
 _MOST_ROWS = 10
+_LINE_WIDTH = 100
 
 
 def describe_input(table: Table, features: Features, scaled: bool) -> str:
     """Which rows and columns are clustered, and why the others are not."""
     lines = [f"Rows used: {len(features.values):,}"]
-    if len(skipped := table.row_numbers[~features.used_rows]):
-        rows = ", ".join(map(str, skipped[:_MOST_ROWS])) + ", ..." * (len(skipped) > _MOST_ROWS)
-        lines.append(
-            f"Left out (missing or non-numeric cells): {count(len(skipped), 'row')}: {rows}"
-        )
+    skipped = table.row_numbers[~features.used_rows]
+    if len(skipped):
+        lines.append(f"Left out (missing or non-numeric cells): {_list_rows(skipped)}")
     lines.append(f"Columns used ({len(features.columns):,}): {list_names(features.columns)}")
     lines += left_out_lines(features.left_out)
     lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
-    return "\n".join(
-        textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
-    )
+    wrapper = textwrap.TextWrapper(_LINE_WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) for line in lines)
+
+
+def _list_rows(row_numbers: Array) -> str:
+    shown = [str(number) for number in row_numbers[:_MOST_ROWS]]
+    if len(row_numbers) > _MOST_ROWS:
+        shown.append("...")
+    return f"{count(len(row_numbers), 'row')}: {', '.join(shown)}"
 
 
 def left_out_lines(left_out: dict[str, str]) -> list[str]:
     """For each reason, the columns that are not clustered for it."""
-    return [
-        f"Left out ({why}): {list_names([name for name in left_out if left_out[name] == why])}"
-        for why in dict.fromkeys(left_out.values())
-    ]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [f"Left out ({reason}): {list_names(names)}" for reason, names in by_reason.items()]
+
+
+def list_names(names: Sequence[str]) -> str:
+    """Column names between commas; only the first and last few, if there are many."""
+    if len(names) > _MOST_NAMES:
+        names = [*names[:5], "...", *names[-2:]]
+    return ", ".join(name if name.isprintable() else repr(name) for name in names)
+
+
+def describe_result(clustering: Clustering, written: Sequence[Path]) -> str:
+    """The evidence for k, the clusters and the files' names, each after a blank line."""
+    parts = []
+    if clustering.choice is not None:
+        parts.append(str(clustering.choice))
+    parts.append(describe_clusters(clustering))
+    if written:
+        parts.append(f"Wrote {' and '.join(map(str, written))}")
+    return "\n" + "\n\n".join(parts)
 
 
 def describe_clusters(clustering: Clustering) -> str:
     """Sizes and sums of squares."""
-    sizes = np.bincount(clustering.labels, minlength=len(clustering.within))
+    within, between, total = clustering.squares
+    sizes = np.bincount(clustering.labels, minlength=clustering.n_clusters)
     rows = [
-        [str(label), f"{size:,}", figure(within)]
-        for label, (size, within) in enumerate(zip(sizes, clustering.within, strict=True))
+        [str(label), f"{sizes[label]:,}", figure(within[label])]
+        for label in range(clustering.n_clusters)
     ]
-    share = f" ({clustering.between / clustering.total:.1%} of TotalSS)" if clustering.total else ""
+    share = f" ({between / total:.1%} of TotalSS)" if total else ""
     return "\n".join(
         [
             clustering.title,
             grid([["Cluster", "Size", "WithinSS"], *rows]),
-            f"WithinSS   {figure(clustering.within.sum())}",
-            f"BetweenSS  {figure(clustering.between)}{share}",
-            f"TotalSS    {figure(clustering.total)}",
+            f"WithinSS   {figure(within.sum())}",
+            f"BetweenSS  {figure(between)}{share}",
+            f"TotalSS    {figure(total)}",
         ]
     )
-
-
-def list_names(names: Sequence[str]) -> str:
-    if len(names) > _MOST_NAMES:
-        names = [*names[:5], "...", *names[-2:]]
-    return ", ".join(name if name.isprintable() else repr(name) for name in names)

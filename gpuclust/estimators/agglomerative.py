@@ -1,15 +1,20 @@
 """`AgglomerativeClustering`."""
 
 import heapq
+from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_memory
 
-from gpuclust.backend.arrays import like
+from gpuclust.backend.arrays import Array, like
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.data.checks import as_rows
+from gpuclust.data.inputs import column_names
 from gpuclust.estimators.base import Clusterer
 from gpuclust.hierarchy.cut import cut_tree
 from gpuclust.hierarchy.linkage import linkage
@@ -21,36 +26,66 @@ class AgglomerativeClustering(Clusterer):
     Parameters
     ----------
     n_clusters : int or None
-        None if `distance_threshold` is given.
+        The number of clusters to cut the tree into. None if `distance_threshold` is given.
     metric : str or callable
-        As for `linkage`, "precomputed" included.
+        The distance between rows, as for `linkage`, "precomputed" included.
     memory : str or joblib.Memory, optional
         Where to cache the tree.
     connectivity : None
         Connectivity constraints are not supported.
-    compute_full_tree, compute_distances
-        Accepted for scikit-learn's sake: the whole tree and its distances are always computed.
+    compute_full_tree : "auto" or bool
+        Accepted for scikit-learn's sake: the whole tree is always computed.
     linkage : {"ward", "complete", "average", "single"}
+        The distance between clusters.
     distance_threshold : float, optional
         Merges at or above this height are not made.
+    compute_distances : bool
+        Accepted for scikit-learn's sake: `distances_` is always set.
     backend : {"auto", "numpy", "cupy"}
+        The CPU, the GPU, or whichever suits the job.
 
     Attributes
     ----------
     labels_ : array of shape (n,)
-    n_clusters_, n_leaves_, n_connected_components_ : int
+        The cluster of each row, numbered as scikit-learn numbers them.
+    n_clusters_ : int
+        The number of clusters in the cut.
     children_ : NumPy array of shape (n - 1, 2)
+        The two nodes of each merge. Nodes below n are rows, and merge i makes node n + i.
     distances_ : NumPy array of shape (n - 1,)
+        The height of each merge.
+    n_leaves_ : int
+        The number of rows.
+    n_connected_components_ : int
+        Always 1.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : NumPy array of shape (d,)
+        The names of the columns, if X had names.
+
+    See Also
+    --------
+    linkage : The tree alone, in SciPy's form.
+    approximate_linkage : A tree for more rows than this takes.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> model = gpuclust.AgglomerativeClustering(2, linkage="complete")
+    >>> model.fit([[0], [1], [3], [10]]).labels_.tolist()
+    [0, 0, 0, 1]
+    >>> model.distances_.tolist()
+    [1.0, 3.0, 10.0]
     """
 
     def __init__(
         self,
         n_clusters: int | None = 2,
         *,
-        metric: Any = "euclidean",
-        memory: Any = None,
-        connectivity: Any = None,
-        compute_full_tree: Any = "auto",
+        metric: str | Callable[..., float] = "euclidean",
+        memory: object = None,
+        connectivity: None = None,
+        compute_full_tree: str | bool = "auto",
         linkage: str = "ward",
         distance_threshold: float | None = None,
         compute_distances: bool = False,
@@ -67,18 +102,49 @@ class AgglomerativeClustering(Clusterer):
         self.backend = backend
 
     @beside_the_data
-    def fit(self, X: Any, y: Any = None) -> "AgglomerativeClustering":
-        """Build the tree of the rows of X, and cut it."""
-        with self._whole_or_not_at_all():
-            rows = self._rows(X, reset=True, least=2)
-            self._check_parameters(len(rows))
-            build = check_memory(self.memory).cache(linkage)
-            Z = build(rows, self.linkage, self.metric, backend=self.backend)
-        self.children_, self.distances_ = Z[:, :2].astype("int64"), Z[:, 2].copy()
-        self.n_leaves_, self.n_connected_components_ = len(rows), 1
-        self.n_clusters_ = self.n_clusters or int((Z[:, 2] >= self.distance_threshold).sum()) + 1
-        labels = cut_tree(Z, self.n_clusters_)[:, 0]
-        self.labels_ = like(_numbered_as_scikit_learn(labels, self.children_, self.n_clusters_), X)
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Build the tree of the rows of X, and cut it.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Or the distances between the rows, (n, n), if `metric` is "precomputed".
+        y : ignored
+            Accepted for the sake of pipelines.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.AgglomerativeClustering(None, linkage="single", distance_threshold=2)
+        >>> model.fit([[0], [1], [3], [10]]).n_clusters_
+        3
+        """
+        rows = as_rows(X, least=2)
+        names = column_names(X)
+        self._check_parameters(len(rows))
+        build = check_memory(self.memory).cache(linkage)
+        Z = build(rows, self.linkage, self.metric, backend=self.backend)
+        children = Z[:, :2].astype("int64")
+        heights = Z[:, 2].copy()
+        if self.n_clusters is None:
+            k = 1 + int(np.count_nonzero(heights >= self.distance_threshold))
+        else:
+            k = self.n_clusters
+        labels = _numbered_as_scikit_learn(cut_tree(Z, k)[:, 0], children, k)
+
+        # Nothing is set before this, so a fit that fails leaves the estimator as it was.
+        self.labels_: Array = like(labels, X)
+        self.n_clusters_: int = k
+        self.children_: Array = children
+        self.distances_: Array = heights
+        self.n_leaves_ = len(rows)
+        self.n_connected_components_ = 1
+        self._remember_columns(rows.shape[1], names)
         return self
 
     def _check_parameters(self, n: int) -> None:
@@ -93,7 +159,8 @@ class AgglomerativeClustering(Clusterer):
                 "Exactly one of n_clusters and distance_threshold has to be set, and the other "
                 "needs to be None."
             )
-        if (threshold := self.distance_threshold) is not None:
+        threshold = self.distance_threshold
+        if threshold is not None:
             if not isinstance(threshold, Real) or not threshold >= 0:
                 raise ValueError(f"distance_threshold must be at least 0; got {threshold!r}.")
         elif check_count("n_clusters", self.n_clusters) > n:
@@ -101,23 +168,33 @@ class AgglomerativeClustering(Clusterer):
                 f"Too few rows: n_samples={n} should be >= n_clusters={self.n_clusters}."
             )
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
 
 
-def _numbered_as_scikit_learn(labels: np.ndarray, children: np.ndarray, k: int) -> np.ndarray:
-    """scikit-learn numbers clusters by their place in the heap with which it splits the tree."""
+def _numbered_as_scikit_learn(labels: Array, children: Array, k: int) -> Array:
+    """The same k clusters, with the numbers that scikit-learn gives them.
+
+    It undoes the latest merge k - 1 times, keeping the nodes in a heap, and numbers each cluster
+    by its place in that heap.
+    """
     n = len(labels)
-    heap = [-(2 * n - 2)]
+    root = 2 * n - 2
+    heap = [-root]  # negated, so that the latest node is on top
     for _ in range(k - 1):
-        left, right = children[-heap[0] - n].tolist()
+        latest = -heap[0]
+        left, right = children[latest - n].tolist()
         heapq.heappush(heap, -left)
-        heapq.heappushpop(heap, -right)
+        heapq.heappushpop(heap, -right)  # and out goes the node that was split
+
+    # Descend from each cluster's node to any of its rows, to learn its label.
     nodes = -np.array(heap)
-    while (inner := nodes >= n).any():  # down to any row of each cluster
-        nodes[inner] = children[nodes[inner] - n, 0]
-    number = np.empty(k, dtype="int64")
-    number[labels[nodes]] = np.arange(k)
-    return number[labels]
+    is_merge = nodes >= n
+    while is_merge.any():
+        nodes[is_merge] = children[nodes[is_merge] - n, 0]
+        is_merge = nodes >= n
+    number_of_label = np.empty(k, dtype="int64")
+    number_of_label[labels[nodes]] = np.arange(k)
+    return number_of_label[labels]

@@ -1,22 +1,23 @@
 """`approximate_linkage`: an exact tree of K-means centres, for more rows than `linkage` takes."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import as_array, like, move, namespace, to_host
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.collections import DaskRows, is_dask
-from gpuclust.data.opening import opened, recognised
+from gpuclust.data.inputs import Input, RowsLike, looked_up, open_input
 from gpuclust.formulas.words import join_words
 from gpuclust.hierarchy.cut import cut_tree
 from gpuclust.hierarchy.linkage import linkage
-from gpuclust.kmeans.fit import Fit, Job, assign, evaluate
+from gpuclust.kmeans.fit import Fit, Job, evaluate
 from gpuclust.kmeans.minibatch import Budget, minibatch
 from gpuclust.kmeans.space import Space
+from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.fitter import Seed
 from gpuclust.scores.labelling import as_random
 
 _ROWS_PER_CENTRE = 1000  # that the mini-batches see
@@ -25,7 +26,7 @@ _MOST_EPOCHS = 3
 
 @dataclass(frozen=True)
 class ApproximateTree:
-    """A tree whose m leaves are small clusters of rows.
+    """A tree whose m leaves are small clusters of rows, as `approximate_linkage` returns it.
 
     Attributes
     ----------
@@ -37,83 +38,154 @@ class ApproximateTree:
         The rows in each leaf, or their weight.
     leaves : array of shape (n,)
         Each row's leaf.
+
+    See Also
+    --------
+    approximate_linkage : Builds the tree.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> tree = gpuclust.approximate_linkage([[0], [0], [1], [9]], "single")
+    >>> tree.weights.tolist(), tree.leaves.tolist(), tree.Z[:, 2].tolist()
+    ([2.0, 1.0, 1.0], [0, 0, 1, 2], [1.0, 8.0])
     """
 
-    Z: np.ndarray
-    centres: np.ndarray
-    weights: np.ndarray
-    leaves: Any
+    Z: Array
+    centres: Array
+    weights: Array
+    leaves: Array
 
-    def cut(self, n_clusters: int | None = None, height: float | None = None) -> Any:
-        """A label for every row, from the cut into `n_clusters` or below `height`."""
+    def cut(self, n_clusters: int | None = None, height: float | None = None) -> Array:
+        """Cut the tree, and label every row by the cluster of its leaf.
+
+        Parameters
+        ----------
+        n_clusters : int, optional
+            The number of clusters.
+        height : float, optional
+            In place of `n_clusters`: make only the merges below this height.
+
+        Returns
+        -------
+        int32 array of shape (n,)
+            Of the same kind as `leaves`.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> gpuclust.approximate_linkage([[0], [0], [1], [9]]).cut(2).tolist()
+        [0, 0, 0, 1]
+        """
         if np.isscalar(n_clusters) == np.isscalar(height):
             raise ValueError("Give one number, as n_clusters or as height.")
-        return _looked_up(cut_tree(self.Z, n_clusters, height)[:, 0].astype("int32"), self.leaves)
-
-
-def _looked_up(table: np.ndarray, labels: Any) -> Any:
-    if is_dask(labels):
-        return labels.map_blocks(partial(_looked_up, table), meta=labels._meta)
-    array = as_array(labels)
-    return like(move(table, namespace(array))[array], labels)
+        cluster_of_leaf = cut_tree(self.Z, n_clusters, height)[:, 0].astype("int32")
+        return looked_up(cluster_of_leaf, self.leaves)
 
 
 @beside_the_data
 def approximate_linkage(
-    X: Any,
+    X: RowsLike,
     method: str = "ward",
     metric: str = "euclidean",
     *,
     n_centres: int = 2000,
-    sample_weight: Any = None,
-    random_state: Any = 0,
+    sample_weight: ArrayLike | None = None,
+    random_state: Seed = 0,
     backend: str = "auto",
 ) -> ApproximateTree:
     """Group the rows about `n_centres` centres, and link those exactly, weighted by their rows.
 
     Parameters
     ----------
-    X : anything that `KMeans` takes
+    X : array of shape (n, d)
+        Or anything else that `KMeans` takes.
     method : {"ward", "average", "complete", "single"}
         Ward's heights are those of the rows. The others' are distances among centres.
     metric : {"euclidean", "cosine"}
+        The distance between rows. Ward needs "euclidean".
     n_centres : int
         The most leaves. With no more rows than this, the tree is the exact one.
     sample_weight : array of shape (n,), optional
+        A row of weight 2 counts as two equal rows.
     random_state : int, numpy.random.RandomState or None
+        The same number gives the same tree.
     backend : {"auto", "numpy", "cupy"}
+        The CPU, the GPU, or whichever suits the job.
+
+    Returns
+    -------
+    ApproximateTree
+        The tree of the centres, and the leaf of each row.
+
+    See Also
+    --------
+    linkage : The exact tree.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gpuclust
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> X[:500] += 20
+    >>> tree = gpuclust.approximate_linkage(X, n_centres=30)
+    >>> sorted(np.bincount(tree.cut(2)).tolist())
+    [500, 1500]
     """
     check_choice("method", method, ("ward", "average", "complete", "single"))
-    if check_choice("metric", metric, ("euclidean", "cosine")) == "cosine" and method == "ward":
+    check_choice("metric", metric, ("euclidean", "cosine"))
+    if method == "ward" and metric == "cosine":
         raise ValueError("Method 'ward' requires the Euclidean metric; got 'cosine'.")
-    X, most = recognised(X), check_count("n_centres", n_centres)
-    with opened(X, sample_weight, backend, _MOST_EPOCHS * most) as (source, scale):
-        space = Space(source, metric)
-        result = _grouped(space, most, metric, as_random(random_state))
-        sums, found = result.best.sums, result.best.centres
-        means = to_host(space.geometry.placed(sums.means()[0], found))
-        weights, found = to_host(join_words(sums.weights))[0, :, 0] * scale, to_host(found)
+    k = check_count("n_centres", n_centres)
+    with open_input(X, backend, _MOST_EPOCHS * k, sample_weight=sample_weight) as rows:
+        space = Space(rows.source, metric)
+        groups = _grouped(space, k, metric, as_random(random_state))
+        sums = groups.best.sums
+        means = to_host(space.geometry.placed(sums.means()[0], groups.best.centres))
+        weights = join_words(to_host(sums.weights))[0, :, 0] * rows.weight_scale
         used = weights > 0
-        if used.sum() < 2:
+        if np.count_nonzero(used) < 2:
             raise ValueError("A tree needs at least 2 distinct rows, and n_centres of 2 or more.")
-        if isinstance(X, DaskRows):
-            leaves = X.lazily(partial(assign, centres=found[used], metric=metric), backend, "int32")
-        elif used.all():
-            leaves = like(result.labels, X)
-        elif source.weights is None:
-            leaves = like(_looked_up(used.cumsum(dtype="int32") - 1, result.labels), X)
-        else:  # a row of weight 0 may lie at a centre that is dropped
-            leaves = like(assign(source, found[used], metric), X)
-    backend = "numpy" if source.xp is np else backend  # a cluster's client may have no GPU
+        leaves = _leaves(rows, groups, used, metric)
+    if space.xp is np:
+        backend = "numpy"  # a cluster's client may have no GPU, though its workers do
     Z = linkage(means[used], method, metric, sample_weight=weights[used], backend=backend)
     return ApproximateTree(Z, means[used], weights[used], leaves)
 
 
-def _grouped(space: Space, k: int, metric: str, random: np.random.RandomState) -> Fit:
-    source = space.source
-    present = None if source.weights is None else np.flatnonzero(source.weights)
-    if (n := source.shape[0] if present is None else len(present)) <= k:
-        return evaluate(space, space.seeds_at(np.arange(n) if present is None else present))
-    job = Job((k,), "k-means++", 1, 1, 0.0, random, True, metric)
-    budget = Budget(min(_MOST_EPOCHS, _ROWS_PER_CENTRE * k / n), False, None, None, True)
+def _grouped(space: Space, k: int, metric: str, random: RandomState) -> Fit:
+    """The rows about at most k centres. If there are no more rows than that, each is a centre."""
+    weights = space.source.weights
+    counted = None if weights is None else np.flatnonzero(weights)
+    n = space.source.shape[0] if counted is None else len(counted)
+    if n <= k:
+        return evaluate(space, space.seeds_at(np.arange(n) if counted is None else counted))
+    job = Job(
+        ks=(k,),
+        init="k-means++",
+        restarts=1,
+        max_iter=1,
+        tol=0.0,
+        random=random,
+        refine=True,
+        metric=metric,
+    )
+    budget = Budget(
+        epochs=min(_MOST_EPOCHS, _ROWS_PER_CENTRE * k / n),
+        may_stop_early=False,
+        batch_rows=None,
+        sample_rows=None,
+        revive=True,
+    )
     return evaluate(space, minibatch(space, job, budget).stored(space))
+
+
+def _leaves(rows: Input, groups: Fit, used: Array, metric: str) -> Array:
+    """Each row's leaf: its nearest among the centres that are `used`."""
+    leaf_centres = FittedKMeans(to_host(groups.best.centres)[used], metric)
+    if groups.labels is None or used.all():
+        return leaf_centres.predict(rows, known=groups.labels)
+    if rows.source.weights is not None:
+        return leaf_centres.predict(rows)  # a row of weight 0 may have lost its centre
+    leaf_of_centre = used.cumsum(dtype="int32") - 1
+    return leaf_centres.predict(rows, known=looked_up(leaf_of_centre, groups.labels))

@@ -1,179 +1,297 @@
-"""What `KMeans` and `MiniBatchKMeans` share."""
+"""What `KMeans` and `MiniBatchKMeans` share: scikit-learn's interface over a `FittedKMeans`.
 
-import warnings
+An estimator keeps the record as plain attributes, such as `cluster_centers_`, because callers may
+set those and pickles hold them. It makes the record again from them when it needs it.
+"""
+
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
-from numbers import Real
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
-from typing import Any
+from typing import ClassVar, Self
 
-import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gpuclust.backend.arrays import Array, like, to_host
+from gpuclust.backend.arrays import Array, as_array, to_host
 from gpuclust.backend.choice import beside_the_data
-from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.checks import as_numbers, as_rows, is_sparse, refuse_non_finite
-from gpuclust.data.collections import DaskRows
-from gpuclust.data.files import Scan
-from gpuclust.data.opening import opened, recognised
-from gpuclust.data.sources import RowSource, centres_dtype
+from gpuclust.data.checks import as_rows
+from gpuclust.data.inputs import Input, RowsLike
+from gpuclust.data.opening import recognised
 from gpuclust.estimators.base import Clusterer
-from gpuclust.kmeans.fit import Fit, Job, assign, objective
-from gpuclust.kmeans.measures import all_distances, own_distances, squares_at
-from gpuclust.kmeans.space import GEOMETRIES
-from gpuclust.scores.squares import squares_of
+from gpuclust.models.fitted import FIGURES, FittedKMeans
+from gpuclust.models.fitter import Fitter, Seed
+
+# The figures that, like the centres, are shown as the kind of array that X was.
+_LIKE_X = ("withinss", "cluster_sizes", "restart_inertias")
 
 
-def check_enough_rows(source: RowSource, k: int) -> None:
-    n = source.shape[0] if source.weights is None else np.count_nonzero(source.weights)
-    if n < k:
-        which = "" if source.weights is None else " of non-zero weight"
-        raise ValueError(f"Too few rows{which}: n_samples={n} should be >= n_clusters={k}.")
+class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """An estimator that gives each row to its nearest centre."""
 
+    _saved_as: ClassVar[str]  # its name in a model file, which subclasses inherit
 
-class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
-    """A model that gives each row to its nearest centre."""
-
-    n_clusters: int
-    init: Any
-    n_init: int | str
-    tol: float
-    random_state: Any
+    random_state: Seed
     metric: str
-    cluster_centers_: Any
+
+    cluster_centers_: Array
+    labels_: Array
+    inertia_: float
+    withinss_: Array
+    betweenss_: float
+    totss_: float
+    cluster_sizes_: Array
+    n_iter_: int
 
     @abstractmethod
-    def _passes(self) -> int:
-        """Check the parameters, and say about how often a fit will read the rows."""
+    def _fitter(self) -> Fitter:
+        """The fitter for the present parameters."""
 
-    @abstractmethod
-    def _fit_rows(self, X: Any, source: RowSource, scale: float) -> None:
-        """Fit X, which is open as `source`, with weights that were divided by `scale`."""
-
-    def _fitting(
-        self, X: Any, sample_weight: Any
-    ) -> AbstractContextManager[tuple[RowSource, float]]:
-        return self._opened(X, sample_weight, self._passes(), reset=True)
+    def _review(self, model: FittedKMeans) -> None:
+        """Warn of whatever is amiss with a new fit."""
 
     @beside_the_data
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """`fit`, then `transform`."""
-        if isinstance(X := recognised(X), DaskRows):
-            return self.fit(X, sample_weight=sample_weight).transform(X)
-        with self._fitting(X, sample_weight) as (source, scale):
-            self._fit_rows(X, source, scale)
-            return like(all_distances(source, self._centres(), self.metric), X)
+    def fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X. A fit that fails leaves the estimator as it was.
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """`fit`, and return the labels."""
-        X = recognised(X)
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Or a data frame, a sparse matrix, a Dask collection, a path or a `scan`.
+        y : ignored
+            Accepted for the sake of pipelines.
+        sample_weight : array of shape (n,), optional
+            A row of weight 0 is labelled but has no influence.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.KMeans(2, init=[[0], [9]])
+        >>> model.fit([[0], [4], [10]], sample_weight=[3, 1, 1]).cluster_centers_.tolist()
+        [[1.0], [10.0]]
+        """
+        fitter = self._fitter()
+        with fitter.opened(X, sample_weight) as rows:
+            self._adopt(self._fit_rows(fitter, rows), rows)
+        return self
+
+    def fit_predict(
+        self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Cluster the rows of X, and return their labels.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        int32 array of shape (n,)
+            The nearest centre of each row.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> gpuclust.KMeans(2, init=[[0], [9]]).fit_predict([[0], [2], [10]]).tolist()
+        [0, 0, 1]
+        """
+        X = recognised(X)  # so that files are decoded once, even if they are read twice
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
-    def predict(self, X: Any) -> Any:
-        """The nearest centre of each row, ties to the lowest index."""
-        return self._per_row(X, assign, "int32")
+    @beside_the_data
+    def fit_transform(
+        self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Cluster the rows of X, and return their distances to the centres.
 
-    def distances(self, X: Any) -> Any:
-        """The distance from each row to its nearest centre, in the model's metric."""
-        return self._per_row(X, own_distances)
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
 
-    def transform(self, X: Any) -> Any:
-        """The distance from each row to each centre, in the model's metric."""
-        return self._per_row(X, all_distances, width=len(self._centres()))
+        Returns
+        -------
+        array of shape (n, n_clusters)
+            What `transform` gives for X.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> gpuclust.KMeans(2, init=[[0], [9]]).fit_transform([[0], [2], [10]]).tolist()
+        [[1.0, 10.0], [1.0, 8.0], [9.0, 0.0]]
+        """
+        fitter = self._fitter()
+        with fitter.opened(X, sample_weight) as rows:
+            model = self._fit_rows(fitter, rows)
+            distances = model.transform(rows)
+            self._adopt(model, rows)
+        return distances
 
     @beside_the_data
-    def _per_row(
-        self, X: Any, measure: Callable[..., Array], dtype: Any = None, width: int | None = None
-    ) -> Any:
-        """`measure(source, centres, metric)`; for Dask input, lazily and block by block."""
-        compute, X = partial(measure, centres=self._centres(), metric=self.metric), recognised(X)
-        if isinstance(X, DaskRows):
-            self._check_columns(X, X.width, reset=False)
-            return X.lazily(compute, self.backend, dtype or centres_dtype(X.array.dtype), width)
-        with self._opened(X, None) as (source, _):
-            return like(compute(source), X)
+    def predict(self, X: RowsLike) -> Array:
+        """Find the nearest centre of each row, with ties to the lowest index.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Or anything else that `fit` takes.
+
+        Returns
+        -------
+        int32 array of shape (n,)
+            Of the same kind as X, and lazy for a Dask collection.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.KMeans(2, init=[[0], [9]]).fit([[0], [2], [11]])
+        >>> model.predict([[5], [6], [7]]).tolist()
+        [0, 0, 1]
+        """
+        with self._applied_to(X) as (model, rows):
+            return model.predict(rows)
 
     @beside_the_data
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the inertia of these rows about their nearest centres."""
-        centres, X = self._centres(), recognised(X)
-        with self._opened(X, sample_weight) as (source, scale):
-            return -objective(source, centres, self.metric) * scale
+    def distances(self, X: RowsLike) -> Array:
+        """Measure how far each row is from its nearest centre, in the model's metric.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Or anything else that `fit` takes.
+
+        Returns
+        -------
+        array of shape (n,)
+            Of the same kind as X, and lazy for a Dask collection.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.KMeans(2, init=[[0], [9]]).fit([[0], [2], [11]])
+        >>> model.distances([[3], [10]]).tolist()
+        [2.0, 1.0]
+        """
+        with self._applied_to(X) as (model, rows):
+            return model.distances(rows)
+
+    @beside_the_data
+    def transform(self, X: RowsLike) -> Array:
+        """Measure how far each row is from every centre, in the model's metric.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Or anything else that `fit` takes.
+
+        Returns
+        -------
+        array of shape (n, n_clusters)
+            Of the same kind as X, and lazy for a Dask collection.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.KMeans(2, init=[[0], [9]]).fit([[0], [2], [11]])
+        >>> model.transform([[3], [10]]).tolist()
+        [[2.0, 8.0], [9.0, 1.0]]
+        """
+        with self._applied_to(X) as (model, rows):
+            return model.transform(rows)
+
+    @beside_the_data
+    def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Score the centres on some rows. Higher is better.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            Minus the inertia of these rows about their nearest centres.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.KMeans(2, init=[[0], [9]]).fit([[0], [2], [11]])
+        >>> model.score([[3], [10]])
+        -5.0
+        """
+        with self._applied_to(X, sample_weight) as (model, rows):
+            return -model.inertia_of(rows)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted model, without its labels, as JSON that `load_model` reads."""
-        from gpuclust.storage.kmeans import save_kmeans
+        """Write the fitted model, without its labels, as JSON that `load_model` reads.
 
-        check_is_fitted(self)
-        save_kmeans(self, path)
+        Parameters
+        ----------
+        path : str or path
+            The file. It is replaced whole or not at all.
+
+        Examples
+        --------
+        >>> import gpuclust, pathlib, tempfile
+        >>> model = gpuclust.KMeans(2, init=[[0], [9]]).fit([[0], [2], [11]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(pathlib.Path(folder, "model.json"))
+        ...     gpuclust.load_model(pathlib.Path(folder, "model.json")).inertia_
+        2.0
+        """
+        # These import pydantic, which a fit should not have to wait for.
+        from gpuclust.storage.document import write_model
+        from gpuclust.storage.kmeans import to_stored
+
+        write_model(to_stored(self._model(*FIGURES), self._saved_as, self.get_params()), path)
+
+    def _fit_rows(self, fitter: Fitter, rows: Input) -> FittedKMeans:
+        model = fitter.fit(rows, check_random_state(self.random_state))
+        self._review(model)
+        return model
 
     @contextmanager
-    def _opened(
-        self, X: Any, sample_weight: Any, passes: int = 1, reset: bool = False
-    ) -> Iterator[tuple[RowSource, float]]:
-        check_choice("metric", self.metric, GEOMETRIES)
-        comparisons = passes * check_count("n_clusters", self.n_clusters)
-        if (medians := self.metric == "cityblock") and is_sparse(X):
-            raise ValueError(
-                "Sparse X takes the metrics 'euclidean' and 'cosine', not 'cityblock'."
-            )
-        with opened(X, sample_weight, self.backend, comparisons, medians and reset) as both:
-            source, scale = both
-            with self._whole_or_not_at_all() if reset else nullcontext():
-                self._check_columns(X, source.shape[1], reset)
-                yield source, scale
+    def _applied_to(
+        self, X: RowsLike, sample_weight: ArrayLike | None = None
+    ) -> Iterator[tuple[FittedKMeans, Input]]:
+        """The fitted model, and X open for it with its columns checked."""
+        model = self._model()
+        with model.opened(X, self.backend, sample_weight) as rows:
+            self._check_columns(rows.width, rows.column_names)
+            yield model, rows
 
-    def _centres(self) -> np.ndarray:
+    def _adopt(self, model: FittedKMeans, rows: Input | None = None) -> Self:
+        """Show the model as attributes, with the arrays of `rows`, or else NumPy's."""
+        results = {name: getattr(model, name) for name in ("labels", *FIGURES)}
+        results["cluster_centers"] = model.centres
+        for name in ("cluster_centers", *_LIKE_X):
+            if rows is not None and results[name] is not None:
+                results[name] = rows.like(results[name])
+        # Nothing from here on can fail, so the estimator changes whole or not at all.
+        for name, value in results.items():
+            self._set_result(f"{name}_", value)
+        self._remember_columns(model.width, model.columns)
+        return self
+
+    def _model(self, *figures: str) -> FittedKMeans:
+        """The record again, with only the named figures, since they may have to leave a GPU."""
         check_is_fitted(self)
-        return to_host(as_rows(self.cluster_centers_, "cluster_centers_")).astype("float64")
-
-    def _restarts(self, when_random: int) -> int:
-        if self.n_init != "auto":
-            return check_count("n_init", self.n_init)
-        at_random = callable(self.init) or (isinstance(self.init, str) and self.init == "random")
-        return when_random if at_random else 1
-
-    def _job(self, X: Any, source: RowSource, max_iter: int, when_random: int) -> Job:
-        k, restarts = int(self.n_clusters), self._restarts(when_random)
-        check_enough_rows(source, k)
-        if not isinstance(self.tol, Real) or not 0 <= self.tol < np.inf:
-            raise ValueError(f"tol must be a number of at least 0; got {self.tol!r}.")
-        random, init, refine = check_random_state(self.random_state), self.init, True
-        if isinstance(init, str):
-            check_choice("init", init, ("k-means++", "random"))
-        elif callable(init):
-            if isinstance(X, Scan | DaskRows):
-                raise ValueError("A callable init needs X in memory. Pass its seeds as an array.")
-            rows = X if is_sparse(X) else as_rows(X)
-            drawn = (init(rows, k, random_state=random) for _ in range(restarts))
-            init = np.array([_given_seeds(seeds, source, k) for seeds in drawn])
-        else:
-            if restarts > 1:
-                message = (
-                    f"Explicit initial center position passed: one run, not n_init={restarts}."
-                )
-                warnings.warn(message, RuntimeWarning, stacklevel=5)
-            init, restarts, refine = _given_seeds(init, source, k)[None], 1, False
-        return Job((k,), init, restarts, max_iter, float(self.tol), random, refine, self.metric)
-
-    def _record(self, result: Fit, X: Any, source: RowSource, weight_scale: float) -> None:
-        """Name the figures of a labelling."""
-        within, total = result.best.within, result.total
-        if self.metric != "euclidean" and source.remote:
-            within, total = squares_at(source, result.best.centres, self.metric)
-        elif self.metric != "euclidean":
-            within, total = squares_of(source, result.labels, len(within))
-        self.labels_ = self.predict(X) if isinstance(X, DaskRows) else like(result.labels, X)
-        self.inertia_ = float(result.best.within.sum() * weight_scale)
-        self.withinss_, self.totss_ = like(within * weight_scale, X), total * weight_scale
-        self.betweenss_ = self.totss_ - float(within.sum() * weight_scale)
-        self.cluster_sizes_ = like(result.best.sums.counts[0].copy(), X)
+        known = {name: getattr(self, f"{name}_", None) for name in figures}
+        for name in _LIKE_X:
+            if known.get(name) is not None:
+                known[name] = to_host(as_array(known[name]))
+        centres = to_host(as_rows(self.cluster_centers_, "cluster_centers_"))
+        return FittedKMeans(centres, self.metric, self._fitted_names(), **known)
 
     @property
     def _n_features_out(self) -> int:
@@ -182,21 +300,8 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = self.metric != "cityblock"
         return tags
-
-
-def _given_seeds(given: Any, source: RowSource, k: int) -> np.ndarray:
-    seeds, shape = to_host(as_numbers(given, "init")), (k, source.shape[1])
-    if seeds.shape != shape:
-        raise ValueError(
-            f"The shape of the initial centers {seeds.shape} does not match the number of clusters "
-            f"and columns, {shape}."
-        )
-    with np.errstate(over="ignore"):
-        seeds = seeds.astype(source.dtype)
-    refuse_non_finite(seeds, f"init, as {source.dtype},")
-    return seeds.astype("float64")

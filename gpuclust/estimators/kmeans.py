@@ -1,24 +1,26 @@
 """`KMeans` and `kmeans_plusplus`."""
 
 import warnings
-from dataclasses import replace
-from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from gpuclust.backend.arrays import like
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.choice import beside_the_data
-from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.opening import opened, recognised
-from gpuclust.data.sources import RowSource
-from gpuclust.estimators.centres import CentreModel, check_enough_rows
-from gpuclust.kmeans.fit import TYPICAL_ITERATIONS, fit
+from gpuclust.backend.settings import check_count
+from gpuclust.data.inputs import RowsLike, open_input
+from gpuclust.estimators.centres import CentreEstimator
 from gpuclust.kmeans.lloyd import Step
 from gpuclust.kmeans.seeding import plusplus_rows
+from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.fitter import Init, Seed, check_enough_rows
+from gpuclust.models.kmeans import KMeansFitter
+
+_TYPICAL_TRIALS = 8  # candidates for each seed, for judging the size of a job
 
 
-class KMeans(CentreModel):
+class KMeans(CentreEstimator):
     """Exact K-means, with scikit-learn's interface.
 
     X may be an array, a data frame, a memory map, a sparse matrix, a Dask array or data frame, or
@@ -27,17 +29,21 @@ class KMeans(CentreModel):
     Parameters
     ----------
     n_clusters : int
+        The number of centres.
     init : {"k-means++", "random"}, array of shape (n_clusters, d) or callable
-        A callable is called as `init(X, n_clusters, random_state=...)`.
+        How the first centres, or seeds, are chosen. A callable is called as
+        `init(X, n_clusters, random_state=...)`.
     n_init : "auto" or int
         Restarts, which run together. "auto" is 10 for "random" or a callable, otherwise 1.
     max_iter : int
+        The most iterations of a run on all rows.
     tol : float
         With 0, a run ends when no label changes. A positive value also ends it when the centres'
         squared shifts sum to at most `tol` times the mean variance of the columns.
     verbose : int
-        Print a line per iteration.
+        If not 0, print a line per iteration.
     random_state : int, numpy.random.RandomState or None
+        The same number gives the same result.
     copy_x : bool
         Accepted for scikit-learn's sake; X is never modified.
     algorithm : {"auto", "lloyd", "elkan"}
@@ -47,36 +53,68 @@ class KMeans(CentreModel):
     metric : {"euclidean", "cosine", "cityblock"}
         Cosine gives unit centres, and cityblock medians.
     backend : {"auto", "numpy", "cupy"}
+        The CPU, the GPU, or whichever suits the job.
 
     Attributes
     ----------
     cluster_centers_ : array of shape (n_clusters, d)
+        In float32 for rows of floats of at most 32 bits, and otherwise in float64.
     labels_ : array of shape (n,)
         Always equal to `predict(X)`. For Dask input a lazy Dask array, which pickling leaves out.
     inertia_ : float
         The weighted sum of squared, cosine or cityblock distances to the centres.
     withinss_ : array of shape (n_clusters,)
-        Squared Euclidean, about the centres; with another metric, about the clusters' means.
-    betweenss_, totss_ : float
+        Each cluster's sum of squared Euclidean distances to its centre; with another metric, to
+        its mean.
+    totss_ : float
+        The sum of squared Euclidean distances to the mean of all rows.
+    betweenss_ : float
+        `totss_` less the sum of `withinss_`.
     cluster_sizes_ : array of shape (n_clusters,)
-        Rows of non-zero weight.
+        The rows of non-zero weight in each cluster.
     restart_inertias_ : array of shape (n_init,)
+        The inertia at which each restart ended.
     n_iter_ : int
         Iterations on all rows.
     converged_ : bool
         Whether the best run ended at a fixed point.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : NumPy array of shape (d,)
+        The names of the columns, if X had names.
+
+    See Also
+    --------
+    MiniBatchKMeans : Quicker and approximate, and can learn a batch at a time.
+    choose_k : Compare numbers of clusters.
+    load_model : Open a model that `save` wrote.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> X = [[0, 0], [1, 0], [2, 0], [10, 5], [11, 5], [12, 5]]
+    >>> model = gpuclust.KMeans(2, random_state=0).fit(X)
+    >>> sorted(model.cluster_centers_.tolist())
+    [[1.0, 0.0], [11.0, 5.0]]
+    >>> model.inertia_, model.cluster_sizes_.tolist()
+    (4.0, [3, 3])
     """
+
+    _saved_as = "KMeans"
+
+    restart_inertias_: Array
+    converged_: bool
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: Init = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 0.0,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: Seed = None,
         copy_x: bool = True,
         algorithm: str = "auto",
         metric: str = "euclidean",
@@ -94,41 +132,30 @@ class KMeans(CentreModel):
         self.metric = metric
         self.backend = backend
 
-    @beside_the_data
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
-        """Cluster the rows of X. A row of weight 0 is labelled but has no influence."""
-        with self._fitting(X := recognised(X), sample_weight) as (source, scale):
-            self._fit_rows(X, source, scale)
-        return self
+    def _fitter(self) -> KMeansFitter:
+        return KMeansFitter(
+            n_clusters=self.n_clusters,
+            init=self.init,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            algorithm=self.algorithm,
+            metric=self.metric,
+            backend=self.backend,
+            watch=_print_step if self.verbose else None,
+        )
 
-    def _passes(self) -> int:
-        check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan"))
-        return TYPICAL_ITERATIONS * self._restarts(when_random=10)
-
-    def _fit_rows(self, X: Any, source: RowSource, scale: float) -> None:
-        job = self._job(X, source, check_count("max_iter", self.max_iter), when_random=10)
-        job = job if self.algorithm == "auto" else replace(job, refine=False)
-        (result,) = fit(source, job, _print_step if self.verbose else None)
-        self.cluster_centers_ = like(result.best.centres.astype(source.dtype), X)
-        self._record(result, X, source, scale)
-        self.restart_inertias_ = like(result.inertias * scale, X)
-        self.n_iter_, self.converged_ = result.best.iterations, result.best.converged
-        if (found := int((result.best.sums.counts > 0).sum())) < self.n_clusters:
+    def _review(self, model: FittedKMeans) -> None:
+        # A fit refills empty clusters, so one stays empty only when the distinct rows run out.
+        if model.n_empty:
+            found = model.n_clusters - model.n_empty
             what = "directions" if self.metric == "cosine" else "rows"
             warnings.warn(
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
                 f"({self.n_clusters}): X has only {found} distinct {what}.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,  # the caller of `fit`
             )
-
-
-def fitted_from(centres: Any, X: Any, source: RowSource, backend: str) -> KMeans:
-    """`KMeans` from these seeds, of an X that is open already."""
-    model = KMeans(len(centres), init=centres, n_init=1, backend=backend)
-    model._check_columns(X, source.shape[1], reset=True)
-    model._fit_rows(X, source, 1.0)
-    return model
 
 
 def _print_step(step: Step) -> None:
@@ -137,26 +164,59 @@ def _print_step(step: Step) -> None:
 
 @beside_the_data
 def kmeans_plusplus(
-    X: Any,
+    X: RowsLike,
     n_clusters: int,
     *,
-    sample_weight: Any = None,
-    x_squared_norms: Any = None,
-    random_state: Any = None,
+    sample_weight: ArrayLike | None = None,
+    x_squared_norms: ArrayLike | None = None,
+    random_state: Seed = None,
     n_local_trials: int | None = None,
     backend: str = "auto",
-) -> tuple[Any, Any]:
-    """Choose seeds by greedy k-means++, as scikit-learn does. `x_squared_norms` is not needed.
+) -> tuple[Array, Array]:
+    """Choose rows as seeds for K-means by greedy k-means++, as scikit-learn does.
+
+    Parameters
+    ----------
+    X : array of shape (n, d)
+        Or anything else that `KMeans` takes.
+    n_clusters : int
+        The number of seeds.
+    sample_weight : array of shape (n,), optional
+        A row is drawn in proportion to its weight.
+    x_squared_norms : array of shape (n,), optional
+        Accepted for scikit-learn's sake, and not needed.
+    random_state : int, numpy.random.RandomState or None
+        The same number gives the same seeds.
+    n_local_trials : int, optional
+        The candidates for each seed, of which the best is kept. By default 2 + log(n_clusters).
+    backend : {"auto", "numpy", "cupy"}
+        The CPU, the GPU, or whichever suits the job.
 
     Returns
     -------
     centers : array of shape (n_clusters, d)
+        The seeds.
     indices : array of shape (n_clusters,)
+        Their rows in X.
+
+    See Also
+    --------
+    KMeans : Takes the seeds as `init`.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> centers, indices = gpuclust.kmeans_plusplus([[0], [0], [0], [9]], 2, random_state=0)
+    >>> centers.tolist(), indices.tolist()
+    ([[0.0], [9.0]], [2, 3])
     """
     k = check_count("n_clusters", n_clusters)
-    trials = None if n_local_trials is None else check_count("n_local_trials", n_local_trials)
-    with opened(X, sample_weight, backend, 8 * k) as (source, _):
+    if n_local_trials is not None:
+        n_local_trials = check_count("n_local_trials", n_local_trials)
+    random = check_random_state(random_state)
+    with open_input(X, backend, _TYPICAL_TRIALS * k, sample_weight=sample_weight) as rows:
+        source = rows.source
         check_enough_rows(source, k)
         source.extent.check_power(2)
-        (chosen,) = plusplus_rows(source, k, 1, check_random_state(random_state), trials)
-        return like(source.take(chosen), X), like(chosen, X)
+        (indices,) = plusplus_rows(source, k, 1, random, n_local_trials)
+        return rows.like(source.take(indices)), rows.like(indices)

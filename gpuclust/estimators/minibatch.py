@@ -1,74 +1,113 @@
 """`MiniBatchKMeans`."""
 
-from math import ceil
-from numbers import Real
-from typing import Any
+from typing import Self
 
-import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
 
-from gpuclust.backend.arrays import like, to_host
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.choice import beside_the_data
-from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.checks import as_rows
-from gpuclust.data.opening import recognised
-from gpuclust.data.sources import RowSource
-from gpuclust.estimators.centres import CentreModel
-from gpuclust.kmeans.fit import evaluate
-from gpuclust.kmeans.minibatch import Budget, first_centres, learn, minibatch
-from gpuclust.kmeans.space import Space
-from gpuclust.kmeans.stream import Averages
-
-_RESULTS = ("labels_", "inertia_", "withinss_", "betweenss_", "totss_", "cluster_sizes_")
+from gpuclust.data.inputs import RowsLike
+from gpuclust.estimators.centres import CentreEstimator
+from gpuclust.models.fitter import Init, Seed
+from gpuclust.models.minibatch import MiniBatchFitter
 
 
-class MiniBatchKMeans(CentreModel):
+class MiniBatchKMeans(CentreEstimator):
     """Approximate K-means from samples of the rows, with scikit-learn's interface.
 
     The centres are not a fixed point of Lloyd, and a cluster may be empty. Labels are exact.
 
     Parameters
     ----------
-    n_clusters, init, random_state, backend
+    n_clusters : int
+        The number of centres.
+    init : {"k-means++", "random"}, array of shape (n_clusters, d) or callable
         As for `KMeans`.
     max_iter : float
         The most passes over the rows. It may be a fraction.
     batch_size : int, optional
-        By default it grows with the job, for about 80 batches.
+        The rows in a batch. By default it grows with the job, for about 80 batches.
+    verbose : int
+        Accepted for scikit-learn's sake; `config(progress=True)` shows progress.
     compute_labels : bool
         Whether to label all rows at the end, and set the figures that need labels.
-    tol, max_no_improvement
-        With 0 and None, all `max_iter` passes are made. Otherwise the run ends after 3 passes or
-        4,000 rows per cluster: its steps shrink on a schedule, so its length is set beforehand.
+    random_state : int, numpy.random.RandomState or None
+        The same number gives the same result.
+    tol : float
+        Any value but 0 lets the run end early, as `max_no_improvement` does.
+    max_no_improvement : int or None
+        With None, and `tol` 0, all `max_iter` passes are made. Otherwise the run ends after 3
+        passes or 4,000 rows per cluster: its steps shrink on a schedule, so its length is set
+        beforehand.
     init_size : int, optional
         The rows of the sample on which the first centres are found.
     n_init : "auto" or int
         Restarts on that sample. "auto" is 3 for "random" or a callable, otherwise 1.
     reassignment_ratio : float
         With 0, centres that serve almost nothing are left where they are.
-    verbose : int
-        Accepted for scikit-learn's sake; `config(progress=True)` shows progress.
     metric : {"euclidean", "cosine"}
+        Cosine gives unit centres.
+    backend : {"auto", "numpy", "cupy"}
+        The CPU, the GPU, or whichever suits the job.
 
     Attributes
     ----------
-    cluster_centers_, labels_, inertia_, withinss_, betweenss_, totss_, cluster_sizes_
-        As for `KMeans`. After `partial_fit`, all but the centres describe the last batch.
+    cluster_centers_ : array of shape (n_clusters, d)
+        Running means of the rows that each centre has won.
+    labels_ : array of shape (n,)
+        As for `KMeans`. After `partial_fit`, this and the next five describe the last batch.
+    inertia_ : float
+        The weighted sum of squared or cosine distances to the centres.
+    withinss_ : array of shape (n_clusters,)
+        As for `KMeans`.
+    totss_ : float
+        As for `KMeans`.
+    betweenss_ : float
+        `totss_` less the sum of `withinss_`.
+    cluster_sizes_ : array of shape (n_clusters,)
+        The rows of non-zero weight in each cluster.
     masses_ : NumPy array of shape (n_clusters,)
         The weight behind each centre, against which `partial_fit` weighs new rows.
-    n_iter_, n_steps_ : int
-        Passes begun, and batches seen.
+    n_iter_ : int
+        The passes that `fit` began.
+    n_steps_ : int
+        The batches seen.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : NumPy array of shape (d,)
+        The names of the columns, if X had names.
+
+    See Also
+    --------
+    KMeans : Ends at a fixed point on all rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gpuclust
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> X[:500] += 20
+    >>> model = gpuclust.MiniBatchKMeans(2, random_state=0).fit(X)
+    >>> sorted(model.cluster_sizes_.tolist())
+    [500, 1500]
     """
+
+    _saved_as = "MiniBatchKMeans"
+
+    masses_: Array
+    n_steps_: int
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: Init = "k-means++",
         max_iter: float = 100,
         batch_size: int | None = None,
         verbose: int = 0,
         compute_labels: bool = True,
-        random_state: Any = None,
+        random_state: Seed = None,
         tol: float = 0.0,
         max_no_improvement: int | None = 10,
         init_size: int | None = None,
@@ -93,65 +132,51 @@ class MiniBatchKMeans(CentreModel):
         self.backend = backend
 
     @beside_the_data
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
-        """Find centres for the rows of X."""
-        with self._fitting(X := recognised(X), sample_weight) as (source, scale):
-            self._fit_rows(X, source, scale)
-        return self
+    def partial_fit(
+        self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add one batch of rows to the centres' running means.
 
-    def _passes(self) -> int:
-        self._budget()
-        return 3
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. The first batch needs at least `n_clusters` rows.
 
-    def _fit_rows(self, X: Any, source: RowSource, scale: float) -> None:
-        job = self._job(X, source, 1, when_random=3)
-        space = Space(source, self.metric, None if isinstance(job.init, str) else job.init)
-        averages = minibatch(space, job, self._budget())
-        self.n_steps_, self.n_iter_ = 0, ceil(averages.rows / source.shape[0])
-        self._keep(averages, space, X, source, scale)
+        Returns
+        -------
+        self
+            The updated estimator.
 
-    @beside_the_data
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
-        """Add one batch to the centres' running means. The first needs `n_clusters` rows."""
-        X, first, budget = recognised(X), not hasattr(self, "cluster_centers_"), self._budget()
-        with self._opened(X, sample_weight, reset=first) as (source, scale):
-            if first:
-                job = self._job(X, source, 1, when_random=3)
-                space = Space(source, self.metric, None if isinstance(job.init, str) else job.init)
-                averages = Averages(
-                    first_centres(space, job, 8 * source.shape[0], budget.sample_rows)
-                )
-                self.n_steps_ = 0
+        Examples
+        --------
+        >>> import gpuclust
+        >>> model = gpuclust.MiniBatchKMeans(2, init=[[0], [10]])
+        >>> model.partial_fit([[1], [9]]).cluster_centers_.tolist()
+        [[1.0], [9.0]]
+        >>> model.partial_fit([[3]]).cluster_centers_.tolist()
+        [[2.0], [9.0]]
+        """
+        fitter = self._fitter()
+        with fitter.opened(X, sample_weight, passes=1) as rows:
+            if self.__sklearn_is_fitted__():
+                self._check_columns(rows.width, rows.column_names)
+                model = fitter.next_batch(rows, self._model("masses", "n_steps", "n_iter"))
             else:
-                centres, masses = self._centres(), np.asarray(self.masses_) / scale
-                space = Space(source, self.metric, centres)
-                space.dtype = as_rows(self.cluster_centers_).dtype  # whatever this batch has
-                averages = Averages(space.on_device(centres), space.on_device(masses))
-            learn(space, averages)
-            self._keep(averages, space, X, source, scale)
-        return self
+                model = fitter.first_batch(rows, check_random_state(self.random_state))
+            return self._adopt(model, rows)
 
-    def _budget(self) -> Budget:
-        check_choice("metric", self.metric, ("euclidean", "cosine"))
-        if not isinstance(self.max_iter, Real) or not 0 < self.max_iter < np.inf:
-            raise ValueError(f"max_iter must be a positive number; got {self.max_iter!r}.")
-        batch, sample = (
-            None if getattr(self, name) is None else check_count(name, getattr(self, name))
-            for name in ("batch_size", "init_size")
+    def _fitter(self) -> MiniBatchFitter:
+        return MiniBatchFitter(
+            n_clusters=self.n_clusters,
+            init=self.init,
+            max_iter=self.max_iter,
+            batch_size=self.batch_size,
+            compute_labels=self.compute_labels,
+            tol=self.tol,
+            max_no_improvement=self.max_no_improvement,
+            init_size=self.init_size,
+            n_init=self.n_init,
+            reassignment_ratio=self.reassignment_ratio,
+            metric=self.metric,
+            backend=self.backend,
         )
-        early = self.max_no_improvement is not None or self.tol != 0
-        return Budget(float(self.max_iter), early, batch, sample, self.reassignment_ratio > 0)
-
-    def _keep(
-        self, averages: Averages, space: Space, X: Any, source: RowSource, scale: float
-    ) -> None:
-        centres = averages.stored(space)
-        self.cluster_centers_ = like(centres.astype(space.dtype), X)
-        self.masses_, self.n_steps_ = (
-            to_host(averages.masses) * scale,
-            self.n_steps_ + averages.steps,
-        )
-        for name in _RESULTS:
-            self.__dict__.pop(name, None)
-        if self.compute_labels:
-            self._record(evaluate(space, centres), X, source, scale)

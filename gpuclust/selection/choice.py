@@ -1,30 +1,56 @@
 """What `choose_k` returns, as a record, as text and as HTML."""
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array
 from gpuclust.tables.text import figures_like, grid
+
+if TYPE_CHECKING:
+    from gpuclust.estimators.kmeans import KMeans
+
+_LINE_WIDTH = 100
+_BEST_ROW_STYLE = "font-weight: bold; background: #0072b233"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Choice:
-    """The evidence for each number of clusters, and a recommendation.
+    """The evidence for each number of clusters and a recommendation, as `choose_k` returns them.
+
+    The arrays with an entry for each k are NumPy's. A score is NaN where it is undefined, as at
+    k=1.
 
     Attributes
     ----------
-    ks, withinss, betweenss : NumPy arrays with an entry per k
+    ks : array of int
+        The numbers of clusters that were tried, rising.
+    withinss : array
+        The sum of squares within the clusters, for each k.
+    betweenss : array
+        `totss` less `withinss`, for each k.
     totss : float
-    silhouette, calinski_harabasz, davies_bouldin : likewise, and NaN where undefined, as at k=1
-    gap, gap_error : likewise, or None if they were not asked for
+        The sum of squares about the mean of all rows.
+    silhouette : array
+        The mean silhouette for each k. Higher is better.
+    calinski_harabasz : array
+        The variance ratio for each k. Higher is better.
+    davies_bouldin : array
+        The Davies-Bouldin index for each k. Lower is better.
+    gap : array or None
+        The gap statistic for each k, if it was asked for.
+    gap_error : array or None
+        Its standard error.
     sample_size : int or None
         About how many rows the silhouettes come from, or None if they are exact.
     best_k : int
-        1 where there is no structure.
+        The recommendation. It is 1 where there is no structure.
     reason : str
+        Why, in a sentence or two.
     labels : array of shape (n,)
         The clusters at `best_k`.
     best_model : KMeans or None
@@ -32,65 +58,86 @@ class Choice:
     rows_examined : int or None
         For a large X that is not one array in memory, the size of the sample behind the
         silhouettes, Davies-Bouldin, the gap and the test for structure. The rest uses all rows.
+
+    See Also
+    --------
+    choose_k : Makes the choice.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> choice = gpuclust.choose_k([[0], [1], [2], [10], [11], [12]], ks=[1, 2])
+    >>> choice.best_k, choice.withinss.tolist()
+    (2, [154.0, 4.0])
     """
 
-    ks: np.ndarray
-    withinss: np.ndarray
-    betweenss: np.ndarray
+    ks: Array
+    withinss: Array
+    betweenss: Array
     totss: float
-    silhouette: np.ndarray
-    calinski_harabasz: np.ndarray
-    davies_bouldin: np.ndarray
-    gap: np.ndarray | None
-    gap_error: np.ndarray | None
+    silhouette: Array
+    calinski_harabasz: Array
+    davies_bouldin: Array
+    gap: Array | None
+    gap_error: Array | None
     sample_size: int | None
     best_k: int
     reason: str
-    labels: Any
-    best_model: Any
+    labels: Array
+    best_model: "KMeans | None"
     rows_examined: int | None = None
 
     def __repr__(self) -> str:
-        marks = ["", *("<" * (k == self.best_k) for k in self.ks.tolist())]
-        table = grid([[*row, mark] for row, mark in zip(self._cells(), marks, strict=True)])
-        return "\n".join([table, "", *(textwrap.fill(note, 100) for note in self._notes())])
+        header, *rows = self._cells()
+        marked = [[*header, ""]]
+        for k, row in zip(self.ks, rows, strict=True):
+            marked.append([*row, "<" if k == self.best_k else ""])
+        notes = [textwrap.fill(note, _LINE_WIDTH) for note in self._notes()]
+        return "\n".join([grid(marked), "", *notes])
 
     def _repr_html_(self) -> str:
         header, *rows = self._cells()
-        lines = ["<tr>" + "".join(f"<th>{cell}</th>" for cell in header) + "</tr>"]
+        head = f"<tr>{_tagged('th', header)}</tr>"
+        body = ""
         for k, row in zip(self.ks, rows, strict=True):
-            style = ' style="font-weight: bold; background: #0072b233"' if k == self.best_k else ""
-            lines.append(f"<tr{style}>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>")
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self._notes())
-        return f"{notes}<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>"
+            style = f' style="{_BEST_ROW_STYLE}"' if k == self.best_k else ""
+            body += f"<tr{style}>{_tagged('td', row)}</tr>"
+        notes = _tagged("p", self._notes())
+        return f"{notes}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
     def _cells(self) -> list[list[str]]:
-        squares = figures_like(self.totss, self.withinss[self.withinss > 0].min(initial=self.totss))
-        columns: list[tuple[str, Any, Any]] = [
-            ("k", self.ks, str),
-            ("WithinSS", self.withinss, squares),
-            ("BetweenSS", self.betweenss, squares),
-            ("Explained", self.betweenss / (self.totss or 1), "{:.1%}".format),
-            ("Silhouette", self.silhouette, "{:.3f}".format),
-            ("Calinski-Harabasz", self.calinski_harabasz, "{:,.1f}".format),
-            ("Davies-Bouldin", self.davies_bouldin, "{:.3f}".format),
-            ("Gap", self.gap, "{:.3f}".format),
-            ("Gap error", self.gap_error, "{:.3f}".format),
+        """The header, and then a row for each k."""
+        least_within = self.withinss[self.withinss > 0].min(initial=self.totss)
+        as_squares = figures_like(self.totss, least_within)
+        columns = [
+            _column("k", self.ks, str),
+            _column("WithinSS", self.withinss, as_squares),
+            _column("BetweenSS", self.betweenss, as_squares),
+            _column("Explained", self.betweenss / (self.totss or 1), "{:.1%}".format),
+            _column("Silhouette", self.silhouette, "{:.3f}".format),
+            _column("Calinski-Harabasz", self.calinski_harabasz, "{:,.1f}".format),
+            _column("Davies-Bouldin", self.davies_bouldin, "{:.3f}".format),
         ]
-        cells = [
-            [name, *("-" if np.isnan(value) else show(value) for value in values)]
-            for name, values, show in columns
-            if values is not None
-        ]
-        return [list(row) for row in zip(*cells, strict=True)]
+        if self.gap is not None and self.gap_error is not None:
+            columns.append(_column("Gap", self.gap, "{:.3f}".format))
+            columns.append(_column("Gap error", self.gap_error, "{:.3f}".format))
+        return [list(row) for row in zip(*columns, strict=True)]
 
     def _notes(self) -> list[str]:
-        if self.sample_size is None:
-            return [self.reason]
-        notes = [self.reason, f"Silhouettes are sampled, from about {self.sample_size:,} rows."]
-        if self.rows_examined:
+        notes = [self.reason]
+        if self.sample_size is not None:
+            notes.append(f"Silhouettes are sampled, from about {self.sample_size:,} rows.")
+        if self.rows_examined is not None:
             notes.append(
                 "The sums of squares and Calinski-Harabasz come from all rows, and the other "
                 f"evidence from {self.rows_examined:,}."
             )
         return notes
+
+
+def _column(title: str, values: Array, show: Callable[[float], str]) -> list[str]:
+    return [title, *("-" if np.isnan(value) else show(value) for value in values)]
+
+
+def _tagged(tag: str, texts: list[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)

@@ -1,47 +1,60 @@
 """`choose_k`."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import Array, like, to_host
+from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_count, config
 from gpuclust.data.checks import as_rows, is_sparse
-from gpuclust.data.opening import opened, recognised
+from gpuclust.data.inputs import Input, RowsLike, open_input
 from gpuclust.data.sources import ArraySource, RowSource
-from gpuclust.kmeans.fit import Fit
+from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.fitter import Seed
+from gpuclust.models.kmeans import KMeansFitter
 from gpuclust.scores.labelling import as_random
 from gpuclust.scores.squares import sum_of_squares
+from gpuclust.selection.candidates import (
+    ByCutting,
+    ByKMeans,
+    Candidate,
+    Examined,
+    Method,
+    scores_of,
+)
 from gpuclust.selection.choice import Choice
-from gpuclust.selection.elbows import SHARP, elbow_strengths
 from gpuclust.selection.gap import gap_statistic
-from gpuclust.selection.levels import Level, Method, Scores, by_cutting, by_kmeans, scores_of
+from gpuclust.selection.search import Search
 from gpuclust.selection.structure import MOST_ROWS
-from gpuclust.selection.verdict import outlying, recommend, trial
+from gpuclust.selection.verdict import Verdict
 
 RESTARTS = 3  # each is a default fit, which already leaves most poor minima
-_FIRST_END, _LAST_END = 10, 80
-_LOOKAHEAD = 2  # values of k fitted past the end, so that the last one can show an elbow
-_SMALL_CLUSTER = 20  # rows
-_MOST_EXAMINED, _EXAMINED_CELLS = 100_000, 1 << 24  # rows, of a source that is not in memory
+_SAMPLE_SIZE = 5000
 _TYPICAL_WORK = 2000  # centres times iterations in one restart of a sweep
+
+# Limits on the sample of a source that is not in memory.
+_MOST_EXAMINED = 100_000  # rows
+_EXAMINED_CELLS = 1 << 24
 
 
 @beside_the_data
 def choose_k(
-    X: Any,
+    X: RowsLike,
     ks: Iterable[int] | None = None,
     *,
-    tree: Any = None,
+    tree: ArrayLike | None = None,
     n_init: int = RESTARTS,
     gap: bool = False,
-    sample_size: int | None = 5000,
+    sample_size: int | None = _SAMPLE_SIZE,
     refit: bool = True,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     backend: str = "auto",
 ) -> Choice:
     """Compare numbers of clusters, and recommend one: 1 if the rows show no structure.
@@ -64,86 +77,156 @@ def choose_k(
         False leaves `best_model` None if all rows were examined, and so spares the import of
         scikit-learn.
     random_state : int, numpy.random.RandomState or None
+        The same number gives the same result.
     backend : {"auto", "numpy", "cupy"}
+        The CPU, the GPU, or whichever suits the job.
 
     Returns
     -------
     Choice
-        It prints as a table, with the reason for `best_k`.
+        The evidence for each k, and the recommendation. It prints as a table, with the reason
+        for `best_k`.
+
+    See Also
+    --------
+    KMeans : Fit one number of clusters.
+    plot.elbow : Draw the result.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gpuclust
+    >>> noise = np.random.default_rng(0).normal(size=(120, 2))
+    >>> groups = np.repeat([[0, 0], [12, 0], [6, 11]], 40, axis=0)
+    >>> gpuclust.choose_k(groups + noise).best_k
+    3
+    >>> gpuclust.choose_k(noise).best_k
+    1
     """
-    X, random, n_init = recognised(X), as_random(random_state), check_count("n_init", n_init)
-    if gap and tree is not None:
-        raise ValueError("The gap statistic is for K-means, not for the cuts of a tree.")
-    if is_sparse(X):
-        as_rows(X)  # refuses it: the scores and the reference data are dense
-    with (
-        opened(X, None, backend, n_init * _TYPICAL_WORK, whole=tree is not None) as (source, _),
-        config(backend="numpy" if source.xp is np else "cupy"),
-    ):
-        n, seed = source.shape[0], random.randint(2**31)
-        asked, data = _checked_ks(ks, n), _examined(source, seed, all_rows=tree is not None)
-        if sample_size is not None and check_count("sample_size", sample_size) >= len(data):
-            sample_size = None
-        whole = source if len(data) < n else None
-        method = by_kmeans(data, n_init, random, whole) if tree is None else by_cutting(data, tree)
-        search = _Search(
-            data, n, method, partial(scores_of, data, n, sample_size=sample_size, seed=seed)
-        )
-        best, reason = search.decide(asked, random)
-        scored = [level for level in search.levels if level.k in search.scores]
-        within = np.array([level.within for level in scored])
-        gaps = _gaps(data, scored, len(data) < n, random) if gap else (None, None)
-        labelled = not refit and len(data) == n  # the sweep labels only the rows that it examined
-        model = None if best.fit is None or labelled else _model(X, source, best.fit, backend)
-    scores = np.array(list(search.scores.values())).T
-    return Choice(
-        ks=np.array(list(search.scores)),
-        withinss=within,
-        betweenss=np.maximum(best.total - within, 0),
-        totss=best.total,
-        **dict(zip(Scores._fields, scores, strict=True)),
-        gap=gaps[0],
-        gap_error=gaps[1],
-        sample_size=sample_size or (len(data) if len(data) < n else None),
-        best_k=best.k,
-        reason=reason,
-        labels=like(best.labels, X) if model is None else model.labels_,
-        best_model=model,
-        rows_examined=len(data) if len(data) < n else None,
+    random = as_random(random_state)
+    chooser = Chooser(
+        ks=ks, tree=tree, n_init=n_init, gap=gap, sample_size=sample_size, backend=backend
     )
+    with chooser.opened(X) as rows:
+        choice, refitted = chooser.choose(rows, random, refit)
+        if refitted is None:
+            return choice
+        from gpuclust.estimators.wrapping import seeded_estimator  # this needs scikit-learn
+
+        estimator = seeded_estimator(refitted.model, refitted.seeds, rows, backend)
+    return replace(choice, best_model=estimator)
 
 
-def _examined(source: RowSource, seed: int, all_rows: bool) -> Array:
-    """The rows as one array; but only a sample of a large source that is not one already."""
-    n, d = source.shape
-    if isinstance(source, ArraySource):
-        return source.X.astype(source.dtype, copy=False)
-    source.extent.check_power(2)
-    most = n if all_rows else min(_MOST_EXAMINED, max(_EXAMINED_CELLS // d, MOST_ROWS))
-    return source.take(np.sort(np.random.default_rng(seed).choice(n, min(n, most), replace=False)))
+class Refitted(NamedTuple):
+    """The model at the best k. It starts where the sweep ended, and so stays there."""
+
+    model: FittedKMeans
+    seeds: Array
 
 
-def _gaps(X: Array, levels: list[Level], sampled: bool, random: np.random.RandomState) -> Any:
-    within = [
-        float(sum_of_squares(X, at.labels).within.sum()) if sampled else at.within for at in levels
-    ]
-    return gap_statistic(X, [level.k for level in levels], np.array(within), random)
+@dataclass(frozen=True, kw_only=True)
+class Chooser:
+    """The options of `choose_k`, and its work up to the point where it needs scikit-learn."""
 
+    ks: Iterable[int] | None = None
+    tree: ArrayLike | None = None
+    n_init: int = RESTARTS
+    gap: bool = False
+    sample_size: int | None = _SAMPLE_SIZE
+    backend: str = "auto"
 
-def _model(X: Any, source: RowSource, result: Fit, backend: str) -> Any:
-    """A `KMeans` that starts where the sweep ended, and so stays there."""
-    from gpuclust.estimators.kmeans import fitted_from  # only this needs scikit-learn
+    def __post_init__(self) -> None:
+        check_count("n_init", self.n_init)
+        if self.gap and self.tree is not None:
+            raise ValueError("The gap statistic is for K-means, not for the cuts of a tree.")
 
-    return fitted_from(to_host(result.best.centres), X, source, backend)
+    @contextmanager
+    def opened(self, X: RowsLike) -> Iterator[Input]:
+        """Open X, and keep the many small jobs that follow on the backend chosen for it."""
+        if is_sparse(X):
+            as_rows(X)  # refuses it: the scores and the reference data are dense
+        comparisons = int(self.n_init) * _TYPICAL_WORK
+        with (
+            open_input(X, self.backend, comparisons, whole=self.tree is not None) as rows,
+            config(backend="numpy" if rows.source.xp is np else "cupy"),
+        ):
+            yield rows
+
+    def choose(
+        self, rows: Input, random: RandomState, refit: bool
+    ) -> tuple[Choice, Refitted | None]:
+        """The choice, without its `best_model`, and what that would be made from."""
+        seed = random.randint(2**31)  # of the samples
+        asked = _checked_ks(self.ks, rows.source.shape[0])
+        examined = _examined(rows.source, seed, all_rows=self.tree is not None)
+        score = partial(
+            scores_of, rows=examined, sample_size=self._silhouette_rows(examined), seed=seed
+        )
+        search = Search(examined, self._method(examined, random), score, random)
+        verdict = search.decide(asked)
+        gap = _gap(examined, search.offered, random) if self.gap else None
+
+        best = verdict.best
+        refitted = None
+        # The sweep labels only the rows that it examined, so after a sample there must be a refit.
+        if best.fit is not None and (refit or examined.is_sample):
+            seeds = to_host(best.fit.best.centres)
+            fitter = KMeansFitter(n_clusters=best.k, init=seeds, n_init=1)
+            refitted = Refitted(fitter.fit(rows, random), seeds)
+        labels = rows.like(best.labels) if refitted is None else refitted.model.labels
+        assert labels is not None
+        return self._record(search, verdict, examined, gap, labels), refitted
+
+    def _method(self, examined: Examined, random: RandomState) -> Method:
+        if self.tree is None:
+            return ByKMeans(examined, int(self.n_init), random)
+        return ByCutting(examined.X, self.tree)
+
+    def _silhouette_rows(self, examined: Examined) -> int | None:
+        """How many of the examined rows a silhouette samples, or None for all."""
+        if self.sample_size is None:
+            return None
+        size = check_count("sample_size", self.sample_size)
+        return size if size < len(examined.X) else None
+
+    def _record(
+        self,
+        search: Search,
+        verdict: Verdict,
+        examined: Examined,
+        gap: tuple[Array, Array] | None,
+        labels: Array,
+    ) -> Choice:
+        within = np.array([candidate.within for candidate in search.offered])
+        scores = search.scores.values()
+        rows_examined = len(examined.X) if examined.is_sample else None
+        return Choice(
+            ks=np.array(list(search.scores)),
+            withinss=within,
+            betweenss=np.maximum(verdict.best.total - within, 0),
+            totss=verdict.best.total,
+            silhouette=np.array([score.silhouette for score in scores]),
+            calinski_harabasz=np.array([score.calinski_harabasz for score in scores]),
+            davies_bouldin=np.array([score.davies_bouldin for score in scores]),
+            gap=None if gap is None else gap[0],
+            gap_error=None if gap is None else gap[1],
+            sample_size=self._silhouette_rows(examined) or rows_examined,
+            best_k=verdict.best.k,
+            reason=verdict.reason,
+            labels=labels,
+            best_model=None,
+            rows_examined=rows_examined,
+        )
 
 
 def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:
+    """The distinct ks in rising order."""
     if ks is None:
         return None
     if not isinstance(ks, Iterable):
         raise ValueError(f"ks must list the numbers of clusters, as range(1, 11) does; got {ks!r}.")
     found = set()
-    for k in ks:
+    for k in ks:  # one at a time, so that a vast range is refused before it is stored
         if check_count("Each of ks", k) > n:
             raise ValueError(f"Cannot make {k:,} clusters from {n:,} rows.")
         found.add(int(k))
@@ -152,51 +235,23 @@ def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:
     return sorted(found)
 
 
-@dataclass
-class _Search:
-    """The levels so far. Those without scores are neighbours, there only to show the elbows."""
+def _examined(source: RowSource, seed: int, all_rows: bool) -> Examined:
+    """The rows as one array; but only a sample of a large source that is not one already."""
+    if isinstance(source, ArraySource):
+        return Examined(cast(source.X, source.dtype), source)
+    source.extent.check_power(2)  # a bad cell outside the sample must be refused too
+    n, d = source.shape
+    size = n if all_rows else min(n, _MOST_EXAMINED, max(_EXAMINED_CELLS // d, MOST_ROWS))
+    drawn = np.random.default_rng(seed).choice(n, size, replace=False)
+    return Examined(source.take(np.sort(drawn)), source)
 
-    X: Array  # all rows, or a sample
-    n: int
-    method: Method
-    score: Callable[[Level], Scores]
-    levels: list[Level] = field(default_factory=list)
-    scores: dict[int, Scores] = field(default_factory=dict)
 
-    def decide(self, asked: list[int] | None, random: np.random.RandomState) -> tuple[Level, str]:
-        most = max(len(self.X) // 2, 1)
-        self._add(asked or list(range(1, min(_FIRST_END, most) + 1)))
-        while further := self._points_further(random):
-            end = max(self.scores)
-            if asked or end >= min(_LAST_END, most):
-                break
-            self._add(list(range(end + 1, min(2 * end, most) + 1)))
-        best, reason = recommend(self.X, self.levels, self._strengths(), random)
-        if further:
-            reason += f" The scores still improve at k={max(self.scores)}: try larger ks too."
-        return best, reason
-
-    def _add(self, ks: list[int]) -> None:
-        wanted = {1, ks[0] - 1, *ks, *range(ks[-1], ks[-1] + _LOOKAHEAD + 1)}
-        done = self.levels[-1].k if self.levels else 0
-        if new := sorted(k for k in wanted if done < k <= len(self.X)):
-            self.levels += self.method(new, self.levels)
-        self.scores |= {level.k: self.score(level) for level in self.levels if level.k in ks}
-
-    def _strengths(self) -> np.ndarray:
-        ks, within = map(np.array, zip(*((at.k, at.within) for at in self.levels), strict=True))
-        return elbow_strengths(ks, within, self.n) * np.isin(ks, list(self.scores))
-
-    def _points_further(self, random: np.random.RandomState) -> bool:
-        """Whether a score peaks near the end, past any sharp elbow, where there is structure."""
-        last = next(level for level in self.levels if level.k == max(self.scores))
-        if not last.within or outlying(last)[1] < 2:
-            return False
-        ks, strengths = np.array(list(self.scores)), self._strengths()
-        silhouette, ratio, _ = ks[np.nan_to_num(list(self.scores.values()), nan=-1).argmax(axis=0)]
-        elbow = self.levels[strengths.argmax()]
-        if strengths.max() >= SHARP and outlying(elbow)[1] > 1:
-            peak = silhouette if silhouette > elbow.k else 0
-        else:  # the variance ratio rises by itself once clusters are small
-            peak = max(silhouette, ratio if len(self.X) > _SMALL_CLUSTER * last.k else 0)
-        return peak > 0.8 * last.k and trial(self.X, last, True, random).passed
+def _gap(rows: Examined, candidates: list[Candidate], random: RandomState) -> tuple[Array, Array]:
+    """The gap statistic and its error. The reference tables are the size of the examined rows."""
+    if rows.is_sample:
+        squares = [sum_of_squares(rows.X, candidate.labels) for candidate in candidates]
+        within = [float(of_sample.within.sum()) for of_sample in squares]
+    else:
+        within = [candidate.within for candidate in candidates]
+    ks = [candidate.k for candidate in candidates]
+    return gap_statistic(rows.X, ks, np.array(within), random)

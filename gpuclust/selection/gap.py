@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.selection.sweep import quick_sweep, withinss
@@ -11,18 +12,23 @@ _COPIES = 20
 
 
 def gap_statistic(
-    X: Array, ks: Sequence[int], within: np.ndarray, random: np.random.RandomState
-) -> tuple[np.ndarray, np.ndarray]:
+    X: Array, ks: Sequence[int], within: Array, random: RandomState
+) -> tuple[Array, Array]:
     """How far log WithinSS lies below that of uniform rows in the box of the principal axes.
 
     Returns the gap and its standard error at each k.
     """
-    centred = to_host(X) - to_host(X).mean(axis=0, dtype="float64")
-    left, lengths, _ = np.linalg.svd(centred, full_matrices=False)
-    sides = np.ptp(left, axis=0) * lengths
-    tables = (random.random_sample(left.shape) * sides for _ in range(_COPIES))
-    sweeps = (quick_sweep(move(table, namespace(X)), ks, random) for table in tables)
-    chance = [[withinss(result) for result in fits] for fits in sweeps]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(chance)
-        return logs.mean(axis=0) - np.log(within), logs.std(axis=0) * (1 + 1 / _COPIES) ** 0.5
+    rows = to_host(X)
+    centred = rows - rows.mean(axis=0, dtype="float64")
+    unit_scores, singular_values, _ = np.linalg.svd(centred, full_matrices=False)
+    box_sides = np.ptp(unit_scores, axis=0) * singular_values
+    reference_within = []
+    for _ in range(_COPIES):
+        reference = random.random_sample(unit_scores.shape) * box_sides
+        fits = quick_sweep(move(reference, namespace(X)), ks, random)
+        reference_within.append([withinss(result) for result in fits])
+    with np.errstate(divide="ignore", invalid="ignore"):  # WithinSS may be 0
+        logs = np.log(reference_within)
+        gap = logs.mean(axis=0) - np.log(within)
+        error = logs.std(axis=0) * (1 + 1 / _COPIES) ** 0.5
+    return gap, error

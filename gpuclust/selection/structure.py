@@ -1,62 +1,76 @@
-"""Tests for structure: what K-means explains of data that is like X but has no clusters."""
+"""Reference data, which is like X but has no clusters, and what K-means explains of it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
+from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.selection.sweep import explained, quick_sweep, some_rows
 
-MOST_ROWS = 4000
+MOST_ROWS = 4000  # in a reference copy, unless its clusters would be too small
+_LEAST_CLUSTER_ROWS = 10
+_UNIFORM_SIDE = 12  # the squared length of an interval, over the variance of a uniform draw in it
 
-Draw = Callable[[np.random.RandomState], np.ndarray]
+# Draws one reference copy.
+Draw: TypeAlias = Callable[[RandomState], Array]
+# A kind of reference data: given rows on the host, the way to draw copies like them.
+Reference: TypeAlias = Callable[[Array], Draw]
 
 
-def shuffled(X: np.ndarray, groups: Sequence[int] | None = None) -> Draw:
+def reference_size(k: int) -> int:
+    """The most rows on which k clusters are compared with reference data."""
+    return max(MOST_ROWS, _LEAST_CLUSTER_ROWS * k)
+
+
+def shuffled(X: Array, groups: Sequence[int] | None = None) -> Draw:
     """Each column in its own random order: the same skew and ties, with no links between them.
 
     Columns with the same number in `groups`, such as the dummies of a category, stay together.
     """
-    _, group = np.unique(np.arange(X.shape[1]) if groups is None else groups, return_inverse=True)
+    numbers = np.arange(X.shape[1]) if groups is None else np.asarray(groups)
+    distinct, group_of_column = np.unique(numbers, return_inverse=True)
 
-    def draw(random: np.random.RandomState) -> np.ndarray:
-        orders = random.random_sample((len(X), group.max() + 1)).argsort(axis=0)
-        return np.take_along_axis(X, orders[:, group], axis=0)
+    def draw(random: RandomState) -> Array:
+        orders = random.random_sample((len(X), len(distinct))).argsort(axis=0)
+        return np.take_along_axis(X, orders[:, group_of_column], axis=0)
 
     return draw
 
 
-def uniform(X: np.ndarray) -> Draw:
+def uniform(X: Array) -> Draw:
     """Rows spread evenly in a box that has the variance of X along each principal axis.
 
     K-means explains more of a box than of a Gaussian, so this is the harder of the two to beat.
     """
-    sides = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) * (12 / len(X)) ** 0.5
-    return lambda random: random.random_sample((len(X), len(sides))) * sides
+    singular_values = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)
+    box_sides = singular_values * (_UNIFORM_SIDE / len(X)) ** 0.5
+
+    def draw(random: RandomState) -> Array:
+        return random.random_sample((len(X), len(box_sides))) * box_sides
+
+    return draw
 
 
 def by_chance(
-    X: Array,
-    ks: Sequence[int],
-    random: np.random.RandomState,
-    reference: Callable[[np.ndarray], Draw],
-) -> Iterator[np.ndarray]:
+    X: Array, ks: Sequence[int], random: RandomState, reference: Reference
+) -> Iterator[Array]:
     """BetweenSS / TotalSS of K-means at `ks`, on one reference copy of X after another."""
-    sample = X[some_rows(X, max(MOST_ROWS, 10 * ks[-1]), random)]
+    sample = X[some_rows(X, reference_size(ks[-1]), random)]
     draw = reference(to_host(sample).astype("float64"))
     while True:
-        yield explained(
-            quick_sweep(move(np.ascontiguousarray(draw(random)), namespace(X)), ks, random)
-        )
+        copy = move(np.ascontiguousarray(draw(random)), namespace(X))
+        yield explained(quick_sweep(copy, ks, random))
 
 
 def explained_by_chance(
     X: Array,
     ks: Sequence[int],
-    random: np.random.RandomState,
-    reference: Callable[[np.ndarray], Draw] = shuffled,
+    random: RandomState,
+    reference: Reference = shuffled,
     copies: int = 1,
-) -> np.ndarray:
+) -> Array:
     """The first `copies` of `by_chance`: (copies, ks)."""
     return np.array(list(islice(by_chance(X, ks, random, reference), copies)))

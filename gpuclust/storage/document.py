@@ -1,4 +1,4 @@
-"""Reading and writing a model file."""
+"""Reading and writing a model file: a heading that names the format, then the model's fields."""
 
 import json
 from os import PathLike
@@ -25,25 +25,32 @@ def write_model(model: Model, path: str | PathLike[str]) -> None:
 def read_model(path: str | PathLike[str]) -> Model:
     """Read and check a model.
 
-    Raises:
-        ValueError: The file is not a model, is damaged, or is of a later format.
+    Raises `ValueError` if the file is not a model, is damaged, or is of a later format.
     """
     path = Path(path)
+    fields = _fields_below_heading(path)
+    try:
+        return TypeAdapter(Model).validate_python(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        keys = fault["loc"][1:]  # the first names the kind of model
+        place = ".".join(map(str, keys)) or "the top level"
+        raise ValueError(f"{path.name} is damaged at {place}: {fault['msg']}.") from error
+
+
+def _fields_below_heading(path: Path) -> dict[str, object]:
     try:
         fields = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path.name} is not a model: it is not valid JSON ({error}).") from error
-    if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise ValueError(f"{path.name} is not a gpuclust model.")
-    version, writer = fields.pop("version", None), fields.pop("written_by", "unknown")
+    del fields["format"]
+    version = fields.pop("version", None)
+    writer = fields.pop("written_by", "unknown")
     if version != VERSION:
         raise ValueError(
             f"{path.name} has format version {version!r}, from gpuclust {writer}, and this release "
             f"reads version {VERSION}. Upgrade gpuclust."
         )
-    try:
-        return TypeAdapter(Model).validate_python(fields)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"][1:])) or "the top level"
-        raise ValueError(f"{path.name} is damaged at {place}: {fault['msg']}.") from error
+    return fields

@@ -1,81 +1,71 @@
-"""A fitted K-means estimator as a saved model, and back."""
+"""A fitted K-means model as the fields of a model file, and back."""
 
 import warnings
-from copy import copy
-from os import PathLike
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gpuclust.backend.arrays import as_array, to_host
-from gpuclust.storage.document import write_model
+from gpuclust.models.fitted import FIGURES, FittedKMeans
 from gpuclust.storage.schema import KMeansModel
 
-_FIGURES = (
-    "inertia",
-    "withinss",
-    "betweenss",
-    "totss",
-    "cluster_sizes",
-    "restart_inertias",
-    "n_iter",
-    "n_steps",
-    "masses",
-    "converged",
-)
+
+def to_stored(model: FittedKMeans, estimator: str, parameters: Mapping[str, object]) -> KMeansModel:
+    """All of the model but its labels, with the name and parameters of its estimator."""
+    figures = {name: getattr(model, name) for name in FIGURES}
+    return KMeansModel.model_validate(
+        {
+            "estimator": estimator,
+            "parameters": _storable(parameters),
+            "columns": model.columns,
+            "dtype": model.centres.dtype.name,
+            "centres": model.centres.tolist(),
+            "figures": {
+                name: _to_json(value) for name, value in figures.items() if value is not None
+            },
+        }
+    )
 
 
-def save_kmeans(estimator: Any, path: str | PathLike[str]) -> None:
-    """Save a fitted estimator: all but the labels of the rows that it was fitted on."""
-    centres = _on_host(estimator.cluster_centers_)
-    names = getattr(estimator, "feature_names_in_", None)
-    lineage = [ancestor.__name__ for ancestor in type(estimator).__mro__]
-    fields = {
-        "estimator": "MiniBatchKMeans" if "MiniBatchKMeans" in lineage else "KMeans",
-        "parameters": _parameters(estimator),
-        "columns": None if names is None else list(names),
-        "dtype": centres.dtype.name,
-        "centres": centres.tolist(),
-        "figures": {
-            name: _on_host(getattr(estimator, f"{name}_")).tolist()
-            for name in _FIGURES
-            if hasattr(estimator, f"{name}_")
-        },
-    }
-    write_model(KMeansModel.model_validate(fields), path)
+def from_stored(stored: KMeansModel) -> FittedKMeans:
+    """The model that was saved."""
+    figures = {name: _from_json(value) for name, value in stored.figures.items() if name in FIGURES}
+    return FittedKMeans(
+        centres=np.array(stored.centres, dtype=stored.dtype),
+        metric=str(stored.parameters.get("metric", "euclidean")),
+        columns=None if stored.columns is None else tuple(stored.columns),
+        **figures,
+    )
 
 
-def restore_kmeans(model: KMeansModel, estimator_class: type) -> Any:
-    """The fitted estimator that was saved, with NumPy arrays."""
-    parameters = {name: _from_json(value) for name, value in model.parameters.items()}
-    estimator = estimator_class().set_params(**parameters)
-    estimator.cluster_centers_ = np.array(model.centres, dtype=model.dtype)
-    estimator.n_features_in_ = len(model.centres[0])
-    if model.columns is not None:
-        estimator.feature_names_in_ = np.array(model.columns, dtype=object)
-    for name in model.figures.keys() & set(_FIGURES):
-        setattr(estimator, f"{name}_", _from_json(model.figures[name]))
-    # Copying goes through the estimator's unpickling, which gives up a GPU that is not here.
-    return copy(estimator)
+def stored_parameters(stored: KMeansModel) -> dict[str, object]:
+    """The parameters of the estimator that was saved."""
+    return {name: _from_json(value) for name, value in stored.parameters.items()}
 
 
-def _parameters(estimator: Any) -> dict[str, Any]:
-    saved = {}
-    for name, value in estimator.get_params().items():
+def _storable(parameters: Mapping[str, object]) -> dict[str, object]:
+    kept = {}
+    for name, value in parameters.items():
         if callable(value) or isinstance(value, np.random.RandomState):
             warnings.warn(
                 f"{name} is not saved, since a model file holds no Python objects. Predictions "
                 "are not affected.",
-                stacklevel=4,
+                stacklevel=4,  # the caller of an estimator's `save`
             )
         else:
-            saved[name] = value if isinstance(value, str | None) else _on_host(value).tolist()
-    return saved
+            kept[name] = _to_json(value)
+    return kept
 
 
-def _on_host(value: Any) -> np.ndarray:
-    return np.asarray(value) if np.isscalar(value) else to_host(as_array(value))
+def _to_json(value: object) -> object:
+    """NumPy's scalars as Python's, and an array of any library as lists."""
+    if value is None or isinstance(value, str):
+        return value
+    if np.isscalar(value):
+        return np.asarray(value).tolist()
+    return to_host(as_array(value)).tolist()
 
 
-def _from_json(value: Any) -> Any:
+def _from_json(value: object) -> Any:
     return np.array(value) if isinstance(value, list) else value

@@ -11,7 +11,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Matrix = Annotated[list[Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
+Row = Annotated[list[float], Field(min_length=1)]
+Matrix = Annotated[list[Row], Field(min_length=1)]
 
 
 class Record(BaseModel):
@@ -25,19 +26,22 @@ class NumberFeature(Record):
 
     type: Literal["number", "date"]
     column: str
-    placeholder: float | None
-    fill: float
-    log_unit: PositiveFloat | None
-    mean: float
+    placeholder: float | None  # a number that the table uses for "missing"
+    fill: float  # what a missing cell counts as: the median
+    log_unit: PositiveFloat | None  # the scale of the logarithm that draws in a skewed column
+    mean: float  # after that logarithm, like `spread`
     spread: PositiveFloat
-    clip: PositiveFloat
+    clip: PositiveFloat  # the largest size of a z-score
+
+    # The distribution at the time of fitting, from which new rows may have drifted.
     edges: list[float]
-    shares: list[Share]
+    shares: list[Share]  # of the bins that the edges separate
     missing: Share
 
     @model_validator(mode="after")
     def _bins_agree(self) -> Self:
-        if len(self.shares) != len(self.edges) + 1 or any(a >= b for a, b in pairwise(self.edges)):
+        rising = all(a < b for a, b in pairwise(self.edges))
+        if not rising or len(self.shares) != len(self.edges) + 1:
             raise ValueError("edges must rise, with one share more than there are edges")
         return self
 
@@ -80,15 +84,17 @@ class Purchases(Record):
 
     customer: str
     date: str
-    amount: list[str] = Field(min_length=1, max_length=2)
+    amount: list[str] = Field(min_length=1, max_length=2)  # one column, or quantity and price
     invoice: str | None
-    carried: list[str]
+    carried: list[str]  # other columns that are kept for each customer
     window_days: PositiveInt
-    as_of: datetime.date
-    last_date: datetime.date
+    as_of: datetime.date  # the last day of the window
+    last_date: datetime.date  # of the transactions that the model was made from
 
 
 class SegmentsModel(Record):
+    """A segmentation: how a table is read and prepared, and the centres of its segments."""
+
     kind: Literal["segments"] = "segments"
     segments: list[Segment] = Field(min_length=1)
     features: list[Feature] = Field(min_length=1)
@@ -96,7 +102,7 @@ class SegmentsModel(Record):
     transactions: Purchases | None
     decimal: Literal[".", ","] | None
     date_orders: dict[str, Annotated[str, Field(pattern="^(dmy|mdy|ymd)$")]]
-    far: float
+    far: float  # the distance from its centre beyond which a row is unusual
 
     @model_validator(mode="after")
     def _centres_fit(self) -> Self:
@@ -107,11 +113,13 @@ class SegmentsModel(Record):
 
 
 class KMeansModel(Record):
+    """A `FittedKMeans`, with the estimator that it belongs to and that one's parameters."""
+
     kind: Literal["kmeans"] = "kmeans"
     estimator: Literal["KMeans", "MiniBatchKMeans"]
     parameters: dict[str, bool | int | float | str | Matrix | None]
     columns: list[str] | None
-    dtype: Literal["float32", "float64"]
+    dtype: Literal["float32", "float64"]  # of the centres
     centres: Matrix
     figures: dict[str, bool | int | float | list[int] | list[float]]
 

@@ -183,3 +183,24 @@ def test_without_the_extra_one_line_says_what_to_install(absent):
     assert result.stderr.splitlines() == [
         'The gpuclust command needs the cli extra: pip install "gpuclust[cli]"'
     ]
+
+
+def test_no_route_of_kmeans_imports_scikit_learn(six_rows, tmp_path):
+    folder = tmp_path / "folder"
+    folder.mkdir()
+    np.save(folder / "0.npy", np.array([[0.0], [1], [2], [10], [11], [12]]))
+    gpuclust.KMeans(2).fit([[0.0], [9.0]]).save(tmp_path / "model.json")
+    output = str(tmp_path / "out.parquet")
+    commands = [
+        ["choose-k", str(six_rows)],
+        ["choose-k", str(folder), "-o", output],
+        ["kmeans", str(folder), "-k", "2", "-o", output],
+        ["assign", str(tmp_path / "model.json"), str(folder), "-o", output],
+    ]
+    code = (
+        "import sys; sys.modules['sklearn'] = None; from gpuclust.cli.commands import cli\n"
+        f"for command in {commands!r}: cli(command, standalone_mode=False)"
+    )
+    result = python("-c", code)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("BetweenSS  150") == 3

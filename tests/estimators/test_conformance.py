@@ -1,4 +1,8 @@
+import warnings
+
 import pytest
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gpuclust
@@ -38,3 +42,23 @@ def test_centres_of_another_width_are_refused(rng):
     model.cluster_centers_ = rng.normal(size=(2, 40))
     with pytest.raises(ValueError, match="3 columns, but the centres have 40"):
         model.predict(rng.normal(size=(5, 3)))
+
+
+@pytest.mark.parametrize(
+    ("model", "category"),
+    [
+        (gpuclust.KMeans(3), ConvergenceWarning),
+        (gpuclust.KMeans(2, init=[[0], [1]], n_init=2), RuntimeWarning),
+        (gpuclust.MiniBatchKMeans(2, init=[[0], [1]], n_init=2), RuntimeWarning),
+    ],
+)
+def test_a_warning_points_at_the_call_and_as_an_error_leaves_no_fit(model, category):
+    X = [[0], [0], [1]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", category)
+        with pytest.raises(category):
+            model.fit(X)
+    assert not hasattr(model, "n_features_in_")
+    with pytest.warns(category) as caught:
+        clone(model).fit(X)
+    assert [warning.filename for warning in caught] == [__file__]

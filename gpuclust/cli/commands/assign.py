@@ -1,14 +1,20 @@
 """`gpuclust assign`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from gpuclust.cli.messages import plain_messages, tell
 from gpuclust.cli.options import as_of_option, backend_option, date_order_option, reading_options
+from gpuclust.tables.arguments import argument
+
+if TYPE_CHECKING:
+    from gpuclust.storage.schema import KMeansModel, SegmentsModel
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+# The options that only one kind of model takes.
 _FOR_SEGMENTS = ("previous", "history", "as_of", "allow_missing", "date_order")
 _FOR_KMEANS = ("columns", "skip_incomplete")
 
@@ -33,7 +39,7 @@ _FOR_KMEANS = ("columns", "skip_incomplete")
 @date_order_option
 @plain_messages()
 def command(
-    model: Path, file: Path, output: Path | None, backend: str | None, **given: Any
+    model: Path, file: Path, output: Path | None, backend: str | None, **options: Any
 ) -> None:
     """Put the rows of FILE in the segments of a saved MODEL.
 
@@ -41,32 +47,51 @@ def command(
     FILE may also be a folder of Parquet or .npy files.
     """
     from gpuclust.cli.methods import settings
-    from gpuclust.cli.nearest import to_clusters
     from gpuclust.storage.document import read_model
     from gpuclust.tables.write import check_output
 
     if output:
-        check_output(output, *filter(None, (model, file, given["previous"], given["history"])))
+        inputs = (model, file, options["previous"], options["history"])
+        check_output(output, *(path for path in inputs if path))
     stored = read_model(model)
-    segments = stored.kind == "segments"
-    if segments and file.is_dir():
-        raise click.UsageError("A segmentation model takes one table, not a folder.")
-    for name in _FOR_KMEANS if segments else _FOR_SEGMENTS:
-        if given.pop(name):
-            kind = "a segmentation" if segments else "a K-means"
-            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {kind} model.")
-    assign: Any = _to_segments if segments else to_clusters
     with settings(backend):
-        assign(stored, file, output, **given)
+        if stored.kind == "kmeans":
+            _to_clusters(stored, file, output, options)
+        else:
+            _to_segments(stored, file, output, options)
     click.echo(f"\nWrote {output}" if output else "\nTo write the rows, pass -o FILE.")
 
 
-def _to_segments(stored: Any, file: Path, output: Path | None, **options: Any) -> None:
+def _without(options: dict[str, Any], refused: tuple[str, ...], kind: str) -> dict[str, Any]:
+    """The options but those of the other kind of model, which must not have been given."""
+    for name in refused:
+        if options[name]:
+            raise click.UsageError(f"{argument(name)} does not apply to a {kind} model.")
+    return {name: value for name, value in options.items() if name not in refused}
+
+
+def _to_clusters(
+    stored: "KMeansModel", file: Path, output: Path | None, options: dict[str, Any]
+) -> None:
+    from gpuclust.cli.assigning import assign_to_clusters
+    from gpuclust.cli.request import TableReader
+    from gpuclust.storage.kmeans import from_stored
+
+    reading = _without(options, _FOR_SEGMENTS, "K-means")
+    columns = reading.pop("columns")
+    assign_to_clusters(from_stored(stored), file, output, columns, TableReader(**reading))
+
+
+def _to_segments(
+    stored: "SegmentsModel", file: Path, output: Path | None, options: dict[str, Any]
+) -> None:
     from gpuclust.segmentation.model import SegmentModel
     from gpuclust.segmentation.reporting.summary import assignment_summary
 
+    if file.is_dir():
+        raise click.UsageError("A segmentation model takes one table, not a folder.")
     model = SegmentModel(stored)
-    assignment = model.assign(file, **options)
+    assignment = model.assign(file, **_without(options, _FOR_KMEANS, "segmentation"))
     tell("Note", assignment.notes)
     tell("Warning", assignment.warnings)
     if output:

@@ -13,10 +13,10 @@ from gpuclust.cli.options import LINKAGES, kmeans_options, source_options
 def _range(_context: click.Context, _option: click.Parameter, text: str | None) -> range | None:
     if text is None:
         return None
-    ends = re.fullmatch(r"(\d{1,9})-(\d{1,9})", text)
-    if not ends or not 1 <= int(ends[1]) <= int(ends[2]):
+    ends = re.fullmatch(r"(?P<first>\d{1,9})-(?P<last>\d{1,9})", text)
+    if ends is None or not 1 <= int(ends["first"]) <= int(ends["last"]):
         raise click.BadParameter(f"{text!r} is no range of numbers of clusters, such as 1-20.")
-    return range(int(ends[1]), int(ends[2]) + 1)
+    return range(int(ends["first"]), int(ends["last"]) + 1)
 
 
 @click.command("choose-k")
@@ -51,18 +51,24 @@ def command(
     FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy;
     for K-means, also a folder of Parquet or .npy files.
     """
-    from gpuclust.cli.job import Job
     from gpuclust.cli.large import run_kmeans
     from gpuclust.cli.methods import by_kmeans, by_linkage
+    from gpuclust.cli.request import Request
+    from gpuclust.cli.whole import cluster_table
 
-    job = Job(**options)
+    request = Request.from_options(options)
     if method == "kmeans":
-        run_kmeans(
-            job, partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap), None, scheduler
-        )
-    elif gap or restarts or scheduler or job.file.is_dir():
-        given = {"--gap": gap, "--restarts": restarts, "--scheduler": scheduler}
-        what = next((name for name, value in given.items() if value), "A folder")
-        raise click.UsageError(f"{what} is for K-means, not for the cuts of a tree.")
-    else:
-        job.run(partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed), None)
+        by_sweep = partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap)
+        run_kmeans(request, by_sweep, k=None, scheduler=scheduler)
+        return
+    only_for_kmeans = {
+        "--gap": gap,
+        "--restarts": restarts,
+        "--scheduler": scheduler,
+        "A folder": request.file.is_dir(),
+    }
+    for what, given in only_for_kmeans.items():
+        if given:
+            raise click.UsageError(f"{what} is for K-means, not for the cuts of a tree.")
+    by_tree = partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed)
+    cluster_table(request, by_tree, k=None)

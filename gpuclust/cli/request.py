@@ -1,0 +1,96 @@
+"""What the user of a clustering command asked for."""
+
+from dataclasses import dataclass, fields
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+
+from gpuclust.cli.messages import tell
+from gpuclust.tables.features import Features, select_features
+from gpuclust.tables.read import read_table
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
+from gpuclust.tables.write import check_output
+
+# The text of --columns, the names that a model was fitted on, or None for the default.
+Columns = str | list[str] | None
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """The options that say how a whole table is read."""
+
+    skip_incomplete: bool
+    separator: str | None
+    decimal: str | None
+    header_row: int | None
+    encoding: str
+    sheet: str | None
+
+    def read(self, file: Path, columns: Columns) -> tuple[Table, Features]:
+        """The table and its numbers, with a note on whatever is passed over."""
+        table = read_table(
+            file,
+            separator=self.separator,
+            header_row=self.header_row,
+            encoding=self.encoding,
+            sheet=self.sheet,
+        )
+        tell("Note", table.notes)
+        features = select_features(
+            table, columns, decimal=self.decimal, skip_incomplete=self.skip_incomplete
+        )
+        return table, features
+
+    def given(self) -> list[str]:
+        """The names of the options that were given. `encoding` has a default, and is not one."""
+        names = [field.name for field in fields(self) if field.name != "encoding"]
+        return [name for name in names if getattr(self, name)]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The file and the options that the clustering commands share."""
+
+    file: Path
+    columns: str | None
+    scale: bool
+    output: Path | None
+    plot: Path | None
+    backend: str | None
+    reader: TableReader
+
+    @classmethod
+    def from_options(cls, options: dict[str, Any]) -> Self:
+        """From what Click makes of `table_options`."""
+        of_reader = {field.name for field in fields(TableReader)}
+        reader = TableReader(**{name: options[name] for name in of_reader})
+        others = {name: value for name, value in options.items() if name not in of_reader}
+        return cls(reader=reader, **others)
+
+    def needing_whole_table(self) -> list[str]:
+        """The names of the given options that a file read in blocks cannot have."""
+        names = self.reader.given()
+        if self.scale:
+            names.insert(0, "scale")
+        if self.plot:
+            names.append("plot")
+        return names
+
+    def written(self) -> list[Path]:
+        return [path for path in (self.output, self.plot) if path]
+
+
+def check_clusters(k: int | None, rows: int) -> None:
+    """Refuse more clusters than rows."""
+    if k is not None and k > rows:
+        raise ValueError(
+            f"Cannot make {k:,} clusters from {count(rows, 'row')}. Choose a smaller -k."
+        )
+
+
+def check_plot(path: Path, *sources: Path) -> None:
+    """Refuse a picture that cannot be written, before any work is done."""
+    check_output(path, *sources, suffixes=(".png", ".svg", ".pdf"))
+    if not find_spec("matplotlib"):
+        raise ValueError("--plot needs matplotlib: pip install matplotlib")

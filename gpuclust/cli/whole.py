@@ -1,0 +1,38 @@
+"""Clustering a table that is read whole."""
+
+import click
+
+from gpuclust.cli.messages import file_rows
+from gpuclust.cli.methods import Method, settings
+from gpuclust.cli.report import describe_input, describe_result
+from gpuclust.cli.request import Request, check_clusters, check_plot
+from gpuclust.tables.features import standardize
+from gpuclust.tables.write import check_output, write_labels
+
+
+def cluster_table(request: Request, method: Method, k: int | None) -> None:
+    """Read the file, make k clusters or as many as the method chooses, write, and report."""
+    if request.output:
+        check_output(request.output, request.file)
+    if request.plot:
+        check_plot(request.plot, request.file)
+    table, features = request.reader.read(request.file, request.columns)
+    check_clusters(k, len(features.values))
+    click.echo(describe_input(table, features, request.scale))
+
+    X = features.values
+    names = features.columns
+    if request.scale:
+        X = standardize(X)
+        names = [f"{name} (z-score)" for name in names]
+    row_numbers = table.row_numbers[features.used_rows]
+    with settings(request.backend), file_rows(row_numbers):
+        clustering = method(X, k)
+        # The files come first, so that they are written even if the report's reader has gone.
+        if request.output:
+            write_labels(request.output, table, clustering.labels, features.used_rows)
+        if request.plot:
+            from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
+
+            write_pictures(request.plot, X, names, clustering, row_numbers)
+    click.echo(describe_result(clustering, request.written()))

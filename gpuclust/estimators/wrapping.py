@@ -1,0 +1,26 @@
+"""Estimators for models that were fitted without one."""
+
+from collections.abc import Mapping
+
+from gpuclust.backend.arrays import Array
+from gpuclust.data.inputs import Input
+from gpuclust.estimators.base import available_backend
+from gpuclust.estimators.kmeans import KMeans
+from gpuclust.estimators.minibatch import MiniBatchKMeans
+from gpuclust.models.fitted import FittedKMeans
+
+
+def seeded_estimator(model: FittedKMeans, seeds: Array, rows: Input, backend: str) -> KMeans:
+    """The `KMeans` that found `model` in these rows, in one run from `seeds`."""
+    estimator = KMeans(model.n_clusters, init=seeds, n_init=1, backend=backend)
+    return estimator._adopt(model, rows)
+
+
+def saved_estimator(
+    model: FittedKMeans, name: str, parameters: Mapping[str, object]
+) -> KMeans | MiniBatchKMeans:
+    """The estimator of this name and these parameters that saved `model`."""
+    estimator = MiniBatchKMeans() if name == MiniBatchKMeans._saved_as else KMeans()
+    estimator.set_params(**parameters)
+    estimator.backend = available_backend(estimator.backend)
+    return estimator._adopt(model)

@@ -1,0 +1,145 @@
+"""The record of a fitted K-means model, and what can be computed from it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.settings import check_choice
+from gpuclust.data.checks import is_sparse
+from gpuclust.data.inputs import Input, OpenInput, RowsLike, open_input
+from gpuclust.kmeans.fit import Fit, assign, objective
+from gpuclust.kmeans.measures import all_distances, own_distances, squares_at
+from gpuclust.kmeans.space import GEOMETRIES
+from gpuclust.scores.squares import SumOfSquares, squares_of
+
+# The fields that describe a fit. A model file saves them under these names, and an estimator
+# shows them with a trailing underscore.
+FIGURES = (
+    "inertia",
+    "withinss",
+    "betweenss",
+    "totss",
+    "cluster_sizes",
+    "restart_inertias",
+    "n_iter",
+    "n_steps",
+    "masses",
+    "converged",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedKMeans:
+    """Centres under a metric, with whatever is known of the fit that found them.
+
+    Only the centres and the metric are needed to predict; None marks what is not known. The
+    fields mean what the estimators' attributes do. Every array but `labels` is on the host.
+    """
+
+    centres: Array  # (k, d), float32 or float64
+    metric: str = "euclidean"
+    columns: tuple[str, ...] | None = None
+
+    # Of the rows that were labelled last.
+    labels: Array | None = None  # as `predict` gives them
+    inertia: float | None = None
+    withinss: Array | None = None
+    betweenss: float | None = None
+    totss: float | None = None
+    cluster_sizes: Array | None = None
+
+    # Of the run.
+    n_iter: int | None = None
+    converged: bool | None = None
+    restart_inertias: Array | None = None
+
+    # Of mini-batches.
+    n_steps: int | None = None
+    masses: Array | None = None
+
+    @property
+    def n_clusters(self) -> int:
+        return self.centres.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.centres.shape[1]
+
+    @property
+    def n_empty(self) -> int:
+        """The number of clusters that are known to have no rows."""
+        if self.cluster_sizes is None:
+            return 0
+        return int(np.count_nonzero(self.cluster_sizes == 0))
+
+    def sums_of_squares(self) -> SumOfSquares:
+        """Those of the rows that were labelled last."""
+        if self.withinss is None or self.betweenss is None or self.totss is None:
+            raise ValueError("The model has labelled no rows.")
+        return SumOfSquares(self.withinss, self.betweenss, self.totss)
+
+    def opened(
+        self, X: RowsLike, backend: str = "auto", sample_weight: ArrayLike | None = None
+    ) -> OpenInput:
+        """Open X for one of the methods below."""
+        check_metric(self.metric, X)
+        return open_input(X, backend, self.n_clusters, sample_weight=sample_weight)
+
+    def predict(self, rows: Input, known: Array | None = None) -> Array:
+        """The nearest centre of each row. `known` holds them, if a fit has just found them."""
+        compute = partial(assign, centres=self.float64_centres(), metric=self.metric)
+        return rows.per_row(compute, dtype="int32", known=known)
+
+    def distances(self, rows: Input) -> Array:
+        """The distance from each row to its nearest centre."""
+        compute = partial(own_distances, centres=self.float64_centres(), metric=self.metric)
+        return rows.per_row(compute)
+
+    def transform(self, rows: Input) -> Array:
+        """The distance from each row to each centre."""
+        compute = partial(all_distances, centres=self.float64_centres(), metric=self.metric)
+        return rows.per_row(compute, width=self.n_clusters)
+
+    def inertia_of(self, rows: Input) -> float:
+        """The weighted sum of the rows' costs at their nearest centres."""
+        return objective(rows.source, self.float64_centres(), self.metric) * rows.weight_scale
+
+    def float64_centres(self) -> Array:
+        """The centres in the precision in which labels are decided."""
+        return self.centres.astype("float64")
+
+    def with_labelling(self, result: Fit, rows: Input) -> Self:
+        """A copy with the labels of `result`, which has these centres, and their figures."""
+        scale = rows.weight_scale
+        within, total = _sums_of_squares(result, rows, self.metric)
+        return replace(
+            self,
+            labels=self.predict(rows, known=result.labels),
+            inertia=float(result.best.within.sum() * scale),
+            withinss=within * scale,
+            betweenss=total * scale - float(within.sum() * scale),
+            totss=total * scale,
+            cluster_sizes=to_host(result.best.sums.counts[0]).copy(),
+        )
+
+
+def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, float]:
+    """WithinSS of each cluster, and TotalSS. They are squared Euclidean under every metric."""
+    if metric == "euclidean":
+        return result.best.within, result.total
+    if rows.source.remote:
+        within, total = squares_at(rows.source, result.best.centres, metric)
+    else:
+        within, total = squares_of(rows.source, result.labels, len(result.best.within))
+    return to_host(within), total
+
+
+def check_metric(metric: str, X: RowsLike) -> None:
+    """Refuse a metric that K-means does not have for this X."""
+    check_choice("metric", metric, GEOMETRIES)
+    if metric == "cityblock" and is_sparse(X):
+        raise ValueError("Sparse X takes the metrics 'euclidean' and 'cosine', not 'cityblock'.")

@@ -1,0 +1,45 @@
+"""Fitting exact K-means."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.random import RandomState
+
+from gpuclust.backend.arrays import to_host
+from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.data.inputs import Input
+from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, fit
+from gpuclust.kmeans.lloyd import Step
+from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.fitter import Fitter
+
+
+@dataclass(frozen=True, kw_only=True)
+class KMeansFitter(Fitter):
+    """The options of `KMeans`. `watch` is shown each iteration."""
+
+    max_iter: int = MAX_ITER
+    algorithm: str = "auto"
+    watch: Callable[[Step], None] | None = None
+
+    random_restarts = 10
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan"))
+        check_count("max_iter", self.max_iter)
+
+    def _passes(self) -> int:
+        return TYPICAL_ITERATIONS * self._restarts()
+
+    def fit(self, rows: Input, random: RandomState) -> FittedKMeans:
+        job = self._job(rows, random, int(self.max_iter), refine=self.algorithm == "auto")
+        (result,) = fit(rows.source, job, self.watch)
+        model = FittedKMeans(
+            centres=to_host(result.best.centres).astype(rows.source.dtype),
+            metric=self.metric,
+            columns=rows.column_names,
+            n_iter=result.best.iterations,
+            converged=result.best.converged,
+            restart_inertias=result.inertias * rows.weight_scale,
+        )
+        return model.with_labelling(result, rows)

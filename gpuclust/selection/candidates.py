@@ -1,0 +1,133 @@
+"""The clusterings under comparison, one for each k, and their scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
+
+from gpuclust.backend.arrays import Array, to_host
+from gpuclust.data.sources import ArraySource, RowSource
+from gpuclust.hierarchy.cut import cut_tree
+from gpuclust.kmeans.fit import Fit, assign
+from gpuclust.scores.indices import davies_bouldin_score, variance_ratio
+from gpuclust.scores.silhouette import silhouette_score
+from gpuclust.scores.squares import sum_of_squares
+from gpuclust.selection.sweep import sweep, withinss
+
+_OUTLYING = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
+
+
+class Examined(NamedTuple):
+    """The rows behind the scores and the test for structure: all rows, or a sample of them."""
+
+    X: Array
+    source: RowSource  # of all rows
+
+    @property
+    def is_sample(self) -> bool:
+        return len(self.X) < self.source.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A clustering into k. Its sums of squares are of all rows, and its labels of the examined."""
+
+    k: int
+    labels: Array  # on the host
+    within: float
+    total: float
+    fit: Fit | None  # None for the cut of a tree
+
+    @property
+    def outlying_rows(self) -> Array:
+        """Whether each row is in a cluster of a few outliers."""
+        return self._outlying_clusters()[self.labels]
+
+    @property
+    def n_proper_clusters(self) -> int:
+        """The number of clusters that are more than a few outliers."""
+        return int(np.count_nonzero(~self._outlying_clusters()))
+
+    def _outlying_clusters(self) -> Array:
+        least_size = max(2, _OUTLYING * len(self.labels) / self.k)
+        return np.bincount(self.labels) < least_size
+
+
+class Method(Protocol):
+    """A way to make candidates."""
+
+    def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
+        """One for each of the rising `ks`. `previous` has the largest k so far."""
+
+
+@dataclass(frozen=True)
+class ByKMeans:
+    """Candidates from a sweep of K-means over all rows."""
+
+    rows: Examined
+    restarts: int
+    random: RandomState
+
+    def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
+        all_rows = self.rows.source if self.rows.is_sample else self.rows.X
+        after = None if previous is None else previous.fit
+        fits = sweep(all_rows, ks, self.random, self.restarts, after=after)
+        return [
+            Candidate(k, self._labels(fit), withinss(fit), fit.total, fit)
+            for k, fit in zip(ks, fits, strict=True)
+        ]
+
+    def _labels(self, fit: Fit) -> Array:
+        if self.rows.is_sample:
+            return to_host(assign(ArraySource(self.rows.X), to_host(fit.best.centres)))
+        return to_host(fit.labels)
+
+
+@dataclass(frozen=True)
+class ByCutting:
+    """Candidates from the cuts of a tree of the rows of X."""
+
+    X: Array
+    tree: ArrayLike
+
+    def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
+        return [self._cut(k) for k in ks]
+
+    def _cut(self, k: int) -> Candidate:
+        labels = cut_tree(self.tree, k)[:, 0]
+        if len(labels) != len(self.X):
+            raise ValueError(
+                f"The tree has {len(labels):,} leaves, but X has {len(self.X):,} rows."
+            )
+        squares = sum_of_squares(self.X, labels)
+        return Candidate(k, labels, float(squares.within.sum()), squares.total, fit=None)
+
+
+class Scores(NamedTuple):
+    """NaN where a score is undefined."""
+
+    silhouette: float = np.nan
+    calinski_harabasz: float = np.nan
+    davies_bouldin: float = np.nan
+
+
+def scores_of(candidate: Candidate, rows: Examined, sample_size: int | None, seed: int) -> Scores:
+    """`sample_size` and `seed` are those of the silhouette."""
+    labels = candidate.labels
+    found = int(np.count_nonzero(np.bincount(labels)))  # below k if X has few distinct rows
+    if not 1 < found < len(rows.X):
+        return Scores()
+    if candidate.within == 0:
+        ratio = np.inf
+    else:
+        between = candidate.total - candidate.within
+        clusters = candidate.k if rows.is_sample else found  # a sample may miss a cluster
+        ratio = variance_ratio(candidate.within, between, rows.source.shape[0], clusters)
+    return Scores(
+        silhouette=silhouette_score(rows.X, labels, sample_size=sample_size, random_state=seed),
+        calinski_harabasz=ratio,
+        davies_bouldin=davies_bouldin_score(rows.X, labels),
+    )
