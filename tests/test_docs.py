@@ -1,57 +1,58 @@
-"""The manual's examples run, its links lead somewhere, and its reference is current."""
+"""The manual's examples run and print what it shows, its links lead somewhere, and it builds."""
 
 import re
-import runpy
-from pathlib import Path
+import subprocess
+import sys
 
-import matplotlib
-import numpy as np
-import pandas as pd
 import pytest
 
 import gpuclust
+from docs.examples import DOCS, PAGES, has_examples, pictures_of, run_page
 
-ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
-EXAMPLES = {path: re.findall(r"```python\n(.*?)```", text, re.S) for path, text in PAGES.items()}
+PUBLIC_NAMES = [*gpuclust.__all__, *(f"plot.{name}" for name in gpuclust.plot.__all__)]
 
-
-def write_the_files_that_examples_name(rng):
-    kind = rng.integers(3, size=300)
-    customers = {
-        "CustomerID": np.arange(1, 301),
-        "Income": (rng.normal(30 + 25 * kind, 4) * 1000).round(),
-        "Visits": rng.poisson(np.array([40, 5, 20])[kind]),
-        "Churn": rng.choice(["Yes", "No"], 300),
-    }
-    for name in ("customers.csv", "new.csv"):
-        pd.DataFrame(customers).to_csv(name, index=False)
-    tables = {
-        "embeddings": pd.DataFrame({"id": range(400), "vector": list(rng.normal(size=(400, 8)))}),
-        "events": pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc")),
-    }
-    for name, table in tables.items():
-        Path(name).mkdir()
-        table.to_parquet(f"{name}/part.parquet")
+# These start a Dask cluster or other processes.
+SLOW_PAGES = {"cli", "large-data", "segmentation"}
 
 
-@pytest.mark.parametrize("page", sorted(p for p in EXAMPLES if EXAMPLES[p]), ids=lambda p: p.stem)
-def test_the_examples_run(page, tmp_path, monkeypatch, rng):
-    matplotlib.use("Agg")
-    monkeypatch.chdir(tmp_path)
-    write_the_files_that_examples_name(rng)
-    X = rng.normal(size=(3000, 4)) + rng.integers(3, size=(3000, 1)) * 6
-    names = {"gpuclust": gpuclust, "X": X, "new_rows": X[:5]}
-    for code in EXAMPLES[page]:
-        exec(compile(code, page.name, "exec"), names)
+def pages_with_examples():
+    for page in filter(has_examples, PAGES):
+        marks = [pytest.mark.slow] if page.stem in SLOW_PAGES else []
+        yield pytest.param(page, id=page.stem, marks=marks)
 
 
-def test_links_lead_to_files():
-    links = [(p, to) for p, text in PAGES.items() for to in re.findall(r"\]\(([^)#:]+)[#)]", text)]
-    assert links
-    assert not [(page.name, to) for page, to in links if not (page.parent / to).exists()]
+@pytest.mark.parametrize("page", list(pages_with_examples()))
+def test_the_examples_print_and_draw_what_the_page_shows(page, tmp_path):
+    assert run_page(page, tmp_path) == page.read_text("utf-8"), "run python docs/examples.py"
+    drawn = {path.name for path in tmp_path.rglob("*.png")}
+    assert drawn >= set(pictures_of(page))
 
 
-def test_the_reference_is_current():
-    built = runpy.run_path(str(ROOT / "docs/build.py"))["reference"]()
-    assert built == PAGES[ROOT / "docs/reference.md"], "run python docs/build.py"
+def test_every_picture_is_on_a_page():
+    shown = {name for page in PAGES for name in pictures_of(page)}
+    assert shown == {path.name for path in (DOCS / "pictures").iterdir()}
+
+
+@pytest.mark.parametrize("page", [*PAGES, DOCS.parent / "CHANGELOG.md"], ids=lambda page: page.stem)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_the_reference_lists_every_public_name():
+    page = (DOCS / "reference.md").read_text("utf-8")
+    assert not [name for name in PUBLIC_NAMES if f"`{name}`" not in page]
+
+
+@pytest.mark.slow
+def test_the_site_builds_without_warnings_and_loads_nothing_from_the_network(tmp_path):
+    command = [sys.executable, "-m", "sphinx", "-W", "--keep-going", "-q", DOCS, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+    pages = "".join(path.read_text("utf-8") for path in tmp_path.rglob("*.html"))
+    styles = "".join(path.read_text("utf-8") for path in tmp_path.rglob("*.css"))
+    assert not [name for name in PUBLIC_NAMES if f'id="gpuclust.{name}"' not in pages]
+    assert not re.findall(r'<(?:script|link|img)[^>]*(?:src|href)="(?:https?:)?//', pages)
+    assert not re.findall(r"""(?:url\(|@import )["']?(?:https?:)?//""", styles)
+    assert "dendrogram" in (tmp_path / "searchindex.js").read_text("utf-8")
