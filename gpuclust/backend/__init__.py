@@ -1,1 +1,5 @@
-"""The shim: choosing NumPy or CuPy, transfers, the memory budget, threads and progress."""
+"""What differs between NumPy and CuPy, and what every job shares.
+
+`choice` picks the side for a job, and `cuda` finds out whether there is a GPU. `arrays` moves and
+converts arrays. `settings`, `memory`, `threads`, `progress` and `fallbacks` serve both sides.
+"""

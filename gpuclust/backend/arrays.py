@@ -103,6 +103,13 @@ def any_true(mask: Array) -> bool:
     return mask.size > 0 and bool(mask.view("uint8").max())
 
 
+def all_true(mask: Array) -> bool:
+    """`mask.all()`, in the same way as `any_true`."""
+    if isinstance(mask, np.ndarray | np.generic):
+        return bool(mask.all())
+    return mask.size == 0 or bool(mask.view("uint8").min())
+
+
 def to_host(array: Array) -> Array:
     """`array` in NumPy, with no copy if it is there already."""
     if isinstance(array, np.ndarray | np.generic):

@@ -1,4 +1,8 @@
-"""How much memory a job may use."""
+"""How much memory a job may use, and cutting work into pieces that keep to it.
+
+A tile is as much as array code should work on at once: on the host, what stays in cache. A slab is
+a larger piece, for a kernel that does its own tiling on many threads.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +19,7 @@ _UNKNOWN_FREE = 16 << 30  # assumed without psutil
 _HOST_TILE = 8 << 20  # stays in the last-level cache
 _HOST_SLAB = 128 << 20
 _GPU_TILE = 512 << 20
-_CGROUP = Path("/sys/fs/cgroup")
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def free(xp: Namespace) -> int:
@@ -23,29 +27,39 @@ def free(xp: Namespace) -> int:
     if xp is np:
         return max(0, min(_host_allowances(), default=_UNKNOWN_FREE))
     pool = xp.get_default_memory_pool()
-    available = xp.cuda.Device().mem_info[0] + pool.free_bytes()
+    free_on_device, _ = xp.cuda.Device().mem_info
+    available = free_on_device + pool.free_bytes()
     limit = pool.get_limit()
-    return int(min(available, limit - pool.used_bytes()) if limit else available)
+    if limit:  # 0 is no limit
+        available = min(available, limit - pool.used_bytes())
+    return int(available)
 
 
 def _host_allowances() -> Iterator[int]:
+    """The bytes that are left under each limit: the machine's, the process's and a container's."""
     psutil = if_installed("psutil")
     if psutil is None:
         return
     yield psutil.virtual_memory().available
     process = psutil.Process()
-    if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) >= 0:
-        yield cap - process.memory_info().vms
+    if hasattr(psutil, "RLIMIT_AS"):
+        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
+        if address_space >= 0:  # -1 is no limit
+            yield address_space - process.memory_info().vms
     with suppress(OSError, ValueError):  # no container, or one whose limit is "max"
-        yield int((_CGROUP / "memory.max").read_text()) - process.memory_info().rss
+        yield int(_CONTAINER_LIMIT.read_text()) - process.memory_info().rss
 
 
 def budget(xp: Namespace, wanted: int) -> int:
-    """As much of `wanted` bytes of working memory as the budget allows."""
+    """As much of `wanted` bytes of working memory as the budget allows.
+
+    The budget is the user's `memory_limit`, or else half of what is free.
+    """
     limit = settings().memory_limit
-    if wanted > _ALWAYS_FREE:
-        wanted = min(wanted, free(xp) // 2 if limit is None else free(xp))
-    return wanted if limit is None else min(wanted, limit)
+    if limit is None:
+        return wanted if wanted <= _ALWAYS_FREE else min(wanted, free(xp) // 2)
+    wanted = min(wanted, limit)
+    return wanted if wanted <= _ALWAYS_FREE else min(wanted, free(xp))
 
 
 def fits(xp: Namespace, nbytes: int) -> bool:
@@ -55,8 +69,14 @@ def fits(xp: Namespace, nbytes: int) -> bool:
 
 def tile_items(xp: Namespace, item_bytes: int, total: int, host_bytes: int = _HOST_TILE) -> int:
     """How many of `total` items one tile of temporaries should hold: at least one."""
-    wanted = min(item_bytes * total, host_bytes if xp is np else _GPU_TILE)
-    return max(1, budget(xp, wanted) // max(1, item_bytes))
+    tile_bytes = host_bytes if xp is np else _GPU_TILE
+    allowed = budget(xp, min(item_bytes * total, tile_bytes))
+    return max(1, allowed // max(1, item_bytes))
+
+
+def slab_items(xp: Namespace, item_bytes: int, total: int) -> int:
+    """Like `tile_items`, for a slab."""
+    return tile_items(xp, item_bytes, total, _HOST_SLAB)
 
 
 def tiles(
@@ -88,4 +108,5 @@ def check_free(xp: Namespace, nbytes: int, what: str, advice: str) -> None:
 
 
 def describe(nbytes: int) -> str:
+    """A size as a message gives it."""
     return f"{nbytes / 1e9:,.1f} GB" if nbytes >= 1e8 else f"{nbytes:,} bytes"

@@ -2,10 +2,10 @@
 
 from functools import cache
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
-def require(module: str, package: str, purpose: str) -> Any:
+def require(module: str, package: str, purpose: str) -> ModuleType:
     """Import `module`, or say which package to install."""
     try:
         return import_module(module)
@@ -14,7 +14,7 @@ def require(module: str, package: str, purpose: str) -> Any:
 
 
 @cache
-def if_installed(module: str) -> Any:
+def if_installed(module: str) -> ModuleType | None:
     """Import `module`, or return None."""
     try:
         return import_module(module)

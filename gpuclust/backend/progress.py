@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TypeAlias
 
 from gpuclust.backend.optional import require
 from gpuclust.backend.settings import settings
 
 _DELAY = 1.0  # seconds before a bar appears
 
-Advance = Callable[[int], Any]
+Advance: TypeAlias = Callable[[int], object]  # takes the number of units just finished
 
 
 def _ignore(done: int) -> None:
@@ -18,7 +18,7 @@ def _ignore(done: int) -> None:
 
 @contextmanager
 def progress(label: str, total: int | None, unit: str, wanted: bool = True) -> Iterator[Advance]:
-    """Yield a function that takes the number of units just finished."""
+    """Yield the function that advances a bar, or one that does nothing if none is to be drawn."""
     if not (wanted and settings().progress):
         yield _ignore
         return

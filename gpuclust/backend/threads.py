@@ -1,30 +1,44 @@
 """The thread pool on which serial, GIL-free kernels run.
 
-Numba's own parallel layers either hang a forked child or abort under concurrent callers.
+Numba's own parallel layers either hang a forked child or abort under concurrent callers. Here a
+job is cut into spans of its items, and each thread takes the next span until none is left. Costs
+are rough counts of processor cycles.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any
+from typing import TypeVar
 
 from gpuclust.backend.progress import Advance, progress
 from gpuclust.backend.settings import settings
 
-# Costs are rough processor cycles.
-_LEAST_TASK = 200_000  # waking a thread costs about as much
-_MOST_TASK = 300_000_000  # Ctrl-C is seen between tasks
+T = TypeVar("T")
+
+_LEAST_TASK = 200_000  # cycles; waking a thread costs about as much
+_MOST_TASK = 300_000_000  # cycles; Ctrl-C is seen between tasks
+_FIXED_TASKS = 16  # for a job that must be cut the same way for any number of threads
+_MOST_FIXED_TASK = _MOST_TASK / 6  # smaller, so that a long job has tasks for many threads
 _LONG_RUN = 10  # tasks per thread from which a run has its own progress bar
 
 
 def thread_count() -> int:
     """The threads that a job may use."""
-    if (chosen := settings().threads) is not None:
-        return chosen
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    configured = settings().threads
+    if configured is not None:
+        return configured
+    cores = _usable_cores()
+    # OpenMP takes a list, of which the first entry is for the outermost level.
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return max(1, min(int(asked), cores or 1) if asked.isdecimal() else cores or 1)
+    return max(1, min(int(asked), cores)) if asked.isdecimal() else cores
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache
@@ -33,13 +47,13 @@ def _pool() -> ThreadPoolExecutor:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of the threads
 
 
 def spans(
     total: int, cost: float, multiple: int = 1, most: int | None = None, each: int = 3
 ) -> list[range]:
-    """Cut `range(total)` into tasks at multiples of `multiple`, given the cost of one item.
+    """Cut `range(total)` into at `most` tasks at multiples of `multiple`, given one item's cost.
 
     A thread gets about `each`, so that none waits long for another.
     """
@@ -47,53 +61,60 @@ def spans(
     if work < 2 * _LEAST_TASK:
         return [range(total)]
     threads = thread_count()
-    count = max(min(work / _LEAST_TASK, each * threads), work / _MOST_TASK)
-    count = min(-(-int(count) // threads) * threads, most or total)
-    return _cut(total, count, multiple)
+    worth_a_thread = min(work / _LEAST_TASK, each * threads)
+    interruptible = work / _MOST_TASK
+    count = _rounded_up(int(max(worth_a_thread, interruptible)), threads)
+    return _cut(total, min(count, most or total), multiple)
 
 
 def fixed_spans(total: int, cost: float, multiple: int = 32) -> list[range]:
     """Tasks that depend on the job alone, so that a rounded sum ignores the number of threads."""
     work = total * cost
-    count = max(min(16, work / (2 * _LEAST_TASK)), 6 * work / _MOST_TASK, 1)
-    return _cut(total, int(count), multiple)
+    worth_a_thread = min(work / (2 * _LEAST_TASK), _FIXED_TASKS)
+    interruptible = work / _MOST_FIXED_TASK
+    return _cut(total, int(max(worth_a_thread, interruptible, 1)), multiple)
 
 
 def _cut(total: int, count: int, multiple: int) -> list[range]:
-    step = -(-total // (count * multiple)) * multiple
+    step = _rounded_up(total, count * multiple) // count
     return [range(start, min(start + step, total)) for start in range(0, total, step)]
 
 
-def run(task: Callable[[int, int], Any], parts: Sequence[range]) -> list[Any]:
+def _rounded_up(number: int, multiple: int) -> int:
+    return (number + multiple - 1) // multiple * multiple
+
+
+def run(task: Callable[[int, int], T], parts: Sequence[range]) -> list[T]:
     """Call `task(start, stop)` for each part, and return the results in order.
 
     The calling thread works too. After an error or Ctrl-C no further task starts.
     """
     if len(parts) == 1:
         return [task(parts[0].start, parts[0].stop)]
-    results: list[Any] = [None] * len(parts)
-    waiting = list(enumerate(parts))[::-1]
+    results: dict[int, T] = {}
+    waiting = deque(enumerate(parts))
 
     def work(advance: Advance) -> None:
         try:
             while True:
                 try:
-                    place, part = waiting.pop()
+                    number, part = waiting.popleft()  # atomic, so it needs no lock
                 except IndexError:
                     return
-                results[place] = task(part.start, part.stop)
+                results[number] = task(part.start, part.stop)
                 advance(1)
         finally:
-            waiting.clear()
+            waiting.clear()  # after an error, this stops the other threads
 
-    count = min(thread_count(), len(parts))
-    with progress("this pass", len(parts), "parts", len(parts) > _LONG_RUN * count) as advance:
-        helpers = [_pool().submit(work, advance) for _ in range(count - 1)]
+    threads = min(thread_count(), len(parts))
+    is_long = len(parts) > _LONG_RUN * threads
+    with progress("this pass", len(parts), "parts", wanted=is_long) as advance:
+        helpers = [_pool().submit(work, advance) for _ in range(threads - 1)]
         try:
             work(advance)
         finally:
             started = [helper for helper in helpers if not helper.cancel()]
             wait(started)
     for helper in started:
-        helper.result()
-    return results
+        helper.result()  # raises the error of a task that it ran
+    return [results[number] for number in range(len(parts))]

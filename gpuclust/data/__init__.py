@@ -1,1 +1,11 @@
-"""Checking the caller's arrays, and the row sources that K-means reads them through."""
+"""Checking the caller's arrays, and the row sources that K-means reads them through.
+
+`checks` turns what the caller gave into arrays, and `extent` finds the range of their values.
+`opening` picks a `RowSource` (see `sources`) for any kind of X:
+
+- `local` for rows that this process can address. It chooses among one array, `parts` that are read
+  where they lie, and `streaming` to a GPU that cannot hold them;
+- `files` for `.npy` and Parquet files, which `npy`, `parquet` and `spool` turn into such parts;
+- `collections` for Dask, with `cluster` for blocks that stay on the workers;
+- `sparse` for sparse matrices.
+"""

@@ -1,22 +1,36 @@
-"""Turning what the caller gave into floating-point arrays, or saying why not."""
+"""Turning what the caller gave into floating-point arrays, or saying why not.
 
+Several messages repeat scikit-learn's wording, which its estimator checks look for.
+"""
+
+from collections.abc import Sequence
 from math import frexp
-from typing import Any
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, as_array, is_narrow, namespace, to_host
+from gpuclust.backend.arrays import (
+    Array,
+    UserArray,
+    all_true,
+    as_array,
+    is_narrow,
+    namespace,
+    to_host,
+)
+
+_LARGEST_EXPONENT = 1023  # of a float64
 
 
 class NotNumeric(ValueError, TypeError):
     """A cell is no number. scikit-learn's callers expect either of the two bases."""
 
 
-def is_sparse(X: Any) -> bool:
+def is_sparse(X: object) -> bool:
+    """Whether X is a sparse matrix of SciPy's or CuPy's, without importing either."""
     return type(X).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse"))
 
 
-def as_numbers(given: Any, name: str) -> Array:
+def as_numbers(given: UserArray, name: str) -> Array:
     """A C-contiguous array where the data is: float32 for floats that narrow, else float64."""
     if is_sparse(given):
         raise TypeError(f"{name} is sparse, and dense data is required here: use .toarray().")
@@ -31,75 +45,95 @@ def as_numbers(given: Any, name: str) -> Array:
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations. Convert them to numbers first.")
-    narrow = is_narrow(array.dtype)
+    dtype = "float32" if is_narrow(array.dtype) else "float64"
     try:
-        return namespace(array).asarray(array, dtype="float32" if narrow else "float64", order="C")
+        return namespace(array).asarray(array, dtype=dtype, order="C")
     except (ValueError, TypeError, OverflowError):
-        for place, cell in np.ndenumerate(array):
-            _check_cell(cell, place, name)
+        _refuse_first_non_number(array, name)
         raise
 
 
-def _check_cell(cell: Any, place: tuple[int, ...], name: str) -> None:
-    try:
-        float(np.nan if cell is None else cell)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise NotNumeric(
-            f"{name} holds {str(cell)[:40]!r} at {describe_place(place)}, not a number ({error})."
-        ) from None
+def _refuse_first_non_number(array: Array, name: str) -> None:
+    """Say where the cell is that NumPy could not convert, which its own error leaves out."""
+    for place, cell in np.ndenumerate(array):
+        if cell is None:  # NumPy reads it as NaN
+            continue
+        try:
+            float(cell)
+        except (ValueError, TypeError, OverflowError) as error:
+            where = describe_place(place)
+            raise NotNumeric(
+                f"{name} holds {str(cell)[:40]!r} at {where}, not a number ({error})."
+            ) from None
 
 
-def describe_place(place: Any) -> str:
+def describe_place(place: Sequence[int]) -> str:
     """Name a cell of a vector, a table or a batch of tables."""
     if len(place) < 2:
         return f"position {place[0] if place else 0}"
-    batch = f"batch {', '.join(map(str, place[:-2]))}, " if len(place) > 2 else ""
-    return f"{batch}row {place[-2]}, column {place[-1]}"
+    *batch, row, column = place
+    cell = f"row {row}, column {column}"
+    if batch:
+        return f"batch {', '.join(map(str, batch))}, {cell}"
+    return cell
 
 
-def as_rows(given: Any, name: str = "X", batched: bool = False, least: int = 1) -> Array:
+def as_rows(given: UserArray, name: str = "X", batched: bool = False, least: int = 1) -> Array:
     """`given` as (n, d), or (..., n, d) if `batched`, with at least `least` rows and a column."""
     X = as_numbers(given, name)
-    if X.size == 0 and X.ndim == 1:
-        raise ValueError(f"{name} has no rows.")
-    if X.ndim < 2 or (X.ndim > 2 and not batched):
-        raise ValueError(
-            f"Expected a 2D array of rows by columns for {name}, got shape {X.shape}. Reshape your "
-            "data with .reshape(-1, 1) if it is one column, or .reshape(1, -1) if it is one row."
-        )
-    if least and 0 in X.shape[:-2]:
-        raise ValueError(f"{name} is an empty batch, of shape {X.shape}.")
-    if X.shape[-2] < least:
-        raise ValueError(
-            f"{name} has too few rows: {X.shape[-2]} sample(s) (shape={X.shape}) while a minimum "
-            f"of {least} is required."
-        )
-    if X.shape[-1] == 0:
-        raise ValueError(
-            f"{name} has no columns: 0 feature(s) (shape={X.shape}) while a minimum of 1 is "
-            "required."
-        )
+    check_shape(X.shape, name, batched, least)
     return X
 
 
-def refuse_non_finite(X: Array, name: str, first_row: int = 0) -> None:
-    """Name the first NaN or infinity, if there is one."""
-    bad = ~namespace(X).isfinite(X)
-    if bad.any():
-        place = [int(i) for i in np.unravel_index(int(bad.argmax()), X.shape)]
-        what = "NaN" if np.isnan(float(X[tuple(place)])) else "infinity"
-        place[0] += first_row
+def check_shape(
+    shape: tuple[int, ...], name: str = "X", batched: bool = False, least: int = 1
+) -> None:
+    """Refuse a shape that `as_rows` would not return."""
+    if shape == (0,):
+        raise ValueError(f"{name} has no rows.")
+    if len(shape) < 2 or (len(shape) > 2 and not batched):
         raise ValueError(
-            f"{name} contains {what} at {describe_place(place)}. Fill it or leave the row out."
+            f"Expected a 2D array of rows by columns for {name}, got shape {shape}. Reshape your "
+            "data with .reshape(-1, 1) if it is one column, or .reshape(1, -1) if it is one row."
+        )
+    *batch, rows, columns = shape
+    if least and 0 in batch:
+        raise ValueError(f"{name} is an empty batch, of shape {shape}.")
+    if rows < least:
+        raise ValueError(
+            f"{name} has too few rows: {rows} sample(s) (shape={shape}) while a minimum "
+            f"of {least} is required."
+        )
+    if columns == 0:
+        raise ValueError(
+            f"{name} has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
         )
 
 
-def as_weights(given: Any, n: int, name: str = "sample_weight") -> tuple[np.ndarray | None, float]:
-    """Float64 host weights of at most 1, and the power of two that they were divided by."""
+def refuse_non_finite(X: Array, name: str, first_row: int = 0) -> None:
+    """Name the first NaN or infinity, if there is one. X begins at `first_row` of the input."""
+    finite = namespace(X).isfinite(X)
+    if all_true(finite):
+        return
+    first = int(finite.view("uint8").argmin())
+    place = [int(index) for index in np.unravel_index(first, X.shape)]
+    what = "NaN" if np.isnan(float(X[tuple(place)])) else "infinity"
+    place[0] += first_row
+    raise ValueError(
+        f"{name} contains {what} at {describe_place(place)}. Fill it or leave the row out."
+    )
+
+
+def as_weights(given: UserArray, n: int, name: str = "sample_weight") -> tuple[Array | None, float]:
+    """Float64 host weights of about 1 at most, and the power of two that they were divided by.
+
+    Dividing by a power of two is exact, and keeps weighted sums from overflowing.
+    """
     if given is None:
         return None, 1.0
     weights = to_host(as_numbers(given, name)).astype("float64")
-    weights = np.full(n, weights) if weights.ndim == 0 else weights
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
     if weights.shape != (n,):
         raise ValueError(f"{name} must have one value per row, shape ({n},); got {weights.shape}.")
     refuse_non_finite(weights, name)
@@ -108,14 +142,16 @@ def as_weights(given: Any, n: int, name: str = "sample_weight") -> tuple[np.ndar
         raise ValueError(f"Negative values in {name}: row {row} has {weights[row]}.")
     if not weights.any():
         raise ValueError(f"{name} must contain at least one non-zero weight.")
-    scale = 2.0 ** min(frexp(weights.max())[1], 1023)
+    _, exponent = frexp(weights.max())
+    scale = 2.0 ** min(exponent, _LARGEST_EXPONENT)
     return weights / scale, scale
 
 
-def as_labels(given: Any, n: int) -> tuple[np.ndarray, int]:
-    """Any labels as int32 codes in their sorted order, and how many differ."""
+def as_labels(given: UserArray, n: int) -> tuple[Array, int]:
+    """Any labels as int32 host codes in their sorted order, and how many differ."""
     labels = to_host(as_array(given))
-    labels = labels[:, 0] if labels.shape == (n, 1) else labels
+    if labels.shape == (n, 1):
+        labels = labels[:, 0]
     if labels.shape != (n,):
         raise ValueError(f"labels must have one value per row, shape ({n},); got {labels.shape}.")
     if labels.dtype.kind == "f":

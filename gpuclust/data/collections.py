@@ -3,44 +3,48 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from gpuclust.backend.arrays import Array, gpu_of, like, move, namespace, to_host
+from gpuclust.backend.arrays import Array, UserArray, cast, gpu_of, like, move, namespace, to_host
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.settings import config, resolve_backend, settings
-from gpuclust.data.checks import as_numbers, as_rows, as_weights
-from gpuclust.data.cluster import ClusterSource
+from gpuclust.data.checks import as_numbers, as_weights, check_shape
+from gpuclust.data.cluster import Client, ClusterSource, DaskArray
 from gpuclust.data.local import kernels_read, local_source, stored_rows
 from gpuclust.data.parts import Part
 from gpuclust.data.sources import Place, RowSource
 from gpuclust.data.spool import spooled
 
 
-def is_dask(X: Any) -> bool:
+def is_dask(X: object) -> bool:
+    """Whether X is a Dask array or data frame, without importing Dask."""
     return hasattr(type(X), "__dask_graph__") and hasattr(X, "_meta")
+
+
+def running_client() -> Client | None:
+    """The caller's Dask client, if there is one."""
+    try:
+        return sys.modules["distributed"].get_client()
+    except (KeyError, ValueError):
+        return None
 
 
 class DaskRows:
     """A Dask array or data frame as blocks of whole rows."""
 
-    def __init__(self, X: Any) -> None:
-        self.template = X._meta  # has the kind and the columns of X, and no rows
+    def __init__(self, X: UserArray) -> None:
         if X.ndim != 2 or X.shape[1] == 0:
             found = f"ndim={X.ndim}" if X.ndim != 2 else "no columns"
             raise ValueError(f"Expected a 2D array of rows by columns for X, which has {found}.")
-        numbers, frame = as_numbers(self.template, "X"), hasattr(X, "to_dask_array")
-        array = X.to_dask_array() if frame else X
-        if np.isnan(array.shape[1]):
-            array = array.copy().compute_chunk_sizes()
-        self.array = array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
-        if frame or X.dtype.kind not in "biuf" or isinstance(self.template, np.ma.MaskedArray):
-            dtype = _frame_dtype(self.template) if frame else numbers.dtype
-            meta = namespace(numbers).empty((0, 0), dtype)
-            self.array = self.array.map_blocks(partial(_numbers, dtype=dtype), meta=meta)
-        self.width, self._lengths = int(array.shape[1]), array.chunks[0]
+        self.template = X._meta  # has the kind and the columns of X, and no rows
+        self.array = _as_row_blocks(X)
+        self.width = int(self.array.shape[1])
+        self._lengths = self.array.chunks[0]
 
     @property
     def lengths(self) -> Sequence[int]:
@@ -51,81 +55,102 @@ class DaskRows:
 
     @contextmanager
     def on_cluster(
-        self, client: Any, backend: str, sample_weight: Any
+        self, client: Client, backend: str, sample_weight: UserArray
     ) -> Iterator[tuple[RowSource, float]]:
-        """The blocks stay on the side where they are, unless the backend is named."""
-        array, backend = self.array, resolve_backend(backend)
-        on_gpu = gpu_of(array._meta) is not None
-        if backend != "auto" and on_gpu != (backend == "cupy"):
-            on_gpu = not on_gpu
+        """The blocks as a source on the workers, and the scale of its weights.
+
+        The blocks stay on the side where they are, unless the backend is named.
+        """
+        array = self.array
+        backend = resolve_backend(backend)
+        was_on_gpu = gpu_of(array._meta) is not None
+        on_gpu = was_on_gpu if backend == "auto" else backend == "cupy"
+        if on_gpu != was_on_gpu:
             array = array.map_blocks(_uploaded if on_gpu else to_host, meta=array._meta)
         with closing(ClusterSource(client, array)) as source:
             self._lengths = source.lengths
-            self._check_rows()
+            check_shape(source.shape)
             source.weights, scale = as_weights(sample_weight, source.shape[0])
-            yield source if kernels_read(array.dtype, on_gpu) else source.widened(), scale
+            if kernels_read(array.dtype, on_gpu):
+                yield source, scale
+            else:
+                yield source.widened(), scale
 
     @cached_property
     def parts(self) -> list[Part]:
         """Without a cluster, the blocks are computed one at a time into a scratch file."""
-        self._check_rows()
+        shape = sum(self.lengths), self.width
+        check_shape(shape)
         blocks = (to_host(block.compute()) for block in self.array.to_delayed().ravel())
-        return [Part(spooled(blocks, (sum(self.lengths), self.width), self.array.dtype))]
-
-    def _check_rows(self) -> None:
-        if not sum(self.lengths):
-            as_rows(np.empty((0, self.width)))
+        return [Part(spooled(blocks, shape, self.array.dtype))]
 
     def lazily(
         self,
         compute: Callable[[RowSource], Array],
         backend: str,
-        dtype: Any,
+        dtype: DTypeLike,
         width: int | None = None,
-    ) -> Any:
+    ) -> DaskArray:
         """A Dask array of `compute`'s entry for each row, of `width` values if that is given."""
-        tail, starts = () if width is None else (width,), np.cumsum([0, *self.lengths]).tolist()
-        how = resolve_backend(backend), settings().kernels
-        meta = namespace(self.array._meta).empty((0,) * (1 + len(tail)), dtype)
-        return self.array.map_blocks(
-            _on_block,
-            job=_Lazy(compute, starts, *how, tail, np.dtype(dtype)),
-            chunks=(tuple(self.lengths), *((size,) for size in tail)),
-            drop_axis=[] if tail else [1],
-            meta=meta,
+        entry_shape = () if width is None else (width,)
+        job = _LazyJob(
+            compute=compute,
+            starts=np.cumsum([0, *self.lengths]).tolist(),
+            backend=resolve_backend(backend),
+            kernels=settings().kernels,
+            entry_shape=entry_shape,
+            dtype=np.dtype(dtype),
         )
+        meta = namespace(self.array._meta).empty((0,) * (1 + len(entry_shape)), dtype)
+        if width is None:
+            layout = {"chunks": (tuple(self.lengths),), "drop_axis": [1]}
+        else:
+            layout = {"chunks": (tuple(self.lengths), (width,))}
+        return self.array.map_blocks(partial(_result_for_block, job=job), meta=meta, **layout)
 
 
-class _Lazy:
-    """What each block of a lazy result needs. Dask would look inside a tuple for tasks."""
+@dataclass(frozen=True)
+class _LazyJob:
+    """What each block of a lazy result needs."""
 
-    def __init__(
-        self,
-        compute: Callable[[RowSource], Array],
-        starts: list[int],
-        backend: str,
-        kernels: str,
-        tail: tuple[int, ...],
-        dtype: np.dtype,
-    ) -> None:
-        self.compute, self.starts, self.tail, self.dtype = compute, starts, tail, dtype
-        self.backend, self.kernels = backend, kernels
+    compute: Callable[[RowSource], Array]
+    starts: list[int]  # each block's first row
+    backend: str
+    kernels: str
+    entry_shape: tuple[int, ...]  # of the result for one row
+    dtype: np.dtype
 
 
-def _on_block(X: Array, job: _Lazy, block_id: Any = None) -> Array:
-    if not len(X):
-        return like(np.empty((0, *job.tail), job.dtype), X)
+def _result_for_block(X: Array, job: _LazyJob, block_id: tuple[int, ...] = (0,)) -> Array:
+    """Dask passes `block_id` to a function that has a parameter of that name."""
+    if len(X) == 0:
+        return like(np.empty((0, *job.entry_shape), job.dtype), X)
     part = Part(stored_rows(X), Place("X", job.starts[block_id[0]]))
-    with config(kernels=job.kernels), local_source([part], None, job.backend, 0, False) as source:
-        return like(job.compute(source).astype(job.dtype, copy=False), X)
+    with (
+        config(kernels=job.kernels),
+        local_source([part], None, job.backend, comparisons=0, whole=False) as source,
+    ):
+        return like(cast(job.compute(source), job.dtype), X)
 
 
-def running_client() -> Any:
-    """The caller's client, or None."""
-    try:
-        return sys.modules["distributed"].get_client()
-    except (KeyError, ValueError):
-        return None
+def _as_row_blocks(X: UserArray) -> DaskArray:
+    """A Dask array of plain numbers, with one chunk across and a known number of columns."""
+    numbers = as_numbers(X._meta, "X")  # refuses dates and complex numbers before any work
+    is_frame = hasattr(X, "to_dask_array")
+    array = X.to_dask_array() if is_frame else X
+    if np.isnan(array.shape[1]):
+        array = array.copy().compute_chunk_sizes()
+    if array.numblocks[1] > 1:
+        array = array.rechunk({1: -1})
+    if not is_frame and _holds_plain_numbers(X._meta):
+        return array
+    dtype = _frame_dtype(X._meta) if is_frame else numbers.dtype
+    meta = namespace(numbers).empty((0, 0), dtype)
+    return array.map_blocks(partial(_block_as_numbers, dtype=dtype), meta=meta)
+
+
+def _holds_plain_numbers(array: Array) -> bool:
+    return array.dtype.kind in "biuf" and not isinstance(array, np.ma.MaskedArray)
 
 
 def _frame_dtype(frame: Any) -> np.dtype:
@@ -136,11 +161,11 @@ def _frame_dtype(frame: Any) -> np.dtype:
     return np.dtype("float64")
 
 
-def _numbers(block: Array, dtype: np.dtype) -> Array:
-    plain = block.dtype.kind in "biuf" and not isinstance(block, np.ma.MaskedArray)
-    block = block if plain else as_numbers(block, "A block of X")
-    return namespace(block).ascontiguousarray(block, dtype)
+def _block_as_numbers(block: Array, dtype: np.dtype) -> Array:
+    if not _holds_plain_numbers(block):
+        block = as_numbers(block, "A block of X")
+    return namespace(block).ascontiguousarray(cast(block, dtype))
 
 
-def _uploaded(block: np.ndarray) -> Array:
+def _uploaded(block: Array) -> Array:
     return move(block, require_cupy())

@@ -1,7 +1,7 @@
 """The range of the data: what bounds its rounding, and what keeps it within float64."""
 
 from collections.abc import Sequence
-from math import frexp, inf
+from math import frexp
 from typing import NamedTuple
 
 import numpy as np
@@ -13,64 +13,91 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels import SparseRows, join_column_statistics
 
 _DECADES = 280  # of float64's 308, leaving room to sum over rows and columns
+_LEAST_EXPONENT = -500  # of a frame's radius, so that the square of its scale stays finite
 
 
 class Extent(NamedTuple):
-    """A survey of some rows, on the host."""
+    """The column statistics of some rows, on the host."""
 
-    figures: np.ndarray  # see `kernels.column_statistics`
+    figures: Array  # (4, d), as `kernels.column_statistics` gives them
     rows: int
 
     @property
-    def largest(self) -> np.ndarray:
-        """Each column's largest magnitude."""
-        return np.maximum(-self.figures[0], self.figures[1])
+    def lowest(self) -> Array:
+        return self.figures[0]
 
     @property
-    def least(self) -> np.ndarray:
+    def highest(self) -> Array:
+        return self.figures[1]
+
+    @property
+    def least(self) -> Array:
         """Each column's least non-zero magnitude, or infinity."""
         return self.figures[2]
 
     @property
-    def mean(self) -> np.ndarray:
-        return np.minimum(np.maximum(self.figures[3] / self.rows, self.figures[0]), self.figures[1])
+    def sums(self) -> Array:
+        return self.figures[3]
+
+    @property
+    def largest(self) -> Array:
+        """Each column's largest magnitude."""
+        return np.maximum(-self.lowest, self.highest)
+
+    @property
+    def mean(self) -> Array:
+        """Each column's mean, kept within the column's range in spite of rounding."""
+        return np.minimum(np.maximum(self.sums / self.rows, self.lowest), self.highest)
 
     def frame(self, xp: Namespace, also: "Extent | None" = None) -> Frame:
         """A frame about the mean that holds these rows, and `also` those."""
         origin = self.mean
-        low, high = (self if also is None else joined([self, also])).figures[:2]
-        radius = max((high - origin).max(), (origin - low).max())
-        return Frame(xp.asarray(origin), 2.0 ** -max(frexp(radius)[1], -500))
+        held = self if also is None else joined([self, also])
+        radius = max((held.highest - origin).max(), (origin - held.lowest).max())
+        _, exponent = frexp(radius)
+        return Frame(xp.asarray(origin), 2.0 ** -max(exponent, _LEAST_EXPONENT))
 
     def check_power(self, power: float) -> None:
-        """Refuse data whose differences, raised to `power`, float64 cannot hold."""
-        limit = 10.0 ** (_DECADES / max(power, 1)) if power else inf
-        if (largest := self.largest.max()) > limit:
+        """Refuse data whose differences, raised to `power`, float64 cannot hold. 0 is no power."""
+        if not power:
+            return
+        limit = 10.0 ** (_DECADES / max(power, 1))
+        largest = self.largest.max()
+        if largest > limit:
             raise ValueError(
                 f"The data reaches {largest:.3g}, but float64 overflows on these distances past "
                 f"{limit:.3g}. Divide it by a constant first."
             )
-        if power and 0 < (span := (self.figures[1] - self.figures[0]).max()) < 1 / limit:
+        span = (self.highest - self.lowest).max()
+        if 0 < span < 1 / limit:
             raise ValueError(
                 f"The data spans only {span:.3g}, but float64 underflows on these distances below "
                 f"{1 / limit:.3g}. Multiply it by a constant first."
             )
 
 
-def extent_of(X: Array, name: str = "X", first_row: int = 0) -> Extent:
-    """Survey (..., n, d) rows, refusing NaN and infinity."""
+def extent_of(X: Array | SparseRows, name: str = "X", first_row: int = 0) -> Extent:
+    """The extent of (..., n, d) rows, refusing NaN and infinity."""
     rows = X if isinstance(X, SparseRows) else X.reshape(-1, X.shape[-1])
     with np.errstate(all="ignore"):
-        figures = to_host(kernels.column_statistics(rows))
-    if not np.isfinite(figures[3]).all():
+        extent = Extent(to_host(kernels.column_statistics(rows)), len(rows))
+    # A sum can also overflow, so this only says that the rows need a closer look.
+    if not np.isfinite(extent.sums).all():
         if isinstance(X, SparseRows):
-            row = int(X.starts.searchsorted(np.isfinite(X.values).argmin(), side="right")) - 1
-            X, first_row = X[row : row + 1].dense(), first_row + row
-        refuse_non_finite(X, name, first_row)
-    return Extent(figures, len(rows))
+            _refuse_non_finite_entries(X, name, first_row)
+        else:
+            refuse_non_finite(X, name, first_row)
+    return extent
+
+
+def _refuse_non_finite_entries(X: SparseRows, name: str, first_row: int) -> None:
+    entry = np.isfinite(X.values).argmin()
+    row = int(X.starts.searchsorted(entry, side="right")) - 1
+    refuse_non_finite(X[row : row + 1].dense(), name, first_row + row)
 
 
 def joined(extents: Sequence[Extent]) -> Extent:
+    """The extent of all these rows together."""
     if len(extents) == 1:
         return extents[0]
     with np.errstate(all="ignore"):

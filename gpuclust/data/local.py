@@ -3,12 +3,12 @@
 import mmap
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
+from enum import Enum, auto
 
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, as_array, is_narrow, move
+from gpuclust.backend.arrays import Array, Namespace, UserArray, as_array, is_narrow, move
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_rows
 from gpuclust.data.parts import Part, PartsSource
@@ -18,21 +18,31 @@ from gpuclust.data.streaming import StreamedSource
 _SMALL = 32 << 20  # bytes, as float64, up to which rows of any kind are simply copied
 
 
-def stored_rows(X: Any) -> Array:
-    """X as rows. Memory maps and numbers of 8 or 16 bits stay as they are."""
+class _Route(Enum):
+    AS_STORED = auto()  # one array on the job's side, in the dtype that it has
+    AS_FLOATS = auto()  # one array of the centres' dtype, which may be a copy
+    IN_PARTS = auto()  # read on the host where they lie, a block at a time
+    STREAMED = auto()  # sent to the GPU a block at a time
+
+
+def stored_rows(X: UserArray) -> Array:
+    """X as rows. Memory maps and numbers of 8 or 16 bits stay as they are, to spare a copy."""
     if not hasattr(X, "shape") or isinstance(X, np.ma.MaskedArray):
         return as_rows(X)
     array = as_array(X)
-    numbers = array.dtype.kind in "biuf" or is_narrow(array.dtype)
-    if numbers and array.ndim == 2 and array.size and (array.itemsize <= 2 or _is_mapped(array)):
+    holds_numbers = array.dtype.kind in "biuf" or is_narrow(array.dtype)
+    is_table = array.ndim == 2 and array.size > 0
+    if holds_numbers and is_table and (array.itemsize <= 2 or _is_mapped(array)):
         return array
     return as_rows(array)
 
 
-def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray | memoryview):
-        array = array.obj if isinstance(array, memoryview) else array.base
-    return isinstance(array, mmap.mmap)
+def _is_mapped(array: Array) -> bool:
+    """Whether the array is a view of a file."""
+    owner: object = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.obj if isinstance(owner, memoryview) else owner.base
+    return isinstance(owner, mmap.mmap)
 
 
 def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
@@ -42,39 +52,65 @@ def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
 
 @contextmanager
 def local_source(
-    parts: Sequence[Part], weights: np.ndarray | None, backend: str, comparisons: int, whole: bool
+    parts: Sequence[Part], weights: Array | None, backend: str, comparisons: int, whole: bool
 ) -> Iterator[RowSource]:
-    """The parts on the chosen backend; as one array of floats if `whole`."""
-    first, cells = parts[0].rows, sum(part.rows.size for part in parts)
-    # Rows that do not fit on the GPU are streamed, so only one of them has to.
-    with running_on(backend, first[:1], cells * comparisons, 8 * cells * whole) as xp:
-        on_host = isinstance(first, np.ndarray)
-        readable = kernels_read(first.dtype, xp is not np) and first.flags.c_contiguous
-        if on_host and xp is not np and not whole and _streams(parts, cells * first.itemsize, xp):
-            with closing(StreamedSource(parts, weights, xp)) as streamed:
-                yield streamed if readable else streamed.widened()
-        elif len(parts) == 1 and readable and not (xp is np and _is_mapped(first)):
-            yield ArraySource(move(first, xp), weights, place=parts[0].place)
-        elif whole or (len(parts) == 1 and 8 * cells <= _SMALL and memory.fits(xp, 8 * cells)):
-            yield _as_one_array(parts, weights, xp)
-        elif xp is np:
-            source = PartsSource([Part(move(rows, np), place) for rows, place in parts], weights)
-            yield source if readable else source.widened()
-        else:
-            yield ArraySource(move(first, xp), weights, place=parts[0].place).widened()
+    """The parts on the chosen backend; as one array of floats if `whole`.
+
+    `comparisons` is about how many other rows each row will be compared with.
+    """
+    first = parts[0].rows
+    cells = sum(part.rows.size for part in parts)
+    # Rows that do not fit on the GPU are streamed, so unless `whole`, only one of them has to.
+    must_fit = 8 * cells if whole else 0
+    with running_on(backend, first[:1], cells * comparisons, must_fit) as xp:
+        readable = kernels_read(first.dtype, on_gpu=xp is not np) and first.flags.c_contiguous
+
+        def as_kernels_need(source: RowSource) -> RowSource:
+            return source if readable else source.widened()
+
+        match _choose_route(parts, xp, readable, whole):
+            case _Route.AS_STORED:
+                yield as_kernels_need(ArraySource(move(first, xp), weights, place=parts[0].place))
+            case _Route.AS_FLOATS:
+                yield _as_one_array(parts, weights, xp)
+            case _Route.IN_PARTS:
+                on_host = [Part(move(part.rows, np), part.place) for part in parts]
+                yield as_kernels_need(PartsSource(on_host, weights))
+            case _Route.STREAMED:
+                with closing(StreamedSource(parts, weights, xp)) as streamed:
+                    yield as_kernels_need(streamed)
 
 
-def _streams(parts: Sequence[Part], nbytes: int, xp: Namespace) -> bool:
-    """CuPy stages a plain upload through a pinned copy of it all, which a file may not allow."""
-    in_files = len(parts) > 1 or (_is_mapped(parts[0].rows) and nbytes > _SMALL)
-    return in_files or 2 * nbytes > memory.free(xp)
+def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, whole: bool) -> _Route:
+    """`readable` says whether the kernels of `xp` take the parts as they are stored."""
+    first = parts[0].rows
+    single = len(parts) == 1
+    needs_upload = xp is not np and isinstance(first, np.ndarray)
+    if needs_upload and not whole:
+        # Half of the device's memory is left for the packed copy and the labels.
+        fits = single and 2 * first.nbytes <= memory.free(xp)
+        if not fits or first.itemsize > 8:  # a GPU has no long double, and streaming converts it
+            return _Route.STREAMED
+    # On the host, a file is read in blocks, so that no packed copy of it is made in memory.
+    if single and readable and not (xp is np and _is_mapped(first)):
+        return _Route.AS_STORED
+    copy_bytes = 8 * first.size
+    if whole or (single and copy_bytes <= _SMALL and memory.fits(xp, copy_bytes)):
+        return _Route.AS_FLOATS
+    return _Route.IN_PARTS if xp is np else _Route.AS_STORED
 
 
-def _as_one_array(parts: Sequence[Part], weights: np.ndarray | None, xp: Namespace) -> ArraySource:
-    dtype, cells = centres_dtype(parts[0].rows.dtype), sum(part.rows.size for part in parts)
+def _as_one_array(parts: Sequence[Part], weights: Array | None, xp: Namespace) -> ArraySource:
+    cells = sum(part.rows.size for part in parts)
+    nbytes = cells * centres_dtype(parts[0].rows.dtype).itemsize
     advice = "Only metric='cityblock' needs that, for its medians."
-    memory.check_free(xp, cells * dtype.itemsize, "Holding X as one array", advice)
-    arrays = [move(as_rows(part.rows), xp) for part in parts]
-    if len(arrays) == 1:
-        return ArraySource(arrays[0], weights, place=parts[0].place)
-    return ArraySource(xp.concatenate(arrays), weights)
+    memory.check_free(xp, nbytes, "Holding X as one array", advice)
+    if len(parts) == 1:
+        return ArraySource(move(as_rows(parts[0].rows), xp), weights, place=parts[0].place)
+    shape = sum(len(part.rows) for part in parts), parts[0].rows.shape[1]
+    X = xp.empty(shape, centres_dtype(parts[0].rows.dtype))
+    done = 0
+    for part in parts:
+        X[done : done + len(part.rows)] = move(as_rows(part.rows), xp)
+        done += len(part.rows)
+    return ArraySource(X, weights)

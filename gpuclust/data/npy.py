@@ -31,6 +31,7 @@ class NpyRows:
             raise ValueError(
                 f"{path} holds {self.dtype} of shape {shape}, not rows by columns of numbers."
             )
+        self.columns: list[str] = []
         n, d = self.shape = shape[0], shape[1]
         if (cells := (path.stat().st_size - self._offset) // self.dtype.itemsize) < n * d:
             row = max(cells - n * (d - 1), 0) if self._by_column else cells // d

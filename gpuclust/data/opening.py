@@ -1,10 +1,10 @@
 """From whatever the caller gave to a row source."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from os import PathLike
-from typing import Any
 
+from gpuclust.backend.arrays import UserArray
 from gpuclust.backend.settings import resolve_backend
 from gpuclust.data.checks import as_weights, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask, running_client
@@ -15,7 +15,7 @@ from gpuclust.data.sources import RowSource
 from gpuclust.data.sparse import SparseSource, sparse_rows
 
 
-def recognised(X: Any) -> Any:
+def recognised(X: UserArray) -> UserArray:
     """A path as a `Scan`, a Dask collection as `DaskRows`, and anything else as it is."""
     if isinstance(X, str | PathLike):
         return scan(X)
@@ -24,7 +24,7 @@ def recognised(X: Any) -> Any:
 
 @contextmanager
 def opened(
-    X: Any, sample_weight: Any, backend: str, comparisons: int, whole: bool = False
+    X: UserArray, sample_weight: UserArray, backend: str, comparisons: int, whole: bool = False
 ) -> Iterator[tuple[RowSource, float]]:
     """The rows of X on the chosen backend, and the number that their weights were divided by.
 
@@ -32,19 +32,17 @@ def opened(
     that this process can read become one array.
     """
     X = recognised(X)
-    if isinstance(X, DaskRows) and (client := running_client()) is not None:
-        with X.on_cluster(client, backend, sample_weight) as both:
-            yield both
-        return
-    source: AbstractContextManager[RowSource]
-    if is_sparse(X):
-        resolve_backend(backend)
+    client = running_client() if isinstance(X, DaskRows) else None
+    if client is not None:
+        with X.on_cluster(client, backend, sample_weight) as (source, scale):
+            yield source, scale
+    elif is_sparse(X):
+        resolve_backend(backend)  # sparse rows stay on the CPU, but a misspelt name is an error
         rows = sparse_rows(X)
         weights, scale = as_weights(sample_weight, len(rows))
-        source = nullcontext(SparseSource(rows, weights))
+        yield SparseSource(rows, weights), scale
     else:
         parts = X.parts if isinstance(X, Scan | DaskRows) else [Part(stored_rows(X))]
         weights, scale = as_weights(sample_weight, sum(len(part.rows) for part in parts))
-        source = local_source(parts, weights, backend, comparisons, whole)
-    with source as entered:
-        yield entered, scale
+        with local_source(parts, weights, backend, comparisons, whole) as source:
+            yield source, scale

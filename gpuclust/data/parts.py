@@ -1,7 +1,7 @@
 """Host arrays that are read where they lie, a block at a time: memory maps, and narrow numbers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from gpuclust.data.sources import Block, Place, RowSource, by_block, centres_dty
 
 T = TypeVar("T")
 
+_RESULT_BYTES = 16  # per row, for a step's labels and distances
+
 
 class Part(NamedTuple):
     """Consecutive rows. The parts of a source have one width and dtype."""
@@ -21,30 +23,36 @@ class Part(NamedTuple):
 
 
 class PartsSource(RowSource):
+    """Parts, each cut into blocks of `block_rows`, or by default into slabs."""
+
     resident = False
 
     def __init__(
-        self, parts: Sequence[Part], weights: np.ndarray | None, block_rows: int | None = None
+        self, parts: Sequence[Part], weights: Array | None, block_rows: int | None = None
     ) -> None:
-        first, self._arrays = parts[0].rows, [part.rows for part in parts]
-        *starts, n = np.cumsum([0, *map(len, self._arrays)]).tolist()
-        self.xp, self.shape, self.weights = np, (n, first.shape[1]), weights
-        self.dtype, self._starts = centres_dtype(first.dtype), np.array(starts)
-        step = block_rows or next(memory.slabs(np, first[0].nbytes + 16, n)).stop
-        self.blocks = [
-            Block(rows[at : at + step], None, start + at, place=place.after(at))
-            for (rows, place), start in zip(parts, starts, strict=True)
-            for at in range(0, len(rows), step)
-        ]
-        if weights is not None:
-            for block in self.blocks:
-                block.weights = weights[block.start : block.start + len(block.X)]
+        first = parts[0].rows
+        *starts, n = np.cumsum([0, *(len(part.rows) for part in parts)]).tolist()
+        self.xp = np
+        self.shape = n, first.shape[1]
+        self.dtype = centres_dtype(first.dtype)
+        self.weights = weights
+        self._parts = parts
+        self._starts = np.array(starts)
+        if block_rows is None:
+            block_rows = memory.slab_items(np, first[0].nbytes + _RESULT_BYTES, n)
+        self.blocks = []
+        for part, part_start in zip(parts, starts, strict=True):
+            for offset in range(0, len(part.rows), block_rows):
+                X = part.rows[offset : offset + block_rows]
+                start = part_start + offset
+                own_weights = None if weights is None else weights[start : start + len(X)]
+                self.blocks.append(Block(X, own_weights, start, place=part.place.after(offset)))
 
-    def map(self, step: Callable[..., T], *args: Any) -> Iterable[T]:
+    def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
         return (step(block, *args) for block in self.blocks)
 
     def take(self, rows: Array) -> Array:
         found = np.empty((rows.size, self.shape[1]), self.dtype)
-        for part, places, own in by_block(self._starts, rows):
-            found[places] = gathered(self._arrays[part], own)
+        for number, places, own_rows in by_block(self._starts, rows):
+            found[places] = gathered(self._parts[number].rows, own_rows)
         return found.reshape(*rows.shape, self.shape[1])

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import gpuclust
-from gpuclust.data import cluster
+from gpuclust.data import cluster, worker
 from gpuclust.data.opening import opened
 from gpuclust.kmeans.fit import Job, fit
 from gpuclust.kmeans.space import Space
@@ -36,7 +36,7 @@ def uneven(X):
 
 
 def held_blocks():
-    return len(cluster._held)
+    return len(worker._held)
 
 
 @pytest.mark.parametrize(
