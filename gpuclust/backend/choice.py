@@ -4,28 +4,57 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
-from typing import Any, TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from gpuclust.backend import memory
+from gpuclust.backend import cuda, memory
 from gpuclust.backend.arrays import Array, Namespace, gpu_of, owners_stream
-from gpuclust.backend.cuda import probe, require_cupy
+from gpuclust.backend.fallbacks import record_fallback
 from gpuclust.backend.settings import resolve_backend
+from gpuclust.backend.threads import thread_count
 
-F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+T = TypeVar("T")
 
-# Coordinate comparisons from which "auto" sends host data to the GPU, unless GPUCLUST_GPU_FROM
-# gives the figure that `gpuclust bench` measured. This one is a guess.
-GPU_WORK = 2e10
+# A job's work is counted in comparisons of coordinates. None of these was measured on a card.
+GPU_WORK = 2e10  # from which a GPU that is ready beats the CPU, transfers included
+_WORK_PER_THREAD = 1e10  # that one CPU thread does in a second
+_STARTING_SECONDS = 2.0  # to import CuPy and Triton, start CUDA and load compiled kernels
+_COMPILING_SECONDS = 8.0  # to compile a job's kernels, the first time on a machine
 
 
 def gpu_from() -> float:
+    """The work from which "auto" sends rows on the host to the GPU, as things stand.
+
+    GPUCLUST_GPU_FROM is taken as it is. Without it, a job must also be long enough on the CPU to
+    make up for whatever the GPU has yet to do before it can start.
+    """
     given = os.environ.get("GPUCLUST_GPU_FROM")
+    if not given:
+        return GPU_WORK + _seconds_until_ready() * _WORK_PER_THREAD * thread_count()
     with suppress(ValueError):
-        if (work := float(given or GPU_WORK)) >= 0:
+        work = float(given)
+        if work >= 0:
             return work
     raise ValueError(f"GPUCLUST_GPU_FROM must be a number of at least 0, or inf; got {given!r}.")
+
+
+def _seconds_until_ready() -> float:
+    seconds = 0.0
+    if not cuda.has_probed():
+        seconds += _STARTING_SECONDS
+    if not _has_compiled_kernels():
+        seconds += _COMPILING_SECONDS
+    return seconds
+
+
+def _has_compiled_kernels() -> bool:
+    try:
+        with os.scandir(cuda.kernel_cache()) as entries:
+            return any(entries)
+    except OSError:
+        return False
 
 
 @contextmanager
@@ -34,32 +63,45 @@ def running_on(backend: str, X: Array, work: float, extra_bytes: int = 0) -> Ite
 
     `work` counts coordinate comparisons. `extra_bytes` is what must fit on the GPU beside `X`.
     """
-    backend, gpu = resolve_backend(backend), gpu_of(X)
+    backend = resolve_backend(backend)
+    gpu = gpu_of(X)
     if backend == "auto":
-        on_gpu = gpu is not None or (work >= gpu_from() and _gpu_holds(X.nbytes + extra_bytes))
+        on_gpu = gpu is not None or (_is_large(work) and _gpu_can_take(X.nbytes + extra_bytes))
         backend = "cupy" if on_gpu else "numpy"
     if backend == "numpy":
         yield np
     else:
-        cupy = require_cupy()
+        cupy = cuda.require_cupy()
         with cupy.cuda.Device(gpu):
             yield cupy
 
 
-def beside_the_data(function: F) -> F:
+def _is_large(work: float) -> bool:
+    if work < GPU_WORK and not os.environ.get("GPUCLUST_GPU_FROM"):
+        return False  # the usual case, decided without a look at the disk
+    return work >= gpu_from()
+
+
+def _gpu_can_take(nbytes: int) -> bool:
+    found = cuda.probe()
+    if found.cupy is not None:
+        return 2 * nbytes <= memory.free(found.cupy)  # the other half is for working
+    if found.detail != cuda.NOT_INSTALLED:  # whoever installed CuPy expects the GPU to be used
+        remedy = f"{cuda.REQUIREMENTS} With backend='numpy' there is no warning."
+        record_fallback("the GPU", found.detail, remedy)
+    return False
+
+
+def beside_the_data(function: Callable[P, T]) -> Callable[P, T]:
     """Run a public call on the device of its first GPU array, and for PyTorch on its stream."""
 
     @wraps(function)
-    def call(*args: Any, **options: Any) -> Any:
+    def call(*args: P.args, **options: P.kwargs) -> T:
         for given in (*args, *options.values()):
-            if (gpu := gpu_of(given)) is not None:
-                with require_cupy().cuda.Device(gpu), owners_stream(given):
+            gpu = gpu_of(given)
+            if gpu is not None:
+                with cuda.require_cupy().cuda.Device(gpu), owners_stream(given):
                     return function(*args, **options)
         return function(*args, **options)
 
-    return call  # type: ignore[return-value]
-
-
-def _gpu_holds(nbytes: int) -> bool:
-    cupy = probe().cupy
-    return cupy is not None and 2 * nbytes <= memory.free(cupy)
+    return call

@@ -1,7 +1,13 @@
 """The functions of `gpuclust.formulas` as Triton functions.
 
 Triton compiles source text, and takes no closures or lambdas. So a formula is run once on values
-that write down what is done to them, and the resulting lines are compiled.
+that write down what is done to them, and the resulting lines are compiled. The formula
+`lambda x, y: abs(x - y)` becomes:
+
+    def formula_<hash>(a0, a1):
+        v0 = a0 - a1
+        v1 = tl.abs(v0)
+        return v1
 """
 
 import hashlib
@@ -10,7 +16,7 @@ import linecache
 from collections.abc import Callable
 from functools import cache, partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import triton
 import triton.language as tl
@@ -24,7 +30,8 @@ class _Value:
     """A variable of the function whose `lines` are being written."""
 
     def __init__(self, name: str, lines: list[str]) -> None:
-        self.name, self.lines = name, lines
+        self.name = name
+        self.lines = lines
 
     def __invert__(self) -> "_Value":
         return _write("~{}", self)
@@ -33,77 +40,127 @@ class _Value:
         return _write("-{}", self)
 
 
-def _write(template: str, *operands: Any) -> _Value:
+_Operand: TypeAlias = _Value | int | float
+
+
+def _write(template: str, *operands: _Operand) -> _Value:
+    """Add a line that assigns the filled-in template to a new variable."""
     lines = next(operand.lines for operand in operands if isinstance(operand, _Value))
-    lines.append(f"v{len(lines)} = " + template.format(*map(_spell, operands)))
-    return _Value(f"v{len(lines) - 1}", lines)
+    name = f"v{len(lines)}"
+    expression = template.format(*map(_spell, operands))
+    lines.append(f"{name} = {expression}")
+    return _Value(name, lines)
 
 
-def _spell(operand: Any) -> str:
+def _spell(operand: _Operand) -> str:
     if isinstance(operand, _Value):
         return operand.name
-    # Triton would round a bare float to float32.
-    return repr(operand) if isinstance(operand, int) else f"tl.full((), {operand!r}, a0.dtype)"
+    if isinstance(operand, int):
+        return repr(operand)
+    return f"tl.full((), {operand!r}, a0.dtype)"  # Triton would round a bare float to float32
 
 
-for _name, _template in {
-    "add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "truediv": "{} / {}",
-    "floordiv": "{} // {}", "pow": "libdevice.pow({}, {})", "ne": "{} != {}",
-    "eq": "{} == {}", "lt": "{} < {}", "le": "{} <= {}", "gt": "{} > {}", "ge": "{} >= {}",
-    "and": "{} & {}", "or": "{} | {}",
-}.items():  # fmt: skip
-    setattr(_Value, f"__{_name}__", lambda a, b, t=_template: _write(t, a, b))
-    setattr(_Value, f"__r{_name}__", lambda a, b, t=_template: _write(t, b, a))
+_OPERATORS = {
+    "add": "{} + {}",
+    "sub": "{} - {}",
+    "mul": "{} * {}",
+    "truediv": "{} / {}",
+    "floordiv": "{} // {}",
+    "pow": "libdevice.pow({}, {})",
+    "eq": "{} == {}",
+    "ne": "{} != {}",
+    "lt": "{} < {}",
+    "le": "{} <= {}",
+    "gt": "{} > {}",
+    "ge": "{} >= {}",
+    "and": "{} & {}",
+    "or": "{} | {}",
+}
 
+
+def _add_operator(name: str, template: str) -> None:
+    """Give `_Value` an operator, with the value on either side."""
+    setattr(_Value, f"__{name}__", lambda value, other: _write(template, value, other))
+    setattr(_Value, f"__r{name}__", lambda value, other: _write(template, other, value))
+
+
+for _name, _template in _OPERATORS.items():
+    _add_operator(_name, _template)
+
+# What a formula gets as its `ops`.
 _OPS = SimpleNamespace(
+    abs=partial(_write, "tl.abs({})"),
+    sqrt=partial(_write, "tl.sqrt({})"),
+    floor=partial(_write, "tl.floor({})"),
+    minimum=partial(_write, "tl.minimum({}, {})"),
+    maximum=partial(_write, "tl.maximum({}, {})"),
     where=partial(_write, "tl.where({}, {}, {})"),
-    **{name: partial(_write, f"tl.{name}({{}})") for name in ("abs", "sqrt", "floor")},
-    **{name: partial(_write, f"tl.{name}({{}}, {{}})") for name in ("minimum", "maximum")},
 )
 
 
-def traced(formula: Callable[..., Any]) -> Any:
+class Traced(triton.JITFunction):
+    """A formula as a Triton function."""
+
+    # Every launch hashes its formulas, and Triton's own hash takes a lock.
+    __hash__ = object.__hash__
+
+
+def traced(formula: Callable[..., Any]) -> Traced:
     """`formula` as a Triton function. Its float constants take the type of its first argument."""
     lines: list[str] = []
     names = [f"a{place}" for place in range(len(inspect.signature(formula).parameters))]
     result = formula(*(_Value(name, lines) for name in names))
-    returned = ", ".join(map(_spell, result)) if isinstance(result, tuple) else result.name
-    body = "\n    ".join([f"({', '.join(names)}):", *lines, f"return {returned}\n"])
-    return _compiled(body)
+    results = result if isinstance(result, tuple) else (result,)
+    lines.append("return " + ", ".join(map(_spell, results)))
+    body = "".join(f"    {line}\n" for line in lines)
+    return _defined(f"({', '.join(names)}):\n{body}")
 
 
 @cache
-def _compiled(body: str) -> Any:
-    name = "formula_" + hashlib.sha256(body.encode()).hexdigest()[:16]
-    source, path = f"def {name}{body}", f"<{name}>.py"
+def _defined(parameters_and_body: str) -> Traced:
+    """Formulas with the same lines share one function, and so their compiled kernels."""
+    name = "formula_" + hashlib.sha256(parameters_and_body.encode()).hexdigest()[:16]
+    source = f"def {name}{parameters_and_body}"
+    path = f"<{name}>.py"
+    # Triton reads a function's source through `inspect`, which looks here before the disk.
     linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
     scope = {"__name__": __name__, "tl": tl, "libdevice": libdevice}
     exec(compile(source, path, "exec"), scope)
-    return triton.jit(scope[name])
+    return Traced(scope[name])
 
 
 @cache
 def rank_of(metric: Metric) -> dict[str, Any]:
-    """The constants `ADD` and `RANK` of `tiles.ranks`."""
+    """A kernel's constants `ADD(total, x, y)` and `RANK(total)`, as `tiles.ranks` takes them."""
 
     def add(total: Any, x: Any, y: Any) -> Any:
         return metric.combine(_OPS, total, metric.term(_OPS, x, y, metric.power))
 
-    return {"ADD": traced(add), "RANK": traced(lambda total: metric.rank(_OPS, total))}
+    def rank(total: Any) -> Any:
+        return metric.rank(_OPS, total)
+
+    return {"ADD": traced(add), "RANK": traced(rank)}
 
 
 @cache
 def distance_of(metric: Metric) -> dict[str, Any]:
-    """Those, and `FINISH(rank, d)`."""
-    finish = traced(lambda rank, d: metric.finish(_OPS, rank, d, metric.power))
-    return rank_of(metric) | {"FINISH": finish}
+    """The constants of `rank_of`, and `FINISH(rank, d)`, which makes a rank a distance."""
+
+    def finish(rank: Any, d: Any) -> Any:
+        return metric.finish(_OPS, rank, d, metric.power)
+
+    return rank_of(metric) | {"FINISH": traced(finish)}
 
 
 @cache
-def update_of(method: Linkage) -> Any:
+def update_of(method: Linkage) -> Traced:
+    """A linkage's distance to a merged cluster."""
     return traced(partial(method.update, _OPS))
 
 
 @cache
-def pool_of(method: Linkage) -> Any:
-    return traced(partial(method.pool, _OPS))  # type: ignore[arg-type, misc]
+def pool_of(method: Linkage) -> Traced:
+    """How a linkage joins the distances of its members. Not all have one."""
+    if method.pool is None:
+        raise ValueError(f"{method.name} linkage does not pool its members' distances.")
+    return traced(partial(method.pool, _OPS))

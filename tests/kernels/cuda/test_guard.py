@@ -28,7 +28,7 @@ def test_wrong_answers_are_noticed(fake_cupy, monkeypatch, capsys):
         kernels.column_statistics(fake_cupy.asarray(X)).get(), column_statistics(X)
     )
     assert list(dispatch.fallbacks()) == ["column_statistics"]
-    assert "column_statistics portable, because it got 8 of 8 self-check values wrong" in shown(capsys)
+    assert "portable for column_statistics" in shown(capsys)
 
 
 def test_a_kernel_that_does_not_load_is_replaced(fake_cupy, monkeypatch):
