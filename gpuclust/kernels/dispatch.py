@@ -16,7 +16,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.cuda import require_cupy
-from gpuclust.backend.fallbacks import describe_error, record_fallback
+from gpuclust.backend.fallbacks import describe_error, one_line, record_fallback
 from gpuclust.backend.settings import config, settings
 
 Kernel: TypeAlias = Callable[..., Any]
@@ -69,9 +69,11 @@ def _load(family: str, device: int | None) -> Family:
         return Family(module.KERNELS if device is None else module.for_this_device(), "")
     except ModuleNotFoundError as error:
         return Family({}, f"{error.name} is not installed")
+    except ImportError as error:
+        return Family({}, one_line(str(error)))
     except Exception as error:
-        # A broken CUDA install can raise anything. On the CPU, another error is our own fault.
-        if device is None and not isinstance(error, ImportError):
+        # A broken CUDA install can raise anything. On the CPU, it would be our own fault.
+        if device is None:
             raise
         return Family({}, describe_error(error))
 

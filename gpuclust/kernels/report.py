@@ -19,7 +19,7 @@ def show_config() -> None:
 
     It looks for a GPU, which starts CUDA if there is one. The GPU kernels are reported as Triton's
     only once one of them has passed its self-check in this process; `gpuclust info --check` runs
-    them all. Whatever has fallen back to a slower route so far is listed with its reason and remedy.
+    them all. Each fallback to a slower route so far is listed with its reason and remedy.
 
     See Also
     --------

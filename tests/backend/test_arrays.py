@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 import gpuclust
 from gpuclust import kernels
-from gpuclust.backend import memory
-from gpuclust.backend.arrays import as_array
+from gpuclust.backend import arrays, memory
+from gpuclust.backend.arrays import all_true, any_true, as_array, like, move
 from gpuclust.kernels.dispatch import dispatched
 
 X = np.random.default_rng(0).integers(64, size=(50, 3)).astype("float32")  # exact in bfloat16
@@ -124,3 +124,31 @@ def test_work_goes_on_the_stream_that_pytorch_is_using(fake_cupy, monkeypatch):
     gpuclust.linkage(y=Tensor())
     gpuclust.pdist(rows)
     assert seen == [77, 77, 0]
+
+
+def test_any_and_all(engine):
+    mask = engine.asarray(np.arange(12).reshape(3, 4) == 7)
+    parts = mask, mask[:, 3], mask[:, :3], mask[:0], mask[1, 3]
+    assert [any_true(part) for part in parts] == [True, True, False, False, True]
+    assert [all_true(part) for part in parts] == [False, False, False, True, True]
+
+
+@pytest.mark.parametrize("dtype", ["float32", ">f8", ml_dtypes.bfloat16])
+def test_uploads_by_slabs_keep_the_values_of_any_layout(gpu, monkeypatch, dtype):
+    monkeypatch.setattr(arrays, "_MOST_PINNED", 0)
+    monkeypatch.setattr(arrays, "_UPLOAD_SLAB", 100)
+    rows = X.astype(dtype)
+    for given in (rows, rows.T, rows[::-2, 1:], rows[:, 0]):
+        uploaded = move(given, gpu)
+        assert uploaded.flags.c_contiguous
+        assert_array_equal(uploaded.get(), given.astype(given.dtype.newbyteorder("=")), strict=True)
+
+
+def test_a_large_upload_pins_no_copy(softgpu, gpu):
+    rows = np.arange(5_000_000.0).reshape(-1, 5)
+    gpu.get_default_pinned_memory_pool().free_all_blocks()
+    with softgpu.counting() as counts:
+        uploaded = move(rows, gpu)
+        handed_back = like(rows, uploaded)
+        assert_array_equal(handed_back.get(), rows)
+    assert (counts.uploaded, counts.pinned) == (2 * rows.nbytes, 0)

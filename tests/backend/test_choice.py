@@ -1,11 +1,12 @@
 import sys
 import types
+import warnings
 
 import numpy as np
 import pytest
 
 import gpuclust
-from gpuclust.backend import choice, cuda
+from gpuclust.backend import choice, cuda, fallbacks
 from gpuclust.backend.threads import thread_count
 from tests.conftest import forget_devices
 
@@ -30,8 +31,12 @@ def no_gpu(request, monkeypatch):
 
 
 def test_without_a_gpu_auto_runs_on_numpy_and_says_why(no_gpu, monkeypatch, capsys):
-    monkeypatch.setattr(choice, "GPU_WORK", 0)
-    assert gpuclust.pdist(X)[0] == 8**0.5
+    monkeypatch.setenv("GPUCLUST_GPU_FROM", "0")
+    monkeypatch.setattr(fallbacks, "_recorded", {})
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert gpuclust.pdist(X)[0] == gpuclust.pdist(X)[0] == 8**0.5
+    # Only someone who has installed CuPy is told that the GPU goes unused.
+    assert len(caught) == (0 if no_gpu == cuda.NOT_INSTALLED else 1)
     gpuclust.show_config()
     shown = capsys.readouterr().out
     assert "auto: numpy, because" in shown
@@ -56,6 +61,29 @@ def test_auto_follows_the_input_and_the_size_of_the_job(fake_cupy, monkeypatch):
     with gpuclust.config(backend="numpy"):
         assert chosen(X, 1e15) is np
         assert chosen(X, 1, "cupy") is fake_cupy
+
+
+def test_auto_counts_starting_cuda_and_compiling(fake_cupy, monkeypatch, tmp_path):
+    def goes_to_gpu(cpu_seconds):
+        with choice.running_on("auto", X, choice.GPU_WORK + 1e10 * cpu_seconds) as xp:
+            return xp is fake_cupy
+
+    monkeypatch.delenv("GPUCLUST_BACKEND", raising=False)
+    monkeypatch.delenv("GPUCLUST_GPU_FROM", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    assert not goes_to_gpu(9)
+    assert not cuda.has_probed()
+    assert goes_to_gpu(11)
+    assert goes_to_gpu(9)  # CUDA has started now
+    assert not goes_to_gpu(7)
+    cuda.kernel_cache().mkdir()
+    (cuda.kernel_cache() / "kernel.zip").touch()
+    assert goes_to_gpu(0)
+    forget_devices()
+    assert not goes_to_gpu(1)
+    monkeypatch.setenv("GPUCLUST_GPU_FROM", str(choice.GPU_WORK))
+    assert goes_to_gpu(0)
 
 
 def test_device_input_can_be_computed_on_the_host(fake_cupy):

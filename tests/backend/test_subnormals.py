@@ -5,18 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.backend import cuda
-from gpuclust.backend.arrays import all_to_host, any_true, cast
+from gpuclust.backend.arrays import all_to_host, cast
 
 LEAST = 2.0**-149
-
-
-@pytest.fixture
-def gpu():
-    found = cuda.probe()
-    if found.cupy is None:
-        pytest.skip(found.detail)
-    return found.cupy
 
 
 def assert_same_bits(found, expected):
@@ -43,9 +34,3 @@ def test_narrowing_rounds_to_the_nearest_and_ties_to_even(gpu, rng):
     assert_same_bits(cast(gpu.asarray(values), "float32").get(), values.astype("float32"))
     assert_same_bits(cast(gpu.asarray(values).T, "float32").get(), values.T.astype("float32"))
     assert cast(gpu.empty((0, 3)), "float32").shape == (0, 3)
-
-
-def test_any_true(engine):
-    mask = engine.asarray(np.arange(12).reshape(3, 4) == 7)
-    found = [any_true(part) for part in (mask, mask[:, 3], mask[:, :3], mask[:0], mask[1, 3])]
-    assert found == [True, True, False, False, True]

@@ -135,3 +135,42 @@ def test_unit_rows_are_kept_only_if_the_workers_have_room(client, rows, monkeypa
     with opened(uneven(rows.astype("float64")), None, "numpy", 1) as (source, _):
         assert source.resident
         assert Space(source, "cosine").source.resident == kept
+
+
+def remember(block, values):
+    block.state.closest = values.copy()
+
+
+def recall(block):
+    return block.state.closest
+
+
+def test_a_replay_sees_the_arguments_as_they_were(client, rows):
+    values = np.ones(2)
+    with opened(uneven(rows), None, "numpy", 1) as (source, _):
+        source.each(remember, values)
+        values *= 5
+        assert source.sum(recall).tolist() == [4, 4]
+        client.run(worker.forget, source._job)
+        assert source.sum(recall).tolist() == [4, 4]
+
+
+_computed = []
+
+
+def large_result(block):
+    _computed.append(block.start)
+    return np.full(1000, block.start)
+
+
+def test_the_workers_stay_only_a_few_large_results_ahead(rows, monkeypatch):
+    monkeypatch.setattr(cluster, "_PENDING_BYTES", 6 * 8000)
+    monkeypatch.setattr(cluster, "_FETCHED_BYTES", 8000)
+    _computed.clear()
+    options = LOOPBACK | {"processes": False, "threads_per_worker": 1}
+    blocks = da.from_array(rows, chunks=(30, 5))
+    with Client(n_workers=1, **options), opened(blocks, None, "numpy", 1) as (source, _):
+        seen = [(result[0], len(_computed)) for result in source.map(large_result)]
+    starts, computed = np.transpose(seen)
+    assert starts.tolist() == list(range(0, 900, 30))
+    assert (computed - np.arange(30)).max() <= 6

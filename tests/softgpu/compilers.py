@@ -7,9 +7,12 @@ That cache must be the device's own: a cubin compiled without this watch would h
 import ctypes
 import os
 import struct
+import zipfile
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from gpuclust.backend.cuda import kernel_cache
 from tests.softgpu import bindings, cache, counts
 from tests.softgpu.bindings import Fault, Status
 from tests.softgpu.settings import settings
@@ -39,6 +42,8 @@ def _ptx_path(cubin):
 
 
 def ptx_of(cubin):
+    if not _ptx_path(cubin).exists():
+        _adopt_cached_kernels()
     try:
         return _ptx_path(cubin).read_text()
     except FileNotFoundError:
@@ -69,20 +74,34 @@ def _watch_nvrtc():
     bindings.replace(cynvrtc, "nvrtcGetCUBIN", get_cubin)
 
 
-def _after_triton(*, metadata_group, cache_hit, **_):
-    files = {Path(name).suffix: Path(path) for name, path in metadata_group.items()}
-    cubin = ctypes.create_string_buffer(files[".cubin"].read_bytes())
-    path = _ptx_path(cubin_at(ctypes.addressof(cubin)))
-    if not cache_hit:
+def _watch_triton():
+    from triton.backends.nvidia.compiler import CUDABackend
+
+    assemble = CUDABackend.make_cubin
+
+    def make_cubin(backend, ptx, *rest):
         counts.compiled("triton")
-    if not cache_hit or not path.exists():
-        cache.write(path, files[".ptx"].read_text())
+        cubin = assemble(backend, ptx, *rest)
+        _keep(cubin, ptx)
+        return cubin
+
+    CUDABackend.make_cubin = make_cubin
+
+
+def _keep(cubin, ptx):
+    buffer = ctypes.create_string_buffer(cubin)
+    cache.write(_ptx_path(cubin_at(ctypes.addressof(buffer))), ptx)
+
+
+def _adopt_cached_kernels():
+    """gpuclust keeps each cubin with its PTX, also when no software device is watching."""
+    for path in kernel_cache().glob("*.zip"):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            _keep(archive.read("kernel.cubin"), archive.read("kernel.ptx").decode())
 
 
 def install():
     os.environ["CUPY_CACHE_DIR"] = str(_FOLDER / _CUPY_FOLDER)
     _watch_nvrtc()
     if find_spec("triton"):
-        import triton
-
-        triton.knobs.compilation.listener = _after_triton
+        _watch_triton()

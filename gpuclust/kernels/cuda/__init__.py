@@ -13,10 +13,10 @@ KERNELS = tuple(versions_in("cuda").values())
 
 
 def for_this_device() -> dict[str, Guarded]:
-    """The kernels by name, none of them checked yet."""
+    """The kernels by name, none of them checked yet, or an `ImportError` that says why not."""
     capability = int(require_cupy().cuda.Device().compute_capability)
     if capability < _LEAST_CAPABILITY:
-        raise RuntimeError(
+        raise ImportError(
             f"Triton needs compute capability {_LEAST_CAPABILITY / 10}, "
             f"and this card has {capability / 10}"
         )

@@ -1,14 +1,11 @@
 """The kernels compile without a GPU, and the launcher passes what the compiled code declares."""
 
-import os
 import re
 
 import numpy as np
 import pytest
-import triton
 
 from gpuclust.kernels import cuda
-from gpuclust.kernels.cuda import launch
 from tests.kernels.cuda import recorder
 from tests.kernels.cuda.calls import calls
 from tests.standin import cupy
@@ -27,7 +24,7 @@ def call(label):
 
 def declared(call):
     """The PTX types of a launched kernel's parameters."""
-    entry = re.search(rf"\.entry {call.name}\((.*?)\)", call.compiled.asm["ptx"], re.DOTALL)
+    entry = re.search(rf"\.entry {call.name}\((.*?)\)", call.compiled.ptx, re.DOTALL)
     return [
         "pointer" if ".ptr" in parameter else re.search(r"\.param \.(\w+)", parameter).group(1)
         for parameter in entry.group(1).split(",")
@@ -35,9 +32,11 @@ def declared(call):
 
 
 def passed(arg):
-    if isinstance(arg, cupy.ndarray) or (isinstance(arg, np.uint64) and arg == 0):
+    if isinstance(arg, cupy.ndarray) or arg is None:
         return "pointer"
-    return {np.int32: "u32", np.int64: "u64", np.float32: "f32", np.float64: "f64"}[type(arg)]
+    return {np.int32: "u32", np.int64: "u64", np.float32: "f32", np.float64: "f64"}[
+        np.dtype(type(arg)).type
+    ]
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
     call(label)
     assert launches
     for one in launches:
-        usage, ptx = recorder.resources(one.compiled, tmp_path), one.compiled.asm["ptx"]
+        usage, ptx = recorder.resources(one.compiled, tmp_path), one.compiled.ptx
         assert f".target sm_{capability}" in ptx
         products = re.findall(r"\b(mma|wgmma)\.(?:mma_async\.)?sync\S*\.(f16|f64)\.\2", ptx)
         assert set(products) == tensor_cores(label, one.name, capability)
@@ -69,7 +68,7 @@ def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
             assert "add.rn.f64" in ptx or "chebyshev" in label
         assert [passed(arg) for arg in one.args] == declared(one)
         assert one.block == (int(re.search(r"\.reqntid (\d+)", ptx).group(1)),)
-        assert one.shared == one.compiled.metadata.shared <= LEAST_SHARED_MEMORY
+        assert one.shared == one.compiled.shared_bytes <= LEAST_SHARED_MEMORY
         assert one.attributes == ({8: one.shared} if one.shared > 48 << 10 else {})
 
 
@@ -88,29 +87,12 @@ def test_one_compilation_serves_all_sizes_and_alignments(launches):
     KERNELS["column_statistics"](X)
     KERNELS["column_statistics"](X[1:17])
     assert launches[0].compiled is launches[1].compiled
-    assert "tt.divisibility" not in launches[0].compiled.asm["ttir"]
+    assert not re.search(r"ld\.global\S*\.v\d", launches[0].compiled.ptx)
 
 
 def test_an_output_is_never_replaced_by_a_copy(launches):
     with pytest.raises(ValueError, match="C-contiguous"):
         KERNELS["expand"](cupy.ones(3), cupy.ones((3, 3)).T)
-
-
-def test_compiles_without_a_usable_home_folder(launches, monkeypatch, tmp_path):
-    (tmp_path / "file").touch()  # even root cannot make a folder inside a file
-    monkeypatch.delenv("TRITON_CACHE_DIR", raising=False)
-    monkeypatch.setenv("TRITON_HOME", str(tmp_path / "file"))
-    call("column_statistics")
-    assert len(launches) == 1
-    assert triton.knobs.cache.dir.startswith(str(tmp_path))
-    assert "TRITON_CACHE_DIR" not in os.environ
-
-
-def test_unexpected_parameters_are_refused(launches, monkeypatch):
-    monkeypatch.setattr(launch, "_SCRATCH", launch._SCRATCH[:1])
-    with pytest.raises(RuntimeError, match="does not pass"):
-        call("column_statistics")
-    assert launches == []
 
 
 def test_cupy_has_what_the_recorder_replaces():
