@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import frexp
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class Extent(NamedTuple):
 
 def extent_of(X: Array | SparseRows, name: str = "X", first_row: int = 0) -> Extent:
     """The extent of (..., n, d) rows, refusing NaN and infinity."""
-    rows = X if isinstance(X, SparseRows) else X.reshape(-1, X.shape[-1])
+    rows: Any = X if isinstance(X, SparseRows) else X.reshape(-1, X.shape[-1])
     with np.errstate(all="ignore"):
         extent = Extent(to_host(kernels.column_statistics(rows)), len(rows))
     # A sum can also overflow, so this only says that the rows need a closer look.

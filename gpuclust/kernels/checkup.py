@@ -17,7 +17,7 @@ from gpuclust.kernels.dispatch import tuned_kernels
 
 _PACKAGES = "numpy", "numba", "triton", "ml_dtypes"
 # A path's folders, up to its last name: from a root, a drive or "~", and possibly with spaces.
-_FOLDERS = re.compile(r"""(?<![\w.])(?:~|[A-Za-z]:)?[/\\]+(?:[^/\\\n'":,()]+[/\\]+)+""")
+_FOLDERS = re.compile(r"""(?<![\w.])(?:~|[A-Za-z]:)?[/\\]+(?! )(?:[^/\\\n'":,()]+[/\\]+)+""")
 
 
 class Outcome(NamedTuple):

@@ -1,5 +1,7 @@
 """Streaming to a small stand-in GPU, whose copies happen as early or as late as CUDA allows."""
 
+import sys
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -120,6 +122,29 @@ def test_a_folder_of_files(card, X, same_fit, tmp_path):
 
 @pytest.mark.parametrize("engine", ["gpu"], indirect=True)
 def test_on_a_card(engine, rng, same_fit, monkeypatch):
-    X = rng.normal(size=(400_000, 32)).astype("float32")
+    # Only long copies can race with the kernels, and on the software device nothing can.
+    n = 2000 if "tests.softgpu" in sys.modules else 400_000
+    X = rng.normal(size=(n, 32)).astype("float32")
     monkeypatch.setattr("gpuclust.backend.memory.free", lambda xp: X.nbytes // 2)
     same_fit(X, X, init=X[:6], max_iter=5)
+
+
+def test_results_are_added_up_as_they_arrive(card, X):
+    def large_result(block):
+        result = block.xp.ones(3)
+        made.append(weakref.ref(result))
+        alive.append(sum(reference() is not None for reference in made))
+        return result
+
+    made, alive = [], []
+    with opened((10 * X).astype("int8").repeat(8, axis=1), None, "cupy", 1) as (source, _):
+        assert source.sum(large_result).tolist() == [len(made)] * 3
+    assert len(made) > 20
+    assert max(alive) <= 2
+
+
+def test_a_mapped_file_that_fits_is_uploaded_as_one_block(fake_cupy, X, tmp_path):
+    np.save(tmp_path / "rows.npy", np.tile(X, (600, 1)))
+    with opened(tmp_path / "rows.npy", None, "cupy", 1) as (source, _):
+        assert np.array_equal(source.take(np.array([3, 299_999])).get(), X[[3, 499]])
+        assert source.in_one_block

@@ -53,7 +53,7 @@ class Guarded:
         return bool(self._passed) and not self.fault
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        kind = self._variant(*args), _kinds(args)
+        kind: tuple[Hashable, ...] = (self._variant(*args), _kinds(args))
         if options:
             kind += (*options, _kinds(options.values()))
         if kind not in self._passed and not self.fault:

@@ -85,10 +85,10 @@ def launch(
     loaded.function((programs,), loaded.block, values, loaded.shared_bytes)
 
 
-def _unwrapped(args: Sequence[Any], array_type: type) -> tuple[list[Any], list[Hashable]]:
+def _unwrapped(args: Sequence[Any], array_type: Any) -> tuple[list[Any], list[object]]:
     """The values to pass, and for each argument something that tells its `Parameter` apart."""
     values = []
-    types: list[Hashable] = []
+    types: list[object] = []
     for arg in args:
         kind = type(arg)
         if isinstance(arg, array_type):
