@@ -1,50 +1,79 @@
-"""Launch settings by shape. A table, where timing candidates would make a first call take minutes.
+"""Launch settings, by card and by shape.
 
-Each compiles for sm_80 and sm_90 without spilling registers. None has been tuned on a card.
+They come from tables, because timing candidates would make a first call take minutes. Each compiles
+for sm_80 and sm_90 without spilling registers. None has been tuned on a card.
 """
 
 from functools import cache
 from typing import NamedTuple
 
+from gpuclust.backend.arrays import Namespace
+
+_TENSOR_CORES_FROM = 80  # below this compute capability, Triton's products are plain multiply-adds
+_FAST_FLOAT64 = (70, 80, 90, 100)  # the others run float64 at 1/32 to 1/64 of float32's rate
+
+
+class Card(NamedTuple):
+    """What decides which arithmetic is cheapest on a GPU."""
+
+    tensor_cores: bool
+    fast_float64: bool
+
+
+def current_card(cupy: Namespace) -> Card:
+    return _card_at(cupy.cuda.Device().compute_capability)
+
+
+@cache
+def _card_at(capability: str) -> Card:
+    return Card(
+        tensor_cores=int(capability) >= _TENSOR_CORES_FROM,
+        fast_float64=int(capability) in _FAST_FLOAT64,
+    )
+
 
 class Screen(NamedTuple):
-    """The tile of the coarse screen for the nearest centre."""
+    """How many rows and centres a program scores at once, and how it is launched."""
 
     rows: int
     centres: int
     warps: int
-    stages: int
+    stages: int  # of the pipeline that loads ahead of the product
 
 
-# From how many centres each applies. Few centres would leave most of a wide tile empty; for many,
-# a wide one loads less for each product.
+# The screen of all rows, by the number of centres from which each tile applies. Few centres would
+# leave most of a wide tile empty; for many, a wide one loads less for each product.
 SCREENS = {
-    1: Screen(128, 16, 4, 1),
-    17: Screen(128, 32, 4, 1),
-    33: Screen(128, 64, 4, 3),
-    256: Screen(128, 128, 8, 2),
+    1: Screen(rows=128, centres=16, warps=4, stages=1),
+    17: Screen(rows=128, centres=32, warps=4, stages=3),
+    97: Screen(rows=128, centres=128, warps=8, stages=2),
 }
+# The same without tensor cores, where each thread also holds its share of both factors.
+_FLOAT32_SCREENS = {
+    1: Screen(rows=64, centres=16, warps=4, stages=1),
+    17: Screen(rows=64, centres=32, warps=4, stages=1),
+}
+# For the rows that the first screen leaves in doubt.
+SECOND_SCREEN = Screen(rows=64, centres=32, warps=4, stages=2)
 
 
 @cache
-def least_centres(k: int) -> int:
-    """The key in `SCREENS` for k centres."""
-    return max(least for least in SCREENS if least <= k)
+def first_screen(card: Card, k: int) -> Screen:
+    """The tile with which all rows are scored against k centres."""
+    screens = SCREENS if card.tensor_cores else _FLOAT32_SCREENS
+    return screens[max(least for least in screens if least <= k)]
 
 
-MOST_KEPT = 64  # entries of a search's list that fit in registers
-LEAST_SPAN = 512  # columns that are worth a program of their own
+LONGEST_LIST = 64  # entries of a search's list that fit in registers
+LONGEST_SCREENED_LIST = 32  # and those that fit beside the sums of a product
+LEAST_SPAN = 512  # columns of a search that are worth a program of their own
 
 
-def kept(count: int) -> int:
-    """The entries that hold a list of `count`: a power of two."""
-    return max(4, 1 << int(count - 1).bit_length())
+def list_length(count: int) -> int:
+    """The entries that hold a search's best `count` columns: a power of two."""
+    return max(4, next_power_of_two(count))
 
 
-def for_lists(kept: int) -> dict[str, int]:
-    """Of a direct search that keeps this many entries per query in registers."""
-    return {"warps": 1 if kept <= 16 else kept // 8, "KEPT": kept}
-
-
-def for_screened_lists(kept: int) -> dict[str, int]:
-    return {"stages": 2, "registers": 255, "KEPT": kept, "COLUMNS": min(64, 1024 // kept)}
+def next_power_of_two(count: int) -> int:
+    """As Triton's, which on the host is a slow call."""
+    return 1 << int(count - 1).bit_length()

@@ -1,13 +1,14 @@
 """Steps on tiles that several kernels share.
 
-A tile that overhangs its array repeats the last row, so that its loads need no mask.
+A tile that overhangs its array repeats the last row, so that its loads need no mask. A name is the
+int32 number of a row, a column or a centre, carried beside a value that belongs to it.
 """
 
 import triton
 import triton.language as tl
 
 INF = tl.constexpr(float("inf"))
-_NO_NAME = tl.constexpr(2**31 - 1)
+NO_NAME = tl.constexpr(2**31 - 1)  # above every name, so that a minimum passes over it
 
 PROGRAMS = 1024  # enough to fill a large card several times over
 
@@ -17,34 +18,45 @@ def load(pointers: tl.tensor, mask: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor
     """Coordinates of any float type as `DTYPE`, and zero outside the mask, which may be None."""
     values = tl.load(pointers) if mask is None else tl.load(pointers, mask=mask, other=0.0)
     if values.dtype != tl.float64:
-        values = values.to(tl.float32)
+        values = values.to(tl.float32)  # not every card converts 16-bit floats to float64
     return values.to(DTYPE)
 
 
 @triton.jit
 def ranks(
-    total: tl.tensor, x: tl.tensor, x_step: tl.tensor, y: tl.tensor, y_step: tl.tensor,
-    d: tl.tensor, mask: tl.tensor, ADD: tl.constexpr, RANK: tl.constexpr,
-) -> tl.tensor:  # fmt: skip
+    total: tl.tensor,
+    x: tl.tensor,
+    x_step: tl.tensor,
+    y: tl.tensor,
+    y_step: tl.tensor,
+    d: tl.tensor,
+    mask: tl.tensor,
+    ADD: tl.constexpr,
+    RANK: tl.constexpr,
+) -> tl.tensor:
     """The deciding values between the rows that start at `x` and at `y`, which broadcast.
 
-    `total` is zeros of the result's shape and type. The steps lead from column to column.
+    `total` is zeros of the result's shape and type. The steps lead from column to column, and
+    `ADD` and `RANK` are the metric's, from `formulas.rank_of`.
     """
     for column in tl.range(d, loop_unroll_factor=2):
-        left, right = x + column * x_step, y + column * y_step
-        total = ADD(total, load(left, mask, total.dtype), load(right, mask, total.dtype))
+        left = load(x + column * x_step, mask, total.dtype)
+        right = load(y + column * y_step, mask, total.dtype)
+        total = ADD(total, left, right)
     return RANK(total)
 
 
 @triton.jit
 def split_program(count: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """This program's number as a quotient and a remainder, in 64 bits."""
-    number, divisor = tl.program_id(0), count.to(tl.int32)
+    """This program's number divided by `count`: the quotient and the remainder, in 64 bits."""
+    number = tl.program_id(0)
+    divisor = count.to(tl.int32)
     return (number // divisor).to(tl.int64), (number % divisor).to(tl.int64)
 
 
 @triton.jit
 def any_of(chosen: tl.tensor) -> tl.tensor:
+    """Whether any entry of a mask is set."""
     return tl.max(chosen.to(tl.int32)) > 0
 
 
@@ -52,40 +64,44 @@ def any_of(chosen: tl.tensor) -> tl.tensor:
 def lowest(
     values: tl.tensor, names: tl.tensor, AXIS: tl.constexpr = 1
 ) -> tuple[tl.tensor, tl.tensor]:
-    """The lowest values along an axis, and the lowest int32 names that have them."""
+    """The lowest values along an axis, and the lowest names that have them."""
     least = tl.min(values, AXIS)
-    return least, tl.min(tl.where(values == tl.expand_dims(least, AXIS), names, _NO_NAME), AXIS)
+    names_of_least = tl.where(values == tl.expand_dims(least, AXIS), names, NO_NAME)
+    return least, tl.min(names_of_least, AXIS)
 
 
 @triton.jit
 def no_entries(
-    LISTS: tl.constexpr, KEPT: tl.constexpr, DTYPE: tl.constexpr, AXIS: tl.constexpr = 1
+    LISTS: tl.constexpr, LENGTH: tl.constexpr, DTYPE: tl.constexpr, AXIS: tl.constexpr = 1
 ) -> tuple[tl.tensor, tl.tensor]:
     """Empty lists for `keep`: infinite values under distinct negative names."""
     names = tl.expand_dims(tl.full((LISTS,), -1, tl.int32), AXIS)
-    names -= tl.expand_dims(tl.arange(0, KEPT), 1 - AXIS)
+    names -= tl.expand_dims(tl.arange(0, LENGTH), 1 - AXIS)
     return tl.full(names.shape, INF, DTYPE), names
 
 
 @triton.jit
 def keep(
-    kept: tl.tensor, kept_names: tl.tensor, values: tl.tensor, names: tl.tensor,
+    kept: tl.tensor,
+    kept_names: tl.tensor,
+    values: tl.tensor,
+    names: tl.tensor,
     AXIS: tl.constexpr = 1,
-) -> tuple[tl.tensor, tl.tensor]:  # fmt: skip
+) -> tuple[tl.tensor, tl.tensor]:
     """Let a tile's values displace higher ones from the unsorted lists that lie along an axis.
 
-    If names rise from call to call, the lowest of them win ties.
+    In each round, every list's lowest new value replaces its worst entry if it is lower. If names
+    rise from call to call, the lowest of them win ties.
     """
-    worst = tl.max(kept, AXIS)
-    entering = tl.min(values, AXIS) < worst
-    while any_of(entering):
-        least, name = lowest(values, names, AXIS)
-        leaving = tl.where(kept == tl.expand_dims(worst, AXIS), kept_names, -_NO_NAME)
-        leaving = tl.where(entering, tl.max(leaving, AXIS), _NO_NAME)
-        place = kept_names == tl.expand_dims(leaving, AXIS)
-        kept = tl.where(place, tl.expand_dims(least, AXIS), kept)
-        kept_names = tl.where(place, tl.expand_dims(name, AXIS), kept_names)
-        values = tl.where(names == tl.expand_dims(name, AXIS), INF, values)
-        worst = tl.max(kept, AXIS)
-        entering = tl.min(values, AXIS) < worst
+    worst = tl.max(kept, AXIS, keep_dims=True)
+    least = tl.min(values, AXIS, keep_dims=True)
+    while any_of(least < worst):
+        entering = tl.min(tl.where(values == least, names, NO_NAME), AXIS, keep_dims=True)
+        leaving = tl.max(tl.where(kept == worst, kept_names, -NO_NAME), AXIS, keep_dims=True)
+        place = (least < worst) & (kept_names == leaving)
+        kept = tl.where(place, least, kept)
+        kept_names = tl.where(place, entering, kept_names)
+        values = tl.where(names == entering, INF, values)
+        worst = tl.max(kept, AXIS, keep_dims=True)
+        least = tl.min(values, AXIS, keep_dims=True)
     return kept, kept_names

@@ -28,21 +28,6 @@ def kernel(name, args, memory_limit=None, on_host=()):
     return _download((result, args))
 
 
-def screen(X, centres, frame):
-    """The labels of one set after the coarse screen alone, and the rows in doubt."""
-    from gpuclust.kernels.cuda import centres as module
-
-    doubtful, real = [], module.launch
-
-    def launch(stage, programs, *args, **options):
-        if stage is module._screen:
-            real(stage, programs, *args, **options)
-            doubtful.extend(args[2][0, 0, : int(args[3][0, 0])].tolist())
-
-    with patch.object(module, "launch", launch):
-        return kernel("nearest_centre", (X, centres, frame))[0][0], doubtful
-
-
 def faults():
     """Why any kind of call fails its trial."""
     from gpuclust.kernels.cuda import for_this_device

@@ -1,9 +1,12 @@
 """The Triton nearest centre gives the labels of the deciding sum."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.cuda.centres import _Labelling
 from tests.kernels.cuda import runs
 
 
@@ -39,6 +42,22 @@ def close_calls(random, n, centres):
 @pytest.fixture
 def random():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def left(monkeypatch):
+    """The first set's rows that each screen left in doubt, in the last call."""
+    lists = SimpleNamespace()
+    decide = _Labelling.decide
+
+    def note_and_decide(self, rows):
+        for name in ("doubtful", "contested"):
+            listed = getattr(self, name)
+            setattr(lists, name, listed.rows.get()[0, : listed.lengths.get()[0]])
+        decide(self, rows)
+
+    monkeypatch.setattr(_Labelling, "decide", note_and_decide)
+    return lists
 
 
 def test_by_hand(run):
@@ -116,21 +135,19 @@ def test_a_set_ends_at_its_size_whatever_follows(run, random):
 
 
 @pytest.mark.parametrize(("d", "far"), [(8, 1), (8, 1e5), (200, 1)])
-def test_ordinary_rows_need_no_more_than_the_coarse_screen(run, random, d, far):
+def test_ordinary_rows_need_no_more_than_the_first_screen(run, random, left, d, far):
     X, centres = random.normal(size=(256, d)), random.normal(size=(1, 20, d))
     centres[0, 0] *= far
-    labels, doubtful = run(runs.screen, X, centres, frame_of(X, centres))
-    assert len(doubtful) < 0.2 * len(X)
-    np.testing.assert_array_equal(*np.delete([labels, naive(X, centres)[0]], doubtful, axis=1))
+    assert_exact(run, X, centres)
+    assert len(left.doubtful) < 0.2 * len(X)
+    assert len(left.contested) < 0.02 * len(X)
 
 
-def test_both_screens_doubt_what_they_get_wrong(run, random):
+def test_the_screens_doubt_what_their_sums_get_wrong(run, random, left):
     """The tensor cores' cut-off errors add up for the centre near 1, and not for the one at 0."""
     d = 512
     centres = np.stack([np.zeros(d), 0.9 + 0.1 * random.random(d)])[None]
-    X, frame = centres[0, 1] * (0.5 + np.logspace(-3, -8, 32)[:, None]), Frame(np.zeros(d), 1.0)
-    labels, doubtful = run(runs.screen, X, centres, frame)
-    wrong = np.flatnonzero(labels != naive(X, centres)[0])
-    assert len(wrong) > 0
-    assert set(wrong) <= set(doubtful)
-    np.testing.assert_array_equal(label(run, X, centres, frame), naive(X, centres))
+    X = centres[0, 1] * (0.5 + np.logspace(-3, -8, 32)[:, None])
+    found = label(run, X, centres, Frame(np.zeros(d), 1.0))
+    np.testing.assert_array_equal(found, naive(X, centres))
+    assert 0 < len(left.contested) < len(X)

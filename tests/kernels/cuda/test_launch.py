@@ -14,7 +14,7 @@ KERNELS = {kernel.__name__: kernel for kernel in cuda.KERNELS}
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
 # To learn how many members some groups have, or how many runs there are and which stay unproven.
 WAITS = {"group_fill": 2, "group_pairs": 1, "best_nearby": 2}
-DECIDING = ("_shortlist", "_settle", "_pairs", "_search", "_follow", "_move_rows", "_merge")
+DECIDING = ("decide", "_pairs", "_search_span", "_search_leaves", "_move_rows", "_merge")
 
 
 def call(label):
@@ -45,7 +45,7 @@ def launches(monkeypatch):
 
 
 def tensor_cores(label, name, capability):
-    if name in ("_screen", "_shortlist"):
+    if name in ("screen", "decide", "_screen_span"):
         return {("mma" if capability == 80 else "wgmma", "f16")}
     return {("mma", "f64")} if name == "_fill" and "cityblock" not in label else set()
 

@@ -1,12 +1,11 @@
 """Self-checks of the kernels for distances and searches."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array, to_host
-from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.metrics import CITYBLOCK, EUCLIDEAN, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import settings
 from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
@@ -14,33 +13,43 @@ from gpuclust.kernels.portable import nearby, search
 from gpuclust.kernels.records import Points
 
 
-def _accuracy(out: Array) -> float:
+def _matrix_tolerance(out: Array) -> float:
     return 1e-5 if out.itemsize == 4 else ROUNDING
 
 
-def _deciding(metric: Metric) -> float:
-    """Libraries round a fractional power differently."""
+def _deciding_tolerance(metric: Metric) -> float:
+    """None, but that libraries round a fractional power differently."""
     return 0 if metric.power in (0, 1, 2) else ROUNDING
 
 
 def fill(side: Side, X: Array, Y: Array, metric: Metric, out: Array) -> Result:
-    left, right = side.rows(X, 2, OTHERS, metric=metric), side.rows(Y, 1, 5, metric=metric)
-    across, within = (side.xp.empty((2, OTHERS, m), out.dtype) for m in (5, OTHERS))
-    side.run(left, right, metric, across)
-    side.run(left, left, metric, within)
-    return [across, within], _accuracy(out)
+    """Two batches against one, and against themselves if the call's types allow that."""
+    left = side.rows(X, 2, OTHERS, metric=metric)
+    others = [side.rows(Y, 1, 5, metric=metric)]
+    if X.dtype == Y.dtype:
+        others.append(left)
+    matrices = [side.xp.empty((2, OTHERS, right.shape[1]), out.dtype) for right in others]
+    for right, matrix in zip(others, matrices, strict=True):
+        side.run(left, right, metric, matrix)
+    return matrices, _matrix_tolerance(out)
 
 
 def fill_condensed(side: Side, X: Array, metric: Metric, out: Array) -> Result:
-    found = side.xp.empty((2, OTHERS * (OTHERS - 1) // 2), out.dtype)
-    side.run(side.rows(X, 2, OTHERS, metric=metric), metric, found)
-    return [found], _accuracy(out)
+    condensed = side.xp.empty((2, OTHERS * (OTHERS - 1) // 2), out.dtype)
+    side.run(side.rows(X, 2, OTHERS, metric=metric), metric, condensed)
+    return [condensed], _matrix_tolerance(out)
 
 
 def pairs(side: Side, X: Array, Y: Array, metric: Metric, i: Array, j: Array) -> Result:
-    rows = side.rows(X, 9, metric=metric), side.rows(Y, 5, metric=metric)
-    listed = side.numbers(0, 9, i, OTHERS), side.numbers(-1, 5, j, OTHERS, 3)
-    return [side.run(*rows, metric, *listed)], _deciding(metric)
+    """Some of the pairs are absent."""
+    values = side.run(
+        side.rows(X, 9, metric=metric),
+        side.rows(Y, 5, metric=metric),
+        metric,
+        side.numbers(0, 9, i, OTHERS),
+        side.numbers(-1, 5, j, OTHERS, 3),
+    )
+    return [values], _deciding_tolerance(metric)
 
 
 def best_columns(
@@ -51,53 +60,92 @@ def best_columns(
     count: int,
     frame: Frame | None = None,
 ) -> Result:
-    """Lists of one span of the columns and of many are joined by different code."""
-    job = queries, columns, metric, min(count, ROWS), frame
-    spanned = settings.LEAST_SPAN * (settings.MOST_KEPT // settings.kept(count) + 1)
-    found = *_lists(side, *job, 20, ROWS), *_lists(side, *job, 2, spanned)
-    return found, 0 if frame else _deciding(metric)
-
-
-def _lists(
-    side: Side,
-    queries: Points,
-    columns: Points,
-    metric: Metric,
-    count: int,
-    frame: Any,
-    q: int,
-    m: int,
-) -> Any:
-    asking, asked = _points(side, queries, q, metric), _points(side, columns, m, metric)
-    d = asked.rows.shape[1]
+    """A few queries, among enough columns for two spans."""
+    count = min(count, ROWS)
+    queries = _points(side, queries, 9, metric)
+    columns = _points(side, columns, 2 * settings.LEAST_SPAN + 9, metric)
     if frame is None:
-        return side.run(asking, asked, metric, count)
-    index, floors = map(to_host, side.run(asking, asked, metric, count, side.frame(d)))
-    left, right = (Points(*(f if f is None else to_host(f) for f in p)) for p in (asking, asked))
-    order, costs = search.best_columns(left, right, metric, m)
-    listed = np.where(order[:, None] == index[..., None], costs[:, None], np.inf).min(axis=2)
-    return [floors <= costs[:, :count], listed <= floors + 1e-6 * (d + 8) * d]
+        return side.run(queries, columns, metric, count), _deciding_tolerance(metric)
+
+    # Screens need not agree with each other, so each side's is held to the deciding values.
+    d = columns.rows.shape[1]
+    index, bounds = map(to_host, side.run(queries, columns, metric, count, side.frame(d)))
+    m = len(columns.rows)
+    order, costs = search.best_columns(_on_host(queries), _on_host(columns), metric, m)
+    is_listed = order[:, None, :] == index[:, :, None]
+    listed_costs = np.where(is_listed, costs[:, None, :], np.inf).min(axis=2)
+    bounds_hold = bounds <= costs[:, :count]
+    bounds_are_close = listed_costs <= bounds + 1e-4 * (d + 1)
+    return [bounds_hold, bounds_are_close], 0
 
 
 def best_nearby(
     side: Side, queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> Result:
-    """Just enough rows to be searched by a plan. They are in order along one column."""
-    m = (nearby.REACH.get(columns.rows.shape[1], 0) + 1) * nearby.LEAF + 9
-    asked, places = _points(side, columns, m, metric), side.put(np.array([0, 1, m - 1]), places)
-    asked.rows[:, 0] = side.put(np.arange(m) / 64, columns.rows)
-    return [side.run(asked.take(places), places, asked, metric, count)[1]], _deciding(metric)
+    """Just enough rows to be searched by a plan. They are in order along their first column."""
+    d = columns.rows.shape[1]
+    m = (nearby.REACH.get(d, 0) + 1) * nearby.LEAF + 9
+    points = _points(Side(side.run, np), columns, m, metric)
+    points.rows[:, 0] = np.arange(m) / 64
+    asking = np.array([0, 1, m - 1])
+    _, costs = side.run(
+        Points(*map(side.put, points.take(asking), queries)),
+        side.put(asking, places),
+        Points(*map(side.put, points, columns)),
+        metric,
+        count,
+    )
+    return [costs], _deciding_tolerance(metric)
 
 
 def _points(side: Side, like: Points, n: int, metric: Metric) -> Points:
-    shape = side.between(0, 1, like.spread, n), side.between(0.5, 1, like.inverse_weight, n)
-    return Points(side.rows(like.rows, n, metric=metric), side.numbers(0, 9, like.group, n), *shape)
+    return Points(
+        rows=side.rows(like.rows, n, metric=metric),
+        group=side.numbers(0, 9, like.group, n),
+        spread=side.between(0, 1, like.spread, n),
+        inverse_weight=side.between(0.5, 1, like.inverse_weight, n),
+    )
 
 
-def _list_of(queries: Points, *rest: Any) -> tuple[int, int]:
-    count = next(int(value) for value in rest if isinstance(value, int | np.integer))
-    return min(queries.rows.shape[1], WIDEST), settings.kept(min(count, 2 * settings.MOST_KEPT))
+def _on_host(points: Points) -> Points:
+    rows, *others = points
+    return Points(to_host(rows), *(None if field is None else to_host(field) for field in others))
 
+
+def _search_shape(queries: Points, *others: object) -> tuple[int, int]:
+    """The width, and the length of the lists. The count is a search's only whole number."""
+    count = next(int(value) for value in others if isinstance(value, int | np.integer))
+    length = settings.list_length(min(count, 2 * settings.LONGEST_LIST))
+    return min(queries.rows.shape[1], WIDEST), length
+
+
+def _clusters(d: int) -> Points:
+    """Points with all their fields, as Ward's linkage searches them."""
+    return Points(np.zeros((1, d)), np.zeros(1, "int32"), np.zeros(1), np.ones(1))
+
+
+_ROW = np.zeros((1, 9))
+_BATCH = np.zeros((1, 1, 9))
+_NARROW_BATCH = _BATCH.astype("float32")
+_PLACE = np.zeros(1, "int64")
 
 CHECKS = fill, fill_condensed, pairs, best_columns, best_nearby
-VARIANTS: dict[str, Callable[..., Any]] = {"best_columns": _list_of, "best_nearby": _list_of}
+VARIANTS: dict[str, Callable[..., Hashable]] = {
+    "best_columns": _search_shape,
+    "best_nearby": _search_shape,
+}
+EXAMPLES = {
+    "fill float64": (_BATCH, _BATCH, EUCLIDEAN, _BATCH),
+    "fill float32": (_NARROW_BATCH, _NARROW_BATCH, EUCLIDEAN, _NARROW_BATCH),
+    "fill_condensed": (_BATCH, CITYBLOCK, _ROW),
+    "pairs": (_ROW, _ROW, SQEUCLIDEAN, _PLACE, np.zeros((1, 1), "int32")),
+    "best_columns direct": (Points(_ROW), Points(_ROW), CITYBLOCK, 4),
+    "best_columns screened": (
+        _clusters(32),
+        _clusters(32),
+        SQEUCLIDEAN,
+        16,
+        Frame(np.zeros(32), 1.0),
+    ),
+    "best_nearby": (_clusters(2), _PLACE, _clusters(2), SQEUCLIDEAN, 8),
+}
