@@ -1,46 +1,56 @@
-"""Cosine and correlation distances of wide float32 rows, at the speed of float32."""
+"""Cosine and correlation distances of wide float32 rows, at the speed of float32.
+
+Rounding unit rows to float32 spoils only the small distances, and those are redone in float64.
+"""
 
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.distance.prepare import in_parts
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import UNIT32
 
 _COLUMNS = range(96, 2048)  # fewer gain nothing, and more round too much in the sum
+_LEAST_ROWS = 64  # on each side; the origin is the mean of about this many
 _ROUNDING = 4e-6  # the share of the promised 1e-5 that rounding the rows may take
-_MOST_REDONE = 0.02
+_UNDERFLOW = 1e-25  # smaller distances may have lost terms in float32
+_MOST_REDONE = 0.02  # of the distances, beyond which float64 throughout is quicker
 
 
 def fill_angles_in_float32(X: Array, Y: Array, metric: Metric, out: Array) -> bool:
-    """Fill `out` (n, m) from unit rows (1, n, d) and (1, m, d), or return False if it will not do.
-
-    Rounding unit rows to float32 spoils only small distances, and those are redone in float64.
-    """
-    xp, d = namespace(X), X.shape[2]
-    suits = metric.prepare and metric.squares and d in _COLUMNS and out.dtype == np.float32
-    if not suits or out.ndim != 2 or min(out.shape) < 64 or namespace(out) is not xp:
+    """Fill `out` (n, m) from unit rows (1, n, d) and (1, m, d). Returns False if it cannot."""
+    if not _suits(X, metric, out):
         return False
-    origin = Y[0, :: len(Y[0]) // 64].mean(axis=0)
-    left, radius = _narrowed(X[0], origin)
-    right, other = (left, radius) if Y is X else _narrowed(Y[0], origin)
-    kernels.fill(left, right, metric, out[None])
-    radius = max(radius, other)
-    least = max(metric.finish(xp, (4 * UNIT32 * radius / _ROUNDING) ** 2, d, 2), 1e-25)
+    xp = namespace(X)
+    d = X.shape[2]
+    m = Y.shape[1]
+    # About a central point the rows are shorter, and so lose less when they are rounded.
+    origin = Y[0, :: m // _LEAST_ROWS].mean(axis=0)
+    narrow_x, x_radius = _narrowed(X[0], origin)
+    narrow_y, y_radius = (narrow_x, x_radius) if Y is X else _narrowed(Y[0], origin)
+    kernels.fill(narrow_x, narrow_y, metric, out[None])
+    shortest = 4 * UNIT32 * max(x_radius, y_radius) / _ROUNDING  # chord that is still accurate
+    least_accurate = max(metric.finish(xp, shortest**2, d, metric.power), _UNDERFLOW)
 
-    def redo(start: int, stop: int) -> bool:
-        near = xp.flatnonzero(out[start:stop] < least)
-        if len(near) > (_MOST_REDONE * out.shape[1] + 2) * (stop - start):
+    def redo_small(start: int, stop: int) -> bool:
+        small = xp.flatnonzero(out[start:stop] < least_accurate)
+        if len(small) > (_MOST_REDONE * m + 2) * (stop - start):
             return False
-        i, j = near // out.shape[1] + start, near % out.shape[1]
-        if len(near):
-            out[i, j] = metric.finish(
-                xp, kernels.pairs(X[0], Y[0], metric, i, j[:, None])[:, 0], d, 2
-            )
+        if len(small):
+            i = small // m + start
+            j = small % m
+            ranks = kernels.pairs(X[0], Y[0], metric, i, j[:, None])[:, 0]
+            out[i, j] = cast(metric.finish(xp, ranks, d, metric.power), "float32")
         return True
 
-    return all(in_parts(redo, out))
+    return all(in_parts(redo_small, out))
+
+
+def _suits(X: Array, metric: Metric, out: Array) -> bool:
+    if not metric.unit_length or X.shape[2] not in _COLUMNS or out.dtype != np.float32:
+        return False
+    return out.ndim == 2 and min(out.shape) >= _LEAST_ROWS and namespace(out) is namespace(X)
 
 
 def _narrowed(X: Array, origin: Array) -> tuple[Array, float]:
@@ -52,4 +62,5 @@ def _narrowed(X: Array, origin: Array) -> tuple[Array, float]:
         part = xp.subtract(X[start:stop], origin, out=rows[start:stop], casting="same_kind")
         return float(xp.einsum("ij,ij->i", part, part).max())
 
-    return rows[None], max(in_parts(task, X)) ** 0.5
+    greatest_square = max(in_parts(task, X))
+    return rows[None], greatest_square**0.5

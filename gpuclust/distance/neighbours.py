@@ -1,14 +1,19 @@
-"""`nearest`: each row's nearest rows, exactly, with no full matrix."""
+"""`nearest`: each row's nearest rows, exactly, with no full matrix.
+
+Both quick searches list more than k neighbours. The last on a list bounds all the rows that are not
+on it, which proves the first k unless they tie with it. Unproven rows get a slower search.
+"""
 
 from collections.abc import Generator, Iterator
 from math import prod
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, like, namespace
+from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, like, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
@@ -20,92 +25,179 @@ from gpuclust.kernels.records import Points
 
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
 _PRUNE_FROM = 2000  # queries that repay sorting the rows into leaves
-_PRUNE_UP_TO, _LONGEST = 128, 400  # neighbours, and columns in a list
-_WIDENINGS = 3  # ever longer lists for the rows with ties, before the rest search everything
+_PRUNE_UP_TO = 128  # neighbours
+_LONGEST_LIST = 400
+_TRIES = 3  # ever longer lists for the rows with ties, before the rest search everything
+
+
+class _Answers(NamedTuple):
+    """The neighbours of some rows."""
+
+    rows: Array  # (q,)
+    neighbours: Array  # (q, k)
+    ranks: Array  # (q, k) deciding values
 
 
 @beside_the_data
 def nearest(
-    X: Any,
-    Y: Any = None,
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
     k: int = 1,
     metric: str = "euclidean",
     *,
     backend: str = "auto",
-    **options: Any,
-) -> tuple[Any, Any]:
-    """The `k` nearest rows of `Y` for each row of `X`; without `Y`, the nearest other rows of `X`.
+    **options: object,
+) -> tuple[UserArray, UserArray]:
+    """The `k` nearest rows of `Y` for each row of `X`, exactly, with no distance matrix.
 
-    Parameters are as for `cdist`, but only gpuclust's own metrics are available.
+    Parameters
+    ----------
+    X : array_like of shape (..., n, d)
+        The rows whose neighbours are wanted. Any leading axes are batches.
+    Y : array_like of shape (..., m, d), optional
+        The rows to choose from. By default, the other rows of `X`: a row is not its own
+        neighbour, but a copy of it is.
+    k : int, default 1
+        Neighbours for each row.
+    metric : str, default "euclidean"
+        One of the nine that `cdist` lists. SciPy's other metrics and functions are not taken.
+    backend : {"auto", "numpy", "cupy"}, default "auto"
+        Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
+    **options
+        `p` for "minkowski".
 
     Returns
     -------
-    indices, distances : arrays of shape (..., n, k), nearest first, ties to the lowest index.
+    indices : int64 array of shape (..., n, k)
+        Row numbers in `Y`, nearest first. Ties go to the lowest number.
+    distances : array of shape (..., n, k)
+        Their distances, in the dtype that `cdist` gives. Both are the same kind of array as `X`.
+
+    See Also
+    --------
+    cdist : All the distances.
+
+    Examples
+    --------
+    >>> from gpuclust import nearest
+    >>> indices, distances = nearest([[0], [1], [5]])
+    >>> indices.tolist(), distances.tolist()
+    ([[1], [0], [1]], [[1.0], [1.0], [4.0]])
+    >>> indices, distances = nearest([[4]], [[0], [1], [5]], k=2)
+    >>> indices.tolist(), distances.tolist()
+    ([[2, 1]], [[1.0, 3.0]])
     """
-    sides = [as_rows(X, "X", batched=True)] + ([] if Y is None else [as_rows(Y, "Y", batched=True)])
-    batch, (n, d), m = batch_shape(sides[0], sides[-1]), sides[0].shape[-2:], sides[-1].shape[-2]
-    if (k := check_count("k", k)) > m - (Y is None):
-        raise ValueError(f"k={k}, but there are only {m - (Y is None)} rows to choose from.")
-    if (found := find_metric(metric, options)) is None:
+    sides = [as_rows(X, "X", batched=True)]
+    if Y is not None:
+        sides.append(as_rows(Y, "Y", batched=True))
+    batch = batch_shape(sides[0], sides[-1])
+    n, d = sides[0].shape[-2:]
+    m = sides[-1].shape[-2]
+    k = check_count("k", k)
+    choices = m - 1 if Y is None else m
+    if k > choices:
+        raise ValueError(f"k={k}, but there are only {choices} rows to choose from.")
+    known_metric = find_metric(metric, options)
+    if known_metric is None:
         raise ValueError(f"nearest takes the metrics {', '.join(NAMES)}, and no option but p.")
-    dtype, count = np.result_type(*(side.dtype for side in sides)), prod(batch)
-    with running_on(backend, sides[0], count * n * m * d, sides[-1].nbytes) as xp:
-        memory.check_free(xp, 16 * count * n * k, "This list of neighbours", "Ask for fewer.")
-        sides, extent = prepared(sides, found, xp)
-        check_output(extent, found, dtype)
-        left, right = stacked(sides[0], batch), stacked(sides[-1], batch)
-        frame = extent.frame(xp) if found.squares else None
-        indices, distances = xp.empty((count, n, k), "int64"), xp.empty((count, n, k), dtype)
-        for b in range(count):
-            pair = left[b % len(left)], None if Y is None else right[b % len(right)]
-            for rows, index, rank in _search(*pair, found, k, frame):
-                indices[b, rows], distances[b, rows] = index, found.finish(xp, rank, d, found.power)
+
+    queries = prod(batch) * n
+    with running_on(backend, sides[0], queries * m * d, sides[-1].nbytes) as xp:
+        memory.check_free(xp, 16 * queries * k, "This list of neighbours", "Ask for fewer.")
+        indices, distances = _nearest_in_batches(sides, batch, known_metric, k, xp)
         return like(indices.reshape(*batch, n, k), X), like(distances.reshape(*batch, n, k), X)
+
+
+def _nearest_in_batches(
+    sides: list[Array], batch: tuple[int, ...], metric: Metric, k: int, xp: Namespace
+) -> tuple[Array, Array]:
+    """Indices and distances (batches, n, k), between two sides or within one."""
+    n, d = sides[0].shape[-2:]
+    dtype = np.result_type(*(side.dtype for side in sides))
+    sides, extent = prepared(sides, metric, xp)
+    check_output(extent, metric, dtype)
+    stacks = [stacked(side, batch) for side in sides]
+    frame = extent.frame(xp) if metric.squares else None
+    indices = xp.empty((prod(batch), n, k), "int64")
+    distances = xp.empty(indices.shape, dtype)
+    for b in range(len(indices)):
+        matrices = [stack[b % len(stack)] for stack in stacks]
+        Y = matrices[1] if len(matrices) == 2 else None
+        for rows, neighbours, ranks in _search(matrices[0], Y, metric, k, frame):
+            indices[b, rows] = neighbours
+            distances[b, rows] = cast(metric.finish(xp, ranks, d, metric.power), dtype)
+    return indices, distances
 
 
 def _search(
     X: Array, Y: Array | None, metric: Metric, k: int, frame: Frame | None
-) -> Iterator[tuple[Array, Array, Array]]:
-    """Some rows of X, with their nearest and the deciding values, until all are answered."""
-    xp, (n, d) = namespace(X), X.shape
-    own = xp.arange(n, dtype="int32") if Y is None else None
-    queries, columns, rest = Points(X, own), Points(X if Y is None else Y, own), xp.arange(n)
+) -> Iterator[_Answers]:
+    """The answers for all the rows of X, some at a time."""
+    xp = namespace(X)
+    n, d = X.shape
+    if Y is None:  # each row is a group of its own, so that it does not find itself
+        queries = columns = Points(X, xp.arange(n, dtype="int32"))
+    else:
+        queries = Points(X)
+        columns = Points(Y)
     if n >= _PRUNE_FROM and k <= _PRUNE_UP_TO and prunes(queries, columns, metric, max(k, 8)):
-        rest = yield from _pruned(X, Y, metric, k)
-    for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(rest)):
-        yield rest[part], *nearest_rows(queries.take(rest[part]), columns, metric, k, frame)
+        unanswered = yield from _search_by_boxes(X, Y, metric, k)
+    else:
+        unanswered = xp.arange(n)
+    for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(unanswered)):
+        rows = unanswered[part]
+        neighbours, ranks = nearest_rows(queries.take(rows), columns, metric, k, frame)
+        yield _Answers(rows, neighbours, ranks)
 
 
-def _pruned(
+def _search_by_boxes(
     X: Array, Y: Array | None, metric: Metric, k: int
-) -> Generator[tuple[Array, Array, Array], None, Array]:
-    """Answer the rows that have few ties, and return the others."""
-    xp, order = namespace(X), kd_order(X)
-    names = order if Y is None else kd_order(Y)
-    queries = Points(X.take(order, axis=0), order.astype("int32") if Y is None else None)
-    columns = queries if Y is None else Points(Y.take(names, axis=0))
-    rest, count = xp.arange(len(X)), k + 1
-    for _ in range(_WIDENINGS):
-        unproven = [rest[:0]]
-        for rows in (rest[part] for part in memory.slabs(xp, 64 * count, len(rest))):
-            index, rank = kernels.best_nearby(queries.take(rows), rows, columns, metric, count)
-            proven = rank[:, k - 1] < rank[:, -1]
-            unproven.append(rows[~proven])
-            index, rank = names.take(index[proven]), rank[proven]
-            (tied,) = xp.nonzero((rank[:, 1 : k + 1] == rank[:, :k]).any(axis=1))
-            index[tied, :k], _ = _in_order(index[tied], rank[tied], k)
-            yield order.take(rows[proven]), index[:, :k], rank[:, :k]
-        rest, count = xp.concatenate(unproven), min(4 * count + 8, _LONGEST)
-    return order.take(rest)
+) -> Generator[_Answers, None, Array]:
+    """Answer the rows that have few ties by a search in k-d order, and return the other rows."""
+    xp = namespace(X)
+    x_order = kd_order(X)
+    if Y is None:
+        y_order = x_order
+        queries = columns = Points(X.take(x_order, axis=0), x_order.astype("int32"))
+    else:
+        y_order = kd_order(Y)
+        queries = Points(X.take(x_order, axis=0))
+        columns = Points(Y.take(y_order, axis=0))
+    unproven = xp.arange(len(X))  # places in the order
+    count = k + 1
+    for _ in range(_TRIES):
+        still_unproven = [unproven[:0]]
+        for part in memory.slabs(xp, 64 * count, len(unproven)):
+            places = unproven[part]
+            found, ranks = kernels.best_nearby(queries.take(places), places, columns, metric, count)
+            is_proven = ranks[:, k - 1] < ranks[:, -1]
+            still_unproven.append(places[~is_proven])
+            (proven,) = xp.nonzero(is_proven)
+            neighbours = y_order.take(found.take(proven, axis=0))
+            ranks = ranks.take(proven, axis=0)
+            _sort_ties(neighbours, ranks, k)
+            yield _Answers(x_order.take(places.take(proven)), neighbours[:, :k], ranks[:, :k])
+        unproven = xp.concatenate(still_unproven)
+        count = min(4 * count + 8, _LONGEST_LIST)
+    return x_order.take(unproven)
 
 
-def _in_order(index: Array, rank: Array, k: int) -> tuple[Array, Array]:
-    """The first k of each row by rank, ties to the lowest index."""
-    xp = namespace(index)
-    for key in range(2):
-        order = xp.argsort((index, rank)[key], axis=1, kind="stable")[:, : k if key else None]
-        index, rank = (xp.take_along_axis(array, order, axis=1) for array in (index, rank))
-    return index, rank
+def _sort_ties(neighbours: Array, ranks: Array, k: int) -> None:
+    """In lists that are sorted by rank, let ties for the first k places go to the lowest index."""
+    xp = namespace(ranks)
+    steps = ranks[:, 1 : k + 1] - ranks[:, :k]
+    (tied,) = xp.nonzero(steps.min(axis=1) == 0)
+    if len(tied):
+        by_index = xp.argsort(neighbours[tied], axis=1)
+        listed, their_ranks = kernels.take_in_rows(by_index, neighbours[tied], ranks[tied])
+        neighbours[tied, :k], _ = _first_by_rank(listed, their_ranks, k)
+
+
+def _first_by_rank(listed: Array, ranks: Array, k: int) -> tuple[Array, Array]:
+    """The k entries of each list that have the least ranks, and those. Ties keep their order."""
+    places, least = kernels.least_in_rows(ranks, k)
+    (first,) = kernels.take_in_rows(places, listed)
+    return first, least
 
 
 def nearest_rows(
@@ -116,11 +208,11 @@ def nearest_rows(
         return kernels.best_columns(queries, columns, metric, k)
     xp = namespace(queries.rows)
     listed, floors = kernels.best_columns(queries, columns, metric, k + _SPARE, frame)
-    rank = kernels.pairs(queries.rows, columns.rows, metric, xp.arange(len(listed)), listed)
-    index, rank = _in_order(listed, rank, k)
-    (unproven,) = xp.nonzero(rank[:, -1] >= floors[:, -1])
+    listed = xp.sort(listed, axis=1)  # so that ties go to the lowest index
+    ranks = kernels.pairs(queries.rows, columns.rows, metric, xp.arange(len(listed)), listed)
+    neighbours, ranks = _first_by_rank(listed, ranks, k)
+    (unproven,) = xp.nonzero(ranks[:, -1] >= floors[:, -1])
     if len(unproven):
-        index[unproven], rank[unproven] = nearest_rows(
-            queries.take(unproven), columns, metric, k, None
-        )
-    return index, rank
+        exact = kernels.best_columns(queries.take(unproven), columns, metric, k)
+        neighbours[unproven], ranks[unproven] = exact
+    return neighbours, ranks

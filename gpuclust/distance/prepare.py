@@ -1,19 +1,23 @@
 """Getting checked rows ready for a metric's kernels."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from math import prod
 from typing import TypeVar
 
 import numpy as np
 
 from gpuclust.backend import memory, threads
-from gpuclust.backend.arrays import Array, Namespace, move, namespace
+from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace
 from gpuclust.data.extent import Extent, extent_of, joined
+from gpuclust.distance.unit import unit_rows
 from gpuclust.formulas.metrics import Metric
 
 T = TypeVar("T")
 
-_PART = 120_000  # numbers
+_PART = 120_000  # numbers that stay in cache through several NumPy calls
+_SAFE_MAGNITUDES = 1e-100, 1e100  # between these, no row's squared norm under- or overflows
+_FLOAT32_SAFE = 1e15  # up to here, no distance overflows float32
 
 
 def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
@@ -22,16 +26,16 @@ def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
         raise ValueError(
             f"X and Y must have the same number of columns; got {X.shape[-1]} and {Y.shape[-1]}."
         )
+    x_batch = X.shape[:-2]
+    y_batch = Y.shape[:-2]
+    if x_batch == y_batch:
+        return x_batch
     try:
-        return X.shape[:-2] if X.shape[:-2] == Y.shape[:-2] else _broadcast(X, Y)
+        return np.broadcast_shapes(x_batch, y_batch)
     except ValueError:
         raise ValueError(
-            f"The batch axes of X and Y do not match: {X.shape[:-2]} and {Y.shape[:-2]}."
+            f"The batch axes of X and Y do not match: {x_batch} and {y_batch}."
         ) from None
-
-
-def _broadcast(X: Array, Y: Array) -> tuple[int, ...]:
-    return np.broadcast_shapes(X.shape[:-2], Y.shape[:-2])
 
 
 def stacked(X: Array, batch: tuple[int, ...]) -> Array:
@@ -43,50 +47,66 @@ def stacked(X: Array, batch: tuple[int, ...]) -> Array:
 
 
 def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[list[Array], Extent]:
-    """X, and maybe Y, on the side of `xp` and in one dtype as the metric compares them."""
+    """X, and maybe Y, as the metric compares them: in `xp` and in one dtype. Also their extent."""
     dtype = np.result_type(*(side.dtype for side in sides))
-    sides = [move(side, xp).astype(dtype, copy=False) for side in sides]
-    extent = joined([extent_of(side, name) for side, name in zip(sides, "XY", strict=False)])
+    named = {name: cast(move(side, xp), dtype) for name, side in zip("XY", sides, strict=False)}
+    extent = joined([extent_of(side, name) for name, side in named.items()])
+    if metric.prepare is None and not metric.unit_length:
+        extent.check_power(metric.power)
+        return list(named.values()), extent
+    lowest, highest = _SAFE_MAGNITUDES
+    extreme = bool(extent.least.min() < lowest or extent.largest.max() > highest)
+    ready = [_prepared_in_parts(side, metric, name, extreme) for name, side in named.items()]
+    return ready, joined([extent_of(side) for side in ready])
+
+
+def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
+    """`_prepared_rows`; on the host, a few rows at a time."""
+    if namespace(X) is np and X.size >= 4 * _PART:
+        rows = X.reshape(-1, X.shape[-1])
+        out = np.empty(rows.shape)
+
+        def task(start: int, stop: int) -> None:
+            out[start:stop] = _prepared_rows(rows[start:stop], metric, name, extreme)
+
+        # An error here counts rows from the start of its part. The call below names the right one.
+        with suppress(ValueError):
+            in_parts(task, rows)
+            return out.reshape(X.shape)
+    return _prepared_rows(X, metric, name, extreme)
+
+
+def _prepared_rows(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
+    """`extreme` says that squares of the values may under- or overflow."""
     if metric.prepare is not None:
-        sides = [
-            _by_parts(metric.prepare, side, name) for side, name in zip(sides, "XY", strict=False)
-        ]
-        return sides, joined([extent_of(side) for side in sides])
-    extent.check_power(metric.power)
-    return sides, extent
+        X = metric.prepare(X)
+    if not metric.unit_length:
+        return X
+    if extreme:  # scaling a row by a power of two changes no digit of its direction
+        xp = namespace(X)
+        _, exponents = xp.frexp(xp.abs(X).max(axis=-1, keepdims=True))
+        X = xp.ldexp(X, -exponents)
+    problem = f"{metric.undefined_for}, so its {metric.name} distance is undefined"
+    return unit_rows(X, name, problem=problem)
 
 
 def in_parts(task: Callable[[int, int], T], rows: Array) -> list[T]:
     """`task(start, stop)` over the rows: on the host on all threads, in cache-sized parts."""
     xp = namespace(rows)
-    parts = memory.tiles(xp, 8 * rows.shape[1], len(rows), 8 * _PART)
-    spans = [range(part.start, part.stop) for part in parts]
-    return threads.run(task, spans) if xp is np else [task(span.start, span.stop) for span in spans]
-
-
-def _by_parts(prepare: Callable[[Array, str], Array], X: Array, name: str) -> Array:
-    """`prepare(X, name)`; on the host, a few rows at a time so that they stay in cache."""
-    if namespace(X) is not np or X.size < 4 * _PART:
-        return prepare(X, name)
-    rows, out = X.reshape(-1, X.shape[-1]), np.empty(X.shape)
-
-    def task(start: int, stop: int) -> None:
-        out.reshape(rows.shape)[start:stop] = prepare(rows[start:stop], name)
-
-    try:
-        in_parts(task, rows)
-    except ValueError:
-        pass  # it named a row of its part; the whole names the right one
-    else:
-        return out
-    return prepare(X, name)
+    parts = list(memory.tiles(xp, 8 * rows.shape[1], len(rows), host_bytes=8 * _PART))
+    if xp is np:
+        return threads.run(task, [range(part.start, part.stop) for part in parts])
+    return [task(part.start, part.stop) for part in parts]
 
 
 def check_output(extent: Extent, metric: Metric, dtype: np.dtype) -> None:
     """Refuse distances that a float32 result cannot hold."""
-    if dtype == np.float32 and extent.largest.max() > 1e15:
-        low, high, total = *extent.figures[:2], 0.0
-        for term in metric.term(np, low, high, metric.power):
-            total = metric.combine(np, total, term)
-        if metric.finish(np, total, len(low), metric.power) > float(np.finfo(dtype).max):
-            raise ValueError("These distances overflow float32. Pass the data as float64.")
+    if dtype != np.float32 or extent.largest.max() <= _FLOAT32_SAFE:
+        return
+    lowest, highest = extent.figures[:2]
+    total = 0.0
+    for term in metric.term(np, lowest, highest, metric.power):
+        total = metric.combine(np, total, term)
+    diameter = metric.finish(np, total, len(lowest), metric.power)
+    if diameter > float(np.finfo(dtype).max):
+        raise ValueError("These distances overflow float32. Pass the data as float64.")

@@ -3,16 +3,16 @@
 from typing import TypeVar
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import Array, any_true, cast, namespace, to_host
 from gpuclust.kernels import SparseRows
 
 Rows = TypeVar("Rows", Array, SparseRows)
 
 _SHORTEST = 1e-140  # a norm whose square float64 still holds with all its digits
-ALL_ZEROS = "all zeros, or too near that, so its cosine distance is undefined"
+_ALL_ZEROS = "all zeros, or too near that, so its cosine distance is undefined"
 
 
-def unit_rows(X: Rows, name: str | None, first_row: int = 0, problem: str = ALL_ZEROS) -> Rows:
+def unit_rows(X: Rows, name: str | None, first_row: int = 0, problem: str = _ALL_ZEROS) -> Rows:
     """Dense rows (..., n, d) or sparse rows over their norms, in float64.
 
     Every backend gives the same bits. A row with no direction is refused as having this `problem`,
@@ -20,7 +20,10 @@ def unit_rows(X: Rows, name: str | None, first_row: int = 0, problem: str = ALL_
     and a GPU is not waited for.
     """
     norms = kernels.row_norms(X)
-    if name is not None and float(norms.min()) < _SHORTEST:
-        row = first_row + int((norms < _SHORTEST).argmax()) % norms.shape[-2]
+    if name is not None and any_true(norms < _SHORTEST):
+        row = first_row + int((to_host(norms) < _SHORTEST).argmax()) % norms.shape[-2]
         raise ValueError(f"Row {row} of {name} is {problem}. Remove it or use another metric.")
-    return X / norms
+    if isinstance(X, SparseRows):
+        return X / norms
+    widened = cast(X, "float64")
+    return namespace(X).divide(widened, norms, out=None if widened is X else widened)

@@ -1,31 +1,53 @@
-"""The metrics. A distance is `finish(rank(reduction of the terms of two prepared rows))`.
+"""The metrics, each defined once for all kernel families.
 
-`ops` is whatever supplies `abs`, `maximum`, `where`, `sqrt` and `floor` for the values at hand:
-NumPy, CuPy, or a kernel family's tracer. To add a metric, add an entry to `_METRICS`.
+A distance is computed in five stages. The rows are prepared. Each column gives a `term`, and the
+terms are combined into a total. The total gives a `rank`, which orders pairs as the distance does
+but is cheaper: for the Euclidean distance, it is the square. Last, `finish` gives the distance.
+
+A rank in float64, with its terms combined in column order and no fused multiply-add, is called the
+deciding value: it is what every kernel means by "nearer".
+
+To add a metric, add an entry to `_METRICS`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from math import inf
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, cast
+from gpuclust.formulas.operations import Operand, Ops
+
+# What a user may give as `metric`: a name, or a function of two rows.
+MetricLike: TypeAlias = str | Callable[..., Any]
 
 
-def _unchanged(ops: Any, value: Any, *context: Any) -> Any:
-    return value
+def _add(ops: Ops, total: Operand, term: Operand) -> Operand:
+    return total + term
+
+
+def _total_as_rank(ops: Ops, total: Operand) -> Operand:
+    return total
+
+
+def _rank_as_distance(ops: Ops, rank: Operand, d: Operand, p: Operand) -> Operand:
+    return rank
 
 
 @dataclass(frozen=True)
 class Metric:
+    """The stages of one metric. `d` is the number of columns, and `p` is `power`."""
+
     name: str
-    term: Callable[[Any, Any, Any, Any], Any]  # (ops, x, y, p), for one column
-    combine: Callable[[Any, Any, Any], Any] = lambda ops, total, term: total + term
-    rank: Callable[..., Any] = _unchanged  # (ops, total): the value that decides what is nearer
-    finish: Callable[..., Any] = _unchanged  # (ops, rank, d, p): increasing in the rank
-    prepare: Callable[[Array, str], Array] | None = None  # (rows, their name in errors)
+    term: Callable[[Ops, Operand, Operand, Operand], Operand]  # (ops, x, y, p)
+    combine: Callable[[Ops, Operand, Operand], Operand] = _add  # (ops, total, term)
+    rank: Callable[[Ops, Operand], Operand] = _total_as_rank  # (ops, total)
+    finish: Callable[[Ops, Operand, Operand, Operand], Operand] = _rank_as_distance  # (.., d, p)
+    prepare: Callable[[Array], Array] | None = None  # gives the float64 rows that are compared
+    unit_length: bool = False  # whether each row is then divided by its norm
+    undefined_for: str = ""  # the rows whose norm is then 0, as an error describes them
     power: float = 0.0  # the term is |x - y| ** power; 0 if it is no power
     in_float32: bool = False  # whether float32 arithmetic is accurate enough for float32 rows
     linear: bool = False  # whether the distance is a multiple of the squared Euclidean one
@@ -36,103 +58,114 @@ class Metric:
         return self.power == 2
 
 
-def _square(ops: Any, x: Any, y: Any, p: Any) -> Any:
+def _squared_difference(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
     difference = x - y
     return difference * difference
 
 
-def _gap(ops: Any, x: Any, y: Any, p: Any) -> Any:
+def _absolute_difference(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
     return ops.abs(x - y)
 
 
-def _refuse_rows(bad: Array, name: str, problem: str) -> None:
-    if bad.any():
-        row = int(bad.argmax()) % bad.shape[-2]
-        raise ValueError(f"Row {row} of {name} is {problem}. Remove it or use another metric.")
-
-
-def _unit_rows(
-    X: Array, name: str, problem: str = "all zeros, so its cosine distance is undefined"
-) -> Array:
-    xp = namespace(X)
-    unit = X.astype("float64")
-    squares = xp.einsum("...j,...j->...", unit, unit)[..., None]
-    if bool(((squares < 1e-200) | (squares > 1e200)).any()):  # they may have under- or overflowed
-        largest = xp.abs(unit).max(axis=-1, keepdims=True)
-        _refuse_rows(largest == 0, name, problem)
-        return _unit_rows(unit / largest, name)
-    unit /= xp.sqrt(squares)
-    return unit
-
-
-def _centred_unit_rows(X: Array, name: str) -> Array:
-    centred = X - X[..., :1].astype("float64")  # exact for a constant row, unlike its mean
+def _centred(X: Array) -> Array:
+    """Each row less its mean. The first column goes first, so that a constant row is exactly 0."""
+    X = cast(X, "float64")
+    centred = X - X[..., :1]
     centred -= centred.mean(axis=-1, keepdims=True)
-    return _unit_rows(centred, name, "constant, so its correlation distance is undefined")
+    return centred
 
 
-# Jaccard needs two counts. One float64 holds both: columns that differ, plus those in use times:
-_IN_USE = 2.0**26
+def _as_flags(X: Array) -> Array:
+    return (cast(X, "float64") != 0).astype("float64")
 
 
-def _jaccard_rank(ops: Any, total: Any) -> Any:
-    in_use = ops.floor(total * (1 / _IN_USE))
-    return (total - in_use * _IN_USE) / ops.maximum(in_use, 1.0)
+# Jaccard needs two counts, and one float64 total holds both: the columns in which the rows differ,
+# plus this times the columns in which either is set.
+_EITHER_SET = 2.0**26
 
 
-def _halve(ops: Any, rank: Any, d: Any, p: Any) -> Any:
-    return rank * 0.5  # between unit rows, 1 - cos is half the squared distance
+def _jaccard_term(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
+    return ops.maximum(x, y) * _EITHER_SET + ops.abs(x - y)
 
 
-SQEUCLIDEAN = Metric("sqeuclidean", _square, power=2, in_float32=True, linear=True)
-EUCLIDEAN = replace(
-    SQEUCLIDEAN, name="euclidean", linear=False, finish=lambda ops, rank, d, p: ops.sqrt(rank)
+def _jaccard_rank(ops: Ops, total: Operand) -> Operand:
+    either_set = ops.floor(total * (1 / _EITHER_SET))
+    different = total - either_set * _EITHER_SET
+    return different / ops.maximum(either_set, 1.0)
+
+
+SQEUCLIDEAN = Metric("sqeuclidean", _squared_difference, power=2, in_float32=True, linear=True)
+EUCLIDEAN = Metric(
+    "euclidean",
+    _squared_difference,
+    finish=lambda ops, rank, d, p: ops.sqrt(rank),
+    power=2,
+    in_float32=True,
 )
-CITYBLOCK = Metric("cityblock", _gap, power=1, in_float32=True)
+CITYBLOCK = Metric("cityblock", _absolute_difference, power=1, in_float32=True)
+_CHEBYSHEV = Metric(
+    "chebyshev",
+    _absolute_difference,
+    combine=lambda ops, total, term: ops.maximum(total, term),
+    power=1,
+    in_float32=True,
+)
+_MINKOWSKI = Metric(  # `find_metric` sets its power
+    "minkowski",
+    term=lambda ops, x, y, p: ops.abs(x - y) ** p,
+    finish=lambda ops, rank, d, p: rank ** (1 / p),
+)
+_COSINE = Metric(  # between unit rows, 1 - cos is half the squared distance
+    "cosine",
+    _squared_difference,
+    finish=lambda ops, rank, d, p: rank * 0.5,
+    unit_length=True,
+    undefined_for="all zeros",
+    power=2,
+    linear=True,
+)
+_CORRELATION = replace(_COSINE, name="correlation", prepare=_centred, undefined_for="constant")
+_HAMMING = Metric(
+    "hamming",
+    term=lambda ops, x, y, p: ops.where(x != y, 1.0, 0.0),
+    finish=lambda ops, rank, d, p: rank / d,
+    in_float32=True,
+)
+_JACCARD = Metric("jaccard", _jaccard_term, rank=_jaccard_rank, prepare=_as_flags)
+
 _METRICS = {
     metric.name: metric
     for metric in (
         EUCLIDEAN,
         SQEUCLIDEAN,
         CITYBLOCK,
-        Metric("chebyshev", _gap, lambda ops, a, b: ops.maximum(a, b), power=1, in_float32=True),
-        Metric(
-            "minkowski",
-            lambda ops, x, y, p: ops.abs(x - y) ** p,
-            finish=lambda ops, rank, d, p: rank ** (1 / p),
-        ),
-        Metric("cosine", _square, finish=_halve, prepare=_unit_rows, power=2, linear=True),
-        Metric(
-            "correlation", _square, finish=_halve, prepare=_centred_unit_rows, power=2, linear=True
-        ),
-        Metric(
-            "hamming",
-            lambda ops, x, y, p: ops.where(x != y, 1.0, 0.0),
-            finish=lambda ops, rank, d, p: rank / d,
-            in_float32=True,
-        ),
-        Metric(
-            "jaccard",
-            lambda ops, x, y, p: ops.maximum(x, y) * _IN_USE + ops.abs(x - y),
-            rank=_jaccard_rank,
-            prepare=lambda X, name: (X != 0).astype("float64"),
-        ),
+        _CHEBYSHEV,
+        _MINKOWSKI,
+        _COSINE,
+        _CORRELATION,
+        _HAMMING,
+        _JACCARD,
     )
 }
 NAMES = tuple(_METRICS)
+
 _ALIASES = {"l2": "euclidean", "l1": "cityblock", "manhattan": "cityblock"}
-_MINKOWSKI_AS = {1.0: "cityblock", 2.0: "euclidean", inf: "chebyshev"}
-_MOST_MULTIPLIED = 8
+_NAMED_POWERS = {1.0: CITYBLOCK, 2.0: EUCLIDEAN, inf: _CHEBYSHEV}
+_MOST_MULTIPLIED = 8  # an integer power up to this is a product, which is far cheaper
 
 
-def scipy_name(metric: Any) -> Any:
-    """SciPy's name for a metric that may go by one of scikit-learn's."""
-    return _ALIASES.get(metric.lower(), metric.lower()) if isinstance(metric, str) else metric
+def scipy_name(metric: MetricLike) -> MetricLike:
+    """SciPy's name for a metric that may go by one of scikit-learn's. A function stays as it is."""
+    if not isinstance(metric, str):
+        return metric
+    name = metric.lower()
+    return _ALIASES.get(name, name)
 
 
-def find_metric(name: Any, options: dict[str, Any]) -> Metric | None:
+def find_metric(metric: MetricLike, options: Mapping[str, object]) -> Metric | None:
     """The metric that a user's name and options mean, or None if it is not one of ours."""
-    if not isinstance(name := scipy_name(name), str):
+    name = scipy_name(metric)
+    if not isinstance(name, str):
         return None
     if name == "minkowski" and set(options) <= {"p"}:
         p = options.get("p", 2.0)
@@ -143,30 +176,32 @@ def find_metric(name: Any, options: dict[str, Any]) -> Metric | None:
 
 
 @cache
-def _minkowski(p: float) -> Metric:
-    if p in _MINKOWSKI_AS:
-        return _METRICS[_MINKOWSKI_AS[p]]
-    general = replace(_METRICS["minkowski"], power=p)
-    if not p.is_integer() or p > _MOST_MULTIPLIED:
-        return general
+def _minkowski(power: float) -> Metric:
+    if power in _NAMED_POWERS:
+        return _NAMED_POWERS[power]
+    if not power.is_integer() or power > _MOST_MULTIPLIED:
+        return replace(_MINKOWSKI, power=power)
 
-    def multiplied(ops: Any, x: Any, y: Any, _: Any) -> Any:
-        product = gap = ops.abs(x - y)
-        for _ in range(int(p) - 1):
-            product = product * gap
+    def multiplied(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
+        difference = ops.abs(x - y)
+        product = difference
+        for _ in range(int(power) - 1):
+            product = product * difference
         return product
 
-    return replace(general, name=f"minkowski{int(p)}", term=multiplied)
+    # Kernels are compiled once for each name.
+    return replace(_MINKOWSKI, name=f"minkowski{int(power)}", term=multiplied, power=power)
 
 
 @cache
 def between_boxes(metric: Metric) -> Metric:
-    """The least rank between two boxes, given as rows (high, -low) and (low, -high).
+    """The least rank between two boxes, given as rows x = (high, -low) and y = (low, -high).
 
-    In each column at most one of the two differences is positive: the gap between the boxes.
+    Each original column appears twice, and y exceeds x in at most one of the two: by the gap
+    between the boxes.
     """
 
-    def term(ops: Any, x: Any, y: Any, p: Any) -> Any:
+    def term(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
         return metric.term(ops, ops.maximum(x, y), x, p)
 
     return replace(metric, name=f"{metric.name} of boxes", term=term)

@@ -1,35 +1,48 @@
-"""Bounds on the rounding error of low-precision screening.
+"""Bounds on the rounding error of screens.
 
-Screening works in a `Frame`, where the score of centre c for row x is |c|^2 - 2 x.c. The functions
-that take norms use operators only, so that arrays, SIMD vectors and Triton tiles can all run them.
+A screen is a comparison in cheap arithmetic, whose answer stands only if it is clear by more than
+rounding could explain. It works in a `Frame`, where the score of centre c for row x is
+|c|^2 - 2 x.c: their squared distance, less |x|^2, which is the same for all centres.
 """
 
-from typing import Any, NamedTuple
+from math import inf
+from typing import NamedTuple
 
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas.operations import Operand, Ops
+
+# The unit roundoff: the largest relative error of one operation.
 UNIT32 = 2.0**-24
 UNIT64 = 2.0**-53
+
+FLOAT32_RUN = 128  # terms per partial sum, which keeps a float32 total within 1e-5
+
+INTEGER_NORM = 32700.0  # of a vector in 16-bit integers, so that a product of two fits 32 bits
+LEAST_NORM = 2.0**-50  # shorter vectors count as this long, as float32 cannot square them
+
+_MOST_RELATIVE = 0.05  # error in a score, up to which `contender_norm` holds
 
 
 class Frame(NamedTuple):
     """Coordinates `(x - origin) * scale`, within [-1, 1] for every row and centre in play."""
 
-    origin: Any  # (d,) float64, on the data's device
+    origin: Array  # (d,) float64, on the data's device
     scale: float  # a power of two
 
 
-def frame_rows(X: Any, origin: Any, scale: float, out: Any) -> None:
-    """A plain loop, for compiling, that writes host rows in a frame."""
+def frame_rows(X: Array, origin: Array, scale: float, out: Array) -> None:
+    """Write host rows in a frame. It is a plain loop, to be compiled."""
     for i in range(len(X)):
         for j in range(X.shape[1]):
             out[i, j] = (X[i, j] - origin[j]) * scale
 
 
 class ScoreError(NamedTuple):
-    """The coefficients of `score_margin` for one arithmetic and width."""
+    """The coefficients of `score_margin`, for one arithmetic and number of columns."""
 
-    relative: float
-    deciding: float
-    absolute: float
+    relative: float  # the error of the screen
+    deciding: float  # the relative error of the float64 sum, with which a label must agree
+    absolute: float  # what underflow takes from both
 
 
 def score_error(
@@ -45,43 +58,46 @@ def score_error(
     addition, and `underflow` the largest absolute error of a coordinate or product near zero.
     """
     relative = 1.1 * (2 * stored + (d + 4) * summed)
-    # The deciding float64 sum rounds and underflows too, and a label must agree with it.
+    deciding = 2 * (d + 4) * UNIT64
     absolute = d * (8 * underflow + 2.0**-1070 * scale * scale)
-    if relative > 0.05:  # `contender_norm` no longer holds: leave every row to float64
-        absolute = float("inf")
-    return ScoreError(relative, 2 * (d + 4) * UNIT64, absolute)
+    if relative > _MOST_RELATIVE:
+        absolute = inf  # which leaves every row to float64
+    return ScoreError(relative, deciding, absolute)
 
 
-WHOLE_NORM = 32700.0  # fits 16 bits, and the product of two such vectors fits 32
-LEAST_NORM = 2.0**-50  # shorter vectors count as this long, as float32 cannot square them
+def integer_score_error(d: int, scale: float) -> ScoreError:
+    """The error of the few float32 steps around a screen in integers, whose own sum is exact."""
+    return score_error(d, scale, stored=4 * UNIT32, summed=8 * UNIT32 / (d + 4))
 
 
-def whole_score_error(d: int, scale: float) -> ScoreError:
-    """The float32 steps around a screen in integers, whose own sum is exact."""
-    return score_error(d, scale, 4 * UNIT32, summed=8 * UNIT32 / (d + 4))
-
-
-def whole_margin(row_norm: Any, reach: Any, row_loss: Any, centre_loss: Any) -> Any:
+def integer_margin(
+    row_norm: Operand, reach: Operand, row_loss: Operand, centre_loss: Operand
+) -> Operand:
     """What rounding to integers adds to `score_margin`.
 
-    A loss is the norm of what a vector of norm `WHOLE_NORM` loses, for centres the largest.
+    A loss is the norm of what rounding takes from a vector of norm `INTEGER_NORM`. That of the
+    centres is their largest.
     """
-    return (4.1 / WHOLE_NORM) * (row_loss + centre_loss) * row_norm * reach
+    return (4.1 / INTEGER_NORM) * (row_loss + centre_loss) * row_norm * reach
 
 
-def contender_norm(row_norm: Any, least_centre_norm: Any) -> Any:
+def contender_norm(row_norm: Operand, least_centre_norm: Operand) -> Operand:
     """A centre of larger norm loses to the centre of least norm, in the screen and in truth."""
     return 3 * row_norm + 2 * least_centre_norm
 
 
-def score_margin(row_norm: Any, reach: Any, relative: Any, deciding: Any, absolute: Any) -> Any:
+def score_margin(
+    row_norm: Operand, reach: Operand, relative: Operand, deciding: Operand, absolute: Operand
+) -> Operand:
     """The best score names the nearest centre if the second best exceeds it by more than this.
 
     `reach` is the smaller of `contender_norm` and the largest centre norm, so that one far centre
-    does not put every row in doubt.
+    does not put every row in doubt. The rest are the fields of a `ScoreError`.
     """
-    span = row_norm + reach
-    return 2 * (relative * reach * (row_norm + span) + deciding * span * span + absolute)
+    farthest = row_norm + reach  # that a contender can be from the row
+    screen_error = relative * reach * (row_norm + farthest)
+    deciding_error = deciding * farthest * farthest
+    return 2 * (screen_error + deciding_error + absolute)
 
 
 def product_error(d: int) -> float:
@@ -89,13 +105,17 @@ def product_error(d: int) -> float:
     return 4 * (d + 8) * UNIT64
 
 
-def difference_floor(ops: Any, screened: Any, row_norm: Any, leverage: Any, d: int) -> Any:
+def difference_floor(
+    ops: Ops, screened: Operand, row_norm: Operand, leverage: Operand, d: int
+) -> Operand:
     """A lower bound on the squared distance from a row to all that screened at least this far.
 
     The screen sums squared float32 differences in a frame. Rounding moves each end by at most its
     norm times `UNIT32`, and the far end's norm is at most `row_norm` plus the distance. A cost
     may multiply the square by up to `leverage` squared, which is at least 1.
     """
-    slack = (2.1 * UNIT32 * row_norm + (d * 2.0**-124) ** 0.5) * leverage
-    distance = ops.maximum(ops.sqrt(screened) * max(1 - (d + 16) * UNIT32, 1e-30) - slack, 0.0)
+    underflow = (d * 2.0**-124) ** 0.5
+    moved = (2.1 * UNIT32 * row_norm + underflow) * leverage
+    certain_share = max(1 - (d + 16) * UNIT32, 1e-30)  # never 0, which times infinity is NaN
+    distance = ops.maximum(ops.sqrt(screened) * certain_share - moved, 0.0)
     return distance * distance

@@ -1,8 +1,7 @@
 """The Calinski-Harabasz and Davies-Bouldin indices."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpuclust import kernels
 from gpuclust.backend import memory
@@ -18,60 +17,109 @@ from gpuclust.scores.squares import cluster_sums, sum_of_squares
 
 
 @beside_the_data
-def calinski_harabasz_score(X: Any, labels: Any, *, backend: str = "auto") -> float:
-    """BetweenSS / (k - 1) over WithinSS / (n - k). Higher is better.
+def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "auto") -> float:
+    """The Calinski-Harabasz index: the variance between clusters over the variance within them.
 
-    As in scikit-learn, it is 1 when WithinSS is 0.
+    For n rows in k clusters it is BetweenSS / (k - 1) over WithinSS / (n - k). Higher is better.
 
     Parameters
     ----------
-    X : array of shape (n, d)
-    labels : array of shape (n,)
-        Numbers or text, with 2 to n - 1 different values.
-    backend : {"auto", "numpy", "cupy"}
+    X : array_like of shape (n, d)
+        The rows.
+    labels : array_like of shape (n,)
+        Each row's cluster, as numbers or text, with 2 to n - 1 different values.
+    backend : {"auto", "numpy", "cupy"}, default "auto"
+        Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
+
+    Returns
+    -------
+    float
+        The index. As in scikit-learn, it is 1 when WithinSS is 0.
+
+    See Also
+    --------
+    sum_of_squares : WithinSS and BetweenSS themselves.
+    davies_bouldin_score : Another index that takes one pass over the rows.
+    silhouette_score : A score for any metric, which compares all pairs of rows.
+
+    Examples
+    --------
+    >>> from gpuclust import calinski_harabasz_score
+    >>> X = [[0], [1], [2], [10], [11], [12]]
+    >>> calinski_harabasz_score(X, [0, 0, 0, 1, 1, 1])
+    150.0
     """
     rows = as_rows(X)
     codes, sizes = scored_labels(labels, len(rows))
     squares = sum_of_squares(rows, codes, backend=backend)
     within = float(squares.within.sum())
-    return variance_ratio(within, squares.between, len(rows), len(sizes)) if within else 1.0
+    if within == 0:
+        return 1.0
+    return variance_ratio(within, squares.between, len(rows), len(sizes))
 
 
 def variance_ratio(within: float, between: float, n: int, k: int) -> float:
+    """The Calinski-Harabasz index of n rows in k clusters, from their sums of squares."""
     return between / within * (n - k) / (k - 1)
 
 
 @beside_the_data
-def davies_bouldin_score(X: Any, labels: Any, *, backend: str = "auto") -> float:
-    """The mean over clusters of the worst ratio of two radii to the gap between their means.
+def davies_bouldin_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "auto") -> float:
+    """The Davies-Bouldin index: how much each cluster overlaps its worst neighbour, on average.
 
-    A radius is the rows' mean distance from their mean. Lower is better. As in scikit-learn, two
-    clusters with the same mean are not compared. The parameters are those of
-    `calinski_harabasz_score`.
+    A cluster's radius is the mean distance from its rows to their mean. Two clusters overlap by
+    the sum of their radii over the distance between their means. Lower is better.
+
+    Parameters
+    ----------
+    X : array_like of shape (n, d)
+        The rows.
+    labels : array_like of shape (n,)
+        Each row's cluster, as numbers or text, with 2 to n - 1 different values.
+    backend : {"auto", "numpy", "cupy"}, default "auto"
+        Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
+
+    Returns
+    -------
+    float
+        The index, which is at least 0. As in scikit-learn, two clusters with the same mean are
+        not compared.
+
+    See Also
+    --------
+    calinski_harabasz_score : Another index that takes one pass over the rows.
+    silhouette_score : A score for any metric, which compares all pairs of rows.
+
+    Examples
+    --------
+    Both clusters have a radius of 1, and their means are 10 apart.
+
+    >>> from gpuclust import davies_bouldin_score
+    >>> davies_bouldin_score([[0], [2], [10], [12]], [0, 0, 1, 1])
+    0.2
     """
     rows = as_rows(X)
     codes, sizes = scored_labels(labels, len(rows))
-    with running_on(backend, rows, rows.size * len(sizes)) as xp:
-        radii, means = _radii_and_means(move(rows, xp), move(codes, xp), len(sizes))
-        radii, worst = radii / move(sizes, xp), xp.empty(len(sizes))
-        for tile in memory.tiles(xp, 32 * len(sizes), len(sizes)):
+    k = len(sizes)
+    with running_on(backend, rows, rows.size * k) as xp:
+        radii, means = _radii_and_means(move(rows, xp), move(codes, xp), move(sizes, xp))
+        worst = xp.empty(k)
+        for tile in memory.tiles(xp, 32 * k, k):
             gaps = cdist(means[tile], means, backend="numpy" if xp is np else "cupy")
-            worst[tile] = ((radii[tile, None] + radii) / xp.where(gaps > 0, gaps, xp.inf)).max(1)
+            overlaps = (radii[tile, None] + radii) / xp.where(gaps > 0, gaps, xp.inf)
+            worst[tile] = overlaps.max(axis=1)
         return float(to_host(worst).mean())
 
 
-def _radii_and_means(X: Array, codes: Array, k: int) -> tuple[Array, Array]:
-    """Each cluster's sum of distances to its mean, and the means.
-
-    Float64 rows are taken from the first, as means far from the origin would round by more than
-    the clusters' spread can bear.
-    """
+def _radii_and_means(X: Array, codes: Array, sizes: Array) -> tuple[Array, Array]:
+    """Each cluster's radius, and its mean about some origin."""
     xp = namespace(X)
     source = ArraySource(X)
     source.extent.check_power(2)
     if X.dtype == np.float64:
-        source = ArraySource(X := X - X[0])
-    means = cluster_sums(source, codes[None], k).means()[0]
-    squares = kernels.pairs(X, means, SQEUCLIDEAN, xp.arange(len(X)), codes[:, None])
-    radii = add_by_label(xp.sqrt(squares[:, 0]), codes, k)
-    return radii, means
+        # Far from the origin, a mean would round by more than a tight cluster's radius can bear.
+        X = X - X[0]
+        source = ArraySource(X)
+    means = cluster_sums(source, codes[None], len(sizes)).means()[0]
+    squares = kernels.pairs(X, means, SQEUCLIDEAN, xp.arange(len(X)), codes[:, None])[:, 0]
+    return add_by_label(xp.sqrt(squares), codes, len(sizes)) / sizes, means

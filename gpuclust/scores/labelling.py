@@ -1,14 +1,18 @@
-"""What the scores ask of a labelling."""
+"""What the scores ask of a labelling, and of a seed."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from gpuclust.backend.arrays import Array
 from gpuclust.data.checks import as_labels
 
+RandomStateLike: TypeAlias = int | np.random.RandomState | None
 
-def scored_labels(labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """The labels as codes, and the clusters' sizes. A score needs 2 to n - 1 clusters."""
+
+def scored_labels(labels: ArrayLike, n: int) -> tuple[Array, Array]:
+    """The labels as codes from 0, and the clusters' sizes. A score needs 2 to n - 1 clusters."""
     codes, k = as_labels(labels, n)
     if not 1 < k < n:
         raise ValueError(
@@ -18,8 +22,10 @@ def scored_labels(labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     return codes, np.bincount(codes)
 
 
-def as_random(seed: Any) -> np.random.RandomState:
-    """What scikit-learn makes of a `random_state`, without needing it."""
+def as_random(seed: RandomStateLike) -> np.random.RandomState:
+    """What scikit-learn makes of a `random_state`, without needing scikit-learn."""
     if isinstance(seed, np.random.RandomState):
         return seed
-    return np.random.RandomState(np.random.randint(2**31) if seed is None else seed)
+    if seed is None:
+        seed = np.random.randint(2**31)  # so that `np.random.seed` still decides
+    return np.random.RandomState(seed)

@@ -1,25 +1,35 @@
-"""Two labellings of the same rows, side by side."""
+"""Comparing two labellings of the same rows. Labels are integers from 0."""
 
 import numpy as np
 
-
-def shared_rows(first: np.ndarray, second: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """How many rows each cluster of `first` shares with each of `second`: (rows, columns)."""
-    pairs = first.astype("int64") * columns + second
-    return np.bincount(pairs, minlength=rows * columns).reshape(rows, columns)
+from gpuclust.backend.arrays import Array
 
 
-def matched(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def shared_rows(first: Array, second: Array, rows: int, columns: int) -> Array:
+    """The contingency table: how many rows each cluster of `first` shares with each of `second`.
+
+    `rows` and `columns` are its shape: the numbers of clusters in the two.
+    """
+    cells = first.astype("int64") * columns + second
+    return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
+
+
+def matched(first: Array, second: Array) -> Array:
     """For each cluster of `second`, its partner in `first`, or else a number of its own.
 
-    The pairs that share most rows are made first.
+    The matching is greedy: the pairs that share most rows are made first.
     """
-    rows, columns = int(first.max()) + 1, int(second.max()) + 1
-    pairs, counts = np.unique(first.astype("int64") * columns + second, return_counts=True)
-    partners, taken = np.full(columns, -1), np.zeros(rows, dtype=bool)
-    for pair in pairs[np.argsort(-counts, kind="stable")].tolist():
-        a, b = divmod(pair, columns)
-        if partners[b] < 0 and not taken[a]:
-            partners[b], taken[a] = a, True
-    partners[partners < 0] = rows + np.arange((partners < 0).sum())
+    first_k = int(first.max()) + 1
+    second_k = int(second.max()) + 1
+    # Only the cells that occur are counted, as the whole table may be large.
+    cells, counts = np.unique(first.astype("int64") * second_k + second, return_counts=True)
+    partners = np.full(second_k, -1)
+    taken = np.zeros(first_k, dtype=bool)
+    for cell in cells[np.argsort(-counts, kind="stable")].tolist():
+        in_first, in_second = divmod(cell, second_k)
+        if partners[in_second] < 0 and not taken[in_first]:
+            partners[in_second] = in_first
+            taken[in_first] = True
+    unmatched = partners < 0
+    partners[unmatched] = first_k + np.arange(unmatched.sum())
     return partners

@@ -1,47 +1,68 @@
-"""The silhouette, from each row's mean distance to each cluster, a slab of rows at a time."""
+"""The silhouette. That of one row is also called its silhouette width."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, like, move, namespace, to_host
+from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, like, move, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
-from gpuclust.data.checks import as_rows, refuse_non_finite
-from gpuclust.distance.handoff import scipy_distances
+from gpuclust.data.checks import as_rows
 from gpuclust.distance.prepare import prepared
-from gpuclust.formulas.linkages import LINKAGES
-from gpuclust.formulas.metrics import Metric, find_metric
-from gpuclust.kernels.records import Groups
-from gpuclust.scores.labelling import as_random, scored_labels
+from gpuclust.formulas.metrics import MetricLike, find_metric
+from gpuclust.scores import mean_distances
+from gpuclust.scores.labelling import RandomStateLike, as_random, scored_labels
+from gpuclust.scores.mean_distances import MeanDistances, order_by_cluster
 
 _LEAST_SAMPLED = 5  # rows of each cluster, so that a small one still has a width
 
 
 @beside_the_data
 def silhouette_samples(
-    X: Any, labels: Any, *, metric: Any = "euclidean", backend: str = "auto", **options: Any
-) -> Any:
-    """The exact silhouette of each row, with no distance matrix.
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    metric: MetricLike = "euclidean",
+    backend: str = "auto",
+    **options: object,
+) -> UserArray:
+    """The silhouette of each row: how much nearer it is to its own cluster than to the next.
 
     It is (b - a) / max(a, b), where a is the row's mean distance to the rest of its cluster and b
-    that to the nearest other cluster. A row alone in its cluster has 0.
+    that to the nearest other cluster. All pairs of rows are compared, but no matrix is kept.
 
     Parameters
     ----------
-    X : array of shape (n, d), or (n, n) if `metric` is "precomputed"
-    labels : array of shape (n,)
-        Numbers or text, with 2 to n - 1 different values.
-    metric : str or callable
-        As for `cdist`, with its `options`.
-    backend : {"auto", "numpy", "cupy"}
+    X : array_like of shape (n, d)
+        The rows; or if `metric` is "precomputed", their distances (n, n).
+    labels : array_like of shape (n,)
+        Each row's cluster, as numbers or text, with 2 to n - 1 different values.
+    metric : str or callable, default "euclidean"
+        As for `cdist`, or "precomputed".
+    backend : {"auto", "numpy", "cupy"}, default "auto"
+        Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
+    **options
+        The metric's options, as for `cdist`.
 
     Returns
     -------
     float64 array of shape (n,)
+        From -1, for a row in the wrong cluster, to 1. A row alone in its cluster has 0. It is the
+        same kind of array as `X`.
+
+    See Also
+    --------
+    silhouette_score : Their mean, or an estimate of it from a sample.
+
+    Examples
+    --------
+    The first row is 1 from the rest of its cluster, and 10 from the other one.
+
+    >>> from gpuclust import silhouette_samples
+    >>> silhouette_samples([[0], [1], [10]], ["a", "a", "b"]).round(3).tolist()
+    [0.9, 0.889, 0.0]
     """
     rows = as_rows(X)
     codes, _ = scored_labels(labels, len(rows))
@@ -50,137 +71,120 @@ def silhouette_samples(
 
 @beside_the_data
 def silhouette_score(
-    X: Any,
-    labels: Any,
+    X: ArrayLike,
+    labels: ArrayLike,
     *,
-    metric: Any = "euclidean",
+    metric: MetricLike = "euclidean",
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
     backend: str = "auto",
-    **options: Any,
+    **options: object,
 ) -> float:
-    """The mean of `silhouette_samples`, whose parameters it shares.
+    """The mean silhouette of the rows: how well the clusters are separated.
 
     Parameters
     ----------
+    X : array_like of shape (n, d)
+        The rows; or if `metric` is "precomputed", their distances (n, n).
+    labels : array_like of shape (n,)
+        Each row's cluster, as numbers or text, with 2 to n - 1 different values.
+    metric : str or callable, default "euclidean"
+        As for `cdist`, or "precomputed".
     sample_size : int, optional
         Estimate the score among about this many rows. Each cluster gives its share of them, but
-        at least five if it has five, and counts in the mean by its true size.
-    random_state : int, numpy.random.RandomState or None
+        at least five if it has five, and counts in the mean by its true size. By default the score
+        is exact, and its time grows with the square of n.
+    random_state : int, numpy.random.RandomState or None, default None
+        Draws the sample.
+    backend : {"auto", "numpy", "cupy"}, default "auto"
+        Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
+    **options
+        The metric's options, as for `cdist`.
+
+    Returns
+    -------
+    float
+        From -1 to 1. Higher is better, and values near 0 mean that the clusters overlap.
+
+    See Also
+    --------
+    silhouette_samples : The silhouette of each row, and its definition.
+    choose_k : Compares this and other scores over numbers of clusters.
+
+    Examples
+    --------
+    >>> from gpuclust import silhouette_score
+    >>> X = [[0], [1], [2], [10], [11], [12]]
+    >>> round(silhouette_score(X, [0, 0, 0, 1, 1, 1]), 3)
+    0.866
+    >>> round(silhouette_score(X, [0, 1, 0, 1, 0, 1]), 3)
+    -0.105
     """
     rows = as_rows(X)
     codes, sizes = scored_labels(labels, len(rows))
     most = len(rows) if sample_size is None else check_count("sample_size", sample_size)
     chosen = sample_by_cluster(codes, most, random_state)
-    found = to_host(widths(rows, codes, chosen, metric, options, backend))
-    return mean_width(found, codes[chosen], sizes)
+    sampled_widths = to_host(widths(rows, codes, chosen, metric, options, backend))
+    return mean_width(sampled_widths, codes[chosen], sizes)
 
 
-def mean_width(found: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> float:
+def mean_width(sampled_widths: Array, codes: Array, sizes: Array) -> float:
     """The mean of some rows' silhouettes, with each cluster counted by its whole size."""
-    return float(np.average(np.bincount(codes, found) / np.bincount(codes), weights=sizes))
+    cluster_means = np.bincount(codes, sampled_widths) / np.bincount(codes)
+    return float(np.average(cluster_means, weights=sizes))
 
 
-def sample_by_cluster(codes: np.ndarray, most: int, random_state: Any) -> np.ndarray:
+def sample_by_cluster(codes: Array, most: int, random_state: RandomStateLike) -> Array:
     """About `most` row numbers, in order, with some from every cluster."""
-    n, sizes = len(codes), np.bincount(codes)
+    n = len(codes)
     if n <= most:
         return np.arange(n)
-    quotas = np.minimum(np.maximum(np.rint(sizes * (most / n)), _LEAST_SAMPLED), sizes)
-    draw = np.random.default_rng(as_random(random_state).randint(2**31)).choice
-    clusters = np.split(_by_cluster(codes), sizes.cumsum()[:-1])
+    sizes = np.bincount(codes)
+    shares = np.rint(sizes * (most / n))
+    quotas = np.minimum(np.maximum(shares, _LEAST_SAMPLED), sizes)
+    generator = np.random.default_rng(as_random(random_state).randint(2**31))
+    clusters = np.split(order_by_cluster(codes), sizes.cumsum()[:-1])
     drawn = [
-        draw(own, int(quota), replace=False) for own, quota in zip(clusters, quotas, strict=True)
+        generator.choice(members, int(quota), replace=False)
+        for members, quota in zip(clusters, quotas, strict=True)
     ]
     return np.sort(np.concatenate(drawn))
 
 
 def widths(
     X: Array,
-    codes: np.ndarray,
-    chosen: np.ndarray,
-    name: Any,
-    options: dict[str, Any],
+    codes: Array,
+    chosen: Array,
+    name: MetricLike,
+    options: Mapping[str, object],
     backend: str,
 ) -> Array:
     """The silhouettes of the `chosen` rows among themselves. Every cluster has one of them."""
-    codes, metric = codes[chosen], find_metric(name, options)
-    sizes, members = np.bincount(codes), chosen[_by_cluster(codes)]
+    codes = codes[chosen]
+    metric = find_metric(name, options)
     if metric is None:
-        between = _given(X) if name == "precomputed" else _in_scipy(to_host(X), name, options)
-
-        def means(slab: slice) -> np.ndarray:
-            distances = between(chosen[slab], members)
-            return (np.add.reduceat(distances, sizes.cumsum() - sizes, axis=1) / sizes).T
-
-        return _from_means(means, codes, sizes, len(members))
+        return _from_means(mean_distances.on_the_host(X, chosen, codes, name, options), codes, np)
     with running_on(backend, X, len(chosen) ** 2 * X.shape[1]) as xp:
-        (rows,), _ = prepared([X], metric, xp)
-        rows = rows if len(chosen) == len(rows) else rows[move(chosen, xp)]
-        pooled = _pooled(rows.astype("float64", copy=False), metric, codes, sizes)
-        return _from_means(pooled, move(codes, xp), move(sizes, xp), len(sizes))
+        (rows,), _ = prepared([X], metric, xp)  # all of them, so that any bad row is named
+        if len(chosen) < len(rows):
+            rows = rows[move(chosen, xp)]
+        means = mean_distances.by_kernels(cast(rows, "float64"), codes, metric)
+        return _from_means(means, codes, xp)
 
 
-def _by_cluster(codes: np.ndarray) -> np.ndarray:
-    # NumPy sorts narrow integers in linear time.
-    return np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
-
-
-def _from_means(means: Callable[[slice], Array], codes: Array, sizes: Array, width: int) -> Array:
-    """`means(slab)` is (k, rows), takes `width` numbers per row, and counts each row's own 0."""
-    xp = namespace(codes)
+def _from_means(means: MeanDistances, codes: Array, xp: Namespace) -> Array:
+    """The silhouettes, a slab of rows at a time. `codes` are on the host."""
+    sizes = move(np.bincount(codes), xp)
+    codes = move(codes, xp)
     out = xp.empty(len(codes))
-    for slab in memory.slabs(xp, 24 * width + 96, len(codes)):
-        table, own = means(slab), codes[slab]
-        place, size = xp.arange(len(own)), sizes[own]
-        a = table[own, place] * (size / xp.maximum(size - 1, 1))
-        table[own, place] = xp.inf
-        b = table.min(axis=0)
-        larger = xp.maximum(a, b)
-        out[slab] = xp.where(size > 1, b - a, 0.0) / xp.where(larger > 0, larger, 1.0)
+    for slab in memory.slabs(xp, 24 * means.numbers_per_row + 96, len(codes)):
+        table = means.of_slab(slab)
+        cluster = codes[slab]
+        row = xp.arange(len(cluster))
+        size = sizes[cluster]
+        to_own = table[cluster, row] * (size / xp.maximum(size - 1, 1))  # without the row itself
+        table[cluster, row] = xp.inf
+        to_next = table.min(axis=0)
+        larger = xp.maximum(to_own, to_next)
+        out[slab] = xp.where(size > 1, to_next - to_own, 0.0) / xp.where(larger > 0, larger, 1.0)
     return out
-
-
-def _pooled(
-    X: Array, metric: Metric, codes: np.ndarray, sizes: np.ndarray
-) -> Callable[[slice], Array]:
-    """Average linkage between the clusters and single rows."""
-    xp, n = namespace(X), len(X)
-    fields = _by_cluster(codes), np.repeat(1 / sizes, sizes), sizes.cumsum() - sizes, sizes
-    clusters = Groups(*(move(field, xp) for field in fields))
-    singles = Groups(xp.arange(n), xp.ones(n), xp.arange(n), xp.ones(n, dtype="int64"))
-    average = LINKAGES["average"]
-    return lambda slab: kernels.group_fill(X, metric, average, clusters, singles.take(slab))
-
-
-_Between = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-
-def _given(distances: Array) -> _Between:
-    matrix = to_host(distances)
-    if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"Precomputed distances must be a square matrix; got {matrix.shape}.")
-    if not np.isfinite([matrix.min(), matrix.max()]).all():
-        refuse_non_finite(matrix, "X")
-    if matrix.min() < 0 or matrix.diagonal().max() > 100 * np.finfo(matrix.dtype).eps:
-        raise ValueError("Precomputed distances must be zero on the diagonal, and never negative.")
-    return lambda rows, columns: matrix[np.ix_(rows, columns)].astype("float64", copy=False)
-
-
-def _in_scipy(X: np.ndarray, name: Any, options: dict[str, Any]) -> _Between:
-    refuse_non_finite(X, "X")
-    X = X.astype("float64", copy=False)
-    # SciPy would estimate these afresh from each slab.
-    if name == "seuclidean" and "V" not in options:
-        options = options | {"V": X.var(axis=0, ddof=1)}
-    if name == "mahalanobis" and "VI" not in options:
-        options = options | {"VI": np.linalg.inv(np.atleast_2d(np.cov(X.T)))}
-
-    def between(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        distances = scipy_distances(X[rows], X[columns], name, options)
-        if len(bad := np.argwhere(~np.isfinite(distances))):
-            pair = f"rows {rows[bad[0, 0]]} and {columns[bad[0, 1]]}"
-            raise ValueError(f"The metric {name!r} gives no finite distance between {pair}.")
-        return distances
-
-    return between

@@ -1,25 +1,33 @@
-"""Each SIMD step of a compiled loop does what its plain version says."""
+"""The steps of sequential loops: as Python, compiled plainly, and as SIMD code."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
+import gpuclust
 from gpuclust.formulas.metrics import CITYBLOCK
-from gpuclust.kernels import loops, sequential
+from gpuclust.kernels import loops
+from gpuclust.kernels.compiling import sequential
 from gpuclust.kernels.loops import (
     blend,
     cheapest_centroid,
     fill_tiles,
     find_rivals,
+    first_least,
     lower_costs,
     squared_gap,
 )
 
 
-@pytest.fixture(params=["plain", "compiled"])
+@pytest.fixture(params=["python", "portable", "tuned"])
 def make(request):
-    return sequential if request.param == "compiled" else lambda function: function
+    """What makes a function that calls steps into one that runs."""
+    if request.param == "python":
+        yield lambda function: function
+    else:
+        with gpuclust.config(kernels=request.param):
+            yield sequential
 
 
 def _rivals(tiles, X, frame, centres, weights, labels, found):
@@ -59,13 +67,14 @@ def _lower(metric, table, names, count):
     return lower_costs(metric, table, names, count)
 
 
+@pytest.mark.parametrize("make", ["portable", "tuned"], indirect=True)
 @pytest.mark.parametrize("count", [1, 32, 45])
 def test_costs_are_lowered_only_outside_the_tree(make, rng, count):
     table = rng.integers(3, size=(3, 50 + loops.LANES)) / 2
     names, table[-1] = rng.permutation(table.shape[1]).astype("int32"), 1
     rows, expected = table[:-1].T, table[-1].copy()
     expected[:count] = cdist(rows[:count], rows[count, None], "cityblock")[:, 0].clip(0, 1)
-    metric = loops.as_argument(CITYBLOCK) if make is sequential else CITYBLOCK
+    metric = loops.as_argument(CITYBLOCK)
     assert (
         make(_lower)(metric, table, names, count)
         == min(zip(expected[:count], names[:count], strict=True))[1]
@@ -87,3 +96,72 @@ def test_the_cheapest_centroid_is_wards(make, rng):
         assert make(_cheapest)(table, own, 45) == pytest.approx(
             (costs.argsort()[1], np.sort(costs)[1])
         )
+
+
+def _least(values):
+    return first_least(values)
+
+
+def test_the_first_of_equal_least_entries_is_found(make):
+    values = np.full(70, np.inf)
+    assert make(_least)(values) == (0, np.inf)
+    values[[69, 37, 53]] = -2
+    assert make(_least)(values) == (37, -2)
+
+
+@pytest.mark.parametrize(("kernels", "is_simd"), [("portable", False), ("tuned", True)])
+def test_the_setting_chooses_the_steps_of_a_loop_that_stays_compiled(kernels, is_simd):
+    least = sequential(_least)
+    with gpuclust.config(kernels=kernels):
+        least(np.ones(3))
+    used = least.compiled(is_simd)
+    assert len(used.signatures) == 1
+    assert not least.compiled(not is_simd).signatures
+    step = used.py_func.__globals__["first_least"]
+    family = "cpu" if is_simd else "portable"
+    assert step.__module__ == f"gpuclust.kernels.{family}.steps"
+
+
+def _results_of_all_steps(rng, dtype):
+    n, d, k = 70, 150, 13
+    x, y = loops.padded(1, d)[0], loops.padded(1, d, dtype)[0]
+    x[:d], y[:d] = rng.normal(size=(2, d))
+    gap = sequential(_blend_by)(x, rng.random(), y, rng.random())
+    table = rng.random((11, 45 + loops.LANES))
+    table[0, 45:] = np.inf
+    cheapest = [sequential(_cheapest)(table, own, 45) for own in range(0, 45, 9)]
+    tiles = loops.new_tiles(n, d)
+    places = len(tiles) * loops.LANES
+    weights = rng.random(k, "float32"), rng.random(places, "float32")
+    found = np.empty(places, "float32"), np.empty(places, "int32"), np.empty(places, "float32")
+    X, frame, centres = rng.random((n, d)), (rng.random(d), 2.0), rng.random((k, d), "float32")
+    labels = rng.integers(-1, k, places, "int32")
+    sequential(_rivals)(tiles, X, frame, centres, weights, labels, found)
+    return x, gap, cheapest, tiles, *found
+
+
+def _blend_by(x, own, y, other):
+    blend(x, own, y, other)
+    return squared_gap(x, y)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_plain_and_simd_steps_give_the_same_bits(dtype):
+    with gpuclust.config(kernels="portable"):
+        plain = _results_of_all_steps(np.random.default_rng(1), dtype)
+    with gpuclust.config(kernels="tuned"):
+        simd = _results_of_all_steps(np.random.default_rng(1), dtype)
+    for from_plain, from_simd in zip(plain, simd, strict=True):
+        assert_array_equal(from_plain, from_simd)
+
+
+def test_a_loop_may_call_one_that_it_encloses():
+    @sequential
+    def double(x):
+        return 2 * x
+
+    @sequential
+    def quadruple(x):
+        return double(double(x))
+
+    assert quadruple(3) == 12

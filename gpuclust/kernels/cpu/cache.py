@@ -61,7 +61,9 @@ class _CompiledFiles:
                 if self._options.get("_nrt", True):
                     context.refresh()  # slow, but it loads the runtime that such code links to
                 result_class = import_module("numba.core.compiler").CompileResult
-                return result_class._rebuild(context, *pickle.loads(payload))
+                result = result_class._rebuild(context, *pickle.loads(payload))
+                if isinstance(result, result_class):
+                    return result
         return None
 
     def save(self, *arguments: Any, **_: Any) -> None:
@@ -101,7 +103,7 @@ def _describe_loop(function: FunctionType) -> object:
 def _describe(value: Any) -> object:
     """Something whose `repr` is the same in every process, and changes if the value does."""
     if hasattr(value, "py_func"):  # another compiled loop
-        return _describe_loop(value.py_func)
+        return _describe_loop(value.py_func), value.targetoptions
     if isinstance(value, FunctionType):
         code = value.__code__
         source = _source_digest(Path(code.co_filename))

@@ -1,15 +1,18 @@
 """Distance matrices by direct differences, which are accurate and symmetric by construction."""
 
-from typing import Any
+from typing import Generic, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gpuclust.backend import threads
+from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.listed import prefetch_row
 from gpuclust.kernels.cpu.matrix import mirror
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import (
     SQUARE,
     SWEEP,
@@ -23,143 +26,201 @@ from gpuclust.kernels.cpu.tiles import (
     transposed,
 )
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
-from gpuclust.kernels.cpu.values import Value
+from gpuclust.kernels.cpu.values import F64, Value, Variable
 from gpuclust.kernels.portable.distances import condensed_index
 
 _PANEL_BYTES = 256 << 10  # tiles that stay in the second-level cache while the rows go by
-_LISTED = 32  # pairs whose rows are fetched together
-_MIRROR_FROM = 5  # cycles per pair, from which copying a triangle beats computing it
+_POWER_COST = 60  # cycles for a general power, which is a library call
+
+# Above these, copying a triangle beats computing it.
+_MIRROR_ROWS = 256
+_MIRROR_COST = 5  # cycles per pair
+
+_QUEUED = 32  # pairs whose rows are fetched together
+_FETCHED_EARLY = 2 * SQUARE  # columns of a queued row; the rest are fetched as it is read
+_PREFETCH_AHEAD = 8 * SQUARE  # columns
 
 
-def new_panel(m: int, d: int, dtype: Any) -> np.ndarray:
-    """Room for as many tiles of m rows as are worth holding at once."""
-    needed = -(-m * np.dtype(dtype).itemsize // TILE_BYTES)
-    return new_tiles((max(1, min(needed, _PANEL_BYTES // (d * TILE_BYTES))), d), dtype)
-
-
-def metric_token(metric: Metric) -> np.ndarray:
+def metric_token(metric: Metric) -> Array:
+    """The argument that makes a loop compile for this metric."""
     return token(metric, metric.power)
 
 
-@traced
-def _write_distances(
-    metric: Specialised, tile: Memory, X: Memory, out: Memory, place: Any, condensed: Value
+def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
+    """Rough cycles per pair of rows."""
+    return _POWER_COST * d if metric.name == "minkowski" else sweep_cost(d, itemsize)
+
+
+def new_panel(m: int, d: int, dtype: DTypeLike) -> Array:
+    """Room for as many of the tiles of m rows as are worth holding at once."""
+    needed = -(-m * np.dtype(dtype).itemsize // TILE_BYTES)
+    fitting = _PANEL_BYTES // (d * TILE_BYTES)
+    return new_tiles((max(1, min(needed, fitting)), d), dtype)
+
+
+def fill(X: Array, Y: Array, metric: Metric, out: Array) -> None:
+    _, n, d = X.shape
+    mirrored = Y is X and n > _MIRROR_ROWS and pair_cost(metric, d, X.itemsize) > _MIRROR_COST
+    _fill_on_threads(X, Y, metric, out.reshape(len(out), -1), upper=mirrored, condensed=False)
+    if mirrored:
+        for square in out:
+            mirror(square)
+
+
+def fill_condensed(X: Array, metric: Metric, out: Array) -> None:
+    _fill_on_threads(X, X, metric, out, upper=True, condensed=True)
+
+
+def _fill_on_threads(
+    X: Array, Y: Array, metric: Metric, out: Array, upper: bool, condensed: bool
 ) -> None:
-    """Write the distances from the rows at `top` to the tile of columns at `left`."""
-    top, bottom, left, m = place
-    lanes, rows = lanes_of(tile), swept_rows(None, top, bottom)
-    inside = first_lanes(m - left, lanes)
-    for i, rank in zip(rows, tile_ranks(metric, tile, X, rows, deciding=False), strict=True):
-        first = ops.where(condensed, ops.maximum(i + 1 - left, 0), 0)
-        mask = inside & (ops.lane_numbers(lanes) >= first)
-        at = ops.where(condensed, condensed_index(m, i, left), i * m + left)
-        out.store(at, metric.formula.finish(ops, rank, X.shape[1], metric.p), mask)
-
-
-@loop
-def _fill(
-    metric: Any, X: Any, Y: Any, out: Any, shape: Any, panel: Any, start: int, stop: int
-) -> None:
-    """Fill rows `start` to `stop`, counted through all the batches."""
-    upper, condensed = shape
-    n, m, lanes = X.shape[1], Y.shape[1], panel.shape[2]
-    for batch in range(start // n, (stop - 1) // n + 1):
-        rows, columns, result = X[batch % len(X)], Y[batch % len(Y)], out[batch]
-        first, last = max(start - batch * n, 0), min(stop - batch * n, n)
-        for edge in range(first if upper else 0, m, len(panel) * lanes):
-            count = min(len(panel), (m - edge + lanes - 1) // lanes)
-            for t in range(count):
-                load_tile(panel[t], columns, None, edge + t * lanes, m, None)
-            for top in range(first, last, SWEEP):
-                for t in range(max(top - edge, 0) // lanes if upper else 0, count):
-                    place = (top, last, edge + t * lanes, m)
-                    _write_distances(metric, panel[t], rows, result, place, condensed)
-
-
-def _run_fill(
-    X: np.ndarray, Y: np.ndarray, metric: Metric, out: np.ndarray, half: bool, condensed: bool
-) -> None:
-    (m, d), arguments = (
-        Y.shape[1:],
-        (metric_token(metric), frozen(X), frozen(Y), out, (half, condensed)),
-    )
+    """`out` has one line per batch. With `upper`, tiles below the diagonal are skipped."""
+    _, m, d = Y.shape
+    X = frozen(X)
+    Y = frozen(Y)
+    specialised = metric_token(metric)
 
     def task(start: int, stop: int) -> None:
-        _fill(*arguments, new_panel(m, d, X.dtype), start, stop)
+        _fill(specialised, X, Y, out, upper, condensed, new_panel(m, d, X.dtype), start, stop)
 
     cost = m * (pair_cost(metric, d, X.itemsize) + 1)
     threads.run(task, threads.spans(len(out) * X.shape[1], cost, SWEEP))
 
 
-def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
-    """Rough cycles per pair; a general power is a library call per term."""
-    return 60 * d if metric.name == "minkowski" else sweep_cost(d, itemsize)
-
-
-def fill(X: np.ndarray, Y: np.ndarray, metric: Metric, out: np.ndarray) -> None:
-    half = Y is X and X.shape[1] > 256 and pair_cost(metric, X.shape[2], X.itemsize) > _MIRROR_FROM
-    _run_fill(X, Y, metric, out.reshape(len(out), -1), half, condensed=False)
-    for square in out if half else ():
-        mirror(square)
-
-
-def fill_condensed(X: np.ndarray, metric: Metric, out: np.ndarray) -> None:
-    _run_fill(X, X, metric, out, half=True, condensed=True)
-
-
-@traced
-def _write_pairs(metric: Specialised, X: Memory, Y: Memory, listed: Any, out: Memory) -> None:
-    """Rank the next `SQUARE` listed pairs. Their terms are transposed, to add in column order."""
-    (pairs, start, stop), formula, d = listed, metric.formula, X.shape[1]
-    lines = [ops.minimum(start + lane, stop - 1) for lane in range(SQUARE)]
-    ends = [(X.part(pairs[line, 0]), Y.part(pairs[line, 1])) for line in lines]
-
-    def some_columns(j: Value, state: list[Value]) -> list[Value]:
-        (total,), live, terms = state, first_lanes(d - j, SQUARE), []
-        for rows in ends:
-            for row in rows:
-                row.prefetch(ops.minimum(j + 8 * SQUARE, d - 1))
-            x, y = (ops.cast(row.load(j, SQUARE, live), ops.F64) for row in rows)
-            terms.append(ops.cast(formula.term(ops, x, y, metric.p), ops.F64))
-        for term in transposed(terms):  # past the last column, zeros give a term of 0
-            total = formula.combine(ops, total, term)
-        return [total]
-
-    (total,) = ops.fold(0, d, SQUARE, [ops.cast(0, ops.F64, SQUARE)], some_columns)
-    ranks = formula.rank(ops, total)
-    for lane, line in enumerate(lines):
-        out[pairs[line, 2]] = ops.lane(ranks, lane)
+@loop
+def _fill(
+    metric: Array,
+    X: Array,
+    Y: Array,
+    out: Array,
+    upper: bool,
+    condensed: bool,
+    panel: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill rows `start` to `stop`, counted through all batches, a panel of columns at a time."""
+    n = X.shape[1]
+    m = Y.shape[1]
+    lanes = panel.shape[2]
+    for batch in range(start // n, (stop - 1) // n + 1):
+        rows = X[batch % len(X)]
+        columns = Y[batch % len(Y)]
+        result = out[batch]
+        first = max(start - batch * n, 0)
+        last = min(stop - batch * n, n)
+        for edge in range(first if upper else 0, m, len(panel) * lanes):
+            tiles = min(len(panel), (m - edge + lanes - 1) // lanes)
+            for t in range(tiles):
+                load_tile(panel[t], columns, None, edge + t * lanes, m, None)
+            for top in range(first, last, SWEEP):
+                skipped = max(top - edge, 0) // lanes if upper else 0
+                for t in range(skipped, tiles):
+                    left = edge + t * lanes
+                    _write_distances(metric, rows, top, last, panel[t], left, m, result, condensed)
 
 
 @traced
-def _fetch(X: Memory, row: Value) -> None:
-    for j in (0, ops.minimum(X.shape[1] - 1, 2 * SQUARE - 1)):
-        X.prefetch((row, j))
+def _write_distances(
+    metric: Specialised,
+    X: Memory,
+    top: Value,
+    bottom: Value,
+    tile: Memory,
+    left: Value,
+    m: Value,
+    out: Memory,
+    condensed: Value,
+) -> None:
+    """Write the distances from a sweep of rows at `top` to the tile at `left`, of m columns."""
+    lanes = lanes_of(tile)
+    rows = swept_rows(top, bottom)
+    inside = first_lanes(m - left, lanes)
+    for i, rank in zip(rows, tile_ranks(metric, tile, X, rows, deciding=False), strict=True):
+        first_lane = ops.where(condensed, ops.maximum(i + 1 - left, 0), 0)  # past the diagonal
+        wanted = inside & (ops.lane_numbers(lanes) >= first_lane)
+        place = ops.where(condensed, condensed_index(m, i, left), i * m + left)
+        out.store(place, metric.formula.finish(ops, rank, X.shape[1], metric.p), wanted)
+
+
+class _Queue(NamedTuple, Generic[A]):
+    """Pairs whose rows are on their way into the cache."""
+
+    x_rows: A
+    y_rows: A
+    places: A  # in the flat result
+
+
+def pairs(X: Array, Y: Array, metric: Metric, i: Array, j: Array) -> Array:
+    out = np.empty(j.shape)
+    specialised = metric_token(metric)
+    X = frozen(X)
+    Y = frozen(Y)
+    i = frozen(i)
+    j = frozen(j.astype("int32", copy=False))
+
+    def task(start: int, stop: int) -> None:
+        queue = _Queue(*np.empty((3, _QUEUED), dtype="int64"))
+        _pairs(specialised, X, Y, i[start:stop], j[start:stop], out[start:stop].ravel(), queue)
+
+    cost = j.shape[1] * 8 * pair_cost(metric, X.shape[1], 8)
+    threads.run(task, threads.spans(len(i), cost))
+    return out
 
 
 @loop
-def _pairs(metric: Any, X: Any, Y: Any, i: Any, j: Any, out: Any, listed: Any) -> None:
-    count, each = 0, j.shape[1]
+def _pairs(
+    metric: Array, X: Array, Y: Array, i: Array, j: Array, out: Array, queue: _Queue[Array]
+) -> None:
+    early = min(X.shape[1], _FETCHED_EARLY)
+    count = 0
     for q in range(len(i)):
-        _fetch(X, i[q])
-        for c in range(each):
-            _fetch(Y, j[q, c])
-            out[q * each + c] = np.inf
-            listed[count, 0], listed[count, 1], listed[count, 2] = i[q], j[q, c], q * each + c
-            count += j[q, c] >= 0
-            if count == len(listed) or (q == len(i) - 1 and c == each - 1):
+        prefetch_row(X, i[q], early)
+        for c in range(j.shape[1]):
+            prefetch_row(Y, j[q, c], early)
+            place = q * j.shape[1] + c
+            out[place] = np.inf
+            queue.x_rows[count] = i[q]
+            queue.y_rows[count] = j[q, c]
+            queue.places[count] = place
+            if j[q, c] >= 0:  # or else the next pair overwrites this one
+                count += 1
+            if count == _QUEUED or place == len(out) - 1:
                 for start in range(0, count, SQUARE):
-                    _write_pairs(metric, X, Y, (listed, start, count), out)
+                    _write_pairs(metric, X, Y, queue, start, count, out)
                 count = 0
 
 
-def pairs(X: np.ndarray, Y: np.ndarray, metric: Metric, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-    out, fixed = np.empty(j.shape), (metric_token(metric), frozen(X), frozen(Y))
-    i, j = frozen(i), frozen(j.astype("int32", copy=False))
+@traced
+def _write_pairs(
+    metric: Specialised,
+    X: Memory,
+    Y: Memory,
+    queue: _Queue[Memory],
+    start: Value,
+    stop: Value,
+    out: Memory,
+) -> None:
+    """Rank the next `SQUARE` queued pairs. Their terms are transposed, to add in column order."""
+    formula = metric.formula
+    d = X.shape[1]
+    entries = swept_rows(start, stop, SQUARE)
+    x_rows = [X.part(queue.x_rows[entry]) for entry in entries]
+    y_rows = [Y.part(queue.y_rows[entry]) for entry in entries]
 
-    def task(start: int, stop: int) -> None:
-        listed = np.empty((_LISTED, 3), dtype="int64")
-        _pairs(*fixed, i[start:stop], j[start:stop], out[start:stop].ravel(), listed)
+    def columns(row: Memory, j: Value, inside: Value) -> Value:
+        row.prefetch(ops.minimum(j + _PREFETCH_AHEAD, d - 1))
+        return ops.cast(row.load(j, SQUARE, inside), F64)
 
-    threads.run(task, threads.spans(len(i), j.shape[1] * 8 * pair_cost(metric, X.shape[1], 8)))
-    return out
+    total = Variable(ops.cast(0, F64, SQUARE))
+    for j in ops.each(0, d, SQUARE):
+        inside = first_lanes(d - j, SQUARE)  # past the last column, zeros give a term of 0
+        terms = []
+        for x, y in zip(x_rows, y_rows, strict=True):
+            term = formula.term(ops, columns(x, j, inside), columns(y, j, inside), metric.p)
+            terms.append(ops.cast(term, F64))
+        for term in transposed(terms):
+            total.value = formula.combine(ops, total.value, term)
+    ranks = formula.rank(ops, total.value)
+    for lane, entry in enumerate(entries):
+        out[queue.places[entry]] = ops.lane(ranks, lane)

@@ -1,107 +1,165 @@
 """Sorted lists of the best columns. Queries lie across the lanes, each with its own list."""
 
-from typing import Any
+from typing import Generic, NamedTuple
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array
 from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
-from gpuclust.kernels.cpu.tiles import SWEEP, aligned, lanes_of, new_tiles, swept_rows, tile_ranks
+from gpuclust.kernels.cpu.jit import frozen, frozen_or_none
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
+from gpuclust.kernels.cpu.tiles import SWEEP, lanes_of, new_tiles, swept_rows, tile_ranks
 from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F64, I32, Value
+from gpuclust.kernels.cpu.values import F64, I32, Value, Variable
+from gpuclust.kernels.portable.aligned import aligned
 from gpuclust.kernels.records import Points
 
 MOST_INSERTED = 400  # longer lists are quicker to sort than to keep in order
 
 
-def fields_of(points: Points) -> tuple[np.ndarray | None, ...]:
-    return tuple(None if field is None else frozen(field) for field in points)
+class Attributes(NamedTuple, Generic[A]):
+    """The optional fields of `Points`, which turn a rank into a cost."""
+
+    group: A | None
+    spread: A | None
+    inverse_weight: A | None
 
 
-def new_lists(count: int, dtype: str) -> tuple[np.ndarray, ...]:
-    """The costs, their columns, and room for the costs on offer."""
+class Side(NamedTuple, Generic[A]):
+    """`Points`, as the loops take them."""
+
+    rows: A
+    attributes: Attributes[A]
+
+
+class Lists(NamedTuple, Generic[A]):
+    """The lists of a tile of queries, cheapest first."""
+
+    costs: A  # (count, lanes)
+    columns: A  # (count, lanes) int32
+    offered: A  # (SWEEP, lanes): room for the costs of one sweep
+
+
+class Found(NamedTuple, Generic[A]):
+    """The result of a search, for all queries."""
+
+    columns: A  # (q, count) int32
+    costs: A  # (q, count) float64
+
+
+def side_of(points: Points) -> Side[Array]:
+    attributes = Attributes(
+        frozen_or_none(points.group),
+        frozen_or_none(points.spread),
+        frozen_or_none(points.inverse_weight),
+    )
+    return Side(frozen(points.rows), attributes)
+
+
+def new_lists(count: int, dtype: str) -> Lists[Array]:
     costs = new_tiles((count,), dtype)
-    return costs, aligned(costs.shape, "int32"), new_tiles((SWEEP,), dtype)
+    return Lists(costs, aligned(costs.shape, "int32"), new_tiles((SWEEP,), dtype))
+
+
+def new_found(q: int, count: int) -> Found[Array]:
+    return Found(np.empty((q, count), dtype="int32"), np.empty((q, count)))
 
 
 @traced
-def open_lists(lists: Any, queries: Any, start: Value, stop: Value) -> list[Any]:
-    """Empty the lists, and return the lanes' limit, group, spread and inverse_weight."""
-    costs, columns, _ = lists
-    lanes = lanes_of(costs)
-    live = first_lanes(stop - start, lanes)
-    limit = ops.where(live, ops.cast(np.inf, costs.element), -1)  # idle lanes accept nothing
-
-    def empty(place: Value, _: Any) -> list[Value]:
-        costs[place], columns[place] = limit, ops.cast(-1, I32, lanes)
-        return []
-
-    ops.fold(0, costs.shape[0], 1, [], empty)
-    return [limit, [limit if f is None else f.load(start, lanes, live) for f in queries[1:]]]
+def empty_lists(lists: Lists[Memory], queries: Value) -> Value:
+    """Empty the lists for a tile of this many queries, and return each lane's cost to beat."""
+    lanes = lanes_of(lists.costs)
+    infinity = ops.cast(np.inf, lists.costs.element)
+    limit = ops.where(first_lanes(queries, lanes), infinity, -1)  # idle lanes accept nothing
+    for place in ops.each(0, lists.costs.shape[0]):
+        lists.costs[place] = limit
+        lists.columns[place] = ops.cast(-1, I32, lanes)
+    return limit
 
 
-def costs_of(offered: list[Value], own: Any, fields: Any, rows: list[Value]) -> list[Value]:
-    """Ranks as costs, given the lanes' own group, spread and inverse_weight, and those of `rows`."""
-    group, spread, inverse_weight = fields
-    if spread is not None:
-        offered = [
-            centroid_cost(rank, own[1], spread[row], own[2], inverse_weight[row])
-            for rank, row in zip(offered, rows, strict=True)
-        ]
-    if group is not None:
-        offered = [
-            ops.where(own[0] == group[row], np.inf, cost)
-            for cost, row in zip(offered, rows, strict=True)
-        ]
-    return offered
+@traced
+def tile_attributes(
+    tile: Memory, attributes: Attributes[Memory], start: Value, stop: Value
+) -> Attributes[Value]:
+    """Those of the tile's queries, which begin at `start`, across the lanes."""
+    lanes = lanes_of(tile)
+    inside = first_lanes(stop - start, lanes)
+    loaded = [None if array is None else array.load(start, lanes, inside) for array in attributes]
+    return Attributes(*loaded)
+
+
+def cost_of(rank: Value, own: Attributes[Value], others: Attributes[Memory], row: Value) -> Value:
+    """The costs between the lanes' queries and one `row` of the others, given their ranks."""
+    cost = rank
+    if others.spread is not None and others.inverse_weight is not None:
+        spread = others.spread[row]
+        inverse_weight = others.inverse_weight[row]
+        cost = centroid_cost(rank, own.spread, spread, own.inverse_weight, inverse_weight)
+    if own.group is not None and others.group is not None:
+        cost = ops.where(own.group == others.group[row], np.inf, cost)
+    return cost
 
 
 @traced
 def offer(
-    metric: Specialised, tile: Memory, own: Any, columns: Any, span: Any, lists: Any, limit: Value
+    metric: Specialised,
+    tile: Memory,
+    own: Attributes[Value],
+    columns: Side[Memory],
+    start: Value,
+    stop: Value,
+    lists: Lists[Memory],
+    limit: Value,
 ) -> Value:
-    """Offer the next few columns to the lists, and return each lane's cost to beat."""
-    Y, (first, stop), (costs, found, offers) = columns[0], span, lists
-    lanes, last, rows = lanes_of(tile), costs.shape[0] - 1, swept_rows(None, first, stop)
-    offered = tile_ranks(metric, tile, Y, rows, deciding=tile.element == F64)
-    offered = costs_of(offered, own, columns[1:], rows)
-
-    def insert(i: Value, _: Any) -> list[Value]:
-        cost, column = offers.load(i, lanes), ops.cast(first + i, I32, lanes)
-
-        def shift(step: Value, below: list[Value]) -> list[Value]:
-            place = last - step
-            above = costs.load(place - 1, lanes), found.load(place - 1, lanes)
-            passes, enters = cost < above[0], cost < below[0]
-            costs[place] = ops.maximum(above[0], ops.minimum(cost, below[0]))
-            found[place] = ops.where(passes, above[1], ops.where(enters, column, below[1]))
-            return list(above)
-
-        with ops.when(ops.bits(cost < costs.load(last, lanes)) != 0):
-            top = ops.fold(0, last, 1, [costs.load(last, lanes), found.load(last, lanes)], shift)
-            costs[0], found[0] = ops.minimum(cost, top[0]), ops.where(cost < top[0], column, top[1])
-        return []
-
-    least = offered[0]
-    for cost in offered[1:]:
+    """Offer a sweep of columns to the lists, and return each lane's new cost to beat."""
+    lanes = lanes_of(tile)
+    last = lists.costs.shape[0] - 1
+    swept = swept_rows(start, stop)
+    ranks = tile_ranks(metric, tile, columns.rows, swept, deciding=tile.element == F64)
+    costs = [
+        cost_of(rank, own, columns.attributes, column)
+        for rank, column in zip(ranks, swept, strict=True)
+    ]
+    least = costs[0]
+    for cost in costs[1:]:
         least = ops.minimum(least, cost)
-    with ops.when(ops.bits(least < limit) != 0):
-        for i, cost in enumerate(offered):
-            offers[i] = cost
-        ops.fold(0, ops.minimum(stop - first, SWEEP), 1, [], insert)
-    return costs.load(last, lanes)
+    # Soon this is rare. The costs then go through memory, so that one copy of `_insert` serves.
+    with ops.when(ops.any_lane(least < limit)):
+        for i, cost in enumerate(costs):
+            lists.offered[i] = cost
+        for place in ops.each(0, ops.minimum(stop - start, SWEEP)):
+            cost = lists.offered.load(place, lanes)
+            with ops.when(ops.any_lane(cost < lists.costs.load(last, lanes))):
+                _insert(lists, cost, ops.cast(start + place, I32, lanes))
+    return lists.costs.load(last, lanes)
+
+
+def _insert(lists: Lists[Memory], cost: Value, column: Value) -> None:
+    """One step of an insertion sort in every lane, with no branch. Ties keep the earlier column."""
+    lanes = cost.lanes
+    last = lists.costs.shape[0] - 1
+    old_cost = Variable(lists.costs.load(last, lanes))
+    old_column = Variable(lists.columns.load(last, lanes))
+    for step in ops.each(0, last):
+        # A place takes the entry before it if the new one goes further up, or else the new one
+        # if that is cheaper than its old one.
+        place = last - step
+        cost_before = lists.costs.load(place - 1, lanes)
+        column_before = lists.columns.load(place - 1, lanes)
+        cheaper = ops.where(cost < old_cost.value, column, old_column.value)
+        lists.costs[place] = ops.maximum(cost_before, ops.minimum(cost, old_cost.value))
+        lists.columns[place] = ops.where(cost < cost_before, column_before, cheaper)
+        old_cost.value = cost_before
+        old_column.value = column_before
+    lists.costs[0] = ops.minimum(cost, old_cost.value)
+    lists.columns[0] = ops.where(cost < old_cost.value, column, old_column.value)
 
 
 @traced
-def close_lists(lists: Any, start: Value, stop: Value, out: Any) -> None:
-    def one_query(query: Value, _: Any) -> list[Value]:
-        def one_place(place: Value, _: Any) -> list[Value]:
-            out[0][query, place] = lists[1][place, query - start]
-            out[1][query, place] = lists[0][place, query - start]
-            return []
-
-        return ops.fold(0, lists[0].shape[0], 1, [], one_place)
-
-    ops.fold(start, stop, 1, [], one_query)
+def copy_lists(lists: Lists[Memory], start: Value, stop: Value, out: Found[Memory]) -> None:
+    """Write out the lists of the queries from `start` to `stop`."""
+    for query in ops.each(start, stop):
+        for place in ops.each(0, lists.costs.shape[0]):
+            out.columns[query, place] = lists.columns[place, query - start]
+            out.costs[query, place] = lists.costs[place, query - start]

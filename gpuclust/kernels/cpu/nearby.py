@@ -1,103 +1,135 @@
-"""Searching a tree of bounding boxes, nearest box first, for a tile of queries at once."""
+"""Searching a tree of bounding boxes, nearest box first, for a tile of queries at once.
 
-from typing import Any
+Each box that is reached gets a slot, which holds its floors: the least cost that each query could
+find in it. A box is opened only if some query's floor is below that query's cost to beat.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust.backend import threads
+from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.boxes import BoxTree, bound_boxes, box_tree
 from gpuclust.kernels.cpu.distances import metric_token, pair_cost
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.lists import (
     MOST_INSERTED,
-    close_lists,
-    costs_of,
-    fields_of,
+    Found,
+    Lists,
+    Side,
+    copy_lists,
+    empty_lists,
+    new_found,
     new_lists,
     offer,
-    open_lists,
+    side_of,
+    tile_attributes,
 )
 from gpuclust.kernels.cpu.memory import Memory
 from gpuclust.kernels.cpu.search import best_columns
-from gpuclust.kernels.cpu.tiles import LANES64, SWEEP, load_tile, new_tiles, swept_rows
-from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F64, Value
+from gpuclust.kernels.cpu.tiles import LANES64, SWEEP, load_tile, new_tiles
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.cpu.values import Value
 from gpuclust.kernels.records import Points
 
-_TWIG, _FAN = 16, 8  # rows in the smallest box, and boxes in any other
 _VISITED = 3000  # columns, in a typical search
+_SLOT_BITS = (1 << 32) - 1  # of an entry in the heap
+_NO_BOX = -1
+
+
+class _Queue(NamedTuple):
+    """The boxes that wait to be opened."""
+
+    floors: Array  # (slots, lanes)
+    boxes: Array  # (slots,) the box in each slot
+    heap: Array  # (slots,) a binary heap of `_entry`
+
+
+def best_nearby(
+    queries: Points, places: Array, columns: Points, metric: Metric, count: int
+) -> tuple[Array, Array]:
+    if count > MOST_INSERTED:
+        return best_columns(queries, columns, metric, count)
+    q, d = queries.rows.shape
+    specialised = metric_token(metric)
+    query_side = side_of(queries)
+    column_side = side_of(columns)
+    tree = box_tree(column_side)
+    found = new_found(q, count)
+
+    def task(start: int, stop: int) -> None:
+        slots = len(tree.spans) + SWEEP  # a search touches only the few that it needs
+        floors = new_tiles((slots,), "float64")
+        queue = _Queue(floors, np.empty(slots, "int64"), np.empty(slots, "int64"))
+        tile = new_tiles((d,), "float64")
+        lists = new_lists(count, "float64")
+        _descend(specialised, query_side, column_side, tree, start, stop, tile, lists, queue, found)
+
+    visited = max(_VISITED, len(columns.rows) // 16)  # so that Ctrl-C is seen if pruning fails
+    threads.run(task, threads.spans(q, visited * pair_cost(metric, d, 8), LANES64))
+    return found.columns, found.costs
 
 
 @loop
-def _enclose(parts: Any, boxes: Any, spans: Any, start: int, stop: int) -> None:
-    """Bound the parts in each box's span. Both are lows, highs, groups, spreads and inverse_weightes."""
-    for box in range(start, stop):
-        for j in range(boxes[0].shape[1]):
-            low, high = np.inf, -np.inf
-            for part in range(np.uint64(spans[box, 0]), np.uint64(spans[box, 1])):
-                low, high = min(low, parts[0][part, j]), max(high, parts[1][part, j])
-            boxes[0][box, j], boxes[1][box, j] = low, high
-        _enclose_fields(parts, boxes, box, spans[box, 0], spans[box, 1])
-
-
-@traced
-def _enclose_fields(parts: Any, boxes: Any, box: Value, start: Value, stop: Value) -> None:
-    joins = (lambda a, b: ops.where(a == b, a, -1)), ops.minimum, ops.maximum  # -1: mixed groups
-    for field, out, join in zip(parts[2:], boxes[2:], joins, strict=True):
-        if field is not None:
-            step = lambda i, so_far, field=field, join=join: [join(so_far[0], field[i])]  # noqa: E731
-            (out[box],) = ops.fold(start, stop, 1, [field[start]], step)
-
-
-def _tree(columns: Any) -> tuple[Any, np.ndarray, int]:
-    """The boxes, level by level up to one; what each spans; and how many span rows."""
-    (m, d), first, width = columns[0].shape, 0, _TWIG
-    levels: list[np.ndarray] = []
-    while m > 1 or not levels:
-        starts = np.arange(first, first + m, width)
-        levels.append(np.stack([starts, np.minimum(starts + width, first + m)], axis=1))
-        first, m, width = first + m * (len(levels) > 1), len(starts), _FAN
-    spans, twigs = np.concatenate(levels), len(levels[0])
-    fields = (None if field is None else np.empty(len(spans), field.dtype) for field in columns[1:])
-    boxes = (*np.empty((2, len(spans), d)), *fields)
-    parts = threads.spans(twigs, 2 * _TWIG * (d + 1))
-    threads.run(lambda a, b: _enclose((columns[0], *columns), boxes, spans, a, b), parts)
-    _enclose(boxes, boxes, spans, twigs, len(spans))
-    return boxes, spans, twigs
-
-
-@traced
-def _bound_boxes(
-    metric: Specialised, tile: Memory, own: Any, boxes: Any, span: Any, floors: Memory, at: Value
+def _descend(
+    metric: Array,
+    queries: Side[Array],
+    columns: Side[Array],
+    tree: BoxTree,
+    start: int,
+    stop: int,
+    tile: Array,
+    lists: Lists[Array],
+    queue: _Queue,
+    found: Found[Array],
 ) -> None:
-    """Write the least costs between the queries and the next few boxes, from `floors[at]` on."""
-    formula, swept = metric.formula, swept_rows(None, *span)
-
-    def column(j: Value, totals: list[Value]) -> list[Value]:
-        x, found = tile.load(j, LANES64), []
-        for box, total in zip(swept, totals, strict=True):
-            nearest = ops.minimum(ops.maximum(x, boxes[0][box, j]), boxes[1][box, j])
-            found.append(formula.combine(ops, total, formula.term(ops, x, nearest, metric.p)))
-        return found
-
-    totals = ops.fold(0, tile.shape[0], 1, [ops.cast(0, F64, LANES64)] * SWEEP, column)
-    for i, cost in enumerate(
-        costs_of([formula.rank(ops, t) for t in totals], own, boxes[2:], swept)
-    ):
-        floors[at + i] = cost
+    floors, box_in_slot, heap = queue
+    for first in range(start, stop, LANES64):
+        last = min(first + LANES64, stop)
+        load_tile(tile, queries.rows, None, first, last, None)
+        own = tile_attributes(tile, queries.attributes, first, last)
+        limit = empty_lists(lists, last - first)
+        waiting = slots = 0
+        box = len(tree.spans) - 1  # the root
+        while box != _NO_BOX:
+            # Open the box: offer its rows to the lists, or queue its children.
+            end = tree.spans[box, 1]
+            for part in range(tree.spans[box, 0], end, SWEEP):
+                if box < tree.leaves:
+                    limit = offer(metric, tile, own, columns, part, end, lists, limit)
+                    continue
+                bound_boxes(metric, tile, own, tree.boxes, part, end, floors, slots)
+                for child in range(part, min(part + SWEEP, end)):
+                    if _may_gain(floors, slots, limit):
+                        _push(heap, waiting, _entry(_least_floor(floors, slots, limit), slots))
+                        box_in_slot[slots] = child
+                        waiting += 1
+                    slots += 1
+            # Take the nearest box that is still worth opening.
+            box = _NO_BOX
+            too_far = _entry(_greatest(limit), slots)
+            while box == _NO_BOX and waiting > 0 and heap[0] < too_far:
+                waiting -= 1
+                slot = _pop(heap, waiting) & _SLOT_BITS
+                if _may_gain(floors, slot, limit):
+                    box = box_in_slot[slot]
+        copy_lists(lists, first, last, found)
 
 
 @traced
-def _least_below(floors: Memory, slot: Value, limit: Value) -> Value:
-    """The least floor of the queries that may yet gain from a box, or infinity."""
+def _may_gain(floors: Memory, slot: Value, limit: Value) -> Value:
+    """Whether any query could find something in a box."""
+    return ops.any_lane(floors.load(slot, LANES64) < limit)
+
+
+@traced
+def _least_floor(floors: Memory, slot: Value, limit: Value) -> Value:
+    """The least floor of the queries that could."""
     floor = floors.load(slot, LANES64)
     return ops.across(ops.minimum, ops.where(floor < limit, floor, np.inf))
-
-
-@traced
-def _any_below(floors: Memory, slot: Value, limit: Value) -> Value:
-    return ops.bits(floors.load(slot, LANES64) < limit) != 0
 
 
 @traced
@@ -106,74 +138,36 @@ def _greatest(limit: Value) -> Value:
 
 
 @traced
-def _entry(key: Value, slot: Value) -> Value:
-    """A heap entry: the leading bits of a cost, which sort as it does, and then a slot."""
-    return ops.bits_of(key) & -(1 << 32) | slot
+def _entry(cost: Value, slot: Value) -> Value:
+    """One integer: the leading bits of a cost, which sort as it does, and then a slot."""
+    return (ops.float_bits(cost) & ~_SLOT_BITS) | slot
+
+
+# Below, unsigned indices spare Numba its test for negative ones.
 
 
 @loop
-def _push(heap: Any, size: int, entry: int) -> None:
-    while size and heap[np.uint64((size - 1) >> 1)] > entry:
-        heap[np.uint64(size)], size = heap[np.uint64((size - 1) >> 1)], (size - 1) >> 1
-    heap[np.uint64(size)] = entry
+def _push(heap: Array, hole: int, entry: int) -> None:
+    """Put an entry into the heap, from a `hole` such as the place past its end."""
+    while hole > 0:
+        parent = (hole - 1) >> 1
+        if heap[np.uint64(parent)] <= entry:
+            break
+        heap[np.uint64(hole)] = heap[np.uint64(parent)]
+        hole = parent
+    heap[np.uint64(hole)] = entry
 
 
 @loop
-def _pop(heap: Any, size: int) -> int:
+def _pop(heap: Array, size: int) -> int:
     """Take the least entry from a heap that then has `size`."""
-    least, hole = heap[0], 0
+    least = heap[0]
+    hole = 0
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
-        child += heap[np.uint64(child + 1)] < heap[np.uint64(child)] and child + 1 < size
-        heap[np.uint64(hole)], hole = heap[np.uint64(child)], child
+        take_right = heap[np.uint64(child + 1)] < heap[np.uint64(child)] and child + 1 < size
+        child += take_right  # a branch here would be mispredicted half the time
+        heap[np.uint64(hole)] = heap[np.uint64(child)]
+        hole = child
     _push(heap, hole, heap[size])
     return least
-
-
-@loop
-def _descend(
-    metric: Any, queries: Any, columns: Any, tree: Any, span: Any, scratch: Any, out: Any
-) -> None:
-    (boxes, spans, twigs), (tile, lists, floors, heap, named) = tree, scratch
-    for start in range(span[0], span[1], LANES64):
-        stop = min(start + LANES64, span[1])
-        load_tile(tile, queries[0], None, start, stop, None)
-        limit, own = open_lists(lists, queries, start, stop)
-        box, size, slots = len(spans) - 1, 0, 0
-        while box >= 0:
-            end = spans[box, 1]
-            for first in range(spans[box, 0], end, SWEEP):
-                if box < twigs:
-                    limit = offer(metric, tile, own, columns, (first, end), lists, limit)
-                    continue
-                _bound_boxes(metric, tile, own, boxes, (first, end), floors, slots)
-                for part in range(first, min(first + SWEEP, end)):
-                    if _any_below(floors, slots, limit):
-                        _push(heap, size, _entry(_least_below(floors, slots, limit), slots))
-                        named[slots], size = part, size + 1
-                    slots += 1
-            box, last = -1, _entry(_greatest(limit), slots)
-            while box < 0 and size and heap[0] < last:
-                size -= 1
-                slot = _pop(heap, size) & 0xFFFFFFFF
-                box = named[slot] if _any_below(floors, slot, limit) else -1
-        close_lists(lists, start, stop, out)
-
-
-def best_nearby(
-    queries: Points, places: np.ndarray, columns: Points, metric: Metric, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    if count > MOST_INSERTED:
-        return best_columns(queries, columns, metric, count)
-    (q, d), sides = queries.rows.shape, (fields_of(queries), fields_of(columns))
-    tree, out = _tree(sides[1]), (np.empty((q, count), dtype="int32"), np.empty((q, count)))
-
-    def task(start: int, stop: int) -> None:
-        slots = len(tree[1]) + SWEEP  # a search touches only the few that it needs
-        room = new_tiles((slots,), "float64"), *np.empty((2, slots), "int64")
-        scratch = new_tiles((d,), "float64"), new_lists(count, "float64"), *room
-        _descend(metric_token(metric), *sides, tree, (start, stop), scratch, out)
-
-    visited = max(_VISITED, len(columns.rows) // 16)  # so that Ctrl-C is seen if pruning fails
-    threads.run(task, threads.spans(q, visited * pair_cost(metric, d, 8), LANES64))
-    return out

@@ -1,146 +1,250 @@
 """The two screens for the nearest centre: float32, and 16-bit integers at twice its speed.
 
-A packed tile has a line per column (per pair of columns, as integers), then the rows' norms.
-An integer row is its direction times `WHOLE_NORM`, rounded, so the products sum without error; a
-last line holds the norm of what that rounding lost.
+A screen scores each centre c for a row x as |c|^2 - 2 x.c, in a frame. It labels the row if the
+best score beats the second by more than rounding could explain (`formulas.rounding`).
+
+A float32 tile has a line for each column, and then one of the rows' norms.
+
+An integer vector is its direction times `INTEGER_NORM`, rounded, so its products sum without
+error. An integer tile has a line for each pair of columns, one of the rows' norms, and one of
+their losses: the norm of what that rounding took from each.
 """
 
-from typing import Any
+from typing import Generic, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
+from gpuclust.backend.arrays import Array
 from gpuclust.formulas import rounding
-from gpuclust.formulas.rounding import WHOLE_NORM
+from gpuclust.formulas.rounding import INTEGER_NORM, LEAST_NORM, Frame, ScoreError
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
-from gpuclust.kernels.cpu.tiles import LANES32, fold_sweeps, load_tile, sweep
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
+from gpuclust.kernels.cpu.tiles import (
+    LANES32,
+    SWEEP,
+    TracedFrame,
+    each_sweep,
+    load_tile,
+    new_tiles,
+    sweep,
+)
 from gpuclust.kernels.cpu.tracing import traced
-from gpuclust.kernels.cpu.values import F32, I32, Value
+from gpuclust.kernels.cpu.values import F32, F64, I16, I32, Value, Variable
+from gpuclust.kernels.portable.aligned import VECTOR
+
+IN_DOUBT = -1  # the label of a row that a screen cannot settle
+
+# The lines of `PackedCentres.terms` and the columns of `PackedCentres.extremes`.
+_SQUARE, _UNIT = range(2)
+_LEAST_NORM, _LARGEST_NORM, _LARGEST_LOSS = range(3)
 
 
-def _row_norms(tile: Memory, d: Value) -> Value:
-    def add(j: Value, total: list[Value]) -> list[Value]:
-        x = tile.load(j, LANES32)
-        return [total[0] + x * x]
+class PackedCentres(NamedTuple, Generic[A]):
+    """Sets of centres, as a screen reads them."""
 
-    return ops.sqrt(ops.fold(0, d, 1, [ops.cast(0, F32, LANES32)], add)[0])
+    factors: A  # (s, k, lines): -2 c, or the integer vector of c
+    # (s, 2, k + SWEEP): |c|^2, which is infinite past a set's last centre; and the unit, which
+    # times |x| turns a product of integer vectors into -2 x.c
+    terms: A
+    extremes: A  # (s, 3)
 
 
-@traced
-def _pack_tile(packed: Memory, scratch: Memory, X: Memory, start: Value, frame: Any) -> None:
-    d, floats = X.shape[1], packed if packed.element == F32 else scratch
-    load_tile(floats, X, None, start, X.shape[0], frame)
-    norms = _row_norms(floats, d)
-    if packed.element == F32:
-        packed[d] = norms
-        return
-    norms, lines = ops.maximum(norms, rounding.LEAST_NORM), packed.shape[0] - 2
-    factor, floats[d] = WHOLE_NORM / norms, ops.cast(0, F32, LANES32)
+class Screen:
+    """One of the two screens, for rows of d columns."""
 
-    def two_columns(j: Value, lost: list[Value]) -> list[Value]:
-        exact = [floats.load(2 * j + i, LANES32) * factor for i in (0, 1)]
-        low, high = (ops.floor(value + 0.5) for value in exact)
-        packed[j] = (ops.cast(low, I32) & 0xFFFF) | ops.cast(high, I32) * 0x10000
-        return [lost[0] + (_square(exact[0] - low) + _square(exact[1] - high))]
+    def __init__(self, d: int, integer: bool) -> None:
+        self.d = d
+        self.integer = integer
+        self.dtype = "int32" if integer else "float32"
+        self.lines = (d + 1) // 2 if integer else d  # those that hold coordinates
 
-    (lost,) = ops.fold(0, lines, 1, [ops.cast(0, F32, LANES32)], two_columns)
-    packed[lines], packed[lines + 1] = (ops.reinterpret(v, I32) for v in (norms, ops.sqrt(lost)))
+    def error(self, frame: Frame) -> ScoreError:
+        if self.integer:
+            return rounding.integer_score_error(self.d, frame.scale)
+        return rounding.score_error(self.d, frame.scale)
+
+    def new_tiles(self, n: int) -> Array:
+        """Room for n packed rows."""
+        last_lines = 2 if self.integer else 1
+        return new_tiles((-(-n // LANES32), self.lines + last_lines), self.dtype)
+
+    def new_scratch(self) -> Array:
+        """The float32 tile that `pack_rows` works in."""
+        return new_tiles((self.d + 1,), "float32")
+
+    def pack_centres(self, centres: Array, sizes: Array, frame: Frame) -> PackedCentres[Array]:
+        sets, k, _ = centres.shape
+        if self.integer:
+            factors: Array = np.zeros((sets, k, 2 * self.lines), "int16")
+        else:
+            factors = np.empty(centres.shape, "float32")
+        terms = np.empty((sets, 2, k + SWEEP), "float32")
+        extremes = np.empty((sets, 3), "float32")
+        _pack_centres(centres, sizes, frame, factors, terms, extremes)
+        return PackedCentres(factors.view(self.dtype), terms, extremes)
 
 
 def _square(value: Value) -> Value:
     return value * value
 
 
-@loop
-def pack_rows(X: Any, origin: Any, scale: float, tiles: Any, scratch: Any) -> None:
-    for t in range((len(X) + LANES32 - 1) // LANES32):
-        _pack_tile(tiles[t], scratch, X, t * LANES32, (origin, scale))
+def _row_norms(tile: Memory, d: Value) -> Value:
+    total = Variable(ops.cast(0, F32, LANES32))
+    for j in ops.each(0, d):
+        total.value += _square(tile.load(j, LANES32))
+    return ops.sqrt(total.value)
+
+
+def _round_tile(floats: Memory, d: Value, out: Memory) -> None:
+    """Write the integer tile of a float32 one, which has a spare line."""
+    lines = out.shape[0] - 2
+    norms = ops.maximum(_row_norms(floats, d), LEAST_NORM)
+    stretch = INTEGER_NORM / norms
+    floats[d] = ops.cast(0, F32, LANES32)  # the partner of an odd last column
+    squared_loss = Variable(ops.cast(0, F32, LANES32))
+    for line in ops.each(0, lines):
+        even = floats.load(2 * line, LANES32) * stretch
+        odd = floats.load(2 * line + 1, LANES32) * stretch
+        low = ops.floor(even + 0.5)
+        high = ops.floor(odd + 0.5)
+        out[line] = (ops.cast(low, I32) & 0xFFFF) | ops.cast(high, I32) * 0x10000
+        squared_loss.value += _square(even - low) + _square(odd - high)
+    out[lines] = ops.reinterpret(norms, I32)
+    out[lines + 1] = ops.reinterpret(ops.sqrt(squared_loss.value), I32)
 
 
 @traced
-def _store_factors(
-    centres: Memory, c: Value, frame: Any, factors: Memory, squares: Memory
-) -> tuple[Value, Value]:
-    """Store a centre's factors, square and unit, and return its norm and rounding loss."""
-    d, (origin, scale) = centres.shape[1], frame
-
-    def framed(j: Value) -> tuple[Value, Value]:
-        live = first_lanes(d - j, 8)
-        return (centres.load((c, j), 8, live) - origin.load(j, 8, live)) * scale, live
-
-    def add(j: Value, total: list[Value]) -> list[Value]:
-        value, _ = framed(j)
-        return [total[0] + value * value]
-
-    square = ops.across(Value.__add__, ops.fold(0, d, 8, [ops.cast(0, ops.F64, 8)], add)[0])
-    norm, whole = ops.sqrt(square), factors.element != F32
-    norm = ops.maximum(norm, rounding.LEAST_NORM) if whole else norm
-
-    def store(j: Value, lost: list[Value]) -> list[Value]:
-        value, live = framed(j)
-        exact = value * (WHOLE_NORM / norm if whole else -2)
-        factor = ops.floor(exact + 0.5) if whole else exact
-        factors.store((c, j), factor, live)
-        return [lost[0] + _square(exact - factor)]
-
-    (lost,) = ops.fold(0, d, 8, [ops.cast(0, ops.F64, 8)], store)
-    squares[0, c], squares[1, c] = square, norm * (-2 / WHOLE_NORM**2)
-    return norm, ops.sqrt(ops.across(Value.__add__, lost))
+def _pack_tile(X: Memory, start: Value, frame: TracedFrame, out: Memory, scratch: Memory) -> None:
+    n, d = X.shape
+    if out.element == F32:
+        load_tile(out, X, None, start, n, frame)
+        out[d] = _row_norms(out, d)
+    else:
+        load_tile(scratch, X, None, start, n, frame)
+        _round_tile(scratch, d, out)
 
 
 @loop
-def pack_centres(centres: Any, sizes: Any, origin: Any, scale: float, screen: Any) -> None:
-    """Per set: factors; squares (infinite past the last) and units; extremes of norm and loss."""
-    factors, squares, extremes = screen
+def pack_rows(X: Array, frame: Frame, tiles: Array, scratch: Array) -> None:
+    """Write the rows into tiles, whose dtype says for which screen."""
+    for t in range((len(X) + LANES32 - 1) // LANES32):
+        _pack_tile(X, t * LANES32, frame, tiles[t], scratch)
+
+
+@traced
+def _pack_centre(centre: Memory, frame: TracedFrame, factors: Memory) -> tuple[Value, Value, Value]:
+    """Write a centre's factors, and return its squared norm, its norm and its loss."""
+    d = centre.shape[0]
+    origin, scale = frame
+    integer = factors.element != F32
+
+    def framed(j: Value, inside: Value) -> Value:
+        return (centre.load(j, VECTOR, inside) - origin.load(j, VECTOR, inside)) * scale
+
+    squares = Variable(ops.cast(0, F64, VECTOR))
+    for j in ops.each(0, d, VECTOR):
+        squares.value += _square(framed(j, first_lanes(d - j, VECTOR)))
+    square = ops.sum_of_lanes(squares.value)
+    norm = ops.sqrt(square)
+    if integer:
+        norm = ops.maximum(norm, LEAST_NORM)
+
+    squared_loss = Variable(ops.cast(0, F64, VECTOR))
+    for j in ops.each(0, d, VECTOR):
+        inside = first_lanes(d - j, VECTOR)
+        if integer:
+            exact = framed(j, inside) * (INTEGER_NORM / norm)
+            rounded = ops.floor(exact + 0.5)
+            factors.store(j, rounded, inside)
+            squared_loss.value += _square(exact - rounded)
+        else:
+            factors.store(j, framed(j, inside) * -2, inside)
+    return square, norm, ops.sqrt(ops.sum_of_lanes(squared_loss.value))
+
+
+@loop
+def _pack_centres(
+    centres: Array, sizes: Array, frame: Frame, factors: Array, terms: Array, extremes: Array
+) -> None:
     for s in range(len(centres)):
-        least, most, worst = np.inf, 0.0, 0.0
+        least_norm = np.inf
+        largest_norm = largest_loss = 0.0
         for c in range(sizes[s]):
-            norm, lost = _store_factors(centres[s], c, (origin, scale), factors[s], squares[s])
-            least, most, worst = min(least, norm), max(most, norm), max(worst, lost)
-        for c in range(sizes[s], squares.shape[2]):
-            squares[s, 0, c], squares[s, 1, c] = np.inf, 0
-        extremes[s, 0], extremes[s, 1], extremes[s, 2] = least, most, worst
+            square, norm, loss = _pack_centre(centres[s, c], frame, factors[s, c])
+            terms[s, _SQUARE, c] = square
+            terms[s, _UNIT, c] = norm * (-2 / INTEGER_NORM**2)
+            least_norm = min(least_norm, norm)
+            largest_norm = max(largest_norm, norm)
+            largest_loss = max(largest_loss, loss)
+        for c in range(sizes[s], terms.shape[2]):
+            terms[s, _SQUARE, c] = np.inf
+            terms[s, _UNIT, c] = 0
+        extremes[s, _LEAST_NORM] = least_norm
+        extremes[s, _LARGEST_NORM] = largest_norm
+        extremes[s, _LARGEST_LOSS] = largest_loss
 
 
 def _multiply_add(total: Value, x: Value, y: Value) -> Value:
-    if x.is_real:
-        with ops.fused():
-            return total + x * y
-    # Each lane holds two 16-bit numbers. LLVM turns this pattern into one instruction.
-    x, y = (ops.cast(ops.reinterpret(v, ir.IntType(16)), I32) for v in (x, y))
-    products = x * y
-    even, odd = (ops.shuffle(products, products, range(i, products.lanes, 2)) for i in (0, 1))
+    with ops.fused():
+        return total + x * y
+
+
+def _multiply_add_pairs(total: Value, x: Value, y: Value) -> Value:
+    """Each lane holds two 16-bit numbers. LLVM turns this pattern into one instruction."""
+    products = ops.cast(ops.reinterpret(x, I16), I32) * ops.cast(ops.reinterpret(y, I16), I32)
+    even = ops.shuffle(products, products, range(0, products.lanes, 2))
+    odd = ops.shuffle(products, products, range(1, products.lanes, 2))
     return total + (even + odd)
 
 
+def _scores(
+    tile: Memory, norms: Value, centres: PackedCentres[Memory], first: Value, swept: list[Value]
+) -> list[Value]:
+    """The scores of one sweep of centres, which starts at `first`."""
+    factors, terms, _ = centres
+    lines = factors.shape[1]
+    squares = [terms[_SQUARE, first + i] for i in range(len(swept))]
+    if tile.element == F32:
+        initial = [ops.cast(square, F32, LANES32) for square in squares]
+        return sweep(_multiply_add, initial, tile, factors, swept, 0, lines)
+    zeros = [ops.cast(0, I32, LANES32)] * len(swept)
+    products = sweep(_multiply_add_pairs, zeros, tile, factors, swept, 0, lines)
+    return [
+        _multiply_add(squares[i], ops.cast(product, F32) * norms, terms[_UNIT, first + i])
+        for i, product in enumerate(products)
+    ]
+
+
+def _margins(
+    tile: Memory, norms: Value, centres: PackedCentres[Memory], error: ScoreError
+) -> Value:
+    """By how much each row's best score must beat its second best."""
+    factors, _, extremes = centres
+    contender = rounding.contender_norm(norms, extremes[_LEAST_NORM])
+    reach = ops.minimum(contender, extremes[_LARGEST_NORM])
+    margins = rounding.score_margin(norms, reach, error.relative, error.deciding, error.absolute)
+    if tile.element == F32:
+        return margins
+    losses = ops.reinterpret(tile.load(factors.shape[1] + 1, LANES32), F32)
+    return margins + rounding.integer_margin(norms, reach, losses, extremes[_LARGEST_LOSS])
+
+
 @traced
-def screen_tile(tile: Memory, screen: Any, error: Any, labels: Memory, at: Value) -> None:
-    """Label a tile's rows, -1 where in doubt."""
-    factors, squares, extremes = screen
-    (k, lines), whole = factors.shape, tile.element != F32
-    norm = ops.reinterpret(tile.load(lines, LANES32), F32)
-
-    def some_centres(first: Value, swept: list[Value], state: list[Value]) -> list[Value]:
-        best, second, label = state
-        own = [squares[0, first + i] for i in range(len(swept))]
-        scores = [ops.cast(0 if whole else square, tile.element, LANES32) for square in own]
-        scores = sweep(_multiply_add, scores, tile, factors, swept, 0, lines)
-        for i, score in enumerate(scores):
-            if whole:
-                score = _multiply_add(own[i], ops.cast(score, F32) * norm, squares[1, first + i])
-            second = ops.minimum(second, ops.maximum(best, score))
-            label = ops.where(score < best, ops.cast(first + i, I32), label)
-            best = ops.minimum(score, best)
-        return [best, second, label]
-
-    far = ops.cast(np.inf, F32, LANES32)
-    best, second, label = fold_sweeps(k, [far, far, ops.cast(0, I32, LANES32)], some_centres)
-    reach = ops.minimum(rounding.contender_norm(norm, extremes[0]), extremes[1])
-    live = first_lanes(labels.shape[0] - at, LANES32)
-    margin = rounding.score_margin(norm, reach, *error)
-    if whole:
-        lost = ops.reinterpret(tile.load(lines + 1, LANES32), F32)
-        margin = margin + rounding.whole_margin(norm, reach, lost, extremes[2])
-    labels.store(at, ops.where(second - best <= margin, -1, label), live)
+def screen_tile(
+    tile: Memory, centres: PackedCentres[Memory], error: ScoreError, labels: Memory, start: Value
+) -> None:
+    """Label a tile's rows, which begin at `start`, by one set of centres, or as `IN_DOUBT`."""
+    k, lines = centres.factors.shape
+    norms = ops.reinterpret(tile.load(lines, LANES32), F32)
+    best = Variable(ops.cast(np.inf, F32, LANES32))
+    second = Variable(best.value)
+    label = Variable(ops.cast(0, I32, LANES32))
+    for first, swept in each_sweep(k):
+        for i, score in enumerate(_scores(tile, norms, centres, first, swept)):
+            second.value = ops.minimum(second.value, ops.maximum(best.value, score))
+            label.value = ops.where(score < best.value, ops.cast(first + i, I32), label.value)
+            best.value = ops.minimum(score, best.value)
+    too_close = second.value - best.value <= _margins(tile, norms, centres, error)
+    inside = first_lanes(labels.shape[0] - start, LANES32)
+    labels.store(start, ops.where(too_close, IN_DOUBT, label.value), inside)

@@ -1,89 +1,108 @@
-"""The best few columns per query."""
-
-from typing import Any
+"""The best few columns for each query, by comparing it with them all."""
 
 import numpy as np
 
 from gpuclust.backend import threads
+from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame, difference_floor, frame_rows
 from gpuclust.kernels.cpu.distances import metric_token, pair_cost
 from gpuclust.kernels.cpu.jit import frozen, loop
 from gpuclust.kernels.cpu.lists import (
     MOST_INSERTED,
-    close_lists,
-    fields_of,
+    Found,
+    Lists,
+    Side,
+    copy_lists,
+    empty_lists,
+    new_found,
     new_lists,
     offer,
-    open_lists,
+    side_of,
+    tile_attributes,
 )
-from gpuclust.kernels.cpu.tiles import (
-    LANES32,
-    SWEEP,
-    load_tile,
-    new_tiles,
-)
+from gpuclust.kernels.cpu.tiles import LANES32, SWEEP, load_tile, new_tiles
 from gpuclust.kernels.portable import search as by_sorting
 from gpuclust.kernels.records import Points
 
 _SCREEN_FROM = 16  # queries; for fewer, converting the columns costs more than it saves
 
-_to_frame = loop(frame_rows)
+_frame_rows = loop(frame_rows)
 
 
-@loop
-def _search(
-    metric: Any, queries: Any, columns: Any, span: Any, tile: Any, lists: Any, out: Any
-) -> None:
-    lanes, m = tile.shape[1], len(columns[0])
-    for start in range(span[0], span[1], lanes):
-        stop = min(start + lanes, span[1])
-        load_tile(tile, queries[0], None, start, stop, None)
-        limit, own = open_lists(lists, queries, start, stop)
-        for first in range(0, m, SWEEP):
-            limit = offer(metric, tile, own, columns, (first, m), lists, limit)
-        close_lists(lists, start, stop, out)
+def best_columns(
+    queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
+) -> tuple[Array, Array]:
+    if count > MOST_INSERTED:
+        return by_sorting.best_columns(queries, columns, metric, count, frame)
+    if frame is None or len(queries.rows) < _SCREEN_FROM:
+        return _search_on_threads(queries, columns, metric, count, "float64")
+    return _screen(queries, columns, metric, count, frame)
+
+
+def _screen(
+    queries: Points, columns: Points, metric: Metric, count: int, frame: Frame
+) -> tuple[Array, Array]:
+    """Search in float32, and lower each cost by as much as rounding may have added."""
+    framed_columns = _in_frame(columns, frame)
+    framed_queries = framed_columns if queries is columns else _in_frame(queries, frame)
+    index, costs = _search_on_threads(framed_queries, framed_columns, metric, count, "float32")
+    rows = framed_queries.rows
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype="float64"))[:, None]
+    leverage: Array | float = 1
+    if queries.inverse_weight is not None:
+        leverage = np.minimum(queries.inverse_weight, 1)[:, None] ** -0.5
+    return index, difference_floor(np, costs, norms, leverage, rows.shape[1]) / frame.scale**2
 
 
 def _in_frame(points: Points, frame: Frame) -> Points:
+    """The points in the frame, in float32."""
     rows = np.empty(points.rows.shape, dtype="float32")
-    _to_frame(frozen(points.rows), frame.origin, frame.scale, rows)
+    _frame_rows(frozen(points.rows), frame.origin, frame.scale, rows)
     if points.spread is None or points.inverse_weight is None:
         return Points(rows, points.group)
     spread = (points.spread * frame.scale**2).astype("float32")
     return Points(rows, points.group, spread, points.inverse_weight.astype("float32"))
 
 
-def best_columns(
-    queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    q, d = queries.rows.shape
-    if count > MOST_INSERTED:
-        return by_sorting.best_columns(queries, columns, metric, count, frame)
-    if frame is None or q < _SCREEN_FROM:
-        return _run_search(queries, columns, metric, count, "float64")
-    framed = _in_frame(columns, frame)
-    asking = framed if queries is columns else _in_frame(queries, frame)
-    index, cost = _run_search(asking, framed, metric, count, "float32")
-    norm = np.sqrt(np.einsum("ij,ij->i", asking.rows, asking.rows, dtype="float64"))
-    leverage = (
-        1
-        if queries.inverse_weight is None
-        else np.minimum(queries.inverse_weight, 1)[:, None] ** -0.5
-    )
-    return index, difference_floor(np, cost, norm[:, None], leverage, d) / frame.scale**2
-
-
-def _run_search(
+def _search_on_threads(
     queries: Points, columns: Points, metric: Metric, count: int, dtype: str
-) -> tuple[np.ndarray, np.ndarray]:
-    (q, d), m = queries.rows.shape, len(columns.rows)
-    out = np.empty((q, count), dtype="int32"), np.empty((q, count))
-    fixed = metric_token(metric), fields_of(queries), fields_of(columns)
+) -> tuple[Array, Array]:
+    q, d = queries.rows.shape
+    found = new_found(q, count)
+    specialised = metric_token(metric)
+    query_side = side_of(queries)
+    column_side = side_of(columns)
 
     def task(start: int, stop: int) -> None:
-        _search(*fixed, (start, stop), new_tiles((d,), dtype), new_lists(count, dtype), out)
+        tile = new_tiles((d,), dtype)
+        lists = new_lists(count, dtype)
+        _search(specialised, query_side, column_side, start, stop, tile, lists, found)
 
-    cost = m * pair_cost(metric, d, np.dtype(dtype).itemsize) + 20 * count * count
-    threads.run(task, threads.spans(q, cost, LANES32))
-    return out
+    comparing = len(columns.rows) * pair_cost(metric, d, np.dtype(dtype).itemsize)
+    inserting = 20 * count * count
+    threads.run(task, threads.spans(q, comparing + inserting, LANES32))
+    return found.columns, found.costs
+
+
+@loop
+def _search(
+    metric: Array,
+    queries: Side[Array],
+    columns: Side[Array],
+    start: int,
+    stop: int,
+    tile: Array,
+    lists: Lists[Array],
+    found: Found[Array],
+) -> None:
+    lanes = tile.shape[1]
+    m = len(columns.rows)
+    for first in range(start, stop, lanes):
+        last = min(first + lanes, stop)
+        load_tile(tile, queries.rows, None, first, last, None)
+        own = tile_attributes(tile, queries.attributes, first, last)
+        limit = empty_lists(lists, last - first)
+        for column in range(0, m, SWEEP):
+            limit = offer(metric, tile, own, columns, column, m, lists, limit)
+        copy_lists(lists, first, last, found)

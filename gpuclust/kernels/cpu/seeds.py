@@ -1,132 +1,142 @@
 """The passes of k-means++ seeding, in float64."""
 
-from typing import Any
+from typing import Generic, NamedTuple
 
 import numpy as np
 
 from gpuclust.backend import threads
-from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.backend.arrays import Array
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, loop
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.jit import frozen, frozen_or_none, loop
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import (
     LANES64,
     SWEEP,
-    fold_sweeps,
+    each_sweep,
     load_tile,
     new_tiles,
     sweep_cost,
-    tile_ranks,
+    tile_squares,
 )
-from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F64, Value
-from gpuclust.kernels.portable.seeds import CHUNK
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.cpu.values import F64, Value, Variable
+from gpuclust.kernels.portable.seeds import CHUNK, NO_ROW
 
 
-def _sweep_chunk(
-    panel: Memory, trial: Any, swept: list[Value], rows: Any, out: Memory, lower: bool
-) -> None:
-    """Write the mass that the panel's rows would have with each of the `swept` seeds."""
-    (seeds, trials), (weights, closest, start, stop) = trial, rows
-    owners, metric = [seed // trials for seed in swept], Specialised(SQEUCLIDEAN, ops.cast(2, F64))
+class _Pass(NamedTuple, Generic[A]):
+    """What one pass over the rows reads and writes."""
 
-    def one_tile(t: Value, totals: list[Value]) -> list[Value]:
-        at, found = start + t * LANES64, []
-        squares = tile_ranks(metric, panel.part(t), seeds, swept, False)
-        for owner, square, total in zip(owners, squares, totals, strict=True):
-            mass = ops.minimum(square, closest.load((owner, at), LANES64))  # 0 past the last row
-            if lower:
-                closest[owner, at] = mass
-            if weights is not None:
-                mass = mass * weights.load(at, LANES64, first_lanes(stop - at, LANES64))
-            found.append(total + mass)
-        return found
-
-    zeros = [ops.cast(0, F64, LANES64)] * len(swept)
-    tiles = (stop - start + (LANES64 - 1)) // LANES64
-    for seed, total in zip(swept, ops.fold(0, tiles, 1, zeros, one_tile), strict=True):
-        out[seed, start // CHUNK] = ops.across(Value.__add__, total)
+    seeds: A  # (s * t, d): t for each set
+    weights: A | None
+    closest: A
+    lowered: A | None  # `closest` again, if the seeds join their sets
+    masses: A  # (s * t, chunks): the mass that each chunk would have with each seed
 
 
-@traced
-def _weigh_chunk(panel: Memory, trial: Any, rows: Any, out: Memory, lower: Any) -> None:
-    def some_seeds(_: Value, swept: list[Value], state: list[Value]) -> list[Value]:
-        _sweep_chunk(panel, trial, swept, rows, out, lower is not None)
-        return state
+def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
+    masses = _chunk_masses(X, weights, seeds, closest, lowered=None)
+    return masses.sum(axis=1).reshape(seeds.shape[:2])
 
-    fold_sweeps(trial[0].shape[0], [], some_seeds)
+
+def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
+    return _chunk_masses(X, weights, seeds, closest, lowered=closest)
+
+
+def _chunk_masses(
+    X: Array, weights: Array | None, seeds: Array, closest: Array, lowered: Array | None
+) -> Array:
+    X = frozen(X)
+    n, d = X.shape
+    seeds = seeds.reshape(-1, d)
+    masses = np.empty((len(seeds), -(-n // CHUNK)))
+    arrays = _Pass(seeds, frozen_or_none(weights), closest, lowered, masses)
+
+    def task(start: int, stop: int) -> None:
+        _weigh_chunks(X, arrays, start, stop, new_tiles((CHUNK // LANES64, d), "float64"))
+
+    threads.run(task, threads.spans(n, (len(seeds) + SWEEP) * sweep_cost(d, 8), CHUNK))
+    return masses
 
 
 @loop
-def _weigh(X: Any, weights: Any, trial: Any, closest: Any, out: Any, lower: Any, task: Any) -> None:
-    start, stop, panel = task
+def _weigh_chunks(X: Array, arrays: _Pass[Array], start: int, stop: int, tiles: Array) -> None:
+    seeds_per_set = len(arrays.seeds) // len(arrays.closest)
     for first in range(start, stop, CHUNK):
         last = min(first + CHUNK, stop)
-        for at in range(first, last, LANES64):
-            load_tile(panel[(at - first) // LANES64], X, None, at, last, None)
-        _weigh_chunk(panel, trial, (weights, closest, first, last), out, lower)
+        for row in range(first, last, LANES64):
+            load_tile(tiles[(row - first) // LANES64], X, None, row, last, None)
+        _weigh_chunk(tiles, first, last, arrays, seeds_per_set)
 
 
-def _masses(
-    X: np.ndarray, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray, lower: Any
-) -> np.ndarray:
-    """Each chunk's mass with each seed, (seeds, chunks). `lower` is None to leave `closest`."""
-    (n, d), count = X.shape, seeds.size // X.shape[1]
-    out, trial = np.empty((count, -(-n // CHUNK))), (seeds.reshape(-1, d), count // len(closest))
-    fixed = frozen(X), None if weights is None else frozen(weights), trial, closest, out, lower
+@traced
+def _weigh_chunk(
+    tiles: Memory, start: Value, stop: Value, arrays: _Pass[Memory], seeds_per_set: Value
+) -> None:
+    """Write the masses of one chunk, whose rows from `start` to `stop` are in the tiles."""
+    for _, swept in each_sweep(arrays.seeds.shape[0]):
+        sets = [seed // seeds_per_set for seed in swept]
+        totals = [Variable(ops.cast(0, F64, LANES64)) for _ in swept]
+        for t in ops.each(0, (stop - start + (LANES64 - 1)) // LANES64):
+            row = start + t * LANES64
+            squares = tile_squares(tiles.part(t), arrays.seeds, swept, deciding=False)
+            for s, square, total in zip(sets, squares, totals, strict=True):
+                # Past the last row, `closest` holds zeros.
+                mass = ops.minimum(square, arrays.closest.load((s, row), LANES64))
+                if arrays.lowered is not None:
+                    arrays.lowered[s, row] = mass
+                if arrays.weights is not None:
+                    mass *= arrays.weights.load(row, LANES64, first_lanes(stop - row, LANES64))
+                total.value += mass
+        for seed, total in zip(swept, totals, strict=True):
+            arrays.masses[seed, start // CHUNK] = ops.sum_of_lanes(total.value)
 
-    def task(start: int, stop: int) -> None:
-        _weigh(*fixed, (start, stop, new_tiles((CHUNK // LANES64, d), "float64")))
 
-    threads.run(task, threads.spans(n, (count + SWEEP) * sweep_cost(d, 8), CHUNK))
-    return out
-
-
-def seed_costs(
-    X: np.ndarray, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray
-) -> np.ndarray:
-    return _masses(X, weights, seeds, closest, None).sum(axis=1).reshape(seeds.shape[:2])
+def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
+    rows = np.empty(shares.shape, "int64")
+    _draw_rows(closest, frozen_or_none(weights), masses, shares, rows)
+    return rows
 
 
-def add_seeds(
-    X: np.ndarray, weights: np.ndarray | None, seeds: np.ndarray, closest: np.ndarray
-) -> np.ndarray:
-    return _masses(X, weights, seeds, closest, True)
+@loop
+def _draw_rows(
+    closest: Array, weights: Array | None, masses: Array, shares: Array, rows: Array
+) -> None:
+    chunks = masses.shape[1]
+    for s in range(len(rows)):
+        total = 0.0
+        for chunk in range(chunks):
+            total += masses[s, chunk]
+        for t in range(rows.shape[1]):
+            chunk, rest = _passing_place(masses[s], None, 0, chunks, shares[s, t] * total)
+            if chunk == NO_ROW:
+                rows[s, t] = NO_ROW
+            else:
+                start = chunk * CHUNK
+                rows[s, t] = _passing_place(closest[s], weights, start, start + CHUNK, rest)[0]
+
+
+@loop
+def _passing_place(
+    masses: Array, weights: Array | None, start: int, stop: int, target: float
+) -> tuple[int, float]:
+    """The place at which the running mass passes `target`, and what is left of that there.
+
+    If rounding keeps it short of the target, that is the last place with any mass.
+    """
+    found = NO_ROW
+    rest = target
+    for place in range(start, stop):
+        mass = _weighted(masses[place], weights, place)
+        if mass > 0:
+            found = place
+            rest = target
+            target -= mass
+            if target < 0:
+                break
+    return found, rest
 
 
 @traced
 def _weighted(mass: Value, weights: Memory | None, row: Value) -> Value:
+    """The last chunk runs on past the last weight."""
     return mass if weights is None else mass * weights[ops.minimum(row, weights.shape[0] - 1)]
-
-
-@loop
-def _passing(mass: Any, weights: Any, start: int, stop: int, target: float) -> tuple[int, float]:
-    """The place at which the running mass passes `target`, and what is left of that there."""
-    found, left = -1, target
-    for place in range(start, stop):
-        own = _weighted(mass[place], weights, place)
-        if own > 0:
-            found, left, target = place, target, target - own
-            if target < 0:
-                break
-    return found, left
-
-
-@loop
-def _draw_rows(closest: Any, weights: Any, masses: Any, shares: Any, rows: Any) -> None:
-    for s in range(len(rows)):
-        total = 0.0
-        for chunk in range(masses.shape[1]):
-            total += masses[s, chunk]
-        for t in range(rows.shape[1]):
-            chunk, left = _passing(masses[s], None, 0, masses.shape[1], shares[s, t] * total)
-            start, stop = max(chunk, 0) * CHUNK, (chunk + 1) * CHUNK
-            rows[s, t] = _passing(closest[s], weights, start, stop, left)[0]
-
-
-def draw_rows(
-    closest: np.ndarray, weights: np.ndarray | None, masses: np.ndarray, shares: np.ndarray
-) -> np.ndarray:
-    rows = np.empty(shares.shape, "int64")
-    _draw_rows(closest, None if weights is None else frozen(weights), masses, shares, rows)
-    return rows

@@ -1,130 +1,119 @@
-"""The SIMD versions of the steps in `kernels.loops`, which specifies them."""
-
-from collections.abc import Callable
-from typing import Any
+"""The SIMD versions of the steps in `portable/steps.py`, which specifies them. They are traced."""
 
 import numpy as np
 
 from gpuclust.formulas.linkages import centroid_cost
-from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.kernels.cpu import matrix
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.distances import metric_token as metric_token
-from gpuclust.kernels.cpu.matrix import first_least as first_least
-from gpuclust.kernels.cpu.matrix import least_lane
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
-from gpuclust.kernels.cpu.tiles import LANES32 as LANES32
-from gpuclust.kernels.cpu.tiles import aligned as aligned
-from gpuclust.kernels.cpu.tiles import fold_sweeps, load_tile, tile_ranks
-from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F32, F64, I32, Value
+from gpuclust.kernels.cpu.tiles import LANES32, TracedFrame, each_sweep, load_tile, tile_squares
+from gpuclust.kernels.cpu.tracing import Specialised
+from gpuclust.kernels.cpu.values import F32, F64, I32, Value, Variable
+from gpuclust.kernels.portable.aligned import VECTOR
 
-WIDTH = 8
+_ROWS = LANES32  # compared at once; in float64, enough independent sums to hide their latency
 _NO_NAME = 2**31 - 1
-_ROWS = LANES32  # in float64, enough independent sums to hide their latency
 
 
-def compile_as_steps(*functions: Callable[..., Any]) -> None:
-    """Have compiled loops run the function of this module that has the same name."""
-    for function in functions:
-        traced(function, globals()[function.__name__])
+def first_least(values: Memory) -> tuple[Value, Value]:
+    return matrix.first_least(values)
 
 
 def _doubles(row: Memory, j: Value) -> Value:
-    return ops.cast(row.load(j, WIDTH), F64)
+    return ops.cast(row.load(j, VECTOR), F64)
 
 
 def squared_gap(x: Memory, y: Memory) -> Value:
-    def some_columns(j: Value, total: list[Value]) -> list[Value]:
+    total = Variable(ops.cast(0, F64, VECTOR))
+    for j in ops.each(0, x.shape[0], VECTOR):
         gap = _doubles(x, j) - _doubles(y, j)
-        return [total[0] + gap * gap]
-
-    (total,) = ops.fold(0, x.shape[0], WIDTH, [ops.cast(0, F64, WIDTH)], some_columns)
-    return ops.across(Value.__add__, total)
+        total.value += gap * gap
+    return ops.sum_of_lanes(total.value)
 
 
 def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
-    def some_columns(j: Value, _: Any) -> list[Value]:
+    for j in ops.each(0, x.shape[0], VECTOR):
         with ops.fused():
             x[j] = _doubles(x, j) * own + _doubles(y, j) * other
-        return []
-
-    ops.fold(0, x.shape[0], WIDTH, [], some_columns)
 
 
 def lower_costs(metric: Specialised, table: Memory, names: Memory, count: Value) -> Value:
-    formula, d = metric.formula, table.shape[0] - 1
+    formula = metric.formula
+    d = table.shape[0] - 1
+    best = Variable(ops.cast(np.inf, F64, _ROWS))
+    best_name = Variable(ops.cast(_NO_NAME, I32, _ROWS))
+    for first in ops.each(0, count, _ROWS):
+        total = Variable(ops.cast(0, F64, _ROWS))
+        for j in ops.each(0, d):
+            x = table.load((j, first), _ROWS)
+            y = ops.cast(table[j, count], F64, _ROWS)
+            total.value = formula.combine(ops, total.value, formula.term(ops, x, y, metric.p))
+        inside = first_lanes(count - first, _ROWS)
+        old = table.load((d, first), _ROWS)
+        cost = ops.where(inside, ops.minimum(formula.rank(ops, total.value), old), old)
+        table[d, first] = cost
+        name = names.load(first, _ROWS)
+        wins_tie = (cost == best.value) & (name < best_name.value)
+        better = inside & ((cost < best.value) | wins_tie)
+        best.value = ops.where(better, cost, best.value)
+        best_name.value = ops.where(better, name, best_name.value)
+    is_least = best.value == ops.across(ops.minimum, best.value)
+    return ops.across(ops.minimum, ops.where(is_least, best_name.value, _NO_NAME))
 
-    def some_rows(at: Value, state: list[Value]) -> list[Value]:
-        def column(j: Value, total: list[Value]) -> list[Value]:
-            x, y = table.load((j, at), _ROWS), ops.cast(table[j, count], F64, _ROWS)
-            return [formula.combine(ops, total[0], formula.term(ops, x, y, metric.p))]
 
-        (total,) = ops.fold(0, d, 1, [ops.cast(0, F64, _ROWS)], column)
-        live, old = first_lanes(count - at, _ROWS), table.load((d, at), _ROWS)
-        cost = table[d, at] = ops.where(live, ops.minimum(formula.rank(ops, total), old), old)
-        name = names.load(at, _ROWS)
-        better = live & ((cost < state[0]) | ((cost == state[0]) & (name < state[1])))
-        return [ops.where(better, cost, state[0]), ops.where(better, name, state[1])]
-
-    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(_NO_NAME, I32, _ROWS)]
-    best, name = ops.fold(0, count, _ROWS, state, some_rows)
-    return ops.across(ops.minimum, ops.where(best == ops.across(ops.minimum, best), name, _NO_NAME))
-
-
-def cheapest_centroid(table: Memory, own: Value, count: Value) -> Any:
+def cheapest_centroid(table: Memory, own: Value, count: Value) -> tuple[Value, Value]:
     d = table.shape[0] // 2
-
-    def some_rows(at: Value, state: list[Value]) -> list[Value]:
-        def column(j: Value, total: list[Value]) -> list[Value]:
-            row, offset = (table.load((i, at), _ROWS) - table[i, own] for i in (j, d + j))
+    best = Variable(ops.cast(np.inf, F64, _ROWS))
+    best_start = Variable(ops.cast(0, I32, _ROWS))  # of the vector in which a lane found its best
+    for first in ops.each(0, count, _ROWS):
+        square = Variable(ops.cast(0, F64, _ROWS))
+        for j in ops.each(0, d):
+            between_rows = table.load((j, first), _ROWS) - table[j, own]
+            between_offsets = table.load((d + j, first), _ROWS) - table[d + j, own]
+            gap = between_rows + between_offsets
             with ops.fused():
-                return [total[0] + (row + offset) * (row + offset)]
-
-        (total,) = ops.fold(0, d, 1, [ops.cast(0, F64, _ROWS)], column)
-        cost = centroid_cost(total, 0, 0, table.load((2 * d, at), _ROWS), table[2 * d, own])
-        cost = ops.where(ops.lane_numbers(_ROWS) == own - at, np.inf, cost)
-        return [ops.minimum(cost, state[0]), ops.where(cost < state[0], at, state[1])]
-
-    state = [ops.cast(np.inf, F64, _ROWS), ops.cast(0, I32, _ROWS)]
-    best, at = ops.fold(0, count, _ROWS, state, some_rows)
-    return least_lane(best, at, count)
+                square.value += gap * gap
+        inverse_weights = table.load((2 * d, first), _ROWS)
+        cost = centroid_cost(square.value, 0, 0, inverse_weights, table[2 * d, own])
+        cost = ops.where(ops.lane_numbers(_ROWS) == own - first, np.inf, cost)
+        best_start.value = ops.where(cost < best.value, first, best_start.value)
+        best.value = ops.minimum(cost, best.value)
+    return matrix.least_lane(best.value, best_start.value, count)
 
 
-def fill_tiles(tiles: Memory, X: Memory, frame: Any) -> None:
-    def one_tile(t: Value, _: Any) -> list[Value]:
+def fill_tiles(tiles: Memory, X: Memory, frame: TracedFrame) -> None:
+    for t in ops.each(0, tiles.shape[0]):
         load_tile(tiles.part(t), X, None, t * LANES32, X.shape[0], frame)
-        return []
-
-    ops.fold(0, tiles.shape[0], 1, [], one_tile)
 
 
-def find_rivals(tiles: Memory, centres: Memory, weights: Any, labels: Memory, found: Any) -> None:
-    k, metric = centres.shape[0], Specialised(SQEUCLIDEAN, ops.cast(2, F64))
-    far = ops.cast(np.inf, F32, LANES32)
-
-    def one_tile(t: Value, _: Any) -> list[Value]:
-        tile, label = tiles.part(t), labels.load(t * LANES32, LANES32)
-
-        own_weight = None if weights[1] is None else weights[1].load(t * LANES32, LANES32)
-
-        def pull(c: Value) -> Value:
-            total = weights[0][c]
-            return total if own_weight is None else total / (total + own_weight)
-
-        def some_centres(_: Value, swept: list[Value], state: list[Value]) -> list[Value]:
-            own, rival, other = state
-            for c, rank in zip(swept, tile_ranks(metric, tile, centres, swept, False), strict=True):
-                name = ops.cast(c, I32)
-                own, rank = (
-                    ops.where(label == name, rank, own),
-                    ops.where(label == name, far, rank * pull(c)),
-                )
-                rival, other = ops.where(rank < other, name, rival), ops.minimum(rank, other)
-            return [own, rival, other]
-
-        state = fold_sweeps(k, [far, ops.cast(0, I32, LANES32), far], some_centres)
-        for array, value in zip(found, state, strict=True):
-            array[t * LANES32] = value
-        return []
-
-    ops.fold(0, tiles.shape[0], 1, [], one_tile)
+def find_rivals(
+    tiles: Memory,
+    centres: Memory,
+    weights: tuple[Memory, Memory | None],
+    labels: Memory,
+    found: tuple[Memory, Memory, Memory],
+) -> None:
+    cluster_weights, row_weights = weights
+    own_squares, rivals, rival_costs = found
+    infinity = ops.cast(np.inf, F32, LANES32)
+    for t in ops.each(0, tiles.shape[0]):
+        start = t * LANES32
+        label = labels.load(start, LANES32)
+        row_weight = None if row_weights is None else row_weights.load(start, LANES32)
+        own_square = Variable(infinity)
+        rival = Variable(ops.cast(0, I32, LANES32))
+        rival_cost = Variable(infinity)
+        for _, swept in each_sweep(centres.shape[0]):
+            squares = tile_squares(tiles.part(t), centres, swept, deciding=False)
+            for c, square in zip(swept, squares, strict=True):
+                share = cluster_weights[c]
+                if row_weight is not None:
+                    share = share / (share + row_weight)
+                is_own = label == ops.cast(c, I32)
+                own_square.value = ops.where(is_own, square, own_square.value)
+                cost = ops.where(is_own, infinity, square * share)
+                rival.value = ops.where(cost < rival_cost.value, ops.cast(c, I32), rival.value)
+                rival_cost.value = ops.minimum(cost, rival_cost.value)
+        own_squares[start] = own_square.value
+        rivals[start] = rival.value
+        rival_costs[start] = rival_cost.value

@@ -1,11 +1,11 @@
-"""The nearest centre."""
+"""The nearest centre: a float32 matrix product screens, and float64 settles the close calls."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.formulas import rounding
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
@@ -13,11 +13,15 @@ from gpuclust.kernels.portable.distances import pairs
 from gpuclust.kernels.records import KnownLabels
 
 # CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums.
-_TF32 = 2.0**-10, 2.0**-22
+_TF32_STORED = 2.0**-10
+_TF32_SUMMED = 2.0**-22
 
 
-def pack(X: Array, frame: Frame) -> Any:
-    """A copy of X that speeds up repeated calls of `nearest_centre`, or None if none would."""
+def pack(X: Array, frame: Frame) -> object:
+    """A copy of X that speeds up repeated calls of `nearest_centre`, or None if none would.
+
+    Only the kernel family that made it knows what it is.
+    """
     return None
 
 
@@ -25,61 +29,104 @@ def nearest_centre(
     X: Array,
     centres: Array,
     frame: Frame,
-    packed: Any = None,
+    packed: object = None,
     sizes: Array | None = None,
     known: KnownLabels | None = None,
 ) -> Array:
     """For each of s sets of float64 centres (s, k, d), the nearest to each row: (s, n) int32.
 
     The deciding value is the float64 sum of squared differences in column order, with no fused
-    multiply-add. Ties go to the lowest index. With int64 `sizes` (s,), a set has only that many
-    centres, and the rest of its places may hold anything finite.
+    multiply-add. Ties go to the lowest index.
+
+    `packed` is what `pack` gave for these rows and this frame. With int64 `sizes` (s,), a set has
+    only that many centres, and the rest of its places may hold anything finite.
 
     `known` is a hint that a version may ignore, as this one does: for each set that it marks as
     valid, its labels are already the answer, and may be copied in place of a search.
     """
     xp = namespace(X)
-    (n, d), (sets, k, _) = X.shape, centres.shape
-    error = rounding.score_error(d, frame.scale, *(() if xp is np else _TF32))
-    absent = xp.arange(k) >= (xp.full(sets, k) if sizes is None else sizes)[:, None]
-    framed = (xp.where(absent[..., None], frame.origin, centres) - frame.origin) * frame.scale
-    squares = (framed * framed).sum(axis=2)
-    most, squares = xp.sqrt(squares.max(axis=1)), xp.where(absent, xp.inf, squares)
-    least = xp.sqrt(squares.min(axis=1))
-    factors, squares = (-2 * framed).astype("float32").reshape(-1, d).T, squares.astype("float32")
+    n, d = X.shape
+    sets, k, _ = centres.shape
+    framed = _in_frame(centres, sizes, frame)
     labels = xp.empty((sets, n), dtype="int32")
     for tile in memory.tiles(xp, 4 * sets * (k + 16) + 16 * d, n):
-        rows = ((X[tile] - frame.origin) * frame.scale).astype("float32")
-        scores = (rows @ factors).reshape(-1, sets, k)
-        scores += squares
-        best, gap = _best_and_gap(scores)
-        labels[:, tile], norm = best.T, xp.sqrt((rows * rows).sum(axis=1))[:, None]
-        reach = xp.minimum(rounding.contender_norm(norm, least), most)
-        margin = rounding.score_margin(norm, reach, *error)
-        row, in_set = xp.nonzero(gap <= margin)
-        for part in memory.tiles(xp, 64 * k, len(row)):
-            i, s = row[part], in_set[part]
-            above = scores[i, s] - scores[i, s, best[i, s]][:, None]
-            close = (above <= margin[i, s][:, None]) & ~absent[s]
-            labels[s, i + tile.start] = _nearest_of(X[tile], i, centres, s, close)
+        scores, margins = _scores_and_margins(X[tile], framed, frame)
+        best, lead = _best_and_lead(scores)
+        labels[:, tile] = best.T
+        doubtful_rows, their_sets = xp.nonzero(lead <= margins)
+        for part in memory.tiles(xp, 64 * k, len(doubtful_rows)):
+            i = doubtful_rows[part]
+            s = their_sets[part]
+            behind = scores[i, s] - scores[i, s, best[i, s]][:, None]
+            contenders = (behind <= margins[i, s][:, None]) & ~framed.absent[s]
+            labels[s, i + tile.start] = _nearest_contender(X[tile], i, centres, s, contenders)
     return labels
 
 
-def _best_and_gap(scores: Array) -> tuple[Array, Array]:
+class _FramedCentres(NamedTuple):
+    """Sets of centres c in a frame, as the screen reads them."""
+
+    factors: Array  # (d, s * k) float32: -2 c
+    squares: Array  # (s, k) float32: |c|^2, and infinity where absent
+    absent: Array  # (s, k): the places past a set's size
+    least_norm: Array  # (s,)
+    largest_norm: Array  # (s,)
+
+
+def _in_frame(centres: Array, sizes: Array | None, frame: Frame) -> _FramedCentres:
+    xp = namespace(centres)
+    sets, k, d = centres.shape
+    if sizes is None:
+        sizes = xp.full(sets, k)
+    absent = xp.arange(k) >= sizes[:, None]
+    framed = (xp.where(absent[..., None], frame.origin, centres) - frame.origin) * frame.scale
+    squares = (framed * framed).sum(axis=2)
+    largest_norm = xp.sqrt(squares.max(axis=1))
+    squares = xp.where(absent, xp.inf, squares)
+    least_norm = xp.sqrt(squares.min(axis=1))
+    factors = (-2 * framed).astype("float32").reshape(-1, d).T
+    return _FramedCentres(factors, squares.astype("float32"), absent, least_norm, largest_norm)
+
+
+def _scores_and_margins(X: Array, centres: _FramedCentres, frame: Frame) -> tuple[Array, Array]:
+    """The scores (n, s, k), and the lead (n, s) that the best needs over the second best."""
+    xp = namespace(X)
+    d = X.shape[1]
+    if xp is np:
+        error = rounding.score_error(d, frame.scale)
+    else:
+        error = rounding.score_error(d, frame.scale, _TF32_STORED, _TF32_SUMMED)
+        X = cast(X, "float64")
+    rows = ((X - frame.origin) * frame.scale).astype("float32")
+    scores = (rows @ centres.factors).reshape(-1, *centres.squares.shape)
+    scores += centres.squares
+    norms = xp.sqrt((rows * rows).sum(axis=1))[:, None]
+    reach = xp.minimum(rounding.contender_norm(norms, centres.least_norm), centres.largest_norm)
+    margins = rounding.score_margin(norms, reach, error.relative, error.deciding, error.absolute)
+    return scores, margins
+
+
+def _best_and_lead(scores: Array) -> tuple[Array, Array]:
+    """Along the last axis, the place of the least score, and its lead over the second least."""
     xp = namespace(scores)
-    flat = scores.reshape(-1, scores.shape[-1])
-    rows, best = xp.arange(len(flat)), flat.argmin(axis=1)
-    lowest = flat[rows, best]
-    flat[rows, best] = xp.inf
-    gap = flat[rows, flat.argmin(axis=1)] - lowest
-    flat[rows, best] = lowest
-    return best.reshape(scores.shape[:-1]), gap.reshape(scores.shape[:-1])
+    lines = scores.reshape(-1, scores.shape[-1])
+    line = xp.arange(len(lines))
+    best = lines.argmin(axis=1)
+    least = lines[line, best]
+    lines[line, best] = xp.inf
+    lead = lines[line, lines.argmin(axis=1)] - least  # NumPy's `min` is slower on short lines
+    lines[line, best] = least
+    return best.reshape(scores.shape[:-1]), lead.reshape(scores.shape[:-1])
 
 
-def _nearest_of(X: Array, rows: Array, centres: Array, sets: Array, close: Array) -> Array:
-    """For each listed row, the nearest of the centres of its set that `close` (rows, k) marks."""
-    xp, (_, k, d) = namespace(X), centres.shape
-    (place, label), exact = xp.nonzero(close), xp.full(close.shape, xp.inf)
+def _nearest_contender(
+    X: Array, rows: Array, centres: Array, sets: Array, contenders: Array
+) -> Array:
+    """For each listed row, the nearest centre of its set that `contenders` (rows, k) marks."""
+    xp = namespace(X)
+    _, k, d = centres.shape
+    place, label = xp.nonzero(contenders)
     listed = (sets[place] * k + label)[:, None]
-    exact[place, label] = pairs(X, centres.reshape(-1, d), SQEUCLIDEAN, rows[place], listed)[:, 0]
-    return exact.argmin(axis=1)
+    squares = xp.full(contenders.shape, xp.inf)
+    squares[place, label] = pairs(X, centres.reshape(-1, d), SQEUCLIDEAN, rows[place], listed)[:, 0]
+    return squares.argmin(axis=1)

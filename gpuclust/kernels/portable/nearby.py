@@ -1,21 +1,34 @@
-"""Searching rows that are in k-d order, where most can be skipped by bounding box."""
+"""Searching rows that are in k-d order, where most can be skipped by bounding box.
+
+The columns are cut into leaves of consecutive rows, and the queries into runs that lie close
+together. Each run searches the leaves nearest to it. A query's answer stands if it is no farther
+than the first leaf that was left out, and the other queries try again with more leaves.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.backend.by_label import least_by_label
 from gpuclust.formulas.metrics import Metric, between_boxes
-from gpuclust.kernels.portable.search import best_columns, costs_of, least_in_rows
+from gpuclust.kernels.portable.search import (
+    best_columns,
+    costs_of,
+    down_the_rows,
+    least_in_rows,
+    take_in_rows,
+)
 from gpuclust.kernels.portable.terms import ranks
 from gpuclust.kernels.records import Points
 
-LEAF = 128
+LEAF = 128  # rows
 REACH = {1: 3, 2: 12, 3: 32, 4: 72, 5: 128, 6: 200}  # leaves that usually surround one, by columns
-_WIDER = 6
+_WIDER = 6  # times as many leaves on each new try
 
-Search = Callable[..., tuple[Array, Array]]
+# The group of a box whose points are in several. The two differ, so they exclude nothing.
+_MIXED_LEAF = -1
+_MIXED_RUN = -2
 
 
 class Plan(NamedTuple):
@@ -25,6 +38,10 @@ class Plan(NamedTuple):
     leaves: Array  # (runs, r) int32, nearest first, -1 past the last
     floors: Array  # (runs, r): no cost between the run and the leaf is lower
     leaf: int
+
+
+Search: TypeAlias = Callable[[Points, Points, Metric, int], tuple[Array, Array]]
+Follow: TypeAlias = Callable[[Points, Points, Metric, int, Plan], tuple[Array, Array]]
 
 
 def best_nearby(
@@ -40,48 +57,69 @@ def best_nearby(
 
 def by_plans(
     search: Search,
-    follow: Search,
+    follow: Follow,
     queries: Points,
     places: Array,
     columns: Points,
     metric: Metric,
     count: int,
 ) -> tuple[Array, Array]:
-    """Search the leaves around each run of queries, and ever more until the rest are too far."""
-    xp, (m, d) = namespace(places), columns.rows.shape
-    index, cost = xp.empty((len(places), count), "int32"), xp.empty((len(places), count))
-    rest, reach, leaves = xp.arange(len(places)), REACH.get(d, m), None
-    while len(rest) and reach * LEAF < m:
-        leaves = leaves or _boxes(columns, xp.arange(m) // LEAF, -(-m // LEAF), asking=False)
-        asking, home = queries.take(rest), places[rest] // LEAF
-        starts = xp.concatenate([xp.ones(1, bool), home[1:] != home[:-1]])
-        bounds = xp.concatenate([xp.nonzero(starts)[0], xp.full(1, len(rest), "int64")])
-        run = starts.cumsum() - 1
-        runs = _boxes(asking, run, len(bounds) - 1, asking=True)
+    """`best_nearby`, from a family's own `best_columns` and `follow`."""
+    xp = namespace(places)
+    m, d = columns.rows.shape
+    index = xp.empty((len(places), count), "int32")
+    costs = xp.empty((len(places), count))
+    unproven = xp.arange(len(places))
+    reach: int = REACH.get(d, m)
+    leaves = None
+    while len(unproven) and reach * LEAF < m:
+        if leaves is None:
+            leaves = _boxes(columns, xp.arange(m) // LEAF, -(-m // LEAF), of_queries=False)
+        asking = queries.take(unproven)
+        run, bounds = _runs(places[unproven] // LEAF)
+        runs = _boxes(asking, run, len(bounds) - 1, of_queries=True)
         near, floors = search(runs, leaves, between_boxes(metric), reach + 1)
         plan = Plan(bounds, near[:, :-1].copy(), floors[:, :-1].copy(), LEAF)
-        index[rest], cost[rest] = found = follow(asking, columns, metric, count, plan)
-        rest, reach = rest[found[1][:, -1] > floors[:, -1][run]], reach * _WIDER
-    if len(rest):
-        index[rest], cost[rest] = search(queries.take(rest), columns, metric, count)
-    return index, cost
+        best, least = follow(asking, columns, metric, count, plan)
+        index[unproven] = best
+        costs[unproven] = least
+        first_left_out = floors[:, -1]
+        unproven = unproven[least[:, -1] > first_left_out[run]]
+        reach *= _WIDER
+    if len(unproven):
+        index[unproven], costs[unproven] = search(queries.take(unproven), columns, metric, count)
+    return index, costs
 
 
-def _boxes(points: Points, labels: Array, count: int, asking: bool) -> Points:
+def _runs(keys: Array) -> tuple[Array, Array]:
+    """Cut sorted keys into runs of equal ones: each key's run, and the runs' bounds."""
+    xp = namespace(keys)
+    is_first = xp.concatenate([xp.ones(1, bool), keys[1:] != keys[:-1]])
+    bounds = xp.concatenate([xp.nonzero(is_first)[0], xp.full(1, len(keys), "int64")])
+    return is_first.cumsum() - 1, bounds
+
+
+def _boxes(points: Points, labels: Array, count: int, of_queries: bool) -> Points:
     """The points of each label as one, whose cost by `between_boxes` bounds theirs."""
-    xp, group, shape = namespace(labels), None, ()
+    xp = namespace(labels)
 
     def least(values: Array) -> Array:
-        return least_by_label(values.astype("float64"), labels, count)
+        return least_by_label(cast(values, "float64", copy=True), labels, count)
+
+    def greatest(values: Array) -> Array:
+        return -least_by_label(-cast(values, "float64"), labels, count)
 
     low = xp.stack([least(column) for column in points.rows.T], axis=1)
-    high = -xp.stack([least(-column) for column in points.rows.T], axis=1)
-    if points.group is not None:  # only boxes that lie wholly in one group exclude each other
-        first = least(points.group)
-        group = xp.where(first == -least(-points.group), first, -1 - asking).astype("int32")
-    if points.spread is not None and points.inverse_weight is not None:
-        shape = least(points.spread), -least(-points.inverse_weight)  # type: ignore[assignment]
-    return Points(xp.concatenate([high, -low] if asking else [low, -high], axis=1), group, *shape)
+    high = xp.stack([greatest(column) for column in points.rows.T], axis=1)
+    corners = xp.concatenate([high, -low] if of_queries else [low, -high], axis=1)
+    group = None
+    if points.group is not None:
+        lowest = least(points.group)
+        mixed = _MIXED_RUN if of_queries else _MIXED_LEAF
+        group = xp.where(lowest == greatest(points.group), lowest, mixed).astype("int32")
+    if points.spread is None or points.inverse_weight is None:
+        return Points(corners, group)
+    return Points(corners, group, least(points.spread), greatest(points.inverse_weight))
 
 
 def follow(
@@ -89,16 +127,20 @@ def follow(
 ) -> tuple[Array, Array]:
     """`best_columns` among the leaves of a plan."""
     xp = namespace(queries.rows)
-    (q, d), m = queries.rows.shape, len(columns.rows)
-    index, cost = xp.empty((q, count), dtype="int32"), xp.empty((q, count))
+    q, d = queries.rows.shape
+    m = len(columns.rows)
+    index = xp.empty((q, count), dtype="int32")
+    costs = xp.empty((q, count))
     run = xp.searchsorted(plan.bounds, xp.arange(q), side="right") - 1
     for tile in memory.tiles(xp, (8 * d + 64) * plan.leaves.shape[1] * plan.leaf, q):
-        listed = plan.leaves[run[tile]].astype("int64")[:, :, None] * plan.leaf
-        listed = (listed + xp.arange(plan.leaf)).reshape(len(listed), -1)
-        asking = queries.take(tile).take((slice(None), None))
-        some = columns.take(xp.clip(listed, 0, m - 1))
-        found = costs_of(ranks(asking.rows, some.rows, metric), asking, some)
-        found = xp.where((listed < 0) | (listed >= m), xp.inf, found)
-        place, cost[tile] = least_in_rows(found, count, stable=False)
-        index[tile] = xp.where(cost[tile] < xp.inf, xp.take_along_axis(listed, place, axis=1), -1)
-    return index, cost
+        leaves = plan.leaves[run[tile]].astype("int64")
+        listed = (leaves[:, :, None] * plan.leaf + xp.arange(plan.leaf)).reshape(len(leaves), -1)
+        asking = down_the_rows(queries.take(tile))
+        searched = columns.take(xp.clip(listed, 0, m - 1))
+        matrix = costs_of(ranks(asking.rows, searched.rows, metric), asking, searched)
+        matrix = xp.where((listed < 0) | (listed >= m), xp.inf, matrix)
+        places, least = least_in_rows(matrix, count, stable=False)
+        (best,) = take_in_rows(places, listed)
+        index[tile] = xp.where(least < xp.inf, best, -1)
+        costs[tile] = least
+    return index, costs

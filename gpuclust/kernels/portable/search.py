@@ -1,4 +1,8 @@
-"""The best few columns for each query, with no full matrix."""
+"""The best few columns for each query, with no full matrix.
+
+Think of the matrix of costs between two sets of points: its rows are the queries, and the points
+among which they search are its columns.
+"""
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
@@ -8,8 +12,9 @@ from gpuclust.formulas.rounding import Frame, product_error
 from gpuclust.kernels.portable.terms import product_squares, ranks
 from gpuclust.kernels.records import Points
 
-_ENTRY_BYTES = 32
-_FOLD = 32
+_ENTRY_BYTES = 32  # temporaries per cost
+_LEAST_QUERIES = 32  # that a tile has room for
+_BUNDLE = 32  # entries of a long row for which their minimum stands
 
 
 def best_columns(
@@ -22,32 +27,57 @@ def best_columns(
     bound for every column not listed before c. Places past the last column hold -1 and infinity.
     """
     xp = namespace(queries.rows)
-    (q, d), m = queries.rows.shape, len(columns.rows)
-    index, cost = xp.full((q, count), -1, dtype="int32"), xp.full((q, count), xp.inf)
-    for part in memory.tiles(xp, 16 * d + _ENTRY_BYTES * min(q, 32), m):
-        some = columns.take(part)
-        for tile in memory.tiles(xp, 16 * d + _ENTRY_BYTES * len(some.rows), q):
-            asking = queries.take(tile)
-            if frame is None:
-                found = ranks(asking.rows[:, None], some.rows, metric)
-            else:
-                found, norms = product_squares(asking.rows, some.rows)
-                found = xp.maximum(found - product_error(d) * norms, 0)
-            found = costs_of(found, asking.take((slice(None), None)), some)
-            place, found = least_in_rows(found, count, stable=frame is None)
-            if part.start:
-                both = xp.concatenate([index[tile], place + part.start], axis=1)
-                place, found = least_in_rows(xp.concatenate([cost[tile], found], axis=1), count)
-                place = xp.take_along_axis(both, place, axis=1)
-            index[tile], cost[tile] = xp.where(found < xp.inf, place, -1), found
-    return index, cost
+    q, d = queries.rows.shape
+    screens = frame is not None
+    index = xp.full((q, count), -1, dtype="int32")
+    costs = xp.full((q, count), xp.inf)
+    column_bytes = 16 * d + _ENTRY_BYTES * min(q, _LEAST_QUERIES)
+    for part in memory.tiles(xp, column_bytes, len(columns.rows)):
+        some_columns = columns.take(part)
+        for tile in memory.tiles(xp, 16 * d + _ENTRY_BYTES * len(some_columns.rows), q):
+            matrix = _cost_matrix(queries.take(tile), some_columns, metric, screens)
+            best, least = least_in_rows(matrix, count, stable=not screens)
+            if part.start > 0:  # the lists so far go first, so that they win ties
+                both = xp.concatenate([index[tile], best + part.start], axis=1)
+                places, least = least_in_rows(xp.concatenate([costs[tile], least], axis=1), count)
+                (best,) = take_in_rows(places, both)
+            index[tile] = xp.where(least < xp.inf, best, -1)
+            costs[tile] = least
+    return index, costs
+
+
+def _cost_matrix(queries: Points, columns: Points, metric: Metric, screens: bool) -> Array:
+    """The deciding costs, or for a screen, lower bounds on them."""
+    if screens:
+        squares, squared_norms = product_squares(queries.rows, columns.rows)
+        error = product_error(queries.rows.shape[1]) * squared_norms
+        found = namespace(squares).maximum(squares - error, 0)
+    else:
+        found = ranks(queries.rows[:, None], columns.rows, metric)
+    return costs_of(found, down_the_rows(queries), columns)
+
+
+def down_the_rows(queries: Points) -> Points:
+    """The queries with a second axis of length 1, to broadcast against columns."""
+    return Points(*(None if field is None else field[:, None] for field in queries))
 
 
 def costs_of(rank: Array, a: Points, b: Points) -> Array:
+    """The costs between points that broadcast together, given their ranks."""
     xp = namespace(rank)
+    costs = rank
     if a.spread is not None:
-        rank = centroid_cost(rank, a.spread, b.spread, a.inverse_weight, b.inverse_weight)
-    return rank if a.group is None else xp.where(a.group == b.group, xp.inf, rank)
+        costs = centroid_cost(rank, a.spread, b.spread, a.inverse_weight, b.inverse_weight)
+    if a.group is not None:
+        costs = xp.where(a.group == b.group, xp.inf, costs)
+    return costs
+
+
+def take_in_rows(places: Array, *arrays: Array) -> list[Array]:
+    """`take_along_axis` on axis 1, for arrays of one shape. A GPU launches far less for it."""
+    q, m = arrays[0].shape
+    flat = places + namespace(places).arange(0, q * m, m)[:, None]
+    return [array.take(flat) for array in arrays]
 
 
 def least_in_rows(values: Array, count: int, stable: bool = True) -> tuple[Array, Array]:
@@ -57,24 +87,38 @@ def least_in_rows(values: Array, count: int, stable: bool = True) -> tuple[Array
     """
     xp = namespace(values)
     q, m = values.shape
-    if m < 2 * _FOLD * count:
-        place = xp.argsort(values, axis=1, kind="stable")[:, :count]
-        found = xp.take_along_axis(values, place, axis=1)
-        if m >= count:
-            return place, found
-        places, values = xp.zeros((q, count), "int64"), xp.full((q, count), xp.inf)
-        places[:, :m], values[:, :m] = place, found
-        return places, values
-    # The least entries lie in the folds with the least minima, or in the unfolded tail.
-    folds = m // _FOLD
-    whole = values[:, : folds * _FOLD]
+    if m < count:
+        values = xp.concatenate([values, xp.full((q, count - m), xp.inf)], axis=1)
+        places, least = least_in_rows(values, count)
+        return xp.where(places < m, places, 0), least
+    if count == 1:
+        places = values.argmin(axis=1)[:, None]
+    elif m < 2 * _BUNDLE * count:
+        places = xp.argsort(values, axis=1, kind="stable")[:, :count]
+    else:
+        shortlist = _shortlist(values, count, stable)
+        (shortlisted,) = take_in_rows(shortlist, values)
+        within, least = least_in_rows(shortlisted, count)
+        (places,) = take_in_rows(within, shortlist)
+        return places, least
+    (least,) = take_in_rows(places, values)
+    return places, least
+
+
+def _shortlist(values: Array, count: int, stable: bool) -> Array:
+    """Places that include those of each row's `count` least entries. They rise if `stable`.
+
+    Those entries lie in the `count` bundles with the least minima, or in the tail past the last.
+    """
+    xp = namespace(values)
+    q, m = values.shape
+    bundles = m // _BUNDLE
+    bundled = values[:, : bundles * _BUNDLE]
     if stable:
-        best = xp.sort(least_in_rows(whole.reshape(q, folds, _FOLD).min(axis=2), count)[0], axis=1)
-        place = best[:, :, None] * _FOLD + xp.arange(_FOLD)
-    else:  # interleaved folds reduce several times faster
-        best = least_in_rows(whole.reshape(q, _FOLD, folds).min(axis=1), count, stable)[0]
-        place = best[:, :, None] + xp.arange(_FOLD) * folds
-    tail = xp.broadcast_to(xp.arange(folds * _FOLD, m), (q, m - folds * _FOLD))
-    place = xp.concatenate([place.reshape(q, -1), tail], axis=1)
-    within, found = least_in_rows(xp.take_along_axis(values, place, axis=1), count)
-    return xp.take_along_axis(place, within, axis=1), found
+        best, _ = least_in_rows(bundled.reshape(q, bundles, _BUNDLE).min(axis=2), count)
+        places = xp.sort(best, axis=1)[:, :, None] * _BUNDLE + xp.arange(_BUNDLE)
+    else:  # interleaved bundles reduce several times faster
+        best, _ = least_in_rows(bundled.reshape(q, _BUNDLE, bundles).min(axis=1), count, stable)
+        places = best[:, :, None] + xp.arange(0, _BUNDLE * bundles, bundles)
+    tail = xp.arange(bundles * _BUNDLE, m)
+    return xp.concatenate([places.reshape(q, -1), xp.broadcast_to(tail, (q, len(tail)))], axis=1)

@@ -1,7 +1,8 @@
-"""The kernels of k-means++.
+"""The kernels of k-means++, for s sets of seeds at once.
 
 `closest` (s, n rounded up to whole chunks) holds each row's squared distance to the seeds that a
-set has so far, and zeros past the last row. A row's mass is that times its weight.
+set has so far, and zeros past the last row. A row's mass is that times its weight, and k-means++
+draws each row with a chance in proportion to its mass.
 """
 
 from gpuclust.backend import memory
@@ -10,6 +11,7 @@ from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.portable.distances import fill
 
 CHUNK = 256  # a draw picks a chunk of rows, then a row in it
+NO_ROW = -1  # what a set with no mass draws
 
 
 def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
@@ -17,8 +19,10 @@ def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) ->
     xp = namespace(X)
     costs = xp.zeros(seeds.shape[:2])
     for tile in memory.tiles(xp, 8 * costs.size, len(X)):
-        squares = xp.minimum(_seed_squares(X[tile], seeds), closest[:, None, tile])
-        costs += (squares if weights is None else squares * weights[tile]).sum(axis=2)
+        masses = xp.minimum(_seed_squares(X[tile], seeds), closest[:, None, tile])
+        if weights is not None:
+            masses *= weights[tile]
+        costs += masses.sum(axis=2)
     return costs
 
 
@@ -32,42 +36,55 @@ def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> 
 
 
 def chunk_masses(closest: Array, weights: Array | None) -> Array:
+    """The mass of each chunk, (s, chunks)."""
+    masses = closest
     if weights is not None:
-        closest = closest.copy()
-        closest[:, : len(weights)] *= weights
-    return closest.reshape(len(closest), -1, CHUNK).sum(axis=2)
+        masses = closest.copy()
+        masses[:, : len(weights)] *= weights
+    return masses.reshape(len(masses), -1, CHUNK).sum(axis=2)
 
 
 def _seed_squares(X: Array, seeds: Array) -> Array:
-    squares = namespace(X).empty((*seeds.shape[:2], len(X)))
-    fill(seeds.reshape(1, -1, X.shape[1]), X[None], SQEUCLIDEAN, squares.reshape(1, -1, len(X)))
+    """The squared distances (s, t, n) from seeds (s, t, d) to the rows."""
+    n, d = X.shape
+    squares = namespace(X).empty((*seeds.shape[:2], n))
+    fill(seeds.reshape(1, -1, d), X[None], SQEUCLIDEAN, squares.reshape(1, -1, n))
     return squares
 
 
 def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
     """The rows (s, t) at which a set's running mass passes these shares of its total.
 
-    `masses` is what `add_seeds` returned. A set with no mass gets -1.
+    `masses` is what `add_seeds` returned. A set with no mass gets `NO_ROW`.
     """
-    xp, (chunks, shares) = namespace(closest), draw(masses, shares)
+    xp = namespace(closest)
+    chunks, shares_of_chunks = draw(masses, shares)
     rows = (chunks * CHUNK)[..., None] + xp.arange(CHUNK)
-    mass = closest[xp.arange(len(rows))[:, None, None], rows]
+    row_masses = closest[xp.arange(len(rows))[:, None, None], rows]
     if weights is not None:
-        mass *= weights[xp.minimum(rows, len(weights) - 1)]
-    places = draw(mass.reshape(-1, CHUNK), shares.reshape(-1, 1))[0].reshape(chunks.shape)
-    return xp.where(masses.any(axis=1, keepdims=True), chunks * CHUNK + places, -1)
+        row_masses *= weights[xp.minimum(rows, len(weights) - 1)]
+    places, _ = draw(row_masses.reshape(-1, CHUNK), shares_of_chunks.reshape(-1, 1))
+    has_mass = masses.max(axis=1, keepdims=True) > 0
+    return xp.where(has_mass, chunks * CHUNK + places.reshape(chunks.shape), NO_ROW)
 
 
 def draw(mass: Array, shares: Array) -> tuple[Array, Array]:
-    """Where each line of `mass` passes its `shares` of its total, and how far into those places."""
-    xp, (lines, m) = namespace(mass), mass.shape
-    line, running = xp.arange(lines)[:, None], mass.cumsum(axis=1)
+    """Where each line of `mass` (lines, m) passes its `shares` (lines, t) of its total.
+
+    Returns those places, and how far into each one's mass the share falls, from 0 to 1.
+    """
+    xp = namespace(mass)
+    lines, m = mass.shape
+    line = xp.arange(lines)[:, None]
+    running = mass.cumsum(axis=1)
     totals = running[:, -1:]
-    ends = running / xp.where(totals > 0, totals, 1.0) + 2 * line  # one search serves all lines
-    targets = shares + 2 * line
+    # Line i runs from 2 i to 2 i + 1, so that one sorted search serves them all.
+    offsets = 2 * line
+    ends = running / xp.where(totals > 0, totals, 1.0) + offsets
+    targets = shares + offsets
     places = xp.searchsorted(ends.reshape(-1), targets, side="right") - line * m
-    places = xp.minimum(places, ends.argmax(axis=1, keepdims=True))
-    starts = xp.where(places > 0, ends[line, xp.maximum(places - 1, 0)], 2 * line)
-    return places, xp.minimum(
-        (targets - starts) / xp.maximum(ends[line, places] - starts, 1e-30), 1
-    )
+    last_with_mass = ends.argmax(axis=1, keepdims=True)
+    places = xp.minimum(places, last_with_mass)
+    starts = xp.where(places > 0, ends[line, xp.maximum(places - 1, 0)], offsets)
+    widths = xp.maximum(ends[line, places] - starts, 1e-30)
+    return places, xp.minimum((targets - starts) / widths, 1)

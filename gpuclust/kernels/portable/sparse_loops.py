@@ -1,131 +1,203 @@
-"""The loops over stored values behind `sparse`. `X` is (values, columns, starts) of some rows."""
+"""The loops over stored values behind `sparse`."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.kernels.dispatch import sequential
+from gpuclust.backend.arrays import Array
+from gpuclust.kernels.compiling import sequential
+
+IN_DOUBT = -1  # the label of a row that the screen cannot settle
+_STRIP = 32  # columns transposed together
+
+
+class Compressed(NamedTuple):
+    """The arrays of some sparse rows. Row i is stored from `starts[i]` to `starts[i + 1]`."""
+
+    values: Array
+    columns: Array
+    starts: Array
+
+
+class CentreSquares(NamedTuple):
+    """Each centre's squared norm, cut into two words so that terms can be taken out of it."""
+
+    rounders: Array  # that cut the high word from a square
+    high: Array  # the exact sum of the high words
+    low: Array  # the sum of what remains
+    non_zeros: Array  # int64: how many terms it has
 
 
 @sequential
-def row_squares(X: Any, out: Any) -> None:
-    values, _, starts = X
+def row_squares(X: Compressed, out: Array) -> None:
+    """Write each row's sum of squares."""
     for i in range(len(out)):
         total = 0.0
-        for at in range(starts[i], starts[i + 1]):
-            total += np.float64(values[at]) * values[at]
+        for at in range(X.starts[i], X.starts[i + 1]):
+            total += np.float64(X.values[at]) * X.values[at]
         out[i] = total
 
 
 @sequential
-def column_statistics(X: Any, found: Any, counts: Any) -> None:
-    values, columns, _ = X
-    for at in range(len(values)):
-        j, x = columns[at], np.float64(values[at])
-        found[0, j], found[1, j] = min(found[0, j], x), max(found[1, j], x)
+def column_statistics(X: Compressed, statistics: Array, counts: Array) -> None:
+    """Add the stored values to their columns' statistics, and count them."""
+    lowest = statistics[0]
+    highest = statistics[1]
+    least_magnitude = statistics[2]
+    total = statistics[3]
+    for at in range(len(X.values)):
+        j = X.columns[at]
+        x = np.float64(X.values[at])
+        lowest[j] = min(lowest[j], x)
+        highest[j] = max(highest[j], x)
         if x != 0:
-            found[2, j] = min(found[2, j], abs(x))
-        found[3, j] += x
+            least_magnitude[j] = min(least_magnitude[j], abs(x))
+        total[j] += x
         counts[j] += 1
 
 
 @sequential
-def transpose(centres: Any, table: Any, start: int, stop: int) -> None:
-    for first in range(start, stop, 32):
+def transpose(centres: Array, out: Array, start: int, stop: int) -> None:
+    """Write some columns of the centres (k, d) as rows of `out` (d, k)."""
+    for first in range(start, stop, _STRIP):
         for c in range(len(centres)):
-            for j in range(first, min(first + 32, stop)):
-                table[j, c] = centres[c, j]
+            for j in range(first, min(first + _STRIP, stop)):
+                out[j, c] = centres[c, j]
 
 
 @sequential
-def products(X: Any, first: int, table: Any, out: Any) -> None:
-    """Rows from `first` on, times `table` (d, k). Four values at a time keep the loads busy."""
+def products(X: Compressed, first: int, by_column: Array, out: Array) -> None:
+    """Write the rows from `first` on, times the transposed centres (d, k)."""
     values, columns, starts = X
     for i in range(len(out)):
-        total, at, stop = out[i], starts[first + i], starts[first + i + 1]
-        for c in range(len(total)):
-            total[c] = 0
-        while at + 4 <= stop:
-            p, q = table[columns[at]], table[columns[at + 1]]
-            r, s = table[columns[at + 2]], table[columns[at + 3]]
-            w, x, y, z = values[at], values[at + 1], values[at + 2], values[at + 3]
-            for c in range(len(total)):
-                total[c] += (w * p[c] + x * q[c]) + (y * r[c] + z * s[c])
+        totals = out[i]
+        for c in range(len(totals)):
+            totals[c] = 0
+        at = starts[first + i]
+        stop = starts[first + i + 1]
+        while at + 4 <= stop:  # four values at a time keep the loads busy
+            x0, x1, x2, x3 = values[at], values[at + 1], values[at + 2], values[at + 3]
+            y0, y1 = by_column[columns[at]], by_column[columns[at + 1]]
+            y2, y3 = by_column[columns[at + 2]], by_column[columns[at + 3]]
+            for c in range(len(totals)):
+                totals[c] += (x0 * y0[c] + x1 * y1[c]) + (x2 * y2[c] + x3 * y3[c])
             at += 4
         for rest in range(at, stop):
-            p, w = table[columns[rest]], values[rest]
-            for c in range(len(total)):
-                total[c] += w * p[c]
+            x0 = values[rest]
+            y0 = by_column[columns[rest]]
+            for c in range(len(totals)):
+                totals[c] += x0 * y0[c]
 
 
 @sequential
-def screen(scores: Any, squares: Any, row_squares: Any, error: Any, labels: Any) -> bool:
-    """Label rows from their products with the centres, -1 where in doubt. Says if any is.
+def screen(
+    scores: Array,
+    centre_squares: Array,
+    row_squares: Array,
+    relative_error: float,
+    absolute_error: float,
+    labels: Array,
+) -> bool:
+    """Label rows from their products with the centres, or as `IN_DOUBT`. Says whether any is.
 
-    Each product becomes a number that is at most 0 if that centre may be the nearest.
+    Each product in `scores` becomes a number that is at most 0 if that centre may be the nearest.
     """
-    doubts = False
+    any_doubt = False
     for i in range(len(labels)):
-        line, ceiling = scores[i], np.inf
+        line = scores[i]
+        ceiling = np.inf  # the best score is no higher
         for c in range(len(line)):
-            score = squares[c] - 2 * line[c]
-            slack = error[0] * (row_squares[i] + squares[c]) + error[1]
-            line[c] = score - slack
-            if score + slack < ceiling:
-                ceiling, labels[i] = score + slack, c
+            score = centre_squares[c] - 2 * line[c]
+            error = relative_error * (row_squares[i] + centre_squares[c]) + absolute_error
+            line[c] = score - error
+            if score + error < ceiling:
+                ceiling = score + error
+                labels[i] = c
         contenders = 0
         for c in range(len(line)):
             line[c] -= ceiling
-            contenders += line[c] <= 0
+            if line[c] <= 0:
+                contenders += 1
         if contenders > 1:
-            labels[i], doubts = -1, True
-    return doubts
+            labels[i] = IN_DOUBT
+            any_doubt = True
+    return any_doubt
 
 
 @sequential
-def decide(X: Any, first: int, centres: Any, scores: Any, labels: Any) -> None:
-    """Settle the doubts of `screen` by the deciding values, from the centres as sparse rows."""
-    (values, columns, starts), (others, other_columns, other_starts) = X, centres
+def decide(X: Compressed, first: int, centres: Compressed, scores: Array, labels: Array) -> None:
+    """Settle the doubts of `screen`, for the rows from `first` on, by the deciding values."""
     for i in range(len(labels)):
-        best = np.inf
-        for c in range(scores.shape[1] if labels[i] < 0 else 0):
+        if labels[i] != IN_DOUBT:
+            continue
+        least = np.inf
+        for c in range(scores.shape[1]):
             if scores[i, c] > 0:
                 continue
-            total, b, end = 0.0, other_starts[c], other_starts[c + 1]
-            for a in range(starts[first + i], starts[first + i + 1]):
-                while b < end and other_columns[b] < columns[a]:
-                    total, b = total + others[b] * others[b], b + 1
-                offset = np.float64(values[a])
-                if b < end and other_columns[b] == columns[a]:
-                    offset, b = offset - others[b], b + 1
-                total += offset * offset
-            for rest in range(b, end):
-                total += others[rest] * others[rest]
-            if total < best:
-                best, labels[i] = total, c
+            square = _deciding_square(X, first + i, centres, c)
+            if square < least:
+                least = square
+                labels[i] = c
 
 
 @sequential
-def own_squares(X: Any, sides: Any, pairs: Any, span: Any, out: Any) -> None:
-    (values, columns, starts), (centres, rounders, totals), (rows, labels) = X, sides, pairs
-    for i in range(span[0], span[1]):
-        c, inside = labels[i], 0.0
-        high, low, lacking = totals[c, 0], totals[c, 1], totals[c, 2]
-        for at in range(starts[rows[i]], starts[rows[i] + 1]):
-            y = centres[c, columns[at]]
-            word = (y * y + rounders[c]) - rounders[c]
-            high, low, lacking = high - word, low - (y * y - word), lacking - (y != 0)
-            inside += (values[at] - y) * (values[at] - y)
-        out[i] = inside + max(high + low, 0.0) if lacking else inside
+def _deciding_square(X: Compressed, i: int, Y: Compressed, c: int) -> float:
+    """The squared distance between two sparse rows, by merging them in column order."""
+    total = 0.0
+    b = Y.starts[c]
+    end = Y.starts[c + 1]
+    for a in range(X.starts[i], X.starts[i + 1]):
+        while b < end and Y.columns[b] < X.columns[a]:
+            total += Y.values[b] * Y.values[b]
+            b += 1
+        offset = np.float64(X.values[a])
+        if b < end and Y.columns[b] == X.columns[a]:
+            offset -= Y.values[b]
+            b += 1
+        total += offset * offset
+    for rest in range(b, end):
+        total += Y.values[rest] * Y.values[rest]
+    return total
 
 
 @sequential
-def add_words(X: Any, weights: Any, rows: Any, labels: Any, grid: Any, sign: int, out: Any) -> None:
-    values, columns, starts = X
+def own_squares(
+    X: Compressed, centres: Array, squares: CentreSquares, rows: Array, labels: Array, out: Array
+) -> None:
+    """Write the squared distance of each listed row to the centre that is listed with it.
+
+    The columns that a row lacks add |c|^2, less the centre's squares in those that it has.
+    """
+    for place in range(len(rows)):
+        row = rows[place]
+        c = labels[place]
+        rounder = squares.rounders[c]
+        high = squares.high[c]
+        low = squares.low[c]
+        lacking = squares.non_zeros[c]
+        stored = 0.0
+        for at in range(X.starts[row], X.starts[row + 1]):
+            y = centres[c, X.columns[at]]
+            offset = X.values[at] - y
+            stored += offset * offset
+            word = (y * y + rounder) - rounder
+            high -= word
+            low -= y * y - word
+            if y != 0:
+                lacking -= 1
+        out[place] = stored + max(high + low, 0.0) if lacking > 0 else stored
+
+
+@sequential
+def add_words(
+    X: Compressed, weights: Array, rows: Array, labels: Array, grid: Array, sign: int, sums: Array
+) -> None:
+    """Add `sign` times the words of the listed rows, weighted, to their clusters' sums."""
     for i in rows:
-        for at in range(starts[i], starts[i + 1]):
-            j, rest = columns[at], values[at] * weights[i]
+        for at in range(X.starts[i], X.starts[i + 1]):
+            j = X.columns[at]
+            rest = X.values[at] * weights[i]
             for place in range(len(grid)):
                 word = (rest + grid[place, j]) - grid[place, j]
-                out[labels[i], place, j] += sign * word
+                sums[labels[i], place, j] += sign * word
                 rest -= word

@@ -12,11 +12,11 @@ from gpuclust.kernels.portable import sparse_loops as loops
 
 @dataclass(frozen=True)
 class SparseRows:
-    """Compressed rows. Within a row the columns rise, and none repeats."""
+    """Rows in CSR form, on the host. Within a row the columns rise, and none repeats."""
 
-    values: np.ndarray  # float32 or float64
-    columns: np.ndarray
-    starts: np.ndarray  # (n + 1,) int64, from 0
+    values: Array  # float32 or float64
+    columns: Array
+    starts: Array  # (n + 1,) int64, from 0
     width: int
 
     def __len__(self) -> int:
@@ -31,11 +31,13 @@ class SparseRows:
         return self.values.dtype
 
     @property
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.values, self.columns, self.starts
+    def arrays(self) -> loops.Compressed:
+        """The rows as compiled loops take them."""
+        return loops.Compressed(self.values, self.columns, self.starts)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "SparseRows":
-        """A run of rows, as a view, or the listed ones."""
+    def __getitem__(self, rows: slice | Array) -> "SparseRows":
+        """A run of rows, as a view, or a copy of the listed ones."""
+        stored: slice | Array
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self))
             starts = self.starts[first : stop + 1]
@@ -44,25 +46,27 @@ class SparseRows:
         else:
             counts = self.starts[rows + 1] - self.starts[rows]
             starts = np.append(0, counts.cumsum())
-            stored = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(counts)
+            shifts = self.starts[rows] - starts[:-1]  # from where a row will be to where it is
+            stored = np.arange(starts[-1]) + shifts.repeat(counts)
         return SparseRows(self.values[stored], self.columns[stored], starts, self.width)
 
-    def __truediv__(self, divisors: np.ndarray) -> "SparseRows":
+    def __truediv__(self, divisors: Array) -> "SparseRows":
         """Each row over its entry in `divisors` (n, 1)."""
         values = self.values / divisors[:, 0].repeat(np.diff(self.starts))
         return SparseRows(values, self.columns, self.starts, self.width)
 
-    def dense(self) -> np.ndarray:
-        rows = np.zeros(self.shape, self.dtype)
-        rows[np.arange(len(self)).repeat(np.diff(self.starts)), self.columns] = self.values
-        return rows
+    def dense(self) -> Array:
+        dense = np.zeros(self.shape, self.dtype)
+        rows = np.arange(len(self)).repeat(np.diff(self.starts))
+        dense[rows, self.columns] = self.values
+        return dense
 
     @cached_property
-    def squares(self) -> np.ndarray:
+    def squares(self) -> Array:
         """Each row's sum of squares, in column order."""
-        found = np.empty(len(self))
-        loops.row_squares(self.arrays, found)
-        return found
+        squares = np.empty(len(self))
+        loops.row_squares(self.arrays, squares)
+        return squares
 
 
 AnyRows: TypeAlias = Array | SparseRows

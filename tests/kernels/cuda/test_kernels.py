@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
 
+from gpuclust.distance.prepare import prepared
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import EUCLIDEAN, NAMES, SQEUCLIDEAN, find_metric
 from gpuclust.formulas.words import word_grid
@@ -25,7 +26,7 @@ def test_each_metric_fills_as_in_scipy(run, rng, name):
     options = {"p": 2.7} if name == "minkowski" else {}
     metric, X = find_metric(name, options), rng.normal(size=(70, 9)).round(1)
     X = 1.0 * (X > 0) if name == "jaccard" else X
-    rows = (metric.prepare(X, "X") if metric.prepare else X)[None]
+    rows = prepared([X], metric, np)[0][0][None]
     out = run(runs.kernel, "fill_condensed", (rows, metric, np.full((1, 35 * 69), np.nan)))[1][2]
     assert_allclose(out[0], pdist(X, name, **options), rtol=1e-12)
 
