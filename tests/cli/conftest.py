@@ -1,7 +1,12 @@
+from inspect import signature
+
 import pytest
 from click.testing import CliRunner
 
 from gpuclust.cli.commands import cli
+
+# Before version 8.2, Click keeps standard error apart only if it is asked to.
+APART = {"mix_stderr": False} if "mix_stderr" in signature(CliRunner).parameters else {}
 
 
 @pytest.fixture
@@ -9,7 +14,7 @@ def run():
     """Run a command that must end with `status`, and with no traceback."""
 
     def invoke(*arguments, status=0):
-        result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+        result = CliRunner(**APART).invoke(cli, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
 
