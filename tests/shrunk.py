@@ -1,10 +1,44 @@
-"""Thresholds shrunk so that a small input takes each route through the code."""
+"""Sending small inputs down the routes that large ones take."""
+
+from dataclasses import replace
+from math import inf
 
 from gpuclust.distance import candidates, neighbours, order
-from gpuclust.hierarchy import build, large, lists, members, rounds
+from gpuclust.hierarchy import build, routes
+from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.portable import nearby
 
-ROUTES = ["few rows", "chain", "matrix", "search", "search to the end", "windows"]
+SMALL = Tuning(
+    chain_rows=6,
+    window=12,
+    few_merges=0,
+    list_length=3,
+    pruned_list_length=3,
+    member_list_length=3,
+    large_cluster=6,
+)
+NEVER_A_MATRIX = replace(
+    SMALL, searched_share_before_matrix=inf, rows_per_cluster_before_matrix=inf
+)
+
+
+def on_a_matrix(job):
+    return "boruvka on a matrix" if job.method.name == "single" else "rounds on a matrix"
+
+
+def searching(job):
+    return routes.choose_route(job._replace(matrix_fits=False))
+
+
+# What stands in for `choose_route`, and the tuning.
+_OVERRIDES = {
+    "chain": (routes.choose_route, Tuning()),
+    "matrix": (on_a_matrix, SMALL),
+    "search": (searching, SMALL),
+    "search to the end": (searching, NEVER_A_MATRIX),
+    "windows": (searching, replace(NEVER_A_MATRIX, few_merges=inf)),
+}
+ROUTES = list(_OVERRIDES)
 
 
 def prune_early(patch):
@@ -14,21 +48,10 @@ def prune_early(patch):
 
 
 def take_route(patch, route):
-    if route != "few rows":
-        patch.setattr(build, "FEW", {})
-    if route in ("few rows", "chain"):
-        return
-    patch.setattr(rounds, "CHAIN_ROWS", 6)
-    patch.setattr(build, "PRIM_ROWS", 6)
-    patch.setattr(rounds, "WINDOW", 12)
-    patch.setattr(rounds, "_WINDOW_BELOW", 9 if route == "windows" else 0)
-    patch.setattr(lists, "_LENGTHS", (3, 3))
-    patch.setattr(members, "_LENGTH", 3)
-    patch.setattr(large, "LEAST_SIZE", 6)
-    prune_early(patch)
-    patch.setattr(neighbours, "_PRUNE_FROM", 1)
-    patch.setattr(candidates, "_PROBE", 1)
-    if route != "matrix":
-        patch.setattr(build, "SEARCH_FROM", 0)
-    if route in ("search to the end", "windows"):
-        patch.setattr(members.MemberStore, "wants_matrix", lambda *_: False)
+    choose_route, tuning = _OVERRIDES[route]
+    patch.setattr(build, "choose_route", choose_route)
+    patch.setattr(build, "TUNING", tuning)
+    if choose_route is searching:
+        prune_early(patch)
+        patch.setattr(neighbours, "_PRUNE_FROM", 1)
+        patch.setattr(candidates, "_PROBE", 1)

@@ -2,51 +2,96 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.distance.order import prunes
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
 
 _PROBE = 64  # queries on which the screen is tried before it is trusted with many
+_PROBE_FROM = 32  # times as many queries, below which a wasted screen costs less than a probe
 
 
 class Candidates(NamedTuple):
-    index: Array  # (q, count) int32, -1 where there is none
-    costs: Array | None  # (q, count) rising deciding values, unless the search was a screen
-    radius: Array  # (q,): no point that is not listed costs less
+    """The result of a search. No point that a query does not list costs less than its `radius`."""
+
+    index: Array  # type: ignore[assignment]  # (q, count) int32, -1 where there is none
+    costs: Array  # (q, count), rising
+    screened: bool  # whether the costs are only lower bounds, and not the deciding values
+
+    @property
+    def radius(self) -> Array:
+        return self.costs[:, -1]
 
 
 class Searcher:
-    """Searches of some rows among themselves, as cheap as will do."""
+    """Searches of some rows among themselves, each by the cheapest kernel that will do.
+
+    A search prunes by bounding box, or screens all rows in low precision, or compares all rows in
+    float64.
+    """
 
     def __init__(self, metric: Metric, frame: Frame, ordered: bool) -> None:
-        """`ordered` says that the rows are in `kd_order`."""
-        self._metric, self._frame, self._ordered = (
-            metric,
-            frame if metric.squares else None,
-            ordered,
-        )
+        """`ordered` says that the rows are in `kd_order`, because `prunes` found that it pays."""
+        self._metric = metric
+        self._frame = frame if metric.squares else None
+        self._ordered = ordered
+        self._is_first_search = True
+        self._screen_has_served = False
 
-    def search(self, points: Points, queries: Array, count: int, effort: int = 0) -> Candidates:
-        """Candidates for the rising row numbers `queries`. With `effort`, nothing is screened."""
-        asking = points if len(queries) == len(points.rows) else points.take(queries)
-        near = self._ordered and prunes(asking, points, self._metric, count)
-        screens = not near and effort == 0 and self._screen_serves(asking, points, count)
-        if self._ordered and not screens:
-            index, costs = kernels.best_nearby(asking, queries, points, self._metric, count)
-            return Candidates(index, costs, costs[:, -1].copy())
-        frame = self._frame if screens else None
-        index, costs = kernels.best_columns(asking, points, self._metric, count, frame)
-        return Candidates(index, costs if frame is None else None, costs[:, -1].copy())
+    def search(
+        self,
+        points: Points,
+        queries: Array,
+        count: int,
+        effort: int = 0,
+        among: Array | None = None,
+    ) -> Candidates:
+        """`count` candidates for each of the points with the rising numbers `queries`.
 
-    def _screen_serves(self, asking: Points, points: Points, count: int) -> bool:
-        """Whether float32 resolves near rows, which it cannot in far-apart tight groups."""
-        if self._frame is None or len(asking.rows) < 32 * _PROBE:
-            return self._frame is not None
-        xp = namespace(points.rows)
-        sample = asking.take(xp.arange(_PROBE) * (len(asking.rows) // _PROBE))
-        floors = kernels.best_columns(sample, points, self._metric, count, self._frame)[1]
-        costs = kernels.best_columns(sample, points, self._metric, count)[1]
-        return bool((floors[:, -1] >= costs[:, count // 2]).mean() > 0.5)
+        With an `effort` above 0, nothing is screened. With `among`, which rises too and holds the
+        queries, only those points are searched, and the candidates are places in it.
+        """
+        columns = points if among is None else _taken(points, among)
+        asking = columns if len(queries) == len(columns.rows) else _taken(points, queries)
+        screens = effort == 0 and self._should_screen(asking, columns, count)
+        self._is_first_search = False
+        if screens:
+            index, costs = kernels.best_columns(asking, columns, self._metric, count, self._frame)
+        elif self._ordered:
+            places = queries if among is None else among.searchsorted(queries)
+            index, costs = kernels.best_nearby(asking, places, columns, self._metric, count)
+        else:
+            index, costs = kernels.best_columns(asking, columns, self._metric, count)
+        return Candidates(index, costs, screens)
+
+    def _should_screen(self, asking: Points, columns: Points, count: int) -> bool:
+        if self._frame is None:
+            return False
+        # Pruning paid for the rows themselves, but may stop paying as their clusters grow.
+        if self._ordered and (
+            self._is_first_search or prunes(asking, columns, self._metric, count)
+        ):
+            return False
+        if self._screen_has_served or len(asking.rows) < _PROBE_FROM * _PROBE:
+            return True
+        # Merges only move clusters apart, so a screen that resolves them once goes on doing so.
+        self._screen_has_served = self._screen_resolves(asking, columns, count)
+        return self._screen_has_served
+
+    def _screen_resolves(self, asking: Points, columns: Points, count: int) -> bool:
+        """Whether float32 tells near rows apart, which it cannot in far-apart tight groups."""
+        evenly_spaced = np.arange(_PROBE) * (len(asking.rows) // _PROBE)
+        sample = kernels.take_points(asking, move(evenly_spaced, namespace(asking.rows)))
+        _, floors = kernels.best_columns(sample, columns, self._metric, count, self._frame)
+        _, costs = kernels.best_columns(sample, columns, self._metric, count)
+        proves_half = to_host(floors)[:, -1] >= to_host(costs)[:, count // 2]
+        return bool(proves_half.mean() > 0.5)
+
+
+def _taken(points: Points, which: Array) -> Points:
+    """The points with these distinct rising numbers, with no copy if that is all of them."""
+    return points if len(which) == len(points.rows) else kernels.take_points(points, which)

@@ -6,87 +6,130 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import threads
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.formulas.metrics import Metric
-from gpuclust.kernels.dispatch import tuned_kernels
-from gpuclust.kernels.portable import nearby
 from gpuclust.kernels.records import Points
 
-_IN_A_LEAF = {1: (), 2: (2, 4)}  # further splits, which only the CPU's search can use
-_LEAST_ROWS, _ALWAYS, _PROBES = 400, 4, 32  # rows per column; columns; rows
+_LEAST_ROWS = 400  # for each column, up to `_MOST_COUNTED` of them
+_MOST_COUNTED = 12
+_ALWAYS_PRUNED = 4  # columns, up to which no probe is needed
+_PROBES = 32  # queries
+_RANDOM_ROWS = 100  # with which each is compared
 # The squared distance of a list's last column over that of the nearest fifth of rows, times the
 # columns. Below this, pruning mostly beat a float32 screen, on tables of 6 to 64 columns.
 _THIN = 1.2
 _UNRESOLVED = 1e-9  # the same over most rows', below which float32 cannot screen at all
-_SAMPLED = 16  # rows of a cell, at least, that choose its column
-_MOST_FAN = 10  # wider splits take fewer sorts, but leave thinner boxes
+
+_LEAST_SAMPLED = 16  # rows of a cell that choose the column along which it is split
+_SAMPLED_IN_ALL = 1024
+_MOST_PARTS = 10  # of one split; wider splits take fewer sorts, but leave thinner boxes
+_SPLITS_IN_A_LEAF = {1: (), 2: (2, 4)}  # by columns; only the CPU's search can use them
+_USUAL_SPLITS_IN_A_LEAF = (2, 2, 2)
+_LARGEST_KEY = 2**31 - 1
+_LOW_WORD = 2**32 - 1
 
 
 def prunes(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
     """Whether a search for `count` columns gains by both sides being in k-d order."""
-    (m, d), on_gpu = columns.rows.shape, namespace(columns.rows) is not np
+    m, d = columns.rows.shape
     if not metric.power:
         return False
-    if on_gpu or not tuned_kernels(on_gpu)[0]:  # these search whole leaves, by a plan
-        return d in nearby.REACH and m >= 2 * nearby.REACH[d] * nearby.LEAF
-    if m < _LEAST_ROWS * min(d, 12):
+    if kernels.searches_by_plan(on_gpu=namespace(columns.rows) is not np):
+        return kernels.plans_can_prune(m, d)
+    if m < _LEAST_ROWS * min(d, _MOST_COUNTED):
         return False
-    return d <= _ALWAYS or _is_thin(queries, columns, metric, count)
+    return d <= _ALWAYS_PRUNED or _is_thin(queries, columns, metric, count)
 
 
 def _is_thin(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
     """Whether the best columns are much nearer than most, as at low rank or in far-apart groups."""
-    (m, d), probes = columns.rows.shape, np.linspace(0, len(queries.rows) - 1, _PROBES).astype(int)
-    last = kernels.best_columns(queries.take(probes), columns, metric, count)[0][:, -1:]
-    listed = np.hstack([last, np.random.default_rng(0).integers(m, size=(_PROBES, 100))])
+    m, d = columns.rows.shape
+    probes = np.linspace(0, len(queries.rows) - 1, _PROBES).astype(int)
+    best, _ = kernels.best_columns(queries.take(probes), columns, metric, count)
+    random_rows = np.random.default_rng(0).integers(m, size=(_PROBES, _RANDOM_ROWS))
+    listed = np.hstack([best[:, -1:], random_rows])
     ranks = kernels.pairs(queries.rows, columns.rows, metric, probes, listed)
-    limits = np.array([_THIN / d, _UNRESOLVED]) ** (min(metric.power, 8) / 2)
-    nearer = ranks[:, :1] <= limits * np.sort(ranks[:, 1:])[:, [20, 80]]
-    return bool((2 * nearer.sum(axis=0) > _PROBES).any())
+
+    to_last_listed = ranks[:, 0]
+    to_random = np.sort(ranks[:, 1:])
+    to_nearest_fifth = to_random[:, _RANDOM_ROWS // 5]
+    to_most = to_random[:, 4 * _RANDOM_ROWS // 5]
+    exponent = min(metric.power, 8) / 2  # from a ratio of squared distances to one of ranks
+    is_thin = to_last_listed <= (_THIN / d) ** exponent * to_nearest_fifth
+    is_unresolved = to_last_listed <= _UNRESOLVED**exponent * to_most
+    return bool(is_thin.mean() > 0.5 or is_unresolved.mean() > 0.5)
 
 
 def kd_order(X: Array) -> Array:
-    """An order of the rows in which each run of 16, and of 128, is compact."""
-    xp, (n, d) = namespace(X), X.shape
-    fans = _fans(-(-n // nearby.LEAF), d)
-    order = xp.arange(prod(fans) * nearby.LEAF)  # numbers from n on are padding, which stays last
+    """An order of the rows in which each leaf is compact, and on the CPU each run of 16 too."""
+    xp = namespace(X)
+    n, d = X.shape
+    leaf = kernels.leaf_rows()
+    splits = _splits(ceil(n / leaf), d)
+    order = xp.arange(prod(splits) * leaf)  # numbers from n on are padding, which stays last
     if xp is not np:
-        return _split(X, order, fans)[:n]
-    cells = _split(X, order, fans[:1]).reshape(fans[0], -1)
-    rest = [*fans[1:], *_IN_A_LEAF.get(d, (2, 2, 2))]
+        return _split(X, order, splits, cells=1)[:n]
 
-    def task(start: int, stop: int) -> Array:  # a part's further sorts stay in cache
-        return _split(X, cells[start:stop].ravel(), rest, stop - start)
+    # After the first split each thread takes some cells, whose further sorts stay in its cache.
+    cells = _split(X, order, splits[:1], cells=1).reshape(splits[0], -1)
+    further = [*splits[1:], *_SPLITS_IN_A_LEAF.get(d, _USUAL_SPLITS_IN_A_LEAF)]
 
-    parts = threads.spans(len(cells), cells.shape[1] * len(rest) * 15, each=len(cells))
+    def task(start: int, stop: int) -> Array:
+        return _split(X, cells[start:stop].ravel(), further, cells=stop - start)
+
+    parts = threads.spans(len(cells), cells.shape[1] * len(further) * 15, each=len(cells))
     return np.concatenate(threads.run(task, parts))[:n]
 
 
-def _split(X: Array, order: Array, fans: list[int], cells: int = 1) -> Array:
-    """For each of `fans`, sort each cell along the column in which a sample of it spreads most."""
-    xp, (n, d), places = namespace(X), X.shape, namespace(X).arange(len(order))
-    for fan in fans:
-        rows, cell = xp.minimum(order, n - 1).reshape(cells, -1), xp.arange(cells)
-        sample = X.take(rows[:, :: max(1, rows.shape[1] // max(_SAMPLED, 1024 // cells))].T, axis=0)
-        spread = xp.abs(sample - sample.mean(axis=0)).sum(axis=0)
-        axis = spread.argmax(axis=1)
-        along = X.reshape(-1).take(rows * d + axis[:, None]) - sample[0, cell, axis][:, None]
-        unit = xp.where(spread[cell, axis] > 0, spread[cell, axis], 1)[:, None].astype("float64")
-        # Sorting a coordinate's bits joined to its position is several times faster than argsort.
-        keys = (
-            (xp.clip(along, -1e9 * unit, 1e9 * unit) / unit).astype("float32").view("int32").ravel()
-        )
-        keys ^= keys >> 31 & (2**31 - 1)  # negative floats sort backwards
-        keys = xp.where(order < n, keys, 2**31 - 1).astype("int64") << 32 | places
+def _splits(leaves: int, d: int) -> list[int]:
+    """The parts of each level's split, on as many levels as split every column equally often."""
+    levels = 1
+    if d > 1:
+        levels = d * max(1, ceil(log(leaves) / log(_MOST_PARTS) / d))
+    splits: list[int] = []
+    for levels_left in range(levels, 1, -1):
+        splits.append(round((leaves / prod(splits)) ** (1 / levels_left)))
+    splits.append(ceil(leaves / prod(splits)))
+    return [parts for parts in splits if parts > 1] or [1]
+
+
+def _split(X: Array, order: Array, splits: list[int], cells: int) -> Array:
+    """For each of `splits`, sort each of the equal cells of `order` and cut it into that many."""
+    xp = namespace(X)
+    n = len(X)
+    places = xp.arange(len(order))
+    for parts in splits:
+        rows = xp.minimum(order, n - 1).reshape(cells, -1)
+        keys = xp.where(order < n, _sort_keys(X, rows), _LARGEST_KEY)
+        # Sorting each key joined to its place is several times faster than argsort.
+        keys = (keys.astype("int64") << 32) | places
         keys.reshape(cells, -1).sort(axis=1)
-        order, cells = order.take(keys & (2**32 - 1)), cells * fan
+        order = order.take(keys & _LOW_WORD)
+        cells *= parts
     return order
 
 
-def _fans(leaves: int, d: int) -> list[int]:
-    """Splits per level, on as many levels as let each column be split equally often."""
-    fans: list[int] = []
-    for level in range(d * max(1, ceil(log(leaves) / log(_MOST_FAN) / d)) if d > 1 else 1, 0, -1):
-        left = leaves / prod(fans)
-        fans.append(round(left ** (1 / level)) if level > 1 else ceil(left))
-    return [fan for fan in fans if fan > 1] or [1]
+def _sort_keys(X: Array, rows: Array) -> Array:
+    """Int32 keys that order each cell's `rows` along the column in which they spread most."""
+    xp = namespace(X)
+    cells, cell_size = rows.shape
+    cell = xp.arange(cells)
+    sampled = max(_LEAST_SAMPLED, _SAMPLED_IN_ALL // cells)
+    sample = _widened(X.take(rows[:, :: max(1, cell_size // sampled)].T, axis=0))
+    spreads = xp.abs(sample - sample.mean(axis=0)).sum(axis=0)
+    column = spreads.argmax(axis=1)
+
+    # Measured from one of the cell's rows in units of its spread, coordinates fit float32.
+    coordinates = _widened(X.reshape(-1).take(rows * X.shape[1] + column[:, None]))
+    offsets = coordinates - sample[0, cell, column][:, None]
+    spread = spreads[cell, column]
+    unit = xp.where(spread > 0, spread, 1)[:, None].astype("float64")
+    scaled = xp.clip(offsets, -1e9 * unit, 1e9 * unit) / unit
+    keys = scaled.astype("float32").view("int32").ravel()
+    keys ^= (keys >> 31) & _LARGEST_KEY  # the bits of negative floats sort backwards
+    return keys
+
+
+def _widened(values: Array) -> Array:
+    """On a GPU in float64, as CuPy's float32 arithmetic takes subnormal numbers for zero."""
+    return values if namespace(values) is np else cast(values, "float64")

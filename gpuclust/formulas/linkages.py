@@ -7,38 +7,62 @@ matrix, an infinite distance to a or b stays infinite: that keeps the diagonal o
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
+
+# A formula runs on floats, on arrays, and on the values that kernel families trace to compile it.
+Number: TypeAlias = Any
+Ops: TypeAlias = Any  # supplies `minimum` and `maximum` for those numbers
 
 # Linkage distances this close, relatively, are tied. Merges are promised to 1e-12.
 TIE = 1e-13
 
+_OVERWHELMING = 2.0**60  # a weight this many times another acts as an infinite one
+
 
 @dataclass(frozen=True)
 class Linkage:
+    """A linkage method in which a merge brings no cluster nearer: a reducible one."""
+
     name: str
-    update: Callable[..., Any]
+    update: Callable[..., Number]
     ward: bool = False  # Ward's alone works on squared distances, and can work from centroids
-    pool: Callable[[Any, Any, Any], Any] | None = None  # (ops, x, y): joins members' distances
+    # (ops, x, y) joins the distances between two clusters' members, if they give the linkage's.
+    pool: Callable[[Ops, Number, Number], Number] | None = None
     averages: bool = False  # whether those are first multiplied by the members' shares of weight
 
+    def pooled(self, ops: Ops, x: Number, y: Number) -> Number:
+        """`pool`, for a method that has one."""
+        assert self.pool is not None
+        return self.pool(ops, x, y)
 
-def _single(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
+
+def _single(
+    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
+) -> Number:
     return ops.minimum(to_a, to_b)
 
 
-def _complete(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
+def _complete(
+    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
+) -> Number:
     return ops.maximum(to_a, to_b)
 
 
-def _average(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
+def _average(
+    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
+) -> Number:
     return wa / (wa + wb) * to_a + wb / (wa + wb) * to_b
 
 
-def _weighted(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
+def _weighted(
+    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
+) -> Number:
     return 0.5 * (to_a + to_b)
 
 
-def _ward(ops: Any, to_a: Any, to_b: Any, h: Any, wa: Any, wb: Any, wc: Any) -> Any:
+def _ward(
+    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
+) -> Number:
     return ((wa + wc) * to_a + (wb + wc) * to_b - wc * h) / (wa + wb + wc)
 
 
@@ -54,27 +78,51 @@ LINKAGES = {
 }
 
 
-def centroid_cost(squared: Any, spread_a: Any, spread_b: Any, light_a: Any, light_b: Any) -> Any:
+def centroid_cost(
+    squared: Number,
+    spread_a: Number,
+    spread_b: Number,
+    inverse_weight_a: Number,
+    inverse_weight_b: Number,
+) -> Number:
     """A linkage distance from the squared distance between two centroids.
 
-    Ward has no spread and a inverse_weight of 1 / (2 weight). Average linkage of squared distances has
-    each cluster's variance as its spread, and a inverse_weight of 1/2.
+    Ward has no spread and an inverse weight of 1 / (2 weight). Average linkage of squared
+    distances has each cluster's variance as its spread, and an inverse weight of 1/2.
     """
-    return (squared + (spread_a + spread_b)) / (light_a + light_b)
+    return (squared + (spread_a + spread_b)) / (inverse_weight_a + inverse_weight_b)
 
 
-def ward_inverse_weight(weights: Any) -> Any:
+def ward_inverse_weight(weights: Number) -> Number:
     return 0.5 / weights
 
 
+def merged_spread(
+    spread_a: Number, spread_b: Number, squared: Number, wa: Number, wb: Number
+) -> Number:
+    """The variance of the union of a and b, whose centroids lie a `squared` distance apart."""
+    share_a = wa / (wa + wb)
+    share_b = wb / (wa + wb)
+    return share_a * (spread_a + share_b * squared) + share_b * spread_b
+
+
 def merged_radius(
-    ops: Any, method: Linkage, radii: Any, h: Any, weights: Any, least_weight: float
-) -> Any:
-    """How far a merged cluster is from every cluster that lay beyond both its parts' `radii`.
+    method: Linkage,
+    ops: Ops,
+    radius_a: Number,
+    radius_b: Number,
+    h: Number,
+    wa: Number,
+    wb: Number,
+    least_weight: Number,
+) -> Number:
+    """How far the union of a and b is from every cluster that lay beyond both their radii.
 
     An update rises with each distance and is monotonic in the other cluster's weight, so its
     least value is at one end of that weight's range.
     """
-    a, b = (ops.maximum(radius, h) for radius in radii)
-    ends = least_weight, 2.0**60 * (weights[0] + weights[1])
-    return ops.minimum(*(method.update(ops, a, b, h, *weights, other) for other in ends))
+    to_a = ops.maximum(radius_a, h)
+    to_b = ops.maximum(radius_b, h)
+    to_lightest = method.update(ops, to_a, to_b, h, wa, wb, least_weight)
+    to_heaviest = method.update(ops, to_a, to_b, h, wa, wb, _OVERWHELMING * (wa + wb))
+    return ops.minimum(to_lightest, to_heaviest)

@@ -1,11 +1,14 @@
-"""Choosing how to build a tree: the chain, a stored matrix, or searches of the rows."""
+"""Following a route from rows or distances to all their merges.
+
+Weights are on the host here, and so are the merges that are returned. Their costs are heights.
+"""
 
 import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, namespace, to_host
-from gpuclust.backend.progress import Advance, progress
+from gpuclust.backend.arrays import Array, Namespace, move, namespace, to_host
+from gpuclust.backend.progress import progress
 from gpuclust.backend.settings import settings
 from gpuclust.data.extent import Extent
 from gpuclust.distance.candidates import Searcher
@@ -13,89 +16,91 @@ from gpuclust.distance.order import kd_order, prunes
 from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
-from gpuclust.hierarchy import rounds
 from gpuclust.hierarchy.centroids import CentroidStore
-from gpuclust.hierarchy.chain import CENTROID_COLUMNS, chain, ward_chain
-from gpuclust.hierarchy.duplicates import collapse
-from gpuclust.hierarchy.lists import list_length
+from gpuclust.hierarchy.chain import chain_on_matrix
+from gpuclust.hierarchy.duplicates import find_duplicates
 from gpuclust.hierarchy.members import MemberStore
-from gpuclust.hierarchy.prim import prim_of_matrix, prim_of_rows
-from gpuclust.hierarchy.spanning import searching_matrix, searching_rows, spanning_tree
-from gpuclust.hierarchy.store import Store
-from gpuclust.hierarchy.stored import MatrixStore
-from gpuclust.hierarchy.tree import Merges, in_sequence, joined, make_monotonic
-from gpuclust.kernels import compiles_loops
-from gpuclust.kernels.records import Points
+from gpuclust.hierarchy.prim import prim
+from gpuclust.hierarchy.rounds import agglomerate
+from gpuclust.hierarchy.routes import SEARCHING, SEQUENTIAL, Job, Route, choose_route
+from gpuclust.hierarchy.spanning import spanning_tree_of_matrix, spanning_tree_of_rows
+from gpuclust.hierarchy.stored import MatrixStore, fill_diagonal
+from gpuclust.hierarchy.tree import joined, make_monotonic
+from gpuclust.hierarchy.tuning import Tuning, chain_capacity
+from gpuclust.kernels.records import Merges, Points
 
-PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
-# For `_merges_of_few`: the most columns; the fewest that a row counts as; the most cells.
-FEW = {"single": (32, 11, 50_000), "ward": (CENTROID_COLUMNS, 2, 9000)}
-SEARCH_FROM = 3000  # rows; below, a matrix from the start is faster than lists of members
+TUNING = Tuning()
+
+_MEDIAN_SAMPLE = 255  # rows
 
 
 def merges_of_rows(
     X: Array, weights: Array | None, method: Linkage, metric: Metric, extent: Extent
 ) -> Merges:
-    """All merges of prepared float64 rows, with their heights."""
-    xp, n = namespace(X), len(X)
-    if (few := _merges_of_few(X, weights, method, metric)) is not None:
-        return few
-    if n <= rounds.chain_rows(rounds.CHAIN_ROWS):
-        return _merges_of_matrix(_distances(X, method, metric), weights, method)
-    weights, names, found = xp.ones(n) if weights is None else weights, xp.arange(n), []
-    if (collapsed := collapse(X, weights)) is not None:
-        names, weights, equal = collapsed
-        X, found = X[names], [equal]
-    if len(X) == 1:
-        return in_sequence(found)
-    closed_form = method.ward or (method.averages and metric.linear)
-    small = len(X) < SEARCH_FROM and memory.fits(xp, 8 * len(X) ** 2)
-    if method.name == "single" or closed_form or (method.pool and not small):
-        merges = _merges_by_search(X, weights, method, metric, extent, closed_form)
-    else:
-        merges = _merges_of_matrix(_distances(X, method, metric), weights, method)
-    return in_sequence([*found, merges.named(to_host(names))])
+    """All merges of float64 rows that are prepared for the metric."""
+    xp = namespace(X)
+    route = _route(xp, len(X), method, metric)
+    # A round would merge few of many equal rows, which cost a sequential route nothing extra.
+    duplicates = None if route in SEQUENTIAL else find_duplicates(X, weights)
+    if duplicates is None:
+        return _from_rows(route, X, weights, method, metric, extent)
+    if len(duplicates.distinct) == 1:
+        return duplicates.merges
 
-
-def _merges_of_few(
-    X: Array, weights: Array | None, method: Linkage, metric: Metric
-) -> Merges | None:
-    """Rows that stay in cache are quicker compared afresh, on the host, than stored or searched."""
-    n, d = X.shape
-    most_columns, least_columns, cells = FEW.get(method.name, (0, 0, 0))
-    if d > most_columns or n * max(d, least_columns) > cells or not compiles_loops():
-        return None
-    if metric.name == "minkowski":  # its powers would hold one thread, and Ctrl-C, for seconds
-        return None
-    if method.name == "single":
-        return prim_of_rows(to_host(X), metric)
-    merges = ward_chain(
-        to_host(X), None, np.ones(n) if weights is None else to_host(weights).copy()
-    )
-    make_monotonic(merges, n)
-    return merges._replace(cost=np.sqrt(merges.cost))
+    X = X.take(move(duplicates.distinct, xp), axis=0)
+    route = _route(xp, len(X), method, metric)
+    merges = _from_rows(route, X, duplicates.weights, method, metric, extent)
+    return joined([duplicates.merges, merges.renamed(duplicates.distinct)])
 
 
 def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage) -> Merges:
-    """All merges of n rows with these condensed distances, with their heights."""
-    values = _new_matrix(namespace(y), n)
+    """All merges of n rows with these condensed float64 distances."""
+    xp = namespace(y)
+    values = _new_matrix(xp, n)
     kernels.expand(y, values)
     if method.ward:
-        values.reshape(-1)[:: n + 1] = 0
+        fill_diagonal(values, 0)
         values *= values
-    return _merges_of_matrix(values, weights, method)
+    return _from_matrix(_route(xp, n, method, metric=None), values, weights, method)
 
 
 def check_matrix_fits(xp: Namespace, n: int) -> None:
-    what, needed = f"The distance matrix of {n:,} rows", 8 * n * n
+    """Refuse at once a matrix of distances that is too large."""
+    what = f"The distance matrix of {n:,} rows"
+    needed = 8 * n * n
     advice = (
         "Single, complete, average and Ward linkage need no matrix when given the rows themselves "
         "and one of gpuclust's own metrics."
     )
-    if (limit := settings().memory_limit) is not None and needed > limit:
+    limit = settings().memory_limit
+    if limit is not None and needed > limit:
         sizes = f"{memory.describe(needed)}, and memory_limit is {memory.describe(limit)}"
         raise MemoryError(f"{what} needs {sizes}. {advice}")
     memory.check_free(xp, needed, what, advice)
+
+
+def _route(xp: Namespace, n: int, method: Linkage, metric: Metric | None) -> Route:
+    job = Job(
+        n,
+        method,
+        metric,
+        on_gpu=xp is not np,
+        matrix_fits=memory.fits(xp, 8 * n * n),
+        chain_rows=chain_capacity(TUNING.chain_rows),
+    )
+    return choose_route(job)
+
+
+def _from_rows(
+    route: Route, X: Array, weights: Array | None, method: Linkage, metric: Metric, extent: Extent
+) -> Merges:
+    if route in SEARCHING:
+        weights = np.ones(len(X)) if weights is None else weights
+        return _by_searching(route, X, weights, method, metric, extent)
+    values = _new_matrix(namespace(X), len(X))
+    stack = X[None]
+    kernels.fill(stack, stack, SQEUCLIDEAN if method.ward else metric, values[None])
+    return _from_matrix(route, values, weights, method)
 
 
 def _new_matrix(xp: Namespace, n: int) -> Array:
@@ -103,75 +108,91 @@ def _new_matrix(xp: Namespace, n: int) -> Array:
     return xp.empty((n, n))
 
 
-def _distances(X: Array, method: Linkage, metric: Metric) -> Array:
-    values, rows = _new_matrix(namespace(X), len(X)), X[None]
-    kernels.fill(rows, rows, SQEUCLIDEAN if method.ward else metric, values[None])
-    return values
-
-
-def _merges_of_matrix(values: Array, weights: Array | None, method: Linkage) -> Merges:
-    xp, n = namespace(values), len(values)
-    if method.ward and weights is not None:
-        inverse_weight = ward_inverse_weight(weights)
-        for tile in memory.tiles(xp, 24 * n, n):
-            values[tile] = centroid_cost(
-                values[tile], 0, 0, inverse_weight[tile, None], inverse_weight
-            )
-    weights = xp.ones(n) if weights is None else weights.copy()
-    small = n <= rounds.chain_rows(rounds.CHAIN_ROWS)
-    if method.name == "single" and (small or (xp is np and n <= PRIM_ROWS and compiles_loops())):
-        merges = prim_of_matrix(to_host(values))
-    elif small:
-        merges = chain(to_host(values), to_host(weights), method)
-        make_monotonic(merges, n)
-    else:
-        store = MatrixStore(values, weights, method)
+def _from_matrix(route: Route, values: Array, weights: Array | None, method: Linkage) -> Merges:
+    """`values` are the rows' distances, squared for Ward. They are overwritten."""
+    xp = namespace(values)
+    n = len(values)
+    if route == "prim":
+        return prim(to_host(values))
+    if route == "boruvka on a matrix":
         with progress("linkage", n - 1, "merges") as advance:
-            if method.name == "single":
-                merges = _edges(spanning_tree(xp, n, 1, searching_matrix(store), advance))
-            else:
-                merges = _rounds(store, advance)
+            return spanning_tree_of_matrix(values, advance)
+
+    if method.ward and weights is not None:
+        _weigh_for_ward(values, move(weights, xp))
+    weights = np.ones(n) if weights is None else weights.copy()
+    if route == "chain":
+        merges = chain_on_matrix(to_host(values), weights, method)
+    else:
+        with progress("linkage", n - 1, "merges") as advance:
+            merges = agglomerate(MatrixStore(values, move(weights, xp), method), TUNING, advance)
+    make_monotonic(merges)
     return merges._replace(cost=np.sqrt(merges.cost)) if method.ward else merges
 
 
-def _merges_by_search(
-    X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent, closed_form: bool
+def _weigh_for_ward(squared: Array, weights: Array) -> None:
+    """Turn squared distances into Ward's costs, from which they differ only under weights."""
+    n = len(squared)
+    inverse_weight = ward_inverse_weight(weights)
+    for tile in memory.tiles(namespace(squared), 24 * n, n):
+        own = inverse_weight[tile, None]
+        squared[tile] = centroid_cost(squared[tile], 0, 0, own, inverse_weight)
+
+
+def _by_searching(
+    route: Route, X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent
 ) -> Merges:
-    xp, (n, d) = namespace(X), X.shape
-    needed = n * (36 * d * closed_form + 12 * d + 800)
-    memory.check_free(xp, needed, f"Linkage of {n:,} rows", "Cluster a sample, or K-means centres.")
-    frame, order = _about_the_median(X, extent), None
-    if ordered := prunes(Points(X), Points(X), metric, list_length(ordered=True) + 1):
+    n, d = X.shape
+    _check_search_fits(route, X)
+    frame = _frame_about_the_median(X, extent)
+    # Each row finds itself too, so the probe's lists are one longer.
+    probed = _list_length(route, ordered=True) + 1
+    ordered = prunes(Points(X), Points(X), metric, probed)
+    if ordered:
         order = kd_order(X)
-        X, weights = X.take(order, axis=0), weights.take(order)
+        X = X.take(order, axis=0)
+        order = to_host(order)
+        weights = weights.take(order)
+    length = _list_length(route, ordered)
+
     with progress("linkage", n - 1, "merges") as advance:
-        if closed_form:
-            merges = _rounds(CentroidStore(X, weights, method, frame, ordered), advance)
-        elif method.pool:
+        if route == "boruvka on rows":
             searcher = Searcher(metric, frame, ordered)
-            merges = _rounds(MemberStore(X, weights, method, metric, searcher), advance)
+            merges = spanning_tree_of_rows(X, metric, searcher, length, advance)
+        elif route == "rounds on centroids":
+            centroids = CentroidStore(X, weights, method, frame, ordered, length)
+            merges = agglomerate(centroids, TUNING, advance)
         else:
-            length = list_length(ordered)
-            search = searching_rows(X, metric, Searcher(metric, frame, ordered), length)
-            merges = _edges(spanning_tree(xp, n, length, search, advance))
-    if closed_form or not method.pool:
+            searcher = Searcher(metric, frame, ordered)
+            members = MemberStore(X, weights, method, metric, searcher, TUNING)
+            merges = agglomerate(members, TUNING, advance)
+
+    if route != "boruvka on rows":
+        make_monotonic(merges)
+    if route != "rounds on members":  # which alone pools finished distances, and not their ranks
         merges = merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
-    return merges if order is None else merges.named(to_host(order))
+    return merges.renamed(order) if ordered else merges
 
 
-def _about_the_median(X: Array, extent: Extent) -> Frame:
+def _check_search_fits(route: Route, X: Array) -> None:
+    n, d = X.shape
+    bytes_per_coordinate = 48 if route == "rounds on centroids" else 12
+    needed = n * (bytes_per_coordinate * d + 800)
+    advice = "Cluster a sample, or K-means centres."
+    memory.check_free(namespace(X), needed, f"Linkage of {n:,} rows", advice)
+
+
+def _list_length(route: Route, ordered: bool) -> int:
+    if route == "rounds on members":
+        return TUNING.member_list_length
+    return TUNING.pruned_list_length if ordered else TUNING.list_length
+
+
+def _frame_about_the_median(X: Array, extent: Extent) -> Frame:
     """An outlier would drag a mean away, and the other rows' digits with it."""
-    xp, sample = namespace(X), X[:: max(1, len(X) // 255)]
-    return Frame(xp.sort(sample, axis=0)[len(sample) // 2].copy(), extent.frame(xp).scale / 2)
-
-
-def _rounds(store: Store, advance: Advance) -> Merges:
-    n = len(store.weights)
-    merges = in_sequence(rounds.agglomerate(store, advance))
-    make_monotonic(merges, n)
-    return merges
-
-
-def _edges(parts: list[Merges]) -> Merges:
-    a, b, cost = in_sequence([joined(parts)])
-    return Merges(a.astype("int64"), b.astype("int64"), cost)
+    xp = namespace(X)
+    evenly_spaced = np.arange(0, len(X), max(1, len(X) // _MEDIAN_SAMPLE))
+    sample = to_host(X.take(move(evenly_spaced, xp), axis=0))
+    median = np.sort(sample, axis=0)[len(sample) // 2].copy()
+    # The median lies within the rows' range, so they are at most twice as far as from the mean.
+    return Frame(move(median, xp), extent.frame(np).scale / 2)

@@ -1,105 +1,197 @@
-"""The nearest-neighbour chain: one merge at a time, on the host, at one cost for any tree."""
+"""The nearest-neighbour chain: one merge at a time, on the host, at one cost for any tree.
+
+The chain is a stack in which each cluster is the nearest neighbour of the one below it. It grows
+until the top two are mutually nearest, and those merge. The clusters are either a matrix of costs,
+or Ward's centroids; the two loops share the steps that move the stack.
+"""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.formulas.linkages import LINKAGES, TIE, Linkage, ward_inverse_weight
-from gpuclust.hierarchy.tree import Merges
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas.linkages import TIE, Linkage, ward_inverse_weight
 from gpuclust.kernels import formula, sequential
 from gpuclust.kernels.loops import LANES, cheapest_centroid, first_least, padded
+from gpuclust.kernels.records import Merges
 
-CENTROID_COLUMNS = 5  # up to here, comparing centroids afresh beats a matrix
+_FINISHED = -1  # in place of the cluster at the top
 
 
-def chain(
-    values: np.ndarray, weights: np.ndarray, method: Linkage, limit: float = np.inf
+class _Chain(NamedTuple):
+    """The state of a run. A number that compiled steps change is an array of one."""
+
+    weights: Array  # each cluster's, and 0 once it is gone
+    stack: Array
+    links: Array  # the cost between each cluster of the stack and the one below it
+    depth: Array  # (1,) of the stack
+    next_start: Array  # (1,) the first cluster that an empty stack may start from
+    made: Array  # (1,) the number of merges, each of which has an entry in the five below
+    kept: Array
+    gone: Array
+    cost: Array
+    kept_weight: Array
+    gone_weight: Array
+
+
+def chain_on_matrix(
+    values: Array, weights: Array, method: Linkage, limit: float = np.inf
 ) -> Merges:
     """Every merge up to a cost of `limit`. Overwrites the symmetric `values`, and `weights`."""
-    return _run(method, values, None, weights, limit)
+    chain = _new_chain(weights)
+    _matrix_loop(method)(chain, limit, values, np.zeros(len(values), "int64"))
+    return _merges_of(chain)
 
 
-def ward_chain(
-    X: np.ndarray, offsets: np.ndarray | None, weights: np.ndarray, limit: float = np.inf
-) -> Merges:
+def chain_on_centroids(rows: Array, offsets: Array, weights: Array, limit: float) -> Merges:
     """The same for Ward with no matrix, from centroids that are each a row plus an offset."""
-    n, d = X.shape
-    table = padded(2 * d + 1, n + LANES)
-    table[:d, :n], table[0, n:], table[-1], table[-1, :n] = (
-        X.T,
-        np.inf,
-        1,
-        ward_inverse_weight(weights),
+    m, d = rows.shape
+    table = padded(2 * d + 1, m + LANES)  # laid out for `cheapest_centroid`
+    table[:d, :m] = rows.T
+    table[d:-1, :m] = offsets.T
+    table[-1, :m] = ward_inverse_weight(weights)
+    # The spare places lie infinitely far away.
+    table[0, m:] = np.inf
+    table[-1, m:] = 1
+    chain = _new_chain(weights)
+    _centroid_loop(chain, limit, table)
+    return _merges_of(chain)
+
+
+def _new_chain(weights: Array) -> _Chain:
+    m = len(weights)
+    return _Chain(
+        weights=weights,
+        stack=np.empty(m, "int64"),
+        links=np.empty(m),
+        depth=np.zeros(1, "int64"),
+        next_start=np.zeros(1, "int64"),
+        made=np.zeros(1, "int64"),
+        kept=np.empty(m, "int64"),
+        gone=np.empty(m, "int64"),
+        cost=np.empty(m),
+        kept_weight=np.empty(m),
+        gone_weight=np.empty(m),
     )
-    table[d:-1, :n] = 0 if offsets is None else offsets.T
-    return _run(LINKAGES["ward"], None, table, weights, limit)
 
 
-def _run(method: Linkage, values: Any, table: Any, weights: np.ndarray, limit: float) -> Merges:
-    whole, real = np.zeros((4, len(weights)), dtype="int64"), np.empty((4, len(weights)))
-    count = _chain_for(method)(values, table, weights, limit, whole, real)
-    return Merges(whole[0, :count], whole[1, :count], real[0, :count])
+def _merges_of(chain: _Chain) -> Merges:
+    return Merges(chain.kept, chain.gone, chain.cost).take(slice(chain.made[0]))
 
 
 @sequential
-def _join_centroids(table: Any, kept: int, gone: int, share: float) -> None:
-    """`share` is that of `gone` in their weight. It is put infinitely far away."""
-    d = len(table) // 2
-    for j in range(d):
-        offsets = table[d + j]
-        offsets[kept] += share * (
-            (table[j, gone] - table[j, kept]) + (offsets[gone] - offsets[kept])
-        )
-    table[-1, kept], table[0, gone] = 1 / (1 / table[-1, kept] + 1 / table[-1, gone]), np.inf
+def _top(chain: _Chain) -> int:
+    """The cluster at the top of the stack, which starts afresh if it is empty; or `_FINISHED`."""
+    m = len(chain.weights)
+    if chain.made[0] == m - 1:
+        return _FINISHED
+    while chain.depth[0] == 0:
+        start = chain.next_start[0]
+        if start == m:
+            return _FINISHED
+        chain.next_start[0] = start + 1
+        if chain.weights[start] > 0:
+            chain.stack[0] = start
+            chain.depth[0] = 1
+    return chain.stack[chain.depth[0] - 1]
+
+
+@sequential
+def _step(chain: _Chain, nearest: int, cost: float, limit: float) -> bool:
+    """Move the stack, given the top's nearest neighbour. Return whether that logged a merge."""
+    depth = chain.depth[0]
+    if cost > limit:  # the top will never merge
+        chain.depth[0] = depth - 1
+        return False
+    # A tie goes to the cluster below, or the stack could grow in a circle.
+    if depth == 1 or cost + TIE * abs(cost) < chain.links[depth - 1]:
+        chain.stack[depth] = nearest
+        chain.links[depth] = cost
+        chain.depth[0] = depth + 1
+        return False
+
+    kept = max(chain.stack[depth - 1], chain.stack[depth - 2])
+    gone = min(chain.stack[depth - 1], chain.stack[depth - 2])
+    t = chain.made[0]
+    chain.kept[t] = kept
+    chain.gone[t] = gone
+    chain.cost[t] = chain.links[depth - 1]
+    chain.kept_weight[t] = chain.weights[kept]
+    chain.gone_weight[t] = chain.weights[gone]
+    chain.weights[kept] += chain.weights[gone]
+    chain.weights[gone] = 0
+    chain.made[0] = t + 1
+    chain.depth[0] = depth - 2
+    chain.next_start[0] = min(chain.next_start[0], kept)
+    return True
 
 
 @cache
-def _chain_for(method: Linkage) -> Callable[..., int]:
+def _matrix_loop(method: Linkage) -> Callable[[_Chain, float, Array, Array], None]:
+    """The loop for one linkage, which is compiled with its update inside."""
     update = formula(method.update)
 
     @sequential
-    def run(values: Any, table: Any, weights: Any, limit: float, whole: Any, real: Any) -> int:
-        kept, gone, stack, seen = whole[0], whole[1], whole[2], whole[3]
-        costs, links, kept_weights, gone_weights = real[0], real[1], real[2], real[3]
-        m, count, depth, start = len(weights), 0, 0, 0
-        while count < m - 1 and (depth or start < m):
-            if depth == 0:
-                stack[0], links[0], start = start, np.inf, start + 1
-                depth = int(weights[stack[0]] > 0)
-                continue
-            top, below = stack[depth - 1], stack[max(depth - 2, 0)]
-            if table is not None:
-                nearest, cost = cheapest_centroid(table, top, m)
-            if values is not None:
-                for c in (top, below):  # columns are slow to write, so a row catches up when read
-                    row = values[c]
-                    for t in range(seen[c], count):
-                        a, b = np.uint64(kept[t]), np.uint64(gone[t])
-                        wa, wb = kept_weights[t], gone_weights[t]
-                        row[a] = update(np, row[a], row[b], costs[t], wa, wb, weights[c])
-                        row[b] = np.inf
-                    row[c], seen[c] = np.inf, count
-                nearest, cost = first_least(values[top])
-            if cost > limit:
-                depth -= 1
-            elif depth == 1 or cost + TIE * abs(cost) < links[depth - 1]:
-                stack[depth], links[depth], depth = nearest, cost, depth + 1
-            else:
-                low, high, h = min(top, below), max(top, below), links[depth - 1]
-                wa, wb = weights[high], weights[low]
-                if table is not None:
-                    _join_centroids(table, high, low, wb / (wa + wb))
-                if values is not None:
-                    row, other = values[high], values[low]
-                    for j in range(m):
-                        row[j] = update(np, row[j], other[j], h, wa, wb, weights[j])
-                    row[low], seen[high] = np.inf, count + 1
-                kept[count], gone[count], costs[count] = high, low, h
-                kept_weights[count], gone_weights[count] = wa, wb
-                weights[high], weights[low] = wa + wb, 0
-                count, depth, start = count + 1, depth - 2, min(start, high)
-        return count
+    def matrix_loop(chain: _Chain, limit: float, values: Array, applied: Array) -> None:
+        """Columns are slow to write. So a merge writes one row, and others catch up when read.
 
-    return run
+        `applied` counts the merges that each row has seen.
+        """
+        top = _top(chain)
+        while top != _FINISHED:
+            made = chain.made[0]
+            below = chain.stack[max(chain.depth[0] - 2, 0)]
+            for cluster in (top, below):
+                row = values[cluster]
+                wc = chain.weights[cluster]
+                for t in range(applied[cluster], made):
+                    a = np.uint64(chain.kept[t])  # an unsigned index spares the test for a negative
+                    b = np.uint64(chain.gone[t])
+                    wa = chain.kept_weight[t]
+                    wb = chain.gone_weight[t]
+                    row[a] = update(np, row[a], row[b], chain.cost[t], wa, wb, wc)
+                    row[b] = np.inf
+                row[cluster] = np.inf
+                applied[cluster] = made
+
+            nearest, cost = first_least(values[top])
+            if _step(chain, nearest, cost, limit):
+                row = values[chain.kept[made]]
+                gone_row = values[chain.gone[made]]
+                h = chain.cost[made]
+                wa = chain.kept_weight[made]
+                wb = chain.gone_weight[made]
+                for j in range(len(row)):
+                    row[j] = update(np, row[j], gone_row[j], h, wa, wb, chain.weights[j])
+                row[chain.gone[made]] = np.inf
+                applied[chain.kept[made]] = made + 1
+            top = _top(chain)
+
+    return matrix_loop
+
+
+@sequential
+def _centroid_loop(chain: _Chain, limit: float, table: Array) -> None:
+    top = _top(chain)
+    while top != _FINISHED:
+        nearest, cost = cheapest_centroid(table, top, len(chain.weights))
+        if _step(chain, nearest, cost, limit):
+            t = chain.made[0] - 1
+            share = chain.gone_weight[t] / (chain.kept_weight[t] + chain.gone_weight[t])
+            _join_centroids(table, chain.kept[t], chain.gone[t], share)
+        top = _top(chain)
+
+
+@sequential
+def _join_centroids(table: Array, kept: int, gone: int, share: float) -> None:
+    """Move `kept` towards `gone` by that one's `share` of their weight, and put it out of reach."""
+    d = len(table) // 2
+    for j in range(d):
+        rows = table[j]
+        offsets = table[d + j]
+        offsets[kept] += share * ((rows[gone] - rows[kept]) + (offsets[gone] - offsets[kept]))
+    inverse_weight = table[-1]
+    inverse_weight[kept] = 1 / (1 / inverse_weight[kept] + 1 / inverse_weight[gone])
+    table[0, gone] = np.inf

@@ -1,34 +1,50 @@
 """Collapsing equal rows into weights, as n equal rows would otherwise take n rounds."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace, to_host
-from gpuclust.hierarchy.tree import Merges
+from gpuclust.kernels.records import Merges
 
 
-def collapse(X: Array, weights: Array) -> tuple[Array, Array, Merges] | None:
-    """One row of each set of equal rows, the sets' weights, and the merges that form the sets."""
-    xp, keys = namespace(X), _hashes(X)
-    rising = xp.sort(keys)
+class Duplicates(NamedTuple):
+    """The sets of equal rows, on the host."""
+
+    distinct: Array  # the first row of each set
+    weights: Array  # the total of each set
+    merges: Merges  # which form the sets, at no cost
+
+
+def find_duplicates(X: Array, weights: Array | None) -> Duplicates | None:
+    """The sets of equal float64 rows, or None if all rows differ. `weights` are on the host."""
+    n, d = X.shape
+    odd_factors = np.random.default_rng(0).integers(2**63, size=d, dtype="uint64") * 2 + 1
+    hashes = to_host(kernels.row_hashes(X, move(odd_factors, namespace(X))))
+    rising = np.sort(hashes)
     if not (rising[1:] == rising[:-1]).any():
         return None
-    _, first, kind = xp.unique(keys, return_index=True, return_inverse=True)
-    rows, leader = xp.arange(len(X)), first[kind]
-    for tile in memory.tiles(xp, 10 * X.shape[1], len(X)):  # a hash proves nothing
-        leader[tile] = xp.where((X[tile] == X[leader[tile]]).all(axis=1), leader[tile], rows[tile])
-    distinct, repeats = rows[leader == rows], rows[leader != rows]
-    totals = move(np.bincount(to_host(leader), to_host(weights)), xp)  # in a fixed order
-    return distinct, totals[distinct], Merges(leader[repeats], repeats, xp.zeros(len(repeats)))
+
+    _, first_with_hash, hash_number = np.unique(hashes, return_index=True, return_inverse=True)
+    rows = np.arange(n)
+    leader = first_with_hash[hash_number]
+    suspects = rows[leader != rows]
+    repeats = suspects[_are_equal(X, suspects, leader[suspects])]  # equal hashes prove nothing
+    owner = rows.copy()
+    owner[repeats] = leader[repeats]
+    distinct = rows[owner == rows]
+    totals = np.bincount(owner, weights)[distinct].astype("float64")
+    return Duplicates(distinct, totals, Merges(owner[repeats], repeats, np.zeros(len(repeats))))
 
 
-def _hashes(X: Array) -> Array:
-    xp, (n, d) = namespace(X), X.shape
-    factors = move(np.random.default_rng(0).integers(2**63, size=d, dtype="uint64") * 2 + 1, xp)
-    keys = xp.empty(n, "uint64")
-    for tile in memory.tiles(xp, 200 * d, n):
-        bits = (xp.ascontiguousarray(X[tile].T) + 0.0).view("uint64")  # adding 0 turns -0 into 0
-        bits ^= bits >> 32  # a product carries only upwards, and round numbers end in zeros
-        bits *= factors[:, None]
-        keys[tile] = (bits ^ bits >> 29).sum(axis=0)
-    return keys
+def _are_equal(X: Array, first: Array, second: Array) -> Array:
+    """On the host, whether each of the rows `first` equals its row of `second`."""
+    xp = namespace(X)
+    equal = np.empty(len(first), dtype=bool)
+    for tile in memory.tiles(xp, 18 * X.shape[1], len(first)):
+        differs = X.take(move(first[tile], xp), axis=0) != X.take(move(second[tile], xp), axis=0)
+        # CuPy would compile `any` for seconds, and has the maximum of bytes ready.
+        equal[tile] = to_host(differs.view("uint8").max(axis=1)) == 0
+    return equal

@@ -7,51 +7,92 @@ afresh in every round would cost its size each time; here each new member is pai
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.kernels.portable.groups import pool_runs
 from gpuclust.kernels.records import Groups
 
-LEAST_SIZE = 400
 _LEAST_SHARE = 1 / 16  # of all rows, which bounds how many clusters are remembered
 
 
-class _Memory(NamedTuple):
-    first: int  # a member, by which its cluster is found again
-    covered: Array  # (n,) whether a row was a member
+class _Remembered(NamedTuple):
+    """A large cluster as it was when it was last looked at."""
+
+    member: int  # any one, by which the cluster that now holds them all is found
+    is_member: Array  # (n,)
     weight: float
     to_rows: Array  # (n,) the members' pooled distance to each row
 
 
 class LargeClusters:
-    def __init__(self, method: Linkage, fill: Callable[[Groups, Groups], Array]) -> None:
-        self._method, self._fill = method, fill
-        self._memories: list[_Memory] = []
+    """The clusters of n rows that have at least `least_size` members, and a fair share of all."""
+
+    def __init__(
+        self, n: int, least_size: int, method: Linkage, fill: Callable[[Groups, Groups], Array]
+    ) -> None:
+        """`fill` is `group_fill` for those rows."""
+        self._n = n
+        self._least_size = max(least_size, _LEAST_SHARE * n)
+        self._method = method
+        self._fill = fill
+        self._remembered: list[_Remembered] = []
+        self._size_bound = 1  # on all clusters, which spares most rounds a wait for the device
+
+    def note_level(self) -> None:
+        """A level of merges at most doubles a cluster."""
+        self._size_bound = min(2 * self._size_bound, self._n)
 
     def costs(self, groups: Groups, owner: Array, weights: Array) -> dict[int, Array]:
-        """For each large cluster, its cost to every cluster by number."""
-        xp, n, found = namespace(owner), len(owner), {}
-        known = {int(owner[m.first]): m for m in sorted(self._memories, key=lambda m: m.weight)}
-        self._memories = []
-        for c in xp.nonzero(groups.sizes >= max(LEAST_SIZE, _LEAST_SHARE * n))[0].tolist():
-            memory = self._caught_up(known.get(c), groups.take(slice(c, c + 1)), float(weights[c]))
-            self._memories.append(memory)
-            shared = memory.to_rows[groups.members] * groups.shares
-            clusters, pooled = pool_runs(self._method, shared, owner[groups.members])
-            found[c] = xp.full(n + 1, xp.inf)  # the last place answers for -1
-            found[c][clusters], found[c][c] = pooled, xp.inf
-        return found
+        """For each large cluster, its costs to all clusters by number, and at -1 infinity."""
+        if self._size_bound >= self._least_size:
+            self._size_bound = int(groups.sizes.max())
+        if self._size_bound < self._least_size:
+            return {}
 
-    def _caught_up(self, old: _Memory | None, cluster: Groups, weight: float) -> _Memory:
-        xp, n, (rows, shares, _) = namespace(cluster.members), len(cluster.members), cluster.flat()
+        # Of several that have merged with each other, the heaviest comes last and is built on.
+        by_weight = sorted(self._remembered, key=lambda old: old.weight)
+        earlier = {int(owner[old.member]): old for old in by_weight}
+        (large,) = namespace(owner).nonzero(groups.sizes >= self._least_size)
+        current = {}
+        for cluster in large.tolist():
+            members = groups.take(slice(cluster, cluster + 1))
+            weight = float(weights[cluster])
+            current[cluster] = self._caught_up(earlier.get(cluster), members, weight)
+        self._remembered = list(current.values())
+        return {
+            cluster: self._to_clusters(cluster, remembered.to_rows, groups, owner)
+            for cluster, remembered in current.items()
+        }
+
+    def _caught_up(self, old: _Remembered | None, cluster: Groups, weight: float) -> _Remembered:
+        """Add the distances of the members that have joined since `old`."""
+        xp = namespace(cluster.members)
+        n = self._n
+        rows, shares, _ = cluster.flat()
         if old is None:
-            old = _Memory(int(rows[0]), xp.zeros(n, dtype=bool), 0.0, xp.zeros(n))
-        new = ~old.covered[rows]
-        if not bool(new.any()):
+            old = _Remembered(int(rows[0]), xp.zeros(n, dtype=bool), 0.0, xp.zeros(n))
+        (new,) = xp.nonzero(~old.is_member[rows])
+        if not len(new):
             return old
-        added = Groups(rows[new], shares[new], xp.zeros(1, "int64"), new.sum(keepdims=True))
-        singles = Groups(xp.arange(n), xp.ones(n), xp.arange(n), xp.ones(n, "int64"))
-        kept = old.to_rows * (old.weight / weight if self._method.averages else 1)
-        old.covered[rows] = True
-        to_rows = self._method.pool(xp, kept, self._fill(added, singles)[0])  # type: ignore[misc]
-        return _Memory(old.first, old.covered, weight, to_rows)
+
+        newcomers = Groups(
+            rows[new], shares[new], starts=xp.zeros(1, "int64"), sizes=xp.full(1, len(new), "int64")
+        )
+        each_row = Groups(xp.arange(n), xp.ones(n), starts=xp.arange(n), sizes=xp.ones(n, "int64"))
+        from_newcomers = self._fill(newcomers, each_row)[0]
+        from_old = old.to_rows
+        if self._method.averages:
+            from_old = from_old * (old.weight / weight)
+        old.is_member[rows] = True
+        to_rows = self._method.pooled(xp, from_old, from_newcomers)
+        return _Remembered(old.member, old.is_member, weight, to_rows)
+
+    def _to_clusters(self, cluster: int, to_rows: Array, groups: Groups, owner: Array) -> Array:
+        """Pool a cluster's distances to the rows over each other cluster's members."""
+        xp = namespace(owner)
+        shared = to_rows[groups.members] * groups.shares
+        others, pooled = kernels.pool_runs(self._method, shared, owner[groups.members])
+        costs = xp.full(self._n + 1, xp.inf)
+        costs[others] = pooled
+        costs[cluster] = xp.inf
+        return costs

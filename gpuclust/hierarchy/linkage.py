@@ -1,162 +1,126 @@
 """`linkage`."""
 
-import warnings
-from math import isqrt, sqrt
+from collections.abc import Callable
+from math import sqrt
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.arrays import Array, UserArray, cast, move, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
-from gpuclust.backend.optional import if_installed
 from gpuclust.backend.settings import check_choice
-from gpuclust.data.checks import as_numbers, as_rows, as_weights, refuse_non_finite
-from gpuclust.data.extent import extent_of
+from gpuclust.data.checks import refuse_non_finite
 from gpuclust.distance.handoff import scipy_tree
 from gpuclust.distance.matrices import pdist
 from gpuclust.distance.prepare import prepared
-from gpuclust.formulas.linkages import LINKAGES
-from gpuclust.formulas.metrics import EUCLIDEAN, find_metric
+from gpuclust.formulas.linkages import LINKAGES, Linkage
+from gpuclust.formulas.metrics import EUCLIDEAN, Metric, find_metric
 from gpuclust.hierarchy.build import check_matrix_fits, merges_of_condensed, merges_of_rows
+from gpuclust.hierarchy.inputs import check_euclidean, checked_input, checked_weights
 from gpuclust.hierarchy.tree import linkage_matrix
 
-_IN_SCIPY = ("centroid", "median")
+_IN_SCIPY = ("centroid", "median")  # in which a merge can bring a cluster nearer
 _METHODS = (*LINKAGES, *_IN_SCIPY)
-_WEIGHT_RANGE = 1e15
+_EUCLIDEAN_ONLY = ("ward", *_IN_SCIPY)
 
 
 @beside_the_data
 def linkage(
-    y: Any,
+    y: UserArray,
     method: str = "single",
-    metric: Any = "euclidean",
+    metric: str | Callable[..., float] = "euclidean",
     optimal_ordering: bool = False,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     backend: str = "auto",
     **options: Any,
-) -> np.ndarray:
-    """Exact hierarchical clustering, with SciPy's interface.
+) -> NDArray[np.float64]:
+    """Cluster rows hierarchically and exactly, with SciPy's interface.
+
+    Every row starts as a cluster, and the two nearest clusters merge until one is left. Without
+    tied distances the tree is SciPy's. With ties it is one of the valid trees.
 
     Parameters
     ----------
-    y : array of shape (n, d), or condensed distances of shape (n (n - 1) / 2,)
+    y : array of shape (n, d) or (n (n - 1) / 2,)
+        The rows, or their condensed distances as `pdist` returns them.
     method : {"single", "complete", "average", "ward", "weighted", "centroid", "median"}
-        From rows, the first four need memory linear in n. The last two run in SciPy.
-    metric : str or callable
-        As for `cdist`, with its `options`. "precomputed" makes `y` a square distance matrix.
-    optimal_ordering : bool
-        Have SciPy turn the branches so that neighbouring leaves are close.
+        The distance between two clusters: the least, the greatest or the mean between their rows,
+        or for Ward the growth in the sum of squares. From rows, these four need no matrix of all
+        distances, though complete and average linkage finish on one of the remaining clusters, of
+        up to 1.4 GB on the host. The last two run in SciPy.
+    metric : str or callable, default "euclidean"
+        The distance between two rows, as for `cdist`. With "precomputed", `y` is a square matrix
+        of distances. Ward, centroid and median linkage of rows need "euclidean".
+    optimal_ordering : bool, default False
+        Have SciPy turn the branches so that neighbouring leaves are close. It needs all distances.
     sample_weight : array of shape (n,), optional
-        Positive. A weight of 3 acts as three equal rows.
+        Positive weights. A weight of 3 acts as three equal rows.
     backend : {"auto", "numpy", "cupy"}
+        Where to compute: on the CPU, on the GPU, or wherever suits the data.
+    **options
+        The metric's own arguments, such as `p` for "minkowski".
 
     Returns
     -------
     Z : float64 NumPy array of shape (n - 1, 4)
-        Per merge: the two clusters, the height, and the number of rows.
+        For each merge, by rising height: the two clusters, the height, and the number of rows in
+        their union. Clusters below n are single rows, and merge i forms cluster n + i.
+
+    See Also
+    --------
+    cut_tree : Cut the tree into clusters.
+    AgglomerativeClustering : The same, as a scikit-learn estimator.
+    pdist : Compute condensed distances.
+
+    Examples
+    --------
+    >>> from gpuclust import linkage
+    >>> X = [[0.0], [1.0], [3.0], [7.0]]
+    >>> linkage(X, "complete")
+    array([[0., 1., 1., 2.],
+           [2., 4., 3., 3.],
+           [3., 5., 7., 4.]])
     """
     check_choice("method", method, _METHODS)
-    data, n = _checked_input(y, metric)
-    weights, scale = _checked_weights(sample_weight, n, method)
-    found = find_metric(metric, options)
-    if data.ndim == 2 and method in ("ward", *_IN_SCIPY) and found is not EUCLIDEAN:
-        raise ValueError(f"Method {method!r} requires the Euclidean metric; got {metric!r}.")
-    if data.ndim == 2 and (found is None or method in _IN_SCIPY or optimal_ordering):
-        check_matrix_fits(np, n)
-        data = pdist(data.astype("float64", copy=False), metric, backend=backend, **options)
-        refuse_non_finite(data, f"The {metric} distances")
-    if (
-        data.ndim == 1
-        and method == "ward"
-        and (least := float(data.min())) < 0
-        and -least > 1e-9 * float(data.max())
-    ):
-        raise ValueError(f"Ward linkage needs Euclidean distances, but one is {least:g}.")
+    data, n = checked_input(y, precomputed=metric == "precomputed")
+    weights, weight_scale = checked_weights(sample_weight, n)
+    if weights is not None and method in _IN_SCIPY:
+        raise ValueError(f"Method {method!r} takes no sample_weight.")
+    own_metric = find_metric(metric, options)  # None for one that only SciPy has
+
+    if data.ndim == 2:
+        if method in _EUCLIDEAN_ONLY and own_metric is not EUCLIDEAN:
+            raise ValueError(f"Method {method!r} requires the Euclidean metric; got {metric!r}.")
+        if own_metric is None or method in _IN_SCIPY or optimal_ordering:
+            check_matrix_fits(np, n)
+            data = pdist(cast(data, "float64"), metric, backend=backend, **options)
+            refuse_non_finite(data, f"The {metric} distances")
+    if data.ndim == 1 and method == "ward":
+        check_euclidean(data)
+
     if method in _IN_SCIPY:
         Z = scipy_tree("linkage", to_host(data), method)
     else:
-        with running_on(backend, data, n * data.size if data.ndim == 2 else 0) as xp:
-            data = move(data, xp).astype("float64", copy=False)
-            weights = None if weights is None else move(weights, xp)
-            if found is None or data.ndim == 1:
-                merges = merges_of_condensed(data, n, weights, LINKAGES[method])
-            else:
-                (rows,), extent = prepared([data], found, xp)
-                merges = merges_of_rows(rows, weights, LINKAGES[method], found, extent)
-        Z = linkage_matrix(merges)
-        if LINKAGES[method].ward and scale != 1:
-            Z[:, 2] *= sqrt(scale)
-    return scipy_tree("optimal_leaf_ordering", Z, to_host(data)) if optimal_ordering else Z
+        Z = _own_tree(data, n, weights, LINKAGES[method], own_metric, backend)
+    if method == "ward":  # the only linkage whose heights depend on the scale of the weights
+        Z[:, 2] *= sqrt(weight_scale)
+    if optimal_ordering:
+        Z = scipy_tree("optimal_leaf_ordering", Z, to_host(data))
+    return Z
 
 
-def _checked_input(y: Any, metric: Any) -> tuple[Array, int]:
-    """Rows or condensed distances, and the number of rows."""
-    data = as_numbers(y, "X")
-    if data.ndim != 1 or data.size == 0:
-        data = as_rows(data, least=2)
-        if metric != "precomputed":
-            _warn_if_distances(data)
-            return data, len(data)
-        data = _condensed(data)
-    n = (1 + isqrt(1 + 8 * len(data))) // 2
-    if n * (n - 1) // 2 != len(data):
-        raise ValueError(
-            f"A 1D input is a condensed distance matrix, but {len(data)} is not n (n - 1) / 2 for "
-            "any n. If it is one column of observations, pass it with .reshape(-1, 1)."
-        )
-    with np.errstate(invalid="ignore"):
-        ends = np.array([[0], [float(data.min())], [float(data.max())]])
-    if not np.isfinite(ends).all():
-        refuse_non_finite(data, "The condensed distance matrix")
-    extent_of(ends).check_power(2)
-    return data, n
-
-
-def _is_symmetric(matrix: Array) -> bool:
-    xp, n = namespace(matrix), len(matrix)
-    slack = 1e-6 * float(xp.abs(matrix[0]).max())
-    tiles = memory.tiles(xp, 32 * n, n)
-    return all(xp.allclose(matrix[tile], matrix[:, tile].T, atol=slack) for tile in tiles)
-
-
-def _condensed(matrix: Array) -> Array:
-    xp, n = namespace(matrix), len(matrix)
-    if matrix.shape != (n, n):
-        raise ValueError(f"Distance matrix should be square, got matrix of shape {matrix.shape}.")
-    refuse_non_finite(matrix, "The distance matrix")
-    if not _is_symmetric(matrix):
-        raise ValueError("The distance matrix is not symmetric.")
-    return matrix[xp.arange(n)[:, None] < xp.arange(n)]
-
-
-def _warn_if_distances(X: Array) -> None:
-    if (
-        X.shape[0] == X.shape[1]
-        and not (abs(X.diagonal()) > 1e-8).any()
-        and X.min() >= -1e-8
-        and _is_symmetric(X)
-    ):
-        scipy = if_installed("scipy.cluster.hierarchy")
-        warnings.warn(
-            "These observations look like a distance matrix: square, symmetric, zero diagonal. "
-            "If they are one, pass metric='precomputed'.",
-            scipy.ClusterWarning if scipy else UserWarning,
-            stacklevel=5,
-        )
-
-
-def _checked_weights(given: Any, n: int, method: str) -> tuple[np.ndarray | None, float]:
-    weights, scale = as_weights(given, n)
-    if weights is None:
-        return None, scale
-    if method in _IN_SCIPY:
-        raise ValueError(f"Method {method!r} takes no sample_weight.")
-    if weights.min() * _WEIGHT_RANGE < weights.max():
-        row = int(weights.argmin())
-        raise ValueError(
-            f"Row {row} has a weight of {weights[row] * scale:g}, but a tree needs weights that "
-            f"are positive and within a factor of {_WEIGHT_RANGE:g}. Leave such rows out."
-        )
-    return weights, scale
+def _own_tree(
+    data: Array, n: int, weights: Array | None, method: Linkage, metric: Metric | None, backend: str
+) -> Array:
+    """The linkage matrix of n rows, or of their condensed distances."""
+    comparisons = n * data.size if data.ndim == 2 else 0
+    with running_on(backend, data, comparisons) as xp:
+        data = cast(move(data, xp), "float64")
+        if metric is None or data.ndim == 1:
+            merges = merges_of_condensed(data, n, weights, method)
+        else:
+            (rows,), extent = prepared([data], metric, xp)
+            merges = merges_of_rows(rows, weights, method, metric, extent)
+    return linkage_matrix(merges)

@@ -1,121 +1,98 @@
-"""The base of the stores that keep no matrix: a certified list of candidates per cluster."""
+"""The base of the stores that keep no matrix: a certified list of candidates per cluster.
+
+A search gives a cluster a list of near clusters, and a radius beyond which all others lie. A merged
+cluster inherits both from its parts. So while its best candidate is within the radius, its nearest
+neighbour is known without another search.
+"""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 
+import numpy as np
+
+from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
-from gpuclust.formulas.linkages import TIE, Linkage, merged_radius
-from gpuclust.hierarchy.store import Store
-from gpuclust.hierarchy.tree import Merges
+from gpuclust.backend.arrays import Array, Namespace, move
+from gpuclust.formulas.linkages import Linkage
+from gpuclust.hierarchy.store import Round, Store
+from gpuclust.kernels.records import CandidateLists, Merges, Pointers, Shortlist
 
-_LENGTHS = 16, 8  # where a search compares all rows, and where it prunes
-
-
-def list_length(ordered: bool) -> int:
-    return _LENGTHS[ordered]
+_LENGTHENING = 4  # of a search's list, with each effort after the first two
 
 
 class ListStore(Store):
-    """Each cluster lists some rows. All clusters that hold none of them lie beyond its radius."""
+    """Starts with one cluster for each row. All must be searched for before any is recalled."""
 
-    def __init__(self, weights: Array, method: Linkage, length: int) -> None:
-        xp, n = namespace(weights), len(weights)
-        self.method, self.weights, self.length = method, weights.copy(), length
+    def __init__(self, xp: Namespace, weights: Array, method: Linkage, length: int) -> None:
+        """`weights` are on the host. A search lists `length` candidates."""
+        n = len(weights)
+        self.method = method
+        self.weights = move(weights.copy(), xp)
+        self._xp = xp
+        self._length = length
         self._least_weight = float(weights.min())
-        self.owner = xp.arange(n + 1, dtype="int32")  # each row's cluster; -1 maps to itself
-        self.owner[-1] = -1
-        self._lists = xp.full((n, 2 * length), -1, "int32")  # a merge fills the second half
-        self._radius = xp.zeros(n)
-        self._doubled = xp.zeros(n, dtype=bool)  # whether the second half is in use
-        self._spent = xp.ones(n, dtype=bool)  # whether the list is known to prove nothing
+        identity = np.append(np.arange(n, dtype="int32"), np.int32(-1))
+        self.lists = CandidateLists(
+            rows=xp.empty((n, 2 * length), "int32"),
+            radius=xp.empty(n),
+            state=xp.empty(n, "int32"),
+            owner=move(identity.copy(), xp),
+            parent=move(identity, xp),
+        )
 
     @abstractmethod
-    def costs(self, clusters: Array, listed: Array) -> Array:
-        """The costs from `clusters` (q,) to `listed` (q, c), infinite for -1.
-
-        Each row's least is accurate. The others may be lower bounds.
-        """
+    def costs(self, clusters: Array, candidates: Array) -> Array:
+        """The costs from `clusters` (q,) to their `candidates` (q, c), infinite for -1."""
 
     @abstractmethod
-    def search(self, clusters: Array, live: Array, count: int, effort: int) -> tuple[Array, Array]:
-        """`count` near clusters for each of `clusters`, and a radius for the rest."""
+    def shortlist(self, clusters: Array, live: Array, count: int, effort: int) -> Shortlist:
+        """Search the `live` clusters for `count` candidates for each of `clusters`."""
 
     @abstractmethod
     def join(self, merges: Merges) -> None:
-        """Update whatever `costs` works from, before the weights change."""
+        """Update what `costs` works from for one level of merges, before the weights change."""
 
-    def recall(self, clusters: Array) -> tuple[Array, Array]:
-        """What `nearest` would say, where no search is needed; elsewhere -1 and a lower bound."""
-        xp = namespace(clusters)
-        nearest, cost = xp.full(len(clusters), -1, "int64"), self._radius[clusters]
-        (usable,) = xp.nonzero(~self._spent[clusters])
-        for part in memory.tiles(xp, 64 * self.length, len(usable)):
-            some = clusters[usable[part]]
-            nearest[usable[part]], cost[usable[part]] = self._read(some, self._current(some))
-        return nearest, cost
+    def wants_matrix(self, live_count: int, urgent: Array) -> bool:
+        """Whether a stored matrix of the live clusters beats searching for the `urgent` ones."""
+        return False
 
-    def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
-        xp, effort = namespace(clusters), 0
-        nearest, cost = xp.full(len(clusters), -1, "int64"), xp.empty(len(clusters))
-        unproven = xp.arange(len(clusters))
-        while len(unproven):
-            count = min(self.length * 4 ** max(effort - 1, 0), max(len(live), self.length))
-            for slab in memory.slabs(xp, 16 * count, len(unproven)):
-                places = unproven[slab]
-                listed, self._radius[clusters[places]] = self.search(
-                    clusters[places], live, count, effort
-                )
-                for part in memory.tiles(xp, 32 * count, len(places)):
-                    some = places[part]
-                    nearest[some], cost[some] = self._read(clusters[some], listed[part])
-            (unproven,), effort = xp.nonzero(nearest < 0), effort + 1
-        return nearest, cost
+    def recall(self, pointers: Pointers, clusters: Array) -> None:
+        """Point each of `clusters` at its nearest, where its list proves which that is."""
+        for tile in memory.tiles(self._xp, 64 * self._length, len(clusters)):
+            shortlist = kernels.listed_clusters(self.lists, clusters[tile])
+            if len(shortlist.clusters):
+                self._read(pointers, shortlist)
 
-    def _current(self, clusters: Array) -> Array:
-        """The clusters that now hold the listed rows, each once."""
-        xp = namespace(clusters)
-        listed = self.owner.take(self._lists.take(clusters, axis=0))
-        listed.sort(axis=1)
-        repeats = listed == clusters.astype("int32")[:, None]
-        repeats[:, 1:] |= listed[:, 1:] == listed[:, :-1]
-        return xp.where(repeats, -1, listed)
+    def search(self, pointers: Pointers, clusters: Array, live: Array, effort: int) -> None:
+        """Give `clusters` new lists, and point each at its nearest where those prove it.
 
-    def _read(self, clusters: Array, listed: Array) -> tuple[Array, Array]:
-        """Keep the best of `listed`, and answer as `nearest` does."""
-        xp, length = namespace(clusters), self.length
-        costs, rows = self.costs(clusters, listed), xp.arange(len(clusters))
-        best, radius = costs.argmin(axis=1), self._radius[clusters]
-        nearest, cost = listed[rows, best], costs[rows, best]
-        proven = cost <= radius * (1 + TIE)
-        if listed.shape[1] > length:  # the radius comes in to the best candidate that is dropped
-            cut = xp.sort(costs, axis=1)[:, length]
-            listed = xp.sort(xp.where(costs < cut[:, None], listed, -1), axis=1)[:, -length:]
-            self._radius[clusters] = xp.minimum(radius, cut)
-        self._lists[clusters, :length], self._lists[clusters, length:] = listed, -1
-        self._spent[clusters], self._doubled[clusters] = ~proven, False
-        return xp.where(proven, nearest, -1), xp.where(proven, cost, radius)
+        Rounding can leave a nearest neighbour unproven. An `effort` of 1 then searches in float64,
+        and each further one lists more candidates.
+        """
+        count = self._count(effort, len(live))
+        for slab in memory.slabs(self._xp, 16 * count, len(clusters)):
+            found = self.shortlist(clusters[slab], live, count, effort)
+            for tile in memory.tiles(self._xp, 32 * count, len(found.clusters)):
+                part = Shortlist(found.clusters[tile], found.candidates[tile], found.radius[tile])
+                self._read(pointers, part)
 
-    def merge(self, levels: Sequence[Merges]) -> None:
-        """A list has room for one merge between readings. After more, it proves nothing."""
-        self._join_lists(levels[0])
-        for merges in levels:
+    def is_exhaustive(self, effort: int, live_count: int) -> bool:
+        """Whether a search with this effort lists every cluster, and so must prove the nearest."""
+        return effort > 0 and self._count(effort, live_count) >= live_count
+
+    def _count(self, effort: int, live_count: int) -> int:
+        wanted = self._length * _LENGTHENING ** max(effort - 1, 0)
+        return max(min(wanted, live_count), self._length)
+
+    def _read(self, pointers: Pointers, shortlist: Shortlist) -> None:
+        costs = self.costs(shortlist.clusters, shortlist.candidates)
+        kernels.read_shortlist(self.lists, pointers, shortlist, costs)
+
+    def merge(self, made: Round) -> None:
+        for level in made.levels:
+            merges = made.merges.take(level)
+            survivors = made.survivors[level]
             self.join(merges)
-            self.weights[merges.kept] += self.weights[merges.gone]
-        xp = namespace(self.weights)
-        parent = xp.arange(len(self.owner), dtype="int32")
-        parent[-1] = -1
-        for kept, gone, _ in reversed(levels):
-            parent[gone] = parent[kept]
-        self.owner = parent.take(self.owner)
-        if len(levels) > 1:
-            again = xp.concatenate([merges.kept for merges in levels[1:]])
-            self._radius[again], self._spent[again] = 0, True
-
-    def _join_lists(self, merges: Merges) -> None:
-        xp, length, (kept, gone, cost) = namespace(self.weights), self.length, merges
-        radii, weights = ((own[kept], own[gone]) for own in (self._radius, self.weights))
-        radius = merged_radius(xp, self.method, radii, cost, weights, self._least_weight)
-        spent = self._doubled[kept] | self._doubled[gone]
-        self._radius[kept], self._spent[kept] = xp.where(spent, 0.0, radius), spent
-        self._lists[kept, length:], self._doubled[kept] = self._lists[gone, :length], True
+            kernels.join_lists(
+                self.lists, self.method, merges, survivors, self.weights, self._least_weight
+            )
+        kernels.update_owners(self.lists)

@@ -1,164 +1,182 @@
 """The one loop of rounds, for every linkage in which a merge brings no cluster nearer.
 
 In those, all mutually nearest pairs can merge at once, and a pointer to a cluster that did not
-merge stays right.
+merge stays right. So a round finds the nearest neighbours that are unknown, merges the pairs that
+point at each other, and forgets the pointers that this spoiled.
+
+The host only steers. It waits for the device once after each attempt to find neighbours, to read
+how many pairs there are and how many clusters still need a search.
 """
 
-from math import isqrt
-from typing import Any
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backend import memory
+from gpuclust import kernels
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.backend.progress import Advance
-from gpuclust.formulas.linkages import TIE
+from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.hierarchy.lists import ListStore
-from gpuclust.hierarchy.store import Store
+from gpuclust.hierarchy.log import MergeLog
+from gpuclust.hierarchy.store import Round, Store
 from gpuclust.hierarchy.stored import MatrixStore
-from gpuclust.hierarchy.tree import Merges, joined
-from gpuclust.kernels import compiles_loops, sequential
+from gpuclust.hierarchy.tree import joined
+from gpuclust.hierarchy.tuning import Tuning, chain_capacity
+from gpuclust.hierarchy.window import chain_on_cheapest
+from gpuclust.kernels.records import Merges, Pointers
 
-CHAIN_ROWS = 1200  # up to here, the chain alone beats rounds
-WINDOW = 512
-_LARGEST = 1e300  # beyond any cost, and unlike infinity it has a tolerance
-_SEARCH_BELOW = 0.03  # the share of clusters that a round must merge to put off searching
-_WINDOW_BELOW = 0.1  # of WINDOW: the merges that a round must make to be worth its overhead
+_BELOW_ANY_COST = -1e300  # unlike infinity, it has a relative tolerance
 
 
-def chain_rows(most: int) -> int:
-    """How many clusters, up to `most`, the chain may take at once."""
-    return isqrt(memory.budget(np, 8 * most * most) // 8) if compiles_loops() else 0
+def agglomerate(store: Store, tuning: Tuning, advance: Advance) -> Merges:
+    """Merge all the clusters of `store`, and return the merges on the host."""
+    rounds = _Rounds(store, tuning)
+    left_to_the_chain = max(chain_capacity(tuning.chain_rows), 1)
+    idle_rounds = 0
+    while len(rounds.live) > left_to_the_chain:
+        merged = rounds.run_one()
+        advance(merged)
+        idle_rounds = 0 if merged else idle_rounds + 1
+        # The cheapest cluster merges as soon as its neighbour is known. So a round is idle only if
+        # all the clusters that it looked at proved dearer than their bounds, which can happen to
+        # each once when its list is read and once when it is searched for.
+        if idle_rounds > 3 * (len(rounds.live) // rounds.least_urgent + 1):
+            raise KernelsDisagree(f"{idle_rounds} rounds in a row merged none of the clusters")
+    merges = rounds.finish()
+    advance(len(rounds.live) - 1)
+    return merges
 
 
-def agglomerate(store: Store, advance: Advance) -> list[Merges]:
-    """Merge all the clusters of `store`.
+class _Review(NamedTuple):
+    """What the pointers show."""
 
-    A cluster's `nearest` is -1 while unknown, and its `cost` is then a lower bound.
-    """
-    xp, m = namespace(store.weights), len(store.weights)
-    found: list[Merges] = []
-    names, live, finish = xp.arange(m), xp.arange(m), max(chain_rows(CHAIN_ROWS), 1)
-    nearest, cost = xp.full(m, -1, "int64"), xp.full(m, -_LARGEST)
-    deep = False  # whether the last round needed the chain
-    while len(live) > finish:
-        levels = []
-        if found and isinstance(store, ListStore):
-            stale = _unknown(live, nearest, cost, 0 if deep else 1)
-            levels = _without_searching(store, stale, live, nearest, cost)
-        if not levels:
-            urgent = _unknown(live, nearest, cost, 0 if deep else store.eagerness)
-            if store.wants_matrix(len(live), urgent):
-                store = MatrixStore(store.among(live), store.weights[live], store.method)
-                nearest = xp.where(nearest[live] < 0, -1, xp.searchsorted(live, nearest[live]))
-                urgent = xp.searchsorted(live, urgent)
-                names, cost, live = names[live], cost[live], xp.arange(len(live))
-            levels = _by_searching(store, urgent, live, nearest, cost)
-        deep = len(levels) > 1
-        if len(levels[0].kept):
-            store.merge(levels)
-            merges = joined(levels)
-            live = _after_merges(live, nearest, merges)
-            found.append(merges.named(names))
-            advance(len(merges.kept))
-    found = [joined(found)] if found else []
-    if len(live) > 1:
-        found.append(store.chain_among(live, np.inf).named(to_host(names[live])))
-        advance(len(live) - 1)
-    return found
+    pairs: int  # the merges that they prove, which are drafted in the log
+    urgent: Array  # the cheap clusters that have no pointer yet
 
 
-def _unknown(live: Array, nearest: Array, cost: Array, share: float) -> Array:
-    """The clusters with no known nearest, among the cheapest `share` or the cheapest two windows.
+class _Rounds:
+    """The state between rounds."""
 
-    The others will not merge soon, and their answers would only go stale.
-    """
-    unknown, place = nearest[live] < 0, max(int(share * len(live)), 2 * WINDOW)
-    if place < len(live):
-        costs = cost[live]
-        unknown &= costs <= namespace(live).partition(costs, place)[place]
-    return live[unknown]
+    def __init__(self, store: Store, tuning: Tuning) -> None:
+        xp = namespace(store.weights)
+        m = len(store.weights)
+        self._xp = xp
+        self._tuning = tuning
+        self._store = store
+        self._log = MergeLog(xp, m)
+        self.live = move(np.arange(m), xp)
+        self._pointers = Pointers(
+            nearest=move(np.full(m, -1, "int64"), xp),
+            cost=move(np.full(m, _BELOW_ANY_COST), xp),
+            marks=xp.zeros(m, "int64"),
+        )
+        self.least_urgent = 2 * tuning.window  # clusters, so that a window's neighbours are known
+        self._is_first = True
+        self._is_deep = False  # whether the last round needed several levels
+        self._no_limit = move(np.array([np.inf]), xp)
+        self._lowest_limit = move(np.array([-np.inf]), xp)
 
+    def run_one(self) -> int:
+        """Run a round, and return the number of its merges."""
+        made = self._find_merges()
+        self._is_first = False
+        self._is_deep = len(made.levels) > 1
+        merged = len(made.merges.kept)
+        if merged:
+            self._store.merge(made)
+            self.live = kernels.drop_merged(self._pointers, self.live, made.merges)
+        return merged
 
-def _without_searching(
-    store: ListStore, stale: Array, live: Array, nearest: Array, cost: Array
-) -> list[Merges]:
-    """The merges that the store can already prove, if they are enough for a round."""
-    recalled = store.recall(stale)
-    nearest[stale], cost[stale] = recalled[0], namespace(live).maximum(recalled[1], cost[stale])
-    merges = _mutual_pairs(live, nearest, cost)
-    return [merges] if len(merges.kept) >= _SEARCH_BELOW * len(live) else []
+    def finish(self) -> Merges:
+        """Leave the live clusters to the chain, and return all the merges."""
+        merges = self._log.merges()
+        if len(self.live) == 1:
+            return merges
+        last = self._store.chain_among(self.live, np.inf)
+        return joined([merges, last.renamed(self._log.first_numbers(self.live))])
 
+    def _find_merges(self) -> Round:
+        store = self._store
+        if isinstance(store, MatrixStore):
+            if store.should_shrink(len(self.live)):
+                store = self._move_to_matrix()
+            return self._pairs_or_window(self._read_matrix(store))
 
-def _by_searching(
-    store: Store, urgent: Array, live: Array, nearest: Array, cost: Array
-) -> list[Merges]:
-    if len(urgent):
-        nearest[urgent], cost[urgent] = store.nearest(urgent, live)
-    merges = _mutual_pairs(live, nearest, cost)
-    if len(merges.kept) >= _WINDOW_BELOW * WINDOW:
-        return [merges]
-    return _cheapest_merges(store, live, nearest, cost, len(merges.kept)) or [merges]
+        assert isinstance(store, ListStore)
+        if self._is_first:
+            return self._pairs_or_window(self._search(store, self.live, self._no_limit))
 
+        stale = kernels.stale_clusters(self._pointers, self.live, self._cost_limit(share=1))
+        store.recall(self._pointers, stale)
+        limit = self._cost_limit(store.urgent_share)
+        pairs, urgent = self._review(limit)
+        if pairs >= self._tuning.merged_share_without_search * len(self.live):
+            return Round.of_pairs(self._log.accept_draft(pairs))
+        if store.wants_matrix(len(self.live), urgent):
+            pairs = self._read_matrix(self._move_to_matrix())
+        elif len(urgent):
+            pairs = self._search(store, urgent, limit)
+        return self._pairs_or_window(pairs)
 
-def _mutual_pairs(live: Array, nearest: Array, cost: Array) -> Merges:
-    """Disjoint pairs in which each cluster is a nearest of the other.
+    def _read_matrix(self, store: MatrixStore) -> int:
+        """Find the urgent clusters' neighbours, and return the number of pairs."""
+        limit = self._cost_limit(store.urgent_share)
+        store.find_nearest(self._pointers, kernels.stale_clusters(self._pointers, self.live, limit))
+        return self._review(self._lowest_limit).pairs
 
-    Under ties pointers need not meet, so a pair counts when the cost from a to b is b's least too.
-    The cheapest pointer always counts. Overlapping pairs yield by a scrambled priority, which
-    merges a fixed share of an evenly spaced line per round.
-    """
-    xp, b, own = namespace(live), nearest.take(live), cost.take(live)
-    least = cost.take(b)
-    once = (live < b) | (nearest.take(b) != live) | (least > own + TIE * xp.abs(own))
-    counts = (b >= 0) & (own <= least + TIE * xp.abs(least)) & once
-    priority = (live * 2654435761 + 2654435761).astype("uint32") * counts  # distinct, or 0
-    claim = xp.zeros(len(cost), "uint32")
-    claim[live] = priority
-    xp.maximum.at(claim, b, priority)
-    (wins,) = xp.nonzero(counts & (claim.take(live) == priority) & (claim.take(b) == priority))
-    return Merges(live.take(wins), b.take(wins), own.take(wins))
+    def _search(self, store: ListStore, urgent: Array, limit: Array) -> int:
+        """Search until no cluster up to `limit` lacks a pointer, and return the number of pairs."""
+        for effort in count():
+            store.search(self._pointers, urgent, self.live, effort)
+            pairs, urgent = self._review(limit)
+            if not len(urgent):
+                return pairs
+            if store.is_exhaustive(effort, len(self.live)):
+                break
+        raise KernelsDisagree(
+            f"a search of all {len(self.live):,} clusters left {len(urgent):,} with no nearest"
+        )
 
+    def _review(self, limit: Array) -> _Review:
+        stale, counts = kernels.review_pointers(self._pointers, self.live, limit, self._log.draft())
+        pairs, stale_count = to_host(counts).tolist()
+        return _Review(pairs, stale[:stale_count])
 
-def _after_merges(live: Array, nearest: Array, merges: Merges) -> Array:
-    """Drop the pointers that the merges spoiled, and return the clusters that are left."""
-    xp = namespace(live)
-    state = xp.zeros(len(nearest), "int8")
-    state[merges.kept] = 1
-    state[merges.gone] = 2
-    live = live[state.take(live) != 2]
-    pointers = nearest.take(live)
-    nearest[live] = xp.where(state.take(live) | state.take(pointers), -1, pointers)
-    return live
+    def _cost_limit(self, share: float) -> Array:
+        """The highest cost among the cheapest `share` of the clusters, as an array of one.
 
+        In a deep tree only the very cheapest will merge soon, whatever the share.
+        """
+        rank = self.least_urgent
+        if not self._is_deep:
+            rank = max(rank, int(share * len(self.live)))
+        if rank >= len(self.live):
+            return self._no_limit
+        costs = self._pointers.cost.take(self.live)
+        costs.partition(rank)
+        return costs[rank : rank + 1]
 
-def _cheapest_merges(
-    store: Store, live: Array, nearest: Array, cost: Array, at_least: int
-) -> list[Merges]:
-    """For deep trees: run the chain on the clusters with the least costs, if that merges more.
+    def _pairs_or_window(self, pairs: int) -> Round:
+        """The drafted pairs, unless they are few and the chain can merge more."""
+        if pairs < self._tuning.few_merges:
+            merges = chain_on_cheapest(self._store, self._pointers, self.live, self._tuning.window)
+            if merges is not None and len(merges.kept) > pairs:
+                return self._log.accept_sequence(merges)
+        return Round.of_pairs(self._log.accept_draft(pairs))
 
-    Every cluster outside that window is at least `limit` from all others, so merges up to `limit`
-    can be made without it.
-    """
-    xp, size = namespace(live), min(chain_rows(WINDOW), len(live) - 1)
-    if size < 4:
-        return []
-    order = live[xp.argpartition(cost[live], size)]
-    inside, limit = order[:size], float(cost[order[size]])
-    partners = nearest[inside[: size // 4]]  # under ties they may lie outside
-    inside = xp.unique(xp.concatenate([inside, partners[partners >= 0]]))
-    merges = store.chain_among(inside, limit + TIE * abs(limit))
-    if len(merges.kept) <= at_least:
-        return []
-    level = np.empty(len(merges.kept), dtype="int64")
-    _levels(merges.kept, merges.gone, np.zeros(len(inside), dtype="int64"), level)
-    order, ends = level.argsort(kind="stable"), np.bincount(level).cumsum().tolist()
-    merges = Merges(*(move(field, xp) for field in merges.take(order))).named(inside)
-    return [merges.take(slice(*span)) for span in zip([0, *ends], ends, strict=False)]
-
-
-@sequential
-def _levels(kept: Any, gone: Any, depth: Any, level: Any) -> None:
-    for t in range(len(kept)):
-        level[t] = max(depth[kept[t]], depth[gone[t]])
-        depth[kept[t]] = level[t] + 1
+    def _move_to_matrix(self) -> MatrixStore:
+        """Go on with a new matrix of the live clusters, which numbers them from 0 again."""
+        xp = self._xp
+        live = self.live
+        weights = self._store.weights.take(live)
+        self._store = MatrixStore(self._store.costs_among(live), weights, self._store.method)
+        targets = self._pointers.nearest.take(live)
+        self._pointers = Pointers(
+            nearest=xp.where(targets < 0, -1, live.searchsorted(targets)),
+            cost=self._pointers.cost.take(live),
+            marks=self._pointers.marks[: len(live)],
+        )
+        self._log.renumber(live)
+        self.live = xp.arange(len(live))
+        return self._store

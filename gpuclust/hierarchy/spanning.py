@@ -1,7 +1,11 @@
-"""Single linkage: a minimum spanning tree by Borůvka's rounds over certified candidates."""
+"""Single linkage: a minimum spanning tree by Borůvka's rounds over certified candidates.
+
+Each row keeps a sorted list of candidates, and a radius beyond which all other rows lie. The
+cheapest listed edge out of a component is its cheapest of all if no row of it has a smaller radius.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,97 +13,155 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, all_to_host, move, namespace
 from gpuclust.backend.progress import Advance
-from gpuclust.distance.candidates import Candidates, Searcher
+from gpuclust.distance.candidates import Searcher
+from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric
-from gpuclust.hierarchy.stored import MatrixStore
-from gpuclust.hierarchy.tree import Merges
+from gpuclust.hierarchy.errors import KernelsDisagree
+from gpuclust.hierarchy.stored import stored_matrix
+from gpuclust.hierarchy.tree import joined
 from gpuclust.kernels import sequential
-from gpuclust.kernels.records import Frontier, Points
+from gpuclust.kernels.records import Edges, Frontier, Merges, Points
 
-# (rows, each row's component, effort) -> candidates in other components, with their costs
-Search = Callable[[Array, Array, int], Candidates]
+# From some rows, each row's component and an effort, to the `index`, `costs` and `radius` of a
+# frontier for those rows, with candidates in other components. Only effort 0 may screen.
+Search: TypeAlias = Callable[[Array, Array, int], tuple[Array, Array, Array]]
 
-_SEARCH_BELOW = 0.7  # the share of components with a proven edge that puts off searching
+_PROVEN_SHARE = 0.7  # of the components, with which a round goes ahead without a search
+_MOST_EFFORT = 2  # a search with an effort of 1 already proves an edge for every row
 
 
-def searching_rows(X: Array, metric: Metric, searcher: Searcher, count: int) -> Search:
-    def search(rows: Array, component: Array, effort: int) -> Candidates:
-        xp, found = namespace(X), searcher.search(Points(X, component), rows, count, effort)
-        if found.costs is not None:
-            return found
+def spanning_tree_of_rows(
+    X: Array, metric: Metric, searcher: Searcher, count: int, advance: Advance
+) -> Merges:
+    """The edges of the tree, on the host, with the metric's ranks as their costs."""
+
+    def search(rows: Array, component: Array, effort: int) -> tuple[Array, Array, Array]:
+        found = searcher.search(Points(X, component), rows, count, effort)
+        radius = found.radius.copy()
+        if not found.screened:
+            return found.index, found.costs, radius
         costs = kernels.pairs(X, X, metric, rows, found.index)
-        order = xp.argsort(costs, axis=1)
-        index, costs = (xp.take_along_axis(a, order, axis=1) for a in (found.index, costs))
-        return Candidates(index, costs, found.radius)
+        index, costs = kernels.sort_candidates(found.index, costs)
+        return index, costs, radius
 
-    return search
-
-
-def searching_matrix(store: MatrixStore) -> Search:
-    def search(rows: Array, component: Array, effort: int) -> Candidates:
-        nearest, cost = kernels.row_minima(store.matrix, store.method, rows, component)
-        return Candidates(nearest.astype("int32")[:, None], cost[:, None], cost.copy())
-
-    return search
+    return _Forest(namespace(X), len(X), count, search).grow(advance)
 
 
-def spanning_tree(
-    xp: Namespace, n: int, count: int, search: Search, advance: Advance
-) -> list[Merges]:
-    """Join each component to its nearest, wherever the radii of its rows prove which that is."""
-    lists = xp.empty((n, count), "int32"), xp.empty((n, count))
-    frontier, found = Frontier(*lists, xp.empty(n, "int32"), xp.empty(n)), []
-    component, components, effort = xp.arange(n, dtype="int32"), n, 0
-    asking = xp.arange(n)
-    while components > 1:
-        for part in memory.slabs(xp, 12 * count, len(asking)):
-            frontier = _refilled(frontier, asking[part], search(asking[part], component, effort))
-        edges = kernels.cheapest_edges(frontier, component, components)
-        (joining,) = xp.nonzero((edges.cost <= edges.radius) & (edges.cost < xp.inf))
-        if len(joining) < _SEARCH_BELOW * components:
+def spanning_tree_of_matrix(values: Array, advance: Advance) -> Merges:
+    """The edges of the tree, on the host. The diagonal of `values` is overwritten."""
+    xp = namespace(values)
+    matrix = stored_matrix(values, weights=xp.ones(len(values)))
+
+    def search(rows: Array, component: Array, effort: int) -> tuple[Array, Array, Array]:
+        nearest, cost = kernels.row_minima(matrix, LINKAGES["single"], rows, component)
+        return nearest.astype("int32")[:, None], cost[:, None], cost.copy()
+
+    return _Forest(xp, len(values), 1, search).grow(advance)
+
+
+class _Forest:
+    """The components of n rows, which start alone. A search lists `count` candidates."""
+
+    def __init__(self, xp: Namespace, n: int, count: int, search: Search) -> None:
+        self._xp = xp
+        self._search = search
+        self._frontier = Frontier(
+            index=xp.empty((n, count), "int32"),
+            costs=xp.empty((n, count)),
+            place=xp.empty(n, "int32"),
+            radius=xp.empty(n),
+        )
+        self._component = xp.arange(n, dtype="int32")  # each row's, numbered from 0 with no gaps
+        self._sizes = np.ones(n, "int32")  # each component's rows, on the host
+
+    def grow(self, advance: Advance) -> Merges:
+        """Join the components until one is left."""
+        self._refill(self._xp.arange(len(self._component)), effort=0)
+        found = []
+        while len(self._sizes) > 1:
+            edges, proven = self._proven_edges()
+            found.append(self._join(edges, proven))
+            advance(len(found[-1].cost))
+        rows, targets, costs = all_to_host(*joined(found))
+        return Merges(rows.astype("int64"), targets.astype("int64"), costs)
+
+    def _proven_edges(self) -> tuple[Edges, Array]:
+        """Each component's cheapest listed edge, and those components in which it is proven."""
+        xp = self._xp
+        components = len(self._sizes)
+        for effort in range(_MOST_EFFORT + 1):
+            edges = kernels.cheapest_edges(self._frontier, self._component, components)
+            (proven,) = xp.nonzero((edges.cost <= edges.radius) & (edges.cost < xp.inf))
+            if len(proven) >= _PROVEN_SHARE * components:
+                return edges, proven
             limits = edges.cost.copy()
-            limits[xp.bincount(component).argmax()] = -xp.inf  # the others will find the largest
-            if len(rest := xp.nonzero(frontier.radius < limits.take(component))[0]):
-                asking, effort = rest, effort + 1 if 0 < len(asking) < n else 0
-                continue
-        merges = Merges(*(field.take(joining) for field in edges[:3]))
-        a, b = all_to_host(joining, component.take(merges.gone))
-        renamed, needed = _join(a, b, components)
-        found.append(merges.take(move(np.flatnonzero(needed), xp)))
-        component = move(renamed, xp).take(component)
-        components, asking = components - len(found[-1].cost), asking[:0]
-        advance(len(found[-1].cost))
-    return found
+            limits[int(self._sizes.argmax())] = -xp.inf  # the others will find the largest
+            (doubtful,) = xp.nonzero(self._frontier.radius < limits.take(self._component))
+            if not len(doubtful):
+                return edges, proven
+            self._refill(doubtful, effort)
+        raise KernelsDisagree(f"exact searches left the nearest of {len(doubtful):,} rows in doubt")
 
+    def _refill(self, rows: Array, effort: int) -> None:
+        """Give these rows new candidates."""
+        n, count = self._frontier.index.shape
+        for slab in memory.slabs(self._xp, 12 * count, len(rows)):
+            some = rows[slab]
+            index, costs, radius = self._search(some, self._component, effort)
+            frontier = self._frontier
+            frontier.place[some] = 0
+            if len(some) == n:  # which spares a copy
+                self._frontier = Frontier(index, costs, frontier.place, radius)
+            else:
+                frontier.index[some] = index
+                frontier.costs[some] = costs
+                frontier.radius[some] = radius
 
-def _refilled(frontier: Frontier, rows: Array, found: Candidates) -> Frontier:
-    frontier.place[rows] = 0
-    if len(rows) == len(frontier.place):
-        return Frontier(found.index, found.costs, frontier.place, found.radius)
-    frontier.index[rows], frontier.costs[rows], frontier.radius[rows] = found
-    return frontier
+    def _join(self, edges: Edges, joining: Array) -> Merges:
+        """Add the edges of the `joining` components, but for those that close a cycle of ties."""
+        xp = self._xp
+        merges = Merges(edges.row, edges.target, edges.cost).take(joining)
+        first, second = all_to_host(joining, self._component.take(merges.gone))
+        parent = np.arange(len(self._sizes), dtype="int32")
+        is_needed = np.empty(len(first), dtype=bool)
+        _unite(first, second, parent, is_needed)
+        needed = np.flatnonzero(is_needed)
+        if not len(needed):
+            raise KernelsDisagree(f"a round joined none of {len(parent):,} components")
 
-
-def _join(a: np.ndarray, b: np.ndarray, components: int) -> tuple[np.ndarray, np.ndarray]:
-    """New component numbers, and which of the edges a-b close no cycle (only ties can)."""
-    parent, needed = np.arange(components, dtype="int32"), np.empty(len(a), dtype=bool)
-    _union(a, b, parent, needed)
-    return parent, needed
+        sizes = np.zeros(len(parent) - len(needed), "int32")
+        _renumber(parent, self._sizes, sizes)
+        self._sizes = sizes
+        self._component = move(parent, xp).take(self._component)
+        return merges.take(move(needed, xp))
 
 
 @sequential
-def _union(first: Any, second: Any, parent: Any, needed: Any) -> None:
+def _root(parent: Array, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]  # halving the path keeps later ones short
+        node = parent[node]
+    return node
+
+
+@sequential
+def _unite(first: Array, second: Array, parent: Array, is_needed: Array) -> None:
+    """Union-find over some edges, in which a parent always has a lower number than its child."""
     for t in range(len(first)):
-        a, b = first[t], second[t]
-        while parent[a] != a:
-            parent[a] = parent[parent[a]]
-            a = parent[a]
-        while parent[b] != b:
-            parent[b] = parent[parent[b]]
-            b = parent[b]
-        needed[t], parent[max(a, b)] = a != b, min(a, b)
-    count = 0
-    for a in range(len(parent)):  # a parent comes before its children, so it is renamed first
-        root = parent[a] == a
-        parent[a] = count if root else parent[parent[a]]
-        count += root
+        a = _root(parent, first[t])
+        b = _root(parent, second[t])
+        is_needed[t] = a != b
+        parent[max(a, b)] = min(a, b)
+
+
+@sequential
+def _renumber(parent: Array, sizes: Array, new_sizes: Array) -> None:
+    """Replace each node's parent by a number for its root, from 0 up, and add up the sizes."""
+    roots = 0
+    for node in range(len(parent)):
+        if parent[node] == node:
+            parent[node] = roots
+            roots += 1
+        else:
+            parent[node] = parent[parent[node]]  # the parent came earlier, and has its number
+        new_sizes[parent[node]] += sizes[node]

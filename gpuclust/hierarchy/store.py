@@ -2,11 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.hierarchy.chain import chain
-from gpuclust.hierarchy.tree import Merges
+from gpuclust.hierarchy.chain import chain_on_matrix
+from gpuclust.kernels.records import Merges
+
+
+class Round(NamedTuple):
+    """The merges of one round, in levels. A level builds only on earlier ones."""
+
+    merges: Merges
+    survivors: Array  # for each merge, the cluster that holds its parts when the round is over
+    levels: Sequence[slice]  # of the merges; within one, no cluster appears twice
+
+    @classmethod
+    def of_pairs(cls, merges: Merges) -> "Round":
+        """A round of disjoint pairs."""
+        return cls(merges, merges.kept, [slice(None)])
 
 
 class Store(ABC):
@@ -14,25 +28,19 @@ class Store(ABC):
 
     method: Linkage
     weights: Array
-    eagerness: float  # the share of clusters, cheapest first, for which a search is worth it yet
+    # The share of the clusters, cheapest first, whose nearest neighbours are worth looking for. The
+    # others will not merge soon, and their answers would only go stale.
+    urgent_share: float
 
     @abstractmethod
-    def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
-        """The nearest of the `live` clusters to each of `clusters`, and its cost."""
+    def merge(self, made: Round) -> None:
+        """Make the merges of a round."""
 
     @abstractmethod
-    def merge(self, levels: Sequence[Merges]) -> None:
-        """Make these merges. Within a level, no cluster appears twice."""
-
-    @abstractmethod
-    def among(self, clusters: Array) -> Array:
+    def costs_among(self, clusters: Array) -> Array:
         """The costs among these clusters, as a new square array. Its diagonal means nothing."""
 
     def chain_among(self, clusters: Array, limit: float) -> Merges:
         """On the host, their merges up to a cost of `limit`, named by their places in the list."""
-        values, weights = to_host(self.among(clusters)), to_host(self.weights[clusters])
-        return chain(values, weights, self.method, limit)
-
-    @abstractmethod
-    def wants_matrix(self, live: int, urgent: Array) -> bool:
-        """Whether a stored matrix of the `live` clusters beats searching for the `urgent`."""
+        weights = to_host(self.weights.take(clusters))
+        return chain_on_matrix(to_host(self.costs_among(clusters)), weights, self.method, limit)

@@ -1,37 +1,50 @@
 """The store that keeps every distance."""
 
-from collections.abc import Sequence
-
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.hierarchy.store import Store
-from gpuclust.hierarchy.tree import Merges
-from gpuclust.kernels.records import StoredMatrix
+from gpuclust.hierarchy.store import Round, Store
+from gpuclust.kernels.records import Pointers, StoredMatrix
 
-_SHRINK = 3  # the matrix is copied without its dead clusters when this many times too wide
+_TOO_WIDE = 3  # times the live clusters, from which the matrix is copied without the others
 
 
 class MatrixStore(Store):
-    eagerness = 0.3
+    """Takes over a square matrix of costs, and the weights."""
+
+    urgent_share = 0.3
 
     def __init__(self, values: Array, weights: Array, method: Linkage) -> None:
-        xp, m = namespace(values), len(values)
-        values[xp.arange(m), xp.arange(m)] = xp.inf
-        self.method, self.weights = method, weights
-        self.matrix = StoredMatrix(values, weights, xp.empty((m, 5)), xp.zeros(m, "int64"))
+        self.method = method
+        self.weights = weights
+        self._matrix = stored_matrix(values, weights)
 
-    def nearest(self, clusters: Array, live: Array) -> tuple[Array, Array]:
-        return kernels.row_minima(self.matrix, self.method, clusters)
+    def find_nearest(self, pointers: Pointers, clusters: Array) -> None:
+        """Point each of `clusters` at its nearest neighbour. A -1 is skipped."""
+        nearest, cost = kernels.row_minima(self._matrix, self.method, clusters)
+        kernels.set_pointers(pointers, clusters, nearest, cost)
 
-    def merge(self, levels: Sequence[Merges]) -> None:
-        for merges in levels:
-            kernels.merge_rows(self.matrix, self.method, *merges)
+    def merge(self, made: Round) -> None:
+        for level in made.levels:
+            kernels.merge_rows(self._matrix, self.method, *made.merges.take(level))
 
-    def among(self, clusters: Array) -> Array:
-        return kernels.submatrix(self.matrix, self.method, clusters)
+    def costs_among(self, clusters: Array) -> Array:
+        return kernels.submatrix(self._matrix, self.method, clusters)
 
-    def wants_matrix(self, live: int, urgent: Array) -> bool:
-        too_wide = _SHRINK * live <= len(self.weights)
-        return too_wide and memory.fits(namespace(self.weights), 8 * live * live)
+    def should_shrink(self, live_count: int) -> bool:
+        """Whether a copy of the live clusters' part of the matrix would pay, and fit."""
+        is_too_wide = _TOO_WIDE * live_count <= len(self.weights)
+        return is_too_wide and memory.fits(namespace(self.weights), 8 * live_count**2)
+
+
+def stored_matrix(values: Array, weights: Array) -> StoredMatrix:
+    """A square matrix in which nothing has merged yet."""
+    xp = namespace(values)
+    m = len(values)
+    fill_diagonal(values, xp.inf)
+    return StoredMatrix(values, weights, log=xp.empty((m, 5)), applied=xp.zeros(m, "int64"))
+
+
+def fill_diagonal(square: Array, value: float) -> None:
+    square.reshape(-1)[:: len(square) + 1] = value

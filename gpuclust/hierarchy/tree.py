@@ -1,79 +1,77 @@
 """From merges, as the algorithms find them, to SciPy's linkage matrix."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, all_to_host, namespace
+from gpuclust.backend.arrays import Array, namespace
 from gpuclust.kernels import sequential
-
-
-class Merges(NamedTuple):
-    """Each merge names one member of each cluster. None comes before one that it builds on."""
-
-    kept: Array
-    gone: Array
-    cost: Array
-
-    def named(self, names: Array) -> "Merges":
-        return Merges(names[self.kept], names[self.gone], self.cost)
-
-    def take(self, which: Any) -> "Merges":
-        return Merges(*(field[which] for field in self))
+from gpuclust.kernels.records import Merges
 
 
 def joined(parts: Sequence[Merges]) -> Merges:
     """Several lists of merges, all on one side, as one."""
-    if len(parts) == 1:
-        return parts[0]
-    return Merges(*map(namespace(parts[0].cost).concatenate, zip(*parts, strict=True)))
+    xp = namespace(parts[0].cost)
+    return Merges(
+        kept=xp.concatenate([part.kept for part in parts]),
+        gone=xp.concatenate([part.gone for part in parts]),
+        cost=xp.concatenate([part.cost for part in parts]),
+    )
 
 
-def in_sequence(parts: Sequence[Merges]) -> Merges:
-    """Several lists of merges as one, on the host."""
-    return joined([Merges(*all_to_host(*part)) for part in parts])
+def make_monotonic(merges: Merges) -> None:
+    """Lift each merge of a whole tree that rounding left below its parts.
+
+    `kept` must go on naming its cluster in later merges.
+    """
+    n = len(merges.cost) + 1
+    _lift_to_parts(merges.kept, merges.gone, merges.cost, np.full(n, -np.inf))
 
 
 @sequential
-def _raise_to_children(kept: Any, gone: Any, cost: Any, level: Any) -> None:
+def _lift_to_parts(kept: Array, gone: Array, cost: Array, last_cost: Array) -> None:
+    """`last_cost` is that of the merge that formed each cluster."""
     for t in range(len(cost)):
-        cost[t] = level[kept[t]] = max(cost[t], level[kept[t]], level[gone[t]])
+        cost[t] = max(cost[t], last_cost[kept[t]], last_cost[gone[t]])
+        last_cost[kept[t]] = cost[t]
 
 
-def make_monotonic(merges: Merges, n: int) -> None:
-    """Lift any merge that rounding left below its parts. `kept` must go on naming its cluster."""
-    _raise_to_children(*merges, np.full(n, -np.inf))
-
-
-@sequential
-def _number_clusters(kept: Any, gone: Any, cost: Any, order: Any, parent: Any, Z: Any) -> None:
-    """Union-find by size, in which a root holds minus one less its cluster's number."""
-    n = len(parent)
-    for t in range(n - 1):
-        Z[t, 0], Z[t, 1], Z[t, 2] = kept[order[t]], gone[order[t]], cost[order[t]]
-    for t in range(n - 1):
-        a, b = int(Z[t, 0]), int(Z[t, 1])
-        while parent[a] >= 0:
-            a = parent[a]
-        while parent[b] >= 0:
-            b = parent[b]
-        first, second = -1 - parent[a], -1 - parent[b]
-        size_a = Z[first - n, 3] if first >= n else 1.0
-        size_b = Z[second - n, 3] if second >= n else 1.0
-        if size_a < size_b:
-            a, b = b, a
-        parent[a], parent[b] = -1 - (n + t), a
-        Z[t, 0], Z[t, 1], Z[t, 3] = min(first, second), max(first, second), size_a + size_b
-
-
-def linkage_matrix(merges: Merges) -> np.ndarray:
-    """Sort the n - 1 merges by cost, and number their clusters."""
+def linkage_matrix(merges: Merges) -> Array:
+    """Sort the n - 1 merges by cost, and number their clusters as SciPy does."""
     n = len(merges.cost) + 1
     order = merges.cost.argsort()
     rising = merges.cost[order]
     if (rising[1:] == rising[:-1]).any():  # only ties need the slower, stable sort
         order = merges.cost.argsort(kind="stable")
     Z = np.empty((n - 1, 4))
-    _number_clusters(*merges, order, np.arange(-1, -1 - n, -1), Z)
+    Z[:, 2] = rising
+    _number_clusters(merges.kept.take(order), merges.gone.take(order), ~np.arange(n), Z)
     return Z
+
+
+@sequential
+def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Array) -> None:
+    """Fill in the clusters that each merge joins, and its size, by union-find over the rows.
+
+    In place of a parent, a root holds the complement of its cluster's number, which is negative.
+    A second array would double the cache misses.
+    """
+    n = len(parent)
+    for t in range(n - 1):
+        a = first_rows[t]
+        b = second_rows[t]
+        while parent[a] >= 0:
+            a = parent[a]
+        while parent[b] >= 0:
+            b = parent[b]
+        cluster_a = ~parent[a]
+        cluster_b = ~parent[b]
+        size_a = Z[cluster_a - n, 3] if cluster_a >= n else 1.0
+        size_b = Z[cluster_b - n, 3] if cluster_b >= n else 1.0
+        Z[t, 0] = min(cluster_a, cluster_b)
+        Z[t, 1] = max(cluster_a, cluster_b)
+        Z[t, 3] = size_a + size_b
+        if size_a < size_b:  # the smaller goes under the larger, which keeps paths short
+            a, b = b, a
+        parent[a] = ~(n + t)
+        parent[b] = a

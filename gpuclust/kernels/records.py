@@ -1,9 +1,11 @@
 """The records that algorithms and kernels hand to each other."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gpuclust.backend.arrays import Array, namespace
+
+Selection: TypeAlias = Array | slice | tuple[slice, None]  # what `take` indexes each field by
 
 
 class Points(NamedTuple):
@@ -11,13 +13,13 @@ class Points(NamedTuple):
 
     rows: Array  # (m, d), prepared for the metric
     group: Array | None = None  # int32; points of one group do not find each other
-    spread: Array | None = (
-        None  # with `inverse_weight`, makes the cost `centroid_cost`, not the rank
-    )
+    # Together these two make the cost `centroid_cost` of the rank, in place of the rank itself.
+    spread: Array | None = None
     inverse_weight: Array | None = None
 
-    def take(self, which: Array) -> "Points":
-        return Points(*(None if field is None else field[which] for field in self))
+    def take(self, which: Selection) -> "Points":
+        optional = (None if field is None else field[which] for field in self[1:])
+        return Points(self.rows[which], *optional)
 
 
 class KnownLabels(NamedTuple):
@@ -27,10 +29,75 @@ class KnownLabels(NamedTuple):
     valid: Array  # (s,) int32: not 0 for a set whose centres are still those of its labels
 
 
+class Merges(NamedTuple):
+    """Each merge names one member of each cluster. None comes before one that it builds on.
+
+    In the rounds, those members are the clusters' numbers, and the union takes that of `kept`.
+    """
+
+    kept: Array
+    gone: Array
+    cost: Array
+
+    def renamed(self, names: Array) -> "Merges":
+        return Merges(names[self.kept], names[self.gone], self.cost)
+
+    def take(self, which: Selection) -> "Merges":
+        return Merges(self.kept[which], self.gone[which], self.cost[which])
+
+
+class Pointers(NamedTuple):
+    """What is known of each of m clusters' nearest neighbour."""
+
+    nearest: Array  # (m,) int64, and -1 while unknown
+    cost: Array  # (m,) of merging with it, and a lower bound on that while it is unknown
+    marks: Array  # (m,) int64 scratch space for kernels, all zero between their calls
+
+
+# The states of a cluster's candidate list, which has two halves.
+READ = 0  # the first half is in use, and proved the nearest neighbour when it was last read
+EXHAUSTED = 1  # the first half is in use, but all of it lies beyond the radius
+JOINED = 2  # both halves are in use, after a merge
+OVERFLOWED = 3  # a merge found no free half, so the radius is 0
+
+
+class CandidateLists(NamedTuple):
+    """Each of n clusters lists some rows. Clusters that hold none of them lie beyond its radius."""
+
+    rows: Array  # (n, 2 length) int32, -1 where there is none
+    radius: Array  # (n,)
+    state: Array  # (n,) int32: one of the four above
+    owner: Array  # (n + 1,) int32: each row's cluster, and at the end -1, which -1 thus maps to
+    parent: Array  # (n + 1,) int32: the cluster that each was merged into, or itself; likewise
+
+
+class Shortlist(NamedTuple):
+    """The clusters among which q others look for their nearest neighbours."""
+
+    clusters: Array  # (q,) int64; a -1 is skipped, and has no candidates
+    candidates: Array  # (q, c) int32, distinct in each row, and -1 where there is none
+    radius: Array  # (q,): no other cluster costs less
+
+
+class Centroids(NamedTuple):
+    """Clusters as centroids, of which the cost of a merge is `centroid_cost`.
+
+    A centroid is its cluster's own row plus an offset, which keeps the digits of a tight group far
+    from the others. Searches see that sum rounded.
+    """
+
+    rows: Array  # (n, d) float64
+    offsets: Array  # (n, d)
+    origin: Array  # (d,)
+    rounded: Array  # (n, d): (rows - origin) + offsets
+    spread: Array  # (n,)
+    inverse_weight: Array  # (n,)
+
+
 class Frontier(NamedTuple):
     """Each row's sorted candidates for an edge of a spanning tree."""
 
-    index: Array  # (n, count) int32, -1 where there is none
+    index: Array  # type: ignore[assignment]  # (n, count) int32, -1 where there is none
     costs: Array  # (n, count)
     place: Array  # (n,) int32: the candidates before this one are used up
     radius: Array  # (n,): no row that is not listed costs less
@@ -53,16 +120,20 @@ class Groups(NamedTuple):
     starts: Array  # (clusters,) int64
     sizes: Array  # (clusters,) int64
 
-    def take(self, which: Array) -> "Groups":
+    def take(self, which: Selection) -> "Groups":
         return Groups(self.members, self.shares, self.starts[which], self.sizes[which])
 
     def flat(self) -> tuple[Array, Array, Array]:
-        """The members cluster by cluster: their rows, their shares and their clusters' places."""
-        xp, ends = namespace(self.members), self.sizes.cumsum()
+        """The members cluster by cluster: their rows, their shares and their clusters' places.
+
+        No cluster may be empty.
+        """
+        xp = namespace(self.members)
+        ends = self.sizes.cumsum()
         position = xp.arange(int(ends[-1]))
-        cluster = xp.zeros_like(position)
-        cluster[ends[:-1]] = 1
-        cluster = cluster.cumsum()
+        starts_a_cluster = xp.zeros_like(position)
+        starts_a_cluster[ends[:-1]] = 1
+        cluster = starts_a_cluster.cumsum()
         position += (self.starts + self.sizes - ends)[cluster]
         return self.members[position], self.shares[position], cluster
 

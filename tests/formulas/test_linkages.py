@@ -14,6 +14,6 @@ def test_a_merged_radius_bounds_every_cluster_beyond_both_radii(name, seed):
     radii = h * (1 + rng.exponential(size=(2, 500)) ** 3)
     beyond = radii * (1 + (rng.random((2, 500)) < 0.3) * rng.random((2, 500)))
     weights = 0.01 * 10 ** (6 * rng.random((3, 500)) ** 3)
-    bound = merged_radius(np, method, radii, h, weights[:2], 0.01)
+    bound = merged_radius(method, np, *radii, h, *weights[:2], 0.01)
     assert (method.update(np, *beyond, h, *weights) >= bound * (1 - 1e-14)).all()
     assert (bound >= radii.min(axis=0) * (1 - 1e-14)).all()

@@ -68,7 +68,7 @@ def test_any_input_and_weights_replay(engine, path, X, method, weighted):
         "jaccard",
     ],
 )
-@pytest.mark.parametrize("path", ["few rows", "chain", "search to the end"], indirect=True)
+@pytest.mark.parametrize("path", ["chain", "search to the end"], indirect=True)
 def test_every_metric(engine, path, rng, metric):
     X = rng.normal(size=(40, 8 if metric in ("hamming", "jaccard") else 3))
     X, options = X.round(0 if X.shape[1] == 8 else 9), {"p": 3} if metric == "minkowski" else {}
@@ -168,8 +168,14 @@ def test_a_matrix_that_cannot_fit_is_refused_before_any_work():
 
 def test_a_far_outlier_does_not_blur_the_other_centroids(rng, monkeypatch):
     X = rng.normal(size=(5000, 2))
-    X[0, 0], efforts, search = 1e20, [], centroids.CentroidStore.search
-    spy = lambda self, *args: efforts.append(args[-1]) or search(self, *args)  # noqa: E731
+    X[0, 0] = 1e20
+    efforts = []
+    search = centroids.CentroidStore.search
+
+    def spy(store, pointers, clusters, live, effort):
+        efforts.append(effort)
+        search(store, pointers, clusters, live, effort)
+
     monkeypatch.setattr(centroids.CentroidStore, "search", spy)
     assert_same_tree(linkage(X, "ward"), hierarchy.linkage(X, "ward"))
     assert max(efforts) <= 2

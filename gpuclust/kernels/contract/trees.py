@@ -1,22 +1,91 @@
 """Merging clusters and joining components."""
 
-from gpuclust.kernels.dispatch import dispatched
-from gpuclust.kernels.portable import edges, groups, matrix
+from gpuclust.kernels.dispatch import dispatched, runs_tuned
+from gpuclust.kernels.portable import (
+    candidates,
+    centroids,
+    edges,
+    groups,
+    matrix,
+    nearby,
+    pointers,
+    points,
+)
+from gpuclust.kernels.portable.groups import pool_runs
 
 __all__ = [
+    "centroid_costs",
+    "centroid_matrix",
+    "centroid_shortlist",
     "cheapest_edges",
+    "cheapest_in_rows",
+    "drop_merged",
     "expand",
     "group_fill",
+    "group_members",
     "group_pairs",
+    "join_centroids",
+    "join_lists",
+    "leaf_rows",
+    "listed_clusters",
     "merge_rows",
+    "plans_can_prune",
+    "pool_runs",
+    "read_shortlist",
+    "review_pointers",
+    "row_hashes",
     "row_minima",
+    "searches_by_plan",
+    "set_pointers",
+    "sort_candidates",
+    "stale_clusters",
     "submatrix",
+    "take_points",
+    "update_owners",
 ]
 
-cheapest_edges = dispatched(edges.cheapest_edges)
+stale_clusters = dispatched(pointers.stale_clusters)
+set_pointers = dispatched(pointers.set_pointers)
+review_pointers = dispatched(pointers.review_pointers)
+drop_merged = dispatched(pointers.drop_merged)
+
+listed_clusters = dispatched(candidates.listed_clusters)
+cheapest_in_rows = dispatched(candidates.cheapest_in_rows)
+read_shortlist = dispatched(candidates.read_shortlist)
+join_lists = dispatched(candidates.join_lists)
+update_owners = dispatched(candidates.update_owners)
+
+centroid_costs = dispatched(centroids.centroid_costs)
+centroid_matrix = dispatched(centroids.centroid_matrix)
+centroid_shortlist = dispatched(centroids.centroid_shortlist)
+join_centroids = dispatched(centroids.join_centroids)
+
+group_members = dispatched(groups.group_members)
 group_fill = dispatched(groups.group_fill)
 group_pairs = dispatched(groups.group_pairs)
+
 expand = dispatched(matrix.expand)
 row_minima = dispatched(matrix.row_minima)
 merge_rows = dispatched(matrix.merge_rows)
 submatrix = dispatched(matrix.submatrix)
+
+sort_candidates = dispatched(edges.sort_candidates)
+cheapest_edges = dispatched(edges.cheapest_edges)
+
+take_points = dispatched(points.take_points)
+row_hashes = dispatched(points.row_hashes)
+
+
+def leaf_rows() -> int:
+    """The consecutive rows that `best_nearby` skips or searches together."""
+    return nearby.LEAF
+
+
+def searches_by_plan(on_gpu: bool) -> bool:
+    """Whether `best_nearby` plans whole leaves to visit, where Numba's descends a tree of boxes."""
+    return on_gpu or not runs_tuned(False, "best_nearby")
+
+
+def plans_can_prune(m: int, d: int) -> bool:
+    """Whether such a plan leaves out at least half of m rows of d columns."""
+    return d in nearby.REACH and m >= 2 * nearby.REACH[d] * nearby.LEAF

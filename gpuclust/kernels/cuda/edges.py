@@ -1,24 +1,63 @@
-"""Borůvka's pass over the candidates, with no wait for the device."""
+"""Borůvka's passes over the candidates, with no wait for the device."""
 
 import numpy as np
 import triton
 import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
+from gpuclust.kernels.cuda.candidates import LONGEST, load_bits, own_lists, tile_count, tile_width
 from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
-from gpuclust.kernels.portable.edges import least_per_component
+from gpuclust.kernels.portable import edges as portable
 from gpuclust.kernels.records import Edges, Frontier
 
 _ROWS = tl.constexpr(128)  # one to each thread, which alone reads and writes its place
 
 
+def sort_candidates(index: Array, costs: Array) -> tuple[Array, Array]:
+    """CuPy would sort all the short rows together, as one long array."""
+    q, count = index.shape
+    if count > LONGEST:
+        return portable.sort_candidates(index, costs)
+    cupy = namespace(index)
+    sorted_index = cupy.empty((q, count), "int32")
+    sorted_costs = cupy.empty((q, count))
+    width = tile_width(count)
+    launch(
+        _sort_candidates, tile_count(q, width), index, costs, q, np.int32(count),
+        sorted_index, sorted_costs, WIDTH=width,
+    )  # fmt: skip
+    return sorted_index, sorted_costs
+
+
 def cheapest_edges(frontier: Frontier, component: Array, components: int) -> Edges:
-    cupy, (n, length) = namespace(component), frontier.index.shape
-    found = cupy.empty(n, "int32"), cupy.empty(n)
-    job = frontier.index, frontier.costs, Written(frontier.place), component, n, np.int32(length)
-    launch(_first_outside, cdiv(n, _ROWS.value), *job, *found)
-    return least_per_component(*found, frontier.radius, component, components)
+    cupy = namespace(component)
+    n, length = frontier.index.shape
+    target = cupy.empty(n, "int32")
+    cost = cupy.empty(n)
+    launch(
+        _first_outside, cdiv(n, _ROWS.value), frontier.index, frontier.costs,
+        Written(frontier.place), component, n, np.int32(length), target, cost,
+    )  # fmt: skip
+    return portable.least_per_component(target, cost, frontier.radius, component, components)
+
+
+@triton.jit
+def _sort_candidates(
+    index: tl.tensor, costs: tl.tensor, q: tl.tensor, count: tl.tensor,
+    sorted_index: tl.tensor, sorted_costs: tl.tensor, WIDTH: tl.constexpr,
+) -> None:  # fmt: skip
+    """Each entry's place is the number of entries that come before it."""
+    row, slots = own_lists(WIDTH)
+    inside = (row < q) & (slots < count)
+    candidate = tl.load(index + row * count + slots, mask=inside)
+    bits = load_bits(costs + row * count + slots, inside)
+    rank = tl.zeros_like(candidate)
+    for slot in range(count):
+        other_bits = load_bits(costs + row * count + slot, row < q)
+        rank += ((other_bits < bits) | ((other_bits == bits) & (slot < slots))).to(tl.int32)
+    tl.store(sorted_index + row * count + rank, candidate, mask=inside)
+    tl.store(sorted_costs + row * count + rank, bits.to(tl.float64, bitcast=True), mask=inside)
 
 
 @triton.jit
@@ -26,14 +65,19 @@ def _first_outside(
     index: tl.tensor, costs: tl.tensor, places: tl.tensor, component: tl.tensor,
     n: tl.tensor, length: tl.tensor, targets: tl.tensor, least: tl.tensor,
 ) -> None:  # fmt: skip
+    """Each row's first candidate in another component, and its cost."""
     rows = tl.program_id(0).to(tl.int64) * _ROWS + tl.arange(0, _ROWS)
-    own, place = tl.load(component + rows, rows < n), tl.load(places + rows, rows < n, other=0)
-    for step in range(length):
-        asking = (rows < n) & (place == step)
-        target = tl.load(index + rows * length + step, mask=asking, other=-1)
-        other = tl.load(component + target, mask=target >= 0, other=-1)
-        place += (asking & ((target < 0) | (other == own))).to(tl.int32)
-    at, left = rows * length + place, (rows < n) & (place < length)
-    tl.store(targets + rows, tl.load(index + at, mask=left, other=-1), mask=rows < n)
-    tl.store(least + rows, tl.load(costs + at, mask=left, other=INF), mask=rows < n)
-    tl.store(places + rows, place, mask=rows < n)
+    present = rows < n
+    own_component = tl.load(component + rows, mask=present)
+    place = tl.load(places + rows, mask=present, other=0)
+    for slot in range(length):
+        is_here = present & (place == slot)
+        target = tl.load(index + rows * length + slot, mask=is_here, other=-1)
+        target_component = tl.load(component + target, mask=target >= 0, other=-1)
+        is_used_up = is_here & ((target < 0) | (target_component == own_component))
+        place = tl.where(is_used_up, place + 1, place)
+    entry = rows * length + place
+    has_one = present & (place < length)
+    tl.store(targets + rows, tl.load(index + entry, mask=has_one, other=-1), mask=present)
+    tl.store(least + rows, tl.load(costs + entry, mask=has_one, other=INF), mask=present)
+    tl.store(places + rows, place, mask=present)

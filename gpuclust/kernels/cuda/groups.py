@@ -1,14 +1,13 @@
 """Distances between clusters. Each sum has one owner, so that it repeats its bits."""
 
-from math import isqrt
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import triton
 import triton.language as tl
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace, to_host
+from gpuclust.backend.arrays import Array, all_to_host, namespace
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cuda import tiles
@@ -16,129 +15,230 @@ from gpuclust.kernels.cuda.distances import fill
 from gpuclust.kernels.cuda.formulas import distance_of, pool_of
 from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.matrix import mirror
+from gpuclust.kernels.cuda.pooling import Runs, pool_columns, pool_rows, pool_values
+from gpuclust.kernels.cuda.tiles import INF
+from gpuclust.kernels.portable.groups import square_tile_side
 from gpuclust.kernels.records import Groups
 
-_MEMBERS = tl.constexpr(128)
-_ALONG_ROWS = {"RUNS": 2, "LANES": 128}
-_ALONG_COLUMNS = {"RUNS": 32, "LANES": 8}
-_ONE_LANE = {"RUNS": 128, "LANES": 1}
+_THREADS = tl.constexpr(128)
+_LOW_WORD = tl.constexpr(2**32 - 1)
+
+
+def _programs(items: int) -> int:
+    return cdiv(items, _THREADS.value)
+
+
+def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
+    cupy = namespace(owner)
+    n = len(owner)
+    keys = cupy.empty(n, "int64")
+    launch(_owner_keys, _programs(n), owner, n, keys)
+    keys.sort()
+    groups = Groups(
+        members=cupy.empty(n, "int64"),
+        shares=cupy.empty(n),
+        starts=cupy.empty(n, "int64"),
+        sizes=cupy.empty(n, "int64"),
+    )
+    launch(
+        _unpack_keys, _programs(n), keys, n, np.int32(n.bit_length()), row_weights, weights,
+        *groups, AVERAGES=method.averages,
+    )  # fmt: skip
+    return groups
+
+
+class _Strip(NamedTuple):
+    """Consecutive members of some clusters that are laid end to end."""
+
+    rows: Array  # (1, members, d)
+    first_cluster: int
+    runs: Runs
 
 
 def group_fill(X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups) -> Array:
-    cupy, d, pool = namespace(X), X.shape[1], pool_of(method)
+    """Fill a tile of the members' distances, pool its rows, and pool the columns of that."""
+    cupy = namespace(X)
+    d = X.shape[1]
     out = cupy.zeros((len(A.sizes), len(B.sizes)))
-    left = _Side(A)
-    right = left if B is A else _Side(B)
-    n, m = len(left.rows), len(right.rows)
+    row_ends = A.sizes.cumsum()
+    column_ends = row_ends if B is A else B.sizes.cumsum()
+    host_row_ends, host_column_ends = all_to_host(row_ends, column_ends)
+    n = int(host_row_ends[-1])
+    m = int(host_column_ends[-1])
     entries = memory.tile_items(cupy, 16, (n + d) * (m + d))
-    height = min(n, max(isqrt(entries + d * d) - d, 1))
+    height = min(n, square_tile_side(entries, d))
     width = height if B is A else max(entries // (height + d), 1)
+
     for top in range(0, n, height):
-        rows, a, row_runs = left.cut(X, top, height)
-        for start in range(top if B is A else 0, m, width):
-            columns, b, column_runs = right.cut(X, start, width)
-            tile = cupy.empty((1, len(rows), len(columns)))
-            fill(rows[None], columns[None], metric, tile)
-            w, pooled = len(columns), cupy.zeros((len(row_runs[0]), len(columns)))
-            _pool_runs(tile, (w, 1), row_runs, pooled, (w, 1), w, pool, _ALONG_ROWS)
-            into, steps = out.reshape(-1)[a * out.shape[1] + b :], (1, out.shape[1])
-            _pool_runs(pooled, (1, w), column_runs, into, steps, len(pooled), pool, _ALONG_COLUMNS)
+        across = _strip(X, A, row_ends, host_row_ends, range(top, min(top + height, n)))
+        for left in range(top if B is A else 0, m, width):
+            down = _strip(X, B, column_ends, host_column_ends, range(left, min(left + width, m)))
+            tile = cupy.empty((1, across.rows.shape[1], down.rows.shape[1]))
+            fill(across.rows, down.rows, metric, tile)
+            by_cluster = pool_rows(method, tile[0], across.runs)
+            pool_columns(
+                method, by_cluster, down.runs, out, across.first_cluster, down.first_cluster
+            )
     if B is A:
         mirror(out)
     return out
 
 
-class _Side:
-    """Clusters' members laid end to end."""
-
-    def __init__(self, groups: Groups) -> None:
-        self.rows, self._shares, _ = groups.flat()
-        self._sizes, self._ends = groups.sizes, groups.sizes.cumsum()
-        self._host_ends = to_host(self._ends)
-
-    def cut(self, X: Array, start: int, length: int) -> tuple[Array, int, tuple[Any, ...]]:
-        """Some consecutive members' rows, their first cluster, and the runs of their clusters."""
-        stop = min(start + length, len(self.rows))
-        first, last = self._host_ends.searchsorted([start, stop - 1], side="right").tolist()
-        own = slice(first, last + 1)
-        runs = self._ends[own], self._sizes[own], self._shares[start:stop], start, stop
-        return X[self.rows[start:stop]], first, runs
+def _strip(X: Array, groups: Groups, ends: Array, host_ends: Array, span: range) -> _Strip:
+    """The members in a `span` of all of them. Cluster c's run ends at `ends[c]`."""
+    cupy = namespace(X)
+    d = X.shape[1]
+    first, last = host_ends.searchsorted([span.start, span.stop - 1], side="right").tolist()
+    own = slice(first, last + 1)
+    count = last + 1 - first
+    rows = cupy.empty((1, len(span), d), X.dtype)
+    shares = cupy.empty(len(span))
+    launch(
+        _gather_members, _programs(len(span) * d), X, d, groups.members, groups.shares,
+        groups.starts[own], groups.sizes[own], ends[own], count, np.int32(count.bit_length()),
+        span.start, len(span), rows, shares,
+    )  # fmt: skip
+    return _Strip(rows, first, Runs(ends[own], groups.sizes[own], shares, span))
 
 
 def group_pairs(
     X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
 ) -> Array:
     """A thread takes one member of cluster i against all of j. Then each pair's are pooled."""
-    cupy, pool = namespace(X), pool_of(method)
-    sizes = cupy.where(j >= 0, groups.sizes[i][:, None], 0).reshape(-1)
-    ends, out = sizes.cumsum(), cupy.where(j >= 0, 0.0, cupy.inf).copy(order="C")
-    for part in memory.tiles(cupy, 24, int(ends[-1]) if j.size else 0):
-        count = part.stop - part.start
-        pair = cupy.searchsorted(ends, cupy.arange(part.start, part.stop), side="right")
-        pooled = cupy.empty(count)
+    cupy = namespace(X)
+    pairs = j.size
+    out = cupy.empty(j.shape)
+    if not pairs:
+        return out
+    sizes = cupy.empty(pairs, "int64")
+    launch(_start_pairs, _programs(pairs), groups.sizes, i, j, j.shape[1], pairs, sizes, out)
+    ends = sizes.cumsum()
+    # Reading the true number of threads would be a wait. Those beyond it do nothing.
+    most_threads = len(groups.members) * j.shape[1]
+    for tile in memory.tiles(cupy, 8, most_threads):
+        span = range(tile.start, tile.stop)
+        by_member = cupy.empty(len(span))
         launch(
-            _members, cdiv(count, _MEMBERS.value), X, *groups, i, j, pair, ends, pooled,
-            part.start, count, j.shape[1], np.int32(X.shape[1]),
-            registers=96, POOL=pool, **distance_of(metric),
+            _pool_per_member, _programs(len(span)), X, np.int32(X.shape[1]), *groups,
+            i, j, j.shape[1], ends, pairs, np.int32(pairs.bit_length()),
+            span.start, len(span), by_member,
+            registers=96, POOL=pool_of(method), **distance_of(metric),
         )  # fmt: skip
-        runs = ends, sizes, None, part.start, part.stop
-        _pool_runs(pooled, (1, 0), runs, out, (1, 0), 1, pool, _ONE_LANE)
+        pool_values(method, by_member, Runs(ends, sizes, None, span), out)
     return out
 
 
-def _pool_runs(
-    values: Array, steps: tuple[int, int], runs: tuple[Any, ...],
-    out: Array, out_steps: tuple[int, int], lanes: int, pool: Any, tile: dict[str, int],
-) -> None:  # fmt: skip
-    count = len(runs[0])
-    programs = cdiv(count, tile["RUNS"]) * cdiv(lanes, tile["LANES"])
-    launch(_pool, programs, values, *steps, *runs, out, *out_steps, count, lanes, POOL=pool, **tile)
+@triton.jit
+def _own_items() -> tl.tensor:
+    return tl.program_id(0).to(tl.int64) * _THREADS + tl.arange(0, _THREADS)
 
 
 @triton.jit
-def _pool(
-    values: tl.tensor, step: tl.tensor, lane_step: tl.tensor,
-    ends: tl.tensor, sizes: tl.tensor, shares: tl.tensor, start: tl.tensor, stop: tl.tensor,
-    out: tl.tensor, out_step: tl.tensor, out_lane_step: tl.tensor,
-    count: tl.tensor, lanes: tl.tensor, POOL: tl.constexpr, RUNS: tl.constexpr, LANES: tl.constexpr,
-) -> None:  # fmt: skip
-    """In each lane, pool into `out` the part of each run that lies between `start` and `stop`."""
-    down, across = tiles.split_program(tl.cdiv(lanes, LANES))
-    run, lane = down * RUNS + tl.arange(0, RUNS), across * LANES + tl.arange(0, LANES)
-    # Neighbouring threads go along the last axis, which is the one that is contiguous.
-    run, lane = (run[None, :], lane[:, None]) if RUNS > LANES else (run[:, None], lane[None, :])
-    end = tl.load(ends + run, mask=run < count, other=0)
-    first = tl.maximum(end - tl.load(sizes + run, mask=run < count, other=0), start) - start
-    length = tl.minimum(end, stop) - start - first
-    places, inside = out + run * out_step + lane * out_lane_step, (length > 0) & (lane < lanes)
-    total = tl.load(places, mask=inside, other=0.0)
-    for member in tl.range(tl.max(length), loop_unroll_factor=4):
-        at = values + (first + member) * step + lane * lane_step
-        value = tl.load(at, mask=inside & (member < length), other=0.0)
-        if shares is not None:
-            value *= tl.load(shares + first + member, mask=member < length, other=0.0)
-        total = POOL(total, value)
-    tl.store(places, total, mask=inside)
+def _count_up_to(
+    rising: tl.tensor, length: tl.tensor, length_bits: tl.tensor, values: tl.tensor
+) -> tl.tensor:
+    """How many entries of a sorted array are at most each of `values`, by bisection."""
+    count = tl.zeros_like(values)
+    for done in range(length_bits):
+        more = count + (1 << (length_bits - 1 - done).to(tl.int64))
+        last = tl.load(rising + more - 1, mask=more <= length)
+        count = tl.where((more <= length) & (last <= values), more, count)
+    return count
 
 
 @triton.jit
-def _members(
-    X: tl.tensor, members: tl.tensor, shares: tl.tensor, starts: tl.tensor, sizes: tl.tensor,
-    i: tl.tensor, j: tl.tensor, pairs: tl.tensor, ends: tl.tensor, pooled: tl.tensor,
-    start: tl.tensor, count: tl.tensor, each: tl.tensor, d: tl.tensor,
+def _owner_keys(owner: tl.tensor, n: tl.tensor, keys: tl.tensor) -> None:
+    row = _own_items()
+    cluster = tl.load(owner + row, mask=row < n).to(tl.int64)
+    tl.store(keys + row, (cluster << 32) | row, mask=row < n)
+
+
+@triton.jit
+def _unpack_keys(
+    keys: tl.tensor, n: tl.tensor, n_bits: tl.tensor, row_weights: tl.tensor, weights: tl.tensor,
+    members: tl.tensor, shares: tl.tensor, starts: tl.tensor, sizes: tl.tensor,
+    AVERAGES: tl.constexpr,
+) -> None:  # fmt: skip
+    """Thread t unpacks the sorted key at place t, and finds the run of cluster t."""
+    t = _own_items()
+    present = t < n
+    key = tl.load(keys + t, mask=present)
+    row = key & _LOW_WORD
+    tl.store(members + t, row, mask=present)
+    if AVERAGES:
+        share = tl.load(row_weights + row, mask=present) / tl.load(weights + (key >> 32), present)
+        tl.store(shares + t, share, mask=present)
+    else:
+        tl.store(shares + t, 1.0, mask=present)
+    start = _count_up_to(keys, n, n_bits, (t << 32) - 1)
+    stop = _count_up_to(keys, n, n_bits, (t << 32) | _LOW_WORD)
+    tl.store(starts + t, start, mask=present)
+    tl.store(sizes + t, stop - start, mask=present)
+
+
+@triton.jit
+def _gather_members(
+    X: tl.tensor, d: tl.tensor, members: tl.tensor, shares: tl.tensor,
+    starts: tl.tensor, sizes: tl.tensor, ends: tl.tensor, clusters: tl.tensor,
+    clusters_bits: tl.tensor, first: tl.tensor, count: tl.tensor,
+    rows: tl.tensor, row_shares: tl.tensor,
+) -> None:  # fmt: skip
+    """Each thread copies one coordinate of the `count` members from number `first` on."""
+    entry = _own_items()
+    place = entry // d
+    column = entry - place * d
+    present = place < count
+    cluster = _count_up_to(ends, clusters, clusters_bits, first + place)
+    run_end = tl.load(starts + cluster, mask=present) + tl.load(sizes + cluster, mask=present)
+    member = run_end - (tl.load(ends + cluster, mask=present) - (first + place))
+    row = tl.load(members + member, mask=present)
+    tl.store(rows + entry, tl.load(X + row * d + column, mask=present), mask=present)
+    is_first = present & (column == 0)
+    tl.store(row_shares + place, tl.load(shares + member, mask=is_first), mask=is_first)
+
+
+@triton.jit
+def _start_pairs(
+    sizes: tl.tensor, i: tl.tensor, j: tl.tensor, each: tl.tensor, pairs: tl.tensor,
+    pair_sizes: tl.tensor, out: tl.tensor,
+) -> None:  # fmt: skip
+    """How many threads each pair needs, and the value that its pool starts from."""
+    pair = _own_items()
+    is_listed = tl.load(j + pair, mask=pair < pairs, other=-1) >= 0
+    cluster = tl.load(i + pair // each, mask=is_listed)
+    tl.store(pair_sizes + pair, tl.load(sizes + cluster, mask=is_listed, other=0), pair < pairs)
+    tl.store(out + pair, tl.where(is_listed, 0.0, INF), mask=pair < pairs)
+
+
+@triton.jit
+def _pool_per_member(
+    X: tl.tensor, d: tl.tensor,
+    members: tl.tensor, shares: tl.tensor, starts: tl.tensor, sizes: tl.tensor,
+    i: tl.tensor, j: tl.tensor, each: tl.tensor,
+    ends: tl.tensor, pairs: tl.tensor, pairs_bits: tl.tensor,
+    first: tl.tensor, count: tl.tensor, by_member: tl.tensor,
     POOL: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr, FINISH: tl.constexpr,
 ) -> None:  # fmt: skip
-    places = tl.program_id(0).to(tl.int64) * _MEMBERS + tl.arange(0, _MEMBERS)
-    item = tl.minimum(places, count - 1)
-    pair = tl.load(pairs + item)
-    own = tl.load(starts + tl.load(i + pair // each)) + (tl.load(ends + pair) - 1 - start - item)
-    cluster, x = tl.load(j + pair), X + tl.load(members + own) * d
-    first, size = tl.load(starts + cluster), tl.load(sizes + cluster)
-    total = tl.zeros((_MEMBERS,), tl.float64)
+    """Pool the distances from one member of a pair's first cluster to all of its second."""
+    count = tl.minimum(count, tl.load(ends + pairs - 1) - first)
+    if tl.program_id(0).to(tl.int64) * _THREADS >= count:
+        return
+    places = _own_items()
+    number = first + tl.minimum(places, count - 1)
+    pair = _count_up_to(ends, pairs, pairs_bits, number)
+    own_cluster = tl.load(i + pair // each)
+    own = tl.load(starts + own_cluster) + (tl.load(ends + pair) - 1 - number)
+    x = X + tl.load(members + own) * d
+
+    other_cluster = tl.load(j + pair)
+    start = tl.load(starts + other_cluster)
+    size = tl.load(sizes + other_cluster)
+    total = tl.zeros((_THREADS,), tl.float64)
     for member in range(tl.max(size)):
-        other, present = first + tl.minimum(size - 1, member), member < size
+        present = member < size
+        other = start + tl.minimum(size - 1, member)
         y = X + tl.load(members + other) * d
         rank = tiles.ranks(tl.zeros_like(total), x, 1, y, 1, d, present, ADD, RANK)
-        found = FINISH(rank, d.to(tl.float64)) * tl.load(shares + other)
-        total = POOL(total, tl.where(present, found, 0.0))
-    tl.store(pooled + places, total * tl.load(shares + own), mask=places < count)
+        shared = FINISH(rank, d.to(tl.float64)) * tl.load(shares + other)
+        total = POOL(total, tl.where(present, shared, 0.0))
+    tl.store(by_member + places, total * tl.load(shares + own), mask=places < count)

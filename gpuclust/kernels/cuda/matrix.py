@@ -12,8 +12,11 @@ from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.records import StoredMatrix
 
-_SIDE = tl.constexpr(32)
-_STRETCH = tl.constexpr(1024)  # of one row
+_SIDE = tl.constexpr(32)  # of a square tile
+_SCANNED = tl.constexpr(1024)  # entries of a row that a program looks through at once
+_MERGED = tl.constexpr(256)  # entries of a row that a program merges
+_COLUMN_PAIRS = tl.constexpr(32)  # merges whose columns a program merges
+_COLUMN_HEIGHT = tl.constexpr(8)  # and in how many rows
 
 
 def _squares(n: int) -> int:
@@ -39,21 +42,33 @@ def submatrix(matrix: StoredMatrix, method: Linkage, clusters: Array) -> Array:
 def row_minima(
     matrix: StoredMatrix, method: Linkage, rows: Array, group: Array | None = None
 ) -> tuple[Array, Array]:
-    cupy, q = namespace(rows), len(rows)
-    nearest, least = cupy.empty(q, dtype="int64"), cupy.empty(q)
-    launch(_row_minima, q, matrix.values, len(matrix.values), rows, group, nearest, least)
+    cupy = namespace(rows)
+    nearest = cupy.empty(len(rows), dtype="int64")
+    least = cupy.empty(len(rows))
+    launch(_row_minima, len(rows), matrix.values, len(matrix.values), rows, group, nearest, least)
     return nearest, least
 
 
 def merge_rows(matrix: StoredMatrix, method: Linkage, kept: Array, gone: Array, h: Array) -> None:
-    """Merge the rows, then the columns. In each pass, no two merges touch the same entry."""
-    weights, m, count = matrix.weights, len(matrix.values), len(kept)
-    wa, wb, update = weights[kept], weights[gone], update_of(method)
-    job = Written(matrix.values), weights, kept, gone, h, wa, wb, m, count
-    launch(_merge, count * cdiv(m, 256), *job, UPDATE=update, MERGES=1, OTHERS=256)
-    weights[kept] = wa + wb
-    programs = cdiv(count, 32) * cdiv(m, 8)
-    launch(_merge, programs, *job, UPDATE=update, MERGES=32, OTHERS=8)
+    """Merge the rows, then the columns. In each pass, no two merges touch the same entry.
+
+    The rows are merged under the old weights, and the columns under the new ones.
+    """
+    m = len(matrix.values)
+    count = len(kept)
+    values = Written(matrix.values)
+    weights = Written(matrix.weights)
+    update = update_of(method)
+    old_weights = namespace(kept).empty((count, 2))
+    launch(
+        _merge_rows, count * cdiv(m, _MERGED.value), values, weights, m, kept, gone, h,
+        UPDATE=update,
+    )  # fmt: skip
+    launch(_add_weights, cdiv(count, _MERGED.value), weights, kept, gone, count, old_weights)
+    launch(
+        _merge_columns, cdiv(count, _COLUMN_PAIRS.value) * cdiv(m, _COLUMN_HEIGHT.value),
+        values, weights, m, kept, gone, h, count, old_weights, UPDATE=update,
+    )  # fmt: skip
 
 
 @triton.jit
@@ -85,8 +100,9 @@ def _submatrix(
     values: tl.tensor, m: tl.tensor, clusters: tl.tensor, out: tl.tensor, n: tl.tensor
 ) -> None:
     i, j, inside = _square(n)
-    a, b = tl.load(clusters + tl.minimum(i, n - 1)), tl.load(clusters + tl.minimum(j, n - 1))
-    tl.store(out + i * n + j, tl.load(values + a * m + b), mask=inside)
+    row = tl.load(clusters + tl.minimum(i, n - 1))
+    column = tl.load(clusters + tl.minimum(j, n - 1))
+    tl.store(out + i * n + j, tl.load(values + row * m + column), mask=inside)
 
 
 @triton.jit
@@ -95,41 +111,74 @@ def _row_minima(
     nearest: tl.tensor, least: tl.tensor,
 ) -> None:  # fmt: skip
     row = tl.load(rows + tl.program_id(0))
-    best, where = tl.full((1, _STRETCH), INF, tl.float64), tl.zeros((1, _STRETCH), tl.int32)
-    for first in range(0, m.to(tl.int32), _STRETCH):
-        columns = first + tl.arange(0, _STRETCH)[None, :]
-        wanted = columns < m
-        if group is not None:
-            wanted &= tl.load(group + columns, mask=wanted) != tl.load(group + row)
-        found = tl.load(values + row * m + columns, mask=wanted, other=INF)
-        best, where = tl.where(found < best, found, best), tl.where(found < best, columns, where)
-    value, column = tiles.lowest(best, where)
-    place = tl.program_id(0) + tl.arange(0, 1)
-    tl.store(least + place, value)
-    tl.store(nearest + place, column)
+    if row >= 0:
+        best = tl.full((1, _SCANNED), INF, tl.float64)
+        best_columns = tl.zeros((1, _SCANNED), tl.int32)
+        for first in range(0, m.to(tl.int32), _SCANNED):
+            columns = first + tl.arange(0, _SCANNED)[None, :]
+            wanted = columns < m
+            if group is not None:
+                wanted &= tl.load(group + columns, mask=wanted) != tl.load(group + row)
+            found = tl.load(values + row * m + columns, mask=wanted, other=INF)
+            is_better = found < best
+            best = tl.where(is_better, found, best)
+            best_columns = tl.where(is_better, columns, best_columns)
+        value, column = tiles.lowest(best, best_columns)
+        place = tl.program_id(0) + tl.arange(0, 1)
+        tl.store(least + place, value)
+        tl.store(nearest + place, column)
 
 
 @triton.jit
-def _merge(
-    values: tl.tensor, weights: tl.tensor, kept: tl.tensor, gone: tl.tensor,
-    h: tl.tensor, wa: tl.tensor, wb: tl.tensor, m: tl.tensor, count: tl.tensor,
-    UPDATE: tl.constexpr, MERGES: tl.constexpr, OTHERS: tl.constexpr,
+def _merge_rows(
+    values: tl.tensor, weights: tl.tensor, m: tl.tensor,
+    kept: tl.tensor, gone: tl.tensor, h: tl.tensor, UPDATE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Update the distances between merges and others: along a merge's row if `MERGES` is 1."""
-    down, across = tiles.split_program(tl.cdiv(count, MERGES))
-    merges = across * MERGES + tl.arange(0, MERGES)[None, :]
-    others = down * OTHERS + tl.arange(0, OTHERS)[:, None]
+    merge, part = tiles.split_program(tl.cdiv(m, _MERGED))
+    a = tl.load(kept + merge).to(tl.int64)
+    b = tl.load(gone + merge).to(tl.int64)
+    others = part * _MERGED + tl.arange(0, _MERGED)
+    inside = others < m
+    to_a = tl.load(values + a * m + others, mask=inside, other=0.0)
+    to_b = tl.load(values + b * m + others, mask=inside, other=0.0)
+    wc = tl.load(weights + others, mask=inside, other=1.0)
+    merged = UPDATE(to_a, to_b, tl.load(h + merge), tl.load(weights + a), tl.load(weights + b), wc)
+    tl.store(values + a * m + others, merged, mask=inside)
+
+
+@triton.jit
+def _add_weights(
+    weights: tl.tensor, kept: tl.tensor, gone: tl.tensor, count: tl.tensor, old_weights: tl.tensor
+) -> None:
+    merges = tl.program_id(0).to(tl.int64) * _MERGED + tl.arange(0, _MERGED)
+    inside = merges < count
+    a = tl.load(kept + merges, mask=inside)
+    b = tl.load(gone + merges, mask=inside)
+    wa = tl.load(weights + a, mask=inside)
+    wb = tl.load(weights + b, mask=inside)
+    tl.store(old_weights + 2 * merges, wa, mask=inside)
+    tl.store(old_weights + 2 * merges + 1, wb, mask=inside)
+    tl.store(weights + a, wa + wb, mask=inside)
+
+
+@triton.jit
+def _merge_columns(
+    values: tl.tensor, weights: tl.tensor, m: tl.tensor,
+    kept: tl.tensor, gone: tl.tensor, h: tl.tensor, count: tl.tensor, old_weights: tl.tensor,
+    UPDATE: tl.constexpr,
+) -> None:  # fmt: skip
+    down, across = tiles.split_program(tl.cdiv(count, _COLUMN_PAIRS))
+    merges = across * _COLUMN_PAIRS + tl.arange(0, _COLUMN_PAIRS)[None, :]
+    others = down * _COLUMN_HEIGHT + tl.arange(0, _COLUMN_HEIGHT)[:, None]
     inside = (merges < count) & (others < m)
-    t, c = tl.minimum(merges, count - 1), tl.minimum(others, m - 1)
-    a, b = tl.load(kept + t).to(tl.int64), tl.load(gone + t).to(tl.int64)
-    if MERGES == 1:
-        at_a, at_b = values + a * m + others, values + b * m + others
-    else:
-        at_a, at_b = values + others * m + a, values + others * m + b
-    to_a, to_b = tl.load(at_a, mask=inside, other=0.0), tl.load(at_b, mask=inside, other=0.0)
-    pair = tl.load(h + t), tl.load(wa + t), tl.load(wb + t)
-    merged = UPDATE(to_a, to_b, pair[0], pair[1], pair[2], tl.load(weights + c))
-    tl.store(at_a, merged, mask=inside)
-    if MERGES > 1:
-        tl.debug_barrier()  # the thread that overwrites an entry need not be the one that read it
-        tl.store(at_b, INF, mask=inside)
+    merge = tl.minimum(merges, count - 1)
+    at_a = values + others * m + tl.load(kept + merge)
+    at_b = values + others * m + tl.load(gone + merge)
+    to_a = tl.load(at_a, mask=inside, other=0.0)
+    to_b = tl.load(at_b, mask=inside, other=0.0)
+    wa = tl.load(old_weights + 2 * merge)
+    wb = tl.load(old_weights + 2 * merge + 1)
+    wc = tl.load(weights + tl.minimum(others, m - 1))
+    tl.store(at_a, UPDATE(to_a, to_b, tl.load(h + merge), wa, wb, wc), mask=inside)
+    tl.debug_barrier()  # the thread that overwrites an entry need not be the one that read it
+    tl.store(at_b, INF, mask=inside)

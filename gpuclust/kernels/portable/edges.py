@@ -1,26 +1,45 @@
-"""The pass over all rows' candidates in a round of Borůvka's algorithm."""
+"""The passes over all rows' candidates in a round of Borůvka's algorithm."""
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.backend.by_label import least_by_label, places_of_least
 from gpuclust.kernels.records import Edges, Frontier
 
 
+def sort_candidates(index: Array, costs: Array) -> tuple[Array, Array]:
+    """The int32 `index` (q, c) and its `costs`, with each row in the order of rising cost.
+
+    No cost is negative, and ties may come in any order.
+    """
+    xp = namespace(index)
+    order = xp.argsort(costs, axis=1)
+    return xp.take_along_axis(index, order, axis=1), xp.take_along_axis(costs, order, axis=1)
+
+
 def cheapest_edges(frontier: Frontier, component: Array, components: int) -> Edges:
-    """Advance each row's `place` past the candidates in its own int32 component, and report."""
-    xp, (n, length) = namespace(component), frontier.index.shape
-    target, cost, rows = xp.full(n, -1, "int32"), xp.full(n, xp.inf), xp.arange(n)
-    while len(rows := rows[frontier.place[rows] < length]):
+    """Each component's cheapest edge to another, among its rows' candidates.
+
+    `component` is int32. Each row's `place` advances past the candidates in its own component.
+    """
+    xp = namespace(component)
+    n, length = frontier.index.shape
+    target = xp.full(n, -1, "int32")
+    cost = xp.full(n, xp.inf)
+    (rows,) = xp.nonzero(frontier.place < length)
+    while len(rows):
         place = frontier.place[rows]
-        found = frontier.index[rows, place]
-        usable = (found >= 0) & (component[found] != component[rows])
-        target[rows], cost[rows] = found, xp.where(usable, frontier.costs[rows, place], xp.inf)
-        rows = rows[~usable]
+        candidate = frontier.index[rows, place]
+        is_outside = (candidate >= 0) & (component[candidate] != component[rows])
+        target[rows] = candidate
+        cost[rows] = xp.where(is_outside, frontier.costs[rows, place], xp.inf)
+        rows = rows[~is_outside]
         frontier.place[rows] += 1
+        rows = rows[frontier.place[rows] < length]
     return least_per_component(target, cost, frontier.radius, component, components)
 
 
 def least_per_component(
     target: Array, cost: Array, radius: Array, component: Array, components: int
 ) -> Edges:
+    """Reduce each row's cheapest edge, and its radius, over the rows of each component."""
     rows = places_of_least(cost, component, components)
     return Edges(rows, target[rows], cost[rows], least_by_label(radius, component, components))

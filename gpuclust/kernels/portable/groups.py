@@ -10,63 +10,112 @@ from gpuclust.kernels.portable.distances import accurate_ranks
 from gpuclust.kernels.portable.terms import ranks
 from gpuclust.kernels.records import Groups
 
+_LOW_WORD = 2**32 - 1
+
+
+def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
+    """The rows of each cluster number from 0 to n, in rising order, given each row's int32 `owner`.
+
+    A member's share is its part of its cluster's weight if the method averages, and otherwise 1.
+    The start of an empty cluster means nothing.
+    """
+    xp = namespace(owner)
+    n = len(owner)
+    # Sorting each owner joined to its row is several times faster than a stable argsort.
+    keys = xp.sort((owner.astype("int64") << 32) | xp.arange(n))
+    members = keys & _LOW_WORD
+    clusters = keys >> 32
+    bounds = xp.searchsorted(clusters, xp.arange(n + 1))
+    shares = row_weights[members] / weights[clusters] if method.averages else xp.ones(n)
+    return Groups(members, shares, bounds[:-1], bounds[1:] - bounds[:-1])
+
 
 def group_fill(X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups) -> Array:
     """`method.pool` of share times share times distance, for each cluster of A with each of B.
 
     If `B is A` the result is symmetric, and its diagonal means nothing.
     """
-    xp, d = namespace(X), X.shape[1]
+    xp = namespace(X)
+    d = X.shape[1]
     out = xp.zeros((len(A.sizes), len(B.sizes)))
-    (rows, row_shares, row_in), (columns, column_shares, column_in) = A.flat(), B.flat()
-    side = max(
-        isqrt(memory.tile_items(xp, 48, (len(rows) + d) * (len(columns) + d)) + d * d) - d, 1
-    )
+    rows, row_shares, row_clusters = A.flat()
+    columns, column_shares, column_clusters = B.flat()
+    entries = memory.tile_items(xp, 48, (len(rows) + d) * (len(columns) + d))
+    side = square_tile_side(entries, d)
     for top in range(0, len(rows), side):
+        i = slice(top, top + side)
         for left in range(top if B is A else 0, len(columns), side):
-            i, j = slice(top, top + side), slice(left, left + side)
+            j = slice(left, left + side)
             tile = accurate_ranks(X[rows[i]][None], X[columns[j]][None], metric)[0]
-            tile = metric.finish(xp, tile, d, metric.power) * row_shares[i, None]
-            a, tile = pool_runs(method, tile, row_in[i])
-            b, tile = pool_runs(method, tile.T * column_shares[j, None], column_in[j])
-            out[a[:, None], b] = method.pool(xp, out[a[:, None], b], tile.T)  # type: ignore[misc]
+            tile = metric.finish(xp, tile, d, metric.power)
+            a, tile = pool_runs(method, tile * row_shares[i, None], row_clusters[i])
+            b, tile = pool_runs(method, tile.T * column_shares[j, None], column_clusters[j])
+            out[a[:, None], b] = method.pooled(xp, out[a[:, None], b], tile.T)
     if B is A:
-        for part in memory.tiles(xp, 24 * len(out), len(out)):
-            below = xp.arange(len(out)) < xp.arange(part.start, part.stop)[:, None]
-            out[part] = xp.where(below, out[:, part].T, out[part])
+        _mirror(out)
     return out
+
+
+def square_tile_side(entries: int, d: int) -> int:
+    """The side of a square tile that takes this many entries together with its rows."""
+    return max(isqrt(entries + d * d) - d, 1)
+
+
+def _mirror(values: Array) -> None:
+    """Copy what is above the diagonal to below it."""
+    xp = namespace(values)
+    n = len(values)
+    for tile in memory.tiles(xp, 24 * n, n):
+        below = xp.arange(n) < xp.arange(tile.start, tile.stop)[:, None]
+        values[tile] = xp.where(below, values[:, tile].T, values[tile])
 
 
 def group_pairs(
     X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
 ) -> Array:
-    """The same for listed pairs of clusters, i (q,) and j (q, c). Negative j give infinity."""
-    xp, d = namespace(X), X.shape[1]
+    """`group_fill` for listed pairs of clusters, i (q,) and j (q, c). Negative j give infinity.
+
+    No cluster is twice in i. An i may be -1 if all its j are.
+    """
+    xp = namespace(X)
+    d = X.shape[1]
     out = xp.full(j.shape, xp.inf)
     query, place = xp.nonzero(j >= 0)
     if not len(query):
         return out
-    A, B = groups.take(i[query]), groups.take(j[query, place])
-    ends, pooled = (A.sizes * B.sizes).cumsum(), xp.zeros(len(query))
-    for part in memory.tiles(xp, 16 * d + 96, int(ends[-1])):
-        position = xp.arange(part.start, part.stop)
-        pair = xp.searchsorted(ends, position, side="right")
-        position = ends[pair] - 1 - position
-        a, b = A.starts[pair] + position // B.sizes[pair], B.starts[pair] + position % B.sizes[pair]
-        found = ranks(X[groups.members[a]], X[groups.members[b]], metric)
-        found = metric.finish(xp, found, d, metric.power) * groups.shares[a] * groups.shares[b]
-        pair, found = pool_runs(method, found, pair)
-        pooled[pair] = method.pool(xp, pooled[pair], found)  # type: ignore[misc]
+    A = groups.take(i[query])
+    B = groups.take(j[query, place])
+    pooled = xp.zeros(len(query))
+    # The pairs of members of all the pairs of clusters are numbered in one sequence.
+    ends = (A.sizes * B.sizes).cumsum()
+    for tile in memory.tiles(xp, 16 * d + 96, int(ends[-1])):
+        numbers = xp.arange(tile.start, tile.stop)
+        pair = xp.searchsorted(ends, numbers, side="right")
+        within = ends[pair] - 1 - numbers
+        a = A.starts[pair] + within // B.sizes[pair]
+        b = B.starts[pair] + within % B.sizes[pair]
+        rank = ranks(X[groups.members[a]], X[groups.members[b]], metric)
+        shared = metric.finish(xp, rank, d, metric.power) * groups.shares[a] * groups.shares[b]
+        pair, shared = pool_runs(method, shared, pair)
+        pooled[pair] = method.pooled(xp, pooled[pair], shared)
     out[query, place] = pooled
     return out
 
 
 def pool_runs(method: Linkage, values: Array, labels: Array) -> tuple[Array, Array]:
-    """The distinct sorted `labels`, and their rows of `values` pooled pairwise, in place."""
+    """The distinct sorted `labels`, and for each the pool of its rows of `values`.
+
+    Rows are pooled as a binary tree, which keeps a sum accurate. `values` is overwritten.
+    """
     xp = namespace(values)
-    rank = xp.arange(len(labels)) - xp.searchsorted(labels, labels)
-    place, step = xp.arange(len(labels)), 1
-    while len(leaving := place[rank[place] % (2 * step) == step]):
-        values[leaving - step] = method.pool(xp, values[leaving - step], values[leaving])  # type: ignore[misc]
-        place, step = place[rank[place] % (2 * step) == 0], 2 * step
-    return labels[place], values[place]
+    remaining = xp.arange(len(labels))
+    place_in_run = remaining - xp.searchsorted(labels, labels)
+    step = 1
+    while True:
+        is_odd = (place_in_run[remaining] & step) != 0
+        leaving = remaining[is_odd]
+        if not len(leaving):
+            return labels[remaining], values[remaining]
+        values[leaving - step] = method.pooled(xp, values[leaving - step], values[leaving])
+        remaining = remaining[~is_odd]
+        step *= 2

@@ -9,7 +9,8 @@ from gpuclust.kernels.records import StoredMatrix
 
 def expand(condensed: Array, out: Array) -> None:
     """Write a condensed matrix into the square float64 `out`, but for its diagonal."""
-    xp, n = namespace(out), len(out)
+    xp = namespace(out)
+    n = len(out)
     j = xp.arange(n)
     for tile in memory.tiles(xp, 40 * n, n):
         i = j[tile, None]
@@ -20,9 +21,14 @@ def expand(condensed: Array, out: Array) -> None:
 def row_minima(
     matrix: StoredMatrix, method: Linkage, rows: Array, group: Array | None = None
 ) -> tuple[Array, Array]:
-    """The first least column of each of these distinct rows, outside its `group`, and its value."""
+    """The first least column of each of these distinct rows, and its value.
+
+    With `group`, which numbers each cluster's, columns in a row's own group do not count. The
+    results for a row of -1 mean nothing.
+    """
     xp = namespace(rows)
-    nearest, least = xp.empty(len(rows), dtype="int64"), xp.empty(len(rows))
+    nearest = xp.empty(len(rows), dtype="int64")
+    least = xp.empty(len(rows))
     for tile in memory.tiles(xp, 20 * len(matrix.values), len(rows)):
         values = matrix.values[rows[tile]]
         if group is not None:
@@ -34,15 +40,23 @@ def row_minima(
 
 def merge_rows(matrix: StoredMatrix, method: Linkage, kept: Array, gone: Array, h: Array) -> None:
     """Merge each cluster `gone[i]` into `kept[i]`, at distance `h[i]`. No cluster appears twice."""
-    xp, values, weights = namespace(kept), matrix.values, matrix.weights
+    xp = namespace(kept)
+    values = matrix.values
+    weights = matrix.weights
     for tile in memory.tiles(xp, 48 * len(values), len(kept)):
-        a, b, height = kept[tile], gone[tile], h[tile]
-        wa, wb = weights[a], weights[b]
-        pair = (height[:, None], wa[:, None], wb[:, None])
-        rows = method.update(xp, values[a], values[b], *pair, weights)
+        a = kept[tile]
+        b = gone[tile]
+        height = h[tile]
+        wa = weights[a]
+        wb = weights[b]
+        rows = method.update(
+            xp, values[a], values[b], height[:, None], wa[:, None], wb[:, None], weights
+        )
+        # The new clusters' distances to each other need the merges of their columns too.
         rows[:, a] = method.update(xp, rows[:, a], rows[:, b], height, wa, wb, (wa + wb)[:, None])
         rows[:, b] = xp.inf
-        values[:, a], values[:, b] = rows.T, xp.inf
+        values[:, a] = rows.T
+        values[:, b] = xp.inf
         values[a] = rows
         weights[a] = wa + wb
 

@@ -3,6 +3,7 @@
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 
 import gpuclust
 from gpuclust.backend.arrays import to_host
@@ -10,6 +11,7 @@ from gpuclust.backend.cuda import require_cupy
 from gpuclust.data.sources import ArraySource
 from gpuclust.kernels import dispatch
 from gpuclust.kmeans.seeding import plusplus_rows
+from tests import shrunk
 from tests.kernels.cuda.calls import calls
 from tests.nested import map_arrays
 
@@ -57,11 +59,7 @@ def seeded(X, k, restarts):
 
 
 def tree(X, method, metric):
-    """With the sizes from which rounds and searches take over lowered to suit a small input."""
-    from gpuclust.hierarchy import build, rounds
-
-    with (
-        patch.multiple(rounds, CHAIN_ROWS=8, WINDOW=8),
-        patch.multiple(build, SEARCH_FROM=8, FEW={}),
-    ):
+    """On the route that a large input would take."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        shrunk.take_route(monkeypatch, "search")
         return gpuclust.linkage(X, method, metric)

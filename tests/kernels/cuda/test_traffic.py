@@ -7,7 +7,6 @@ import pytest
 
 import gpuclust
 from gpuclust.bench.families import generate
-from gpuclust.hierarchy import rounds
 from gpuclust.kmeans import batch, refine
 from tests.kernels.cuda.traffic import count
 
@@ -16,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("fake_cupy")
 
 @pytest.fixture
 def steps(monkeypatch):
-    """Counts iterations of Lloyd's loop, retirements from it, and rounds of merges."""
+    """Counts iterations of Lloyd's loop, and retirements from it."""
     seen = Counter()
 
     def watch(owner, name):
@@ -25,7 +24,6 @@ def steps(monkeypatch):
 
     watch(batch.Batch, "look")
     watch(batch.Batch, "retire")
-    watch(rounds, "_mutual_pairs")
     return seen
 
 
@@ -71,17 +69,3 @@ def test_a_silhouette_waits_twice(monkeypatch):
     )
     assert counts.synchronisations == 2
     assert counts.launches < 30
-
-
-@pytest.mark.parametrize(("method", "waits"), [("weighted", 3), ("average", 5), ("ward", 6)])
-def test_a_round_of_merges_waits_a_few_times(monkeypatch, steps, method, waits):
-    monkeypatch.setattr(rounds, "CHAIN_ROWS", 300)
-    counts = count(monkeypatch, lambda X: gpuclust.linkage(X, method), generate("noise", 3500, 8))
-    assert counts.synchronisations <= waits * steps["_mutual_pairs"] + 20
-    assert steps["_mutual_pairs"] < 50
-
-
-def test_a_spanning_tree_takes_a_few_rounds(monkeypatch):
-    counts = count(monkeypatch, gpuclust.linkage, generate("noise", 8000, 8))
-    assert counts.synchronisations <= 25
-    assert counts.launches <= 150

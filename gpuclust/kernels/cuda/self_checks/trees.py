@@ -1,45 +1,90 @@
-"""Self-checks of the kernels for trees."""
+"""Self-checks of the kernels for trees: matrices, members and spanning trees here, rounds apart."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array, to_host
-from gpuclust.formulas.linkages import Linkage
-from gpuclust.formulas.metrics import Metric
-from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, Result, Side
-from gpuclust.kernels.records import Frontier, Groups, StoredMatrix
+from gpuclust.formulas.linkages import LINKAGES, Linkage
+from gpuclust.formulas.metrics import EUCLIDEAN, Metric
+from gpuclust.kernels.cuda.self_checks import rounds
+from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
+from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
 
 
-def cheapest_edges(side: Side, like: Frontier, component: Array, _: int) -> Result:
-    index, costs = (
-        side.numbers(-1, ROWS, like.index, ROWS, 4),
-        side.between(0, 1, like.costs, ROWS, 4),
+def take_points(side: Side, like: Points, which: Array) -> Result:
+    points = Points(
+        side.rows(like.rows, OTHERS),
+        side.numbers(0, 9, like.group, OTHERS),
+        side.between(0, 1, like.spread, OTHERS),
+        side.between(0, 1, like.inverse_weight, OTHERS),
     )
-    rest = side.numbers(0, 5, like.place, ROWS), side.between(0, 1, like.radius, ROWS)
-    edges = side.run(Frontier(index, costs, *rest), side.numbers(0, 3, component, ROWS), 3)
-    return [*edges, rest[0]], 0
+    taken = side.run(points, side.numbers(0, OTHERS, which, 9))
+    return [field for field in taken if field is not None], 0
+
+
+def row_hashes(side: Side, X: Array, factors: Array) -> Result:
+    d = min(X.shape[1], WIDEST)
+    rows = side.random.normal(size=(ROWS, d)).round(1)  # some are 0, and some -0
+    hashes = side.run(side.put(rows, X), side.numbers(1, 2**63, factors, d))
+    return [to_host(hashes).view("uint32")], 0
+
+
+def sort_candidates(side: Side, index: Array, costs: Array) -> Result:
+    count = index.shape[1]
+    # Tied candidates are equal, so that their order does not matter.
+    numbers = side.random.integers(2 * count, size=(9, count))
+    return side.run(side.put(numbers, index), side.put(numbers / 7, costs)), 0
+
+
+def cheapest_edges(side: Side, like: Frontier, component: Array, components: int) -> Result:
+    frontier = Frontier(
+        index=side.numbers(-1, ROWS, like.index, ROWS, 4),
+        costs=side.between(0, 1, like.costs, ROWS, 4),
+        place=side.numbers(0, 5, like.place, ROWS),
+        radius=side.between(0, 1, like.radius, ROWS),
+    )
+    edges = side.run(frontier, side.numbers(0, 3, component, ROWS), 3)
+    return [*edges, frontier.place], 0
+
+
+def group_members(
+    side: Side, owner: Array, method: Linkage, row_weights: Array, weights: Array
+) -> Result:
+    owners = side.put(side.random.integers(12, size=ROWS) ** 2, owner)
+    each_row = side.between(1, 2, row_weights, ROWS)
+    each_cluster = side.between(9, 20, weights, ROWS)
+    members, shares, starts, sizes = map(to_host, side.run(owners, method, each_row, each_cluster))
+    return [members, shares, starts[sizes > 0], sizes], 0
 
 
 def _groups(side: Side, like: Groups) -> Groups:
     sizes = np.array([1, 5, 1, 40, 2, 21])
-    members, shares = side.random.permutation(OTHERS), side.random.random(OTHERS)
-    return Groups(*map(side.put, (members, shares, sizes.cumsum() - sizes, sizes), like))
+    return Groups(
+        members=side.put(side.random.permutation(OTHERS), like.members),
+        shares=side.put(side.random.random(OTHERS), like.shares),
+        starts=side.put(sizes.cumsum() - sizes, like.starts),
+        sizes=side.put(sizes, like.sizes),
+    )
 
 
-def group_fill(side: Side, X: Array, metric: Metric, method: Linkage, A: Groups, B: Any) -> Result:
-    rows, groups = side.rows(X, OTHERS, metric=metric), _groups(side, A)
-    others = groups, groups.take(slice(2, 5))
-    return [side.run(rows, metric, method, groups, B) for B in others], ROUNDING
+def group_fill(
+    side: Side, X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups
+) -> Result:
+    rows = side.rows(X, OTHERS, metric=metric)
+    groups = _groups(side, A)
+    symmetric = side.run(rows, metric, method, groups, groups)
+    oblong = side.run(rows, metric, method, groups, groups.take(slice(2, 5)))
+    return [symmetric, oblong], ROUNDING
 
 
 def group_pairs(
     side: Side, X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
 ) -> Result:
-    rows, groups = side.rows(X, OTHERS, metric=metric), _groups(side, groups)
-    listed = side.numbers(0, 6, i, 5), side.numbers(-1, 3, j, 5, 3)
-    return [side.run(rows, metric, method, groups, *listed)], ROUNDING
+    rows = side.rows(X, OTHERS, metric=metric)
+    first = side.put(np.array([3, 0, 5, 1, 4]), i)
+    second = side.numbers(-1, 3, j, 5, 3)
+    return [side.run(rows, metric, method, _groups(side, groups), first, second)], ROUNDING
 
 
 def expand(side: Side, condensed: Array, out: Array) -> Result:
@@ -52,26 +97,81 @@ def _matrix(side: Side) -> StoredMatrix:
     values = side.random.integers(10, 20, (OTHERS, OTHERS)).astype("float64")
     values += values.T
     np.fill_diagonal(values, np.inf)
-    fields = values, 1 + side.random.random(OTHERS), np.empty((OTHERS, 5)), np.zeros(OTHERS, int)
-    return StoredMatrix(*map(side.xp.asarray, fields))
+    return StoredMatrix(
+        values=side.xp.asarray(values),
+        weights=side.xp.asarray(1 + side.random.random(OTHERS)),
+        log=side.xp.empty((OTHERS, 5)),
+        applied=side.xp.zeros(OTHERS, "int64"),
+    )
 
 
-def row_minima(side: Side, _: Any, method: Linkage, rows: Array, group: Any = None) -> Result:
-    rows, group = side.put(np.array([69, 0, 7]), rows), side.numbers(0, 2, group, OTHERS)
-    return side.run(_matrix(side), method, rows, group), 0
+def row_minima(
+    side: Side, matrix: StoredMatrix, method: Linkage, rows: Array, group: Array | None = None
+) -> Result:
+    chosen = side.put(np.array([-1, OTHERS - 1, 0, 7]), rows)
+    found = side.run(_matrix(side), method, chosen, side.numbers(0, 2, group, OTHERS))
+    return [to_host(field)[1:] for field in found], 0
 
 
-def merge_rows(side: Side, _: Any, method: Linkage, kept: Array, gone: Array, h: Array) -> Result:
-    matrix, order = _matrix(side), side.random.permutation(OTHERS)
-    merges = side.put(order[:33], kept), side.put(order[-33:], gone), side.between(1, 9, h, 33)
-    side.run(matrix, method, *merges)
-    return [to_host(matrix.values)[order[:-33]], matrix.weights], ROUNDING
+def merge_rows(
+    side: Side, like: StoredMatrix, method: Linkage, kept: Array, gone: Array, h: Array
+) -> Result:
+    count = 33  # one more than a tile's
+    matrix = _matrix(side)
+    order = side.random.permutation(OTHERS)
+    heights = side.between(1, 9, h, count)
+    side.run(matrix, method, side.put(order[:count], kept), side.put(order[-count:], gone), heights)
+    live = order[:-count]
+    return [to_host(matrix.values)[live], matrix.weights], ROUNDING
 
 
-def submatrix(side: Side, _: Any, method: Linkage, clusters: Array) -> Result:
-    clusters = side.put(side.random.permutation(OTHERS)[:40], clusters)
-    return [side.run(_matrix(side), method, clusters)], 0
+def submatrix(side: Side, matrix: StoredMatrix, method: Linkage, clusters: Array) -> Result:
+    chosen = side.put(side.random.permutation(OTHERS)[:40], clusters)
+    return [side.run(_matrix(side), method, chosen)], 0
 
 
-CHECKS = cheapest_edges, group_fill, group_pairs, expand, row_minima, merge_rows, submatrix
-VARIANTS: dict[str, Callable[..., Any]] = {"cheapest_edges": lambda *_: None}
+def _examples() -> dict[str, tuple[object, ...]]:
+    rows = np.zeros((2, 9))
+    reals = np.zeros(2)
+    numbers = np.zeros(2, "int64")
+    labels = np.zeros(2, "int32")
+    index = np.zeros((2, 16), "int32")
+    costs = np.zeros((2, 16))
+    groups = Groups(numbers, reals, numbers, numbers)
+    matrix = StoredMatrix(rows, reals, rows, numbers)
+    average = LINKAGES["average"]
+    return {
+        "take_points": (Points(rows, labels, reals, reals), numbers),
+        "row_hashes": (rows, numbers.astype("uint64")),
+        "sort_candidates": (index, costs),
+        "cheapest_edges": (Frontier(index, costs, labels, reals), labels, 2),
+        "group_members": (labels, average, reals, reals),
+        "group_fill": (rows, EUCLIDEAN, average, groups, groups),
+        "group_pairs": (rows, EUCLIDEAN, LINKAGES["complete"], groups, numbers, index),
+        "expand": (reals, rows),
+        "row_minima": (matrix, average, numbers),
+        "row_minima in components": (matrix, LINKAGES["single"], numbers, labels),
+        "merge_rows": (matrix, LINKAGES["ward"], numbers, numbers, reals),
+        "submatrix": (matrix, average, numbers),
+    }
+
+
+CHECKS = (
+    *rounds.CHECKS,
+    take_points,
+    row_hashes,
+    sort_candidates,
+    cheapest_edges,
+    group_members,
+    group_fill,
+    group_pairs,
+    expand,
+    row_minima,
+    merge_rows,
+    submatrix,
+)
+VARIANTS: dict[str, Callable[..., Hashable]] = {
+    **rounds.VARIANTS,
+    "cheapest_edges": rounds.one_variant,
+}
+EXAMPLES = rounds.EXAMPLES | _examples()

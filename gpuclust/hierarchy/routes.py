@@ -1,0 +1,71 @@
+"""Choosing how to build a tree. Without ties, every route gives the same one.
+
+============================  ======================================================================
+Route                         For
+============================  ======================================================================
+``"prim"``                    Single linkage of few rows, or of distances that are on the host
+``"chain"``                   The other linkages of few rows
+``"boruvka on rows"``         Single linkage of many rows
+``"boruvka on a matrix"``     Single linkage of distances that are too many for Prim, or on a GPU
+``"rounds on centroids"``     Ward; average linkage of squared Euclidean or cosine distances
+``"rounds on members"``       Complete and average linkage of many rows
+``"rounds on a matrix"``      Those two until then; weighted linkage; any given distances
+============================  ======================================================================
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from gpuclust.formulas.linkages import Linkage
+from gpuclust.formulas.metrics import Metric
+
+Route: TypeAlias = Literal[
+    "prim",
+    "chain",
+    "boruvka on rows",
+    "boruvka on a matrix",
+    "rounds on centroids",
+    "rounds on members",
+    "rounds on a matrix",
+]
+
+SEQUENTIAL: tuple[Route, ...] = ("prim", "chain")  # one merge at a time, on a matrix on the host
+SEARCHING: tuple[Route, ...] = ("boruvka on rows", "rounds on centroids", "rounds on members")
+
+_PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
+_MEMBERS_FROM = 3000  # rows; below, a matrix from the start is faster if they are wide
+
+
+class Job(NamedTuple):
+    """All that the choice of a route depends on."""
+
+    n: int  # rows
+    method: Linkage
+    metric: Metric | None  # None if the distances are given, and not the rows
+    on_gpu: bool
+    matrix_fits: bool  # whether the memory budget holds n by n distances
+    chain_rows: int  # the most that a sequential route should take; 0 if loops are not compiled
+
+
+def choose_route(job: Job) -> Route:
+    """The fastest route that the job allows."""
+    if job.method.name == "single":
+        return _single_linkage_route(job)
+    if job.n <= job.chain_rows:
+        return "chain"
+    if job.metric is None:
+        return "rounds on a matrix"
+    if job.method.ward or (job.method.averages and job.metric.linear):
+        return "rounds on centroids"
+    if job.method.pool is None or (job.n < _MEMBERS_FROM and job.matrix_fits):
+        return "rounds on a matrix"
+    return "rounds on members"
+
+
+def _single_linkage_route(job: Job) -> Route:
+    if job.n <= job.chain_rows:
+        return "prim"
+    if job.metric is not None:
+        return "boruvka on rows"
+    if job.on_gpu or job.chain_rows == 0 or job.n > _PRIM_ROWS:
+        return "boruvka on a matrix"
+    return "prim"

@@ -1,0 +1,46 @@
+"""The sizes and shares that steer the routes. They change the time, and not the tree."""
+
+from dataclasses import dataclass
+from math import isqrt
+
+import numpy as np
+
+from gpuclust.backend import memory
+from gpuclust.kernels import compiles_loops
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Up to this many clusters the chain beats rounds, so it also finishes what they start.
+    chain_rows: int = 1200
+
+    # A round that makes few merges runs the chain on a window of the cheapest clusters instead.
+    window: int = 512
+    few_merges: float = 51.2
+
+    # The candidates that a search lists for each cluster. A search that prunes is cheap to repeat,
+    # and one of clusters' members is costly.
+    list_length: int = 16
+    pruned_list_length: int = 8
+    member_list_length: int = 32
+
+    # Searching is put off while the lists alone let a round merge this share of the clusters.
+    merged_share_without_search: float = 0.03
+
+    # Members give way to a matrix that fits once this share of the rows has been searched for, or
+    # once the clusters are this many times fewer than the rows.
+    searched_share_before_matrix: float = 0.05
+    rows_per_cluster_before_matrix: float = 10
+
+    # The least members of a cluster whose distances to all rows are remembered.
+    large_cluster: int = 400
+
+
+def chain_capacity(wanted: int) -> int:
+    """How many of the `wanted` clusters a sequential algorithm may take, with their matrix.
+
+    None without Numba: interpreted, its n^2 steps take far longer than rounds of array code.
+    """
+    if not compiles_loops():
+        return 0
+    return isqrt(memory.budget(np, 8 * wanted * wanted) // 8)

@@ -1,0 +1,117 @@
+"""Costs between centroids: from their rounded forms, and afresh where those lie too close."""
+
+import numpy as np
+
+from gpuclust.backend import threads
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas import linkages
+from gpuclust.formulas.linkages import TIE, Linkage
+from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.formulas.rounding import UNIT64
+from gpuclust.kernels.cpu.distances import fill, pairs
+from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.portable.centroids import differences, rounding_errors, squared_norms
+from gpuclust.kernels.records import Centroids, Merges
+
+_centroid_cost = traced(linkages.centroid_cost)
+_merged_spread = traced(linkages.merged_spread)
+_ward_inverse_weight = traced(linkages.ward_inverse_weight)
+
+
+def centroid_costs(centroids: Centroids, clusters: Array, candidates: Array) -> Array:
+    squared = pairs(centroids.rounded, centroids.rounded, SQEUCLIDEAN, clusters, candidates)
+    errors = rounding_errors(centroids, clusters)
+    return _as_costs(squared, errors, centroids, clusters, candidates)
+
+
+def centroid_matrix(centroids: Centroids, clusters: Array) -> Array:
+    count = len(clusters)
+    # The clusters often lie together, so an origin among them saves digits.
+    rows = differences(centroids, clusters, clusters[count // 2 : count // 2 + 1])
+    squared = np.empty((count, count))
+    stack = rows[None]
+    fill(stack, stack, SQEUCLIDEAN, squared[None])
+    offsets = centroids.offsets.take(clusters, axis=0)
+    errors = 2 * UNIT64 * (np.sqrt(squared_norms(rows)) + np.sqrt(squared_norms(offsets)))
+    return _as_costs(squared, errors, centroids, clusters, clusters.astype("int32")[None])
+
+
+def _as_costs(
+    squared: Array, errors: Array, centroids: Centroids, clusters: Array, candidates: Array
+) -> Array:
+    """Turn squared distances between centroids that are off by `errors` into costs, in place.
+
+    `candidates` has a row for each cluster, or one for all.
+    """
+    # A centroid that is near enough to matter is off by about as much as the cluster's own.
+    trusted_from = (2 * errors / TIE) ** 2
+    fields = _fields(centroids)
+    clusters = frozen(clusters)
+    candidates = frozen(candidates)
+
+    def task(start: int, stop: int) -> None:
+        _finish_costs(fields, clusters, candidates, trusted_from, squared, start, stop)
+
+    threads.run(task, threads.spans(len(clusters), 4 * squared.shape[1]))
+    return squared
+
+
+def _fields(centroids: Centroids) -> tuple[Array, ...]:
+    """As a plain tuple, the same whether or not the caller's rows can be written."""
+    return frozen(centroids.rows), *centroids[1:]
+
+
+@loop
+def _finish_costs(
+    centroids: tuple[Array, ...],
+    clusters: Array,
+    candidates: Array,
+    trusted_from: Array,
+    values: Array,
+    start: int,
+    stop: int,
+) -> None:
+    rows, offsets, _, _, spread, inverse_weight = centroids
+    for i in range(start, stop):
+        a = clusters[i]
+        listed = candidates[min(i, len(candidates) - 1)]
+        for place in range(len(listed)):
+            b = listed[place]
+            if b < 0:
+                continue
+            squared = values[i, place]
+            if squared < trusted_from[i]:
+                squared = 0.0
+                for j in range(rows.shape[1]):
+                    gap = (rows[a, j] - rows[b, j]) + (offsets[a, j] - offsets[b, j])
+                    squared += gap * gap
+            values[i, place] = _centroid_cost(
+                squared, spread[a], spread[b], inverse_weight[a], inverse_weight[b]
+            )
+
+
+def join_centroids(centroids: Centroids, method: Linkage, merges: Merges, weights: Array) -> None:
+    _join_centroids(_fields(centroids), merges.kept, merges.gone, weights, method.averages)
+
+
+@loop
+def _join_centroids(
+    centroids: tuple[Array, ...], kept: Array, gone: Array, weights: Array, averages: bool
+) -> None:
+    rows, offsets, origin, rounded, spread, inverse_weight = centroids
+    for t in range(len(kept)):
+        a = kept[t]
+        b = gone[t]
+        total = weights[a] + weights[b]
+        share = weights[b] / total
+        squared = 0.0
+        for j in range(rows.shape[1]):
+            step = (rows[b, j] - rows[a, j]) + (offsets[b, j] - offsets[a, j])
+            offsets[a, j] += share * step
+            rounded[a, j] = (rows[a, j] - origin[j]) + offsets[a, j]
+            squared += step * step
+        if averages:
+            spread[a] = _merged_spread(spread[a], spread[b], squared, weights[a], weights[b])
+        else:
+            inverse_weight[a] = _ward_inverse_weight(total)
