@@ -1,6 +1,5 @@
 """Files kept between runs. Each appears whole or not at all, so processes can share them."""
 
-import fcntl
 import hashlib
 import os
 import subprocess
@@ -17,26 +16,29 @@ def digest(*parts):
     return hashed.hexdigest()[:32]
 
 
-def write(path, text):
+def _draft_of(path):
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+    return path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+
+
+def write(path, text):
+    draft = _draft_of(path)
     draft.write_text(text)
     draft.replace(path)
 
 
-def library(key, make_source, options):
-    """The path of a shared library, which gcc builds from `make_source()` unless it is there."""
-    path = settings.cache / "libraries" / f"{digest(key, *options)}.so"
-    if path.exists():
-        return path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # a second process waits, and does not build it again
-        if not path.exists():
-            draft = path.with_suffix(".draft")
-            command = ["gcc", "-shared", "-fPIC", "-pipe", *options, "-", "-o", draft, "-lm"]
-            result = subprocess.run(command, input=make_source(), text=True, capture_output=True)
-            if result.returncode:
-                raise RuntimeError(f"gcc failed: {result.stderr[:2000]}")
-            draft.replace(path)
+def library(source, options, headers=".", headers_digest=""):
+    """The path of a shared library, which gcc builds unless it is there.
+
+    The source may include files from the folder `headers`, whose contents have this digest.
+    """
+    path = settings.cache / "libraries" / f"{digest(source, headers_digest, *options)}.so"
+    if not path.exists():
+        draft = _draft_of(path)
+        command = ["gcc", "-shared", "-fPIC", "-pipe", f"-I{headers}", *options]
+        command += ["-", "-o", draft, "-lm"]
+        result = subprocess.run(command, input=source, text=True, capture_output=True)
+        if result.returncode:
+            raise RuntimeError(f"gcc failed on\n{source[:1500]}\n{result.stderr[:1500]}")
+        draft.replace(path)
     return path

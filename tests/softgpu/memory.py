@@ -7,8 +7,8 @@ used twice, so a stale pointer always faults. CuPy's pool hides both overruns an
 
 import bisect
 import ctypes
-import mmap
 import threading
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +19,17 @@ from tests.softgpu.native import PAGE
 from tests.softgpu.settings import settings
 
 _RUBBISH = 0xFF  # NaN as a float, -1 as an integer
-_madvise = ctypes.CDLL(None).madvise
-_madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+class Owner(Enum):
+    DEVICE = "cudaMalloc"
+    HOST = "cudaHostAlloc"
+    MODULE = "a module's variables, which begin as zeros"
 
 
 class Allocation(NamedTuple):
     size: int
-    pinned: bool
+    owner: Owner
 
 
 used = 0  # bytes of device memory
@@ -47,25 +51,25 @@ def _pages_of(address, size):
     return view(native.PAGE_TABLE + 2 * first, -(-size // PAGE), "uint16")
 
 
-def allocate(size, pinned=False):
+def allocate(size, owner):
     global used, _next_address
     with _lock:
-        if not pinned and used + size > settings.memory:
+        if owner is Owner.DEVICE and used + size > settings.memory:
             raise Refusal(Status.OUT_OF_MEMORY, "out of memory")
         address = _next_address
         pages = -(-size // PAGE)
         if not in_arena(address + (pages + 1) * PAGE):
             raise Fault(Status.OUT_OF_MEMORY, "the software device has run out of addresses")
         _next_address += (pages + 1) * PAGE
-        _allocations[address] = Allocation(size, pinned)
+        _allocations[address] = Allocation(size, owner)
         _addresses.append(address)
-        if not pinned:
+        if owner is Owner.DEVICE:
             used += size
-    counts.allocated(used, size if pinned else 0)
+    counts.allocated(used, size if owner is Owner.HOST else 0)
     entries = _pages_of(address, size)
     entries[:] = PAGE
     entries[size // PAGE :] = size % PAGE
-    if not pinned and not modes.is_dry():
+    if owner is Owner.DEVICE and not modes.is_dry():
         ctypes.memset(address, _RUBBISH, size)
     return address
 
@@ -75,12 +79,12 @@ def free(address):
     with _lock:
         if address not in _allocations:
             raise Fault(Status.INVALID_VALUE, "freeing what is not allocated")
-        size, pinned = _allocations.pop(address)
+        size, owner = _allocations.pop(address)
         del _addresses[bisect.bisect_left(_addresses, address)]
-        if not pinned:
+        if owner is Owner.DEVICE:
             used -= size
     _pages_of(address, size)[:] = 0
-    _madvise(address, size, mmap.MADV_DONTNEED)
+    native.discard(address, size)
 
 
 def in_arena(address):

@@ -146,6 +146,6 @@ def install():
     symbols = _symbols()
     source = "".join(_JUMP.format(symbol=symbol) for symbol in sorted(symbols))
     source += ".section .note.GNU-stack\n"
-    jumps = ctypes.CDLL(cache.library(source, lambda: source, ["-xassembler"]), ctypes.RTLD_GLOBAL)
+    jumps = ctypes.CDLL(cache.library(source, ["-xassembler"]), ctypes.RTLD_GLOBAL)
     for symbol, name in symbols.items():
         ctypes.c_uint64.in_dll(jumps, f"target{symbol}").value = _stand_in(name)

@@ -83,9 +83,9 @@ def forbid_in_capture(what, stream):
 def forbid_during_captures(what, unless_relaxed=False):
     """For a call that belongs to no stream."""
     for capture in _captures.values():
-        if capture.thread == threading.get_ident():
-            if not (unless_relaxed and capture.mode == _RELAXED):
-                capture.spoil(Status.STREAM_CAPTURE_UNSUPPORTED, f"{what} during a capture")
+        is_allowed = unless_relaxed and capture.mode == _RELAXED
+        if capture.thread == threading.get_ident() and not is_allowed:
+            capture.spoil(Status.STREAM_CAPTURE_UNSUPPORTED, f"{what} during a capture")
 
 
 def submit(stream, work):

@@ -8,6 +8,7 @@ import numpy as np
 
 from tests.softgpu import memory, streams
 from tests.softgpu.bindings import put
+from tests.softgpu.memory import Owner
 from tests.softgpu.settings import settings
 from tests.softgpu.work import Kind, Work
 
@@ -24,12 +25,12 @@ def _place_of(address):
     if not memory.in_arena(address):
         return _Place.PAGEABLE
     allocation = memory.find(address)
-    return _Place.PINNED if allocation and allocation.pinned else _Place.DEVICE
+    return _Place.PINNED if allocation and allocation.owner is Owner.HOST else _Place.DEVICE
 
 
-def _allocate(out, size, pinned=False):
+def _allocate(out, size, owner=Owner.DEVICE):
     streams.forbid_during_captures("an allocation", unless_relaxed=True)
-    put(out, memory.allocate(size, pinned) if size else 0)
+    put(out, memory.allocate(size, owner) if size else 0)
 
 
 def _free(address):
@@ -111,7 +112,7 @@ def _set(address, value, size, stream=streams.LEGACY):
 
 CALLS = {
     "cudaMalloc": _allocate,
-    "cudaHostAlloc": lambda out, size, flags: _allocate(out, size, pinned=True),
+    "cudaHostAlloc": lambda out, size, flags: _allocate(out, size, Owner.HOST),
     "cudaFree": _free,
     "cudaFreeHost": _free,
     "cudaMemGetInfo": _memory_info,
