@@ -5,8 +5,7 @@ from functools import cache
 
 # These pass on others' calls, so their lines would say nothing.
 _GO_BETWEENS = ("backend/arrays.py", "kernels/cuda/launch.py", "kernels/dispatch.py")
-_SELF_CHECKS = "kernels/cuda/self_checks/"
-_GUARD = "kernels/cuda/guard.py"
+_SELF_CHECK = "kernels/cuda/guard.py", "check"  # the function that runs them all
 
 
 @cache
@@ -24,10 +23,8 @@ def caller():
     while frame is not None:
         path = _within_package(frame.f_code.co_filename)
         if path is not None:
-            # The guard is around every kernel, but calls the device itself only in a self-check.
-            is_guards_own = path == _GUARD and not line
             line = line or f"{path}:{frame.f_lineno}"
-            if is_guards_own or path.startswith(_SELF_CHECKS):
+            if (path, frame.f_code.co_name) == _SELF_CHECK:
                 return line, True
         frame = frame.f_back
     return line, False

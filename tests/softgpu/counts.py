@@ -31,6 +31,7 @@ class Counts:
     by_line: Counter = field(default_factory=Counter)  # calls, as in "kmeans/lloyd.py:40"
     waits_by_line: Counter = field(default_factory=Counter)
     log: list = field(default_factory=list, repr=False)  # a `modules.Launch` for each of PTX
+    self_check_log: list = field(default_factory=list, repr=False)
 
     @property
     def calls(self):
@@ -64,6 +65,8 @@ def called(work):
     for counts in _open:
         if is_self_check:
             counts.self_check_calls += 1
+            if work.launch is not None:
+                counts.self_check_log.append(work.launch)
             continue
         counts.by_line[line] += 1
         setattr(counts, work.kind.value, getattr(counts, work.kind.value) + 1)

@@ -68,6 +68,22 @@ class Launch(NamedTuple):
     shared: int  # dynamic bytes
     stream: int
 
+    @property
+    def name(self):
+        return self.function.kernel.name
+
+    @property
+    def ptx(self):
+        return self.function.module.source.text
+
+    @property
+    def cubin(self):
+        return self.function.module.cubin
+
+    @property
+    def is_triton(self):
+        return self.function.module.is_triton
+
 
 _modules = {}
 _functions = {}
@@ -133,9 +149,8 @@ def _objection(launch):
     """Why a driver would refuse a launch, if it would."""
     kernel = launch.function.kernel
     threads = math.prod(launch.block)
-    if not all(
-        1 <= size <= most for size, most in zip(launch.grid, device.MOST_BLOCKS, strict=True)
-    ):
+    limits = zip(launch.grid, device.MOST_BLOCKS, strict=True)
+    if not all(1 <= size <= most for size, most in limits):
         return f"a grid of {launch.grid}"
     if not 1 <= threads <= (kernel.most_threads or device.MOST_THREADS):
         return f"a block of {threads} threads"
@@ -153,9 +168,8 @@ def _copy_parameters(kernel, address):
 
 
 def _run(launch, values):
-    function = launch.function
-    checks_races = settings.races and function.module.is_triton
-    function.executable.run(values, launch.grid, launch.block, launch.shared, checks_races)
+    checks_races = settings.races and launch.is_triton
+    launch.function.executable.run(values, launch.grid, launch.block, launch.shared, checks_races)
 
 
 def _launch(handle, x, y, z, block_x, block_y, block_z, shared, stream, parameters, extra):

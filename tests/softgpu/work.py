@@ -26,4 +26,4 @@ class Work(NamedTuple):
 
     @property
     def is_triton(self):
-        return self.launch is not None and self.launch.function.module.is_triton
+        return self.launch is not None and self.launch.is_triton

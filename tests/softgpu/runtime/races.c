@@ -12,36 +12,54 @@
 
 #include "device.h"
 
-enum { WORD = 4 };
+enum { WORD = 4, SHARED_WORDS = SHARED_BYTES / WORD };
 
 typedef struct {
     u32 epoch;
-    u32 line : 22;
+    u32 line : 25;
     u32 warp : 5;
-    u32 bytes : WORD;  // a mask
     u32 is_atomic : 1;
 } Access;
 
-// What is remembered of one word. Of reads, one is enough: see `remember`.
+// What is remembered of a word, or of one of its bytes. Of reads, one is enough: see `remember`.
 typedef struct {
     Access write;
     Access read;
 } History;
 
+// A word has one history until only a part of it is accessed. Then each byte gets its own.
+typedef union {
+    History whole;
+    struct {
+        u32 mark;  // SPLIT, which no epoch reaches
+        u32 epoch;
+        u64 place;  // in `byte_histories`
+    } split;
+} Word;
+
+#define SPLIT 0xffffffffu
+#define MOST_SPLIT_WORDS (1ul << 30)
+
 int checks_races;
-History *global_history;  // Python clears the part that belongs to memory which it frees
-static History shared_history[SHARED_BYTES / WORD];
+Word *global_history;  // Python clears the part that belongs to memory which it frees
+static Word shared_history[SHARED_WORDS];
+static History (*byte_histories)[WORD];  // shared memory's words have fixed places at the start
+static u64 split_words;
 
 static u32 epoch, launch_epoch, block_epoch;  // the present, and the first of this launch and block
 static u32 *released;      // by epoch of this launch, the warps whose accesses a release has followed
 static u32 acquired;       // the warps of this block whose accesses now follow an acquire
 
 __attribute__((constructor)) static void reserve_histories(void) {
-    global_history = reserve(ARENA_BYTES / WORD * sizeof(History));
+    global_history = reserve(ARENA_BYTES / WORD * sizeof(Word));
+    byte_histories = reserve(MOST_SPLIT_WORDS * sizeof *byte_histories);
     released = reserve(sizeof *released << 32);
 }
 
-void begin_launch_epoch(void) { launch_epoch = epoch + 1; }
+void begin_launch_epoch(void) {
+    launch_epoch = epoch + 1;
+    split_words = SHARED_WORDS;
+}
 
 void begin_epoch(void) {
     epoch++;
@@ -75,7 +93,7 @@ static inline int is_concurrent(Access earlier, u32 since) {
 }
 
 static inline void check(Access earlier, Access now, u32 since, const char *deeds) {
-    if (!(earlier.bytes & now.bytes) || (earlier.is_atomic && now.is_atomic))
+    if (earlier.is_atomic && now.is_atomic)
         return;
     if (is_concurrent(earlier, since)) {
         const char *whose = earlier.epoch < block_epoch ? "block" : "warp";
@@ -85,47 +103,54 @@ static inline void check(Access earlier, Access now, u32 since, const char *deed
 
 // An access that is concurrent with this one is so with all that follow in the epoch, and is kept.
 static inline void remember(Access *kept, Access now, u32 since) {
-    if (kept->epoch == now.epoch && kept->warp == now.warp)
-        now.bytes |= kept->bytes;
     if (!is_concurrent(*kept, since))
         *kept = now;
 }
 
-// The history of the word at `place`, and the first epoch that matters for it. Null if it is private.
-static inline History *history_of(const u8 *place, u32 *since) {
-    if ((u64)(place - shared_memory) < SHARED_BYTES) {
-        *since = block_epoch;
-        return shared_history + (place - shared_memory) / WORD;
-    }
-    *since = launch_epoch;
-    return (u64)(place - arena) < ARENA_BYTES ? global_history + (place - arena) / WORD : 0;
-}
+typedef enum { READ, SAME_VALUE, CHANGE } Deed;
 
-static inline Access access_of(const u8 *place, u32 size, int is_atomic) {
-    u32 bytes = size < WORD ? ((1u << size) - 1) << (u64)place % WORD : (1u << WORD) - 1;
-    return (Access){epoch, position.line, position.warp, bytes, is_atomic};
-}
-
-void note_read(const u8 *place, u32 size) {
-    u32 since;
-    History *history = history_of(place, &since);
-    Access now = access_of(place, size, 0);
-    for (u32 done = 0; history && done < size; done += WORD, history++) {
+static inline void note(History *history, Access now, Deed deed, u32 since) {
+    if (deed == READ)
         check(history->write, now, since, "a read of what was written");
-        remember(&history->read, now, since);
+    else if (deed == CHANGE || now.is_atomic)
+        check(history->write, now, since, "a write over what was written");
+    if (deed == CHANGE)
+        check(history->read, now, since, "a write over what was read");
+    remember(deed == CHANGE ? &history->write : &history->read, now, since);
+}
+
+static void split(Word *word, int is_shared) {
+    u64 place = is_shared ? (u64)(word - shared_history) : split_words++;
+    for (int byte = 0; byte < WORD; byte++)
+        byte_histories[place][byte] = word->whole;
+    *word = (Word){.split = {SPLIT, epoch, place}};
+}
+
+static inline void note_access(const u8 *place, u32 size, Deed deed, int is_atomic) {
+    int is_shared = (u64)(place - shared_memory) < SHARED_BYTES;
+    if (!is_shared && (u64)(place - arena) >= ARENA_BYTES)
+        return;  // a thread's own memory
+    Word *word = is_shared ? shared_history + (place - shared_memory) / WORD
+                           : global_history + (place - arena) / WORD;
+    u32 since = is_shared ? block_epoch : launch_epoch;
+    Access now = {epoch, position.line, position.warp, is_atomic};
+    u32 first_byte = (u64)place % WORD;
+    u32 bytes = size < WORD ? size : WORD;
+    for (u32 done = 0; done < size; done += WORD, word++) {
+        if (word->split.mark == SPLIT && word->split.epoch < since)
+            *word = (Word){0};
+        if (word->split.mark != SPLIT && bytes < WORD)
+            split(word, is_shared);
+        if (word->split.mark != SPLIT)
+            note(&word->whole, now, deed, since);
+        else
+            for (u32 byte = first_byte; byte < first_byte + bytes; byte++)
+                note(&byte_histories[word->split.place][byte], now, deed, since);
     }
 }
+
+void note_read(const u8 *place, u32 size) { note_access(place, size, READ, 0); }
 
 void note_write(const u8 *place, const void *value, u32 size, int is_atomic) {
-    u32 since;
-    History *history = history_of(place, &since);
-    Access now = access_of(place, size, is_atomic);
-    int changes = memcmp(place, value, size) != 0;
-    for (u32 done = 0; history && done < size; done += WORD, history++) {
-        if (changes || is_atomic)
-            check(history->write, now, since, "a write over what was written");
-        if (changes)
-            check(history->read, now, since, "a write over what was read");
-        remember(changes ? &history->write : &history->read, now, since);
-    }
+    note_access(place, size, memcmp(place, value, size) ? CHANGE : SAME_VALUE, is_atomic);
 }
