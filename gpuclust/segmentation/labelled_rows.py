@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gpuclust.tables.decimals import evident_mark
 from gpuclust.tables.frames import is_pandas
-from gpuclust.tables.numbers import evident_mark, holds_numbers
+from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table
 from gpuclust.tables.write import with_columns, write_table
 

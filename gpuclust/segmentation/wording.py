@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.segmentation.profiling.measures import Measure
-from gpuclust.tables.columns import words_of
 from gpuclust.tables.dates import day_of
+from gpuclust.tables.headings import words_of
 
 _PREFIX = re.compile(r"^(mnt|amt|num|nb|(no|number) of|is|has) (?=\D)")
 

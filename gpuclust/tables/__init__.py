@@ -1,1 +1,17 @@
-"""Reading and writing users' files. All but `files` and `text` need Polars (the `cli` extra)."""
+"""Reading and writing users' files.
+
+The way in: `read.read_table` picks a reader by the file's suffix (`delimited`, `workbook`, `npy`,
+Parquet), and `frames` wraps a data frame. Each gives a `table.Table`, whose cells are as they were
+stored. For text and workbooks, `layout` and `header` find where the table starts, and `body`
+removes totals and footnotes. `delimited` leans on `compact` for large files, and on `short_rows`
+for old versions of Polars.
+
+From cells to values: `numbers`, `decimals` and `dates` read cells as people write them. `columns`
+finds the columns that a user lists, `headings` and `measurements` judge the others, and
+`features` gives the matrix to cluster.
+
+The way out: `write` puts results beside their rows, through `write_text` or `write_sheet`, and
+`files` makes each write all or nothing.
+
+`arguments`, `files`, `npy` and `text` work without Polars. The rest need the `cli` extra.
+"""

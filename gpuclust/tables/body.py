@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from gpuclust.tables.decimals import evident_mark
 from gpuclust.tables.layout import Layout
-from gpuclust.tables.numbers import evident_mark, is_number, parse
+from gpuclust.tables.numbers import is_number, parse
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
 
@@ -17,111 +20,188 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _SUBTOTAL = r"(?i)^\s*(sub[- ]?total|zwischensumme|sous-total|小计|小計)\b"
+_NOT_BLANK = r"\S"
 _MOST_FOOTNOTES = 10
-_GLANCE = 1000
+_SAMPLE_ROWS = 1000
 _FEWEST_SUMMED = 5  # among fewer rows, one may be the sum of the others by chance
+_SUM_TOLERANCE = 1e-4  # relative; the cells are often rounded
+_FIRST = 0
+_LAST = -1
+
+
+@dataclass
+class _Body:
+    """The rows that are still taken for data, and a note on each kind that was dropped."""
+
+    cells: pl.DataFrame
+    row_numbers: NDArray[np.integer]
+    notes: list[str]
+
+    def keep_where(self, wanted: NDArray[np.bool_]) -> None:
+        self.cells = self.cells.filter(wanted)
+        self.row_numbers = self.row_numbers[wanted]
+
+    def keep_slice(self, wanted: slice) -> None:
+        """Unlike `keep_where`, this copies no cells."""
+        self.cells = self.cells[wanted]
+        self.row_numbers = self.row_numbers[wanted]
 
 
 def table_below(layout: Layout, cells: pl.DataFrame, notes: Sequence[str] = ()) -> Table:
     """Make a table of the text cells below the header, with a note for all that is passed over."""
-    notes = [*_layout_notes(layout), *notes]
-    rows = np.arange(cells.height) + layout.first_row
-    cells, rows = _drop_empty_rows(cells, rows, notes)
-    subtotals = cells[:, 0].cast(pl.String).str.contains(_SUBTOTAL).fill_null(False).to_numpy()
-    if subtotals.any():
-        first = rows[subtotals][0]
-        notes.append(f"Passed over {count(int(subtotals.sum()), 'subtotal')}, from row {first}.")
-        cells, rows = cells.filter(~subtotals), rows[~subtotals]
-    if footnotes := _count_footnotes(cells, rows):
-        notes.append(
-            f"Passed over {count(footnotes, 'row')} below the table, from row {rows[-footnotes]}: "
-            f"{_first_cell(cells, -footnotes)[1][:60]!r}."
-        )
-        cells, rows = cells[:-footnotes], rows[:-footnotes]
-    for end, rest in ((-1, slice(-1)), (0, slice(1, None))):
-        if cells.height > 1 and (sign := _sign_of_total(cells, end, cells[rest])):
-            notes.append(f"Row {rows[end]} is a total ({sign}) and is not read as data.")
-            cells, rows = cells[rest], rows[rest]
-    header = list(layout.header or [""] * layout.width)
-    while len(header) > 1 and not header[-1].strip() and is_empty(cells[:, len(header) - 1]):
-        header.pop()
-    cells = cells[:, : len(header)]
+    row_numbers = np.arange(cells.height) + layout.first_row
+    body = _Body(cells, row_numbers, [*_layout_notes(layout), *notes])
+    _drop_empty_rows(body)
+    _drop_subtotals(body)
+    _drop_footnotes(body)
+    _drop_total(body, _LAST)
+    _drop_total(body, _FIRST)
+
+    header = _without_empty_margin(layout.header or [""] * layout.width, body.cells)
+    cells = body.cells[:, : len(header)]
     cells.columns = unique_names(header)
-    typed = None if layout.header is None else tuple(header)
-    return Table(cells, rows, typed, "text", layout.separator, tuple(notes))
+    return Table(
+        cells=cells,
+        row_numbers=body.row_numbers,
+        header=None if layout.header is None else tuple(header),
+        source="text",
+        separator=layout.separator,
+        notes=tuple(body.notes),
+    )
 
 
 def is_empty(cells: pl.Series) -> bool:
     """Whether a column of text holds nothing but blanks."""
-    return not cells.drop_nulls().cast(pl.String).str.contains(r"\S").any()
+    return not cells.drop_nulls().cast(pl.String).str.contains(_NOT_BLANK).any()
 
 
 def _layout_notes(layout: Layout) -> list[str]:
     notes = []
-    if above := layout.passed_over:
+    above = layout.passed_over
+    if above:
         notes.append(f"Passed over {count(len(above), 'row')} above the table: {above[0][:60]!r}.")
     if layout.header is None:
         notes.append(f"There is no header, so row {layout.first_row} is read as data.")
     return notes
 
 
-def _drop_empty_rows(
-    cells: pl.DataFrame, rows: np.ndarray, notes: list[str]
-) -> tuple[pl.DataFrame, np.ndarray]:
-    keep = np.zeros(cells.height, dtype=bool)
-    for column in cells:
-        keep |= column.cast(pl.String).str.contains(r"\S").fill_null(False).to_numpy()
-        if keep.all():
-            return cells, rows
-    kept, empty = rows[keep], rows[~keep]
-    # Blank lines at the end of a file are not worth a word.
-    if len(kept) and len(inside := empty[empty < kept[-1]]):
-        notes.append(f"Passed over {count(len(inside), 'empty row')}, from row {inside[0]}.")
-        return cells.filter(keep), kept
-    return cells[: len(kept)], kept
+def _without_empty_margin(header: list[str], cells: pl.DataFrame) -> list[str]:
+    """The header without its last columns, where they have neither a name nor a value."""
+    width = len(header)
+    while width > 1 and not header[width - 1].strip() and is_empty(cells[:, width - 1]):
+        width -= 1
+    return header[:width]
 
 
-def _filled(cells: pl.DataFrame, row: int) -> dict[str, str]:
+def _matches(cells: pl.Series, pattern: str) -> NDArray[np.bool_]:
+    return cells.cast(pl.String).str.contains(pattern).fill_null(False).to_numpy()
+
+
+def _drop_empty_rows(body: _Body) -> None:
+    is_filled = np.zeros(body.cells.height, dtype=bool)
+    for column in body.cells:
+        is_filled |= _matches(column, _NOT_BLANK)
+        if is_filled.all():
+            return
+    filled = body.row_numbers[is_filled]
+    empty = body.row_numbers[~is_filled]
+    last_filled = filled[-1] if len(filled) else 0
+    inside = empty[empty < last_filled]
+    if len(inside):
+        body.notes.append(f"Passed over {count(len(inside), 'empty row')}, from row {inside[0]}.")
+        body.keep_where(is_filled)
+    else:
+        # Blank lines at the end of a file are not worth a note.
+        body.keep_slice(slice(len(filled)))
+
+
+def _drop_subtotals(body: _Body) -> None:
+    is_subtotal = _matches(body.cells[:, 0], _SUBTOTAL)
+    subtotals = body.row_numbers[is_subtotal]
+    if len(subtotals):
+        body.notes.append(
+            f"Passed over {count(len(subtotals), 'subtotal')}, from row {subtotals[0]}."
+        )
+        body.keep_where(~is_subtotal)
+
+
+def _drop_footnotes(body: _Body) -> None:
+    footnotes = _count_footnotes(body)
+    if footnotes == 0:
+        return
+    first = body.cells.height - footnotes
+    body.notes.append(
+        f"Passed over {count(footnotes, 'row')} below the table, from row "
+        f"{body.row_numbers[first]}: {_first_text(body.cells, first)[:60]!r}."
+    )
+    body.keep_slice(slice(first))
+
+
+def _count_footnotes(body: _Body) -> int:
+    """Count the last rows, where each holds one text and a gap or a total sets them apart."""
+    if body.cells.width == 1:
+        return 0
+    footnotes = 0
+    for from_end in range(1, min(_MOST_FOOTNOTES + 1, body.cells.height)):
+        row = body.cells.height - from_end
+        texts = list(_filled_cells(body.cells, row).values())
+        if len(texts) > 1 or is_number(pl.Series(texts))[0]:
+            break
+        follows_gap = body.row_numbers[row] - body.row_numbers[row - 1] > 1
+        if follows_gap or _TOTAL.fullmatch(_first_text(body.cells, row - 1)):
+            footnotes = from_end
+    return footnotes
+
+
+def _drop_total(body: _Body, row: int) -> None:
+    """Drop the `_FIRST` or the `_LAST` row if it is the total of the others."""
+    if body.cells.height < 2:
+        return
+    others = slice(1, None) if row == _FIRST else slice(-1)
+    evidence = _evidence_of_total(body.cells, row, body.cells[others])
+    if evidence:
+        body.notes.append(
+            f"Row {body.row_numbers[row]} is a total ({evidence}) and is not read as data."
+        )
+        body.keep_slice(others)
+
+
+def _evidence_of_total(cells: pl.DataFrame, row: int, others: pl.DataFrame) -> str | None:
+    """What shows a row to be a total, for the note: a label of its own, or its sums."""
+    filled = _filled_cells(cells, row)
+    first_column = next(iter(filled))
+    label = filled[first_column]
+    # Lazy, since a cell may cost a pass over its column and one cell often settles the matter.
+    are_sums = (_is_sum(cell, others[column]) for column, cell in filled.items())
+
+    if _TOTAL.fullmatch(label.strip()) and not (others[first_column] == label).any():
+        # Totals are rare at the top, so there the label needs a sum to bear it out.
+        return repr(label) if row == _LAST or any(are_sums) else None
+    only_first_column = list(filled) == cells.columns[:1]
+    if others.height >= _FEWEST_SUMMED and not only_first_column and all(are_sums):
+        return "it holds the sums of the other rows"
+    return None
+
+
+def _is_sum(cell: str, others: pl.Series) -> bool:
+    """Whether a cell is the sum of the other cells of its column."""
+    sample = others.head(_SAMPLE_ROWS).cast(pl.String)
+    evident = evident_mark(sample)
+    for mark in [evident] if evident else [".", ","]:
+        total = parse(pl.Series([cell]), mark)[0]
+        sizes = parse(sample, mark).drop_nulls().abs().to_numpy()
+        # An ordinary row is no larger than the sample's, which spares a pass over the column.
+        if total and np.count_nonzero(sizes) > 1 and abs(total) > sizes.max():
+            column_sum = parse(others.cast(pl.String), mark).sum()
+            return bool(abs(column_sum - total) <= _SUM_TOLERANCE * abs(total))
+    return False
+
+
+def _filled_cells(cells: pl.DataFrame, row: int) -> dict[str, str]:
+    """A row's cells that are not blank, by column name."""
     named = cells.row(row, named=True).items()
     return {name: str(cell) for name, cell in named if cell is not None and str(cell).strip()}
 
 
-def _first_cell(cells: pl.DataFrame, row: int) -> tuple[str, str]:
-    return next(iter(_filled(cells, row).items()))
-
-
-def _count_footnotes(cells: pl.DataFrame, rows: np.ndarray) -> int:
-    """The last rows, where each holds one piece of text and a gap or a total sets them apart."""
-    found = 0
-    for row in range(-1, -min(_MOST_FOOTNOTES + 1, cells.height), -1):
-        filled = list(_filled(cells, row).values())
-        if cells.width == 1 or len(filled) > 1 or is_number(pl.Series(filled))[0]:
-            break
-        if rows[row] - rows[row - 1] > 1 or _TOTAL.fullmatch(_first_cell(cells, row - 1)[1]):
-            found = -row
-    return found
-
-
-def _sign_of_total(cells: pl.DataFrame, row: int, others: pl.DataFrame) -> str | None:
-    """What shows the first or last row to be a total: a label of its own, or its sums."""
-    name, label = _first_cell(cells, row)
-    labelled = _TOTAL.fullmatch(label.strip()) and not (others[name] == label).any()
-    if labelled and row == -1:
-        return repr(label)
-    filled = _filled(cells, row)
-    sums = (_is_sum(cell, others[column]) for column, cell in filled.items())
-    if labelled:
-        return repr(label) if any(sums) else None
-    enough = others.height >= _FEWEST_SUMMED and (len(filled) > 1 or name != cells.columns[0])
-    return "it holds the sums of the other rows" if enough and all(sums) else None
-
-
-def _is_sum(cell: str, others: pl.Series) -> bool:
-    head = others.head(_GLANCE).cast(pl.String)
-    for mark in evident_mark(head) or ".,":
-        total = parse(pl.Series([cell]), mark)[0]
-        seen = parse(head, mark).drop_nulls().abs().to_numpy()
-        # An ordinary row shows itself at a glance, which spares a pass over the column.
-        if total and np.count_nonzero(seen) > 1 and abs(total) > seen.max():
-            return bool(abs(parse(others.cast(pl.String), mark).sum() - total) <= 1e-4 * abs(total))
-    return False
+def _first_text(cells: pl.DataFrame, row: int) -> str:
+    return next(iter(_filled_cells(cells, row).values()))

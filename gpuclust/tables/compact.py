@@ -8,37 +8,45 @@ Only the exponent of a tiny number may be respelled: 3.2e-05 comes back as 0.000
 import polars as pl
 
 _INLINE_BYTES = 12
-_GLANCE = 100
+_SAMPLE_ROWS = 100
+_TINY_NUMBER = r"^-?[0-9](\.[0-9]{1,16})?e-0[0-9]$"
 
 
 def compacted(cells: pl.DataFrame) -> pl.DataFrame:
-    """The frame with floats in place of each column of long text that they give back."""
-    head = cells.head(_GLANCE)
-    long = [
-        column.name
-        for column in head
-        if column.dtype == pl.String
-        and 2 * (column.str.len_bytes() > _INLINE_BYTES).sum() > len(column)
-        and column.cast(pl.Float64, strict=False).count() == column.count()
-    ]
-    floats = cells.select(pl.col(name).cast(pl.Float64, strict=False) for name in long)
-    again = floats.cast(pl.String)
-    return cells.with_columns(floats[name] for name in long if _alike(cells[name], again[name]))
+    """The frame with floats in place of each column of long text that floats can give back."""
+    candidates = [column.name for column in cells.head(_SAMPLE_ROWS) if _is_long_floats(column)]
+    floats = cells.select(pl.col(name).cast(pl.Float64, strict=False) for name in candidates)
+    respelled = floats.cast(pl.String)
+    lossless = [name for name in candidates if _is_same_text(cells[name], respelled[name])]
+    return cells.with_columns(floats[name] for name in lossless)
 
 
-def _alike(typed: pl.Series, again: pl.Series) -> bool:
-    changed = typed.filter(typed.ne_missing(again))
-    return changed.str.contains(r"^-?[0-9](\.[0-9]{1,16})?e-0[0-9]$").all()
+def _is_long_floats(sample: pl.Series) -> bool:
+    """Whether every cell is a float written as text, and most are too long to be held inline."""
+    if sample.dtype != pl.String:
+        return False
+    long_cells = (sample.str.len_bytes() > _INLINE_BYTES).sum()
+    if 2 * long_cells <= len(sample):
+        return False
+    return sample.cast(pl.Float64, strict=False).count() == sample.count()
+
+
+def _is_same_text(typed: pl.Series, respelled: pl.Series) -> bool:
+    changed = typed.filter(typed.ne_missing(respelled))
+    return changed.str.contains(_TINY_NUMBER).all()
 
 
 def joined(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """The parts as one frame, in which a column is text if it is in any part. Empties the list."""
+    """The parts as one frame, in which a column is text if it is in any part.
+
+    The list is rewritten in place and then emptied, so that no part is held in two forms.
+    """
     if any(pl.Float64 in part.dtypes for part in parts):
-        for j, part in enumerate(parts):
-            parts[j] = compacted(part)
-        text = {name for part in parts for name in part.columns if part[name].dtype == pl.String}
-        for j, part in enumerate(parts):
-            parts[j] = part.cast(dict.fromkeys(text, pl.String))
-    whole = pl.concat(parts, rechunk=False)
+        for index, part in enumerate(parts):
+            parts[index] = compacted(part)
+        text_names = {column.name for part in parts for column in part if column.dtype == pl.String}
+        for index, part in enumerate(parts):
+            parts[index] = part.cast(dict.fromkeys(text_names, pl.String))
+    cells = pl.concat(parts, rechunk=False)
     parts.clear()
-    return whole
+    return cells

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from gpuclust.tables.columns import find_columns, reason_to_leave_out
-from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
+from gpuclust.backend.arrays import Array
+from gpuclust.tables.arguments import argument, setting
+from gpuclust.tables.columns import find_columns
+from gpuclust.tables.decimals import decimal_marks
+from gpuclust.tables.measurements import reason_to_leave_out
+from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
 from gpuclust.tables.parallel import each_column
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
@@ -24,10 +29,10 @@ class Features:
         used_rows: For each row of the table, whether it is in `values`.
     """
 
-    values: np.ndarray
+    values: Array
     columns: list[str]
     left_out: dict[str, str]
-    used_rows: np.ndarray
+    used_rows: NDArray[np.bool_]
 
 
 def select_features(
@@ -50,23 +55,25 @@ def select_features(
         ValueError: No column is usable, or a cell is missing, ambiguous or not a number.
     """
     if columns is None:
-        numbers, left_out = _measurements(table, decimal)
+        numbers, left_out = _find_measurements(table, decimal)
     else:
-        numbers = _read_numbers(table, _listed(table, columns), decimal)
-        left_out = {name: "not in --columns" for name in table.cells.columns if name not in numbers}
+        numbers = _read_numbers(table, _listed_columns(table, columns), decimal)
+        others = [name for name in table.cells.columns if name not in numbers]
+        left_out = dict.fromkeys(others, f"not in {argument('columns')}")
+
     frame = pl.DataFrame(numbers)
-    complete = np.ones(frame.height, dtype=bool)
-    for values in numbers.values():
+    is_complete = np.ones(frame.height, dtype=bool)
+    for values in frame:
         if values.has_nulls():
-            complete &= values.is_not_null().to_numpy()
-    if not complete.all():
-        if not skip_incomplete or not complete.any():
-            raise ValueError(_describe_gap(table, frame, complete))
-        frame = frame.filter(complete)
-    return Features(frame.to_numpy(order="c"), frame.columns, left_out, complete)
+            is_complete &= values.is_not_null().to_numpy()
+    if not is_complete.all():
+        if not skip_incomplete or not is_complete.any():
+            raise ValueError(_describe_first_gap(table, frame, is_complete))
+        frame = frame.filter(is_complete)
+    return Features(frame.to_numpy(order="c"), frame.columns, left_out, is_complete)
 
 
-def standardize(values: np.ndarray) -> np.ndarray:
+def standardize(values: Array) -> Array:
     """Z-scores with n - 1 in the variance, as R's `scale` gives. A constant column becomes 0."""
     # Moving the first row to the origin leaves a constant column exactly 0, which its rounded
     # mean would not. Dividing by the extent keeps the squares from overflowing.
@@ -80,63 +87,80 @@ def standardize(values: np.ndarray) -> np.ndarray:
     return scores.astype(values.dtype, copy=False)
 
 
-def _listed(table: Table, columns: str | Sequence[str]) -> list[str]:
+def _listed_columns(table: Table, columns: str | Sequence[str]) -> list[str]:
+    """The names of the listed columns, each of which must hold numbers."""
     names = find_columns(table.cells.columns, columns)
     for name in names:
         cells = table.cells[name]
         if cells.dtype != pl.Boolean and not holds_numbers(cells):
             raise ValueError(
                 f"Column {name!r} does not hold numbers: row {table.row_numbers[0]} "
-                f"{_describe_cell(cells[0])}. Leave it out of --columns."
+                f"{_describe_cell(cells[0])}. Leave it out of {argument('columns')}."
             )
     return names
 
 
-def _measurements(table: Table, decimal: str | None) -> tuple[dict[str, pl.Series], dict[str, str]]:
+def _find_measurements(
+    table: Table, decimal: str | None
+) -> tuple[dict[str, pl.Series], dict[str, str]]:
+    """The columns of measurements as numbers, and the reason to leave out each other column."""
     numeric = [cells.name for cells in table.cells if holds_numbers(cells)]
     numbers = _read_numbers(table, numeric, decimal)
     left_out = {}
-    for position, cells in enumerate(table.cells):
-        if cells.name not in numbers:
-            empty = is_missing(cells) if cells.dtype == pl.String else cells.is_null()
-            left_out[cells.name] = "empty" if empty.all() else "not numbers"
-        elif reason := reason_to_leave_out(table, position, numbers[cells.name]):
+    for cells in table.cells:
+        if cells.name in numbers:
+            known = numbers[cells.name].drop_nulls().to_numpy()
+            reason = reason_to_leave_out(table, cells.name, known)
+        else:
+            reason = "empty" if _has_no_values(cells) else "not numbers"
+        if reason:
             left_out[cells.name] = reason
-            del numbers[cells.name]
-    if not numbers:
-        found = ", ".join(f"{name[:40]!r} ({why})" for name, why in list(left_out.items())[:10])
+    measurements = {name: values for name, values in numbers.items() if name not in left_out}
+    if not measurements:
+        examples = [f"{name[:40]!r} ({reason})" for name, reason in left_out.items()]
         raise ValueError(
-            f"There is no column of measurements to cluster; the file has {found}. Choose with "
-            "--columns or, if these are not its columns, pass --separator or --header-row."
+            f"There is no column of measurements to cluster; the file has "
+            f"{', '.join(examples[:10])}. Choose with {argument('columns')} or, if these are not "
+            f"its columns, pass {argument('separator')} or {argument('header_row')}."
         )
-    return numbers, left_out
+    return measurements, left_out
+
+
+def _has_no_values(cells: pl.Series) -> bool:
+    missing = is_missing(cells) if cells.dtype == pl.String else cells.is_null()
+    return missing.all()
 
 
 def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[str, pl.Series]:
     """Each named column as floats, with null wherever there is no finite number."""
     chosen = table.cells[names]
-    marks = {} if decimal else decimal_marks(chosen, table.separator, table.cells)
-    single = all(dtype == pl.Float32 for dtype in chosen.dtypes)
+    if decimal:
+        marks = dict.fromkeys(names, decimal)
+    else:
+        marks = decimal_marks(chosen, table.separator, neighbours=table.cells)
+    all_float32 = all(dtype == pl.Float32 for dtype in chosen.dtypes)
 
-    def read(cells: pl.Series) -> pl.Series:
+    def read(name: str) -> pl.Series:
+        cells = chosen[name]
         if cells.dtype == pl.String:
-            return parse(cells, decimal or marks[cells.name])
-        return finite(cells if single else cells.cast(pl.Float64))
+            return parse(cells, marks[name])
+        return finite(cells if all_float32 else cells.cast(pl.Float64))
 
-    return dict(zip(names, each_column(read, map(chosen.get_column, names)), strict=True))
+    return dict(zip(names, each_column(read, names), strict=True))
 
 
-def _describe_gap(table: Table, numbers: pl.DataFrame, complete: np.ndarray) -> str:
-    row = int(np.argmin(complete))
+def _describe_first_gap(table: Table, numbers: pl.DataFrame, is_complete: NDArray[np.bool_]) -> str:
+    incomplete_rows = np.flatnonzero(~is_complete)
+    row = int(incomplete_rows[0])
     name = next(name for name, value in numbers.row(row, named=True).items() if value is None)
-    fault = (
-        f"Row {table.row_numbers[row]}, column {name!r} {_describe_cell(table.cells[name][row])}"
-    )
-    if not complete.any():
-        return f"{fault}, and no row is complete. Choose other --columns."
+    cell = table.cells[name][row]
+    fault = f"Row {table.row_numbers[row]}, column {name!r} {_describe_cell(cell)}"
+    if not is_complete.any():
+        return f"{fault}, and no row is complete. Choose other {argument('columns')}."
     return (
-        f"{fault}, where a number is needed. Correct the file, choose other --columns, or pass "
-        f"--skip-incomplete to leave out {count(int((~complete).sum()), 'such row')}."
+        f"{fault}, where a number is needed. Correct the file, choose other "
+        f"{argument('columns')}, or pass {setting(skip_incomplete=True)} to leave out "
+        f"{count(len(incomplete_rows), 'such row')}."
     )
 
 

@@ -7,9 +7,11 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-NPY, PARQUET = (".npy",), (".parquet", ".pq")
+# The suffixes of each format.
+NPY = (".npy",)
+PARQUET = (".parquet", ".pq")
 
 
 def check_writable(folder: Path) -> None:
@@ -48,7 +50,8 @@ def whole_folder(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
     They replace files of their names, and the `outdated` ones go. Other files in `folder` stay.
     """
     draft = nearest_existing(folder) / _draft_name()
-    new, old = draft / "new", draft / "old"
+    new = draft / "new"
+    old = draft / "old"
     new.mkdir(parents=True)
     try:
         yield new
@@ -64,25 +67,36 @@ def whole_folder(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
 
 def nearest_existing(path: Path) -> Path:
     """The path itself, or the closest folder above it that exists."""
-    return next(place for place in (path, *path.absolute().parents) if place.exists())
+    places = (path, *path.absolute().parents)
+    return next(place for place in places if place.exists())
+
+
+class _Move(NamedTuple):
+    origin: Path
+    target: Path
 
 
 def _exchange(folder: Path, new: Path, old: Path, outdated: Iterable[str]) -> None:
-    """Windows refuses to move a file that a spreadsheet has open, so every move can be undone."""
+    """Move the replaced and outdated files of `folder` into `old`, and those of `new` into it."""
     written = sorted(path.name for path in new.iterdir())
-    replaced = [name for name in sorted({*written, *outdated}) if (folder / name).is_file()]
-    moves = [(folder / name, old / name) for name in replaced]
-    moves += [(new / name, folder / name) for name in written]
     for name in written:
         _keep_permissions(folder / name, new / name)
+    leaving = [name for name in sorted({*written, *outdated}) if (folder / name).is_file()]
+    moves_out = [_Move(folder / name, old / name) for name in leaving]
+    moves_in = [_Move(new / name, folder / name) for name in written]
+    _move_all_or_none(moves_out + moves_in)
+
+
+def _move_all_or_none(moves: list[_Move]) -> None:
+    """Windows refuses to move a file that a spreadsheet has open, so every move can be undone."""
     done = []
     try:
-        for origin, target in moves:
-            origin.replace(target)
-            done.append((origin, target))
+        for move in moves:
+            move.origin.replace(move.target)
+            done.append(move)
     except BaseException:
-        for origin, target in reversed(done):
-            target.replace(origin)
+        for move in reversed(done):
+            move.target.replace(move.origin)
         raise
 
 
@@ -93,4 +107,5 @@ def _keep_permissions(earlier: Path, draft: Path) -> None:
 
 
 def _draft_name() -> str:
+    """A hidden name that no other file has."""
     return f".{uuid.uuid4().hex}.part"

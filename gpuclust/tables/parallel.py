@@ -8,11 +8,11 @@ from gpuclust.backend.threads import thread_count
 
 _MOST_THREADS = 4  # each holds a few copies of its column
 
-Given = TypeVar("Given")
-Found = TypeVar("Found")
+Column = TypeVar("Column")
+Result = TypeVar("Result")
 
 
-def each_column(task: Callable[[Given], Found], columns: Iterable[Given]) -> list[Found]:
+def each_column(task: Callable[[Column], Result], columns: Iterable[Column]) -> list[Result]:
     """The task's results in order, or the error of the first column that has one."""
     with ThreadPoolExecutor(min(thread_count(), _MOST_THREADS)) as pool:
         return list(pool.map(task, columns))

@@ -9,8 +9,10 @@ import polars as pl
 
 from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.files import NPY, PARQUET
-from gpuclust.tables.table import Table, unique_names
-from gpuclust.tables.workbook import SUFFIXES, read_workbook
+from gpuclust.tables.npy import NpyHeader
+from gpuclust.tables.table import Table, named_frame, numbered_from_one, unique_names
+from gpuclust.tables.text import first_line
+from gpuclust.tables.workbook import WORKBOOK, read_workbook
 
 
 def read_table(
@@ -39,10 +41,10 @@ def read_table(
     suffix = path.suffix.lower()
     if suffix == ".numbers":
         raise ValueError(f"Cannot read {path.name}. In Numbers, export it to Excel or CSV.")
-    if sheet is not None and suffix not in SUFFIXES:
+    if sheet is not None and suffix not in WORKBOOK:
         raise ValueError(f"{path.name} is not a workbook, so it has no sheets to choose from.")
     try:
-        if suffix in SUFFIXES:
+        if suffix in WORKBOOK:
             table = read_workbook(path, sheet, header_row)
         elif suffix in NPY:
             table = _read_array(path)
@@ -51,7 +53,7 @@ def read_table(
         else:
             table = read_delimited(path, separator, header_row, encoding)
     except (pl.exceptions.PolarsError, EOFError, zlib.error) as error:
-        raise ValueError(f"Cannot read {path.name}: {str(error).splitlines()[0]}") from error
+        raise ValueError(f"Cannot read {path.name}: {first_line(error)}") from error
     if table.cells.is_empty():
         raise ValueError(f"{path.name} has no rows of data.")
     return table
@@ -59,22 +61,25 @@ def read_table(
 
 def _read_parquet(path: Path) -> Table:
     cells = pl.read_parquet(path.resolve(), glob=False)
-    header = tuple(cells.columns)
+    header = cells.columns
     cells.columns = unique_names(header)
-    return Table(cells, np.arange(1, cells.height + 1), header, "parquet")
+    return numbered_from_one(cells, header, "parquet")
 
 
 def _read_array(path: Path) -> Table:
+    """A matrix as a table, or a vector as its one column."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        header = NpyHeader.read(path)
+        array = header.map(path)
     except ValueError as error:
         raise ValueError(f"Cannot read {path.name} as an array of numbers: {error}") from error
-    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
+    if array.ndim not in (1, 2) or not header.holds_numbers:
         raise ValueError(
             f"{path.name} holds {array.dtype} of shape {array.shape}, but clustering needs real "
             "numbers of shape (rows, columns)."
         )
-    single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
-    columns = np.atleast_2d(array.T).astype(np.float32 if single else np.float64, order="C")
-    cells = pl.DataFrame(dict(zip(unique_names([""] * len(columns)), columns, strict=True)))
-    return Table(cells, np.arange(1, cells.height + 1), None, "array")
+    fits_float32 = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    dtype = np.float32 if fits_float32 else np.float64
+    columns = np.atleast_2d(array.T).astype(dtype, order="C")
+    blank_names = [""] * len(columns)
+    return numbered_from_one(named_frame(blank_names, columns), None, "array")

@@ -1,11 +1,14 @@
 """The record that every reader returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+
+Source = Literal["text", "workbook", "parquet", "array", "frame"]
 
 
 @dataclass(frozen=True)
@@ -24,24 +27,49 @@ class Table:
     """
 
     cells: pl.DataFrame
-    row_numbers: np.ndarray
+    row_numbers: NDArray[np.integer]
     header: tuple[str, ...] | None
-    source: Literal["text", "workbook", "parquet", "array", "frame"]
+    source: Source
     separator: str = ","
     notes: tuple[str, ...] = ()
     decimal: str = "."
 
+    def typed_name(self, name: str) -> str | None:
+        """A column's name as it was typed, which may be blank. None if there is no header."""
+        if self.header is None:
+            return None
+        return self.header[self.cells.get_column_index(name)]
+
+    def is_unnamed(self, name: str) -> bool:
+        """Whether there is a header, and it leaves this column blank."""
+        typed = self.typed_name(name)
+        return typed is not None and not typed.strip()
+
+
+def numbered_from_one(cells: pl.DataFrame, header: Sequence[str] | None, source: Source) -> Table:
+    """A table whose source has no rows but its data."""
+    row_numbers = np.arange(1, cells.height + 1)
+    return Table(cells, row_numbers, None if header is None else tuple(header), source)
+
+
+def named_frame(names: Iterable[str], columns: Iterable[object]) -> pl.DataFrame:
+    """A frame of these columns (series, arrays or lists), under these names made unique."""
+    return pl.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
+
 
 def unique_names(header: Iterable[str]) -> list[str]:
     """Tidy the spaces in names, call blank ones `column_N`, and number repeated ones."""
-    names: dict[str, None] = {}
+    names: list[str] = []
+    taken: set[str] = set()
     for position, typed in enumerate(header, start=1):
-        name = stem = " ".join(typed.split()) or f"column_{position}"
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            name = stem = f"{name}_"  # Polars would take it for a pattern of names
+        stem = " ".join(typed.split()) or f"column_{position}"
+        if stem == "*" or (stem.startswith("^") and stem.endswith("$")):
+            stem += "_"  # Polars would take it for a pattern of names
+        name = stem
         repeat = 1
-        while name in names:
+        while name in taken:
             repeat += 1
             name = f"{stem}_{repeat}"
-        names[name] = None
-    return list(names)
+        names.append(name)
+        taken.add(name)
+    return names

@@ -6,27 +6,47 @@ from math import floor, log10
 
 def count(number: int, noun: str) -> str:
     """A number with its noun: "1 row", "2,500 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def printable(text: str) -> str:
-    """Text from a file, without the characters that would steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """Text from a file, with an escape for each character that would steer a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def first_line(error: Exception) -> str:
+    """What went wrong, without the hints for programmers that Polars adds below it."""
+    return str(error).splitlines()[0]
 
 
 def grid(rows: Sequence[Sequence[str]]) -> str:
     """Cells in right-aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
+    lines = []
+    for row in rows:
+        cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
 
 
 def figure(value: float) -> str:
     """Seven significant digits, as R prints, but whole numbers in full while they are legible."""
-    return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.7g}"
+    if 1e6 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:,.7g}"
 
 
 def figures_like(largest: float, least: float) -> Callable[[float], str]:
-    """One format for a column, so that its decimal points line up. The least has four digits."""
-    if not 1e-4 <= least <= largest < 1e12:
-        return "{:.4e}".format if largest else "{:.0f}".format
-    return f"{{:,.{max(0, 3 - floor(log10(least)))}f}}".format
+    """One format for a column of figures, so that its decimal points line up.
+
+    The least figure gets four significant digits. Very small or large ones get an exponent.
+    """
+    if 1e-4 <= least <= largest < 1e12:
+        decimals = max(0, 3 - floor(log10(least)))
+        style = f",.{decimals}f"
+    elif largest == 0:
+        style = ".0f"
+    else:
+        style = ".4e"
+    return lambda value: format(value, style)

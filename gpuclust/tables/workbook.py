@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from gpuclust.backend.optional import require
+from gpuclust.tables.arguments import argument
 from gpuclust.tables.body import table_below
+from gpuclust.tables.decimals import evident_mark
 from gpuclust.tables.layout import SAMPLE_ROWS, layout_of_rows
-from gpuclust.tables.numbers import evident_mark
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
-SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
-_EXACT_INTEGERS = 2**53
+WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")  # the suffixes
+
+_EXACT_INTEGERS = 2**53  # a float holds every integer below this
 
 
 def read_workbook(path: Path, sheet: str | int | None, header_row: int | None) -> Table:
@@ -26,83 +29,120 @@ def read_workbook(path: Path, sheet: str | int | None, header_row: int | None) -
     calamine = require("python_calamine", "python-calamine", "Reading a workbook")
     try:
         with calamine.CalamineWorkbook.from_path(path) as book:
-            chosen, notes = _choose_sheet(book, calamine, sheet, path.name)
-            grid = chosen.to_python(skip_empty_area=False)
+            chosen, notes = _choose_sheet(book, sheet, path.name)
+            # With the empty rows at the top, so that rows keep their numbers.
+            rows = chosen.to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
         raise ValueError(f"Cannot read {path.name} as a workbook: {error}") from error
-    if not grid:
+    if not rows or chosen.start is None:
         raise ValueError(f"The sheet {chosen.name!r} of {path.name} is empty.")
-    margin = chosen.start[1]
-    top = grid[: max(header_row or 0, chosen.start[0]) + SAMPLE_ROWS]
-    layout = layout_of_rows([list(map(_text, row[margin:])) for row in top], header_row)
-    columns = list(zip(*grid[layout.first_row - 1 :], strict=True))[margin:]
+
+    top_margin, left_margin = chosen.start
+    first_rows = rows[: max(header_row or 0, top_margin) + SAMPLE_ROWS]
+    sample = [[_as_text(cell) for cell in row[left_margin:]] for row in first_rows]
+    layout = layout_of_rows(sample, header_row)
+    data_rows = rows[layout.first_row - 1 :]
+    columns = list(zip(*data_rows, strict=True))[left_margin:]
     if not columns:
         raise ValueError(f"{path.name} has no rows of data.")
-    texts = pl.DataFrame({str(j): _texts(column) for j, column in enumerate(columns)})
-    table = table_below(layout, texts, notes)
-    kept = (table.row_numbers - layout.first_row).tolist()
-    typed = [
-        _typed([column[row] for row in kept], text)
-        for column, text in zip(columns, table.cells, strict=False)
+
+    # Totals and footnotes are found in the text, as for any table. Without them, more columns
+    # are of one type.
+    text = {str(position): _text_column(column) for position, column in enumerate(columns)}
+    table = table_below(layout, pl.DataFrame(text), notes)
+    kept_rows = (table.row_numbers - layout.first_row).tolist()
+    typed_columns = [
+        _typed_column([column[row] for row in kept_rows], as_text)
+        for column, as_text in zip(columns, table.cells, strict=False)
     ]
-    return replace(table, cells=pl.DataFrame(typed), source="workbook")
+    return replace(table, cells=pl.DataFrame(typed_columns), source="workbook")
 
 
 def _choose_sheet(
-    book: Any, calamine: Any, asked: str | int | None, file: str
-) -> tuple[Any, list[str]]:
-    found = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in found]
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    book: "CalamineWorkbook", asked: str | int | None, file_name: str
+) -> tuple["CalamineSheet", list[str]]:
+    """The sheet that was asked for, or else the only table; and a note if there were others."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in worksheets]
     if asked is not None:
-        positions = {str(position): name for position, name in enumerate(names, start=1)}
-        by_name = {name.casefold(): name for name in names}
-        known = positions | by_name if isinstance(asked, str) else positions
-        if (name := known.get(str(asked).casefold())) is None:
-            raise ValueError(f"{file} has no sheet {asked!r}. Its sheets are {_listed(names)}.")
-        return load(name), []
-    shown = (s.name for s in found if s.visible == calamine.SheetVisibleEnum.Visible)
-    sheets = [sheet for sheet in map(load, shown) if sheet.height]
+        return _load(book, _find_name(names, asked, file_name)), []
+
+    visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
+    chosen = _only_table([_load(book, name) for name in visible], file_name)
+    if len(names) == 1:
+        return chosen, []
+    note = (
+        f"Read {chosen.name!r}, of {count(len(names), 'sheet')}; {argument('sheet')} chooses "
+        "another."
+    )
+    return chosen, [note]
+
+
+def _load(book: "CalamineWorkbook", name: str) -> "CalamineSheet":
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _find_name(names: list[str], asked: str | int, file_name: str) -> str:
+    """A sheet by position from 1 or, which goes first for text, by name in any letter case."""
+    known = {str(position): name for position, name in enumerate(names, start=1)}
+    if isinstance(asked, str):
+        known |= {name.casefold(): name for name in names}
+    name = known.get(str(asked).casefold())
+    if name is None:
+        raise ValueError(f"{file_name} has no sheet {asked!r}. Its sheets are {_quoted(names)}.")
+    return name
+
+
+def _only_table(sheets: list["CalamineSheet"], file_name: str) -> "CalamineSheet":
+    filled = [sheet for sheet in sheets if sheet.height]
     # A cover sheet of a few remarks is not a rival table.
-    tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
+    tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
     if not tables:
-        raise ValueError(f"{file} has no visible sheet with cells. Name a hidden one with --sheet.")
+        raise ValueError(
+            f"{file_name} has no visible sheet with cells. Name a hidden one with "
+            f"{argument('sheet')}."
+        )
     if len(tables) > 1:
         raise ValueError(
-            f"{file} has tables on the sheets {_listed([sheet.name for sheet in tables])}. "
-            "Choose one with --sheet."
+            f"{file_name} has tables on the sheets {_quoted([sheet.name for sheet in tables])}. "
+            f"Choose one with {argument('sheet')}."
         )
-    note = f"Read {tables[0].name!r}, of {count(len(names), 'sheet')}; --sheet chooses another."
-    return tables[0], [note] if len(names) > 1 else []
+    return tables[0]
 
 
-def _listed(names: list[str]) -> str:
+def _quoted(names: list[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _text(cell: object) -> str:
+def _as_text(cell: object) -> str:
+    """A cell as the sheet shows it. Every number is stored as a float, and 7.0 shows as 7."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_INTEGERS:
         return str(int(cell))
     return str(cell)
 
 
-def _texts(column: Sequence[object]) -> pl.Series:
+def _text_column(column: Sequence[object]) -> pl.Series:
     """A column as text, its numbers spelled with the decimal mark of the cells typed as text."""
-    words = pl.Series([cell for cell in column if isinstance(cell, str)], dtype=pl.String)
-    mark = evident_mark(words) or "."
-    cells = [cell if isinstance(cell, str) else _text(cell).replace(".", mark) for cell in column]
-    return pl.Series([cell or None for cell in cells], dtype=pl.String)
+    typed_text = pl.Series([cell for cell in column if isinstance(cell, str)], dtype=pl.String)
+    mark = evident_mark(typed_text) or "."
+    text = [cell if isinstance(cell, str) else _as_text(cell).replace(".", mark) for cell in column]
+    return pl.Series([cell or None for cell in text], dtype=pl.String)
 
 
-def _typed(column: list[Any], text: pl.Series) -> pl.Series:
+def _typed_column(column: Sequence[object], as_text: pl.Series) -> pl.Series:
+    """A column in the type that its cells share, or else as text."""
     cells = [None if cell == "" else cell for cell in column]
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds and kinds <= {int, float}:
-        numbers = pl.Series(text.name, cells, dtype=pl.Float64, strict=False)
-        whole = ((numbers == numbers.round()) & (numbers.abs() < _EXACT_INTEGERS)).all()
-        return numbers.cast(pl.Int64) if whole else numbers
-    if kinds == {date, datetime}:
-        return text.str.to_datetime("%F %T%.f", strict=False).fill_null(
-            text.str.to_datetime("%F", strict=False)
-        )
-    return pl.Series(text.name, cells) if kinds in ({date}, {datetime}, {bool}) else text
+    types = set(map(type, cells)) - {type(None)}
+    if types and types <= {int, float}:
+        numbers = pl.Series(as_text.name, cells, dtype=pl.Float64, strict=False)
+        is_integer = (numbers == numbers.round()) & (numbers.abs() < _EXACT_INTEGERS)
+        return numbers.cast(pl.Int64) if is_integer.all() else numbers
+    if types == {date, datetime}:  # a time of midnight is read as a date
+        times = as_text.str.to_datetime("%F %T%.f", strict=False)
+        midnights = as_text.str.to_datetime("%F", strict=False)
+        return times.fill_null(midnights)
+    if types in ({date}, {datetime}, {bool}):
+        return pl.Series(as_text.name, cells)
+    return as_text

@@ -57,9 +57,9 @@ def test_what_settled_an_ambiguity_is_remembered(tmp_path):
     path = tmp_path / "in.csv"
     rows = (f"{1 + j % 9}.{j:03};0{1 + j % 7}/02/2024\n" for j in range(1, 40))
     path.write_text("x;start\n" + "".join(rows))
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="`decimal="):
         gpuclust.segment(path)
-    with pytest.raises(ValueError, match="--date-order"):
+    with pytest.raises(ValueError, match="`date_order="):
         gpuclust.segment(path, decimal=",", features="x,start")
     first = gpuclust.segment(path, decimal=",", date_order="dmy", features="x,start", k=2)
     assert first.model.predict(path).equals(first.table)

@@ -48,7 +48,7 @@ def test_one_cell_settles_the_order_for_the_column():
     [(["04/09/2012", "05/05/2012"], "dmy.*mdy"), (["24-01-15", "24-01-16"], "dmy.*ymd")],
 )
 def test_an_ambiguous_column_names_the_option(cells, options):
-    with pytest.raises(ValueError, match=f"{cells[0]}.*--date-order {options}"):
+    with pytest.raises(ValueError, match=f"{cells[0]}.*`date_order='{options}"):
         read(*cells)
 
 

@@ -51,7 +51,7 @@ def test_written_numbers(text, decimal, number):
 )
 def test_an_ambiguous_mark_is_settled_by_an_option(table_of, text, as_point, as_comma):
     table = table_of(text)
-    with pytest.raises(ValueError, match=r"column 'x'.*could mean.*--decimal"):
+    with pytest.raises(ValueError, match=r"column 'x'.*could mean.*`decimal="):
         select_features(table)
     assert select_features(table, decimal=".").values[-1, 0] == as_point
     assert select_features(table, decimal=",").values[-1, 0] == as_comma
@@ -102,7 +102,7 @@ def test_distinct_whole_numbers_are_still_measurements(table_of, name):
 def test_listed_columns_override_the_judgement(table_of):
     features = select_features(table_of(beside_a_measurement("id", SCATTERED)), "ID")
     assert_array_equal(features.values[:, 0], SCATTERED)
-    assert features.left_out == {"x": "not in --columns"}
+    assert features.left_out == {"x": "not in `columns`"}
 
 
 NAMES = ["Age", "Score (1-100)", "a, b", "2", "Income"]
@@ -141,7 +141,7 @@ def test_a_wrong_column_list_is_explained(listed, message):
 @pytest.mark.parametrize("cell", ["", " ", "NA", "inf", "#DIV/0!", "about 5", "1,5"])
 def test_a_bad_cell_is_named_or_its_row_skipped(table_of, cell):
     table = table_of(f"Title\nx;y\n1;2.5\n3;{cell}\n5;6.5\n7;8.5\n")
-    with pytest.raises(ValueError, match=r"Row 4, column 'y'.*--skip-incomplete"):
+    with pytest.raises(ValueError, match=r"Row 4, column 'y'.*`skip_incomplete=True`"):
         select_features(table)
     features = select_features(table, skip_incomplete=True)
     assert_array_equal(features.values, [[1, 2.5], [5, 6.5], [7, 8.5]])

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpuclust.tables import delimited
 from gpuclust.tables.features import select_features
 from gpuclust.tables.read import read_table
 
@@ -102,7 +103,7 @@ def test_a_faulty_first_row_is_not_taken_for_the_header(table_of, first):
 @pytest.mark.parametrize("header", ["land,2010,2015,2020", ",0,1,2", "id,1,2,3", "land,km,2020,7"])
 def test_a_header_of_numbers_is_settled_by_an_option(table_of, header):
     text = f"{header}\na,5,3,8\nb,2,9,4\nc,7,7,1\n"
-    with pytest.raises(ValueError, match=r"Row 1 .* could be a header or data.*--header-row 1"):
+    with pytest.raises(ValueError, match=r"Row 1 .* could be a header or data.*`header_row=1`"):
         table_of(text)
     assert table_of(text, header_row=1).cells.height == 3
     assert table_of(text, header_row=0).cells.height == 4
@@ -115,7 +116,7 @@ def test_the_header_can_be_named_below_a_long_preamble(table_of):
 
 def test_one_column_of_decimal_commas_is_not_read_as_two(table_of):
     text = "height\n1,5\n2,25\n3,5\n"
-    with pytest.raises(ValueError, match="--separator semicolon"):
+    with pytest.raises(ValueError, match="`separator=';'`"):
         table_of(text)
     assert_array_equal(select_features(table_of(text, separator=";")).values.T, [[1.5, 2.25, 3.5]])
 
@@ -127,9 +128,9 @@ def test_blank_and_repeated_names_become_unique(table_of):
 
 def test_another_encoding_is_noted_and_can_be_named(table_of):
     content = "café,x\na,1\nb,2\n".encode("cp1252")
-    assert "--encoding" in table_of(content).notes[0]
+    assert "`encoding=" in table_of(content).notes[0]
     assert table_of(content, encoding="cp1252").header == ("café", "x")
-    with pytest.raises(ValueError, match="--encoding utf-16"):
+    with pytest.raises(ValueError, match="`encoding='utf-16'`"):
         table_of(CLEAN.encode("utf-16"))
     assert table_of(CLEAN.encode("utf-16"), encoding="utf-16").cells.height == 3
 
@@ -209,3 +210,18 @@ def test_public_points_equal_numpys_reading(shared_data, name, delimiter):
     path = shared_data / "points" / f"{name}.gz"
     expected = np.loadtxt(path, delimiter=delimiter)
     assert_array_equal(select_features(read_table(path)).values, expected)
+
+
+@pytest.mark.parametrize("padded", [False, True], ids=["as installed", "padded"])
+def test_short_rows_with_quoted_cells_keep_their_ends(table_of, monkeypatch, padded):
+    if padded:
+        monkeypatch.setattr(delimited, "polars_reads_short_rows", lambda: False)
+    rows = '"Ash, é",1,2\n"Elm"\n"Yew ""a""\nb",3,"4",\n"",5\n' + '"Fir",6,7\n' * 2
+    expected = [("Ash, é", "1", "2"), ("Elm", None, None), ('Yew "a"\nb', "3", "4")]
+    expected += [("", "5", None), ("Fir", "6", "7"), ("Fir", "6", "7")]
+    text = "name,x,y\n" + rows * 10
+    assert table_of(text.rstrip(), header_row=1).cells.rows() == expected * 10
+    with pytest.raises(ValueError, match="Row 62 has a stray double quote"):
+        table_of(text + '5" Yew,1,5\nFir,2,3\n', header_row=1)
+    with pytest.raises(ValueError, match="Row 62 has 5 cells"):
+        table_of(text + '"Yew",1,5,,6\nFir,2,3\n', header_row=1)

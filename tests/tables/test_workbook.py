@@ -41,7 +41,7 @@ def test_a_table_amid_a_title_a_margin_and_a_total(book):
 
 def test_sheets_are_chosen_and_never_guessed(book):
     path = book(Old=[["a", "b"], [1, 2]], New=ROWS)
-    with pytest.raises(ValueError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(ValueError, match=r"'Old', 'New'.*`sheet`"):
         read_table(path)
     assert all(read_table(path, sheet=sheet).cells.width == 3 for sheet in ("new", "2", 2))
     with pytest.raises(ValueError, match="no sheet 'Next'"):
@@ -51,7 +51,7 @@ def test_sheets_are_chosen_and_never_guessed(book):
 
 def test_text_far_down_a_column_of_numbers_is_never_a_silent_gap(book):
     path = book(Data=[["x"], *([j % 7] for j in range(1500)), ["1,200"]])
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="`decimal="):
         select_features(read_table(path))
     assert select_features(read_table(path), decimal=".").values[-1, 0] == 1200
 

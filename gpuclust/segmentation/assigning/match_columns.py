@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from gpuclust.tables.columns import words_of
+from gpuclust.tables.headings import words_of
 from gpuclust.tables.text import count
 
 

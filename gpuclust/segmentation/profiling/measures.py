@@ -9,7 +9,7 @@ import polars as pl
 
 from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.roles.infer_roles import Role, Use
-from gpuclust.tables.columns import folded
+from gpuclust.tables.headings import folded
 from gpuclust.tables.parallel import each_column
 
 _YES = ("yes", "true", "1", "y", "t", "ja", "oui", "sí", "是")

@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from gpuclust.segmentation.options import Reading
+from gpuclust.tables.arguments import argument
 from gpuclust.tables.columns import find_listed
 from gpuclust.tables.dates import find_order, parse_dates
-from gpuclust.tables.numbers import decimal_marks, finite, holds_numbers, is_missing, parse
+from gpuclust.tables.decimals import decimal_marks
+from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
@@ -100,7 +102,7 @@ class Reader:
         """The one column that an option names."""
         found = find_listed(self.table.cells.columns, [name], option)
         if len(found) > 1:
-            raise ValueError(f"{option} takes one column; {name!r} is {len(found)}.")
+            raise ValueError(f"{argument(option)} takes one column; {name!r} is {len(found)}.")
         return found[0]
 
     def column(self, name: str, kind: Kind, placeholder: float | None = None) -> Column:

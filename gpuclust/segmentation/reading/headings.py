@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gpuclust.tables.columns import words_of
+from gpuclust.tables.headings import words_of
 
 CUSTOMER = re.compile(
     r"^(customer|cust|client|user|member|buyer|shopper|account|kunden?|cliente)"

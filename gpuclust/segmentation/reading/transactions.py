@@ -10,8 +10,8 @@ from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.columns import Reader, tidy
 from gpuclust.storage.schema import Purchases
-from gpuclust.tables.columns import folded
 from gpuclust.tables.dates import EPOCH, day_of
+from gpuclust.tables.headings import folded
 from gpuclust.tables.numbers import is_missing
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
@@ -79,12 +79,12 @@ def plan_purchases(reader: Reader, options: Options) -> tuple[Purchases, Log]:
             "Transactions need --customer, --date, and either --amount or both --quantity and "
             "--price."
         )
-    customer, day = reader.find(options.customer, "--customer"), reader.find(options.date, "--date")
-    amount = [reader.find(str(name), f"--{option}") for option, name in parts.items()]
+    customer, day = reader.find(options.customer, "customer"), reader.find(options.date, "date")
+    amount = [reader.find(str(name), option) for option, name in parts.items()]
     others = [name for name in reader.table.cells.columns if name not in (customer, day, *amount)]
     invoice = headings.first_that_says(headings.INVOICE, others)
     if options.invoice is not None:
-        invoice = reader.find(options.invoice, "--invoice")
+        invoice = reader.find(options.invoice, "invoice")
     log = read_log(reader, customer, day, amount, invoice)
     first, last = log.span
     as_of = last if options.as_of is None else as_date(options.as_of)

@@ -58,8 +58,8 @@ def _listed(reader: Reader, options: Options, option: str) -> list[str]:
     if (listed := getattr(options, option)) is None:
         return []
     if option == "id":
-        return [reader.find(listed, "--id")]
-    return find_listed(reader.table.cells.columns, listed, f"--{option}")
+        return [reader.find(listed, "id")]
+    return find_listed(reader.table.cells.columns, listed, option)
 
 
 def _asked(reader: Reader, options: Options) -> dict[str, str]:

@@ -10,12 +10,9 @@ from gpuclust.segmentation.options import MOST_CATEGORIES
 from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.columns import Column, Reader, category_keys
 from gpuclust.segmentation.reading.headings import says
-from gpuclust.tables.columns import (
-    names_an_earlier_result,
-    names_an_identifier,
-    reason_to_leave_out,
-)
 from gpuclust.tables.dates import holds_dates, parse_dates, recent_serials
+from gpuclust.tables.headings import names_an_earlier_result, names_an_identifier
+from gpuclust.tables.measurements import reason_to_leave_out
 from gpuclust.tables.numbers import holds_numbers
 
 Use = Literal["identifier", "feature", "descriptive", "outcome", "unusable"]
@@ -133,7 +130,7 @@ def _why_identifier(reader: Reader, name: str, known: np.ndarray) -> str | None:
     if not len(known) or not np.array_equal(known, np.round(known)):
         return None
     position = reader.table.cells.get_column_index(name)
-    reason = reason_to_leave_out(reader.table, position, pl.Series(known))
+    reason = reason_to_leave_out(reader.table, name, known)
     if reason == "identifier" or says(headings.CUSTOMER, name):
         return "named as one"
     if reason or len(known) < _ENOUGH_ROWS or says(headings.AMOUNT, name):

@@ -7,7 +7,7 @@ from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.headings import first_that_says, says
 from gpuclust.segmentation.roles.assign_roles import Roles
 from gpuclust.segmentation.roles.infer_roles import is_dates
-from gpuclust.tables.columns import names_an_identifier
+from gpuclust.tables.headings import names_an_identifier
 from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
