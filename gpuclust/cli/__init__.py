@@ -1,8 +1,14 @@
 """The `gpuclust` command.
 
-`commands/` declares each command and its `options.py`. A clustering command becomes a `request.py`,
-which runs one of the `methods.py` on a table that is read whole (`whole.py`) or on files that are
-read in blocks (`large.py`), and ends with a `report.py`.
+`commands/` declares the commands, and `options.py` the options that they share. A clustering
+command takes these steps:
+
+1. `request.py` gathers the options.
+2. `routes.py` chooses how to read the file: `in_memory.py` or `in_blocks.py`.
+3. `methods.py` clusters the rows.
+4. `report.py` and `pictures.py` show the result.
+
+`messages.py` turns the library's warnings and errors into plain lines.
 """
 
 import atexit

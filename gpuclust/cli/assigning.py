@@ -6,10 +6,11 @@ import click
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.cli.large import open_files, reads_in_blocks, write_results
-from gpuclust.cli.messages import counted_from_one, file_rows
+from gpuclust.cli.in_blocks import open_files, write_results
+from gpuclust.cli.messages import counted_from_one, rows_numbered_as_in_file
 from gpuclust.cli.report import list_names
 from gpuclust.cli.request import Columns, TableReader
+from gpuclust.cli.routes import reads_in_blocks
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.tables.text import count, grid
 from gpuclust.tables.write import write_labels
@@ -21,17 +22,19 @@ def assign_to_clusters(
     """Label the file's rows by their nearest centres, and print the clusters' sizes."""
     if not columns and model.columns is not None:
         columns = list(model.columns)
-    if reads_in_blocks(file, columns, output, reader.given()):
-        labels = _label_blocks(model, file, output, columns)
+    if reads_in_blocks(file, columns, output, reader.given_options()):
+        labels = _label_in_blocks(model, file, output, columns)
     else:
-        labels = _label_table(model, file, output, columns, reader)
+        labels = _label_in_memory(model, file, output, columns, reader)
     sizes = np.bincount(labels, minlength=model.n_clusters)
     lines = [[str(label), f"{size:,}"] for label, size in enumerate(sizes)]
     click.echo()
     click.echo(grid([["Cluster", "Size"], *lines]))
 
 
-def _label_blocks(model: FittedKMeans, file: Path, output: Path | None, columns: Columns) -> Array:
+def _label_in_blocks(
+    model: FittedKMeans, file: Path, output: Path | None, columns: Columns
+) -> Array:
     files = open_files(file, columns, output)
     _check_width(model, files.shape[1])
     with counted_from_one(files.names):
@@ -42,14 +45,14 @@ def _label_blocks(model: FittedKMeans, file: Path, output: Path | None, columns:
     return labels
 
 
-def _label_table(
+def _label_in_memory(
     model: FittedKMeans, file: Path, output: Path | None, columns: Columns, reader: TableReader
 ) -> Array:
     table, features = reader.read(file, columns)
     used = list_names(features.columns)
     _check_width(model, len(features.columns), used)
     row_numbers = table.row_numbers[features.used_rows]
-    with file_rows(row_numbers), model.opened(features.values) as rows:
+    with rows_numbered_as_in_file(row_numbers), model.opened(features.values) as rows:
         labels = model.predict(rows)
     if output:
         write_labels(output, table, labels, features.used_rows)

@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
 from gpuclust.backend.arrays import Array
-from gpuclust.cli.methods import by_kmeans, by_linkage, settings
+from gpuclust.cli.methods import by_kmeans, by_linkage, configured
 from gpuclust.cli.report import describe_clusters
 from gpuclust.cli.request import check_plot
 from gpuclust.scores.matching import shared_rows
@@ -27,7 +27,7 @@ def run_demo(backend: str | None, plot: Path | None) -> None:
         f"The UCI wine table: {len(X)} Italian wines of {k} cultivars, with {X.shape[1]} chemical "
         "measurements.\nThe measurements are clustered as z-scores; the cultivars are held back."
     )
-    with settings(backend):
+    with configured(backend):
         kmeans = by_kmeans(X, k)
         cut = by_linkage(X, k, method="complete", metric="euclidean")
         if plot:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:  # `--help` must not wait for NumPy
 
 # How the library's errors name a row of a matrix, and a row or a cell of a scan.
 _ROW_OF_X = re.compile(r"Row (?P<row>\d+) of X\b(?P<rest>.*)", re.DOTALL)
-_PLACE = re.compile(r"(?P<words>^Row|\bat row|\bso row) (?P<row>\d+)(?:, column (?P<column>\d+))?")
+_ROW_OF_SCAN = re.compile(
+    r"(?P<words>^Row|\bat row|\bso row) (?P<row>\d+)(?:, column (?P<column>\d+))?"
+)
 
 
 @contextmanager
@@ -49,7 +51,7 @@ def tell(kind: str, messages: Iterable[str]) -> None:
 
 
 @contextmanager
-def file_rows(row_numbers: "Array") -> Iterator[None]:
+def rows_numbered_as_in_file(row_numbers: "Array") -> Iterator[None]:
     """Make the library's errors name a row of the file, not an index into the matrix."""
     try:
         yield
@@ -76,7 +78,7 @@ def counted_from_one(columns: Sequence[str] | None = None) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(_PLACE.sub(renumbered, str(error), count=1)) from error
+        raise ValueError(_ROW_OF_SCAN.sub(renumbered, str(error), count=1)) from error
 
 
 def _show_warning(message: Warning | str, *_where: object, **_named: object) -> None:

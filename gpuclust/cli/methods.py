@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import RandomState
@@ -35,7 +35,7 @@ class Clustering:
     labels: Array
     squares: SumOfSquares
     choice: Choice | None = None  # if k was chosen
-    tree: Array | None = None
+    tree: Array | None = None  # if the clusters are a cut of one
     metric: str = "euclidean"
     model: FittedKMeans | None = None  # of K-means on rows that are not in memory
 
@@ -45,10 +45,10 @@ class Clustering:
 
 
 # `by_kmeans` or `by_linkage` with its options bound. It takes the rows, and k or None.
-Method: TypeAlias = Callable[[Any, int | None], Clustering]
+Method: TypeAlias = Callable[[RowsLike, int | None], Clustering]
 
 
-def settings(backend: str | None) -> AbstractContextManager[None]:
+def configured(backend: str | None) -> AbstractContextManager[None]:
     """The library's configuration for a command: the backend, and progress on a terminal."""
     return gpuclust.config(backend=backend, progress=sys.stderr.isatty())
 
@@ -107,9 +107,10 @@ def _without_empty_clusters(labels: Array) -> Array:
 
 
 def by_linkage(
-    X: Array, k: int | None, *, method: str, metric: str, ks: range | None = None, seed: int = 0
+    X: RowsLike, k: int | None, *, method: str, metric: str, ks: range | None = None, seed: int = 0
 ) -> Clustering:
-    """A hierarchy, cut into k clusters. Without k, `choose_k` picks it."""
+    """A hierarchy of rows in memory, cut into k clusters. Without k, `choose_k` picks it."""
+    X = np.asarray(X)
     tree = gpuclust.linkage(X, method, metric)
     choice = None
     if k is None:

@@ -18,7 +18,7 @@ Columns = str | list[str] | None
 
 @dataclass(frozen=True)
 class TableReader:
-    """The options that say how a whole table is read."""
+    """The options that say how a table is read into memory."""
 
     skip_incomplete: bool
     separator: str | None
@@ -42,8 +42,8 @@ class TableReader:
         )
         return table, features
 
-    def given(self) -> list[str]:
-        """The names of the options that were given. `encoding` has a default, and is not one."""
+    def given_options(self) -> list[str]:
+        """The names of the options that were given. `encoding` has a default, so is never one."""
         names = [field.name for field in fields(self) if field.name != "encoding"]
         return [name for name in names if getattr(self, name)]
 
@@ -63,21 +63,21 @@ class Request:
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Self:
         """From what Click makes of `table_options`."""
-        of_reader = {field.name for field in fields(TableReader)}
-        reader = TableReader(**{name: options[name] for name in of_reader})
-        others = {name: value for name, value in options.items() if name not in of_reader}
+        reader_options = {field.name for field in fields(TableReader)}
+        reader = TableReader(**{name: options[name] for name in reader_options})
+        others = {name: value for name, value in options.items() if name not in reader_options}
         return cls(reader=reader, **others)
 
-    def needing_whole_table(self) -> list[str]:
+    def in_memory_options(self) -> list[str]:
         """The names of the given options that a file read in blocks cannot have."""
-        names = self.reader.given()
+        names = self.reader.given_options()
         if self.scale:
             names.insert(0, "scale")
         if self.plot:
             names.append("plot")
         return names
 
-    def written(self) -> list[Path]:
+    def files_written(self) -> list[Path]:
         return [path for path in (self.output, self.plot) if path]
 
 

@@ -17,10 +17,10 @@ from gpuclust.scores.silhouette import silhouette_score
 from gpuclust.scores.squares import sum_of_squares
 from gpuclust.selection.sweep import sweep, withinss
 
-_OUTLYING = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
+_OUTLIER_SHARE = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
 
 
-class Examined(NamedTuple):
+class ExaminedRows(NamedTuple):
     """The rows behind the scores and the test for structure: all rows, or a sample of them."""
 
     X: Array
@@ -33,12 +33,12 @@ class Examined(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A clustering into k. Its sums of squares are of all rows, and its labels of the examined."""
+    """A clustering into k clusters. The sums of squares are of all rows."""
 
     k: int
-    labels: Array  # on the host
-    within: float
-    total: float
+    labels: Array  # of the examined rows, on the host
+    within: float  # WithinSS
+    total: float  # TotalSS
     fit: Fit | None  # None for the cut of a tree
 
     @property
@@ -52,11 +52,11 @@ class Candidate:
         return int(np.count_nonzero(~self._outlying_clusters()))
 
     def _outlying_clusters(self) -> Array:
-        least_size = max(2, _OUTLYING * len(self.labels) / self.k)
+        least_size = max(2, _OUTLIER_SHARE * len(self.labels) / self.k)
         return np.bincount(self.labels) < least_size
 
 
-class Method(Protocol):
+class CandidateMaker(Protocol):
     """A way to make candidates."""
 
     def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
@@ -64,15 +64,15 @@ class Method(Protocol):
 
 
 @dataclass(frozen=True)
-class ByKMeans:
+class KMeansCandidates:
     """Candidates from a sweep of K-means over all rows."""
 
-    rows: Examined
+    examined: ExaminedRows
     restarts: int
     random: RandomState
 
     def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
-        all_rows = self.rows.source if self.rows.is_sample else self.rows.X
+        all_rows = self.examined.source if self.examined.is_sample else self.examined.X
         after = None if previous is None else previous.fit
         fits = sweep(all_rows, ks, self.random, self.restarts, after=after)
         return [
@@ -81,13 +81,13 @@ class ByKMeans:
         ]
 
     def _labels(self, fit: Fit) -> Array:
-        if self.rows.is_sample:
-            return to_host(assign(ArraySource(self.rows.X), to_host(fit.best.centres)))
+        if self.examined.is_sample:
+            return to_host(assign(ArraySource(self.examined.X), to_host(fit.best.centres)))
         return to_host(fit.labels)
 
 
 @dataclass(frozen=True)
-class ByCutting:
+class TreeCandidates:
     """Candidates from the cuts of a tree of the rows of X."""
 
     X: Array
@@ -107,27 +107,29 @@ class ByCutting:
 
 
 class Scores(NamedTuple):
-    """NaN where a score is undefined."""
+    """The scores of a candidate. One that is undefined, as at k=1, is NaN."""
 
     silhouette: float = np.nan
     calinski_harabasz: float = np.nan
     davies_bouldin: float = np.nan
 
 
-def scores_of(candidate: Candidate, rows: Examined, sample_size: int | None, seed: int) -> Scores:
-    """`sample_size` and `seed` are those of the silhouette."""
+def scores_of(
+    candidate: Candidate, examined: ExaminedRows, sample_size: int | None, seed: int
+) -> Scores:
+    """Score a candidate. `sample_size` and `seed` say how its silhouette is sampled."""
     labels = candidate.labels
     found = int(np.count_nonzero(np.bincount(labels)))  # below k if X has few distinct rows
-    if not 1 < found < len(rows.X):
+    if not 1 < found < len(examined.X):
         return Scores()
     if candidate.within == 0:
         ratio = np.inf
     else:
         between = candidate.total - candidate.within
-        clusters = candidate.k if rows.is_sample else found  # a sample may miss a cluster
-        ratio = variance_ratio(candidate.within, between, rows.source.shape[0], clusters)
+        clusters = candidate.k if examined.is_sample else found  # a sample may miss a cluster
+        ratio = variance_ratio(candidate.within, between, examined.source.shape[0], clusters)
     return Scores(
-        silhouette=silhouette_score(rows.X, labels, sample_size=sample_size, random_state=seed),
+        silhouette=silhouette_score(examined.X, labels, sample_size=sample_size, random_state=seed),
         calinski_harabasz=ratio,
-        davies_bouldin=davies_bouldin_score(rows.X, labels),
+        davies_bouldin=davies_bouldin_score(examined.X, labels),
     )

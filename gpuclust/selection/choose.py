@@ -22,22 +22,22 @@ from gpuclust.models.kmeans import KMeansFitter
 from gpuclust.scores.labelling import as_random
 from gpuclust.scores.squares import sum_of_squares
 from gpuclust.selection.candidates import (
-    ByCutting,
-    ByKMeans,
     Candidate,
-    Examined,
-    Method,
+    CandidateMaker,
+    ExaminedRows,
+    KMeansCandidates,
+    TreeCandidates,
     scores_of,
 )
 from gpuclust.selection.choice import Choice
-from gpuclust.selection.gap import gap_statistic
+from gpuclust.selection.gap import Gap, gap_statistic
+from gpuclust.selection.recommendation import Recommendation
+from gpuclust.selection.reference import MOST_REFERENCE_ROWS
 from gpuclust.selection.search import Search
-from gpuclust.selection.structure import MOST_ROWS
-from gpuclust.selection.verdict import Verdict
 
 RESTARTS = 3  # each is a default fit, which already leaves most poor minima
 _SAMPLE_SIZE = 5000
-_TYPICAL_WORK = 2000  # centres times iterations in one restart of a sweep
+_TYPICAL_COMPARISONS = 2000  # of a row with a centre, in one restart of a sweep
 
 # Limits on the sample of a source that is not in memory.
 _MOST_EXAMINED = 100_000  # rows
@@ -118,7 +118,7 @@ def choose_k(
 
 
 class Refitted(NamedTuple):
-    """The model at the best k. It starts where the sweep ended, and so stays there."""
+    """The model at the best k, and its seeds: the sweep's centres, from which it does not move."""
 
     model: FittedKMeans
     seeds: Array
@@ -126,7 +126,10 @@ class Refitted(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Chooser:
-    """The options of `choose_k`, and its work up to the point where it needs scikit-learn."""
+    """The options of `choose_k`, and all its work but making an estimator, for `best_model`.
+
+    The commands use it directly, and so need no scikit-learn.
+    """
 
     ks: Iterable[int] | None = None
     tree: ArrayLike | None = None
@@ -145,7 +148,7 @@ class Chooser:
         """Open X, and keep the many small jobs that follow on the backend chosen for it."""
         if is_sparse(X):
             as_rows(X)  # refuses it: the scores and the reference data are dense
-        comparisons = int(self.n_init) * _TYPICAL_WORK
+        comparisons = int(self.n_init) * _TYPICAL_COMPARISONS
         with (
             open_input(X, self.backend, comparisons, whole=self.tree is not None) as rows,
             config(backend="numpy" if rows.source.xp is np else "cupy"),
@@ -155,18 +158,17 @@ class Chooser:
     def choose(
         self, rows: Input, random: RandomState, refit: bool
     ) -> tuple[Choice, Refitted | None]:
-        """The choice, without its `best_model`, and what that would be made from."""
-        seed = random.randint(2**31)  # of the samples
-        asked = _checked_ks(self.ks, rows.source.shape[0])
-        examined = _examined(rows.source, seed, all_rows=self.tree is not None)
-        score = partial(
-            scores_of, rows=examined, sample_size=self._silhouette_rows(examined), seed=seed
-        )
-        search = Search(examined, self._method(examined, random), score, random)
-        verdict = search.decide(asked)
-        gap = _gap(examined, search.offered, random) if self.gap else None
+        """The choice with no `best_model`, and the fit at the best k if one was made."""
+        sampling_seed = random.randint(2**31)
+        ks = _checked_ks(self.ks, rows.source.shape[0])
+        examined = _examined(rows.source, sampling_seed, all_rows=self.tree is not None)
+        sample_size = self._silhouette_rows(examined)
+        score = partial(scores_of, examined=examined, sample_size=sample_size, seed=sampling_seed)
+        search = Search(examined, self._maker(examined, random), score, random)
+        recommendation = search.run(ks)
+        gap = _gap(examined, search.reported, random) if self.gap else None
 
-        best = verdict.best
+        best = recommendation.best
         refitted = None
         # The sweep labels only the rows that it examined, so after a sample there must be a refit.
         if best.fit is not None and (refit or examined.is_sample):
@@ -175,14 +177,14 @@ class Chooser:
             refitted = Refitted(fitter.fit(rows, random), seeds)
         labels = rows.like(best.labels) if refitted is None else refitted.model.labels
         assert labels is not None
-        return self._record(search, verdict, examined, gap, labels), refitted
+        return self._record(search, recommendation, examined, gap, labels), refitted
 
-    def _method(self, examined: Examined, random: RandomState) -> Method:
+    def _maker(self, examined: ExaminedRows, random: RandomState) -> CandidateMaker:
         if self.tree is None:
-            return ByKMeans(examined, int(self.n_init), random)
-        return ByCutting(examined.X, self.tree)
+            return KMeansCandidates(examined, int(self.n_init), random)
+        return TreeCandidates(examined.X, self.tree)
 
-    def _silhouette_rows(self, examined: Examined) -> int | None:
+    def _silhouette_rows(self, examined: ExaminedRows) -> int | None:
         """How many of the examined rows a silhouette samples, or None for all."""
         if self.sample_size is None:
             return None
@@ -192,27 +194,27 @@ class Chooser:
     def _record(
         self,
         search: Search,
-        verdict: Verdict,
-        examined: Examined,
-        gap: tuple[Array, Array] | None,
+        recommendation: Recommendation,
+        examined: ExaminedRows,
+        gap: Gap | None,
         labels: Array,
     ) -> Choice:
-        within = np.array([candidate.within for candidate in search.offered])
+        within = np.array([candidate.within for candidate in search.reported])
         scores = search.scores.values()
         rows_examined = len(examined.X) if examined.is_sample else None
         return Choice(
             ks=np.array(list(search.scores)),
             withinss=within,
-            betweenss=np.maximum(verdict.best.total - within, 0),
-            totss=verdict.best.total,
+            betweenss=np.maximum(recommendation.best.total - within, 0),
+            totss=recommendation.best.total,
             silhouette=np.array([score.silhouette for score in scores]),
             calinski_harabasz=np.array([score.calinski_harabasz for score in scores]),
             davies_bouldin=np.array([score.davies_bouldin for score in scores]),
-            gap=None if gap is None else gap[0],
-            gap_error=None if gap is None else gap[1],
+            gap=None if gap is None else gap.statistic,
+            gap_error=None if gap is None else gap.error,
             sample_size=self._silhouette_rows(examined) or rows_examined,
-            best_k=verdict.best.k,
-            reason=verdict.reason,
+            best_k=recommendation.best.k,
+            reason=recommendation.reason,
             labels=labels,
             best_model=None,
             rows_examined=rows_examined,
@@ -235,23 +237,26 @@ def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:
     return sorted(found)
 
 
-def _examined(source: RowSource, seed: int, all_rows: bool) -> Examined:
-    """The rows as one array; but only a sample of a large source that is not one already."""
+def _examined(source: RowSource, seed: int, all_rows: bool) -> ExaminedRows:
+    """All rows as one array; or a sample, if the source is large and is not an array."""
     if isinstance(source, ArraySource):
-        return Examined(cast(source.X, source.dtype), source)
+        return ExaminedRows(cast(source.X, source.dtype), source)
     source.extent.check_power(2)  # a bad cell outside the sample must be refused too
     n, d = source.shape
-    size = n if all_rows else min(n, _MOST_EXAMINED, max(_EXAMINED_CELLS // d, MOST_ROWS))
+    size = n
+    if not all_rows:
+        affordable = max(_EXAMINED_CELLS // d, MOST_REFERENCE_ROWS)
+        size = min(n, _MOST_EXAMINED, affordable)
     drawn = np.random.default_rng(seed).choice(n, size, replace=False)
-    return Examined(source.take(np.sort(drawn)), source)
+    return ExaminedRows(source.take(np.sort(drawn)), source)
 
 
-def _gap(rows: Examined, candidates: list[Candidate], random: RandomState) -> tuple[Array, Array]:
-    """The gap statistic and its error. The reference tables are the size of the examined rows."""
-    if rows.is_sample:
-        squares = [sum_of_squares(rows.X, candidate.labels) for candidate in candidates]
+def _gap(examined: ExaminedRows, candidates: list[Candidate], random: RandomState) -> Gap:
+    """The gap statistic of the examined rows, which set the size of its reference tables."""
+    if examined.is_sample:
+        squares = [sum_of_squares(examined.X, candidate.labels) for candidate in candidates]
         within = [float(of_sample.within.sum()) for of_sample in squares]
     else:
         within = [candidate.within for candidate in candidates]
     ks = [candidate.k for candidate in candidates]
-    return gap_statistic(rows.X, ks, np.array(within), random)
+    return gap_statistic(examined.X, ks, np.array(within), random)

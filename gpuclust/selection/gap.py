@@ -1,6 +1,7 @@
 """The gap statistic of Tibshirani, Walther and Hastie (2001)."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -8,16 +9,18 @@ from numpy.random import RandomState
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.selection.sweep import quick_sweep, withinss
 
-_COPIES = 20
+_COPIES = 20  # of the reference data
 
 
-def gap_statistic(
-    X: Array, ks: Sequence[int], within: Array, random: RandomState
-) -> tuple[Array, Array]:
-    """How far log WithinSS lies below that of uniform rows in the box of the principal axes.
+class Gap(NamedTuple):
+    """The statistic and its standard error, at each k."""
 
-    Returns the gap and its standard error at each k.
-    """
+    statistic: Array
+    error: Array
+
+
+def gap_statistic(X: Array, ks: Sequence[int], within: Array, random: RandomState) -> Gap:
+    """How far log WithinSS lies below that of uniform rows in the box of the principal axes."""
     rows = to_host(X)
     centred = rows - rows.mean(axis=0, dtype="float64")
     unit_scores, singular_values, _ = np.linalg.svd(centred, full_matrices=False)
@@ -31,4 +34,4 @@ def gap_statistic(
         logs = np.log(reference_within)
         gap = logs.mean(axis=0) - np.log(within)
         error = logs.std(axis=0) * (1 + 1 / _COPIES) ** 0.5
-    return gap, error
+    return Gap(gap, error)

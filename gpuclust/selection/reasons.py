@@ -1,4 +1,4 @@
-"""The sentences that explain a verdict."""
+"""The sentences that explain a recommendation."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,17 @@ import numpy as np
 
 from gpuclust.selection.candidates import Candidate
 from gpuclust.selection.elbows import SHARP, STRAIGHT
-from gpuclust.selection.trial import Trial
+from gpuclust.selection.structure import StructureTest
 from gpuclust.tables.text import count
 
 ALL_ROWS_EQUAL = "No clusters: all rows are equal."
 TOO_FEW_ROWS = "No k above 1 could be judged: that takes at least two rows to a cluster."
 
 
-def recommended(candidates: Sequence[Candidate], i: int, strength: float, result: Trial) -> str:
-    """Why candidate i, whose elbow has this strength and which passed its trial, is the best."""
+def recommended(
+    candidates: Sequence[Candidate], i: int, strength: float, test: StructureTest
+) -> str:
+    """Why candidate i, whose elbow has this strength and which passed its test, is the best."""
     best = candidates[i]
     if best.within == 0:
         return f"k={best.k} is recommended: it gives each distinct row its own cluster."
@@ -26,7 +28,7 @@ def recommended(candidates: Sequence[Candidate], i: int, strength: float, result
         doubt = ", though there is no real elbow"
     reason = (
         f"k={best.k} is recommended{doubt}: WithinSS falls {_fall(candidates[i - 1], best)}, "
-        f"then {_fall(best, candidates[i + 1])}, and {_comparison(result)}"
+        f"then {_fall(best, candidates[i + 1])}, and {_comparison(test)}"
     )
     outlying_clusters = best.k - best.n_proper_clusters
     if outlying_clusters:
@@ -35,7 +37,7 @@ def recommended(candidates: Sequence[Candidate], i: int, strength: float, result
 
 
 def no_clusters(largest_k: int, failures: Sequence[str]) -> str:
-    """Why k=1 is the best. The failures come from the next two functions."""
+    """Why k=1 is the best. The failures come from `only_outliers` and `failed_test`."""
     return f"No clear clusters up to k={largest_k}: {'; otherwise '.join(failures)}."
 
 
@@ -43,8 +45,8 @@ def only_outliers(candidate: Candidate) -> str:
     return f"k={candidate.k} only splits off {_outliers(candidate)}"
 
 
-def failed_trial(candidate: Candidate, result: Trial) -> str:
-    return f"the best bend in WithinSS is at k={candidate.k}, but {_comparison(result)}"
+def failed_test(candidate: Candidate, test: StructureTest) -> str:
+    return f"the best bend in WithinSS is at k={candidate.k}, but {_comparison(test)}"
 
 
 def still_improving(largest_k: int) -> str:
@@ -57,11 +59,11 @@ def _fall(before: Candidate, after: Candidate) -> str:
     return f"{share:.{decimals}%} from k={before.k} to {after.k}"
 
 
-def _comparison(result: Trial) -> str:
-    relation = "against" if result.passed else "not clearly above the"
+def _comparison(test: StructureTest) -> str:
+    relation = "against" if test.passed else "not clearly above the"
     return (
-        f"the clusters explain {result.explained:.1%} of TotalSS, {relation} "
-        f"{result.chance:.1%} for {result.reference}"
+        f"the clusters explain {test.explained:.1%} of TotalSS, {relation} "
+        f"{test.explained_by_chance:.1%} for {test.reference_name}"
     )
 
 

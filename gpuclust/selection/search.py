@@ -7,98 +7,107 @@ from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array
 from gpuclust.selection import reasons
-from gpuclust.selection.candidates import Candidate, Examined, Method, Scores
+from gpuclust.selection.candidates import Candidate, CandidateMaker, ExaminedRows, Scores
 from gpuclust.selection.elbows import SHARP, elbow_strengths
-from gpuclust.selection.trial import trial
-from gpuclust.selection.verdict import Verdict, recommend
+from gpuclust.selection.recommendation import Recommendation, recommend
+from gpuclust.selection.structure import compare_with_reference
 
-_FIRST_END = 10  # of the range of k, which then doubles
-_LAST_END = 80
+# The default range of k ends at the first of these, and may double up to the second.
+_FIRST_LARGEST_K = 10
+_FINAL_LARGEST_K = 80
 _LOOKAHEAD = 2  # values of k fitted past the end, so that the last one can show an elbow
 _NEAR_END = 0.8  # of the largest k: a score that peaks beyond this may peak later still
 _SMALL_CLUSTER = 20  # rows
 
 
 class Search:
-    """The candidates so far, by rising k.
+    """The candidates made so far, by rising k.
 
-    Those with `scores` are on offer. The others are k=1 and neighbours of the range, which are
-    there only so that its ends can show an elbow.
+    Only those with `scores` are reported, and may be recommended. The others, k=1 and the
+    neighbours of the range, are made so that the ends of the range can show an elbow.
     """
 
     def __init__(
         self,
-        rows: Examined,
-        method: Method,
+        examined: ExaminedRows,
+        maker: CandidateMaker,
         score: Callable[[Candidate], Scores],
         random: RandomState,
     ) -> None:
-        self._rows = rows
-        self._method = method
+        self._examined = examined
+        self._maker = maker
         self._score = score
         self._random = random
         self._candidates: list[Candidate] = []
-        self.scores: dict[int, Scores] = {}
+        self.scores: dict[int, Scores] = {}  # by k
 
     @property
-    def offered(self) -> list[Candidate]:
+    def reported(self) -> list[Candidate]:
         return [candidate for candidate in self._candidates if candidate.k in self.scores]
 
-    def decide(self, asked: Sequence[int] | None) -> Verdict:
-        """Try the rising ks that were asked for, or else as many as seem needed."""
-        most = max(len(self._rows.X) // 2, 1)  # which leaves two rows to a cluster
-        self._offer(asked or range(1, min(_FIRST_END, most) + 1))
-        unfinished = self._points_further()
-        while unfinished and asked is None and max(self.scores) < min(_LAST_END, most):
-            end = max(self.scores)
-            self._offer(range(end + 1, min(2 * end, most) + 1))
-            unfinished = self._points_further()
-        best, reason = recommend(self._rows.X, self._candidates, self._strengths(), self._random)
-        if unfinished:
-            reason = f"{reason} {reasons.still_improving(max(self.scores))}"
-        return Verdict(best, reason)
+    @property
+    def _largest_k(self) -> int:
+        """Of the reported candidates."""
+        return max(self.scores)
 
-    def _offer(self, ks: Sequence[int]) -> None:
-        """Make and score the candidates for these ks, which lie above those on offer so far."""
+    def run(self, ks: Sequence[int] | None) -> Recommendation:
+        """Try these rising ks, or else as many as seem needed, and recommend one."""
+        X = self._examined.X
+        most_clusters = max(len(X) // 2, 1)  # which leaves two rows to a cluster
+        self._try(ks or range(1, min(_FIRST_LARGEST_K, most_clusters) + 1))
+        improving = self._larger_k_may_be_better()
+        while improving and ks is None and self._largest_k < min(_FINAL_LARGEST_K, most_clusters):
+            doubled = min(2 * self._largest_k, most_clusters)
+            self._try(range(self._largest_k + 1, doubled + 1))
+            improving = self._larger_k_may_be_better()
+
+        best, reason = recommend(X, self._candidates, self._elbow_strengths(), self._random)
+        if improving:
+            reason = f"{reason} {reasons.still_improving(self._largest_k)}"
+        return Recommendation(best, reason)
+
+    def _try(self, ks: Sequence[int]) -> None:
+        """Make and score the candidates for these ks, which lie above those reported so far."""
         neighbours = {1, ks[0] - 1, *range(ks[-1] + 1, ks[-1] + _LOOKAHEAD + 1)}
         previous = self._candidates[-1] if self._candidates else None
         made_up_to = 0 if previous is None else previous.k
-        new = sorted(k for k in neighbours.union(ks) if made_up_to < k <= len(self._rows.X))
-        if new:
-            self._candidates += self._method.candidates(new, previous)
+        new_ks = sorted(k for k in neighbours.union(ks) if made_up_to < k <= len(self._examined.X))
+        if new_ks:
+            self._candidates += self._maker.candidates(new_ks, previous)
         for candidate in self._candidates:
             if candidate.k in ks:
                 self.scores[candidate.k] = self._score(candidate)
 
-    def _strengths(self) -> Array:
-        """The strength of each candidate's elbow, and 0 if it is not on offer."""
+    def _elbow_strengths(self) -> Array:
+        """One for each candidate, and 0 for those that are not reported."""
         ks = np.array([candidate.k for candidate in self._candidates])
         within = np.array([candidate.within for candidate in self._candidates])
-        strengths = elbow_strengths(ks, within, self._rows.source.shape[0])
+        strengths = elbow_strengths(ks, within, self._examined.source.shape[0])
         return np.where(np.isin(ks, list(self.scores)), strengths, 0.0)
 
-    def _points_further(self) -> bool:
-        """Whether a score peaks near the largest k on offer, and there is structure at that k."""
-        last = self.offered[-1]
+    def _larger_k_may_be_better(self) -> bool:
+        """Whether a score peaks near the largest k, and there is structure at that k."""
+        last = self.reported[-1]
         if last.within == 0 or last.n_proper_clusters < 2:
             return False
         if self._latest_peak() <= _NEAR_END * last.k:
             return False
-        return trial(self._rows.X, last, self._random, sharp_elbow=True).passed
+        # The lenient form of the test will do: a wrong yes costs only time.
+        return compare_with_reference(self._examined.X, last, self._random, sharp_elbow=True).passed
 
     def _latest_peak(self) -> int:
         """The largest k at which a score that can be trusted is at its best, or 0."""
         silhouette_peak = self._peak([scores.silhouette for scores in self.scores.values()])
-        strengths = self._strengths()
+        strengths = self._elbow_strengths()
         elbow = self._candidates[strengths.argmax()]
         if strengths.max() >= SHARP and elbow.n_proper_clusters > 1:
             # Only a better silhouette is reason to look past a sharp elbow.
             return silhouette_peak if silhouette_peak > elbow.k else 0
-        if len(self._rows.X) <= _SMALL_CLUSTER * max(self.scores):
+        if len(self._examined.X) <= _SMALL_CLUSTER * self._largest_k:
             return silhouette_peak  # the variance ratio rises by itself once clusters are small
         ratio_peak = self._peak([scores.calinski_harabasz for scores in self.scores.values()])
         return max(silhouette_peak, ratio_peak)
 
     def _peak(self, values: list[float]) -> int:
-        """The k on offer that has the highest of these values."""
+        """The k that has the highest of these values, of which there is one for each reported k."""
         return list(self.scores)[np.nan_to_num(values, nan=-1).argmax()]

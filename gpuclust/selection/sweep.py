@@ -26,8 +26,8 @@ def sweep(
 ) -> list[Fit]:
     """A fit for each of the rising `ks`, from one batch. WithinSS never rises with k.
 
-    `after` is the last fit of an earlier sweep that this one continues. The fits of a row
-    source come without labels.
+    `after` is the last fit of an earlier sweep that this one continues. If X is a row source,
+    which may be large, the fits come without labels.
     """
     source = X if isinstance(X, RowSource) else ArraySource(X)
     job = Job(
@@ -79,7 +79,7 @@ def explained(fits: Sequence[Fit]) -> Array:
 
 
 def some_rows(X: Array, most: int, random: RandomState) -> Array:
-    """The numbers of all rows, or of `most` drawn at random, in order and on the side of X."""
+    """The numbers of all rows, or of `most` drawn at random, in order and on the device of X."""
     n = len(X)
     if n <= most:
         return move(np.arange(n), namespace(X))

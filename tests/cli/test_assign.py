@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpuclust
-from gpuclust.cli import large
+from gpuclust.cli import routes
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock"])
@@ -18,10 +18,10 @@ def test_the_labels_are_those_of_predict(run, rng, tmp_path, engine, metric, dty
     assert_array_equal(np.load(tmp_path / "out.npy"), fitted.predict(X))
 
 
-@pytest.mark.parametrize("cells", [large._LARGE, 10], ids=["whole", "in blocks"])
+@pytest.mark.parametrize("cells", [routes._MOST_CELLS_IN_MEMORY, 10], ids=["whole", "in blocks"])
 @pytest.mark.parametrize("name", ["1", "1-1"])
 def test_a_name_that_is_a_number_is_no_position(run, rng, tmp_path, monkeypatch, cells, name):
-    monkeypatch.setattr(large, "_LARGE", cells)
+    monkeypatch.setattr(routes, "_MOST_CELLS_IN_MEMORY", cells)
     table = pl.DataFrame(rng.normal(size=(50, 3)), schema=["other", "x", name])
     model, file, output = tmp_path / "model.json", tmp_path / "in.parquet", tmp_path / "out.npy"
     (fitted := gpuclust.KMeans(3, random_state=0).fit(table[name, "x"])).save(model)

@@ -4,7 +4,7 @@ import pytest
 from distributed import LocalCluster
 
 import gpuclust
-from gpuclust.cli import large
+from gpuclust.cli import routes
 from tests.clusters import LOOPBACK
 
 
@@ -59,7 +59,7 @@ def test_a_large_table_gives_the_clusters_of_a_small_one(run, X, tmp_path, monke
     table = pl.DataFrame(X, schema=list("wxyz")).with_row_index("customer_id")
     table.with_columns(cluster=1).write_parquet(file := tmp_path / "in.parquet")
     np.save(tmp_path / "in.npy", X)
-    monkeypatch.setattr(large, "_LARGE", 100)
+    monkeypatch.setattr(routes, "_MOST_CELLS_IN_MEMORY", 100)
     printed = run("kmeans", file, "-k", 3, "-o", tmp_path / "out.parquet").stdout
     assert "Left out (identifier): customer_id" in printed
     written = pl.read_parquet(tmp_path / "out.parquet")
@@ -105,15 +105,15 @@ def test_a_bad_cell_has_one_place_however_the_file_is_read(run, X, tmp_path, mon
     expected(table).save(model := tmp_path / "model.json")
     table[6, "y"] = gap
     table.with_row_index("id").write_parquet(file := tmp_path / "in.parquet")
-    for cells in (large._LARGE, 100):
-        monkeypatch.setattr(large, "_LARGE", cells)
+    for cells in (routes._MOST_CELLS_IN_MEMORY, 100):
+        monkeypatch.setattr(routes, "_MOST_CELLS_IN_MEMORY", cells)
         for command in (["kmeans", file, "-k", 3], ["assign", model, file]):
             assert "row 7, column 'y'" in run(*command, status=1).stderr.lower()
 
 
 def test_a_long_vector_is_one_column(run, X, tmp_path, monkeypatch):
     np.save(tmp_path / "in.npy", X[:, 0])
-    monkeypatch.setattr(large, "_LARGE", 100)
+    monkeypatch.setattr(routes, "_MOST_CELLS_IN_MEMORY", 100)
     assert "Columns used (1)" in run("kmeans", tmp_path / "in.npy", "-k", 2).stdout
 
 

@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 
 from gpuclust.backend.arrays import to_host
 from gpuclust.selection.elbows import elbow_strengths
+from gpuclust.selection.reference import explained_by_chance, shuffled, uniform
 from gpuclust.selection.stability import stability
-from gpuclust.selection.structure import explained_by_chance, shuffled, uniform
 from gpuclust.selection.sweep import explained, sweep, withinss
 
 

@@ -46,7 +46,7 @@ def command(
     MODEL is the model.json of `gpuclust segment`, or a file from KMeans.save. For the second,
     FILE may also be a folder of Parquet or .npy files.
     """
-    from gpuclust.cli.methods import settings
+    from gpuclust.cli.methods import configured
     from gpuclust.storage.document import read_model
     from gpuclust.tables.write import check_output
 
@@ -54,7 +54,7 @@ def command(
         inputs = (model, file, options["previous"], options["history"])
         check_output(output, *(path for path in inputs if path))
     stored = read_model(model)
-    with settings(backend):
+    with configured(backend):
         if stored.kind == "kmeans":
             _to_clusters(stored, file, output, options)
         else:

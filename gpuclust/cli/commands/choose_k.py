@@ -51,10 +51,10 @@ def command(
     FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy;
     for K-means, also a folder of Parquet or .npy files.
     """
-    from gpuclust.cli.large import run_kmeans
+    from gpuclust.cli.in_memory import cluster_in_memory
     from gpuclust.cli.methods import by_kmeans, by_linkage
     from gpuclust.cli.request import Request
-    from gpuclust.cli.whole import cluster_table
+    from gpuclust.cli.routes import run_kmeans
 
     request = Request.from_options(options)
     if method == "kmeans":
@@ -71,4 +71,4 @@ def command(
         if given:
             raise click.UsageError(f"{what} is for K-means, not for the cuts of a tree.")
     by_tree = partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed)
-    cluster_table(request, by_tree, k=None)
+    cluster_in_memory(request, by_tree, k=None)

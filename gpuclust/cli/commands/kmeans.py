@@ -22,9 +22,9 @@ def command(
     FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy,
     or a folder of Parquet or .npy files.
     """
-    from gpuclust.cli.large import run_kmeans
     from gpuclust.cli.methods import by_kmeans
     from gpuclust.cli.request import Request
+    from gpuclust.cli.routes import run_kmeans
 
     method = partial(by_kmeans, restarts=restarts, seed=seed)
     run_kmeans(Request.from_options(options), method, clusters, scheduler)

@@ -33,12 +33,12 @@ def command(clusters: int | None, method: str, metric: str, **options: Any) -> N
 
     FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
     """
+    from gpuclust.cli.in_memory import cluster_in_memory
     from gpuclust.cli.methods import by_linkage
     from gpuclust.cli.request import Request
-    from gpuclust.cli.whole import cluster_table
 
     metric = metric.lower()
     if metric == "precomputed":
         raise ValueError("FILE must hold observations. For distances, use gpuclust.linkage.")
     by_tree = partial(by_linkage, method=method, metric=metric)
-    cluster_table(Request.from_options(options), by_tree, clusters)
+    cluster_in_memory(Request.from_options(options), by_tree, clusters)

@@ -85,13 +85,13 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
 
     A LIST holds names, positions from 1 and ranges, as in Age,Income or 3-7.
     """
-    from gpuclust.cli.methods import settings
+    from gpuclust.cli.methods import configured
     from gpuclust.segmentation.reporting.folder import check_folder
     from gpuclust.segmentation.run import segment
 
     if output:
         check_folder(output, file)
-    with settings(backend):
+    with configured(backend):
         result = segment(
             file, **{name: given for name, given in options.items() if given is not None}
         )

@@ -12,8 +12,8 @@ from gpuclust.backend.choice import running_on
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.fit import MAX_ITER, Fit, Job, fit
 from gpuclust.segmentation.options import Options
+from gpuclust.selection.reference import explained_by_chance, shuffled, uniform
 from gpuclust.selection.stability import stability
-from gpuclust.selection.structure import explained_by_chance, shuffled, uniform
 from gpuclust.selection.sweep import explained, some_rows, sweep
 
 LEAST_GAIN = 0.05

@@ -1,8 +1,7 @@
-"""K-means on files that are not read whole: large ones, folders, list columns, and on a cluster."""
+"""K-means on files that are read in blocks of rows, here or on a Dask cluster."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import prod
 from pathlib import Path
 
 import click
@@ -12,43 +11,32 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.optional import require
 from gpuclust.cli.messages import counted_from_one
-from gpuclust.cli.methods import Method, settings
+from gpuclust.cli.methods import Method, configured
 from gpuclust.cli.report import describe_result, left_out_lines, list_names
 from gpuclust.cli.request import Columns, Request, check_clusters
-from gpuclust.cli.whole import cluster_table
 from gpuclust.data.files import Scan, files_in, scan
 from gpuclust.data.inputs import RowsLike
-from gpuclust.data.npy import npy_header
 from gpuclust.data.parquet import list_columns, opened_parquet
 from gpuclust.models.fitted import FittedKMeans
-from gpuclust.tables.arguments import argument
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.features import select_features
-from gpuclust.tables.files import NPY, PARQUET, whole_file
+from gpuclust.tables.files import PARQUET, whole_file
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
 from gpuclust.tables.write import check_output
 
-_LARGE = 50_000_000  # cells
-_JUDGED_ROWS = 10_000  # from which identifiers are told from measurements
-_OUTPUTS = (".parquet", ".npy")
+OUTPUT_SUFFIXES = (".parquet", ".npy")
+_SAMPLED_ROWS = 10_000  # from which identifiers are told from measurements
 
 
-def run_kmeans(request: Request, method: Method, k: int | None, scheduler: str | None) -> None:
-    """Cluster the file, reading it whole or in blocks as suits it."""
-    if not reads_in_blocks(
-        request.file,
-        request.columns,
-        request.output,
-        request.needing_whole_table(),
-        on_cluster=bool(scheduler),
-    ):
-        cluster_table(request, method, k)
-        return
+def cluster_in_blocks(
+    request: Request, method: Method, k: int | None, scheduler: str | None
+) -> None:
+    """Scan the files, make k clusters or as many as the method chooses, write, and report."""
     files = open_files(request.file, request.columns, request.output)
     check_clusters(k, len(files))
     with (
-        settings(request.backend),
+        configured(request.backend),
         counted_from_one(files.names),
         _here_or_on_cluster(files, scheduler) as X,
     ):
@@ -56,58 +44,10 @@ def run_kmeans(request: Request, method: Method, k: int | None, scheduler: str |
         if request.output:
             assert clustering.model is not None
             write_results(request.output, files, X, clustering.model, clustering.labels)
-    click.echo(describe_result(clustering, request.written()))
+    click.echo(describe_result(clustering, request.files_written()))
 
 
-@counted_from_one()
-def reads_in_blocks(
-    file: Path,
-    columns: Columns,
-    output: Path | None,
-    needing_whole_table: list[str],
-    on_cluster: bool = False,
-) -> bool:
-    """Whether to read in blocks: where nothing else can work, or the file is large and may be.
-
-    `needing_whole_table` names the given options that rule it out.
-    """
-    if on_cluster or file.is_dir() or _uses_list_column(file, columns):
-        if needing_whole_table:
-            raise click.UsageError(
-                f"{argument(needing_whole_table[0])} does not apply to a folder, a list column or "
-                "--scheduler."
-            )
-        return True
-    if needing_whole_table or (output and output.suffix.lower() not in _OUTPUTS):
-        return False
-    return _is_large(file, columns)
-
-
-def _uses_list_column(file: Path, columns: Columns) -> bool:
-    """Whether the rows are to come from a Parquet column of lists, as embeddings do."""
-    if not _is_parquet(file):
-        return False
-    with opened_parquet(file) as parquet:
-        schema = parquet.schema_arrow
-    lists = set(list_columns(schema))
-    if lists and columns:
-        lists &= set(find_columns(schema.names, columns))
-    return bool(lists)
-
-
-def _is_large(file: Path, columns: Columns) -> bool:
-    """Whether this is a large file of a kind that can be read in blocks."""
-    if _is_parquet(file):
-        with opened_parquet(file) as parquet:
-            return parquet.metadata.num_rows * len(parquet.schema_arrow) > _LARGE
-    # Columns cannot be chosen from the blocks of an array, and a cell takes at least a byte.
-    if file.suffix.lower() not in NPY or columns or file.stat().st_size <= _LARGE:
-        return False
-    shape = npy_header(file)[0]
-    return len(shape) == 2 and prod(shape) > _LARGE  # a vector is one column of a table
-
-
-def _is_parquet(path: Path) -> bool:
+def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in PARQUET
 
 
@@ -116,21 +56,21 @@ def open_files(path: Path, columns: Columns, output: Path | None) -> Scan:
     """Choose the columns, check the output, and say what will be read."""
     paths = files_in(path)
     if output:
-        check_output(output, *paths, suffixes=_OUTPUTS)
+        check_output(output, *paths, suffixes=OUTPUT_SUFFIXES)
         if output.resolve().is_relative_to(path.resolve()):
             raise ValueError(f"The output {output} would join the input. Put it outside {path}.")
     left_out: dict[str, str] = {}
-    if _is_parquet(paths[0]):
+    if is_parquet(paths[0]):
         columns, left_out = _parquet_columns(paths, columns)
     files = scan(paths, columns)
 
     click.echo(f"Rows used: {len(files):,}, from {count(len(paths), 'file')}")
     columns_used = f"Columns used ({count(files.shape[1], 'number')})"
-    if _is_parquet(paths[0]):
+    if is_parquet(paths[0]):
         columns_used += f": {list_names(files.readers[0].columns)}"
     for line in (columns_used, *left_out_lines(left_out)):
         click.echo(line)
-    if output and _is_parquet(output):
+    if output and is_parquet(output):
         files.kept(output, None, ())  # refuses now, not after the fit, what cannot be copied
     return files
 
@@ -146,7 +86,7 @@ def _parquet_columns(
                 return find_columns(names, columns), {}
             if list_columns(parquet.schema_arrow):
                 return None, {}
-            first_rows = next(parquet.iter_batches(_JUDGED_ROWS), None)
+            first_rows = next(parquet.iter_batches(_SAMPLED_ROWS), None)
             if first_rows is not None:
                 cells = pl.DataFrame(first_rows.rename_columns(unique_names(names)))
                 return _measurements(cells, names)
@@ -154,7 +94,7 @@ def _parquet_columns(
 
 
 def _measurements(cells: pl.DataFrame, names: list[str]) -> tuple[list[str], dict[str, str]]:
-    """Judge the columns as those of a whole table are, and name them as the file does."""
+    """The columns that a table in memory would use, by their names in the file, and the others."""
     table = Table(cells, np.arange(cells.height), tuple(names), "parquet")
     features = select_features(table, skip_incomplete=True)
     name_in_file = dict(zip(cells.columns, names, strict=True))
@@ -168,7 +108,7 @@ def write_results(
 
     X is `files`, or their copy on a cluster.
     """
-    if not _is_parquet(output):
+    if not is_parquet(output):
         with whole_file(output) as file:
             np.save(file, np.asarray(labels, "int64"))
         return

@@ -1,16 +1,16 @@
-"""Clustering a table that is read whole."""
+"""Clustering a table that is read into memory."""
 
 import click
 
-from gpuclust.cli.messages import file_rows
-from gpuclust.cli.methods import Method, settings
+from gpuclust.cli.messages import rows_numbered_as_in_file
+from gpuclust.cli.methods import Method, configured
 from gpuclust.cli.report import describe_input, describe_result
 from gpuclust.cli.request import Request, check_clusters, check_plot
 from gpuclust.tables.features import standardize
 from gpuclust.tables.write import check_output, write_labels
 
 
-def cluster_table(request: Request, method: Method, k: int | None) -> None:
+def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
     """Read the file, make k clusters or as many as the method chooses, write, and report."""
     if request.output:
         check_output(request.output, request.file)
@@ -26,13 +26,13 @@ def cluster_table(request: Request, method: Method, k: int | None) -> None:
         X = standardize(X)
         names = [f"{name} (z-score)" for name in names]
     row_numbers = table.row_numbers[features.used_rows]
-    with settings(request.backend), file_rows(row_numbers):
+    with configured(request.backend), rows_numbered_as_in_file(row_numbers):
         clustering = method(X, k)
-        # The files come first, so that they are written even if the report's reader has gone.
+        # The files come first, so that they are written even if standard output has closed.
         if request.output:
             write_labels(request.output, table, clustering.labels, features.used_rows)
         if request.plot:
             from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
 
             write_pictures(request.plot, X, names, clustering, row_numbers)
-    click.echo(describe_result(clustering, request.written()))
+    click.echo(describe_result(clustering, request.files_written()))
