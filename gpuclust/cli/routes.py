@@ -81,6 +81,6 @@ def _is_large(file: Path, columns: Columns) -> bool:
         return False
     if file.stat().st_size <= _MOST_CELLS_IN_MEMORY:  # a cell takes at least a byte
         return False
-    shape = npy_header(file)[0]
+    shape = npy_header(file).shape
     is_matrix = len(shape) == 2  # a vector is read as a table of one column
     return is_matrix and prod(shape) > _MOST_CELLS_IN_MEMORY

@@ -57,19 +57,15 @@ def scan(path: PathName | Iterable[PathName], columns: str | Sequence[str] | Non
 
     Examples
     --------
-    >>> import tempfile
     >>> import numpy as np
     >>> import gpuclust
-    >>> folder = tempfile.TemporaryDirectory()
-    >>> np.save(f"{folder.name}/part-1.npy", [[0.0, 0.0], [0.0, 1.0]])
-    >>> np.save(f"{folder.name}/part-2.npy", [[9.0, 9.0], [9.0, 8.0]])
-    >>> rows = gpuclust.scan(folder.name)
+    >>> np.save("part-1.npy", [[0.0, 0.0], [0.0, 1.0]])
+    >>> np.save("part-2.npy", [[9.0, 9.0], [9.0, 8.0]])
+    >>> rows = gpuclust.scan(["part-1.npy", "part-2.npy"])
     >>> rows
     <Scan of 2 file(s): 4 rows of 2 float64>
-    >>> gpuclust.KMeans(2, init=[[0, 0], [9, 9]]).fit(rows).labels_
-    array([0, 0, 1, 1], dtype=int32)
-    >>> del rows
-    >>> folder.cleanup()
+    >>> gpuclust.KMeans(2, init=[[0, 0], [9, 9]]).fit(rows).labels_.tolist()
+    [0, 0, 1, 1]
     """
     given = [path] if isinstance(path, str | PathLike) else list(path)
     files = [file for entry in given for file in files_in(Path(entry))]
@@ -130,6 +126,15 @@ class Scan:
         The type of the stored numbers.
     names : list of str, or None
         The names of the columns, unless the files are `.npy` or a column holds lists.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gpuclust
+    >>> np.save("rows.npy", np.ones((5, 3), "float32"))
+    >>> rows = gpuclust.scan("rows.npy")
+    >>> rows.shape, rows.dtype.name, rows.names
+    ((5, 3), 'float32', None)
     """
 
     def __init__(self, files: list[Path], columns: Sequence[str] | None) -> None:
@@ -178,6 +183,14 @@ class Scan:
         -------
         dask.array.Array
             Of this scan's shape and dtype. Every worker must find the files under the same paths.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import gpuclust
+        >>> np.save("rows.npy", [[1.0, 2.0], [3.0, 4.0]])
+        >>> gpuclust.scan("rows.npy").to_dask().sum(axis=0).compute().tolist()
+        [4.0, 6.0]
         """
         return dask_array(self.readers, self.dtype)
 
@@ -198,6 +211,17 @@ class Scan:
         keep : str or list of str, optional
             Columns to copy from the input. By default, all that were not read as numbers.
             `.npy` files have none.
+
+        Examples
+        --------
+        >>> import pyarrow as pa
+        >>> import pyarrow.parquet as pq
+        >>> import gpuclust
+        >>> pq.write_table(pa.table({"id": ["a", "b"], "x": [0.0, 9.0]}), "rows.parquet")
+        >>> rows = gpuclust.scan("rows.parquet", columns="x")
+        >>> rows.write("labels.parquet", {"cluster": [0, 1]})
+        >>> pq.read_table("labels.parquet").to_pydict()
+        {'id': ['a', 'b'], 'cluster': [0, 1]}
         """
         kept = self.kept(path, keep, results)
         arrays = {name: to_host(as_array(values)) for name, values in results.items()}
@@ -209,7 +233,31 @@ class Scan:
     def kept(
         self, path: PathName, keep: str | Sequence[str] | None, added: Iterable[str]
     ) -> list[str]:
-        """The columns that `write` would copy, after checking that it can."""
+        """The columns that `write` would copy. It raises the same errors, but before a long fit.
+
+        Parameters
+        ----------
+        path : path
+            The file that is to be written.
+        keep : str or list of str, or None
+            As for `write`.
+        added : list of str
+            The names of the new columns.
+
+        Returns
+        -------
+        list of str
+            The names of the input's columns that would be copied.
+
+        Examples
+        --------
+        >>> import pyarrow as pa
+        >>> import pyarrow.parquet as pq
+        >>> import gpuclust
+        >>> pq.write_table(pa.table({"id": ["a", "b"], "x": [0.0, 9.0]}), "rows.parquet")
+        >>> gpuclust.scan("rows.parquet", columns="x").kept("labels.parquet", None, ["cluster"])
+        ['id']
+        """
         for file in self.files:
             check_not_input(Path(path), file)
         names = [keep] if isinstance(keep, str) else list(keep or ())
