@@ -44,6 +44,7 @@ def test_a_folder_of_embeddings(run, folder, X, tmp_path):
     assert "k=3 is recommended" in run("choose-k", folder / "0.parquet", "--ks", "1-5").stdout
 
 
+@pytest.mark.slow
 def test_on_a_cluster(run, folder, X, tmp_path):
     with LocalCluster(n_workers=1, processes=False, **LOOPBACK) as cluster:
         on_it = "-k", 3, "--scheduler", cluster.scheduler_address

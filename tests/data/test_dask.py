@@ -15,6 +15,8 @@ from gpuclust.kmeans.fit import Job, fit
 from gpuclust.kmeans.space import Space
 from tests.clusters import LOOPBACK
 
+pytestmark = pytest.mark.slow
+
 UNEVEN = (0, 500, 1, 0, 270, 129, 0)
 
 
