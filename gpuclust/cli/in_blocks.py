@@ -47,59 +47,7 @@ def cluster_in_blocks(
     click.echo(describe_result(clustering, request.files_written()))
 
 
-<<<<<<< HEAD:gpuclust/cli/in_blocks.py
 def is_parquet(path: Path) -> bool:
-=======
-@counted_from_one()
-def reads_in_blocks(
-    file: Path,
-    columns: Columns,
-    output: Path | None,
-    needing_whole_table: list[str],
-    on_cluster: bool = False,
-) -> bool:
-    """Whether to read in blocks: where nothing else can work, or the file is large and may be.
-
-    `needing_whole_table` names the given options that rule it out.
-    """
-    if on_cluster or file.is_dir() or _uses_list_column(file, columns):
-        if needing_whole_table:
-            raise click.UsageError(
-                f"{argument(needing_whole_table[0])} does not apply to a folder, a list column or "
-                "--scheduler."
-            )
-        return True
-    if needing_whole_table or (output and output.suffix.lower() not in _OUTPUTS):
-        return False
-    return _is_large(file, columns)
-
-
-def _uses_list_column(file: Path, columns: Columns) -> bool:
-    """Whether the rows are to come from a Parquet column of lists, as embeddings do."""
-    if not _is_parquet(file):
-        return False
-    with opened_parquet(file) as parquet:
-        schema = parquet.schema_arrow
-    lists = set(list_columns(schema))
-    if lists and columns:
-        lists &= set(find_columns(schema.names, columns))
-    return bool(lists)
-
-
-def _is_large(file: Path, columns: Columns) -> bool:
-    """Whether this is a large file of a kind that can be read in blocks."""
-    if _is_parquet(file):
-        with opened_parquet(file) as parquet:
-            return parquet.metadata.num_rows * len(parquet.schema_arrow) > _LARGE
-    # Columns cannot be chosen from the blocks of an array, and a cell takes at least a byte.
-    if file.suffix.lower() not in NPY or columns or file.stat().st_size <= _LARGE:
-        return False
-    shape = npy_header(file).shape
-    return len(shape) == 2 and prod(shape) > _LARGE  # a vector is one column of a table
-
-
-def _is_parquet(path: Path) -> bool:
->>>>>>> b409a37 (Read every .npy header in one place, and give Scan's methods examples):gpuclust/cli/large.py
     return path.suffix.lower() in PARQUET
 
 
