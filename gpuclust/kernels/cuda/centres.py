@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, Namespace, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import centres_stages as stages
@@ -40,10 +40,12 @@ class _RowList(NamedTuple):
 
 
 def pack(X: Array, frame: Frame) -> Halves | None:
+    """The halves of X, unless they would take over half of the free memory."""
+    cupy = namespace(X)
     needed = len(X) * halves.bytes_per_row(X.shape[1])
-    if not memory.is_free(namespace(X), 2 * needed):
+    if not memory.is_free(cupy, 2 * needed):
         return None
-    return _split_rows(X, frame, searched_sizes=None)
+    return _split_rows(X, frame, searched_sizes=_absent(cupy, "int32"))
 
 
 def nearest_centre(
@@ -54,6 +56,7 @@ def nearest_centre(
     sizes: Array | None = None,
     known: KnownLabels | None = None,
 ) -> Array:
+    """The labels (sets, n). A set with `known` labels has them copied, and is not searched."""
     cupy = namespace(X)
     n, d = X.shape
     sets = len(centres)
@@ -71,8 +74,13 @@ def nearest_centre(
     return labels
 
 
-def _split_rows(X: Array, frame: Frame, searched_sizes: Array | None) -> Halves:
-    """The halves of X. Given the sets' `searched_sizes`, they are left unwritten if all are 0."""
+def _absent(cupy: Namespace, dtype: str) -> Array:
+    """Stands for an array that a kernel will not read. None would compile another variant."""
+    return cupy.empty(0, dtype)
+
+
+def _split_rows(X: Array, frame: Frame, searched_sizes: Array) -> Halves:
+    """The halves of X. They are left unwritten if there are `searched_sizes` and all are 0."""
     cupy = namespace(X)
     n, d = X.shape
     rows = halves.empty(cupy, n, d)
@@ -88,7 +96,7 @@ def _split_rows(X: Array, frame: Frame, searched_sizes: Array | None) -> Halves:
         rows.low,
         rows.squares,
         searched_sizes,
-        0 if searched_sizes is None else len(searched_sizes),
+        len(searched_sizes),
         WIDTH=halves.padded_width(d),
         IN_FLOAT32=halves.frames_in_float32(settings.current_card(cupy), X, frame),
     )
@@ -100,6 +108,7 @@ class _Labelling:
 
     def __init__(self, X: Array, centres: Array, frame: Frame, labels: Array, part: slice) -> None:
         cupy = namespace(X)
+        self.cupy = cupy
         self.part = part
         self.m = part.stop - part.start
         self.is_whole = self.m == len(X)
@@ -131,8 +140,10 @@ class _Labelling:
             self.k,
             self.padded_k,
             self.d,
-            sizes,
-            None if known is None else known.valid,
+            _absent(self.cupy, "int64") if sizes is None else sizes,
+            sizes is not None,
+            _absent(self.cupy, "int32") if known is None else known.valid,
+            known is not None,
             self.frame.origin,
             float(self.frame.scale),
             self.centre_halves.high,

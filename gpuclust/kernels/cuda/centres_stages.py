@@ -14,7 +14,7 @@ from gpuclust.kernels.cuda.formulas import traced
 from gpuclust.kernels.cuda.halves import Halves, Held, ScoreError
 from gpuclust.kernels.cuda.tiles import INF, NO_NAME
 
-SPLIT_ROWS = tl.constexpr(32)
+SPLIT_ROWS = tl.constexpr(16)  # that one program splits
 _NORMS = tl.constexpr(128)  # centres whose norms are read at once
 _QUEUED = tl.constexpr(4)  # contenders of a row that are compared at once
 
@@ -31,12 +31,11 @@ def split_rows(
     WIDTH: tl.constexpr, IN_FLOAT32: tl.constexpr,
 ) -> None:  # fmt: skip
     """Split a tile of rows, unless there are `searched_sizes` and they are all 0."""
-    if searched_sizes is not None:
-        largest = 0
-        for which_set in range(sets):
-            largest = tl.maximum(largest, tl.load(searched_sizes + which_set))
-        if largest == 0:
-            return
+    largest = 0
+    for which_set in tl.range(sets, loop_unroll_factor=1):
+        largest = tl.maximum(largest, tl.load(searched_sizes + which_set))
+    if (sets > 0) & (largest == 0):
+        return
     places = tl.program_id(0).to(tl.int64) * SPLIT_ROWS + tl.arange(0, SPLIT_ROWS)
     present = places < n
     rows = X + tl.minimum(places, n - 1) * d
@@ -48,7 +47,7 @@ def split_rows(
 @triton.jit
 def split_centres(
     centres: tl.tensor, k: tl.tensor, padded_k: tl.tensor, d: tl.tensor,
-    sizes: tl.tensor, known_valid: tl.tensor,
+    sizes: tl.tensor, has_sizes: tl.tensor, known_valid: tl.tensor, has_known: tl.tensor,
     origin: tl.tensor, scale: tl.tensor,
     high: tl.tensor, low: tl.tensor, squares: tl.tensor,
     searched_sizes: tl.tensor, doubtful_lengths: tl.tensor, contested_lengths: tl.tensor,
@@ -56,9 +55,9 @@ def split_centres(
 ) -> None:  # fmt: skip
     """Split a tile of one set's centres. Places past the set's end score infinity."""
     which_set, tile = tiles.split_program(padded_k // SPLIT_ROWS)
-    size = k if sizes is None else tl.load(sizes + which_set).to(tl.int64)
-    if known_valid is not None:
-        size = tl.where(tl.load(known_valid + which_set) != 0, 0, size)
+    size = tl.load(sizes + which_set, mask=has_sizes != 0, other=k).to(tl.int64)
+    is_known = tl.load(known_valid + which_set, mask=has_known != 0, other=0) != 0
+    size = tl.where(is_known, 0, size)
     if tile == 0:
         tl.store(searched_sizes + which_set, size)
         tl.store(doubtful_lengths + which_set, 0)

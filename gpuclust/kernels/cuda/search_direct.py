@@ -13,7 +13,7 @@ import triton.language as tl
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.formulas.metrics import Metric
-from gpuclust.kernels.cuda import floors, search_lists, settings, tiles
+from gpuclust.kernels.cuda import lower_bounds, search_lists, settings, tiles
 from gpuclust.kernels.cuda.distances import transposed
 from gpuclust.kernels.cuda.formulas import rank_of, traced
 from gpuclust.kernels.cuda.launch import cdiv, launch
@@ -77,7 +77,7 @@ def _options(rows: Array, metric: Metric, length: int) -> dict[str, Any]:
     return {
         "warps": 1 if length <= 16 else length // 8,
         "LENGTH": length,
-        "BOUNDED": floors.pay_off(settings.current_card(namespace(rows)), metric),
+        "BOUNDED": lower_bounds.pay_off(settings.current_card(namespace(rows)), metric),
         **rank_of(metric),
     }
 
@@ -191,16 +191,16 @@ def may_cost_less(
     """Whether, for all that float32 shows, those costs may be below `worst`."""
     total = tl.zeros((_COLUMNS, _QUERIES), tl.float32)
     for column in range(d):
-        x = floors.narrowed(tl.load(queries.rows + i + column * q))
-        y = floors.narrowed(tl.load(columns.rows + j * d + column))
-        total = ADD(total, floors.nearest_possible(x, y), y)
-    bar = floors.above(worst)
+        x = lower_bounds.narrowed(tl.load(queries.rows + i + column * q))
+        y = lower_bounds.narrowed(tl.load(columns.rows + j * d + column))
+        total = ADD(total, lower_bounds.nearest_possible(x, y), y)
+    bar = lower_bounds.above(worst)
     if queries.spread is not None:
         # `centroid_cost`, with its divisor taken to the other side.
-        x_spread = floors.narrowed(tl.load(queries.spread + i))
-        y_spread = floors.narrowed(tl.load(columns.spread + j))
+        x_spread = lower_bounds.narrowed(tl.load(queries.spread + i))
+        y_spread = lower_bounds.narrowed(tl.load(columns.spread + j))
         total += x_spread + y_spread
-        x_inverse_weight = floors.above(tl.load(queries.inverse_weight + i))
-        y_inverse_weight = floors.above(tl.load(columns.inverse_weight + j))
+        x_inverse_weight = lower_bounds.above(tl.load(queries.inverse_weight + i))
+        y_inverse_weight = lower_bounds.above(tl.load(columns.inverse_weight + j))
         bar = bar * (x_inverse_weight + y_inverse_weight)
-    return floors.below_sum(total, d) < bar
+    return lower_bounds.below_sum(total, d) < bar

@@ -10,7 +10,7 @@ import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
-from gpuclust.kernels.cuda import floors, settings, tiles
+from gpuclust.kernels.cuda import lower_bounds, settings, tiles
 from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.portable.seeds import CHUNK
 
@@ -50,7 +50,7 @@ def _chunk_masses(
     count = len(seeds) * trials
     chunks = cdiv(n, CHUNK)
     masses = cupy.empty((count, chunks))
-    if floors.pay_off(settings.current_card(cupy), SQEUCLIDEAN):
+    if lower_bounds.pay_off(settings.current_card(cupy), SQEUCLIDEAN):
         kernel = _screened_masses
         together = 1
     else:
@@ -146,11 +146,11 @@ def may_come_closer(
     total = tl.zeros((rows.shape[0], _COLUMNS), tl.float32)
     for start in range(0, d, _COLUMNS):
         columns = start + tl.arange(0, _COLUMNS)[None, :]
-        x = floors.narrowed(tl.load(rows[:, None] + columns, mask=columns < d, other=0.0))
-        y = floors.narrowed(tl.load(seed + columns, mask=columns < d, other=0.0))
-        gap = x - floors.nearest_possible(y, x)
+        x = lower_bounds.narrowed(tl.load(rows[:, None] + columns, mask=columns < d, other=0.0))
+        y = lower_bounds.narrowed(tl.load(seed + columns, mask=columns < d, other=0.0))
+        gap = x - lower_bounds.nearest_possible(y, x)
         total = tl.fma(gap, gap, total)
-    return floors.below_sum(tl.sum(total, axis=1), d) < floors.above(closest)
+    return lower_bounds.below_sum(tl.sum(total, axis=1), d) < lower_bounds.above(closest)
 
 
 @triton.jit

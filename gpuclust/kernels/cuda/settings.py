@@ -42,17 +42,14 @@ class Screen(NamedTuple):
 
 
 # The screen of all rows, by the number of centres from which each tile applies. Few centres would
-# leave most of a wide tile empty; for many, a wide one loads less for each product.
+# leave most of a wide tile empty; for many, a wide one loads less for each product. A default fit
+# labels with all numbers of centres up to k, so each entry here adds to its compile time.
 SCREENS = {
-    1: Screen(rows=128, centres=16, warps=4, stages=1),
-    17: Screen(rows=128, centres=32, warps=4, stages=3),
+    1: Screen(rows=128, centres=32, warps=4, stages=3),
     97: Screen(rows=128, centres=128, warps=8, stages=2),
 }
 # The same without tensor cores, where each thread also holds its share of both factors.
-_FLOAT32_SCREENS = {
-    1: Screen(rows=64, centres=16, warps=4, stages=1),
-    17: Screen(rows=64, centres=32, warps=4, stages=1),
-}
+_FLOAT32_SCREEN = Screen(rows=64, centres=32, warps=4, stages=1)
 # For the rows that the first screen leaves in doubt.
 SECOND_SCREEN = Screen(rows=64, centres=32, warps=4, stages=2)
 
@@ -60,8 +57,9 @@ SECOND_SCREEN = Screen(rows=64, centres=32, warps=4, stages=2)
 @cache
 def first_screen(card: Card, k: int) -> Screen:
     """The tile with which all rows are scored against k centres."""
-    screens = SCREENS if card.tensor_cores else _FLOAT32_SCREENS
-    return screens[max(least for least in screens if least <= k)]
+    if not card.tensor_cores:
+        return _FLOAT32_SCREEN
+    return SCREENS[max(least for least in SCREENS if least <= k)]
 
 
 LONGEST_LIST = 64  # entries of a search's list that fit in registers

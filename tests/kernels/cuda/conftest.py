@@ -12,3 +12,15 @@ if find_spec("triton") is None and (sys.platform != "linux" or os.environ.get("C
 def run(gpu):
     """Calls a function of `runs`, which needs a device."""
     return lambda function, *args: function(*args)
+
+
+@pytest.fixture(params=["own arithmetic", "a T4's arithmetic"])
+def arithmetic(request, gpu, monkeypatch):
+    """Runs a test as it is, and as if the card had no tensor cores and slow float64."""
+    from gpuclust.kernels.cuda import settings
+
+    if request.param == "a T4's arithmetic":
+        t4 = settings.Card(tensor_cores=False, fast_float64=False)
+        if settings.current_card(gpu) == t4:
+            pytest.skip("that is this card's own")
+        monkeypatch.setattr(settings, "_card_at", lambda capability: t4)
