@@ -14,10 +14,13 @@ from gpuclust.backend.cuda import probe
 _ROOT = Path(__file__).parents[2]
 _PYTHON = [sys.executable, "-u", "-m"]
 _CARD_TESTS = [*_PYTHON, "pytest", "-q", "-m", "card"]
+_LARGE_TESTS = "tests/kernels/cuda/test_on_a_card.py"  # too slow under a sanitizer
 _SHOWN_LINES = 60  # from the end of each log
 
 
 class Stage(NamedTuple):
+    """A command that runs in a process of its own, into a log of its name."""
+
     name: str
     command: list[str]
     share: float = 1.0  # of the whole time limit, at most
@@ -34,11 +37,7 @@ def _tests_and_timings(out: Path, only: str) -> list[Stage]:
 
 def _sanitizers() -> list[Stage]:
     sanitizer = ["compute-sanitizer", "--error-exitcode", "1", "--tool"]
-    tests = [
-        *_CARD_TESTS,
-        "tests/kernels/cuda/test_kernels.py",
-        "tests/kernels/cuda/test_centres.py",
-    ]
+    tests = [*_CARD_TESTS, "tests/kernels/cuda", "--ignore", _LARGE_TESTS]
     tools = ("memcheck", "racecheck", "synccheck")
     return [Stage(tool, [*sanitizer, tool, *tests]) for tool in tools]
 

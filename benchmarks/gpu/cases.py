@@ -13,7 +13,7 @@ from benchmarks.case import Case, Contestant, Prepared, close
 from benchmarks.gpu.device import GPU_TIMER, rows_on_the_gpu, working_cupy
 from benchmarks.suites import Options, kmeans_peers
 from benchmarks.suites.kmeans_peers import OURS, Fitted
-from gpuclust.backend.arrays import as_array, to_host
+from gpuclust.backend.arrays import Array, as_array, to_host
 
 _ITERATIONS = 20
 _EPOCHS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16)
@@ -21,34 +21,36 @@ _BLOCK = 250_000  # rows that the host generates, for an input that is too large
 _ONCE = replace(GPU_TIMER, ours_compiles=False)  # a long call is timed once, compiling and all
 
 
-def _tensor(X: Any) -> Any:
+def _tensor(X: Array) -> Any:
     return import_module("torch").from_dlpack(X)
 
 
-def _loss(X: Any, centres: Any) -> float:
+def _loss(X: Array, centres: Any) -> float:
     """The float64 sum of squares about the nearest of any library's centres."""
     on_host = to_host(as_array(centres)).astype("float64")
     return kmeans_peers.loss(X, on_host.reshape(-1, X.shape[1]))
 
 
-def _ours(X: Any, k: int, max_iter: int = _ITERATIONS, **options: Any) -> Fitted:
+def _ours(X: Array, k: int, max_iter: int = _ITERATIONS, **options: Any) -> Fitted:
     options |= {"algorithm": "lloyd", "random_state": 0}
     return kmeans_peers.fit(OURS, X, k, max_iter=max_iter, **options)
 
 
-def _batch_of(seeds: Any) -> Any:
+def _batch_of(seeds: Array | None) -> Any:
     """Seeds as the flash libraries take them. They overwrite theirs, so this is a copy."""
     return None if seeds is None else _tensor(seeds.copy())[None]
 
 
-def _flashlib(X: Any, k: int, seeds: Any = None, backend: str | None = "triton") -> Fitted:
+def _flashlib(
+    X: Array, k: int, seeds: Array | None = None, backend: str | None = "triton"
+) -> Fitted:
     _, centres, iterations = import_module("flashlib").flash_kmeans(
         _tensor(X), k, max_iters=_ITERATIONS, init_centroids=_batch_of(seeds), backend=backend
     )
     return Fitted(centres, int(iterations))
 
 
-def _flash_kmeans(X: Any, k: int, seeds: Any = None) -> Fitted:
+def _flash_kmeans(X: Array, k: int, seeds: Array | None = None) -> Fitted:
     _, centres, iterations = import_module("flash_kmeans").batch_kmeans_Euclid(
         _tensor(X)[None], k, max_iters=_ITERATIONS, init_centroids=_batch_of(seeds)
     )
@@ -92,7 +94,7 @@ def _many_centres_in_each_blob(n: int, d: int, k: int) -> Case:
 def _many_fits(name: str, n: int, ks: list[int], in_one_batch: Contestant) -> Case:
     """Ours in one batch, and the peers in a loop. The score is the least loss of any run."""
 
-    def in_a_loop(fit: Callable[[Any, int], Fitted], X: Any) -> list[Any]:
+    def in_a_loop(fit: Callable[[Array, int], Fitted], X: Array) -> list[Any]:
         return [fit(X, k).centres for k in ks]
 
     return Case(
@@ -111,11 +113,11 @@ def _many_fits(name: str, n: int, ks: list[int], in_one_batch: Contestant) -> Ca
     )
 
 
-def _restarts(X: Any) -> list[Any]:
+def _restarts(X: Array) -> list[Any]:
     return [_ours(X, 16, init="random", n_init=32).centres]
 
 
-def _every_k(X: Any) -> list[Any]:
+def _every_k(X: Array) -> list[Any]:
     # No public call does the peers' work and no more: `choose_k` also refines and scores.
     from gpuclust.data.sources import ArraySource
     from gpuclust.kmeans.fit import Job, fit
@@ -124,7 +126,7 @@ def _every_k(X: Any) -> list[Any]:
     return [found.best.centres for found in fit(ArraySource(X), job)]
 
 
-def _e_means(X: Any, k: int, epochs: float) -> Any:
+def _e_means(X: Array, k: int, epochs: float) -> Any:
     estimator = import_module("faiss.contrib.e_means").Emeans
     options = {"assignment_backend": "triton", "capture_assignments": False}
     return estimator(X.shape[1], k, nepochs=epochs, **options).train(_tensor(X))[0]
@@ -133,7 +135,7 @@ def _e_means(X: Any, k: int, epochs: float) -> Any:
 def _to_the_loss_of_lloyd(n: int, k: int) -> Case:
     """Each side makes the fewest passes with which it reaches the loss of 25 Lloyd iterations."""
 
-    def calibrate(train: Callable[[Any, int, float], Any], X: Any) -> Callable[[], Any]:
+    def calibrate(train: Callable[[Array, int, float], Any], X: Array) -> Callable[[], Any]:
         goal = _loss(X, _ours(X, k, max_iter=25, init="random").centres)
         return kmeans_peers.with_fewest_epochs(
             partial(train, X, k), _EPOCHS, lambda centres: _loss(X, centres) <= goal
@@ -152,7 +154,7 @@ def _to_the_loss_of_lloyd(n: int, k: int) -> Case:
 
 
 def _cosine_fit(n: int, d: int, k: int) -> Case:
-    def make(family: str) -> Any:
+    def make(family: str) -> Array:
         cupy = working_cupy()
         block = rows_on_the_gpu(family, min(n, _BLOCK), d, "float16", groups=k)
         X = cupy.empty((n, d), "float16")
@@ -173,7 +175,7 @@ def _cosine_fit(n: int, d: int, k: int) -> Case:
 
 
 def _distances(batches: int, n: int, d: int) -> Case:
-    def two_sides(family: str) -> Any:
+    def two_sides(family: str) -> Array:
         return rows_on_the_gpu(family, 2 * batches * n, d, "float32").reshape(2, batches, n, d)
 
     return Case(
@@ -205,10 +207,9 @@ def cases(options: Options) -> list[Case]:
     rows = options.rows
     clusters = options.clusters
     million = rows(1_000_000)
+    few_centres = _lloyd(million, 64, 64, target=2, any_backend=True)
     return [
-        replace(
-            _lloyd(million, 64, 64, target=2, any_backend=True), most_seconds=_ITERATIONS * 150e-6
-        ),
+        replace(few_centres, most_seconds=_ITERATIONS * 150e-6),
         _lloyd(rows(8192), 128, clusters(1024), target=4, any_backend=True),
         _lloyd(million, 128, clusters(4096), target=1.2),
         _many_centres_in_each_blob(rows(200_000), 768, clusters(256)),

@@ -2,63 +2,96 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self, TypeVar
 
 import psutil
 
+T = TypeVar("T")
+
 _LONG = 1.5  # seconds from which a first call counts as warm
 _MOST_RUNS = 200
+_POLLING = 0.005  # seconds between looks at the memory
 
 
 class Timing(NamedTuple):
+    """How long a call took, and how much memory."""
+
     seconds: float  # the median of the warm calls
-    first: float
-    runs: int
+    first: float  # seconds of the first call, with any compiling
+    runs: int  # warm calls
     peak_bytes: int  # resident memory that the first call added, at its highest
 
 
 def measure(
-    call: Callable[[], Any], budget: float = 0.6, always_warm: bool = False, long: float = _LONG
-) -> tuple[Timing, Any]:
-    """Time `call` once, then again for about `budget` seconds. Returns its last result too.
+    call: Callable[[], T], budget: float = 0.6, always_warm: bool = False, long: float = _LONG
+) -> tuple[Timing, T]:
+    """Time a call once, and then again and again.
 
-    A first call of `long` seconds is not repeated unless `always_warm`. On a GPU, `call` must wait
-    for its work.
+    Parameters
+    ----------
+    call : callable
+        It takes no arguments. On a GPU, it must wait for its work.
+    budget : float
+        About how many seconds the repeats may take in all.
+    always_warm : bool
+        Repeat the call however long the first took, as when that compiles.
+    long : float
+        Otherwise a first call of this many seconds counts as warm, and is not repeated.
+
+    Returns
+    -------
+    timing : Timing
+    result : object
+        What the last call returned.
+
+    Examples
+    --------
+    >>> from gpuclust.bench.timing import measure
+    >>> timing, total = measure(lambda: sum(range(1000)), budget=0.01)
+    >>> total, timing.seconds > 0
+    (499500, True)
     """
-    with _peak_memory() as peak:
+    with _MemoryWatch() as memory:
         first, result = _timed(call)
+    repeats = always_warm or first < long
     times: list[float] = []
-    while (first < long or always_warm) and sum(times) < budget and len(times) < _MOST_RUNS:
-        del result
+    while repeats and sum(times) < budget and len(times) < _MOST_RUNS:
+        del result  # two might not fit
         seconds, result = _timed(call)
         times.append(seconds)
-    return Timing(median(times or [first]), first, len(times) or 1, peak[0]), result
+    warm = times or [first]
+    return Timing(median(warm), first, len(warm), memory.peak_bytes), result
 
 
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+def _timed(call: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result
 
 
-@contextmanager
-def _peak_memory() -> Iterator[list[int]]:
-    process, done, peak = psutil.Process(), threading.Event(), [0]
-    before = process.memory_info().rss
+class _MemoryWatch:
+    """A thread that notes the most resident memory that a `with` block adds to the process."""
 
-    def watch() -> None:
-        finished = False
-        while not finished:
-            finished = done.wait(0.005)
-            peak[0] = max(peak[0], process.memory_info().rss - before)
+    def __init__(self) -> None:
+        self.peak_bytes = 0
+        self._process = psutil.Process()
+        self._before = self._process.memory_info().rss
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield peak
-    finally:
-        done.set()
-        watcher.join()
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        stopped = False
+        while not stopped:
+            stopped = self._stop.wait(_POLLING)
+            added = self._process.memory_info().rss - self._before
+            self.peak_bytes = max(self.peak_bytes, added)

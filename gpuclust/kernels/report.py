@@ -7,7 +7,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.choice import gpu_from
 from gpuclust.backend.cuda import Probe, probe
 from gpuclust.backend.fallbacks import recorded_fallbacks
-from gpuclust.backend.settings import resolve_backend, settings
+from gpuclust.backend.settings import config, resolve_backend, settings
 from gpuclust.backend.threads import thread_count
 from gpuclust.kernels.dispatch import fallbacks, tuned_kernels
 
@@ -61,6 +61,12 @@ def configuration() -> dict[str, str]:
     for number, (name, fallback) in enumerate(recorded_fallbacks().items(), start=1):
         lines[f"fallback {number}"] = f"from {name}, because {fallback.reason}. {fallback.remedy}"
     return lines
+
+
+def has_tuned_kernels(on_gpu: bool) -> bool:
+    """Whether `kernels="tuned"` would find any for this side, whatever is set now."""
+    with config(kernels="tuned"):
+        return bool(tuned_kernels(on_gpu).kernels)
 
 
 def _backend(gpu: Probe) -> str:

@@ -56,7 +56,7 @@ def test_auto_switches_at_the_work_that_the_advice_counts(fake_cupy, monkeypatch
     monkeypatch.delenv("GPUCLUST_BACKEND", raising=False)
     job = JOBS[name]
     for beyond in (1, 0):
-        monkeypatch.setenv("GPUCLUST_GPU_FROM", str(job.work(70) + beyond))
+        monkeypatch.setenv("GPUCLUST_GPU_FROM", str(job.comparisons(70) + beyond))
         fake_cupy.counts.reset()
         job.run(job.rows(70))
         assert (fake_cupy.counts.uploads == 0) == beyond
