@@ -16,7 +16,7 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, is_narrow, move, namespace, to_host
+from gpuclust.backend.arrays import Array, Namespace, cast, is_narrow, move, namespace, to_host
 from gpuclust.data.copying import gathered, widened
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels import SparseRows
@@ -221,7 +221,7 @@ class ArraySource(RowSource):
     def take(self, rows: Array) -> Array:
         if isinstance(self.X, SparseRows):
             return self.X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
-        return gathered(self.X, rows).astype(self.dtype, copy=False)
+        return cast(gathered(self.X, rows), self.dtype)
 
     def all_rows(self) -> Array:
         return super().all_rows() if self.sparse else self.X
@@ -252,7 +252,7 @@ class _Converted(RowSource):
         return self._parent.sum(self._on_slabs(step, total), *args)
 
     def take(self, rows: Array) -> Array:
-        return self._convert(self._parent.take(rows), None).astype(self.dtype, copy=False)
+        return cast(self._convert(self._parent.take(rows), None), self.dtype)
 
     def _on_slabs(self, step: Callable[..., Any], collect: Callable[..., T]) -> "_OnSlabs[T]":
         return _OnSlabs(step, collect, self._convert, self.resident)

@@ -159,7 +159,8 @@ class KMeans(CentreEstimator):
 
 
 def _print_step(step: Step) -> None:
-    print(f"Iteration {step.iteration}: {step.moved.sum()} rows moved in {len(step.names)} run(s).")
+    runs = len(step.numbers)
+    print(f"Iteration {step.iteration}: {step.moved.sum()} rows moved in {runs} run(s).")
 
 
 @beside_the_data

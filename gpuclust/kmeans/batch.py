@@ -1,139 +1,142 @@
-"""Several sets of centres over one row source, with labels and sums that match them."""
+"""Several sets of centres over one row source, with labels and sums that match them.
 
-from collections.abc import Sequence
+Restarts and values of k are sets of one batch, and so share each pass over the rows.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, namespace, to_host
-from gpuclust.data.sources import Block, overwrites
+from gpuclust.backend.arrays import Array
+from gpuclust.data.sources import Block, nothing, overwrites
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kmeans.space import Geometry, Space
-from gpuclust.kmeans.sums import Grids, Sums, moved_sums
+from gpuclust.kernels.records import KnownLabels
+from gpuclust.kmeans.geometry import Geometry
+from gpuclust.kmeans.space import Space
+from gpuclust.kmeans.sums import Change, Grids, Sums, change_of_labels
+
+
+class Sets(NamedTuple):
+    """Sets of centres, as the kernels compare rows with them."""
+
+    centres: Array  # (s, k, d)
+    sizes: Array  # (s,) int64: how many of its k places each set uses
+
+
+# Figures (s, figures, k) of the clusters of a block's labels (s, n), which add up over the blocks.
+Measure = Callable[[Block, Geometry, Array, Sets], Array]
+
+
+def scatter(block: Block, geometry: Geometry, labels: Array, sets: Sets) -> Array:
+    """The usual `Measure`: each cluster's weighted sum of deciding values."""
+    return geometry.scatter(block, labels, sets.centres)[:, None]
 
 
 class Batch:
-    """The labels stay with the blocks, in `state.labels`, a row for each set in play."""
+    """The labels stay with the blocks, in `state.labels`. All else is updated in place."""
 
     def __init__(self, space: Space, centres: Array, sizes: np.ndarray) -> None:
-        """Set s has the first `sizes[s]` of `centres` (s, k, d); its other clusters stay empty."""
-        self.space, self.sizes, self._device_sizes = space, sizes, space.on_device(sizes)
-        *change, self._moved = self._assign(centres, fresh=True)
-        self.sums = Sums(*change)
+        """Label the rows. Set s has the first `sizes[s]` of `centres`, which the batch now owns."""
+        self.space = space
+        self.centres = space.xp.ascontiguousarray(centres)
+        self.sizes = sizes
+        self.device_sizes = space.on_device(sizes)
+        sums, self._moved = self._assign(first=True)
+        self.sums = Sums(*map(space.xp.ascontiguousarray, sums))
 
-    def _assign(self, centres: Array, fresh: bool) -> tuple[Array, ...]:
-        space, self.centres = self.space, centres
-        sets = space.geometry.compared(centres), self._device_sizes
-        return space.source.sum(_relabel, space.geometry, sets, space.frame, space.grids, fresh)
+    @property
+    def labelling(self) -> kernels.Labelling:
+        return kernels.Labelling(self.centres, self.device_sizes, self.sums.counts, self._moved)
 
-    def relabel(self, centres: Array) -> None:
-        """Give each row to its nearest centre."""
-        *change, self._moved = self._assign(centres, fresh=False)
-        self.sums = self.sums.add(*change)
+    def relabel(self, unchanged: Array | None = None) -> None:
+        """Give each row to its nearest centre. Kernels may skip the sets marked `unchanged`."""
+        change, self._moved = self._assign(first=False, unchanged=unchanged)
+        self.sums.add(change)
 
-    def look(self, previous: Array, last: bool) -> tuple[Array, np.ndarray]:
-        """The best centres for the labels, unless this look is the `last`, and their `headway`."""
-        space, centres = self.space, self.centres
-        best = centres if last else space.geometry.centres(space, self.sums, centres)
-        return best, to_host(
-            kernels.headway(best, centres, previous, self.sums.counts, self._moved)
+    def _assign(self, first: bool, unchanged: Array | None = None) -> Change:
+        space = self.space
+        return space.source.sum(
+            _assign, space.geometry, self._sets(), space.frame, space.grids, first, unchanged
         )
 
-    def fill_empty(self) -> tuple[np.ndarray, np.ndarray]:
-        """Move the centres of empty clusters onto the rows that are served worst.
+    def _sets(self, chosen: Array | None = None) -> Sets:
+        centres = self.centres if chosen is None else self.centres[chosen]
+        sizes = self.device_sizes if chosen is None else self.device_sizes[chosen]
+        return Sets(self.space.geometry.compared(centres), sizes)
 
-        Returns, per set, whether a centre moved, and whether clusters stay empty because no row
-        can be served better. Each move lowers the objective and is final, so this ends.
-        """
-        changed, exhausted = np.zeros((2, len(self.centres)), dtype=bool)
-        while True:
-            centres, counts = self.centres.copy(), to_host(self.sums.counts)
-            if not (short := ((counts > 0).sum(axis=1) < self.sizes) & ~exhausted).any():
-                return changed, exhausted
-            for s in np.flatnonzero(short).tolist():
-                (places,) = np.nonzero(counts[s, : self.sizes[s]] == 0)
-                rows = _worst_served(self.space, s, centres[s], len(places))
-                exhausted[s] = len(rows) == 0
-                if not exhausted[s]:
-                    places = self.space.on_device(places[: len(rows)])
-                    centres[s, places], changed[s] = self.space.seeds_at(rows), True
-            self.relabel(centres)
+    def measure(self, measure: Measure, chosen: Array | None = None) -> Array:
+        """The figures of the listed sets, or of all."""
+        space = self.space
+        return space.source.sum(_measure, measure, space.geometry, self._sets(chosen), chosen)
 
-    def retire(self, done: np.ndarray, names: list[int]) -> np.ndarray:
-        """Take the sets marked `done` out of play, and return their cost per cluster.
+    def keep_labels(self, places: Sequence[int], numbers: Sequence[int]) -> None:
+        """Keep the labels of the sets at `places` in `state.final_labels`, under `numbers`."""
+        self.space.source.each(_keep_labels, list(places), list(numbers))
 
-        Their labels stay with the blocks, in `state.final_labels` under `names`.
-        """
-        space, centres, places = self.space, self.centres, None
-        if np.count_nonzero(done) < len(done):
-            leaving, staying = places = [space.on_device(m.nonzero()[0]) for m in (done, ~done)]
-            centres, self.centres, self.sums = (
-                centres[leaving],
-                centres[staying],
-                self.sums.take(staying),
-            )
-            self.sizes, self._device_sizes = self.sizes[~done], self._device_sizes[staying]
-        within = space.source.sum(
-            _retire, space.geometry, space.geometry.compared(centres), places, names
-        )
-        return to_host(within) * space.geometry.cost
+    def narrow_to(self, staying: np.ndarray) -> None:
+        """Go on with only the listed sets. The old arrays are left as they are."""
+        listed = self.space.on_device(staying)
+        self.centres = self.centres[listed]
+        self.sizes = self.sizes[staying]
+        self.device_sizes = self.device_sizes[listed]
+        self.sums = self.sums.take(listed)
+        self.space.source.each(_narrow_to, listed)
 
 
-def stacked(space: Space, sets: Sequence[Array]) -> tuple[Array, np.ndarray]:
-    """Sets of centres as the array and sizes of a `Batch`."""
+def stacked(space: Space, sets: Sequence[Array], room: int = 0) -> tuple[Array, np.ndarray]:
+    """Sets of centres as the array and the sizes of a `Batch`, with `room` for at least so many."""
     sizes = np.array([len(centres) for centres in sets])
-    padded = space.xp.zeros((len(sets), int(sizes.max()), space.source.shape[1]))
+    padded = space.xp.zeros((len(sets), max(int(sizes.max()), room), space.source.shape[1]))
     for s, centres in enumerate(sets):
         padded[s, : len(centres)] = centres
     return padded, sizes
 
 
+def forget_labels(block: Block, kept: list[int]) -> None:
+    """A step that lets go of a batch's labels, and of all final ones but the `kept`."""
+    block.state.labels = nothing()
+    final = block.state.final_labels
+    if len(final) > len(kept):  # a view would hold on to the other sets' labels
+        block.state.final_labels = {number: final[number].copy() for number in kept}
+
+
 @overwrites
-def _relabel(
+def _assign(
     block: Block,
     geometry: Geometry,
-    sets: tuple[Array, Array],
+    sets: Sets,
     frame: Frame,
     grids: Grids,
-    fresh: bool,
-) -> tuple[Array, ...]:
-    old = None if fresh else block.state.labels
-    new = block.state.labels = geometry.labels(block, *sets, frame)
-    return moved_sums(block, old, new, sets[0].shape[1], grids)
+    first: bool,
+    unchanged: Array | None,
+) -> Change:
+    old = None if first else block.state.labels
+    known = None if unchanged is None else KnownLabels(block.state.labels, unchanged)
+    new = geometry.labels(block, sets.centres, sets.sizes, frame, known)
+    change = change_of_labels(block, old, new, sets.centres.shape[1], grids)
+    if old is None or block.xp is np:
+        block.state.labels = new
+    else:  # a CUDA graph looks for the labels at the same address each time
+        old[...] = new
+    return change
 
 
-def _retire(
-    block: Block, geometry: Geometry, centres: Array, places: list[Array] | None, names: list[int]
+def _measure(
+    block: Block, measure: Measure, geometry: Geometry, sets: Sets, chosen: Array | None
 ) -> Array:
-    """`places` are those of the sets that leave and that stay, or None if all leave."""
-    finished = block.state.labels
-    if places:
-        finished, block.state.labels = (finished[own] for own in places)
-    block.state.final_labels.update(zip(names, finished, strict=True))
-    return geometry.scatter(block, finished, centres)
+    labels = block.state.labels if chosen is None else block.state.labels[chosen]
+    return measure(block, geometry, labels, sets)
 
 
-def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarray:
-    """Up to `count` different rows that lie on no centre, farthest first."""
-    found = space.source.map(_farthest, space.geometry, s, space.geometry.compared(centres), count)
-    rows, distances = map(np.concatenate, zip(*found, strict=True))
-    keep = distances > space.geometry.blur(space.dtype)
-    rows, distances = rows[keep], distances[keep]
-    unlike = np.unique(distances, return_index=True)[1][::-1][:count]  # these differ for certain
-    order = np.argsort(-distances, kind="stable")
-    rows = rows[order[np.isin(order, unlike) | (np.arange(len(order)) < count)]]
-    if len(rows) > 1:
-        rows = rows[
-            np.sort(np.unique(to_host(space.source.take(rows)), axis=0, return_index=True)[1])
-        ]
-    return rows[:count]
+def _keep_labels(block: Block, places: list[int], numbers: list[int]) -> None:
+    labels = block.state.labels
+    for place, number in zip(places, numbers, strict=True):
+        # Unless all sets end together, the others' labels are about to be replaced.
+        own = labels[place] if len(places) == len(labels) else labels[place].copy()
+        block.state.final_labels[number] = own
 
 
-def _farthest(
-    block: Block, geometry: Geometry, s: int, centres: Array, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    xp, distances = namespace(centres), geometry.distances(block, block.state.labels[s], centres)
-    if block.weights is not None:
-        distances *= block.weights > 0
-    (rows,) = xp.nonzero((distances >= xp.unique(distances)[-count:][0]) & (distances > 0))
-    return to_host(rows) + block.start, to_host(distances[rows])
+def _narrow_to(block: Block, staying: Array) -> None:
+    block.state.labels = block.state.labels[staying]

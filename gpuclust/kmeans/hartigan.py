@@ -1,7 +1,10 @@
 """Hartigan's moves: a row changes cluster if that pays once both means have followed it.
 
 They matter where clusters have few rows, as a row then pulls its own centre towards it. Each move
-depends on the last, so they are made on the host.
+depends on the last, so they are made on the host. A row is only tried in its rival: the other
+cluster that it could join for least.
+
+The compiled loops index with unsigned numbers, which spares Numba a test for negative ones.
 """
 
 from typing import NamedTuple
@@ -15,14 +18,16 @@ from gpuclust.formulas.rounding import frame_rows
 from gpuclust.kernels import sequential
 from gpuclust.kernels.loops import LANES, blend, padded, squared_gap
 from gpuclust.kernels.records import Points
-from gpuclust.kmeans.sample import Found, Sample, Trial
+from gpuclust.kmeans.sample import Candidate, Sample
 from gpuclust.kmeans.space import Space
 
 NEARLY = 1.1  # rows this near to a paying move are tried too, as earlier moves shift the means
-SWEEPS = 8
-_ROUNDS = 20
-_GAIN = 1e-5
+SWEEPS = 8  # over those rows, before the rivals are found again
+_MOST_ROUNDS = 20
+_LEAST_GAIN = 1e-5  # of the cost, for another round
 _ROUNDING = 1e-9  # a smaller share of a cluster's weight, or of a row's cost, counts as none
+_TINY = 1e-290  # has a reciprocal, with room to spare
+_FAR = 1e9  # times the greatest own cost: no move pays, and float32 still holds it
 
 _frame_rows = sequential(frame_rows)
 
@@ -34,16 +39,16 @@ class Rows(NamedTuple):
     weights: np.ndarray  # positive
 
 
-class Clusters(NamedTuple):
-    """A partition of `Rows`. What it holds for each row runs on to the end of a tile."""
+class Partition(NamedTuple):
+    """The clusters of some `Rows`. What it holds for each row runs on to the end of a tile."""
 
     labels: np.ndarray  # int32
-    own: np.ndarray  # float32: about the squared distance to the row's mean
-    rivals: np.ndarray  # int32: the other cluster that the row could join for least
-    other: np.ndarray  # float32: about what that would cost, per unit of weight
-    listed: np.ndarray  # int32 scratch
+    own_costs: np.ndarray  # float32: about the squared distance to the row's mean
+    rivals: np.ndarray  # int32
+    rival_costs: np.ndarray  # float32: about what joining the rival costs, per unit of weight
+    movers: np.ndarray  # int32: room to list the rows that may move
     means: np.ndarray  # `padded`
-    totals: np.ndarray  # each cluster's weight
+    cluster_weights: np.ndarray
 
 
 def framed(space: Space, X: np.ndarray, dtype: str = "float64") -> np.ndarray:
@@ -59,97 +64,127 @@ def unframed(space: Space, means: np.ndarray) -> Array:
     return space.stored(space.clipped(space.on_device(centres)))
 
 
-def rows_of(sample: Sample, X: np.ndarray, dtype: str) -> Rows:
-    """`X` is the sample's rows. A lighter weight than this would have no reciprocal."""
-    return Rows(framed(sample.space, X, dtype), np.maximum(sample.weights, 1e-290))
+def framed_rows(sample: Sample, X: np.ndarray, dtype: str) -> Rows:
+    """`X` is the sample's rows, on the host."""
+    return Rows(framed(sample.space, X, dtype), np.maximum(sample.weights, _TINY))
 
 
-def new_clusters(rows: Rows, k: int) -> Clusters:
+def empty_partition(rows: Rows, k: int) -> Partition:
+    """Room for k clusters."""
     length = -(-len(rows.X) // LANES) * LANES
-    whole, real = np.zeros((3, length), "int32"), np.zeros((2, length), "float32")
-    means = padded(k, rows.X.shape[1])
-    return Clusters(whole[0], real[0], whole[1], real[1], whole[2], means, np.zeros(k))
+    return Partition(
+        labels=np.zeros(length, "int32"),
+        own_costs=np.zeros(length, "float32"),
+        rivals=np.zeros(length, "int32"),
+        rival_costs=np.zeros(length, "float32"),
+        movers=np.zeros(length, "int32"),
+        means=padded(k, rows.X.shape[1]),
+        cluster_weights=np.zeros(k),
+    )
 
 
-def polished(sample: Sample, trials: list[Trial]) -> list[Found]:
-    """For each trial, better centres or as good. Kernels find the rivals."""
-    rows = rows_of(sample, sample.on_host(), "float64")
-    return [_polished(sample, rows, trial) for trial in trials]
+def polished(sample: Sample, candidates: list[Candidate]) -> list[Candidate]:
+    """Each candidate after Hartigan's moves, which leave it better or as good."""
+    rows = framed_rows(sample, sample.on_host(), "float64")
+    return [_polished(sample, rows, candidate) for candidate in candidates]
 
 
-def _polished(sample: Sample, rows: Rows, trial: Trial) -> Found:
-    space, n, k, centres = sample.space, len(rows.X), len(trial.centres), trial.centres
-    clusters, cost = new_clusters(rows, k), trial.cost
-    clusters.labels[:n] = to_host(trial.labels)
-    for _ in range(_ROUNDS if k > 1 else 0):
-        take_means(rows, clusters, k)
-        own, clusters.rivals[:n], other = _with_rivals(sample, centres, clusters)
-        unit = max(own.max(), 1e-290)  # so that float32 holds what matters
-        clusters.own[:n], clusters.other[:n] = own / unit, np.minimum(other, 1e9 * unit) / unit
-        gain = transfer(rows, clusters, NEARLY, SWEEPS) / space.frame.scale**2
-        centres, cost = unframed(space, clusters.means), cost - gain
-        if gain <= _GAIN * cost:
+def _polished(sample: Sample, rows: Rows, candidate: Candidate) -> Candidate:
+    centres, cost = candidate
+    k = len(centres)
+    if k == 1:
+        return candidate
+    partition = empty_partition(rows, k)
+    partition.labels[: len(sample)] = to_host(sample.labels(centres[None])[0])
+    for _ in range(_MOST_ROUNDS):
+        take_means(rows, partition, k)
+        _find_rivals(sample, centres, partition)
+        gain = make_moves(rows, partition, NEARLY, SWEEPS) / sample.space.frame.scale**2
+        centres = unframed(sample.space, partition.means)
+        cost -= gain
+        if gain <= _LEAST_GAIN * cost:
             break
-    return Found(centres, cost)
+    return Candidate(centres, cost)
 
 
-def _with_rivals(sample: Sample, centres: Array, clusters: Clusters) -> list[np.ndarray]:
-    """`own`, `rivals` and `other`. Joining costs a row what Ward's merge would."""
-    space, xp, n, k = sample.space, sample.space.xp, len(sample.weights), len(centres)
-    weights, totals = (
-        w + _ROUNDING * sample.weights.max() for w in (sample.weights, clusters.totals)
+def _find_rivals(sample: Sample, centres: Array, partition: Partition) -> None:
+    """Fill in the rivals and both costs. Joining a cluster costs a row what Ward's merge would."""
+    space = sample.space
+    xp = space.xp
+    n = len(sample)
+    k = len(centres)
+    lightest = _ROUNDING * sample.weights.max()
+    row_weights = sample.weights + lightest
+    cluster_weights = partition.cluster_weights + lightest
+    labels = space.on_device(partition.labels[:n])
+    rows = Points(sample.block.X, labels, xp.zeros(n), space.on_device(1 / row_weights))
+    numbers = xp.arange(k, dtype="int32")
+    clusters = Points(centres, numbers, xp.zeros(k), space.on_device(1 / cluster_weights))
+    rivals, merge_costs = kernels.best_columns(rows, clusters, SQEUCLIDEAN, 1)
+    own_costs, rivals, merge_costs = all_to_host(
+        sample.distances(centres[None], labels[None])[0], rivals[:, 0], merge_costs[:, 0]
     )
-    rows = Points(
-        sample.block.X,
-        space.on_device(clusters.labels[:n]),
-        xp.zeros(n),
-        space.on_device(1 / weights),
-    )
-    others = Points(centres, xp.arange(k, dtype="int32"), xp.zeros(k), space.on_device(1 / totals))
-    rivals, joining = kernels.best_columns(rows, others, SQEUCLIDEAN, 1)
-    *found, joining = all_to_host(
-        sample.distances(centres, rows.group), rivals[:, 0], joining[:, 0]
-    )
-    return [*found, joining / weights]
+    unit = max(own_costs.max(), _TINY)  # only the costs' ratios matter, and float32 must hold them
+    partition.rivals[:n] = rivals
+    partition.own_costs[:n] = own_costs / unit
+    partition.rival_costs[:n] = np.minimum(merge_costs / row_weights, _FAR * unit) / unit
 
 
 @sequential
-def take_means(rows: Rows, clusters: Clusters, k: int) -> None:
-    """Set the first k means and totals from the labels. An empty cluster keeps its mean."""
-    (X, weights), means, totals = rows, clusters.means, clusters.totals
+def take_means(rows: Rows, partition: Partition, k: int) -> None:
+    """Set the first k means and weights from the labels. An empty cluster keeps its mean."""
+    means = partition.means
+    cluster_weights = partition.cluster_weights
     for c in range(k):
-        totals[c] = 0
-    for i in range(len(X)):
-        own = np.uint64(clusters.labels[i])
-        blend(means[own], 1.0 if totals[own] else 0.0, X[i], weights[i])
-        totals[own] += weights[i]
+        cluster_weights[c] = 0
+    for i in range(len(rows.X)):
+        own = np.uint64(partition.labels[i])
+        kept = 1.0 if cluster_weights[own] else 0.0  # the first row replaces the old mean
+        blend(means[own], kept, rows.X[i], rows.weights[i])
+        cluster_weights[own] += rows.weights[i]
     for c in range(k):
-        blend(means[c], 1 / totals[c] if totals[c] else 1.0, means[c], 0.0)
+        if cluster_weights[c]:
+            blend(means[c], 1 / cluster_weights[c], means[c], 0.0)
 
 
 @sequential
-def transfer(rows: Rows, clusters: Clusters, nearly: float, sweeps: int) -> float:
-    """Make each move to a rival that pays; a later sweep may take it back. Returns the gain."""
-    (X, weights), (labels, own, rivals, other, listed, means, totals) = rows, clusters
-    count, gain = 0, 0.0
-    for i in range(len(X)):
-        total, listed[np.uint64(count)] = totals[np.uint64(labels[i])], i
-        count += other[i] * (total - weights[i]) < nearly * own[i] * total
+def make_moves(rows: Rows, partition: Partition, nearly: float, sweeps: int) -> float:
+    """Make each move to a rival that pays, and return the fall in cost.
+
+    A row is tried if its costs come within a factor `nearly` of paying. Once it has moved, its old
+    cluster is its rival, so a later sweep may take the move back.
+    """
+    labels, own_costs, rivals, rival_costs, movers, means, cluster_weights = partition
+    count = 0
+    for i in range(len(rows.X)):
+        weight = cluster_weights[np.uint64(labels[i])]
+        movers[np.uint64(count)] = i  # overwritten unless it is counted: a branch would be slower
+        count += rival_costs[i] * (weight - rows.weights[i]) < nearly * own_costs[i] * weight
+
+    gain = 0.0
     for _ in range(sweeps):
-        before = gain
+        gain_before = gain
         for place in range(count):
-            row = np.uint64(listed[place])
-            a, b, w = np.uint64(labels[row]), np.uint64(rivals[row]), weights[row]
-            if totals[a] <= w * (1 + _ROUNDING):
+            row = np.uint64(movers[place])
+            own = np.uint64(labels[row])
+            rival = np.uint64(rivals[row])
+            x = rows.X[row]
+            weight = rows.weights[row]
+            if cluster_weights[own] <= weight * (1 + _ROUNDING):  # the row is all of its cluster
                 continue
-            out, into = w / (totals[a] - w), w / (totals[b] + w)
-            leaving = squared_gap(X[row], means[a]) * (1 + out)
-            saved = leaving - squared_gap(X[row], means[b]) * (1 - into)
-            if saved > _ROUNDING * leaving:
-                blend(means[a], 1 + out, X[row], -out)
-                blend(means[b], 1 - into, X[row], into)
-                totals[a], totals[b], gain = totals[a] - w, totals[b] + w, gain + w * saved
-                labels[row], rivals[row] = b, a
-        if gain == before:
+            # Each mean would move by this share of its gap to the row.
+            recoil = weight / (cluster_weights[own] - weight)
+            pull = weight / (cluster_weights[rival] + weight)
+            saved_by_leaving = squared_gap(x, means[own]) * (1 + recoil)
+            saved = saved_by_leaving - squared_gap(x, means[rival]) * (1 - pull)
+            if saved > _ROUNDING * saved_by_leaving:
+                blend(means[own], 1 + recoil, x, -recoil)
+                blend(means[rival], 1 - pull, x, pull)
+                cluster_weights[own] -= weight
+                cluster_weights[rival] += weight
+                labels[row] = rival
+                rivals[row] = own
+                gain += weight * saved
+        if gain == gain_before:
             break
     return gain

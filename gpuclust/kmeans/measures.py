@@ -1,76 +1,137 @@
-"""How far rows are from fitted centres, which are float64 host arrays (k, d)."""
+"""Labels, distances and sums of squares for given centres, which are float64 host arrays (k, d)."""
 
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
+from gpuclust.formulas.metrics import find_metric
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels import SparseRows
-from gpuclust.kmeans.fit import assign, scatter_about
-from gpuclust.kmeans.space import GEOMETRIES, Geometry, Space
-from gpuclust.kmeans.sums import Grids, Sums, grids_for, moved_sums
+from gpuclust.kmeans.geometry import Geometry
+from gpuclust.kmeans.space import Space
+from gpuclust.kmeans.sums import Grids, Sums, change_of_labels, grids_for
 
 
-def all_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
-    """(n, k). They go to the host as they are made, unless the rows all lie on the device."""
-    source.extent.check_power(2)
-    return source.rows_of(_all_distances, centres, metric, source.dtype, source.resident)
+def assign(source: RowSource, centres: np.ndarray, metric: str = "euclidean") -> Array:
+    """The nearest centre of each row."""
+    space, compared = _space_with(source, centres, metric)
+    return space.source.rows_of(_labels, space.geometry, compared, space.frame)
 
 
-def _all_distances(
-    block: Block, centres: np.ndarray, metric: str, dtype: np.dtype, stay: bool
-) -> Array:
-    if isinstance(block.X, SparseRows):
-        space = Space(ArraySource(block.X), metric, centres)
-        (squares,) = space.source.map(_sparse_squares, space.geometry.compared(centres))
-        return _finished(squares, metric).astype(dtype, copy=False)
-    narrow = centres.astype(dtype, copy=False)
-    centres = narrow if (narrow == centres).all() else centres
-    found = cdist(block.X, centres, metric, backend="numpy" if block.xp is np else "cupy")
-    found = found.astype(dtype, copy=False)
-    return found if stay else to_host(found)
+def _labels(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
+    return geometry.labels(block, centres, None, frame)[0]
 
 
-def _sparse_squares(block: Block, centres: np.ndarray) -> np.ndarray:
-    return kernels.all_squares(block.X, centres)
+def objective(source: RowSource, centres: np.ndarray, metric: str = "euclidean") -> float:
+    """The weighted sum of each row's cost at its nearest centre."""
+    space, compared = _space_with(source, centres, metric)
+    within = space.source.sum(_scatter_about_nearest, space.geometry, compared, space.frame)
+    return float(to_host(within).sum() * space.geometry.cost)
 
 
-def _finished(values: Array, metric: str) -> Array:
-    """Deciding values as distances."""
-    return values**0.5 if metric == "euclidean" else values * GEOMETRIES[metric].cost
+def _scatter_about_nearest(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
+    return geometry.scatter(block, geometry.labels(block, centres, None, frame), centres)
 
 
 def own_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
     """Each row's distance to its nearest centre."""
-    space = Space(source, metric, centres)
-    compared = space.geometry.compared(space.on_device(centres))
-    args = space.geometry, compared, space.frame, metric, source.dtype
-    return space.source.rows_of(_own_distances, *args)
+    space, compared = _space_with(source, centres, metric)
+    return space.source.rows_of(
+        _own_distances, space.geometry, compared, space.frame, metric, source.dtype
+    )
 
 
 def _own_distances(
     block: Block, geometry: Geometry, centres: Array, frame: Frame, metric: str, dtype: np.dtype
 ) -> Array:
-    (labels,) = geometry.labels(block, centres[None], None, frame)
-    return _finished(geometry.distances(block, labels, centres), metric).astype(dtype)
+    labels = geometry.labels(block, centres, None, frame)
+    return _as_distances(block, geometry.distances(block, labels, centres)[0], metric, dtype)
+
+
+def all_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
+    """(n, k). They go to the host as they are made, unless the rows all lie on the device."""
+    source.extent.check_power(2)
+    if source.sparse:
+        space, compared = _space_with(source, centres, metric)
+        return space.source.rows_of(_sparse_distances, compared[0], metric, source.dtype)
+    narrow = centres.astype(source.dtype)
+    if (narrow == centres).all():  # the distances can then be computed in that type
+        centres = narrow
+    return source.rows_of(_dense_distances, centres, metric, source.dtype, source.resident)
+
+
+def _dense_distances(
+    block: Block, centres: np.ndarray, metric: str, dtype: np.dtype, stay: bool
+) -> Array:
+    backend = "numpy" if block.xp is np else "cupy"
+    distances = cast(cdist(block.X, centres, metric, backend=backend), dtype)
+    return distances if stay else to_host(distances)
+
+
+def _sparse_distances(block: Block, centres: np.ndarray, metric: str, dtype: np.dtype) -> Array:
+    squares = kernels.all_squares(block.X, centres)  # type: ignore[arg-type]
+    return _as_distances(block, squares, metric, dtype)
+
+
+def _as_distances(block: Block, deciding_values: Array, name: str, dtype: np.dtype) -> Array:
+    metric = find_metric(name, {})
+    assert metric is not None
+    return cast(metric.finish(block.xp, deciding_values, block.X.shape[1], metric.power), dtype)
+
+
+def _space_with(source: RowSource, centres: np.ndarray, metric: str) -> tuple[Space, Array]:
+    """The space of these rows and centres, and the centres as one set to compare rows with."""
+    space = Space(source, metric, centres)
+    return space, space.geometry.compared(space.on_device(centres[None]))
+
+
+def scatter_about(source: RowSource, point: Array, weighted: bool) -> float:
+    """The rows' sum of squares about one point, which is on their side."""
+    return float(to_host(source.sum(_scatter_about, point, weighted)).sum())
+
+
+def _scatter_about(block: Block, point: Array, weighted: bool) -> Array:
+    labels = block.xp.zeros((1, len(block.X)), dtype="int32")
+    weights = block.weights if weighted else None
+    return kernels.scatter(block.X, weights, labels, point[None, None])
+
+
+def sums_of_squares(source: RowSource, labels: Array, k: int) -> tuple[Array, float]:
+    """WithinSS per cluster and TotalSS, about the means, for int32 `labels` (n,) below k."""
+    source.extent.check_power(2)
+    source.each(_hold_labels, labels)
+    return _squares_of_held_labels(source, k)
+
+
+def cluster_sums(source: RowSource, labels: Array, k: int) -> Sums:
+    """The exact sums of the clusters of int32 `labels` (n,), as one set."""
+    source.each(_hold_labels, labels)
+    return source.sum(_sums, k, grids_for(source))
 
 
 def squares_at(source: RowSource, centres: Array, metric: str) -> tuple[Array, float]:
-    """WithinSS and TotalSS of the centres' clusters, with no label leaving its block."""
-    source.each(_label, centres, metric)
-    sums = Sums(*source.sum(_sums, len(centres), grids_for(source))[:-1])
-    total = scatter_about(source, sums.pooled().means()[0, 0], weighted=True)
-    return source.sum(_scatter, sums.means())[0], total
+    """`sums_of_squares` for the rows' nearest centres, with no label leaving its block."""
+    source.each(_hold_nearest, centres, metric)
+    return _squares_of_held_labels(source, len(centres))
 
 
-def _label(block: Block, centres: Array, metric: str) -> None:
+def _hold_labels(block: Block, labels: Array) -> None:
+    block.state.labels = labels[None, block.start : block.start + len(block.X)]
+
+
+def _hold_nearest(block: Block, centres: Array, metric: str) -> None:
     block.state.labels = assign(ArraySource(block.X), to_host(centres), metric)[None]
 
 
-def _sums(block: Block, k: int, grids: Grids) -> tuple[Array, ...]:
-    return moved_sums(block, None, block.state.labels, k, grids)
+def _squares_of_held_labels(source: RowSource, k: int) -> tuple[Array, float]:
+    sums = source.sum(_sums, k, grids_for(source))
+    (within,) = source.sum(_scatter, sums.means())
+    return within, scatter_about(source, sums.overall_mean(), weighted=True)
+
+
+def _sums(block: Block, k: int, grids: Grids) -> Sums:
+    return change_of_labels(block, None, block.state.labels, k, grids).sums
 
 
 def _scatter(block: Block, means: Array) -> Array:

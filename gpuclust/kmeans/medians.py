@@ -1,55 +1,68 @@
 """Each cluster's weighted median, column by column."""
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
-from gpuclust.data.sources import ArraySource, Block, RowSource
+from gpuclust.backend.arrays import Array, cast, namespace
+from gpuclust.data.sources import Block, RowSource
 
 _HALF = 1e-12  # a cumulative weight this near to half of the total is half of it
 
 
 def medians(source: RowSource, old: Array) -> Array:
     """The medians for the labels that the rows hold, and `old` (s, k, d) for an empty cluster."""
-    if not isinstance(source, ArraySource) or len(source.blocks) > 1:
+    if not source.in_one_block:
         raise ValueError("metric='cityblock' takes medians, which need X as one array in memory.")
-    return _medians(source.blocks[0], old)
+    return source.sum(_medians, old)
 
 
 def _medians(block: Block, old: Array) -> Array:
-    xp, (n, d), found = namespace(old), block.X.shape, old.copy()
+    xp = block.xp
+    n, d = block.X.shape
+    k = old.shape[1]
     if not block.state.column_order.size:
         block.state.column_order = xp.argsort(block.X.T, axis=1, kind="stable").astype("int32")
-    k, wide = old.shape[1], "int32" if old.shape[1] * n < 2**31 else "int64"
+    key_type = "int32" if k * n < 2**31 else "int64"
+    found = old.copy()
     for s, labels in enumerate(block.state.labels):
-        counts = xp.bincount(labels, minlength=k)
-        ends = counts.cumsum()
+        counts = xp.zeros(k, "int64")
+        xp.add.at(counts, labels, 1)
         for part in memory.tiles(xp, 32 * n, d):
             order = block.state.column_order[part]
-            keys = labels.take(order).astype(wide, copy=False) * n + xp.arange(n, dtype=wide)
-            keys.sort(axis=1)  # by cluster, then by value
-            if block.weights is None:
-                middle = (ends - counts // 2 - 1)[None], (ends - (counts + 1) // 2)[None]
-            else:
-                middle = _weighted_middle(block.weights, order, keys % n, ends)
-            column = xp.arange(part.start, part.stop)[:, None]
-            line = column - part.start
-            low, high = (block.X[order[line, keys[line, at % n] % n], column] for at in middle)
-            centre = (low.astype("float64") + high).T / 2
-            found[s, :, part] = xp.where(counts[:, None] > 0, centre, old[s, :, part])
+            # A key is a row's label and then its rank in the column, so one sort orders by both.
+            keys = labels.take(order).astype(key_type, copy=False) * n
+            keys += xp.arange(n, dtype=key_type)
+            keys.sort(axis=1)
+            lower, upper = _middle_places(block.weights, order, keys, counts)
+            columns = block.X[:, part]
+            middle = _values_at(lower, columns, order, keys)
+            middle += _values_at(upper, columns, order, keys)
+            found[s, :, part] = xp.where(counts[:, None] > 0, middle.T / 2, old[s, :, part])
     return found
 
 
-def _weighted_middle(
-    weights: Array, order: Array, ranks: Array, ends: Array
+def _values_at(places: Array, columns: Array, order: Array, keys: Array) -> Array:
+    """The float64 values at `places` (columns, k) of each column's sorted `keys`."""
+    n = len(columns)
+    column = namespace(keys).arange(len(keys))[:, None]
+    ranks = keys[column, places % n] % n  # an empty cluster's place may lie outside
+    return cast(columns[order[column, ranks], column], "float64")
+
+
+def _middle_places(
+    weights: Array | None, order: Array, keys: Array, counts: Array
 ) -> tuple[Array, Array]:
     """The first places at which a cluster's cumulative weight reaches half, and passes it."""
+    ends = counts.cumsum()
+    if weights is None:
+        return (ends - counts // 2 - 1)[None], (ends - (counts + 1) // 2)[None]
     xp = namespace(weights)
-    low, high = xp.zeros((2, len(order), len(ends)), "int64")
-    sorted_weights, start = weights[xp.take_along_axis(order, ranks, axis=1)], 0
+    lower, upper = xp.zeros((2, len(order), len(ends)), "int64")
+    sorted_weights = weights[xp.take_along_axis(order, keys % len(weights), axis=1)]
+    start = 0
     for c, end in enumerate(ends.tolist()):
         if end > start:
             running = sorted_weights[:, start:end].cumsum(axis=1)
             half = running[:, -1:] / 2
-            low[:, c] = start + (running >= half * (1 - _HALF)).argmax(axis=1)
-            high[:, c] = start + (running > half * (1 + _HALF)).argmax(axis=1)
+            lower[:, c] = start + (running >= half * (1 - _HALF)).argmax(axis=1)
+            upper[:, c] = start + (running > half * (1 + _HALF)).argmax(axis=1)
         start = end
-    return low, high
+    return lower, upper

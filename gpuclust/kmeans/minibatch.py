@@ -8,15 +8,20 @@ from gpuclust.backend.arrays import Array
 from gpuclust.kmeans import refine, seeding
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.fit import Job
+from gpuclust.kmeans.sample import Seeds, best_of, drawn_sample
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages, streamed
 
-_SAMPLE_SHARE = 0.03  # of the rows that a run sees, what goes to its start
-_FREE_WORK = 5e8  # coordinate comparisons that the start of any run may spend
+_SEARCH_SHARE = 0.03  # of the rows that a run sees, what its start may spend on searching
+_FREE_WORK = 5e8  # comparisons of coordinates that the start of any run may spend
 _ENOUGH_EPOCHS = 3
+_ROWS_PER_SAMPLED = 64
+_LEAST_SAMPLE = 2048  # rows
 
 
 class Budget(NamedTuple):
+    """What a mini-batch fit may spend. None leaves a size to the data."""
+
     epochs: float
     may_stop_early: bool
     batch_rows: int | None
@@ -25,37 +30,41 @@ class Budget(NamedTuple):
 
 
 def minibatch(space: Space, job: Job, budget: Budget) -> Averages:
-    (k,), n = job.ks, space.source.shape[0]
+    """Start from the best restart on a sample, and learn from mini-batches."""
+    (k,) = job.ks
+    n = space.source.shape[0]
     rows = budget.epochs * n
     if budget.may_stop_early:
         rows = min(rows, _ENOUGH_EPOCHS * n, refine.STREAMED_PER_CENTRE * k)
-    start = first_centres(space, job, rows, budget.sample_rows)
+    averages = Averages(first_centres(space, job, rows, budget.sample_rows))
     return streamed(
-        space, Averages(start), max(int(rows), 1), job.random, budget.batch_rows, budget.revive
+        space, averages, max(int(rows), 1), job.random, budget.batch_rows, budget.revive
     )
 
 
 def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) -> Array:
-    """Given seeds as they are; otherwise the best of the restarts on a sample."""
+    """The start of a run that will see this many rows: given seeds, or the best of the restarts."""
     (k,) = job.ks
     if not job.refine:
         return space.on_device(np.asarray(job.init[0]))
-    most = sample_rows or int(min(refine.sample_rows(k), rows / 64))
-    sample = refine.drawn_sample(space, max(most, 3 * k, 0 if sample_rows else 2048), job.random)
+    if sample_rows is None:
+        sample_rows = max(int(min(refine.sample_rows(k), rows / _ROWS_PER_SAMPLED)), _LEAST_SAMPLE)
+    sample = drawn_sample(space, max(sample_rows, 3 * k), job.random)
+    seeds: list[Seeds]
     if not isinstance(job.init, str):
         seeds = list(space.on_device(job.init))
     elif job.init == "random":
-        drawn = (
-            seeding.random_rows(sample.space.source, k, job.random) for _ in range(job.restarts)
-        )
-        seeds = [sample.rows(own) for own in drawn]
+        source = sample.space.source
+        drawn = [seeding.random_rows(source, k, job.random) for _ in range(job.restarts)]
+        seeds = [sample.space.seeds_at(own) for own in drawn]
     else:
         seeds = [k] * job.restarts
-    found = refine.breathed(sample, seeds, _SAMPLE_SHARE * rows, job.random, _FREE_WORK)
-    return refine.best_of(found)
+    return best_of(refine.search(sample, seeds, _SEARCH_SHARE * rows, job.random, _FREE_WORK))
 
 
 def learn(space: Space, averages: Averages) -> None:
     """Add every row to the running means, forgetting nothing."""
     batch = Batch(space, averages.centres[None], np.array([len(averages.centres)]))
-    averages.add(batch.sums, space.source.shape[0], keep=1.0)
+    averages.add(batch.sums, keep=space.on_device(np.ones(1)))
+    averages.steps += 1
+    averages.rows += space.source.shape[0]

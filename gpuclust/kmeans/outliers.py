@@ -2,56 +2,73 @@
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, namespace, to_host
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sources import Block
 from gpuclust.formulas.rounding import Frame
+from gpuclust.kmeans.geometry import Geometry, weighted
 from gpuclust.kmeans.sample import Sample
-from gpuclust.kmeans.space import Geometry, Space
+from gpuclust.kmeans.space import Space
 
-# Both are shares of the cost of an average cluster: in the sample, and in all rows.
-_ROW_MATTERS, _ROWS_MATTER = 0.1, 0.3
+# Shares of the cost of an average cluster: what one outlier must cost, against a cluster of the
+# sample, and what they must cost together, against a cluster of all rows.
+_ONE_MATTERS = 0.1
+_ALL_MATTER = 0.3
 
 
-def with_rare_rows(space: Space, sample: Sample, centres: Array) -> Sample | None:
+def with_outliers(space: Space, sample: Sample, centres: Array) -> Sample | None:
     """The sample, joined by the rows that `centres` serve far worse than any in it.
 
     Each row is weighted by the number that it stands for. None if too few such rows exist.
     """
-    weights, rows, n = space.source.weights, sample.numbers, sample.stands_for
-    costs = sample.weighted(sample.distances(centres, sample.labels(centres)))
-    cluster, centres = float(costs.sum()) / len(centres), space.geometry.compared(centres)
-    least = max(_ROW_MATTERS * cluster, 2 * float(costs.max()))
-    if (
-        _dearest_possible(space, to_host(centres)) * (1 if weights is None else weights.max())
-        <= least
-    ):
+    weights = space.source.weights
+    n = sample.stands_for
+    compared = space.geometry.compared(centres[None])
+    sampled_costs = _costs(sample.block, space.geometry, compared, space.frame)
+    cluster_cost = float(sampled_costs.sum()) / len(centres)
+    threshold = max(_ONE_MATTERS * cluster_cost, 2 * float(sampled_costs.max()))
+    heaviest = 1 if weights is None else weights.max()
+    if _greatest_possible(space, to_host(compared[0])) * heaviest <= threshold:
         return None
-    found = space.source.map(_dear_rows, space.geometry, centres, space.frame, least, len(rows))
-    rare, costs = map(np.concatenate, zip(*found, strict=True))
-    missed = ~np.isin(rare, rows)
-    rare, costs = rare[missed], costs[missed]
-    if costs.sum() <= _ROWS_MATTER * cluster * n / len(rows):
+
+    found = space.source.map(
+        _costly_rows, space.geometry, compared, space.frame, threshold, len(sample)
+    )
+    outliers, costs = map(np.concatenate, zip(*found, strict=True))
+    missed = ~np.isin(outliers, sample.numbers)
+    outliers = outliers[missed]
+    costs = costs[missed]
+    if costs.sum() <= _ALL_MATTER * cluster_cost * n / len(sample):
         return None
-    rare = rare[np.argsort(-costs, kind="stable")[: len(rows)]]
-    shares = np.ones(len(rare)) if weights is None else weights[rare]
-    shares = shares * (len(rows) / max(n - len(rare), len(rows)))
-    rows, shares = np.concatenate([rows, rare]), np.concatenate([sample.weights, shares])
-    return Sample(space, np.sort(rows), n, shares[rows.argsort()])
+    outliers = outliers[np.argsort(-costs, kind="stable")[: len(sample)]]
+
+    # A sampled row stands for many, and an outlier only for itself.
+    sampled_share = len(sample) / max(n - len(outliers), len(sample))
+    outlier_weights = np.ones(len(outliers)) if weights is None else weights[outliers]
+    rows = np.concatenate([sample.numbers, outliers])
+    row_weights = np.concatenate([sample.weights, outlier_weights * sampled_share])
+    order = rows.argsort()
+    return Sample(space, rows[order], n, row_weights[order])
 
 
-def _dearest_possible(space: Space, centres: np.ndarray) -> float:
-    """No row is farther from its centre than some centre is from the far corner of their box."""
-    low, high = space.extent.figures[:2]
-    reach = np.maximum(centres - low, high - centres)
+def _greatest_possible(space: Space, centres: np.ndarray) -> float:
+    """No row is farther from its centre than any one centre is from the far corner of their box."""
+    lowest, highest = space.extent.figures[:2]
+    reach = np.maximum(centres - lowest, highest - centres)
     return float((reach**space.geometry.metric.power).sum(axis=1).min())
 
 
-def _dear_rows(
-    block: Block, geometry: Geometry, centres: Array, frame: Frame, least: float, most: int
+def _costs(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
+    labels = geometry.labels(block, centres, None, frame)
+    return weighted(block, geometry.distances(block, labels, centres)[0])
+
+
+def _costly_rows(
+    block: Block, geometry: Geometry, centres: Array, frame: Frame, threshold: float, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    (labels,) = geometry.labels(block, centres[None], None, frame)
-    xp, costs = namespace(centres), geometry.distances(block, labels, centres)
-    costs = costs if block.weights is None else costs * block.weights
-    (rows,) = xp.nonzero(costs > least)
-    rows = rows[xp.argsort(-costs[rows], kind="stable")[:most]]
+    """The costliest rows above the threshold, and their costs."""
+    costs = _costs(block, geometry, centres, frame)
+    if float(costs.max()) <= threshold:  # as is usual, which spares a GPU several compilations
+        return np.empty(0, "int64"), np.empty(0)
+    (rows,) = block.xp.nonzero(costs > threshold)
+    rows = rows[block.xp.argsort(-costs[rows], kind="stable")[:most]]
     return to_host(rows) + block.start, to_host(costs[rows])

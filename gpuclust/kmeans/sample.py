@@ -4,44 +4,31 @@ Choices are made from values that are the same on every backend.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, to_host
-from gpuclust.data.sources import ArraySource
+from gpuclust import kernels
+from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.distance.neighbours import nearest_rows
-from gpuclust.kernels.portable.seeds import draw
-from gpuclust.kernels.records import Points
-from gpuclust.kmeans.batch import Batch, stacked
-from gpuclust.kmeans.lloyd import Outcome, Pace, lloyd
+from gpuclust.kmeans.batch import Sets
+from gpuclust.kmeans.seeding import before_any_seed
+from gpuclust.kmeans.shuffle import Shuffle
 from gpuclust.kmeans.space import Space
 
 _SCREEN_FROM = 8192  # centres times columns
 _SEED_GROWTH = 0.3  # seeds added per round, as a share of those so far
 
-
-Seeds: TypeAlias = Array | int  # a number asks for that many
+Seeds: TypeAlias = Array | int  # (k, d), or a number that asks for that many
 
 
 def size_of(seeds: Seeds) -> int:
     return seeds if isinstance(seeds, int) else len(seeds)
 
 
-class Trial(NamedTuple):
-    """Centres with their labels and cost on a sample."""
-
-    centres: Array
-    labels: Array
-    within: np.ndarray
-
-    @property
-    def cost(self) -> float:
-        return float(self.within.sum())
-
-
-class Found(NamedTuple):
-    """Centres, and about their cost on a sample."""
+class Candidate(NamedTuple):
+    """Centres (k, d), and about their cost on a sample."""
 
     centres: Array
     cost: float
@@ -53,82 +40,116 @@ class Sample:
     def __init__(
         self, whole: Space, numbers: np.ndarray, stands_for: int, weights: np.ndarray | None = None
     ) -> None:
+        """`stands_for` counts the rows of non-zero weight in the `whole`."""
         source = whole.source
-        if type(source) is ArraySource and len(numbers) == stands_for == len(source.X):
-            self.space = whole.of_rows(source.X, weights)
-        else:
-            self.space = whole.of_rows(source.subset(numbers), weights)
-        self.wide = whole.source.wide
-        self.numbers, self.stands_for, self.passes = numbers, stands_for, 0
+        X = source.all_rows() if len(numbers) == source.shape[0] else source.subset(numbers)
+        self.space = whole.of_rows(X, weights)
+        self.numbers = numbers
+        self.stands_for = stands_for
         self.weights = np.ones(len(numbers)) if weights is None else weights
         (self.block,) = self.space.source.map(lambda block: block)
         self.space.pack()
 
-    def rows(self, which: Array) -> Array:
-        return self.space.seeds_at(which)
-
-    def settle(self, sets: Sequence[Array], pace: Pace) -> list[Trial]:
-        """Run Lloyd from each set of centres, all in one batch."""
-        batch = Batch(self.space, *stacked(self.space, sets))
-        ended: dict[int, Outcome] = {}
-        for step in lloyd(batch, np.arange(len(sets)), pace):
-            ended |= {outcome.name: outcome for outcome in step.ended}
-            self.passes += 1
-        labels = self.block.state.final_labels
-        return [Trial(ended[s].centres, labels[s], ended[s].within) for s in range(len(sets))]
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     def on_host(self) -> np.ndarray:
-        """The rows, read-only like a caller's may be, so that loops compile for one kind."""
-        rows = to_host(self.block.X.astype(self.space.dtype, copy=False)).view()
+        """The rows, read-only as a caller's may be, so that loops compile for one kind."""
+        rows = to_host(cast(self.block.X, self.space.dtype)).view()
         rows.flags.writeable = False
         return rows
 
     def labels(self, centres: Array) -> Array:
+        """Each row's nearest centre in each set of `centres` (s, k, d)."""
         geometry = self.space.geometry
-        return geometry.labels(
-            self.block, geometry.compared(centres)[None], None, self.space.frame
-        )[0]
-
-    def weighted(self, values: Array) -> Array:
-        return values if self.block.weights is None else values * self.block.weights
+        return geometry.labels(self.block, geometry.compared(centres), None, self.space.frame)
 
     def distances(self, centres: Array, labels: Array) -> Array:
-        """Each row's deciding value to the centre of its label."""
+        """Each row's deciding value to the centre of its label, (s, n)."""
         geometry = self.space.geometry
         return geometry.distances(self.block, labels, geometry.compared(centres))
 
-    def rivals(self, centres: Array, labels: Array) -> tuple[Array, Array]:
-        """Each row's nearest centre but for that of its label, and its deciding value to it."""
-        return nearest_others(self.space, Points(self.block.X, labels), centres)
+    def seeded(self, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
+        """The sets of seeds, with those that are only asked for drawn."""
+        uniform = {s: random.random_sample(k) for s, k in enumerate(seeds) if isinstance(k, int)}
+        sets = {s: given for s, given in enumerate(seeds) if not isinstance(given, int)}
+        for k in {len(own) for own in uniform.values()}:
+            alike = [s for s, own in uniform.items() if len(own) == k]
+            drawn = self._plusplus(np.array([uniform[s] for s in alike]))
+            sets.update(zip(alike, drawn, strict=True))
+        return [sets[s] for s in range(len(seeds))]
 
-    def neighbours(self, centres: Array) -> Array:
-        return nearest_others(self.space, None, centres)[0]
+    def _plusplus(self, uniform: np.ndarray) -> Array:
+        """k-means++ in a few rounds, each drawing many seeds from the same distances.
 
-    def seeds(self, k: int, random: np.random.RandomState) -> Array:
-        """k-means++ in a few rounds, each drawing many seeds from the same distances."""
-        space, xp = self.space, self.space.xp
-        uniform, n = space.on_device(random.random_sample((1, k))), len(self.weights)
-        closest, mass, found, done = xp.full(n, xp.inf), self.weighted(xp.ones(n)), [], 0
+        There is a seed for each of the `uniform` numbers (s, k).
+        """
+        space = self.space
+        xp = space.xp
+        sets, k = uniform.shape
+        closest = before_any_seed(xp, sets, len(self))
+        of_rows = closest[:, : len(self)]
+        to_only_seed = xp.zeros((sets, len(self)), "int32")
+        masses = xp.minimum(closest, 1.0)  # the first seed is drawn by weight alone
+        found = []
+        done = 0
         while True:
             count = min(max(1, int(_SEED_GROWTH * done)), k - done)
-            shares = (xp.arange(count) + uniform[:, done : done + count]) / count
-            found.append(self.rows(draw(mass[None], shares)[0][0]))
-            if (done := done + count) == k:
-                return xp.concatenate(found)
-            labels = self.labels(found[-1]) if count > 1 else xp.zeros(n, "int32")
-            closest = xp.minimum(closest, self.distances(found[-1], labels))
-            mass = self.weighted(closest)
+            # One seed from each of `count` equal parts of the mass, so that they seldom coincide.
+            shares = space.on_device((np.arange(count) + uniform[:, done : done + count]) / count)
+            chunks = kernels.chunk_masses(masses, self.block.weights)
+            rows = kernels.draw_rows(masses, self.block.weights, chunks, shares)
+            seeds = space.seeds_at(xp.maximum(rows, 0))  # -1: every row is on a seed already
+            found.append(seeds)
+            done += count
+            if done == k:
+                return xp.concatenate(found, axis=1)
+            labels = self.labels(seeds) if count > 1 else to_only_seed
+            xp.minimum(of_rows, self.distances(seeds, labels), out=of_rows)
+            masses = closest
 
 
-def nearest_others(space: Space, rows: Points | None, centres: Array) -> tuple[Array, Array]:
-    """The nearest centre outside each row's group, and the deciding value. None: of each centre."""
-    metric, names = space.geometry.metric, space.xp.arange(len(centres), dtype="int32")
-    others = Points(space.geometry.compared(centres), names)
-    frame = space.frame if metric.squares and centres.size >= _SCREEN_FROM else None
-    index, values = nearest_rows(rows or others, others, metric, 1, frame)
-    return index[:, 0], values[:, 0]
+def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Sample:
+    """A sample of at most this many rows, none of weight 0."""
+    n = space.source.shape[0]
+    weights = space.source.weights
+    if weights is None:
+        if n <= most:
+            return Sample(space, np.arange(n), n)
+        return Sample(space, np.sort(Shuffle(space.source, random).rows(0, most)), n)
+    present = np.flatnonzero(weights)
+    n = len(present)
+    if n <= most:
+        return Sample(space, present, n, weights[present])
+    # Priority sampling: a heavy row is sure to be in, and a light one stands for those left out.
+    priorities = weights[present] / (1 - random.random_sample(n))
+    order = np.argpartition(-priorities, most)
+    taken = present[np.sort(order[:most])]
+    threshold = priorities[order[most]]
+    return Sample(space, taken, n, np.maximum(weights[taken], threshold) * (most / n))
 
 
-def rising(values: np.ndarray) -> np.ndarray:
-    """The order of sums whose last bits may depend on the backend, and so are ignored."""
-    return (values / (abs(values).max() or 1)).astype("float32").argsort(kind="stable")
+def screens_second_nearest(space: Space, k: int) -> bool:
+    """Whether a search among k centres is worth a screen, which waits for the device."""
+    return space.geometry.metric.squares and k * space.source.shape[1] >= _SCREEN_FROM
+
+
+def second_nearest(space: Space, X: Array, sets: Sets, labels: Array) -> tuple[Array, Array]:
+    """`kernels.second_nearest`, screened where that pays."""
+    metric = space.geometry.metric
+    if not screens_second_nearest(space, sets.centres.shape[1]):
+        return kernels.second_nearest(X, sets.centres, sets.sizes, labels, metric)
+    search = partial(nearest_rows, frame=space.frame)
+    return kernels.second_nearest_by(search, X, sets.centres, sets.sizes, labels, metric)
+
+
+def stable_order(sums: np.ndarray) -> np.ndarray:
+    """The rising order of sums, whose last bits may depend on the backend and so are ignored."""
+    scale = abs(sums).max() or 1
+    return (sums / scale).astype("float32").argsort(kind="stable")
+
+
+def best_of(candidates: Sequence[Candidate]) -> Array:
+    """The centres of least cost."""
+    costs = np.array([candidate.cost for candidate in candidates])
+    return candidates[stable_order(costs)[0]].centres

@@ -3,6 +3,8 @@
 Random numbers are drawn on the host in scikit-learn's order, so one `random_state` picks the same
 rows there, on every backend and in batches of any size. They are uploaded first, so that seeding
 rows that lie on a GPU never waits for it.
+
+A row's mass is its weight times its squared distance to the seeds so far.
 """
 
 from math import log
@@ -10,89 +12,98 @@ from math import log
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, move, namespace
+from gpuclust.backend.arrays import Array, Namespace, cast, move
 from gpuclust.backend.progress import progress
-from gpuclust.data.sources import Block, RowSource
-from gpuclust.kernels.portable.seeds import CHUNK, draw
+from gpuclust.data.sources import Block, RowSource, nothing
 
 TIE = 1e-10  # objectives this close are equal, so that the order of summation decides nothing
 _MOST_WEIGHED = 4_000_000  # rows up to which random seeds are drawn as in scikit-learn
 
 
 def random_rows(source: RowSource, k: int, random: np.random.RandomState) -> np.ndarray:
-    """k different row numbers, in proportion to weight."""
-    if source.weights is None and source.shape[0] > _MOST_WEIGHED:
-        return np.random.default_rng(random.randint(2**31)).choice(
-            source.shape[0], k, replace=False
-        )
-    weights = np.ones(source.shape[0]) if source.weights is None else source.weights
-    return random.choice(len(weights), size=k, replace=False, p=weights / weights.sum())
+    """k different row numbers, drawn in proportion to weight."""
+    n = source.shape[0]
+    if source.weights is None and n > _MOST_WEIGHED:  # this draw needs no array of n entries
+        generator = np.random.default_rng(random.randint(2**31))
+        return generator.choice(n, k, replace=False)
+    weights = np.ones(n) if source.weights is None else source.weights
+    return random.choice(n, size=k, replace=False, p=weights / weights.sum())
 
 
 def plusplus_rows(
     source: RowSource, k: int, sets: int, random: np.random.RandomState, trials: int | None = None
 ) -> Array:
-    """The row numbers of the seeds, (sets, k). Each is the best of `trials` draws."""
-    xp, trials = source.xp, trials or 2 + int(log(k))
+    """The row numbers of the seeds, (sets, k). Each is the best of `trials` candidates."""
+    xp = source.xp
+    trials = trials or 2 + int(log(k))
     uniform = random.random_sample((sets, 1 + (k - 1) * trials))
-    shares = uniform[:, 1:].reshape(sets, k - 1, trials).swapaxes(0, 1)
-    shares, each = move(shares.copy(), xp), xp.arange(sets)
-    chosen = [move(_by_weight(source, uniform[:, 0]), xp)]
-    seeds = source.take(chosen[0]).astype("float64")
+    shares = move(uniform[:, 1:].reshape(sets, k - 1, trials).swapaxes(0, 1).copy(), xp)
+    each_set = xp.arange(sets)
+    first = move(_rows_by_weight(source, uniform[:, 0]), xp)
+    chosen = [first]
+    seeds = cast(source.take(first), "float64")
     source.each(_begin, sets)
     with progress("seeding", k - 1, "centres") as advance:
-        for c in range(k - 1):
-            rows = _drawn_after(source, seeds, shares[c])
-            rows = xp.where(rows < 0, chosen[0][:, None], rows)  # every row is on a seed already
-            tried = source.take(rows).astype("float64", copy=False)
-            costs = source.sum(_seed_costs, tried)
-            best = each, (costs <= costs.min(axis=1, keepdims=True) * (1 + TIE)).argmax(axis=1)
-            chosen.append(rows[best])
-            seeds = tried[best]
+        for own_shares in shares:
+            rows = _add_seeds_and_draw(source, seeds, own_shares)
+            rows = xp.where(rows < 0, first[:, None], rows)  # every row is on a seed already
+            candidates = cast(source.take(rows), "float64")
+            costs = source.sum(_seed_costs, candidates)
+            # Costs within the tolerance of the least become equal, and the first of them wins.
+            best = xp.maximum(costs, costs.min(axis=1, keepdims=True) * (1 + TIE)).argmin(axis=1)
+            chosen.append(rows[each_set, best])
+            seeds = candidates[each_set, best]
             advance(1)
-    source.each(_forget)
+    source.each(_end)
     return xp.stack(chosen, axis=1)
 
 
-def _by_weight(source: RowSource, shares: np.ndarray) -> np.ndarray:
+def before_any_seed(xp: Namespace, sets: int, n: int) -> Array:
+    """The `closest` of the seeding kernels: infinity for n rows, and 0 to the end of the chunk."""
+    closest = xp.zeros((sets, -(-n // kernels.CHUNK) * kernels.CHUNK))
+    closest[:, :n] = np.inf
+    return closest
+
+
+def _rows_by_weight(source: RowSource, shares: np.ndarray) -> np.ndarray:
+    """The rows at which the running weight passes these shares of the total."""
     if source.weights is None:
         return (shares * source.shape[0]).astype("int64")
-    return draw(source.weights[None], shares[None])[0][0]
+    rows, _ = kernels.draw(source.weights[None], shares[None])
+    return rows[0]
 
 
-def _begin(block: Block, sets: int) -> None:
-    n = len(block.X)
-    closest = block.state.closest = block.xp.empty((sets, -(-n // CHUNK) * CHUNK))
-    closest[:, :n], closest[:, n:] = np.inf, 0
-
-
-def _forget(block: Block) -> None:
-    block.state.closest = block.state.masses = np.empty(0)
-
-
-def _seed_costs(block: Block, seeds: Array) -> Array:
-    return kernels.seed_costs(block.X, block.weights, seeds, block.state.closest)
-
-
-def _drawn_after(source: RowSource, seeds: Array, shares: Array) -> Array:
+def _add_seeds_and_draw(source: RowSource, seeds: Array, shares: Array) -> Array:
     """Add a seed to each set, and draw rows by their mass: -1 for a set that has none left."""
     starts, masses = zip(*source.map(_add_seeds, seeds), strict=True)
     if len(starts) == 1:
         return source.sum(_draw_rows, shares, None)
-    xp = source.xp
-    blocks, shares = draw(xp.stack([own.sum(axis=1) for own in masses], axis=1), shares)
-    return source.sum(_draw_rows, shares, move(np.array(starts), xp)[blocks])
+    # Draw a block by its mass, and then a row in it.
+    block_masses = source.xp.stack([own.sum(axis=1) for own in masses], axis=1)
+    blocks, shares_in_block = kernels.draw(block_masses, shares)
+    return source.sum(_draw_rows, shares_in_block, move(np.array(starts), source.xp)[blocks])
+
+
+def _begin(block: Block, sets: int) -> None:
+    block.state.closest = before_any_seed(block.xp, sets, len(block.X))
+
+
+def _end(block: Block) -> None:
+    block.state.closest = block.state.masses = nothing()
+
+
+def _seed_costs(block: Block, candidates: Array) -> Array:
+    return kernels.seed_costs(block.X, block.weights, candidates, block.state.closest)
 
 
 def _add_seeds(block: Block, seeds: Array) -> tuple[int, Array]:
-    masses = kernels.add_seeds(block.X, block.weights, seeds, block.state.closest)
-    block.state.masses = masses
-    return block.start, masses
+    block.state.masses = kernels.add_seeds(block.X, block.weights, seeds, block.state.closest)
+    return block.start, block.state.masses
 
 
 def _draw_rows(block: Block, shares: Array, starts: Array | None) -> Array:
-    """The drawn rows; with `starts`, only where those name this block, and else 0."""
+    """The drawn rows. With `starts`, only where those name this block; the others are 0."""
     rows = kernels.draw_rows(block.state.closest, block.weights, block.state.masses, shares)
     if starts is None:
         return rows
-    return namespace(rows).where(starts == block.start, rows + block.start, 0)
+    return block.xp.where(starts == block.start, rows + block.start, 0)

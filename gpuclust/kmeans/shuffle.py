@@ -7,6 +7,9 @@ import numpy as np
 from gpuclust.backend.arrays import Array, Namespace
 from gpuclust.data.sources import RowSource
 
+_ATTEMPTS = 1000
+_LARGEST_QUOTIENT = 24
+
 
 class Shuffle:
     """The rows of non-zero weight, evenly spread by a fixed stride."""
@@ -14,24 +17,33 @@ class Shuffle:
     def __init__(self, source: RowSource, random: np.random.RandomState) -> None:
         weights = source.weights
         self._present = None if weights is None or weights.all() else np.flatnonzero(weights)
-        n = self.size = source.shape[0] if self._present is None else len(self._present)
-        self._offset, self._stride = int(random.random_sample() * n), 1
-        for _ in range(1000):  # strides near a simple fraction of n would bunch the rows
-            stride = 1 + int(random.random_sample() * n)
-            if gcd(stride, n) == 1 and _largest_quotient(n, stride) <= 24:
-                self._stride = stride
-                break
+        self.size = source.shape[0] if self._present is None else len(self._present)
+        self._offset = int(random.random_sample() * self.size)
+        self._stride = _even_stride(self.size, random)
 
     def rows(self, start: int, stop: int, xp: Namespace = np) -> Array:
         """Some of the order. It is made on the side of `xp` if no row is left out."""
+        if self._present is not None:
+            xp = np
         first = (self._offset + start * self._stride) % self.size
-        steps = (xp if self._present is None else np).arange(stop - start)
-        rows = (first + steps * self._stride) % self.size
+        rows = (first + xp.arange(stop - start) * self._stride) % self.size
         return rows if self._present is None else self._present[rows]
 
 
+def _even_stride(n: int, random: np.random.RandomState) -> int:
+    """A stride that visits each of n rows once, and is near no simple fraction of n."""
+    for _ in range(_ATTEMPTS):
+        stride = 1 + int(random.random_sample() * n)
+        if gcd(stride, n) == 1 and _largest_quotient(n, stride) <= _LARGEST_QUOTIENT:
+            return stride
+    return 1
+
+
 def _largest_quotient(a: int, b: int) -> int:
+    """The largest term of the continued fraction of a / b: it is large near a simple fraction."""
     largest = 0
     while b:
-        largest, a, b = max(largest, a // b), b, a % b
+        quotient, remainder = divmod(a, b)
+        largest = max(largest, quotient)
+        a, b = b, remainder
     return largest

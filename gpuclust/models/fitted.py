@@ -11,10 +11,17 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_choice
 from gpuclust.data.checks import is_sparse
 from gpuclust.data.inputs import Input, OpenInput, RowsLike, open_input
-from gpuclust.kmeans.fit import Fit, assign, objective
-from gpuclust.kmeans.measures import all_distances, own_distances, squares_at
-from gpuclust.kmeans.space import GEOMETRIES
-from gpuclust.scores.squares import SumOfSquares, squares_of
+from gpuclust.kmeans.fit import Fit
+from gpuclust.kmeans.geometry import GEOMETRIES
+from gpuclust.kmeans.measures import (
+    all_distances,
+    assign,
+    objective,
+    own_distances,
+    squares_at,
+    sums_of_squares,
+)
+from gpuclust.scores.squares import SumOfSquares
 
 # The fields that describe a fit. A model file saves them under these names, and an estimator
 # shows them with a trailing underscore.
@@ -134,7 +141,7 @@ def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, floa
     if rows.source.remote:
         within, total = squares_at(rows.source, result.best.centres, metric)
     else:
-        within, total = squares_of(rows.source, result.labels, len(result.best.within))
+        within, total = sums_of_squares(rows.source, result.labels, len(result.best.within))
     return to_host(within), total
 
 

@@ -10,8 +10,9 @@ from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
-from gpuclust.kmeans.fit import MAX_ITER, Job, assign, fit, objective
+from gpuclust.kmeans.fit import MAX_ITER, Job, fit
 from gpuclust.kmeans.lloyd import Step
+from gpuclust.kmeans.measures import assign, objective
 from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
 from gpuclust.plot.style import INK, colours, panels
 from gpuclust.scores.labelling import as_random

@@ -12,8 +12,9 @@ from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.kmeans.measures import cluster_sums
 from gpuclust.scores.labelling import scored_labels
-from gpuclust.scores.squares import cluster_sums, sum_of_squares
+from gpuclust.scores.squares import sum_of_squares
 
 
 @beside_the_data
@@ -120,6 +121,6 @@ def _radii_and_means(X: Array, codes: Array, sizes: Array) -> tuple[Array, Array
         # Far from the origin, a mean would round by more than a tight cluster's radius can bear.
         X = X - X[0]
         source = ArraySource(X)
-    means = cluster_sums(source, codes[None], len(sizes)).means()[0]
+    means = cluster_sums(source, codes, len(sizes)).means()[0]
     squares = kernels.pairs(X, means, SQEUCLIDEAN, xp.arange(len(X)), codes[:, None])[:, 0]
     return add_by_label(xp.sqrt(squares), codes, len(sizes)) / sizes, means

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sources import ArraySource, RowSource
 from gpuclust.hierarchy.cut import cut_tree
-from gpuclust.kmeans.fit import Fit, assign
+from gpuclust.kmeans.fit import Fit
+from gpuclust.kmeans.measures import assign
 from gpuclust.scores.indices import davies_bouldin_score, variance_ratio
 from gpuclust.scores.silhouette import silhouette_score
 from gpuclust.scores.squares import sum_of_squares

@@ -172,8 +172,8 @@ def test_restarts_run_together_and_each_step_is_shown(rng):
     )
     assert steps[0].centres.shape == (6, 5, 2)
     assert [step.iteration for step in steps] == list(range(1, len(steps) + 1))
-    assert sorted(outcome.name for step in steps for outcome in step.ended) == list(range(6))
-    assert len(steps[-1].names) < 6
+    assert sorted(outcome.number for step in steps for outcome in step.ended) == list(range(6))
+    assert len(steps[-1].numbers) < 6
     assert result.best.iterations <= len(steps)
 
 

@@ -1,57 +1,114 @@
-"""The steps on centres alone, each in one call where array code takes ten."""
-
-from typing import Any
+"""The steps on centres alone, each in one pass where array code takes ten."""
 
 import numpy as np
 
 from gpuclust.backend import threads
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas.convergence import Pace, Statistics
 from gpuclust.kernels.cpu.jit import loop
+from gpuclust.kernels.portable.means import Labelling, LloydState, judge_runs
 
 
-@loop
-def _divide_sums(rows: Any, weights: Any, narrow: bool, means: Any, start: int, stop: int) -> None:
-    for c in range(start, stop):
-        total, mean = 0.0, means[c]
-        for place in range(weights.shape[1] - 1, -1, -1):
-            total += weights[c, place]
-        for j in range(len(mean)):
-            mean[j] = 0
-        for place in range(rows.shape[1] - 1, -1, -1):
-            for j in range(len(mean)):
-                mean[j] += rows[c, place, j] / (total or 1.0)
-        for j in range(len(mean) if narrow else 0):
-            mean[j] = np.float32(mean[j])
-
-
-def divide_sums(rows: np.ndarray, weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def divide_sums(rows: Array, weights: Array, dtype: np.dtype) -> Array:
     sets, k, words, d = rows.shape
-    rows = np.ascontiguousarray(rows).reshape(-1, words, d)
-    weights, means = weights.astype("float64").reshape(sets * k, -1), np.empty((sets * k, d))
-    parts = threads.spans(sets * k, words * d)
-    threads.run(lambda a, b: _divide_sums(rows, weights, dtype.itemsize == 4, means, a, b), parts)
+    rows = np.ascontiguousarray(rows).reshape(sets * k, words, d)
+    weights = weights.astype("float64").reshape(sets * k, -1)
+    means = np.empty((sets * k, d))
+
+    def task(start: int, stop: int) -> None:
+        _divide_sums(rows, weights, dtype.itemsize == 4, means, start, stop)
+
+    threads.run(task, threads.spans(sets * k, words * d))
     return means.reshape(sets, k, d)
 
 
 @loop
-def _headway(new: Any, centres: Any, previous: Any, counts: Any, moved: Any, report: Any) -> None:
-    for s in range(len(new)):
-        filled, shift, along = 0, 0.0, 0.0
-        for c in range(new.shape[1]):
-            filled += counts[s, c] > 0
-            for j in range(new.shape[2]):
-                step = new[s, c, j] - centres[s, c, j]
+def _divide_sums(
+    rows: Array, weights: Array, to_float32: bool, means: Array, start: int, stop: int
+) -> None:
+    for c in range(start, stop):
+        total = 0.0
+        for word in range(weights.shape[1] - 1, -1, -1):  # the smallest word first
+            total += weights[c, word]
+        if total == 0:
+            total = 1.0
+        mean = means[c]
+        for j in range(len(mean)):
+            mean[j] = 0
+        for word in range(rows.shape[1] - 1, -1, -1):
+            for j in range(len(mean)):
+                mean[j] += rows[c, word, j] / total
+        if to_float32:
+            for j in range(len(mean)):
+                mean[j] = np.float32(mean[j])
+
+
+def advance_centres(
+    means: Array,
+    labelling: Labelling,
+    state: LloydState,
+    pace: Pace,
+    turn: int,
+    box: Array,
+    dtype: np.dtype,
+) -> None:
+    means = np.ascontiguousarray(means)
+    empty, shift, alignment = np.empty((3, len(means)))
+    statistics = Statistics(labelling.moved, empty, shift, alignment)
+    _measure_steps(means, labelling, state.previous_means, statistics)
+    judged, progress = judge_runs(state, statistics, pace, turn)
+    _move_centres(means, labelling, state, judged, progress.momentum, box, dtype.itemsize == 4)
+
+
+@loop
+def _measure_steps(
+    means: Array, labelling: Labelling, previous_means: Array, statistics: Statistics[Array]
+) -> None:
+    sets, k, d = means.shape
+    for s in range(sets):
+        empty = labelling.sizes[s]
+        shift = 0.0
+        alignment = 0.0
+        for c in range(k):
+            if labelling.counts[s, c] > 0:
+                empty -= 1
+            for j in range(d):
+                step = means[s, c, j] - labelling.centres[s, c, j]
                 shift += step * step
-                along += step * (new[s, c, j] - previous[s, c, j])
-        report[0, s], report[1, s], report[2, s], report[3, s] = moved[s], filled, shift, along
+                alignment += step * (means[s, c, j] - previous_means[s, c, j])
+        statistics.empty[s] = empty
+        statistics.shift[s] = shift
+        statistics.alignment[s] = alignment
 
 
-def headway(
-    new: np.ndarray,
-    centres: np.ndarray,
-    previous: np.ndarray,
-    counts: np.ndarray,
-    moved: np.ndarray,
-) -> np.ndarray:
-    report = np.empty((4, len(new)))
-    _headway(*map(np.ascontiguousarray, (new, centres, previous, counts, moved)), report)
-    return report
+@loop
+def _move_centres(
+    means: Array,
+    labelling: Labelling,
+    state: LloydState,
+    judged: Array,
+    momentum: Array,
+    box: Array,
+    to_float32: bool,
+) -> None:
+    sets, k, d = means.shape
+    for s in range(sets):
+        if not judged[s]:
+            continue
+        for c in range(k):
+            target = state.next_centres[s, c]
+            if state.halted[s]:
+                for j in range(d):
+                    target[j] = labelling.centres[s, c, j]
+                continue
+            previous = state.previous_means[s, c]
+            carried = momentum[s] > 0 and labelling.counts[s, c] > 0
+            for j in range(d):
+                value = means[s, c, j]
+                if carried:
+                    value += momentum[s] * (value - previous[j])
+                    value = min(max(value, box[0, j]), box[1, j])
+                    if to_float32:
+                        value = np.float32(value)
+                target[j] = value
+                previous[j] = means[s, c, j]

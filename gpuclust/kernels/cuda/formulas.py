@@ -88,7 +88,7 @@ for _name, _template in _OPERATORS.items():
     _add_operator(_name, _template)
 
 # What a formula gets as its `ops`.
-_OPS = SimpleNamespace(
+OPS = SimpleNamespace(
     abs=partial(_write, "tl.abs({})"),
     sqrt=partial(_write, "tl.sqrt({})"),
     floor=partial(_write, "tl.floor({})"),
@@ -134,10 +134,10 @@ def rank_of(metric: Metric) -> dict[str, Any]:
     """A kernel's constants `ADD(total, x, y)` and `RANK(total)`, as `tiles.ranks` takes them."""
 
     def add(total: Any, x: Any, y: Any) -> Any:
-        return metric.combine(_OPS, total, metric.term(_OPS, x, y, metric.power))
+        return metric.combine(OPS, total, metric.term(OPS, x, y, metric.power))
 
     def rank(total: Any) -> Any:
-        return metric.rank(_OPS, total)
+        return metric.rank(OPS, total)
 
     return {"ADD": traced(add), "RANK": traced(rank)}
 
@@ -147,7 +147,7 @@ def distance_of(metric: Metric) -> dict[str, Any]:
     """The constants of `rank_of`, and `FINISH(rank, d)`, which makes a rank a distance."""
 
     def finish(rank: Any, d: Any) -> Any:
-        return metric.finish(_OPS, rank, d, metric.power)
+        return metric.finish(OPS, rank, d, metric.power)
 
     return rank_of(metric) | {"FINISH": traced(finish)}
 
@@ -155,7 +155,7 @@ def distance_of(metric: Metric) -> dict[str, Any]:
 @cache
 def update_of(method: Linkage) -> Traced:
     """A linkage's distance to a merged cluster."""
-    return traced(partial(method.update, _OPS))
+    return traced(partial(method.update, OPS))
 
 
 @cache
@@ -163,4 +163,4 @@ def pool_of(method: Linkage) -> Traced:
     """How a linkage joins the distances of its members. Not all have one."""
     if method.pool is None:
         raise ValueError(f"{method.name} linkage does not pool its members' distances.")
-    return traced(partial(method.pool, _OPS))
+    return traced(partial(method.pool, OPS))

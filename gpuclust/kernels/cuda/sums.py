@@ -10,136 +10,215 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.formulas import traced
+from gpuclust.kernels.cuda.labelled import sum_by_label
 from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
-from gpuclust.kernels.portable.sums import join_column_statistics, sum_by_label
 
-_ENTRIES = 512  # coordinates in a tile
+_TILE = 512  # coordinates
+_JOINED = tl.constexpr(128)  # entries of one program of a kernel that joins partial results
 _SCANNED = tl.constexpr(256)  # rows whose labels one program compares
-_MOVED = tl.constexpr(16)
+_MOVED = tl.constexpr(16)  # rows that it then reads at once
 _SPREAD = 1 << 18  # sums over which a first pass spreads its additions, lest they queue up
 _MOST_COPIES = 256
+_ROWS_PER_COPY = 4096
 
-_word = traced(lambda rest, rounder: cut_word(rest, rounder)[0])
+_cut_word = traced(cut_word)
 
 
 @cache
-def _tile(d: int) -> dict[str, int]:
+def _tile_shape(d: int) -> dict[str, int]:
     columns = min(triton.next_power_of_2(d), 32)
-    return {"ROWS": _ENTRIES // columns, "COLUMNS": columns}
+    return {"ROWS": _TILE // columns, "COLUMNS": columns}
 
 
 def column_statistics(X: Array) -> Array:
-    (n, d), tile = X.shape, _tile(X.shape[1])
+    cupy = namespace(X)
+    n, d = X.shape
+    tile = _tile_shape(d)
     across = cdiv(d, tile["COLUMNS"])
-    turns = min(cdiv(n, 8 * tile["ROWS"]), cdiv(tiles.PROGRAMS, across))
-    parts = namespace(X).empty((turns, 4, d))
-    launch(_column_statistics, turns * across, X, n, d, parts, turns, **tile)
-    return join_column_statistics(parts)
+    parts = min(cdiv(n, 8 * tile["ROWS"]), cdiv(tiles.PROGRAMS, across))
+    partial = cupy.empty((parts, 4, d))
+    statistics = cupy.empty((4, d))
+    launch(_column_statistics, parts * across, X, n, d, partial, parts, **tile)
+    launch(_join_statistics, d, partial, parts, d, statistics, warps=1)
+    return statistics
+
+
+@triton.jit
+def _column_statistics(
+    X: tl.tensor, n: tl.tensor, d: tl.tensor, partial: tl.tensor, parts: tl.tensor,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:  # fmt: skip
+    part, across = tiles.split_program(tl.cdiv(d, COLUMNS))
+    columns = across * COLUMNS + tl.arange(0, COLUMNS)
+    # Comparing is exact in the rows' own type, and most cards are far quicker at float32.
+    DTYPE: tl.constexpr = tl.float64 if X.dtype.element_ty == tl.float64 else tl.float32
+    lowest = tl.full((ROWS, COLUMNS), INF, DTYPE)
+    highest = tl.full((ROWS, COLUMNS), -INF, DTYPE)
+    least = tl.full((ROWS, COLUMNS), INF, DTYPE)
+    total = tl.zeros((ROWS, COLUMNS), tl.float64)
+    for first in range(part * ROWS, n, parts * ROWS):
+        rows = first + tl.arange(0, ROWS).to(tl.int64)[:, None]
+        inside = (rows < n) & (columns < d)[None, :]
+        x = tiles.load(X + rows * d + columns[None, :], inside, DTYPE)
+        lowest = tl.where(inside & (x < lowest), x, lowest)
+        highest = tl.where(inside & (x > highest), x, highest)
+        least = tl.where((x != 0) & (tl.abs(x) < least), tl.abs(x), least)
+        total += x.to(tl.float64)
+    own = partial + part * 4 * d + columns
+    tl.store(own, tl.min(lowest, axis=0), mask=columns < d)
+    tl.store(own + d, tl.max(highest, axis=0), mask=columns < d)
+    tl.store(own + 2 * d, tl.min(least, axis=0), mask=columns < d)
+    tl.store(own + 3 * d, tl.sum(total, axis=0), mask=columns < d)
+
+
+@triton.jit
+def _join_statistics(
+    partial: tl.tensor, parts: tl.tensor, d: tl.tensor, statistics: tl.tensor
+) -> None:
+    column = tl.program_id(0)
+    lowest = tl.full((32,), INF, tl.float64)
+    highest = tl.full((32,), -INF, tl.float64)
+    least = tl.full((32,), INF, tl.float64)
+    total = tl.zeros((32,), tl.float64)
+    for first in range(0, parts, 32):
+        part = first + tl.arange(0, 32)
+        own = partial + part * 4 * d + column
+        lowest = tl.minimum(lowest, tl.load(own, mask=part < parts, other=INF))
+        highest = tl.maximum(highest, tl.load(own + d, mask=part < parts, other=-INF))
+        least = tl.minimum(least, tl.load(own + 2 * d, mask=part < parts, other=INF))
+        total += tl.load(own + 3 * d, mask=part < parts, other=0.0)
+    tl.store(statistics + column, tl.min(lowest))
+    tl.store(statistics + d + column, tl.max(highest))
+    tl.store(statistics + 2 * d + column, tl.min(least))
+    tl.store(statistics + 3 * d + column, tl.sum(total))
 
 
 def move_rows(
     X: Array, weights: Array | None, old: Array | None, new: Array, k: int, grid: Array
 ) -> tuple[Array, Array, Array]:
-    cupy, (n, d), sets, words = namespace(X), X.shape, len(new), len(grid)
-    size = sets * k * words * d
-    spare = min(memory.budget(cupy, 8 * _SPREAD) // (8 * size), _MOST_COPIES)
-    copies = max(spare, 1) if old is None else 1
-    sums, tallies = cupy.zeros((copies, size)), cupy.zeros((copies, sets * k + sets), "int64")
-    job = X, weights, old, new, grid, sums, tallies, n, d, sets, int(k), words, copies
-    launch(_move_rows, sets * cdiv(n, _SCANNED.value), *job, COLUMNS=_tile(d)["COLUMNS"])
-    sums, tallies = (part[0] if copies == 1 else part.sum(axis=0) for part in (sums, tallies))
-    return sums.reshape(sets, k, words, d), tallies[:-sets].reshape(sets, k), tallies[-sets:]
-
-
-def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> Array:
-    cupy, (sets, k, d), tile = namespace(X), centres.shape, _tile(X.shape[1])
-    totals = cupy.zeros(sets * k)
-    for part in memory.tiles(cupy, 64 * sets, len(X)):
-        m = part.stop - part.start
-        squares, clusters = cupy.empty(sets * m), cupy.empty(sets * m, "int64")
-        job = X[part], None if weights is None else weights[part], labels[:, part], centres
-        programs = sets * cdiv(m, tile["ROWS"])
-        launch(_squares, programs, *job, squares, clusters, m, d, sets, k, **tile)
-        totals += sum_by_label(squares, clusters, sets * k)
-    return totals.reshape(sets, k)
-
-
-@triton.jit
-def _column_statistics(
-    X: tl.tensor, n: tl.tensor, d: tl.tensor, parts: tl.tensor, turns: tl.tensor,
-    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
-) -> None:  # fmt: skip
-    turn, across = tiles.split_program(tl.cdiv(d, COLUMNS))
-    columns = across * COLUMNS + tl.arange(0, COLUMNS)
-    low, total = tl.full((ROWS, COLUMNS), INF, tl.float64), tl.zeros((ROWS, COLUMNS), tl.float64)
-    high, least = -low, low
-    for first in range(turn * ROWS, n, turns * ROWS):
-        rows = first + tl.arange(0, ROWS).to(tl.int64)[:, None]
-        inside = (rows < n) & (columns < d)[None, :]
-        x = tiles.load(X + rows * d + columns[None, :], inside, tl.float64)
-        low, high = tl.where(inside & (x < low), x, low), tl.where(inside & (x > high), x, high)
-        least = tl.where((x != 0) & (tl.abs(x) < least), tl.abs(x), least)
-        total += x
-    places, inside_row = parts + turn * 4 * d + columns, columns < d
-    tl.store(places, tl.min(low, axis=0), mask=inside_row)
-    tl.store(places + d, tl.max(high, axis=0), mask=inside_row)
-    tl.store(places + 2 * d, tl.min(least, axis=0), mask=inside_row)
-    tl.store(places + 3 * d, tl.sum(total, axis=0), mask=inside_row)
+    cupy = namespace(X)
+    n, d = X.shape
+    sets = len(new)
+    words = len(grid)
+    # The three results lie end to end, so that one memset clears them all.
+    sums_size = sets * k * words * d
+    size = sums_size + sets * k + sets
+    copies = 1
+    if old is None:
+        affordable = memory.budget(cupy, 8 * _SPREAD) // (8 * size)
+        copies = max(1, min(affordable, n // _ROWS_PER_COPY, _MOST_COPIES))
+    totals = cupy.zeros((copies, size), "int64")
+    launch(
+        _move_rows, sets * cdiv(n, _SCANNED.value),
+        X, weights, new if old is None else old, new, old is None, grid, totals,
+        n, d, sets, int(k), words, copies, COLUMNS=_tile_shape(d)["COLUMNS"],
+    )  # fmt: skip
+    if copies > 1:
+        launch(_join_copies, cdiv(size, _JOINED.value), totals, copies, size, sums_size)
+    sums = totals[0, :sums_size].view("float64").reshape(sets, k, words, d)
+    counts = totals[0, sums_size:-sets].reshape(sets, k)
+    return sums, counts, totals[0, -sets:]
 
 
 @triton.jit
 def _move_rows(
-    X: tl.tensor, weights: tl.tensor, old: tl.tensor, new: tl.tensor, grid: tl.tensor,
-    sums: tl.tensor, tallies: tl.tensor, n: tl.tensor, d: tl.tensor,
+    X: tl.tensor, weights: tl.tensor, old: tl.tensor, new: tl.tensor, first_pass: tl.tensor,
+    grid: tl.tensor, totals: tl.tensor, n: tl.tensor, d: tl.tensor,
     sets: tl.tensor, k: tl.tensor, words: tl.tensor, copies: tl.tensor, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     """Find the rows of a tile that moved, and read only those, a few at a time."""
     tile, in_set = tiles.split_program(sets)
-    scanned, copy = tile * _SCANNED + tl.arange(0, _SCANNED), tile % copies
-    moving, base = scanned < n, in_set * n
-    if old is not None:
-        before = tl.load(old + base + scanned, mask=moving)
-        moving &= before != tl.load(new + base + scanned, mask=moving)
+    old += in_set * n
+    new += in_set * n
+    sums_size = sets * k * words * d
+    copy = totals + tile % copies * (sums_size + sets * k + sets)
+    sums = copy.to(tl.pointer_type(tl.float64))
+    counts = copy + sums_size
+    leaving = first_pass == 0
+
+    scanned = tile * _SCANNED + tl.arange(0, _SCANNED)
+    moving = scanned < n
+    changed = tl.load(old + scanned, mask=moving) != tl.load(new + scanned, mask=moving)
+    moving &= changed | ~leaving
     if weights is not None:
         moving &= tl.load(weights + scanned, mask=moving) > 0
-    rank, count = tl.cumsum(moving.to(tl.int32), axis=0), tl.sum(moving.to(tl.int32))
-    own_tallies, own_sums = tallies + copy * sets * (k + 1), sums + copy * sets * k * words * d
-    tl.atomic_add(own_tallies + sets * k + in_set, count.to(tl.int64), count > 0, sem="relaxed")
-    for first in range(0, count, _MOVED):
-        turn = first + tl.arange(0, _MOVED)[:, None]
-        ahead = (rank[None, :] <= tl.minimum(turn, count - 1)).to(tl.int32)
-        rows, present = tile * _SCANNED + tl.sum(ahead, axis=1)[:, None], turn < count
-        to = in_set * k + tl.load(new + base + rows)
-        tl.atomic_add(own_tallies + to, 1, present, sem="relaxed")
-        if old is not None:
-            away = in_set * k + tl.load(old + base + rows)
-            tl.atomic_add(own_tallies + away, -1, present, sem="relaxed")
+    rank = tl.cumsum(moving.to(tl.int32), axis=0)
+    moved = tl.sum(moving.to(tl.int32))
+    tl.atomic_add(counts + sets * k + in_set, moved.to(tl.int64), moved > 0, sem="relaxed")
+
+    for first in range(0, moved, _MOVED):
+        place = first + tl.arange(0, _MOVED)[:, None]
+        present = place < moved
+        # The row that moves in a given place comes after all those of no higher rank.
+        before = (rank[None, :] <= tl.minimum(place, moved - 1)).to(tl.int32)
+        rows = tile * _SCANNED + tl.sum(before, axis=1)[:, None]
+        target = in_set * k + tl.load(new + rows)
+        source = in_set * k + tl.load(old + rows)
+        tl.atomic_add(counts + target, 1, present, sem="relaxed")
+        tl.atomic_add(counts + source, -1, present & leaving, sem="relaxed")
         for start in range(0, d, COLUMNS):
             columns = start + tl.arange(0, COLUMNS)[None, :]
             rest = tiles.load(X + rows * d + columns, present & (columns < d), tl.float64)
             if weights is not None:
                 rest *= tl.load(weights + rows)
-            for place in range(words):
-                word = _word(rest, tiles.load(grid + place * d + columns, columns < d, tl.float64))
-                rest -= word
-                cells = own_sums + place * d + columns
-                tl.atomic_add(cells + to * words * d, word, word != 0, sem="relaxed")
-                if old is not None:
-                    tl.atomic_add(cells + away * words * d, -word, word != 0, sem="relaxed")
+            for line in range(words):
+                rounders = tiles.load(grid + line * d + columns, columns < d, tl.float64)
+                word, rest = _cut_word(rest, rounders)
+                cells = sums + line * d + columns
+                tl.atomic_add(cells + target * words * d, word, word != 0, sem="relaxed")
+                taken = (word != 0) & leaving
+                tl.atomic_add(cells + source * words * d, -word, taken, sem="relaxed")
+
+
+@triton.jit
+def _join_copies(
+    totals: tl.tensor, copies: tl.tensor, size: tl.tensor, sums_size: tl.tensor
+) -> None:
+    """Add all copies into the first: floats up to `sums_size`, and then integers."""
+    places = tl.program_id(0).to(tl.int64) * _JOINED + tl.arange(0, _JOINED)
+    sums = tl.zeros((_JOINED,), tl.float64)
+    counts = tl.zeros((_JOINED,), tl.int64)
+    for copy in range(copies):
+        bits = tl.load(totals + copy * size + places, mask=places < size, other=0)
+        sums += bits.to(tl.float64, bitcast=True)
+        counts += bits
+    joined = tl.where(places < sums_size, sums.to(tl.int64, bitcast=True), counts)
+    tl.store(totals + places, joined, mask=places < size)
+
+
+def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> Array:
+    cupy = namespace(X)
+    sets, k, d = centres.shape
+    n = len(X)
+    tile = _tile_shape(d)
+    totals = None
+    for part in memory.tiles(cupy, 12 * sets, n):
+        own_labels = cupy.ascontiguousarray(labels[:, part])
+        own_weights = None if weights is None else weights[part]
+        squares = cupy.empty(own_labels.shape)
+        rows = squares.shape[1]
+        launch(
+            _squares, sets * cdiv(rows, tile["ROWS"]),
+            X[part], own_weights, own_labels, centres, squares, rows, d, sets, k, **tile,
+        )  # fmt: skip
+        sums = sum_by_label(squares, own_labels, k)
+        totals = sums if totals is None else totals + sums
+    return cupy.zeros((sets, k)) if totals is None else totals
 
 
 @triton.jit
 def _squares(
-    X: tl.tensor, weights: tl.tensor, labels: tl.tensor, centres: tl.tensor,
-    squares: tl.tensor, clusters: tl.tensor, n: tl.tensor, d: tl.tensor,
-    sets: tl.tensor, k: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+    X: tl.tensor, weights: tl.tensor, labels: tl.tensor, centres: tl.tensor, squares: tl.tensor,
+    n: tl.tensor, d: tl.tensor, sets: tl.tensor, k: tl.tensor,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Each row's weighted squared distance from its centre, and that centre's place among all."""
+    """Each row's weighted squared distance from its centre. Threads share a row's columns."""
     tile, in_set = tiles.split_program(sets)
     places = tile * ROWS + tl.arange(0, ROWS)
-    rows, total = tl.minimum(places, n - 1), tl.zeros((ROWS, COLUMNS), tl.float64)
+    rows = tl.minimum(places, n - 1)
     cluster = in_set * k + tl.load(labels + in_set * n + rows)
+    total = tl.zeros((ROWS, COLUMNS), tl.float64)
     for start in range(0, d, COLUMNS):
         columns = start + tl.arange(0, COLUMNS)[None, :]
         x = tiles.load(X + rows[:, None] * d + columns, columns < d, tl.float64)
@@ -149,4 +228,3 @@ def _squares(
     if weights is not None:
         square *= tl.load(weights + rows)
     tl.store(squares + in_set * n + places, square, mask=places < n)
-    tl.store(clusters + in_set * n + places, cluster, mask=places < n)

@@ -1,13 +1,10 @@
-"""Reductions over rows."""
-
-import numpy as np
+"""Reductions over rows, for s sets of k clusters. Labels are (s, n) int32."""
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, namespace
-from gpuclust.backend.by_label import add_by_label, least_by_label
+from gpuclust.backend.arrays import Array, cast, namespace
+from gpuclust.backend.by_label import add_by_label
 from gpuclust.formulas.words import cut_word
-
-_ADDRESSES = 4096
+from gpuclust.kernels.portable.labelled import sum_by_label
 
 
 def column_statistics(X: Array) -> Array:
@@ -17,54 +14,59 @@ def column_statistics(X: Array) -> Array:
     """
     xp = namespace(X)
     parts = []
-    for tile in memory.tiles(xp, 24 * X.shape[1], len(X)):
-        rows = xp.ascontiguousarray(X[tile].T, "float32" if X.itemsize == 2 else None)
-        least = xp.where(rows == 0, xp.inf, xp.abs(rows)).min(axis=1)
-        total = rows.sum(axis=1, dtype="float64")
-        parts.append(xp.stack([rows.min(axis=1), rows.max(axis=1), least, total]))
+    for tile in memory.tiles(xp, 32 * X.shape[1], len(X)):
+        columns = xp.ascontiguousarray(cast(X[tile], "float64").T)
+        lowest = columns.min(axis=1)
+        highest = columns.max(axis=1)
+        least = xp.where(columns == 0, xp.inf, xp.abs(columns)).min(axis=1)
+        parts.append(xp.stack([lowest, highest, least, columns.sum(axis=1)]))
     return join_column_statistics(xp.stack(parts))
 
 
 def join_column_statistics(parts: Array) -> Array:
-    """The survey of all rows, from those of their parts (parts, 4, d)."""
+    """The column statistics of all rows, from those of their parts (parts, 4, d)."""
     if len(parts) == 1:
         return parts[0]
     joined = parts.min(axis=0)
-    joined[1], joined[3] = parts[:, 1].max(axis=0), parts[:, 3].sum(axis=0)
+    joined[1] = parts[:, 1].max(axis=0)
+    joined[3] = parts[:, 3].sum(axis=0)
     return joined
 
 
 def move_rows(
     X: Array, weights: Array | None, old: Array | None, new: Array, k: int, grid: Array
 ) -> tuple[Array, Array, Array]:
-    """What changes, exactly, when the rows go from labels `old` (None: no cluster) to `new` (s, n).
+    """What changes, exactly, when the rows go from labels `old` (None: no cluster) to `new`.
 
     Returns the change in each cluster's weighted sum as words on `grid` (s, k, words, d), the
     change in its count of rows (s, k), and the rows that moved (s,). A row of weight 0 is absent.
     """
     xp = namespace(X)
-    (n, d), sets = X.shape, len(new)
+    n, d = X.shape
+    sets = len(new)
     sums = xp.zeros((len(grid), sets * k * d))
-    counts, moved = xp.zeros(sets * k, dtype="int64"), xp.zeros(sets, dtype="int64")
+    counts = xp.zeros(sets * k, dtype="int64")
+    moved = xp.zeros(sets, dtype="int64")
+    signed_labels = [(1, new)] if old is None else [(1, new), (-1, old)]
     for tile in memory.tiles(xp, 48 * sets * d, n):
         moving = new[:, tile] != (-1 if old is None else old[:, tile])
         if weights is not None:
             moving &= weights[tile] > 0
-        in_set, row = xp.nonzero(moving)
-        if not len(row):
+        in_set, rows = xp.nonzero(moving)
+        if not len(rows):
             continue
-        row += tile.start
-        moved += moving.sum(axis=1)
-        ends = [(1, new)] if old is None else [(1, new), (-1, old)]
-        for sign, labels in ends:
-            cluster = in_set * k + labels[in_set, row]
-            xp.add.at(counts, cluster, sign)
-            cells = (cluster[:, None] * d + xp.arange(d)).ravel()
-            rest = X[row].astype("float64")
-            if weights is not None:
-                rest *= weights[row][:, None]
-            for place in range(len(grid)):
-                word, rest = cut_word(rest, grid[place])
+        rows += tile.start
+        xp.add.at(moved, in_set, 1)
+        weighted = cast(X[rows], "float64")
+        if weights is not None:
+            weighted = weighted * weights[rows][:, None]
+        for sign, labels in signed_labels:
+            clusters = in_set * k + labels[in_set, rows]
+            xp.add.at(counts, clusters, sign)
+            cells = (clusters[:, None] * d + xp.arange(d)).ravel()
+            rest = weighted
+            for place, rounders in enumerate(grid):
+                word, rest = cut_word(rest, rounders)
                 sums[place] += sign * add_by_label(word.ravel(), cells, sets * k * d)
     return sums.reshape(-1, sets, k, d).transpose(1, 2, 0, 3), counts.reshape(sets, k), moved
 
@@ -77,28 +79,13 @@ def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> A
     xp = namespace(X)
     sets, k, d = centres.shape
     totals = xp.zeros((sets, k))
-    for tile in memory.tiles(xp, 16 * d + 8, len(X)):
+    for tile in memory.tiles(xp, 24 * d + 8, len(X)):
+        rows = cast(X[tile], "float64")
         for s in range(sets):
-            label = labels[s, tile]
-            offsets = X[tile] - centres[s][label]
+            own_labels = labels[s, tile]
+            offsets = rows - centres[s][own_labels]
             squares = (offsets * offsets).sum(axis=1)
-            totals[s] += sum_by_label(
-                squares if weights is None else squares * weights[tile], label, k
-            )
+            if weights is not None:
+                squares *= weights[tile]
+            totals[s] += sum_by_label(squares[None], own_labels[None], k)[0]
     return totals
-
-
-def sum_by_label(values: Array, labels: Array, k: int) -> Array:
-    """A weighted `bincount` of non-negative values that repeats its bits under GPU atomics too."""
-    xp = namespace(values)
-    # On a GPU, additions to one address queue up, so each label gets several.
-    copies = 1 if xp is np else max(1, min(_ADDRESSES, len(values)) // k)
-    cells = labels if copies == 1 else labels * copies + xp.arange(len(values)) % copies
-    # Two words on a grid set by each label's own largest value are exact in any order.
-    top = -least_by_label(-values, cells, k * copies).reshape(k, copies).min(axis=1)
-    bits = 52 - len(values).bit_length()
-    rounder = xp.ldexp(xp.full(k, 1.5), xp.frexp(xp.maximum(top, 0))[1] + (52 - bits))[labels]
-    high, rest = cut_word(values, rounder)
-    low, _ = cut_word(rest, rounder * 2.0**-bits)
-    low, high = (add_by_label(word, cells, k * copies).reshape(k, copies) for word in (low, high))
-    return low.sum(axis=1) + high.sum(axis=1)

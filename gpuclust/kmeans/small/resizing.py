@@ -6,13 +6,19 @@ import numpy as np
 
 from gpuclust.kernels import sequential
 from gpuclust.kernels.loops import blend, first_least, squared_gap
-from gpuclust.kmeans.breathing import spare_centres
-from gpuclust.kmeans.hartigan import Clusters, Rows
-from gpuclust.kmeans.small.settling import tally
+from gpuclust.kmeans.hartigan import Partition, Rows
+from gpuclust.kmeans.schedule import DROPPED, mark_dropped
+
+_mark_dropped = sequential(mark_dropped)
+
+_BY_DISTANCE = False
+_BY_WARD = True
+_UNKNOWN = -1  # a partner that has yet to be found
+_TINY = 1e-300  # stands in for the joint weight of two empty clusters
 
 
 class Scratch(NamedTuple):
-    """Each has a place per cluster."""
+    """Room for the compiled loops, which allocate nothing. Each has a place per cluster."""
 
     costs: np.ndarray
     order: np.ndarray
@@ -20,98 +26,119 @@ class Scratch(NamedTuple):
     marks: np.ndarray
 
 
-def new_scratch(k: int) -> Scratch:
+def empty_scratch(k: int) -> Scratch:
     return Scratch(np.empty(k), *np.empty((3, k), "int64"))
 
 
 @sequential
-def _put_in_order(values: np.ndarray, order: np.ndarray) -> None:
+def add_means(
+    rows: Rows, partition: Partition, scratch: Scratch, k: int, shares: np.ndarray
+) -> int:
+    """Add a mean to each of the costliest clusters, one for each random share. Returns the new k.
+
+    It is put on the row at which the cluster's running cost passes that share of the whole, which
+    is a draw in proportion to cost. `scratch.costs` must hold the `cluster_costs`.
+    """
+    means = partition.means
+    cost_left = scratch.costs  # until the drawn row; infinite where none is to be drawn
+    new_mean = scratch.partners
+    _argsort(scratch.costs[:k], scratch.order)
+    for place in range(k):
+        c = scratch.order[k - 1 - place]
+        if place < len(shares):
+            cost_left[c] *= shares[place]
+            new_mean[c] = k + place
+            blend(means[new_mean[c]], 0.0, means[c], 1.0)  # stays if the cluster has no cost
+        else:
+            cost_left[c] = np.inf
+    for i in range(len(rows.X)):
+        own = np.uint64(partition.labels[i])
+        cost_left[own] -= rows.weights[i] * partition.own_costs[i]
+        if cost_left[own] < 0:
+            cost_left[own] = np.inf
+            blend(means[new_mean[own]], 0.0, rows.X[i], 1.0)
+    return k + len(shares)
+
+
+@sequential
+def merge_means(partition: Partition, scratch: Scratch, k: int, count: int) -> None:
+    """Make Ward's `count` cheapest merges. This suits clusters that lie apart.
+
+    No merge makes another cheaper, so a cluster's old cost is a lower bound, and its partner need
+    not be found again until that bound is the least.
+    """
+    means = partition.means
+    weights = partition.cluster_weights
+    costs = scratch.costs
+    partners = scratch.partners
+    for c in range(k):
+        partners[c] = _UNKNOWN
+        costs[c] = -1.0
+    wanted = k - count
+    while k > wanted:
+        a, _ = first_least(costs[:k])
+        b = partners[a]
+        if b == _UNKNOWN:
+            partners[a], costs[a] = _cheapest_partner(partition, k, a, _BY_WARD)
+            continue
+        share = weights[b] / max(weights[a] + weights[b], _TINY)
+        blend(means[a], 1 - share, means[b], share)
+        weights[a] += weights[b]
+
+        last = k - 1  # takes the place of b
+        for c in range(k):
+            if partners[c] == a or partners[c] == b:
+                partners[c] = _UNKNOWN
+            elif partners[c] == last:
+                partners[c] = b
+        blend(means[b], 0.0, means[last], 1.0)
+        weights[b] = weights[last]
+        costs[b] = costs[last]
+        partners[b] = partners[last]
+        k -= 1
+
+
+@sequential
+def drop_means(rows: Rows, partition: Partition, scratch: Scratch, k: int, count: int) -> None:
+    """Drop the `count` means that would be missed least. This suits crowded clusters."""
+    losses = scratch.costs
+    heirs = scratch.partners
+    for c in range(k):
+        losses[c] = 0
+        heirs[c], _ = _cheapest_partner(partition, k, c, _BY_DISTANCE)
+    for i in range(len(rows.X)):
+        loss = partition.rival_costs[i] - partition.own_costs[i]
+        losses[np.uint64(partition.labels[i])] += rows.weights[i] * loss
+    _argsort(losses[:k], scratch.order)
+    _mark_dropped(scratch.order[:k], heirs, count, scratch.marks)
+    kept = 0
+    for c in range(k):
+        if scratch.marks[c] != DROPPED:
+            blend(partition.means[kept], 0.0, partition.means[c], 1.0)
+            kept += 1
+
+
+@sequential
+def _cheapest_partner(partition: Partition, k: int, a: int, by_ward: bool) -> tuple[int, float]:
+    """The other mean that is nearest to `a`, or cheapest for Ward to merge with, and the cost."""
+    weights = partition.cluster_weights
+    partner = a
+    least = np.inf
+    for b in range(k):
+        cost = squared_gap(partition.means[a], partition.means[b])
+        if by_ward:
+            cost *= weights[a] * (weights[b] / max(weights[a] + weights[b], _TINY))
+        if b != a and cost < least:
+            partner = b
+            least = cost
+    return partner, least
+
+
+@sequential
+def _argsort(values: np.ndarray, order: np.ndarray) -> None:
+    """A stable sort by counting ranks. Numba's own allocates, and takes seconds to compile."""
     for a in range(len(values)):
         rank = 0
         for b in range(len(values)):
             rank += (values[b] < values[a]) | ((values[b] == values[a]) & (b < a))
         order[rank] = a
-
-
-@sequential
-def add_means(rows: Rows, clusters: Clusters, scratch: Scratch, k: int, shares: np.ndarray) -> int:
-    """One more mean in each of the dearest clusters, on the row at its share of the cluster's cost.
-
-    `scratch.costs` must be the `tally`. Returns the new number of means.
-    """
-    (left, order, new, _), means = scratch, clusters.means
-    _put_in_order(left[:k], order)
-    for place in range(k):
-        c = order[k - 1 - place]
-        if place < len(shares):
-            left[c], new[c] = left[c] * shares[place], k + place
-            blend(means[new[c]], 0.0, means[c], 1.0)  # stays if the cluster has no cost
-        else:
-            left[c] = np.inf
-    for i in range(len(rows.X)):
-        own = np.uint64(clusters.labels[i])
-        left[own] -= rows.weights[i] * clusters.own[i]
-        if left[own] < 0:
-            left[own] = np.inf
-            blend(means[new[own]], 0.0, rows.X[i], 1.0)
-    return k + len(shares)
-
-
-@sequential
-def _partner(clusters: Clusters, k: int, a: int, ward: bool) -> tuple[int, float]:
-    """The nearest other mean, or the cheapest to merge with, and that cost."""
-    means, totals, partner, least = clusters.means, clusters.totals, a, np.inf
-    for b in range(k):
-        cost = squared_gap(means[a], means[b])
-        if ward:
-            cost *= totals[a] * (totals[b] / max(totals[a] + totals[b], 1e-300))
-        if b != a and cost < least:
-            partner, least = b, cost
-    return partner, least
-
-
-@sequential
-def merge_means(clusters: Clusters, scratch: Scratch, k: int, count: int) -> None:
-    """Make Ward's `count` cheapest merges. This suits clusters that lie apart.
-
-    A cost with no partner is a lower bound, as no merge makes another cheaper.
-    """
-    means, totals, costs, partners = (
-        clusters.means,
-        clusters.totals,
-        scratch.costs,
-        scratch.partners,
-    )
-    for c in range(k):
-        partners[c], costs[c] = -1, -1.0
-    while count:
-        a, _ = first_least(costs[:k])
-        b = partners[a]
-        if b < 0:
-            partners[a], costs[a] = _partner(clusters, k, a, True)
-            continue
-        share = totals[b] / max(totals[a] + totals[b], 1e-300)
-        blend(means[a], 1 - share, means[b], share)
-        totals[a], k, count = totals[a] + totals[b], k - 1, count - 1
-        for c in range(k + 1):  # the last cluster takes the place of b
-            if partners[c] == a or partners[c] == b:
-                partners[c] = -1
-            elif partners[c] == k:
-                partners[c] = b
-        blend(means[b], 0.0, means[k], 1.0)
-        totals[b], costs[b], partners[b] = totals[k], costs[k], partners[k]
-
-
-@sequential
-def drop_means(rows: Rows, clusters: Clusters, scratch: Scratch, k: int, count: int) -> None:
-    """Drop the means that would be missed least. This suits clusters with many neighbours."""
-    (use, order, heirs, stays), kept = scratch, 0
-    for c in range(k):
-        heirs[c], _ = _partner(clusters, k, c, False)
-    tally(rows, clusters, use, True)
-    _put_in_order(use[:k], order)
-    spare_centres(order[:k], heirs, count, stays)
-    for c in range(k):
-        if stays[c]:
-            blend(clusters.means[kept], 0.0, clusters.means[c], 1.0)
-            kept += 1

@@ -9,26 +9,37 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import to_host
 from gpuclust.kernels import sequential
 from gpuclust.kernels.loops import blend, padded
-from gpuclust.kmeans.breathing import first_depth, next_depth
-from gpuclust.kmeans.hartigan import Clusters, framed, new_clusters, unframed
-from gpuclust.kmeans.sample import Found, Sample, Seeds, size_of
-from gpuclust.kmeans.small.resizing import Scratch, add_means, drop_means, merge_means, new_scratch
+from gpuclust.kmeans.hartigan import Partition, empty_partition, framed, unframed
+from gpuclust.kmeans.sample import Candidate, Sample, Seeds, size_of
+from gpuclust.kmeans.schedule import first_depth, next_depth
+from gpuclust.kmeans.small.resizing import (
+    Scratch,
+    add_means,
+    drop_means,
+    empty_scratch,
+    merge_means,
+)
 from gpuclust.kmeans.small.settling import (
     TO_THE_END,
-    Narrow,
-    Table,
-    new_narrow,
+    Screen,
+    TiledRows,
+    cluster_costs,
+    empty_screen,
     settle,
-    table_of,
-    tally,
+    tiled_rows,
 )
 
-_INWARD, _OUTWARD = 2, 5  # the most rounds of moves after adding means, and after taking them away
+_first_depth = sequential(first_depth)
+_next_depth = sequential(next_depth)
+
+_AFTER_ADDING = 2  # the most rounds of moves
+_AFTER_REMOVING = 5
 _GROWTH = 0.5  # means added per step on the way to k, as a share of those so far
 _LEAST_PASSES = 50.0  # with few means, one series of breaths tries too little
 _FREE_WORK = 1e7  # comparisons of coordinates that take less time than the rest of any fit
 _ROW_WORK = 300  # what a pass spends on each row besides, in the same unit
-_DRAWS = 100  # random numbers beyond the 2 k that growing and one breath can use
+_OFFSETS = 100  # places in the random numbers at which a breath can start
+_STRIDE = 7  # from one breath's offset to the next; it has no factor in common with their number
 _RESOLVED = 1e-11  # a mean square in the frame, below which float32 may have missed moves
 
 
@@ -37,7 +48,7 @@ class _Plan(NamedTuple):
     least_passes: float
     most_passes: float
     finish: bool
-    uniform: np.ndarray  # random numbers; each breath starts at another place in them
+    uniform: np.ndarray  # random numbers: k for growing, and the rest for breathing
 
 
 def row_work(k: int, d: int) -> int:
@@ -51,74 +62,91 @@ def searched(
     passes: float,
     random: np.random.RandomState,
     finish: bool,
-) -> list[Found] | None:
-    """Better centres for each set of seeds; None if float32 is too coarse here.
+) -> list[Candidate] | None:
+    """Better centres for each set of seeds, or None if float32 is too coarse for these rows.
 
     With `finish`, moves go on until none pays.
     """
-    space, table, (n, d) = sample.space, table_of(sample), sample.block.X.shape
-    uniform = [random.random_sample(2 * size_of(own) + _DRAWS) for own in seeds]
-    given = [None if isinstance(own, int) else framed(space, to_host(own)) for own in seeds]
+    space = sample.space
+    n, d = sample.block.X.shape
+    tiled = tiled_rows(sample)
+    uniform = [random.random_sample(2 * size_of(own) + _OFFSETS) for own in seeds]
+    starts = [None if isinstance(own, int) else framed(space, to_host(own)) for own in seeds]
 
-    def task(s: int, _: int) -> tuple[np.ndarray, float]:
-        k, own = size_of(seeds[s]), given[s]
-        clusters, best = new_clusters(table.rows, 2 * k), padded(k, d)
-        if own is not None:
-            clusters.means[:k] = own
-        least = max(_FREE_WORK / (n * (row_work(k, d) + _ROW_WORK)), _LEAST_PASSES)
-        plan = _Plan(1 if own is None else k, least, float(passes), finish, uniform[s])
-        return best, _search(table, clusters, new_narrow(2 * k, d), new_scratch(2 * k), plan, best)
+    def search_one(s: int, _: int) -> tuple[np.ndarray, float]:
+        k = size_of(seeds[s])
+        room = 2 * k  # for the deepest breath
+        partition = empty_partition(tiled.rows, room)
+        given = 1  # from anywhere, one mean settles on that of all rows
+        if starts[s] is not None:
+            partition.means[:k] = starts[s]
+            given = k
+        least_passes = max(_FREE_WORK / (n * (row_work(k, d) + _ROW_WORK)), _LEAST_PASSES)
+        plan = _Plan(given, least_passes, float(passes), finish, uniform[s])
+        best = padded(k, d)
+        cost = _search(tiled, partition, empty_screen(room, d), empty_scratch(room), plan, best)
+        return best, cost
 
-    found = threads.run(task, [range(s, s + 1) for s in range(len(seeds))])
-    if min(cost for _, cost in found) < _RESOLVED * d * table.rows.weights.sum():
+    found = threads.run(search_one, [range(s, s + 1) for s in range(len(seeds))])
+    if min(cost for _, cost in found) < _RESOLVED * d * tiled.rows.weights.sum():
         return None
-    return [Found(unframed(space, means), cost / space.frame.scale**2) for means, cost in found]
+    return [Candidate(unframed(space, means), cost / space.frame.scale**2) for means, cost in found]
 
 
 @sequential
 def _search(
-    table: Table,
-    clusters: Clusters,
-    narrow: Narrow,
+    tiled: TiledRows,
+    partition: Partition,
+    screen: Screen,
     scratch: Scratch,
     plan: _Plan,
     best: np.ndarray,
 ) -> float:
     """Fill `best` with means, and return their cost."""
-    rows, k, count, cost = table.rows, len(best), plan.given, 0.0
+    rows = tiled.rows
+    k = len(best)
+    cost = 0.0
+
+    count = plan.given
     while count < k:
-        settle(table, clusters, narrow, count, _INWARD, cost)
-        cost = tally(rows, clusters, scratch.costs, False)
+        settle(tiled, partition, screen, count, _AFTER_ADDING, cost)
+        cost = cluster_costs(rows, partition, scratch.costs)
         more = min(k - count, max(1, int(_GROWTH * count)))
-        count = add_means(rows, clusters, scratch, count, plan.uniform[count : count + more])
-    least, depth, breaths = np.inf, first_depth(k, len(rows.X)), 0
+        count = add_means(rows, partition, scratch, count, plan.uniform[count : count + more])
+
+    least_cost = np.inf
+    deepest = _first_depth(k, len(rows.X))
+    depth = deepest
+    breaths = 0
     while True:
-        gain = settle(table, clusters, narrow, k, _OUTWARD, cost)
-        cost = tally(rows, clusters, scratch.costs, False) - gain
-        depth = next_depth(depth, cost, least)
-        if cost < least:
-            least = cost
-            _copy(clusters.means, best, k)
-        if depth == 0 and narrow.passes[0] < plan.least_passes:
-            depth = first_depth(k, len(rows.X))
-        if depth == 0 or least <= 0 or narrow.passes[0] >= plan.most_passes:
+        gain = settle(tiled, partition, screen, k, _AFTER_REMOVING, cost)
+        cost = cluster_costs(rows, partition, scratch.costs) - gain
+        depth = _next_depth(depth, cost, least_cost)
+        if cost < least_cost:
+            least_cost = cost
+            _copy_means(partition.means, best, k)
+        if depth == 0 and screen.passes[0] < plan.least_passes:
+            depth = deepest
+        if depth == 0 or least_cost <= 0 or screen.passes[0] >= plan.most_passes:
             break
-        first, breaths = k + 7 * breaths % _DRAWS, breaths + 1
-        count = add_means(rows, clusters, scratch, k, plan.uniform[first : first + depth])
-        settle(table, clusters, narrow, count, _INWARD, cost)
-        if breaths % 2:  # the two in turn find better optima than either
-            merge_means(clusters, scratch, count, depth)
+        first = k + _STRIDE * breaths % _OFFSETS
+        count = add_means(rows, partition, scratch, k, plan.uniform[first : first + depth])
+        settle(tiled, partition, screen, count, _AFTER_ADDING, cost)
+        if breaths % 2 == 0:  # the two in turn find better optima than either
+            merge_means(partition, scratch, count, depth)
         else:
-            drop_means(rows, clusters, scratch, count, depth)
+            drop_means(rows, partition, scratch, count, depth)
+        breaths += 1
+
     if plan.finish:
-        _copy(best, clusters.means, k)
-        gain = settle(table, clusters, narrow, k, TO_THE_END, cost)
-        least = tally(rows, clusters, scratch.costs, False) - gain
-        _copy(clusters.means, best, k)
-    return least
+        _copy_means(best, partition.means, k)
+        gain = settle(tiled, partition, screen, k, TO_THE_END, cost)
+        least_cost = cluster_costs(rows, partition, scratch.costs) - gain
+        _copy_means(partition.means, best, k)
+    return least_cost
 
 
 @sequential
-def _copy(source: np.ndarray, target: np.ndarray, k: int) -> None:
+def _copy_means(source: np.ndarray, target: np.ndarray, k: int) -> None:
     for c in range(k):
         blend(target[c], 0.0, source[c], 1.0)

@@ -6,87 +6,108 @@ import numpy as np
 
 from gpuclust.kernels import sequential
 from gpuclust.kernels.loops import fill_tiles, find_rivals, new_tiles
-from gpuclust.kmeans.hartigan import NEARLY, SWEEPS, Clusters, Rows, rows_of, take_means, transfer
+from gpuclust.kmeans.hartigan import (
+    NEARLY,
+    SWEEPS,
+    Partition,
+    Rows,
+    framed_rows,
+    make_moves,
+    take_means,
+)
 from gpuclust.kmeans.sample import Sample
 
-TO_THE_END = 100  # rounds; as many as this also try the moves that nearly pay
-_SETTLED = 1e-3  # a round that gains less of the cost is the last
-_LIGHTEST = 1e-30  # weight that float32 is given
+TO_THE_END = 100  # as a number of rounds, this asks for moves until none pays
+_SETTLED = 1e-3  # otherwise, a round that gains less of the cost is the last
+_LIGHTEST = 1e-30  # weights are kept between this and its reciprocal, for float32
 
 
-class Table(NamedTuple):
+class TiledRows(NamedTuple):
     """What all searches of one sample share."""
 
     rows: Rows
-    tiles: np.ndarray
-    unlabelled: np.ndarray  # -1 for each place in the tiles
+    tiles: np.ndarray  # the same rows, as `find_rivals` takes them
+    no_labels: np.ndarray  # -1 for each place in the tiles
     weights: np.ndarray | None  # float32, for each place too
 
 
-class Narrow(NamedTuple):
-    """One search's clusters, as `find_rivals` takes them."""
+class Screen(NamedTuple):
+    """One search's clusters in float32, as `find_rivals` takes them."""
 
     means: np.ndarray
-    totals: np.ndarray
-    passes: np.ndarray  # (1,) int64: how often it has been called
+    weights: np.ndarray
+    passes: np.ndarray  # (1,) int64: how often the rows have been compared with them
 
 
-def table_of(sample: Sample) -> Table:
-    X, space, weights = sample.on_host(), sample.space, None
-    rows, tiles = rows_of(sample, X, "float32"), new_tiles(*X.shape)
-    _fill(tiles, X, (space.origin, space.frame.scale))
-    unlabelled = np.full(len(tiles) * tiles.shape[2], -1, "int32")
+def tiled_rows(sample: Sample) -> TiledRows:
+    X = sample.on_host()
+    rows = framed_rows(sample, X, "float32")
+    tiles = new_tiles(*X.shape)
+    _fill(tiles, X, (sample.space.origin, sample.space.frame.scale))
+    places = len(tiles) * tiles.shape[2]
+    weights = None
     if sample.block.weights is not None:
-        weights = np.resize(np.maximum(rows.weights, _LIGHTEST), len(unlabelled)).astype("float32")
-    return Table(rows, tiles, unlabelled, weights)
+        weights = np.resize(np.maximum(rows.weights, _LIGHTEST), places).astype("float32")
+    return TiledRows(rows, tiles, np.full(places, -1, "int32"), weights)
 
 
-def new_narrow(k: int, d: int) -> Narrow:
-    return Narrow(np.empty((k, d), "float32"), np.empty(k, "float32"), np.zeros(1, "int64"))
+def empty_screen(k: int, d: int) -> Screen:
+    return Screen(np.empty((k, d), "float32"), np.empty(k, "float32"), np.zeros(1, "int64"))
 
 
 @sequential
 def _fill(tiles: np.ndarray, X: np.ndarray, frame: tuple[np.ndarray, float]) -> None:
-    fill_tiles(tiles, X, frame)
+    fill_tiles(tiles, X, frame)  # a step is compiled only inside a loop
 
 
 @sequential
 def settle(
-    table: Table, clusters: Clusters, narrow: Narrow, k: int, rounds: int, cost: float
+    tiled: TiledRows, partition: Partition, screen: Screen, k: int, rounds: int, cost: float
 ) -> float:
     """Give each row to the nearest of k means, and make rounds of moves from about this `cost`.
 
-    Returns the last round's gain, which `own` and `other` do not show yet.
+    Returns the last round's gain, which the partition's costs do not show yet.
     """
-    labels, own, rivals, other, _, means, totals = clusters
-    gain, last, weights = 0.0, rounds == TO_THE_END, (narrow.totals, table.weights)
-    for turn in range(rounds + 1):
-        for c in range(k):
-            total = max(totals[c], _LIGHTEST) if turn else 1 / _LIGHTEST
-            narrow.totals[c] = total / (total + 1) if table.weights is None else total
-            for j in range(narrow.means.shape[1]):
-                narrow.means[c, j] = means[c, j]
-        known, found = (labels, rivals) if turn else (table.unlabelled, labels)
-        find_rivals(table.tiles, narrow.means[:k], weights, known, (own, found, other))
-        narrow.passes[0] += 1
-        if turn == 0:
-            take_means(table.rows, clusters, k)
-            continue
-        gain = transfer(table.rows, clusters, NEARLY if last else 1.0, SWEEPS if last else 1)
-        if gain <= (0 if last else _SETTLED * cost):
+    # The cheapest cluster to join, for a row that is in none, is the nearest if all are heavy.
+    _compare(tiled, partition, screen, k, True)
+    take_means(tiled.rows, partition, k)
+
+    to_the_end = rounds == TO_THE_END
+    nearly = NEARLY if to_the_end else 1.0
+    sweeps = SWEEPS if to_the_end else 1
+    least_gain = 0.0 if to_the_end else _SETTLED * cost
+    gain = 0.0
+    for _ in range(rounds):
+        _compare(tiled, partition, screen, k, False)
+        gain = make_moves(tiled.rows, partition, nearly, sweeps)
+        if gain <= least_gain:
             break
     return gain
 
 
 @sequential
-def tally(rows: Rows, clusters: Clusters, sums: np.ndarray, losing: bool) -> float:
-    """Write each cluster's cost, or what `losing` it would add, and return their sum."""
-    for c in range(len(sums)):
-        sums[c] = 0
+def _compare(tiled: TiledRows, partition: Partition, screen: Screen, k: int, afresh: bool) -> None:
+    """Compare the rows with k means, to find their rivals, or `afresh` their labels."""
+    for c in range(k):
+        weight = 1 / _LIGHTEST if afresh else max(partition.cluster_weights[c], _LIGHTEST)
+        screen.weights[c] = weight / (weight + 1) if tiled.weights is None else weight
+        for j in range(screen.means.shape[1]):
+            screen.means[c, j] = partition.means[c, j]
+    labels = tiled.no_labels if afresh else partition.labels
+    cheapest = partition.labels if afresh else partition.rivals
+    found = partition.own_costs, cheapest, partition.rival_costs
+    find_rivals(tiled.tiles, screen.means[:k], (screen.weights, tiled.weights), labels, found)
+    screen.passes[0] += 1
+
+
+@sequential
+def cluster_costs(rows: Rows, partition: Partition, costs: np.ndarray) -> float:
+    """Write each cluster's cost, and return their sum."""
+    for c in range(len(costs)):
+        costs[c] = 0
     for i in range(len(rows.X)):
-        cost = clusters.other[i] - clusters.own[i] if losing else clusters.own[i]
-        sums[np.uint64(clusters.labels[i])] += rows.weights[i] * cost
+        costs[np.uint64(partition.labels[i])] += rows.weights[i] * partition.own_costs[i]
     total = 0.0
-    for c in range(len(sums)):
-        total += sums[c]
+    for c in range(len(costs)):
+        total += costs[c]
     return total

@@ -38,7 +38,6 @@ def calls(xp):
         "add_seeds": (rows(9, "float16"), ones, rows(), closest),
         "draw_rows": (closest, ones, xp.ones((6, 1)), xp.zeros((6, 2))),
         "divide_sums": (xp.ones((1, 2, 2, 3)), xp.ones((1, 2, 1, 1), "int64"), np.dtype("float32")),
-        "headway": (square, square, square, numbers[None], numbers[:1]),
         "cheapest_edges": (frontier, labels[0], 1),
         "column_statistics": (rows(40, "float32"),),
         "move_rows first": (rows(9, "float16"), None, None, labels, 2, grid),

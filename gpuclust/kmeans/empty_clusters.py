@@ -1,0 +1,73 @@
+"""Moving the centres of empty clusters onto the rows that are served worst."""
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array, to_host
+from gpuclust.data.sources import Block
+from gpuclust.kmeans.batch import Batch
+from gpuclust.kmeans.geometry import Geometry
+from gpuclust.kmeans.space import Space
+
+
+def fill_empty_clusters(batch: Batch) -> np.ndarray:
+    """Give every cluster a row. Returns, per set, whether there are too few distinct rows for that.
+
+    A centre that is put on a row keeps that row, so each pass fills a cluster for good.
+    """
+    exhausted = np.zeros(len(batch.sizes), dtype=bool)
+    counts = to_host(batch.sums.counts)
+    for _ in range(2 * int(batch.sizes.max())):  # twice, for unit rows that round to one centre
+        moved = {}
+        for s in np.flatnonzero(~exhausted).tolist():
+            empty = np.flatnonzero(counts[s, : batch.sizes[s]] == 0)
+            if len(empty) == 0:
+                continue
+            rows = _worst_served(batch.space, s, batch.centres[s], len(empty))
+            if len(rows) == 0:
+                exhausted[s] = True
+                continue
+            moved[s] = empty[: len(rows)]
+            batch.centres[s, batch.space.on_device(moved[s])] = batch.space.seeds_at(rows)
+        if not moved:
+            return exhausted
+        batch.relabel()
+        counts = to_host(batch.sums.counts)
+        if not all(counts[s, clusters].any() for s, clusters in moved.items()):
+            break
+    raise RuntimeError(
+        "K-means put a centre on a row, and the row went to another centre: two kernels disagree. "
+        "Please report this with the output of `gpuclust info --check`."
+    )
+
+
+def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarray:
+    """Up to `count` different rows that lie on no centre of set s, farthest first."""
+    geometry = space.geometry
+    found = space.source.map(_farthest_rows, geometry, s, geometry.compared(centres), count)
+    rows, distances = map(np.concatenate, zip(*found, strict=True))
+    apart = distances > geometry.storage_error(space.dtype)
+    rows = rows[apart]
+    distances = distances[apart]
+    # The farthest rows may all be equal. Rows at different distances differ for certain.
+    order = np.argsort(-distances, kind="stable")
+    _, first_at_each_distance = np.unique(distances, return_index=True)
+    wanted = np.isin(order, first_at_each_distance[-count:])
+    wanted[:count] = True
+    rows = rows[order[wanted]]
+    if len(rows) > 1:
+        _, distinct = np.unique(to_host(space.source.take(rows)), axis=0, return_index=True)
+        rows = rows[np.sort(distinct)]
+    return rows[:count]
+
+
+def _farthest_rows(
+    block: Block, geometry: Geometry, s: int, centres: Array, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows at the block's `count` greatest distances, and those distances."""
+    xp = block.xp
+    (distances,) = geometry.distances(block, block.state.labels[s : s + 1], centres[None])
+    if block.weights is not None:
+        distances *= block.weights > 0
+    threshold = xp.unique(distances)[-count:][0]
+    (rows,) = xp.nonzero((distances >= threshold) & (distances > 0))
+    return to_host(rows) + block.start, to_host(distances[rows])

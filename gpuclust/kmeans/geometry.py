@@ -1,0 +1,136 @@
+"""What a label and a centre are under a metric. Centres are float64 arrays (s, k, d)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gpuclust import kernels
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.data.sources import Block, Place, RowSource
+from gpuclust.distance.unit import unit_rows
+from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN, Metric
+from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.records import KnownLabels, Points
+from gpuclust.kmeans.medians import medians
+from gpuclust.kmeans.sums import Sums
+
+if TYPE_CHECKING:
+    from gpuclust.kmeans.space import Space
+
+
+class Geometry:
+    """Squared Euclidean distance, about means."""
+
+    metric: Metric = SQEUCLIDEAN  # between `prepared` rows and `compared` centres
+    cost = 1.0  # of a unit of that metric, in `inertia_`
+    from_sums = True  # whether a centre follows from its cluster's sum
+    on_sphere = False  # whether rows and centres have unit length
+
+    def prepared(self, source: RowSource) -> RowSource:
+        """The rows as they are compared with centres."""
+        return source
+
+    def compared(self, centres: Array) -> Array:
+        """Stored centres as they are compared with rows."""
+        return centres
+
+    def placed(self, means: Array, fallback: Array) -> Array:
+        """The best centres for clusters that have these means."""
+        return means
+
+    def storage_error(self, dtype: np.dtype) -> float:
+        """The largest deciding value between a row and a centre that was stored from it."""
+        return 0.0
+
+    def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
+        """The best centres for the labels that the blocks hold, as they will be stored."""
+        return sums.means(space.dtype)
+
+    def labels(
+        self,
+        block: Block,
+        centres: Array,
+        sizes: Array | None,
+        frame: Frame,
+        known: KnownLabels | None = None,
+    ) -> Array:
+        """Each row's nearest centre among the first `sizes` of each set, (s, n)."""
+        return kernels.nearest_centre(block.X, centres, frame, block.state.packed, sizes, known)
+
+    def distances(self, block: Block, labels: Array, centres: Array) -> Array:
+        """Each row's deciding value to the centre of its label, (s, n)."""
+        return kernels.own_distances(block.X, centres, labels, self.metric)
+
+    def scatter(self, block: Block, labels: Array, centres: Array) -> Array:
+        """Each cluster's weighted sum of those values, (s, k)."""
+        return kernels.scatter(block.X, block.weights, labels, centres)
+
+
+class Spherical(Geometry):
+    """Cosine distance, which between unit vectors is half the squared distance."""
+
+    cost = 0.5
+    on_sphere = True
+
+    def prepared(self, source: RowSource) -> RowSource:
+        source.extent.check_power(2)
+        return source.converted(_unit_rows)
+
+    def compared(self, centres: Array) -> Array:
+        """Rounding for storage leaves a centre a little off the sphere."""
+        norms = kernels.row_norms(centres)
+        return centres / namespace(centres).where(norms == 0, 1.0, norms)
+
+    def placed(self, means: Array, fallback: Array) -> Array:
+        """Where the rows cancel out, every direction is as good as the old one."""
+        cancel = kernels.row_norms(means) == 0
+        return self.compared(namespace(means).where(cancel, fallback, means))
+
+    def storage_error(self, dtype: np.dtype) -> float:
+        return float(8 * np.finfo(dtype).eps) ** 2
+
+    def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
+        return space.stored(self.placed(sums.means(), old))
+
+
+def _unit_rows(X: Array, place: Place | None) -> Array:
+    return unit_rows(X, None) if place is None else unit_rows(X, place.name, place.row)
+
+
+class Manhattan(Geometry):
+    """Cityblock distance, about medians."""
+
+    metric = CITYBLOCK
+    from_sums = False
+
+    def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
+        return space.stored(medians(space.source, old))
+
+    def labels(
+        self,
+        block: Block,
+        centres: Array,
+        sizes: Array | None,
+        frame: Frame,
+        known: KnownLabels | None = None,
+    ) -> Array:
+        sets, k, _ = centres.shape
+        labels = block.xp.empty((sets, len(block.X)), "int32")
+        for s, size in enumerate([k] * sets if sizes is None else sizes.tolist()):
+            index, _ = kernels.best_columns(
+                Points(block.X), Points(centres[s, :size]), self.metric, 1
+            )
+            labels[s] = index[:, 0]
+        return labels
+
+    def scatter(self, block: Block, labels: Array, centres: Array) -> Array:
+        costs = weighted(block, self.distances(block, labels, centres))
+        return kernels.sum_by_label(costs, labels, centres.shape[1])
+
+
+GEOMETRIES = {"euclidean": Geometry(), "cosine": Spherical(), "cityblock": Manhattan()}
+
+
+def weighted(block: Block, values: Array) -> Array:
+    """Values (..., n) of a block's rows, times the rows' weights."""
+    return values if block.weights is None else values * block.weights
