@@ -18,7 +18,7 @@ _PROBE_FROM = 32  # times as many queries, below which a wasted screen costs les
 class Candidates(NamedTuple):
     """The result of a search. No point that a query does not list costs less than its `radius`."""
 
-    index: Array  # type: ignore[assignment]  # (q, count) int32, -1 where there is none
+    columns: Array  # (q, count) int32, -1 where there is none
     costs: Array  # (q, count), rising
     screened: bool  # whether the costs are only lower bounds, and not the deciding values
 

@@ -97,16 +97,31 @@ def _split(X: Array, order: Array, splits: list[int], cells: int) -> Array:
     """For each of `splits`, sort each of the equal cells of `order` and cut it into that many."""
     xp = namespace(X)
     n = len(X)
-    places = xp.arange(len(order))
     for parts in splits:
         rows = xp.minimum(order, n - 1).reshape(cells, -1)
         keys = xp.where(order < n, _sort_keys(X, rows), _LARGEST_KEY)
-        # Sorting each key joined to its place is several times faster than argsort.
-        keys = (keys.astype("int64") << 32) | places
-        keys.reshape(cells, -1).sort(axis=1)
-        order = order.take(keys & _LOW_WORD)
+        order = order.take(_sorted_places(keys, cells))
         cells *= parts
     return order
+
+
+def _sorted_places(keys: Array, cells: int) -> Array:
+    """The places that sort each of the equal cells of some int32 keys.
+
+    Sorting each key joined to its place is several times faster than argsort.
+    """
+    xp = namespace(keys)
+    places = xp.arange(len(keys))
+    if xp is np:
+        joined = (keys.astype("int64") << 32) | places
+        joined.reshape(cells, -1).sort(axis=1)
+        return joined & _LOW_WORD
+    # CuPy sorts along an axis by comparing pairs. With the cell in front, one radix sort will do.
+    size = len(keys) // cells
+    cell, place_in_cell = xp.divmod(places, size)
+    joined = (cell * 2**32 + keys) * size + place_in_cell
+    joined.sort()
+    return cell * size + joined % size
 
 
 def _sort_keys(X: Array, rows: Array) -> Array:

@@ -7,11 +7,8 @@ matrix, an infinite distance to a or b stays infinite: that keeps the diagonal o
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
-# A formula runs on floats, on arrays, and on the values that kernel families trace to compile it.
-Number: TypeAlias = Any
-Ops: TypeAlias = Any  # supplies `minimum` and `maximum` for those numbers
+from gpuclust.formulas.operations import Operand, Ops
 
 # Linkage distances this close, relatively, are tied. Merges are promised to 1e-12.
 TIE = 1e-13
@@ -24,45 +21,45 @@ class Linkage:
     """A linkage method in which a merge brings no cluster nearer: a reducible one."""
 
     name: str
-    update: Callable[..., Number]
+    update: Callable[..., Operand]
     ward: bool = False  # Ward's alone works on squared distances, and can work from centroids
     # (ops, x, y) joins the distances between two clusters' members, if they give the linkage's.
-    pool: Callable[[Ops, Number, Number], Number] | None = None
+    pool: Callable[[Ops, Operand, Operand], Operand] | None = None
     averages: bool = False  # whether those are first multiplied by the members' shares of weight
 
-    def pooled(self, ops: Ops, x: Number, y: Number) -> Number:
+    def pooled(self, ops: Ops, x: Operand, y: Operand) -> Operand:
         """`pool`, for a method that has one."""
         assert self.pool is not None
         return self.pool(ops, x, y)
 
 
 def _single(
-    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
-) -> Number:
+    ops: Ops, to_a: Operand, to_b: Operand, h: Operand, wa: Operand, wb: Operand, wc: Operand
+) -> Operand:
     return ops.minimum(to_a, to_b)
 
 
 def _complete(
-    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
-) -> Number:
+    ops: Ops, to_a: Operand, to_b: Operand, h: Operand, wa: Operand, wb: Operand, wc: Operand
+) -> Operand:
     return ops.maximum(to_a, to_b)
 
 
 def _average(
-    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
-) -> Number:
+    ops: Ops, to_a: Operand, to_b: Operand, h: Operand, wa: Operand, wb: Operand, wc: Operand
+) -> Operand:
     return wa / (wa + wb) * to_a + wb / (wa + wb) * to_b
 
 
 def _weighted(
-    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
-) -> Number:
+    ops: Ops, to_a: Operand, to_b: Operand, h: Operand, wa: Operand, wb: Operand, wc: Operand
+) -> Operand:
     return 0.5 * (to_a + to_b)
 
 
 def _ward(
-    ops: Ops, to_a: Number, to_b: Number, h: Number, wa: Number, wb: Number, wc: Number
-) -> Number:
+    ops: Ops, to_a: Operand, to_b: Operand, h: Operand, wa: Operand, wb: Operand, wc: Operand
+) -> Operand:
     return ((wa + wc) * to_a + (wb + wc) * to_b - wc * h) / (wa + wb + wc)
 
 
@@ -79,12 +76,12 @@ LINKAGES = {
 
 
 def centroid_cost(
-    squared: Number,
-    spread_a: Number,
-    spread_b: Number,
-    inverse_weight_a: Number,
-    inverse_weight_b: Number,
-) -> Number:
+    squared: Operand,
+    spread_a: Operand,
+    spread_b: Operand,
+    inverse_weight_a: Operand,
+    inverse_weight_b: Operand,
+) -> Operand:
     """A linkage distance from the squared distance between two centroids.
 
     Ward has no spread and an inverse weight of 1 / (2 weight). Average linkage of squared
@@ -93,13 +90,13 @@ def centroid_cost(
     return (squared + (spread_a + spread_b)) / (inverse_weight_a + inverse_weight_b)
 
 
-def ward_inverse_weight(weights: Number) -> Number:
+def ward_inverse_weight(weights: Operand) -> Operand:
     return 0.5 / weights
 
 
 def merged_spread(
-    spread_a: Number, spread_b: Number, squared: Number, wa: Number, wb: Number
-) -> Number:
+    spread_a: Operand, spread_b: Operand, squared: Operand, wa: Operand, wb: Operand
+) -> Operand:
     """The variance of the union of a and b, whose centroids lie a `squared` distance apart."""
     share_a = wa / (wa + wb)
     share_b = wb / (wa + wb)
@@ -109,13 +106,13 @@ def merged_spread(
 def merged_radius(
     method: Linkage,
     ops: Ops,
-    radius_a: Number,
-    radius_b: Number,
-    h: Number,
-    wa: Number,
-    wb: Number,
-    least_weight: Number,
-) -> Number:
+    radius_a: Operand,
+    radius_b: Operand,
+    h: Operand,
+    wa: Operand,
+    wb: Operand,
+    least_weight: Operand,
+) -> Operand:
     """How far the union of a and b is from every cluster that lay beyond both their radii.
 
     An update rises with each distance and is monotonic in the other cluster's weight, so its

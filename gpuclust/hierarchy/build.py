@@ -22,7 +22,7 @@ from gpuclust.hierarchy.duplicates import find_duplicates
 from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.prim import prim
 from gpuclust.hierarchy.rounds import agglomerate
-from gpuclust.hierarchy.routes import SEARCHING, SEQUENTIAL, Job, Route, choose_route
+from gpuclust.hierarchy.routes import SEARCHING, SEQUENTIAL, Route, TreeJob, choose_route
 from gpuclust.hierarchy.spanning import spanning_tree_of_matrix, spanning_tree_of_rows
 from gpuclust.hierarchy.stored import MatrixStore, fill_diagonal
 from gpuclust.hierarchy.tree import joined, make_monotonic
@@ -80,7 +80,7 @@ def check_matrix_fits(xp: Namespace, n: int) -> None:
 
 
 def _route(xp: Namespace, n: int, method: Linkage, metric: Metric | None) -> Route:
-    job = Job(
+    job = TreeJob(
         n,
         method,
         metric,
@@ -163,8 +163,7 @@ def _by_searching(
             centroids = CentroidStore(X, weights, method, frame, ordered, length)
             merges = agglomerate(centroids, TUNING, advance)
         else:
-            searcher = Searcher(metric, frame, ordered)
-            members = MemberStore(X, weights, method, metric, searcher, TUNING)
+            members = MemberStore(X, weights, method, metric, frame, ordered, TUNING)
             merges = agglomerate(members, TUNING, advance)
 
     if route != "boruvka on rows":

@@ -51,7 +51,9 @@ class CentroidStore(ListStore):
 
     def shortlist(self, clusters: Array, live: Array, count: int, effort: int) -> Shortlist:
         found = self._searcher.search(self._points, clusters, count, effort, among=live)
-        return kernels.centroid_shortlist(self._centroids, clusters, live, found.index, found.costs)
+        return kernels.centroid_shortlist(
+            self._centroids, clusters, live, found.columns, found.costs
+        )
 
     def join(self, merges: Merges) -> None:
         kernels.join_centroids(self._centroids, self.method, merges, self.weights)

@@ -13,6 +13,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.linkages import TIE, Linkage, ward_inverse_weight
+from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.kernels import formula, sequential
 from gpuclust.kernels.loops import LANES, cheapest_centroid, first_least, padded
 from gpuclust.kernels.records import Merges
@@ -25,6 +26,7 @@ class _Chain(NamedTuple):
 
     weights: Array  # each cluster's, and 0 once it is gone
     stack: Array
+    is_stacked: Array  # by cluster
     links: Array  # the cost between each cluster of the stack and the one below it
     depth: Array  # (1,) of the stack
     next_start: Array  # (1,) the first cluster that an empty stack may start from
@@ -42,7 +44,7 @@ def chain_on_matrix(
     """Every merge up to a cost of `limit`. Overwrites the symmetric `values`, and `weights`."""
     chain = _new_chain(weights)
     _matrix_loop(method)(chain, limit, values, np.zeros(len(values), "int64"))
-    return _merges_of(chain)
+    return _merges_of(chain, limit)
 
 
 def chain_on_centroids(rows: Array, offsets: Array, weights: Array, limit: float) -> Merges:
@@ -57,7 +59,7 @@ def chain_on_centroids(rows: Array, offsets: Array, weights: Array, limit: float
     table[-1, m:] = 1
     chain = _new_chain(weights)
     _centroid_loop(chain, limit, table)
-    return _merges_of(chain)
+    return _merges_of(chain, limit)
 
 
 def _new_chain(weights: Array) -> _Chain:
@@ -65,6 +67,7 @@ def _new_chain(weights: Array) -> _Chain:
     return _Chain(
         weights=weights,
         stack=np.empty(m, "int64"),
+        is_stacked=np.zeros(m, dtype=bool),
         links=np.empty(m),
         depth=np.zeros(1, "int64"),
         next_start=np.zeros(1, "int64"),
@@ -77,7 +80,10 @@ def _new_chain(weights: Array) -> _Chain:
     )
 
 
-def _merges_of(chain: _Chain) -> Merges:
+def _merges_of(chain: _Chain, limit: float) -> Merges:
+    left = len(chain.weights) - chain.made[0]
+    if limit == np.inf and left > 1:
+        raise KernelsDisagree(f"{left:,} clusters are at no finite distance from each other")
     return Merges(chain.kept, chain.gone, chain.cost).take(slice(chain.made[0]))
 
 
@@ -94,6 +100,7 @@ def _top(chain: _Chain) -> int:
         chain.next_start[0] = start + 1
         if chain.weights[start] > 0:
             chain.stack[0] = start
+            chain.is_stacked[start] = True
             chain.depth[0] = 1
     return chain.stack[chain.depth[0] - 1]
 
@@ -102,18 +109,23 @@ def _top(chain: _Chain) -> int:
 def _step(chain: _Chain, nearest: int, cost: float, limit: float) -> bool:
     """Move the stack, given the top's nearest neighbour. Return whether that logged a merge."""
     depth = chain.depth[0]
-    if cost > limit:  # the top will never merge
+    top = chain.stack[depth - 1]
+    if cost > limit or not cost < np.inf:  # the top will never merge
+        chain.is_stacked[top] = False
         chain.depth[0] = depth - 1
         return False
-    # A tie goes to the cluster below, or the stack could grow in a circle.
-    if depth == 1 or cost + TIE * abs(cost) < chain.links[depth - 1]:
+    # The stack must not grow in a circle. So a tie goes to the cluster below, as does a choice of
+    # one further down, which only costs that are not quite symmetric can bring about.
+    is_nearer = depth == 1 or cost + TIE * abs(cost) < chain.links[depth - 1]
+    if is_nearer and not chain.is_stacked[nearest]:
         chain.stack[depth] = nearest
+        chain.is_stacked[nearest] = True
         chain.links[depth] = cost
         chain.depth[0] = depth + 1
         return False
 
-    kept = max(chain.stack[depth - 1], chain.stack[depth - 2])
-    gone = min(chain.stack[depth - 1], chain.stack[depth - 2])
+    kept = max(top, chain.stack[depth - 2])
+    gone = min(top, chain.stack[depth - 2])
     t = chain.made[0]
     chain.kept[t] = kept
     chain.gone[t] = gone
@@ -123,6 +135,7 @@ def _step(chain: _Chain, nearest: int, cost: float, limit: float) -> bool:
     chain.weights[kept] += chain.weights[gone]
     chain.weights[gone] = 0
     chain.made[0] = t + 1
+    chain.is_stacked[kept] = False
     chain.depth[0] = depth - 2
     chain.next_start[0] = min(chain.next_start[0], kept)
     return True

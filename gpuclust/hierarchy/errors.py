@@ -2,10 +2,10 @@
 
 
 class KernelsDisagree(RuntimeError):
-    """Two kernels gave results that cannot both be right, so the tree cannot be finished."""
+    """Two kernels gave results that cannot both be right, so the tree cannot be finished.
 
-    def __init__(self, symptom: str) -> None:
-        super().__init__(symptom)
+    Its one argument is the symptom.
+    """
 
     def __str__(self) -> str:
         return (

@@ -5,12 +5,14 @@ afresh in every round would cost its size each time; here each new member is pai
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.kernels.records import Groups
+
+GroupFill: TypeAlias = Callable[[Groups, Groups], Array]  # `group_fill` for given rows
 
 _LEAST_SHARE = 1 / 16  # of all rows, which bounds how many clusters are remembered
 
@@ -27,10 +29,7 @@ class _Remembered(NamedTuple):
 class LargeClusters:
     """The clusters of n rows that have at least `least_size` members, and a fair share of all."""
 
-    def __init__(
-        self, n: int, least_size: int, method: Linkage, fill: Callable[[Groups, Groups], Array]
-    ) -> None:
-        """`fill` is `group_fill` for those rows."""
+    def __init__(self, n: int, least_size: int, method: Linkage, fill: GroupFill) -> None:
         self._n = n
         self._least_size = max(least_size, _LEAST_SHARE * n)
         self._method = method

@@ -11,13 +11,16 @@ from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.distance.candidates import Searcher
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
-from gpuclust.hierarchy.large import LargeClusters
+from gpuclust.formulas.rounding import Frame
+from gpuclust.hierarchy.large import GroupFill, LargeClusters
 from gpuclust.hierarchy.lists import ListStore
+from gpuclust.hierarchy.screen import MemberScreen, can_screen
 from gpuclust.hierarchy.store import Round
 from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.records import Groups, Merges, Points, Shortlist
 
-HOST_MATRIX = 1300 << 20  # bytes: the most that the closing matrix takes on the host, at any n
+_HOST_MATRIX = 1300 << 20  # bytes: the most that the closing matrix takes on the host, at any n
+_FAIR_TRIAL = 16  # clusters, of which the screen must fail most to be given up
 
 
 class MemberStore(ListStore):
@@ -34,21 +37,26 @@ class MemberStore(ListStore):
         weights: Array,
         method: Linkage,
         metric: Metric,
-        searcher: Searcher,
+        frame: Frame,
+        ordered: bool,
         tuning: Tuning,
     ) -> None:
+        """`ordered` says that the rows are in `kd_order`."""
         xp = namespace(X)
         super().__init__(xp, weights, method, tuning.member_list_length)
         self._X = X
         self._row_weights = move(weights, xp)
         self._metric = metric
-        self._searcher = searcher
+        self._searcher = Searcher(metric, frame, ordered)
         self._tuning = tuning
         self._fill = partial(kernels.group_fill, X, metric, method)
         self._large = LargeClusters(len(X), tuning.large_cluster, method, self._fill)
         self._large_costs: dict[int, Array] = {}
         self._groups = self._regrouped()
         self._searched_rows = 0  # since a matrix would have fitted
+        screens = xp is not np and can_screen(metric, frame)
+        self._screen = MemberScreen(X, metric, method, frame) if screens else None
+        self._last_screened = 0  # clusters
 
     @property
     def _owner(self) -> Array:
@@ -61,7 +69,7 @@ class MemberStore(ListStore):
         """Yes once it fits, and searches would have cost a good part of what filling it does."""
         n = len(self._X)
         needed = 8 * live_count**2
-        if (self._xp is np and needed > HOST_MATRIX) or not memory.fits(self._xp, needed):
+        if (self._xp is np and needed > _HOST_MATRIX) or not memory.fits(self._xp, needed):
             return False
         if self._tuning.rows_per_cluster_before_matrix * live_count < n:
             return True
@@ -91,30 +99,40 @@ class MemberStore(ListStore):
         return costs
 
     def costs_among(self, clusters: Array) -> Array:
-        return self._costs_between(clusters, clusters)
+        return self._costs_between(clusters, clusters, self._fill)
 
     def shortlist(self, clusters: Array, live: Array, count: int, effort: int) -> Shortlist:
-        xp = self._xp
         n, d = self._X.shape
         if len(live) == n:  # every cluster is still one row, so a search of the rows will do
             found = self._searcher.search(Points(self._X, self._owner), clusters, count, effort)
-            radius = self._metric.finish(xp, found.radius, d, self._metric.power)
-            return Shortlist(clusters, found.index, radius)
+            radius = self._metric.finish(self._xp, found.radius, d, self._metric.power)
+            return Shortlist(clusters, found.columns, radius)
 
+        if effort > 0 and 2 * len(clusters) > self._last_screened >= _FAIR_TRIAL:
+            self._screen = None  # it left most in doubt, as in tight groups that lie far apart
+        if effort > 0 or self._screen is None:
+            return self._cheapest(clusters, live, count, self._fill)
+        self._last_screened = len(clusters)
+        found = self._cheapest(clusters, live, count, self._screen.fill)
+        return found._replace(radius=self._screen.floor(found.radius))
+
+    def _cheapest(self, clusters: Array, live: Array, count: int, fill: GroupFill) -> Shortlist:
+        """The `count` cheapest of the `live` clusters for each of `clusters`."""
+        xp = self._xp
         parts = []
         for slab in memory.slabs(xp, 8 * len(live), len(clusters)):
-            costs = self._costs_between(clusters[slab], live)
+            costs = self._costs_between(clusters[slab], live, fill)
             parts.append(kernels.cheapest_in_rows(costs, clusters[slab], live, count))
         if len(parts) == 1:
             return parts[0]
         candidates = xp.concatenate([part.candidates for part in parts])
         return Shortlist(clusters, candidates, xp.concatenate([part.radius for part in parts]))
 
-    def _costs_between(self, rows: Array, columns: Array) -> Array:
+    def _costs_between(self, rows: Array, columns: Array, fill: GroupFill) -> Array:
         """The costs from the clusters `rows` to the clusters `columns`."""
         row_groups = self._groups_to_pool(rows)
         column_groups = row_groups if columns is rows else self._groups_to_pool(columns)
-        costs = self._fill(row_groups, column_groups)
+        costs = fill(row_groups, column_groups)
         for place, known in self._large_among(columns):
             costs[:, place] = known[rows]
         for place, known in self._large_among(rows):

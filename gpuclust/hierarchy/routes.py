@@ -35,7 +35,7 @@ _PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a s
 _MEMBERS_FROM = 3000  # rows; below, a matrix from the start is faster if they are wide
 
 
-class Job(NamedTuple):
+class TreeJob(NamedTuple):
     """All that the choice of a route depends on."""
 
     n: int  # rows
@@ -46,7 +46,7 @@ class Job(NamedTuple):
     chain_rows: int  # the most that a sequential route should take; 0 if loops are not compiled
 
 
-def choose_route(job: Job) -> Route:
+def choose_route(job: TreeJob) -> Route:
     """The fastest route that the job allows."""
     if job.method.name == "single":
         return _single_linkage_route(job)
@@ -61,7 +61,7 @@ def choose_route(job: Job) -> Route:
     return "rounds on members"
 
 
-def _single_linkage_route(job: Job) -> Route:
+def _single_linkage_route(job: TreeJob) -> Route:
     if job.n <= job.chain_rows:
         return "prim"
     if job.metric is not None:

@@ -22,7 +22,7 @@ from gpuclust.hierarchy.tree import joined
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Edges, Frontier, Merges, Points
 
-# From some rows, each row's component and an effort, to the `index`, `costs` and `radius` of a
+# From some rows, each row's component and an effort, to the `candidates`, `costs` and `radius` of a
 # frontier for those rows, with candidates in other components. Only effort 0 may screen.
 Search: TypeAlias = Callable[[Array, Array, int], tuple[Array, Array, Array]]
 
@@ -39,10 +39,10 @@ def spanning_tree_of_rows(
         found = searcher.search(Points(X, component), rows, count, effort)
         radius = found.radius.copy()
         if not found.screened:
-            return found.index, found.costs, radius
-        costs = kernels.pairs(X, X, metric, rows, found.index)
-        index, costs = kernels.sort_candidates(found.index, costs)
-        return index, costs, radius
+            return found.columns, found.costs, radius
+        costs = kernels.pairs(X, X, metric, rows, found.columns)
+        candidates, costs = kernels.sort_candidates(found.columns, costs)
+        return candidates, costs, radius
 
     return _Forest(namespace(X), len(X), count, search).grow(advance)
 
@@ -66,7 +66,7 @@ class _Forest:
         self._xp = xp
         self._search = search
         self._frontier = Frontier(
-            index=xp.empty((n, count), "int32"),
+            candidates=xp.empty((n, count), "int32"),
             costs=xp.empty((n, count)),
             place=xp.empty(n, "int32"),
             radius=xp.empty(n),
@@ -104,16 +104,16 @@ class _Forest:
 
     def _refill(self, rows: Array, effort: int) -> None:
         """Give these rows new candidates."""
-        n, count = self._frontier.index.shape
+        n, count = self._frontier.candidates.shape
         for slab in memory.slabs(self._xp, 12 * count, len(rows)):
             some = rows[slab]
-            index, costs, radius = self._search(some, self._component, effort)
+            candidates, costs, radius = self._search(some, self._component, effort)
             frontier = self._frontier
             frontier.place[some] = 0
             if len(some) == n:  # which spares a copy
-                self._frontier = Frontier(index, costs, frontier.place, radius)
+                self._frontier = Frontier(candidates, costs, frontier.place, radius)
             else:
-                frontier.index[some] = index
+                frontier.candidates[some] = candidates
                 frontier.costs[some] = costs
                 frontier.radius[some] = radius
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.backend.arrays import Array, namespace
+from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Merges
 
@@ -45,16 +46,17 @@ def linkage_matrix(merges: Merges) -> Array:
         order = merges.cost.argsort(kind="stable")
     Z = np.empty((n - 1, 4))
     Z[:, 2] = rising
-    _number_clusters(merges.kept.take(order), merges.gone.take(order), ~np.arange(n), Z)
+    if not _number_clusters(merges.kept.take(order), merges.gone.take(order), ~np.arange(n), Z):
+        raise KernelsDisagree("a merge joins a cluster to itself")
     return Z
 
 
 @sequential
-def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Array) -> None:
+def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Array) -> bool:
     """Fill in the clusters that each merge joins, and its size, by union-find over the rows.
 
     In place of a parent, a root holds the complement of its cluster's number, which is negative.
-    A second array would double the cache misses.
+    A second array would double the cache misses. Return whether the merges form a tree.
     """
     n = len(parent)
     for t in range(n - 1):
@@ -64,6 +66,8 @@ def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Ar
             a = parent[a]
         while parent[b] >= 0:
             b = parent[b]
+        if a == b:
+            return False
         cluster_a = ~parent[a]
         cluster_b = ~parent[b]
         size_a = Z[cluster_a - n, 3] if cluster_a >= n else 1.0
@@ -75,3 +79,4 @@ def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Ar
             a, b = b, a
         parent[a] = ~(n + t)
         parent[b] = a
+    return True

@@ -97,7 +97,7 @@ class Centroids(NamedTuple):
 class Frontier(NamedTuple):
     """Each row's sorted candidates for an edge of a spanning tree."""
 
-    index: Array  # type: ignore[assignment]  # (n, count) int32, -1 where there is none
+    candidates: Array  # (n, count) int32, -1 where there is none
     costs: Array  # (n, count)
     place: Array  # (n,) int32: the candidates before this one are used up
     radius: Array  # (n,): no row that is not listed costs less

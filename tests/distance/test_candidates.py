@@ -36,7 +36,7 @@ def test_nothing_unlisted_lies_within_the_radius(engine, monkeypatch, metric, X,
     searcher = Searcher(find_metric(metric, {}), extent_of(X).frame(engine), ordered)
     found = searcher.search(points, engine.asarray(queries), 4)
     for row, listed, radius in zip(
-        queries, to_host(found.index), to_host(found.radius), strict=True
+        queries, to_host(found.columns), to_host(found.radius), strict=True
     ):
         assert (group[listed[listed >= 0]] != group[row]).all()
         unlisted = (group != group[row]) & ~np.isin(np.arange(n), listed)

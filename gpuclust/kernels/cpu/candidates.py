@@ -17,31 +17,30 @@ def join_lists(
     weights: Array,
     least_weight: float,
 ) -> None:
-    _join_lists(token(method), tuple(lists), tuple(merges), survivors, weights, least_weight)
+    _join_lists(token(method), lists, merges, survivors, weights, least_weight)
 
 
 @traced
-def _merged_radius(
-    method: Specialised, radii: tuple[Value, ...], h: Value, weights: tuple[Value, ...]
-) -> Value:
-    return merged_radius(method.formula, ops, radii[0], radii[1], h, *weights)
+def _merged_radius(method: Specialised, *operands: Value) -> Value:
+    return merged_radius(method.formula, ops, *operands)
 
 
 @loop
 def _join_lists(
-    method: Specialised,
-    lists: tuple[Array, ...],
-    merges: tuple[Array, ...],
+    method: Array,
+    lists: CandidateLists,
+    merges: Merges,
     survivors: Array,
     weights: Array,
     least_weight: float,
 ) -> None:
-    rows, radius, state, _, parent = lists
-    kept, gone, cost = merges
+    rows = lists.rows
+    radius = lists.radius
+    state = lists.state
     length = rows.shape[1] // 2
-    for t in range(len(kept)):
-        a = kept[t]
-        b = gone[t]
+    for t in range(len(merges.kept)):
+        a = merges.kept[t]
+        b = merges.gone[t]
         for slot in range(length):
             rows[a, length + slot] = rows[b, slot]
         if state[a] >= JOINED or state[b] >= JOINED:
@@ -49,8 +48,8 @@ def _join_lists(
             state[a] = OVERFLOWED
         else:
             radius[a] = _merged_radius(
-                method, (radius[a], radius[b]), cost[t], (weights[a], weights[b], least_weight)
+                method, radius[a], radius[b], merges.cost[t], weights[a], weights[b], least_weight
             )
             state[a] = JOINED
-        parent[b] = survivors[t]
+        lists.parent[b] = survivors[t]
         weights[a] += weights[b]

@@ -46,25 +46,25 @@ def _as_costs(
     """
     # A centroid that is near enough to matter is off by about as much as the cluster's own.
     trusted_from = (2 * errors / TIE) ** 2
-    fields = _fields(centroids)
+    centroids = _with_frozen_rows(centroids)
     clusters = frozen(clusters)
     candidates = frozen(candidates)
 
     def task(start: int, stop: int) -> None:
-        _finish_costs(fields, clusters, candidates, trusted_from, squared, start, stop)
+        _finish_costs(centroids, clusters, candidates, trusted_from, squared, start, stop)
 
     threads.run(task, threads.spans(len(clusters), 4 * squared.shape[1]))
     return squared
 
 
-def _fields(centroids: Centroids) -> tuple[Array, ...]:
-    """As a plain tuple, the same whether or not the caller's rows can be written."""
-    return frozen(centroids.rows), *centroids[1:]
+def _with_frozen_rows(centroids: Centroids) -> Centroids:
+    """Of one type for Numba, whether or not the caller's rows can be written."""
+    return centroids._replace(rows=frozen(centroids.rows))
 
 
 @loop
 def _finish_costs(
-    centroids: tuple[Array, ...],
+    centroids: Centroids,
     clusters: Array,
     candidates: Array,
     trusted_from: Array,
@@ -72,7 +72,10 @@ def _finish_costs(
     start: int,
     stop: int,
 ) -> None:
-    rows, offsets, _, _, spread, inverse_weight = centroids
+    rows = centroids.rows
+    offsets = centroids.offsets
+    spread = centroids.spread
+    inverse_weight = centroids.inverse_weight
     for i in range(start, stop):
         a = clusters[i]
         listed = candidates[min(i, len(candidates) - 1)]
@@ -92,14 +95,17 @@ def _finish_costs(
 
 
 def join_centroids(centroids: Centroids, method: Linkage, merges: Merges, weights: Array) -> None:
-    _join_centroids(_fields(centroids), merges.kept, merges.gone, weights, method.averages)
+    centroids = _with_frozen_rows(centroids)
+    _join_centroids(centroids, merges.kept, merges.gone, weights, method.averages)
 
 
 @loop
 def _join_centroids(
-    centroids: tuple[Array, ...], kept: Array, gone: Array, weights: Array, averages: bool
+    centroids: Centroids, kept: Array, gone: Array, weights: Array, averages: bool
 ) -> None:
-    rows, offsets, origin, rounded, spread, inverse_weight = centroids
+    rows = centroids.rows
+    offsets = centroids.offsets
+    spread = centroids.spread
     for t in range(len(kept)):
         a = kept[t]
         b = gone[t]
@@ -109,9 +115,9 @@ def _join_centroids(
         for j in range(rows.shape[1]):
             step = (rows[b, j] - rows[a, j]) + (offsets[b, j] - offsets[a, j])
             offsets[a, j] += share * step
-            rounded[a, j] = (rows[a, j] - origin[j]) + offsets[a, j]
+            centroids.rounded[a, j] = (rows[a, j] - centroids.origin[j]) + offsets[a, j]
             squared += step * step
         if averages:
             spread[a] = _merged_spread(spread[a], spread[b], squared, weights[a], weights[b])
         else:
-            inverse_weight[a] = _ward_inverse_weight(total)
+            centroids.inverse_weight[a] = _ward_inverse_weight(total)

@@ -55,31 +55,33 @@ class _Strip(NamedTuple):
     runs: Runs
 
 
-def group_fill(X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups) -> Array:
+def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second: Groups) -> Array:
     """Fill a tile of the members' distances, pool its rows, and pool the columns of that."""
     cupy = namespace(X)
     d = X.shape[1]
-    out = cupy.zeros((len(A.sizes), len(B.sizes)))
-    row_ends = A.sizes.cumsum()
-    column_ends = row_ends if B is A else B.sizes.cumsum()
+    out = cupy.zeros((len(first.sizes), len(second.sizes)))
+    row_ends = first.sizes.cumsum()
+    column_ends = row_ends if second is first else second.sizes.cumsum()
     host_row_ends, host_column_ends = all_to_host(row_ends, column_ends)
     n = int(host_row_ends[-1])
     m = int(host_column_ends[-1])
     entries = memory.tile_items(cupy, 16, (n + d) * (m + d))
     height = min(n, square_tile_side(entries, d))
-    width = height if B is A else max(entries // (height + d), 1)
+    width = height if second is first else max(entries // (height + d), 1)
 
     for top in range(0, n, height):
-        across = _strip(X, A, row_ends, host_row_ends, range(top, min(top + height, n)))
-        for left in range(top if B is A else 0, m, width):
-            down = _strip(X, B, column_ends, host_column_ends, range(left, min(left + width, m)))
-            tile = cupy.empty((1, across.rows.shape[1], down.rows.shape[1]))
+        across = _strip(X, first, row_ends, host_row_ends, range(top, min(top + height, n)))
+        for left in range(top if second is first else 0, m, width):
+            down = _strip(
+                X, second, column_ends, host_column_ends, range(left, min(left + width, m))
+            )
+            tile = cupy.empty((1, across.rows.shape[1], down.rows.shape[1]), X.dtype)
             fill(across.rows, down.rows, metric, tile)
             by_cluster = pool_rows(method, tile[0], across.runs)
             pool_columns(
                 method, by_cluster, down.runs, out, across.first_cluster, down.first_cluster
             )
-    if B is A:
+    if second is first:
         mirror(out)
     return out
 
@@ -88,9 +90,9 @@ def _strip(X: Array, groups: Groups, ends: Array, host_ends: Array, span: range)
     """The members in a `span` of all of them. Cluster c's run ends at `ends[c]`."""
     cupy = namespace(X)
     d = X.shape[1]
-    first, last = host_ends.searchsorted([span.start, span.stop - 1], side="right").tolist()
-    own = slice(first, last + 1)
-    count = last + 1 - first
+    lowest, highest = host_ends.searchsorted([span.start, span.stop - 1], side="right").tolist()
+    own = slice(lowest, highest + 1)
+    count = highest + 1 - lowest
     rows = cupy.empty((1, len(span), d), X.dtype)
     shares = cupy.empty(len(span))
     launch(
@@ -98,7 +100,7 @@ def _strip(X: Array, groups: Groups, ends: Array, host_ends: Array, span: range)
         groups.starts[own], groups.sizes[own], ends[own], count, np.int32(count.bit_length()),
         span.start, len(span), rows, shares,
     )  # fmt: skip
-    return _Strip(rows, first, Runs(ends[own], groups.sizes[own], shares, span))
+    return _Strip(rows, lowest, Runs(ends[own], groups.sizes[own], shares, span))
 
 
 def group_pairs(

@@ -102,7 +102,7 @@ def _pool(
         total = tl.load(places, mask=inside, other=0.0)
     for item in tl.range(tl.max(length), loop_unroll_factor=4):
         at = source + (first + item) * item_step + lane * lane_step
-        value = tl.load(at, mask=inside & (item < length), other=0.0)
+        value = tl.load(at, mask=inside & (item < length), other=0.0).to(tl.float64)
         if shares is not None:
             value *= tl.load(shares + first + item, mask=item < length, other=0.0)
         total = POOL(total, value)

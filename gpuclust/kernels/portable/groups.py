@@ -30,28 +30,29 @@ def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Ar
     return Groups(members, shares, bounds[:-1], bounds[1:] - bounds[:-1])
 
 
-def group_fill(X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups) -> Array:
-    """`method.pool` of share times share times distance, for each cluster of A with each of B.
+def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second: Groups) -> Array:
+    """`method.pool` of share times share times distance, for each of `first` with each of `second`.
 
-    If `B is A` the result is symmetric, and its diagonal means nothing.
+    If `second is first` the result is symmetric, and its diagonal means nothing. Float32 rows may
+    be compared in float32, as in `fill`, but the distances are pooled in float64.
     """
     xp = namespace(X)
     d = X.shape[1]
-    out = xp.zeros((len(A.sizes), len(B.sizes)))
-    rows, row_shares, row_clusters = A.flat()
-    columns, column_shares, column_clusters = B.flat()
+    out = xp.zeros((len(first.sizes), len(second.sizes)))
+    rows, row_shares, row_clusters = first.flat()
+    columns, column_shares, column_clusters = second.flat()
     entries = memory.tile_items(xp, 48, (len(rows) + d) * (len(columns) + d))
     side = square_tile_side(entries, d)
     for top in range(0, len(rows), side):
         i = slice(top, top + side)
-        for left in range(top if B is A else 0, len(columns), side):
+        for left in range(top if second is first else 0, len(columns), side):
             j = slice(left, left + side)
             tile = accurate_ranks(X[rows[i]][None], X[columns[j]][None], metric)[0]
             tile = metric.finish(xp, tile, d, metric.power)
             a, tile = pool_runs(method, tile * row_shares[i, None], row_clusters[i])
             b, tile = pool_runs(method, tile.T * column_shares[j, None], column_clusters[j])
             out[a[:, None], b] = method.pooled(xp, out[a[:, None], b], tile.T)
-    if B is A:
+    if second is first:
         _mirror(out)
     return out
 
@@ -83,17 +84,17 @@ def group_pairs(
     query, place = xp.nonzero(j >= 0)
     if not len(query):
         return out
-    A = groups.take(i[query])
-    B = groups.take(j[query, place])
+    first = groups.take(i[query])
+    second = groups.take(j[query, place])
     pooled = xp.zeros(len(query))
     # The pairs of members of all the pairs of clusters are numbered in one sequence.
-    ends = (A.sizes * B.sizes).cumsum()
+    ends = (first.sizes * second.sizes).cumsum()
     for tile in memory.tiles(xp, 16 * d + 96, int(ends[-1])):
         numbers = xp.arange(tile.start, tile.stop)
         pair = xp.searchsorted(ends, numbers, side="right")
         within = ends[pair] - 1 - numbers
-        a = A.starts[pair] + within // B.sizes[pair]
-        b = B.starts[pair] + within % B.sizes[pair]
+        a = first.starts[pair] + within // second.sizes[pair]
+        b = second.starts[pair] + within % second.sizes[pair]
         rank = ranks(X[groups.members[a]], X[groups.members[b]], metric)
         shared = metric.finish(xp, rank, d, metric.power) * groups.shares[a] * groups.shares[b]
         pair, shared = pool_runs(method, shared, pair)

@@ -11,6 +11,8 @@ from gpuclust.kernels.cuda.self_checks import rounds
 from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
 from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
 
+_FLOAT32_ROUNDING = 1e-5
+
 
 def take_points(side: Side, like: Points, which: Array) -> Result:
     points = Points(
@@ -30,16 +32,16 @@ def row_hashes(side: Side, X: Array, factors: Array) -> Result:
     return [to_host(hashes).view("uint32")], 0
 
 
-def sort_candidates(side: Side, index: Array, costs: Array) -> Result:
-    count = index.shape[1]
+def sort_candidates(side: Side, candidates: Array, costs: Array) -> Result:
+    count = candidates.shape[1]
     # Tied candidates are equal, so that their order does not matter.
     numbers = side.random.integers(2 * count, size=(9, count))
-    return side.run(side.put(numbers, index), side.put(numbers / 7, costs)), 0
+    return side.run(side.put(numbers, candidates), side.put(numbers / 7, costs)), 0
 
 
 def cheapest_edges(side: Side, like: Frontier, component: Array, components: int) -> Result:
     frontier = Frontier(
-        index=side.numbers(-1, ROWS, like.index, ROWS, 4),
+        candidates=side.numbers(-1, ROWS, like.candidates, ROWS, 4),
         costs=side.between(0, 1, like.costs, ROWS, 4),
         place=side.numbers(0, 5, like.place, ROWS),
         radius=side.between(0, 1, like.radius, ROWS),
@@ -69,13 +71,13 @@ def _groups(side: Side, like: Groups) -> Groups:
 
 
 def group_fill(
-    side: Side, X: Array, metric: Metric, method: Linkage, A: Groups, B: Groups
+    side: Side, X: Array, metric: Metric, method: Linkage, first: Groups, second: Groups
 ) -> Result:
     rows = side.rows(X, OTHERS, metric=metric)
-    groups = _groups(side, A)
+    groups = _groups(side, first)
     symmetric = side.run(rows, metric, method, groups, groups)
     oblong = side.run(rows, metric, method, groups, groups.take(slice(2, 5)))
-    return [symmetric, oblong], ROUNDING
+    return [symmetric, oblong], ROUNDING if X.dtype == np.float64 else _FLOAT32_ROUNDING
 
 
 def group_pairs(
@@ -135,7 +137,7 @@ def _examples() -> dict[str, tuple[object, ...]]:
     reals = np.zeros(2)
     numbers = np.zeros(2, "int64")
     labels = np.zeros(2, "int32")
-    index = np.zeros((2, 16), "int32")
+    candidates = np.zeros((2, 16), "int32")
     costs = np.zeros((2, 16))
     groups = Groups(numbers, reals, numbers, numbers)
     matrix = StoredMatrix(rows, reals, rows, numbers)
@@ -143,11 +145,12 @@ def _examples() -> dict[str, tuple[object, ...]]:
     return {
         "take_points": (Points(rows, labels, reals, reals), numbers),
         "row_hashes": (rows, numbers.astype("uint64")),
-        "sort_candidates": (index, costs),
-        "cheapest_edges": (Frontier(index, costs, labels, reals), labels, 2),
+        "sort_candidates": (candidates, costs),
+        "cheapest_edges": (Frontier(candidates, costs, labels, reals), labels, 2),
         "group_members": (labels, average, reals, reals),
         "group_fill": (rows, EUCLIDEAN, average, groups, groups),
-        "group_pairs": (rows, EUCLIDEAN, LINKAGES["complete"], groups, numbers, index),
+        "group_fill float32": (rows.astype("float32"), EUCLIDEAN, average, groups, groups),
+        "group_pairs": (rows, EUCLIDEAN, LINKAGES["complete"], groups, numbers, candidates),
         "expand": (reals, rows),
         "row_minima": (matrix, average, numbers),
         "row_minima in components": (matrix, LINKAGES["single"], numbers, labels),

@@ -1,0 +1,57 @@
+"""Pooling members' distances in float32, which most GPUs do 32 or 64 times as fast as float64.
+
+That is enough for a search. It only has to name candidates, whose costs are then pooled exactly,
+and to bound the costs of the other clusters from below.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+from gpuclust import kernels
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.formulas.linkages import Linkage
+from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.rounding import UNIT32, Frame
+from gpuclust.kernels.records import Groups
+
+_RANGE = 2.0**30  # of a frame's scale either way, within which float32 holds the squares
+
+
+def can_screen(metric: Metric, frame: Frame) -> bool:
+    """Whether the metric is a norm of the difference, or its square, and float32 can hold it."""
+    return metric.power in (1, 2) and 1 / _RANGE <= frame.scale <= _RANGE
+
+
+class MemberScreen:
+    """`group_fill` on a float32 copy of some rows that lie in `frame`, and a bound on its error."""
+
+    def __init__(self, X: Array, metric: Metric, method: Linkage, frame: Frame) -> None:
+        d = X.shape[1]
+        self._X = X
+        self._metric = replace(metric, in_float32=True)
+        self._method = method
+        self._origin = frame.origin
+        # Rounding a row moves each coordinate by a share of its size, and a pair has two rows.
+        self._moved = 2.1 * (UNIT32 / frame.scale) * d ** (1 / metric.power)
+        # The sum over the columns loses the rest.
+        self._certain_share = max(1 - (d + 32) * UNIT32, UNIT32)
+
+    @cached_property
+    def _rounded(self) -> Array:
+        return (self._X - self._origin).astype("float32")
+
+    def fill(self, first: Groups, second: Groups) -> Array:
+        """About the costs from each of the `first` clusters to each of the `second`."""
+        return kernels.group_fill(self._rounded, self._metric, self._method, first, second)
+
+    def floor(self, costs: Array) -> Array:
+        """The least true costs of clusters that `fill` put at least this far apart.
+
+        By the triangle inequality, what bounds the error of each pair's norm also bounds that of
+        their maximum, their mean, and their root mean square.
+        """
+        xp = namespace(costs)
+        is_squared = self._metric.linear
+        norms = xp.sqrt(costs) if is_squared else costs
+        norms = xp.maximum(norms * self._certain_share - self._moved, 0.0)
+        return norms * norms if is_squared else norms
