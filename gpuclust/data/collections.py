@@ -128,7 +128,7 @@ def _result_for_block(X: Array, job: _LazyJob, block_id: tuple[int, ...] = (0,))
     part = Part(stored_rows(X), Place("X", job.starts[block_id[0]]))
     with (
         config(kernels=job.kernels),
-        local_source([part], None, job.backend, comparisons=0, whole=False) as source,
+        local_source([part], None, job.backend, comparisons=0, one_array=False) as source,
     ):
         return like(cast(job.compute(source), job.dtype), X)
 

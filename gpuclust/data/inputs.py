@@ -155,16 +155,16 @@ def open_input(
     comparisons: int,
     *,
     sample_weight: ArrayLike | None = None,
-    whole: bool = False,
+    one_array: bool = False,
 ) -> Iterator[Input]:
     """Open X on the backend that suits a job.
 
-    `comparisons` is about how many other rows each row will be compared with. With `whole`, rows
-    that this process can read become one array.
+    `comparisons` is about how many other rows each row will be compared with. With `one_array`,
+    rows that this process can read are held in memory as one array of floats.
     """
     given = recognised(X)
     with ExitStack() as stack:
-        opening = opened(given, sample_weight, backend, comparisons, whole)
+        opening = opened(given, sample_weight, backend, comparisons, one_array)
         if isinstance(given, DaskRows):
             # Opening computes the whole collection, so it waits until the source is asked for.
             yield _DaskInput(given, lambda: stack.enter_context(opening), backend)

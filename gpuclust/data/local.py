@@ -52,23 +52,23 @@ def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
 
 @contextmanager
 def local_source(
-    parts: Sequence[Part], weights: Array | None, backend: str, comparisons: int, whole: bool
+    parts: Sequence[Part], weights: Array | None, backend: str, comparisons: int, one_array: bool
 ) -> Iterator[RowSource]:
-    """The parts on the chosen backend; as one array of floats if `whole`.
+    """The parts on the chosen backend; with `one_array`, as one array of floats.
 
     `comparisons` is about how many other rows each row will be compared with.
     """
     first = parts[0].rows
     cells = sum(part.rows.size for part in parts)
-    # Rows that do not fit on the GPU are streamed, so unless `whole`, only one of them has to.
-    must_fit = 8 * cells if whole else 0
+    # Rows that may stay in blocks need not fit on the GPU, as they can be streamed.
+    must_fit = 8 * cells if one_array else 0
     with running_on(backend, first[:1], cells * comparisons, must_fit) as xp:
         readable = kernels_read(first.dtype, on_gpu=xp is not np) and first.flags.c_contiguous
 
         def as_kernels_need(source: RowSource) -> RowSource:
             return source if readable else source.widened()
 
-        match _choose_route(parts, xp, readable, whole):
+        match _choose_route(parts, xp, readable, one_array):
             case _Route.AS_STORED:
                 yield as_kernels_need(ArraySource(move(first, xp), weights, place=parts[0].place))
             case _Route.AS_FLOATS:
@@ -81,12 +81,12 @@ def local_source(
                     yield as_kernels_need(streamed)
 
 
-def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, whole: bool) -> _Route:
+def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, one_array: bool) -> _Route:
     """`readable` says whether the kernels of `xp` take the parts as they are stored."""
     first = parts[0].rows
     single = len(parts) == 1
     needs_upload = xp is not np and isinstance(first, np.ndarray)
-    if needs_upload and not whole:
+    if needs_upload and not one_array:
         # Half of the device's memory is left for the packed copy and the labels.
         fits = single and 2 * first.nbytes <= memory.free(xp)
         if not fits or first.itemsize > 8:  # a GPU has no long double, and streaming converts it
@@ -95,7 +95,7 @@ def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, whole: b
     if single and readable and not (xp is np and _is_mapped(first)):
         return _Route.AS_STORED
     copy_bytes = 8 * first.size
-    if whole or (single and copy_bytes <= _SMALL and memory.fits(xp, copy_bytes)):
+    if one_array or (single and copy_bytes <= _SMALL and memory.fits(xp, copy_bytes)):
         return _Route.AS_FLOATS
     return _Route.IN_PARTS if xp is np else _Route.AS_STORED
 
@@ -103,7 +103,7 @@ def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, whole: b
 def _as_one_array(parts: Sequence[Part], weights: Array | None, xp: Namespace) -> ArraySource:
     cells = sum(part.rows.size for part in parts)
     nbytes = cells * centres_dtype(parts[0].rows.dtype).itemsize
-    advice = "Only metric='cityblock' needs that, for its medians."
+    advice = "Only the medians of metric='cityblock', and a tree of all the rows, need that."
     memory.check_free(xp, nbytes, "Holding X as one array", advice)
     if len(parts) == 1:
         return ArraySource(move(as_rows(parts[0].rows), xp), weights, place=parts[0].place)

@@ -24,12 +24,12 @@ def recognised(X: UserArray) -> UserArray:
 
 @contextmanager
 def opened(
-    X: UserArray, sample_weight: UserArray, backend: str, comparisons: int, whole: bool = False
+    X: UserArray, sample_weight: UserArray, backend: str, comparisons: int, one_array: bool = False
 ) -> Iterator[tuple[RowSource, float]]:
     """The rows of X on the chosen backend, and the number that their weights were divided by.
 
-    `comparisons` is about how many other rows each row will be compared with. With `whole`, rows
-    that this process can read become one array.
+    `comparisons` is about how many other rows each row will be compared with. With `one_array`,
+    rows that this process can read are held in memory as one array of floats.
     """
     X = recognised(X)
     client = running_client() if isinstance(X, DaskRows) else None
@@ -44,5 +44,5 @@ def opened(
     else:
         parts = X.parts if isinstance(X, Scan | DaskRows) else [Part(stored_rows(X))]
         weights, scale = as_weights(sample_weight, sum(len(part.rows) for part in parts))
-        with local_source(parts, weights, backend, comparisons, whole) as source:
+        with local_source(parts, weights, backend, comparisons, one_array) as source:
             yield source, scale

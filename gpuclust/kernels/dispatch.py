@@ -10,7 +10,7 @@ from dataclasses import fields, is_dataclass
 from functools import cache, partial, wraps
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from gpuclust.backend.arrays import Array
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.fallbacks import describe_error, one_line, record_fallback
 from gpuclust.backend.settings import config, settings
+
+if TYPE_CHECKING:  # importing it needs Triton
+    from gpuclust.kernels.cuda.guard import Guarded
 
 Kernel: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Kernel)
@@ -86,17 +89,19 @@ def runs_tuned(on_gpu: bool, *names: str) -> bool:
     kernels = tuned_kernels(on_gpu).kernels
     if not names:
         return bool(kernels)
-    return all(name in kernels and not _fault_of(kernels[name]) for name in names)
+    if not all(name in kernels for name in names):
+        return False
+    return not on_gpu or not any(guarded_kernels()[name].fault for name in names)
+
+
+def guarded_kernels() -> Mapping[str, "Guarded"]:
+    """The tuned kernels of the current GPU, each behind its self-check."""
+    return cast("Mapping[str, Guarded]", tuned_kernels(on_gpu=True).kernels)
 
 
 def fallbacks() -> dict[str, str]:
     """The GPU kernels that have given way to their portable versions on this device, and why."""
-    kernels = tuned_kernels(on_gpu=True).kernels
-    return {name: _fault_of(kernel) for name, kernel in kernels.items() if _fault_of(kernel)}
-
-
-def _fault_of(kernel: Kernel) -> str:
-    return getattr(kernel, "fault", "")  # only GPU kernels are guarded
+    return {name: kernel.fault for name, kernel in guarded_kernels().items() if kernel.fault}
 
 
 def leading_array(argument: Any) -> Array:
@@ -138,7 +143,7 @@ def dispatched(portable: F, sparse: Kernel | None = None) -> F:
             portable=partial(portable, first, *args, **options),
         )
 
-    return kernel  # type: ignore[return-value]
+    return cast(F, kernel)
 
 
 def _warn_of_missing(family: Family, on_gpu: bool) -> None:

@@ -9,7 +9,7 @@ from gpuclust.backend.cuda import Probe, probe
 from gpuclust.backend.fallbacks import recorded_fallbacks
 from gpuclust.backend.settings import config, resolve_backend, settings
 from gpuclust.backend.threads import thread_count
-from gpuclust.kernels.dispatch import fallbacks, tuned_kernels
+from gpuclust.kernels.dispatch import fallbacks, guarded_kernels, tuned_kernels
 
 _NAME_WIDTH = 13
 
@@ -89,7 +89,7 @@ def _gpu_kernels() -> str:
     family = tuned_kernels(on_gpu=True)
     if not family.kernels:
         return f"portable, because {family.reason}"
-    have_run = sum(getattr(kernel, "has_run", False) for kernel in family.kernels.values())
+    have_run = sum(kernel.has_run for kernel in guarded_kernels().values())
     fallen_back = ", ".join(fallbacks())
     if have_run:
         tuned = f"tuned (Triton): {have_run} of {len(family.kernels)} have run"

@@ -53,7 +53,7 @@ class Fitter(ABC):
         comparisons = check_count("n_clusters", self.n_clusters) * (passes or self._passes())
         needs_medians = self.metric == "cityblock"
         return open_input(
-            X, self.backend, comparisons, sample_weight=sample_weight, whole=needs_medians
+            X, self.backend, comparisons, sample_weight=sample_weight, one_array=needs_medians
         )
 
     def _restarts(self) -> int:

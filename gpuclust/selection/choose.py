@@ -150,7 +150,7 @@ class Chooser:
             as_rows(X)  # refuses it: the scores and the reference data are dense
         comparisons = int(self.n_init) * _TYPICAL_COMPARISONS
         with (
-            open_input(X, self.backend, comparisons, whole=self.tree is not None) as rows,
+            open_input(X, self.backend, comparisons, one_array=self.tree is not None) as rows,
             config(backend="numpy" if rows.source.xp is np else "cupy"),
         ):
             yield rows

@@ -66,7 +66,7 @@ def fit():
 
 
 def tree():
-    gpuclust.linkage(blobs(12_000, 32, 20), "ward", backend="cupy")
+    gpuclust.linkage(blobs(40_000, 32, 20), "ward", backend="cupy")
 
 
 def main():
