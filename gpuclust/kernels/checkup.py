@@ -6,14 +6,18 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module, metadata
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import gpuclust
 from gpuclust.backend.arrays import Namespace
 from gpuclust.backend.cuda import probe
 from gpuclust.backend.fallbacks import describe_error
 from gpuclust.backend.settings import config
-from gpuclust.kernels.dispatch import tuned_kernels
+from gpuclust.kernels import graphs
+from gpuclust.kernels.dispatch import guarded_kernels, tuned_kernels
+
+if TYPE_CHECKING:  # a machine without Triton must get its report too
+    from gpuclust.kernels.cuda.guard import Guarded
 
 _PACKAGES = "numpy", "numba", "triton", "ml_dtypes"
 # A path's folders, up to its last name: from a root, a drive or "~", and possibly with spaces.
@@ -74,17 +78,28 @@ def _checks() -> Iterator[Outcome]:
         yield Outcome("GPU", gpu.detail)
         return
     with config(kernels="tuned"):
-        family = tuned_kernels(on_gpu=True)
-    if not family.kernels:
-        yield Outcome("Triton", family.reason)
+        reason = tuned_kernels(on_gpu=True).reason
+        kernels = guarded_kernels()
+    if reason:
+        yield Outcome("Triton", reason)
         return
+    for name, kernel in kernels.items():
+        yield from _checks_of(name, kernel)
+    yield Outcome("graphs", graphs.self_check())
+
+
+def _checks_of(name: str, guarded: "Guarded") -> Iterator[Outcome]:
+    """The outcome of a kernel's self-check for each of its examples."""
     examples = import_module("gpuclust.kernels.cuda.self_checks").EXAMPLES
-    for label, arguments in examples.items():
-        kernel: Any = family.kernels[label.split()[0]]
+    labels = [label for label in examples if label.split()[0] == name]
+    if not labels:
+        yield Outcome(name, "it has no example to be checked on")
+    for label in labels:
         try:
-            yield Outcome(label, kernel.check(*arguments))
+            fault = guarded.check(*examples[label])
         except MemoryError as error:
-            yield Outcome(label, describe_error(error))
+            fault = describe_error(error)
+        yield Outcome(label, fault)
 
 
 def without_private_names(text: str) -> str:

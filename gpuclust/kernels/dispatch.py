@@ -37,7 +37,6 @@ CONTRACT: dict[str, Kernel] = {}  # each kernel's portable version, by name
 
 _NOT_WANTED = Family({}, "portable kernels were asked for")
 _SMALLER_TILES = 64 << 20, 4 << 20  # bytes, for when a GPU runs out of memory
-_UNREPEATABLE = ("merge_rows",)  # may have made some of its merges by then
 _ASK_FOR_PORTABLE = "Under gpuclust.config(kernels='portable') there is no warning."
 _NUMBA_REMEDY = f"Install a Numba that supports your NumPy: pip install numba. {_ASK_FOR_PORTABLE}"
 _TRITON_REMEDY = (
@@ -114,10 +113,12 @@ def leading_array(argument: Any) -> Array:
     return argument
 
 
-def dispatched(portable: F, sparse: Kernel | None = None) -> F:
+def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = True) -> F:
     """Make a kernel that runs the tuned version for its first argument's side, if there is one.
 
-    With a `sparse` version, that argument may be sparse rows too.
+    With a `sparse` version, that argument may be sparse rows too. A call that runs out of GPU memory
+    is made again in less, unless it is not `repeatable`: it updates its arguments, and may have
+    updated some by then.
     """
     name = portable.__name__
     CONTRACT[name] = portable
@@ -134,7 +135,7 @@ def dispatched(portable: F, sparse: Kernel | None = None) -> F:
         try:
             return chosen(first, *args, **options)
         except MemoryError:
-            if not on_gpu or name in _UNREPEATABLE:
+            if not on_gpu or not repeatable:
                 raise
         # This is outside the `except` block, whose traceback holds on to the failed call's arrays.
         return _in_less_memory(

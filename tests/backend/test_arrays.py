@@ -12,6 +12,7 @@ import gpuclust
 from gpuclust import kernels
 from gpuclust.backend import arrays, memory
 from gpuclust.backend.arrays import all_true, any_true, as_array, like, move
+from gpuclust.kernels import dispatch
 from gpuclust.kernels.dispatch import dispatched
 
 X = np.random.default_rng(0).integers(64, size=(50, 3)).astype("float32")  # exact in bfloat16
@@ -58,8 +59,10 @@ def test_another_librarys_gpu_array_is_read_in_place(fake_cupy):
     assert_array_equal(found.cluster_centers_.get(), expected.cluster_centers_, strict=True)
 
 
-def test_running_out_of_gpu_memory_shrinks_the_tiles(fake_cupy):
+def test_running_out_of_gpu_memory_shrinks_the_tiles(fake_cupy, monkeypatch):
     tiles = []
+
+    monkeypatch.setattr(dispatch, "CONTRACT", dict(dispatch.CONTRACT))
 
     @dispatched
     def kernel(rows):
@@ -70,6 +73,19 @@ def test_running_out_of_gpu_memory_shrinks_the_tiles(fake_cupy):
 
     assert_array_equal(kernel(fake_cupy.asarray(X)).get(), kernels.column_statistics(X))
     assert tiles == [512 << 20, 64 << 20, 4 << 20]
+
+
+def test_a_merge_that_runs_out_of_gpu_memory_is_not_made_twice(fake_cupy, monkeypatch):
+    def join_some(*_):
+        calls.append(1)
+        raise fake_cupy.cuda.memory.OutOfMemoryError
+
+    calls = []
+    family = dispatch.Family({"join_centroids": join_some}, "")
+    monkeypatch.setattr(dispatch, "tuned_kernels", lambda on_gpu: family)
+    with pytest.raises(MemoryError):
+        kernels.join_centroids(fake_cupy.asarray(X), None, None, None)
+    assert len(calls) == 1
 
 
 def test_a_bad_threshold_is_named(monkeypatch):

@@ -55,5 +55,5 @@ move_rows = dispatched(sums.move_rows, sparse.move_rows)
 scatter = dispatched(sums.scatter, sparse.scatter)
 
 divide_sums = dispatched(means.divide_sums)
-advance_centres = dispatched(means.advance_centres)
-update_averages = dispatched(means.update_averages)
+advance_centres = dispatched(means.advance_centres, repeatable=False)
+update_averages = dispatched(means.update_averages, repeatable=False)

@@ -46,19 +46,19 @@ __all__ = [
 
 stale_clusters = dispatched(pointers.stale_clusters)
 set_pointers = dispatched(pointers.set_pointers)
-review_pointers = dispatched(pointers.review_pointers)
-drop_merged = dispatched(pointers.drop_merged)
+review_pointers = dispatched(pointers.review_pointers, repeatable=False)
+drop_merged = dispatched(pointers.drop_merged, repeatable=False)
 
 listed_clusters = dispatched(candidates.listed_clusters)
 cheapest_in_rows = dispatched(candidates.cheapest_in_rows)
-read_shortlist = dispatched(candidates.read_shortlist)
-join_lists = dispatched(candidates.join_lists)
-update_owners = dispatched(candidates.update_owners)
+read_shortlist = dispatched(candidates.read_shortlist, repeatable=False)
+join_lists = dispatched(candidates.join_lists, repeatable=False)
+update_owners = dispatched(candidates.update_owners, repeatable=False)
 
 centroid_costs = dispatched(centroids.centroid_costs)
 centroid_matrix = dispatched(centroids.centroid_matrix)
 centroid_shortlist = dispatched(centroids.centroid_shortlist)
-join_centroids = dispatched(centroids.join_centroids)
+join_centroids = dispatched(centroids.join_centroids, repeatable=False)
 
 group_members = dispatched(groups.group_members)
 group_fill = dispatched(groups.group_fill)
@@ -66,7 +66,7 @@ group_pairs = dispatched(groups.group_pairs)
 
 expand = dispatched(matrix.expand)
 row_minima = dispatched(matrix.row_minima)
-merge_rows = dispatched(matrix.merge_rows)
+merge_rows = dispatched(matrix.merge_rows, repeatable=False)
 submatrix = dispatched(matrix.submatrix)
 
 sort_candidates = dispatched(edges.sort_candidates)
