@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import Array, UserArray, as_array, like
+from gpuclust.backend.arrays import Array, UserArray, as_array, like, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.data.checks import as_rows, refuse_non_finite
 from gpuclust.distance.handoff import missing_estimate, with_estimate
@@ -26,7 +26,7 @@ def pairwise_distances(
     ensure_all_finite: bool | str = True,
     backend: str = "auto",
     **options: object,
-) -> UserArray:
+) -> Array:
     """The matrix of distances within `X`, or between `X` and `Y`, as in scikit-learn.
 
     Parameters
@@ -113,4 +113,4 @@ def _checked_precomputed(X: UserArray, Y: UserArray | None) -> Array:
 def _as_booleans(given: ArrayLike) -> Array:
     rows = as_rows(given, batched=True)
     refuse_non_finite(rows, "X")
-    return rows != 0
+    return to_host(rows) != 0  # SciPy has these metrics, and CuPy takes a subnormal for 0

@@ -7,6 +7,7 @@ from scipy.spatial import distance
 
 import gpuclust
 from gpuclust import cdist, pairwise_distances, pdist
+from gpuclust.backend.arrays import to_host
 from gpuclust.formulas.metrics import NAMES
 from gpuclust.kernels.portable.distances import condensed_index
 from tests import naive
@@ -164,3 +165,11 @@ def test_bad_input_is_named(engine, call, message):
 def test_a_matrix_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"32,000\.0 GB.*nearest"):
         pairwise_distances(np.zeros((2_000_000, 1)))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "jaccard", "dice"])
+def test_a_row_of_float32_subnormals_is_not_taken_for_zeros(engine, metric):
+    X = np.array([[3, 0, 4], [0, 1, 2], [5, 1, 0]], "float32")
+    tiny = X * np.float32(2.0**-140)
+    found = pairwise_distances(engine.asarray(tiny), metric=metric)
+    assert_allclose(to_host(found), pairwise_distances(X, metric=metric), rtol=1e-6)

@@ -11,7 +11,7 @@ from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.operations import Operand
 from gpuclust.formulas.rounding import product_error
-from gpuclust.kernels.portable.terms import product_squares, ranks
+from gpuclust.kernels.portable.terms import LISTED_VALUE_BYTES, product_squares, ranks
 
 _ENTRY_BYTES = 40  # temporaries per distance
 _PRODUCT_FROM = 4  # columns
@@ -25,9 +25,10 @@ def pairs(X: Array, Y: Array, metric: Metric, i: Array, j: Array) -> Array:
     """
     xp = namespace(X)
     values = xp.empty(j.shape)
-    for tile in memory.tiles(xp, j.shape[1] * (8 * X.shape[1] + _ENTRY_BYTES), len(i)):
+    pair_bytes = LISTED_VALUE_BYTES * X.shape[1] + _ENTRY_BYTES
+    for tile in memory.tiles(xp, j.shape[1] * pair_bytes, len(i)):
         x_rows = X.take(i[tile], axis=0)
-        y_rows = Y.take(xp.maximum(j[tile], 0), axis=0)
+        y_rows = Y if len(Y) == 1 else Y.take(xp.maximum(j[tile], 0), axis=0)
         values[tile] = xp.where(j[tile] < 0, xp.inf, ranks(x_rows[:, None], y_rows, metric))
     return values
 

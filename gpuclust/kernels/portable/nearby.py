@@ -19,7 +19,7 @@ from gpuclust.kernels.portable.search import (
     least_in_rows,
     take_in_rows,
 )
-from gpuclust.kernels.portable.terms import ranks
+from gpuclust.kernels.portable.terms import LISTED_VALUE_BYTES, ranks
 from gpuclust.kernels.records import Points
 
 LEAF = 128  # rows
@@ -132,7 +132,8 @@ def follow(
     index = xp.empty((q, count), dtype="int32")
     costs = xp.empty((q, count))
     run = xp.searchsorted(plan.bounds, xp.arange(q), side="right") - 1
-    for tile in memory.tiles(xp, (8 * d + 64) * plan.leaves.shape[1] * plan.leaf, q):
+    pair_bytes = LISTED_VALUE_BYTES * d + 64
+    for tile in memory.tiles(xp, pair_bytes * plan.leaves.shape[1] * plan.leaf, q):
         leaves = plan.leaves[run[tile]].astype("int64")
         listed = (leaves[:, :, None] * plan.leaf + xp.arange(plan.leaf)).reshape(len(leaves), -1)
         asking = down_the_rows(queries.take(tile))

@@ -1,14 +1,18 @@
 """The two ways in which portable kernels compare rows: term by term, and by a matrix product."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
 from math import prod
 
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, cast, namespace
+from gpuclust.backend.arrays import Array, Namespace, cast, namespace
 from gpuclust.formulas.metrics import Metric
 
-_TERM_BYTES = 32  # temporaries per term
+LISTED_VALUE_BYTES = 12  # for rows that are copied out for `ranks`, which may widen them again
+
+_HOST_TERM_BYTES = 32  # temporaries per term
 _HOST_BLOCK = 1 << 20  # bytes that stay in the second-level cache
 
 
@@ -16,16 +20,15 @@ def ranks(X: Array, Y: Array, metric: Metric) -> Array:
     """The deciding values between rows (..., d) that broadcast together.
 
     Only the additions must go column by column. The terms are computed for as many columns at once
-    as fit, which leaves a GPU one launch for each column.
+    as fit, which leaves a GPU one launch for each column, or two if only one column fits.
     """
     xp = namespace(X)
-    d = X.shape[-1]
     shape = np.broadcast_shapes(X.shape, Y.shape)
     X = _columns_first(X, len(shape))
     Y = _columns_first(Y, len(shape))
+    blocks_of_terms = _terms_on_host if xp is np else _terms_on_gpu
     total = None
-    for block in memory.tiles(xp, _TERM_BYTES * prod(shape[:-1]), d, _HOST_BLOCK):
-        terms = metric.term(xp, _in_float64(X[block]), _in_float64(Y[block]), metric.power)
+    for terms in blocks_of_terms(X, Y, metric, prod(shape[:-1])):
         for j in range(len(terms)):
             total = terms[j] if total is None else metric.combine(xp, total, terms[j])
     return metric.rank(xp, total)
@@ -36,10 +39,27 @@ def _columns_first(X: Array, ndim: int) -> Array:
     return X[(None,) * (ndim - X.ndim)].transpose(ndim - 1, *range(ndim - 1))
 
 
-def _in_float64(columns: Array) -> Array:
-    if isinstance(columns, np.ndarray):
-        return columns.astype("float64", order="C")  # NumPy lays out a result like its operands
-    return cast(columns, "float64")
+def _terms_on_host(X: Array, Y: Array, metric: Metric, pairs: int) -> Iterator[Array]:
+    for block in memory.tiles(np, _HOST_TERM_BYTES * pairs, len(X), _HOST_BLOCK):
+        # NumPy lays out a result like its operands, so this makes each column's terms contiguous.
+        x = X[block].astype("float64", order="C")
+        y = Y[block].astype("float64", order="C")
+        yield metric.term(np, x, y, metric.power)
+
+
+def _terms_on_gpu(X: Array, Y: Array, metric: Metric, pairs: int) -> Iterator[Array]:
+    xp = namespace(X)
+    X = cast(X, "float64")
+    Y = cast(Y, "float64")
+    for block in memory.tiles(xp, 8 * pairs, len(X)):
+        yield _term_kernel(metric, xp)(X[block], Y[block])
+
+
+@cache
+def _term_kernel(metric: Metric, cupy: Namespace) -> Callable[[Array, Array], Array]:
+    """The term as one kernel. The addition stays out, or it would become a fused multiply-add."""
+    fuse = cupy.fuse(kernel_name="gpuclust_term")
+    return fuse(lambda x, y: metric.term(cupy, x, y, metric.power))
 
 
 def product_squares(X: Array, Y: Array) -> tuple[Array, Array]:
