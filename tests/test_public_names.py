@@ -95,9 +95,7 @@ def gaps_in_docstring(name):
 
 
 # These have only a summary so far.
-UNDESCRIBED = re.compile(
-    r"Assignment|Scan|Segment|segment|Sum|sum_|plot|.*_score|silh|[cp]dist|cut|link|near|pair"
-)
+UNDESCRIBED = re.compile(r"Assignment|Scan|Segment|segment|plot|cut|link")
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)

@@ -41,7 +41,7 @@ def cdist(
     out: UserArray | None = None,
     backend: str = "auto",
     **options: object,
-) -> UserArray:
+) -> Array:
     """The distance between each row of `XA` and each row of `XB`.
 
     Distances have a relative error of about 1e-12 in float64 and 1e-5 in float32, also between
@@ -107,7 +107,7 @@ def pdist(
     out: UserArray | None = None,
     backend: str = "auto",
     **options: object,
-) -> UserArray:
+) -> Array:
     """The distances among the rows of `X`, each pair once.
 
     Parameters

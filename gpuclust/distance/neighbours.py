@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, like, namespace
+from gpuclust.backend.arrays import Array, Namespace, cast, like, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
@@ -47,7 +47,7 @@ def nearest(
     *,
     backend: str = "auto",
     **options: object,
-) -> tuple[UserArray, UserArray]:
+) -> tuple[Array, Array]:
     """The `k` nearest rows of `Y` for each row of `X`, exactly, with no distance matrix.
 
     Parameters

@@ -67,7 +67,10 @@ def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Ar
         out = np.empty(rows.shape)
 
         def task(start: int, stop: int) -> None:
-            out[start:stop] = _prepared_rows(rows[start:stop], metric, name, extreme)
+            part = out[start:stop]
+            part[...] = rows[start:stop]  # which brings it into the cache
+            # NumPy skips this second copy if the rows were prepared in place.
+            part[...] = _prepared_rows(part, metric, name, extreme, room=part)
 
         # An error here counts rows from the start of its part. The call below names the right one.
         with suppress(ValueError):
@@ -76,8 +79,10 @@ def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Ar
     return _prepared_rows(X, metric, name, extreme)
 
 
-def _prepared_rows(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
-    """`extreme` says that squares of the values may under- or overflow."""
+def _prepared_rows(
+    X: Array, metric: Metric, name: str, extreme: bool, room: Array | None = None
+) -> Array:
+    """`extreme` says that squares may under- or overflow. The result may be put in `room`."""
     if metric.prepare is not None:
         X = metric.prepare(X)
     if not metric.unit_length:
@@ -87,7 +92,7 @@ def _prepared_rows(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
         _, exponents = xp.frexp(xp.abs(X).max(axis=-1, keepdims=True))
         X = xp.ldexp(X, -exponents)
     problem = f"{metric.undefined_for}, so its {metric.name} distance is undefined"
-    return unit_rows(X, name, problem=problem)
+    return unit_rows(X, name, problem=problem, out=room)
 
 
 def in_parts(task: Callable[[int, int], T], rows: Array) -> list[T]:

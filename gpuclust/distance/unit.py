@@ -2,6 +2,8 @@
 
 from typing import TypeVar
 
+import numpy as np
+
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, any_true, cast, namespace, to_host
 from gpuclust.kernels import SparseRows
@@ -12,12 +14,18 @@ _SHORTEST = 1e-140  # a norm whose square float64 still holds with all its digit
 _ALL_ZEROS = "all zeros, or too near that, so its cosine distance is undefined"
 
 
-def unit_rows(X: Rows, name: str | None, first_row: int = 0, problem: str = _ALL_ZEROS) -> Rows:
+def unit_rows(
+    X: Rows,
+    name: str | None,
+    first_row: int = 0,
+    problem: str = _ALL_ZEROS,
+    out: Array | None = None,
+) -> Rows:
     """Dense rows (..., n, d) or sparse rows over their norms, in float64.
 
     Every backend gives the same bits. A row with no direction is refused as having this `problem`,
     by its number, from `first_row`, and the `name` of its array. With no name, nothing is checked
-    and a GPU is not waited for.
+    and a GPU is not waited for. Dense rows go into `out`, if it is given.
     """
     norms = kernels.row_norms(X)
     if name is not None and any_true(norms < _SHORTEST):
@@ -25,5 +33,9 @@ def unit_rows(X: Rows, name: str | None, first_row: int = 0, problem: str = _ALL
         raise ValueError(f"Row {row} of {name} is {problem}. Remove it or use another metric.")
     if isinstance(X, SparseRows):
         return X / norms
-    widened = cast(X, "float64")
-    return namespace(X).divide(widened, norms, out=None if widened is X else widened)
+    if isinstance(X, np.ndarray):
+        return np.divide(X, norms, out=out)
+    widened = cast(X, "float64")  # CuPy's own promotion would flush subnormals
+    if out is None and widened is not X:
+        out = widened
+    return namespace(X).divide(widened, norms, out=out)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, like, move, to_host
+from gpuclust.backend.arrays import Array, Namespace, cast, like, move, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
@@ -27,7 +27,7 @@ def silhouette_samples(
     metric: MetricLike = "euclidean",
     backend: str = "auto",
     **options: object,
-) -> UserArray:
+) -> Array:
     """The silhouette of each row: how much nearer it is to its own cluster than to the next.
 
     It is (b - a) / max(a, b), where a is the row's mean distance to the rest of its cluster and b

@@ -1,8 +1,10 @@
 """Sums of squares within and between clusters."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gpuclust.backend.arrays import like, move
+from numpy.typing import ArrayLike
+
+from gpuclust.backend.arrays import Array, like, move
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_labels, as_rows, as_weights
 from gpuclust.data.sources import ArraySource
@@ -10,31 +12,84 @@ from gpuclust.kmeans.measures import sums_of_squares
 
 
 class SumOfSquares(NamedTuple):
-    within: Any  # per cluster, in the sorted order of the labels
+    """The spread of some rows, split into the parts within and between their clusters.
+
+    Attributes
+    ----------
+    within : float64 array of shape (k,)
+        WithinSS: for each cluster, in the sorted order of the labels, the sum of its rows'
+        squared distances to their mean. It is the same kind of array as the rows.
+    between : float
+        BetweenSS: `total` less the sum of `within`.
+    total : float
+        TotalSS: the sum of all the rows' squared distances to the overall mean.
+
+    See Also
+    --------
+    sum_of_squares : Computes it.
+
+    Examples
+    --------
+    The share of the variance that the clusters explain:
+
+    >>> from gpuclust import sum_of_squares
+    >>> squares = sum_of_squares([[0], [2], [10], [12]], [0, 0, 1, 1])
+    >>> round(squares.between / squares.total, 3)
+    0.962
+    """
+
+    within: Array
     between: float
     total: float
 
 
 @beside_the_data
 def sum_of_squares(
-    X: Any, labels: Any, *, sample_weight: Any = None, backend: str = "auto"
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    backend: str = "auto",
 ) -> SumOfSquares:
-    """WithinSS per cluster, BetweenSS and TotalSS, about the clusters' means.
+    """The sums of squares of any labelling: within each cluster, between them, and in total.
+
+    They are taken about the means in float64. A fitted `KMeans` takes its own about its stored
+    centres, which may be rounded to float32.
 
     Parameters
     ----------
-    X : array of shape (n, d)
-    labels : array of shape (n,)
-        Numbers or text.
-    sample_weight : array of shape (n,), optional
-    backend : {"auto", "numpy", "cupy"}
+    X : array_like of shape (n, d)
+        The rows.
+    labels : array_like of shape (n,)
+        Each row's cluster, as numbers or text.
+    sample_weight : array_like of shape (n,), optional
+        How many times each row counts. By default, once.
+    backend : {"auto", "numpy", "cupy"}, default "auto"
+        Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
+
+    Returns
+    -------
+    SumOfSquares
+        `within` for each cluster, `between` and `total`.
+
+    See Also
+    --------
+    calinski_harabasz_score : The ratio of the two parts, each over its degrees of freedom.
+    KMeans : Finds the clusters that make the sum of `within` small.
+
+    Examples
+    --------
+    >>> from gpuclust import sum_of_squares
+    >>> sum_of_squares([[0], [2], [10], [12]], ["a", "a", "b", "b"])
+    SumOfSquares(within=array([2., 2.]), between=100.0, total=104.0)
     """
     rows = as_rows(X)
-    (codes, k), (weights, scale) = (
-        as_labels(labels, len(rows)),
-        as_weights(sample_weight, len(rows)),
-    )
+    codes, k = as_labels(labels, len(rows))
+    weights, weight_scale = as_weights(sample_weight, len(rows))
     with running_on(backend, rows, rows.size) as xp:
-        within, total = sums_of_squares(ArraySource(move(rows, xp), weights), move(codes, xp), k)
-        within, total = within * scale, total * scale
-        return SumOfSquares(like(within, X), max(total - float(within.sum()), 0.0), total)
+        source = ArraySource(move(rows, xp), weights)
+        within, total = sums_of_squares(source, move(codes, xp), k)
+        within = within * weight_scale
+        total = total * weight_scale
+        between = max(total - float(within.sum()), 0.0)  # which rounding could make negative
+        return SumOfSquares(like(within, X), between, total)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array
-from gpuclust.formulas.rounding import Frame, ScoreError
+from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import frozen, loop
 from gpuclust.kernels.cpu.listed import append_rows
@@ -83,7 +83,9 @@ def _label(
     n, d = X.shape
     sets, k, _ = centres.shape
     packed_centres = screen.pack_centres(centres, sizes, frame)
-    error = screen.error(frame)
+    # Numba is slower to recognise a named tuple than a plain one, and gets these for every chunk.
+    error = tuple(screen.error(frame))
+    origin_and_scale = (frame.origin, frame.scale)
     labels = np.empty((sets, n), dtype="int32")
     chunk = max(_CHUNK_BYTES // ((screen.lines + 1) * TILE_BYTES), 1) * LANES32
 
@@ -98,12 +100,12 @@ def _label(
             scratch = screen.new_scratch()
             for first in range(start, stop, chunk):
                 last = min(first + chunk, stop)
-                pack_rows(X[first:last], frame, tiles, scratch)
+                pack_rows(X[first:last], origin_and_scale, tiles, scratch)
                 _screen_rows(tiles, packed_centres, sizes, error, labels, first, last, chunk)
         else:
             tiles = kept[start // LANES32 :]
             if not is_packed:
-                pack_rows(X[start:stop], frame, tiles, screen.new_scratch())
+                pack_rows(X[start:stop], origin_and_scale, tiles, screen.new_scratch())
             _screen_rows(tiles, packed_centres, sizes, error, labels, start, stop, chunk)
         if not screen.integer:
             listed = np.empty(LANES32 + LANES64, dtype="int64")
@@ -121,7 +123,7 @@ def _screen_rows(
     tiles: Array,
     centres: PackedCentres[Array],
     sizes: Array,
-    error: ScoreError,
+    error: tuple[float, ...],
     labels: Array,
     start: int,
     stop: int,

@@ -10,7 +10,7 @@ error. An integer tile has a line for each pair of columns, one of the rows' nor
 their losses: the norm of what that rounding took from each.
 """
 
-from typing import Generic, NamedTuple
+from typing import Generic, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -38,6 +38,8 @@ IN_DOUBT = -1  # the label of a row that a screen cannot settle
 # The lines of `PackedCentres.terms` and the columns of `PackedCentres.extremes`.
 _SQUARE, _UNIT = range(2)
 _LEAST_NORM, _LARGEST_NORM, _LARGEST_LOSS = range(3)
+
+_TracedError: TypeAlias = tuple[Value, Value, Value]  # the fields of a `ScoreError`
 
 
 class PackedCentres(NamedTuple, Generic[A]):
@@ -126,7 +128,7 @@ def _pack_tile(X: Memory, start: Value, frame: TracedFrame, out: Memory, scratch
 
 
 @loop
-def pack_rows(X: Array, frame: Frame, tiles: Array, scratch: Array) -> None:
+def pack_rows(X: Array, frame: tuple[Array, float], tiles: Array, scratch: Array) -> None:
     """Write the rows into tiles, whose dtype says for which screen."""
     for t in range((len(X) + LANES32 - 1) // LANES32):
         _pack_tile(X, t * LANES32, frame, tiles[t], scratch)
@@ -217,13 +219,13 @@ def _scores(
 
 
 def _margins(
-    tile: Memory, norms: Value, centres: PackedCentres[Memory], error: ScoreError
+    tile: Memory, norms: Value, centres: PackedCentres[Memory], error: _TracedError
 ) -> Value:
     """By how much each row's best score must beat its second best."""
     factors, _, extremes = centres
     contender = rounding.contender_norm(norms, extremes[_LEAST_NORM])
     reach = ops.minimum(contender, extremes[_LARGEST_NORM])
-    margins = rounding.score_margin(norms, reach, error.relative, error.deciding, error.absolute)
+    margins = rounding.score_margin(norms, reach, *error)
     if tile.element == F32:
         return margins
     losses = ops.reinterpret(tile.load(factors.shape[1] + 1, LANES32), F32)
@@ -232,7 +234,7 @@ def _margins(
 
 @traced
 def screen_tile(
-    tile: Memory, centres: PackedCentres[Memory], error: ScoreError, labels: Memory, start: Value
+    tile: Memory, centres: PackedCentres[Memory], error: _TracedError, labels: Memory, start: Value
 ) -> None:
     """Label a tile's rows, which begin at `start`, by one set of centres, or as `IN_DOUBT`."""
     k, lines = centres.factors.shape
