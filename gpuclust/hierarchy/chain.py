@@ -14,8 +14,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.linkages import TIE, Linkage, ward_inverse_weight
 from gpuclust.hierarchy.errors import KernelsDisagree
-from gpuclust.kernels import formula, sequential
-from gpuclust.kernels.loops import LANES, cheapest_centroid, first_least, padded
+from gpuclust.kernels import LANES, cheapest_centroid, first_least, formula, padded, sequential
 from gpuclust.kernels.records import Merges
 
 _FINISHED = -1  # in place of the cluster at the top

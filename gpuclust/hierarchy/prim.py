@@ -3,8 +3,7 @@
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.kernels import sequential
-from gpuclust.kernels.loops import first_least
+from gpuclust.kernels import first_least, sequential
 from gpuclust.kernels.records import Merges
 
 

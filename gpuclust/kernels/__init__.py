@@ -7,4 +7,5 @@ all on one side, rows are float32 or float64, and row numbers are int64 unless s
 
 from gpuclust.kernels.contract.distances import *  # noqa: F403
 from gpuclust.kernels.contract.kmeans import *  # noqa: F403
+from gpuclust.kernels.contract.steps import *  # noqa: F403
 from gpuclust.kernels.contract.trees import *  # noqa: F403

@@ -2,6 +2,9 @@
 
 Such a loop stays with its algorithm as a plain function, and is compiled whenever Numba is there.
 The setting `kernels` chooses only the steps inside it: SIMD ones, or their plain versions.
+
+Each decorator here gives a function the attribute `compiled(simd)`, which returns what a compiled
+loop calls in its place. Nothing imports Numba until the first loop runs.
 """
 
 from collections.abc import Callable
@@ -33,8 +36,8 @@ def cpu_module(name: str) -> ModuleType:
 def sequential(function: F) -> F:
     """Compile a plain loop over host arrays on first use, if Numba is there.
 
-    It must allocate no arrays. It may call others of its kind, a `formula`, and the steps of
-    `kernels.loops`, each by a bare name.
+    It must allocate no arrays. It may call others of its kind, a `formula`, and the contract's
+    steps, each by a bare name.
     """
 
     @cache
@@ -68,8 +71,11 @@ def step(plain: F, fused: bool = False) -> F:
 
 def formula(function: F) -> F:
     """Let `sequential` functions call a formula, with `numpy` as its `ops`."""
-    if compiles_loops():
-        cpu_module("tracing").traced(function)
+
+    def compiled(simd: bool = True) -> Callable[..., Any]:
+        return cpu_module("tracing").traced(function)
+
+    vars(function)["compiled"] = compiled
     return function
 
 

@@ -15,8 +15,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, all_to_host, to_host
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import frame_rows
-from gpuclust.kernels import sequential
-from gpuclust.kernels.loops import LANES, blend, padded, squared_gap
+from gpuclust.kernels import LANES, blend, padded, sequential, squared_gap
 from gpuclust.kernels.records import Points
 from gpuclust.kmeans.sample import Candidate, Sample
 from gpuclust.kmeans.space import Space

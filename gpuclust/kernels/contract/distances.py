@@ -1,10 +1,9 @@
-"""Distance matrices, searches and norms, and the decorators for sequential loops."""
+"""Distance matrices, searches and norms."""
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
-from gpuclust.kernels.compiling import compiles_loops, formula, sequential
 from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.portable import distances, nearby, search, sparse
 from gpuclust.kernels.portable.search import least_in_rows, take_in_rows
@@ -15,15 +14,12 @@ __all__ = [
     "SparseRows",
     "best_columns",
     "best_nearby",
-    "compiles_loops",
     "fill",
     "fill_condensed",
-    "formula",
     "least_in_rows",
     "namespace_of_rows",
     "pairs",
     "row_norms",
-    "sequential",
     "take_in_rows",
 ]
 

@@ -5,14 +5,12 @@ import numpy as np
 from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.kernels.cpu import matrix
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.memory import Memory
 from gpuclust.kernels.cpu.tiles import LANES32, TracedFrame, each_sweep, load_tile, tile_squares
-from gpuclust.kernels.cpu.tracing import Specialised
 from gpuclust.kernels.cpu.values import F32, F64, I32, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR
 
 _ROWS = LANES32  # compared at once; in float64, enough independent sums to hide their latency
-_NO_NAME = 2**31 - 1
 
 
 def first_least(values: Memory) -> tuple[Value, Value]:
@@ -35,30 +33,6 @@ def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
     for j in ops.each(0, x.shape[0], VECTOR):
         with ops.fused():
             x[j] = _doubles(x, j) * own + _doubles(y, j) * other
-
-
-def lower_costs(metric: Specialised, table: Memory, names: Memory, count: Value) -> Value:
-    formula = metric.formula
-    d = table.shape[0] - 1
-    best = Variable(ops.cast(np.inf, F64, _ROWS))
-    best_name = Variable(ops.cast(_NO_NAME, I32, _ROWS))
-    for first in ops.each(0, count, _ROWS):
-        total = Variable(ops.cast(0, F64, _ROWS))
-        for j in ops.each(0, d):
-            x = table.load((j, first), _ROWS)
-            y = ops.cast(table[j, count], F64, _ROWS)
-            total.value = formula.combine(ops, total.value, formula.term(ops, x, y, metric.p))
-        inside = first_lanes(count - first, _ROWS)
-        old = table.load((d, first), _ROWS)
-        cost = ops.where(inside, ops.minimum(formula.rank(ops, total.value), old), old)
-        table[d, first] = cost
-        name = names.load(first, _ROWS)
-        wins_tie = (cost == best.value) & (name < best_name.value)
-        better = inside & ((cost < best.value) | wins_tie)
-        best.value = ops.where(better, cost, best.value)
-        best_name.value = ops.where(better, name, best_name.value)
-    is_least = best.value == ops.across(ops.minimum, best.value)
-    return ops.across(ops.minimum, ops.where(is_least, best_name.value, _NO_NAME))
 
 
 def cheapest_centroid(table: Memory, own: Value, count: Value) -> tuple[Value, Value]:

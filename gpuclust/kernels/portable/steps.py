@@ -3,13 +3,10 @@
 Each sums in the order that its SIMD version does, so that a result does not depend on which runs.
 """
 
-from typing import Any
-
 import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas import linkages
-from gpuclust.formulas.operations import Operand, Ops
 from gpuclust.formulas.rounding import FLOAT32_RUN
 from gpuclust.kernels.compiling import formula, sequential
 from gpuclust.kernels.portable.aligned import VECTOR
@@ -49,35 +46,6 @@ def blend(x: Array, own: float, y: Array, other: float) -> None:
     """Make the `padded` row x `own` times itself plus `other` times y, in float64."""
     for j in range(len(x)):
         x[j] = np.float64(x[j]) * own + np.float64(y[j]) * other
-
-
-@formula
-def _add_term(ops: Ops, metric: Any, total: Operand, x: Operand, y: Operand) -> Operand:
-    return metric.formula.combine(ops, total, metric.formula.term(ops, x, y, metric.p))
-
-
-@formula
-def _rank(ops: Ops, metric: Any, total: Operand) -> Operand:
-    return metric.formula.rank(ops, total)
-
-
-def lower_costs(metric: Array, table: Array, names: Array, count: int) -> int:
-    """Lower the first `count` costs to their rows' ranks with row `count`, and name the cheapest.
-
-    The lines of `table` are the rows' coordinates and then their costs. Ties go to the lowest of
-    the int32 `names`. Both arrays have `LANES` spare places.
-    """
-    d = len(table) - 1
-    costs = table[d]
-    best = 0
-    for i in range(count):
-        total = 0.0
-        for j in range(d):
-            total = _add_term(np, metric, total, table[j, i], table[j, count])
-        costs[i] = min(costs[i], _rank(np, metric, total))
-        if costs[i] < costs[best] or (costs[i] == costs[best] and names[i] < names[best]):
-            best = i
-    return names[best]
 
 
 def cheapest_centroid(table: Array, own: int, count: int) -> tuple[int, float]:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.kernels import sequential
-from gpuclust.kernels.loops import blend, first_least, squared_gap
+from gpuclust.kernels import blend, first_least, sequential, squared_gap
 from gpuclust.kmeans.hartigan import Partition, Rows
 from gpuclust.kmeans.schedule import DROPPED, mark_dropped
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import to_host
-from gpuclust.kernels import sequential
-from gpuclust.kernels.loops import blend, padded
+from gpuclust.kernels import blend, padded, sequential
 from gpuclust.kmeans.hartigan import Partition, empty_partition, framed, unframed
 from gpuclust.kmeans.sample import Candidate, Sample, Seeds, size_of
 from gpuclust.kmeans.schedule import first_depth, next_depth

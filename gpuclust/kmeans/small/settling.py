@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.kernels import sequential
-from gpuclust.kernels.loops import fill_tiles, find_rivals, new_tiles
+from gpuclust.kernels import fill_tiles, find_rivals, new_tiles, sequential
 from gpuclust.kmeans.hartigan import (
     NEARLY,
     SWEEPS,

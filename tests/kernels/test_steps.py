@@ -1,21 +1,24 @@
 """The steps of sequential loops: as Python, compiled plainly, and as SIMD code."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import gpuclust
-from gpuclust.formulas.metrics import CITYBLOCK
-from gpuclust.kernels import loops
-from gpuclust.kernels.compiling import sequential
-from gpuclust.kernels.loops import (
+from gpuclust.kernels import (
+    LANES,
     blend,
     cheapest_centroid,
     fill_tiles,
     find_rivals,
     first_least,
-    lower_costs,
+    new_tiles,
+    padded,
+    sequential,
     squared_gap,
 )
 
@@ -38,8 +41,8 @@ def _rivals(tiles, X, frame, centres, weights, labels, found):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("n", "d", "k"), [(5, 1, 2), (70, 11, 13), (64, 130, 8)])
 def test_rivals_are_the_cheapest_other_centres(make, rng, n, d, k, weighted):
-    X, centres, tiles = rng.random((n, d)), rng.random((k, d), "float32"), loops.new_tiles(n, d)
-    places = len(tiles) * loops.LANES
+    X, centres, tiles = rng.random((n, d)), rng.random((k, d), "float32"), new_tiles(n, d)
+    places = len(tiles) * tiles.shape[2]
     totals, each = rng.random(k, "float32"), rng.random(places, "float32") if weighted else None
     labels = rng.integers(-1, k, places, "int32")
     found = np.empty(places, "float32"), np.empty(places, "int32"), np.empty(places, "float32")
@@ -58,28 +61,9 @@ def _blended_gap(x, y):
 
 
 def test_rows_blend_and_differ_in_float64(make, rng):
-    x, y = loops.padded(1, 11)[0], loops.padded(1, 11, "float32")[0]
+    x, y = padded(1, 11)[0], padded(1, 11, "float32")[0]
     x[:11], y[:11] = rng.random((2, 11))
     assert make(_blended_gap)(x.copy(), y) == pytest.approx(((x / 2 + y) ** 2).sum(), rel=1e-14)
-
-
-def _lower(metric, table, names, count):
-    return lower_costs(metric, table, names, count)
-
-
-@pytest.mark.parametrize("make", ["portable", "tuned"], indirect=True)
-@pytest.mark.parametrize("count", [1, 32, 45])
-def test_costs_are_lowered_only_outside_the_tree(make, rng, count):
-    table = rng.integers(3, size=(3, 50 + loops.LANES)) / 2
-    names, table[-1] = rng.permutation(table.shape[1]).astype("int32"), 1
-    rows, expected = table[:-1].T, table[-1].copy()
-    expected[:count] = cdist(rows[:count], rows[count, None], "cityblock")[:, 0].clip(0, 1)
-    metric = loops.as_argument(CITYBLOCK)
-    assert (
-        make(_lower)(metric, table, names, count)
-        == min(zip(expected[:count], names[:count], strict=True))[1]
-    )
-    assert_array_equal(table[-1], expected)
 
 
 def _cheapest(table, own, count):
@@ -87,7 +71,7 @@ def _cheapest(table, own, count):
 
 
 def test_the_cheapest_centroid_is_wards(make, rng):
-    table = rng.random((5, 45 + loops.LANES))
+    table = rng.random((5, 45 + LANES))
     table[0, 45:] = table[0, 3] = np.inf
     centroids, weights = (table[:2] + table[2:4]).T, 0.5 / table[4]
     for own in (0, 33, 44):
@@ -124,14 +108,14 @@ def test_the_setting_chooses_the_steps_of_a_loop_that_stays_compiled(kernels, is
 
 def _results_of_all_steps(rng, dtype):
     n, d, k = 70, 150, 13
-    x, y = loops.padded(1, d)[0], loops.padded(1, d, dtype)[0]
+    x, y = padded(1, d)[0], padded(1, d, dtype)[0]
     x[:d], y[:d] = rng.normal(size=(2, d))
     gap = sequential(_blend_by)(x, rng.random(), y, rng.random())
-    table = rng.random((11, 45 + loops.LANES))
+    table = rng.random((11, 45 + LANES))
     table[0, 45:] = np.inf
     cheapest = [sequential(_cheapest)(table, own, 45) for own in range(0, 45, 9)]
-    tiles = loops.new_tiles(n, d)
-    places = len(tiles) * loops.LANES
+    tiles = new_tiles(n, d)
+    places = len(tiles) * tiles.shape[2]
     weights = rng.random(k, "float32"), rng.random(places, "float32")
     found = np.empty(places, "float32"), np.empty(places, "int32"), np.empty(places, "float32")
     X, frame, centres = rng.random((n, d)), (rng.random(d), 2.0), rng.random((k, d), "float32")
@@ -165,3 +149,13 @@ def test_a_loop_may_call_one_that_it_encloses():
         return double(double(x))
 
     assert quadruple(3) == 12
+
+
+def test_tiles_fit_in_arrays_that_are_rounded_up_to_lanes():
+    assert LANES % new_tiles(1, 1).shape[2] == 0
+
+
+def test_defining_loops_does_not_load_numba():
+    code = "import sys, gpuclust; gpuclust.linkage; print('numba' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.strip() == "False"
