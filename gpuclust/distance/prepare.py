@@ -108,10 +108,9 @@ def check_output(extent: Extent, metric: Metric, dtype: np.dtype) -> None:
     """Refuse distances that a float32 result cannot hold."""
     if dtype != np.float32 or extent.largest.max() <= _FLOAT32_SAFE:
         return
-    lowest, highest = extent.figures[:2]
     total = 0.0
-    for term in metric.term(np, lowest, highest, metric.power):
+    for term in metric.term(np, extent.lowest, extent.highest, metric.power):
         total = metric.combine(np, total, term)
-    diameter = metric.finish(np, total, len(lowest), metric.power)
+    diameter = metric.finish(np, total, len(extent.lowest), metric.power)
     if diameter > float(np.finfo(dtype).max):
         raise ValueError("These distances overflow float32. Pass the data as float64.")

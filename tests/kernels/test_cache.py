@@ -75,7 +75,8 @@ class Swapped:
 
 
 @pytest.mark.parametrize(
-    ("edited", "recompiles"), [("own", True), ("near", True), ("far", True), ("unrelated", False)]
+    ("edited", "recompiles"),
+    [("own", True), ("near", True), ("far", True), ("../records", True), ("unrelated", False)],
 )
 def test_a_loop_depends_on_the_kernel_files_that_it_imports(
     tmp_path, monkeypatch, edited, recompiles
@@ -84,7 +85,10 @@ def test_a_loop_depends_on_the_kernel_files_that_it_imports(
     kernels.mkdir(parents=True)
     (kernels / "own.py").write_text("from gpuclust.kernels.cpu import (\n    near as n,\n)\n")
     (kernels / "near.py").write_text("from gpuclust.kernels.cpu.far import X\n")
-    (kernels / "far.py").write_text("from gpuclust.kernels.cpu.own import Y\n")
+    (kernels / "far.py").write_text(
+        "from gpuclust.kernels.cpu.own import Y\nfrom gpuclust.kernels.records import W\n"
+    )
+    (kernels.parent / "records.py").write_text("W = 1\n")
     (kernels / "unrelated.py").write_text("from gpuclust.kernels.cpu.own import Y\n")
     monkeypatch.setattr(cache, "_ROOT", tmp_path)
 

@@ -1,6 +1,5 @@
 """Portable deciding values: their bits on each side, and what they cost a GPU."""
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 

@@ -29,7 +29,8 @@ import platformdirs
 _ROOT = Path(__file__).parents[3]  # the folder that holds the package
 _CHECKSUM_BYTES = 32
 _KERNEL_IMPORT = re.compile(
-    r"^ *from (gpuclust\.kernels\.(?:cpu|portable)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE
+    r"^ *from (gpuclust\.kernels\.(?:cpu|portable|records)[\w.]*) import (\([^)]*\)|.*)",
+    re.MULTILINE,
 )
 
 

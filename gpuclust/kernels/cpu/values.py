@@ -121,22 +121,6 @@ def each(start: Number, stop: Number, step: int = 1) -> Iterator[Value]:
         yield Value(index)
 
 
-def fold(
-    start: Number,
-    stop: Number,
-    step: int,
-    state: Sequence[Value],
-    body: Callable[[Value, list[Value]], Sequence[Value]],
-) -> list[Value]:
-    """Run `state = body(j, state)` for j in `range(start, stop, step)`."""
-    variables = [Variable(value) for value in state]
-    for j in each(start, stop, step):
-        updated = body(j, [variable.value for variable in variables])
-        for variable, value in zip(variables, updated, strict=True):
-            variable.value = value
-    return [variable.value for variable in variables]
-
-
 def when(condition: Value) -> AbstractContextManager[object]:
     """A `with` block that runs only if the scalar `condition` holds."""
     return output.builder.if_then(condition.ir)

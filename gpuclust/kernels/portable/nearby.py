@@ -66,11 +66,11 @@ def by_plans(
 ) -> tuple[Array, Array]:
     """`best_nearby`, from a family's own `best_columns` and `follow`."""
     xp = namespace(places)
-    m, d = columns.rows.shape
+    m = len(columns.rows)
     index = xp.empty((len(places), count), "int32")
     costs = xp.empty((len(places), count))
     unproven = xp.arange(len(places))
-    reach: int = REACH.get(d, m)
+    reach = REACH.get(columns.rows.shape[1], m)
     leaves = None
     while len(unproven) and reach * LEAF < m:
         if leaves is None:

@@ -59,7 +59,7 @@ def _cost_matrix(queries: Points, columns: Points, metric: Metric, screens: bool
 
 def down_the_rows(queries: Points) -> Points:
     """The queries with a second axis of length 1, to broadcast against columns."""
-    return Points(*(None if field is None else field[:, None] for field in queries))
+    return queries.take((slice(None), None))
 
 
 def costs_of(rank: Array, a: Points, b: Points) -> Array:
