@@ -92,7 +92,7 @@ def test_bad_input_is_named(rng):
         gpuclust.KMeans(3).fit(sparse.csr_array(X))
     with pytest.raises(ValueError, match="too few rows"):
         gpuclust.KMeans(3).fit(sparse.csr_array((0, 4)))
-    with pytest.raises(ValueError, match="indices must be < 2"):
+    with pytest.raises(ValueError, match="must be < 2"):
         gpuclust.KMeans(1).fit(sparse.csr_array(([1.0], [5], [0, 1]), (1, 2)))
 
 

@@ -15,6 +15,7 @@ import numba
 import numpy as np
 
 from gpuclust.backend.arrays import Array
+from gpuclust.kernels.cpu import old_numba
 from gpuclust.kernels.cpu.cache import keep_on_disk
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,6 +36,8 @@ def loop(function: F, callees: Mapping[str, object] | None = None, fused: bool =
     dispatcher = numba.njit(_rebound(function, callees) if callees else function, **options)
     keep_on_disk(dispatcher, options)
     _compile_once_for_all_constants(dispatcher)
+    if old_numba.CONFUSES_TUPLES:
+        old_numba.pick_code_by_exact_types(dispatcher)
     return cast(F, dispatcher)
 
 
