@@ -13,16 +13,16 @@ _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar":
 _DECIMALS = {"point": ".", "comma": ","}
 
 
-class _Character(click.Choice):
+class _Character(click.Choice):  # type: ignore[type-arg]  # not generic before Click 8.2
     """A character that is awkward in a shell, given by its name or as itself."""
 
     def __init__(self, names: dict[str, str]) -> None:
         super().__init__(list(names), case_sensitive=False)
         self.names = names
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if value in self.names.values():
-            return str(value)
+            return value
         return self.names[super().convert(value, param, ctx)]
 
 

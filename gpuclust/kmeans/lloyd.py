@@ -14,7 +14,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.formulas.convergence import CONVERGED, HAS_EMPTY_CLUSTER, RUNNING, Pace, Progress
-from gpuclust.kernels.graphs import Replay, can_replay
+from gpuclust.kernels import Replay, can_replay
 from gpuclust.kmeans.batch import Batch, Measure, scatter
 from gpuclust.kmeans.empty_clusters import fill_empty_clusters
 from gpuclust.kmeans.space import Space

@@ -13,7 +13,7 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.backend.progress import progress
 from gpuclust.data.sources import Block
 from gpuclust.formulas.words import join_words
-from gpuclust.kernels.graphs import Replay, can_replay
+from gpuclust.kernels import Replay, can_replay
 from gpuclust.kmeans.reviving import Reviver
 from gpuclust.kmeans.shuffle import Shuffle
 from gpuclust.kmeans.space import Space

@@ -138,7 +138,7 @@ def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, floa
     """WithinSS of each cluster, and TotalSS. They are squared Euclidean under every metric."""
     if metric == "euclidean":
         return result.best.within, result.total
-    if rows.source.remote:
+    if result.labels is None:  # they stay with the rows, on a cluster
         within, total = squares_at(rows.source, result.best.centres, metric)
     else:
         within, total = sums_of_squares(rows.source, result.labels, len(result.best.within))

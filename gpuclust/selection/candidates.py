@@ -16,7 +16,7 @@ from gpuclust.kmeans.measures import assign
 from gpuclust.scores.indices import davies_bouldin_score, variance_ratio
 from gpuclust.scores.silhouette import silhouette_score
 from gpuclust.scores.squares import sum_of_squares
-from gpuclust.selection.sweep import sweep, withinss
+from gpuclust.selection.sweep import labels_of, sweep, withinss
 
 _OUTLIER_SHARE = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
 
@@ -84,7 +84,7 @@ class KMeansCandidates:
     def _labels(self, fit: Fit) -> Array:
         if self.examined.is_sample:
             return to_host(assign(ArraySource(self.examined.X), to_host(fit.best.centres)))
-        return to_host(fit.labels)
+        return labels_of(fit)
 
 
 @dataclass(frozen=True)

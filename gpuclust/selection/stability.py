@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import RandomState
 
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.kmeans.fit import Fit
 from gpuclust.scores.matching import shared_rows
-from gpuclust.selection.sweep import quick_sweep
+from gpuclust.selection.sweep import labels_of, quick_sweep
 
 
 def stability(
@@ -24,7 +24,7 @@ def stability(
     scores 0 there. Noise can be stable too, so this is no test for structure.
     """
     ks = [len(result.best.centres) for result in fits]
-    labellings = [to_host(result.labels) for result in fits]
+    labellings = [labels_of(result) for result in fits]
     size = max(min(len(X), most_rows), ks[-1])
     totals = [np.zeros(k) for k in ks]
     for _ in range(resamples):
@@ -33,7 +33,7 @@ def stability(
         # A row counts once, however often it was drawn.
         distinct_rows, first_draws = np.unique(drawn, return_index=True)
         for total, labels, refit in zip(totals, labellings, refits, strict=True):
-            new_labels = to_host(refit.labels)[first_draws]
+            new_labels = labels_of(refit)[first_draws]
             total += _best_jaccard(labels[distinct_rows], new_labels, k=len(total))
     return [total / resamples for total in totals]
 

@@ -64,6 +64,12 @@ def quick_sweep(X: Array, ks: Sequence[int], random: RandomState) -> list[Fit]:
     return sweep(X, ks, random, _QUICK_RESTARTS, tol=_QUICK_TOL, refine=False)
 
 
+def labels_of(result: Fit) -> Array:
+    """The labels, on the host, of a fit from a sweep of an array."""
+    assert result.labels is not None
+    return to_host(result.labels)
+
+
 def withinss(result: Fit) -> float:
     """The sum of squares within all clusters."""
     return float(result.best.within.sum())

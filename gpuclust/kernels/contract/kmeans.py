@@ -3,6 +3,7 @@
 from functools import partial
 
 from gpuclust.kernels.dispatch import dispatched, runs_tuned
+from gpuclust.kernels.graphs import Replay, can_replay
 from gpuclust.kernels.portable import centres, labelled, means, seeds, sparse, sums
 from gpuclust.kernels.portable.labelled import second_nearest_by
 from gpuclust.kernels.portable.means import Labelling, LloydState, MovingAverages
@@ -14,10 +15,12 @@ __all__ = [
     "Labelling",
     "LloydState",
     "MovingAverages",
+    "Replay",
     "add_seeds",
     "advance_centres",
     "all_squares",
     "argmax_by_label",
+    "can_replay",
     "chunk_masses",
     "column_statistics",
     "divide_sums",

@@ -5,7 +5,7 @@ version 0.61 it loses the start of a description of over 40 bytes, as that of mo
 may then run the code for float32 rows on float64 ones, so on that version we pick the code here.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from inspect import signature
 from types import NoneType
 from typing import Any
@@ -19,7 +19,7 @@ CONFUSES_TUPLES = numba.version_info.short < (0, 61)
 def pick_code_by_exact_types(dispatcher: Any) -> None:
     """Change how Python calls this loop. Calls from other loops are typed when they compile."""
     parameters = signature(dispatcher.py_func)
-    compiled: dict[Hashable, Callable[..., object]] = {}
+    compiled: dict[object, Callable[..., object]] = {}
 
     def call(_: object, *arguments: object, **named: object) -> object:
         if named or len(arguments) != len(parameters.parameters):
@@ -36,8 +36,8 @@ def pick_code_by_exact_types(dispatcher: Any) -> None:
     dispatcher.__class__ = type(kind.__name__, (kind,), {"__call__": call})
 
 
-def _type_key(value: object) -> Hashable:
-    """Equal only for values of one Numba type, and much quicker to find than that type."""
+def _type_key(value: object) -> object:
+    """A key that only values of one Numba type share, and is much quicker to find."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
     if isinstance(value, tuple):

@@ -79,7 +79,7 @@ def profile_table(
 ) -> pl.DataFrame:
     """A row for each segment, and a last one for everyone."""
     rules = [profile.rule for profile in profiles]
-    columns: list[tuple[str, list]] = [
+    columns: list[tuple[str, Sequence[object]]] = [
         ("segment", [*range(len(names)), None]),
         ("segment_name", [*names, "Everyone"]),
     ]
