@@ -1,18 +1,21 @@
 """Customer segmentation: from a table to segments that can be explained and acted on.
 
 `run.segment` takes a table through five stages, a folder to each. A stage imports only from the
-stages before it.
+stages before it. The files of each are listed in the order in which to read them.
 
-1. `reading/`    Reads cells as numbers, dates or categories. Turns a log of transactions into one
-                 row for each customer.
+1. `reading/`    Reads cells as numbers, dates or categories (source, columns, reader, headings).
+                 Turns a log into one row for each customer (transactions, customers).
 2. `roles/`      Decides what each column is: a feature, an outcome, descriptive, an identifier or
-                 unusable.
+                 unusable (role, assign_roles, infer_roles, clues, repeated_customers).
 3. `fitting/`    Encodes the features as points, chooses the number of segments, fits K-means and
-                 places each row.
-4. `profiling/`  Describes each segment in the table's own units, and finds its rule and its name.
-5. `reporting/`  Words the findings, draws the charts and writes the folder with the report.
+                 places each row (preparation, encoding, candidates, choose_segments, placement).
+4. `profiling/`  Describes each segment in the table's own units, and finds its rule and its name
+                 (membership, measures, rules, beam_search, profiles, names).
+5. `reporting/`  Words the findings, draws the charts and writes the folder with the report
+                 (findings, summary, charts, chart_style, report, folder).
 
-Stages 1 to 4 fill one record, `analysis.Analysis`, and stage 5 only reads it.
+Stages 1 to 4 fill one record, `analysis.Analysis`, and stage 5 only reads it. The user gets both
+together, as `result.Segmentation`.
 
 `model.SegmentModel` is the part of that record which is saved. It takes new customers through the
 same reading, encoding and placing, and `assigning/` holds what it needs besides: matching the

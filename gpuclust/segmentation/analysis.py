@@ -1,38 +1,43 @@
-"""The record of a segmentation."""
+"""The record of a segmentation, which stages 1 to 4 fill and stage 5 reads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from gpuclust.segmentation.fitting.choose_segments import Choice
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.fitting.choose_segments import ChosenSegments
 from gpuclust.segmentation.fitting.placement import Placement
-from gpuclust.segmentation.labelled_rows import Rows, like_source
+from gpuclust.segmentation.labelled_rows import LabelledRows, like_source
 from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.profiling.measures import Measure
 from gpuclust.segmentation.profiling.profiles import Profile, profile_table
-from gpuclust.segmentation.roles.assign_roles import Roles
+from gpuclust.segmentation.reading.source import Frame, Source, path_of
+from gpuclust.segmentation.roles.role import Roles
 from gpuclust.tables.table import Table
+
+
+class ShownRows(NamedTuple):
+    """The rows that the map draws."""
+
+    points: Array
+    labels: Array
 
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
     """Everything that was found. The findings, the charts and the report are views of it.
 
+    `result.Segmentation` documents the fields that are public. The others:
+
     Attributes:
-        model: The frozen preparation and segments, for new customers.
-        segments: The profile of each segment, largest first.
+        source: The path or data frame that the user gave.
+        data: The table that was segmented, with a row for each customer.
         measures: Each column's figure in each segment.
-        choice: The evidence for the number of segments.
-        notes: What was passed over or assumed in the data.
-        shown: The prepared points of some rows, and their segments, for drawing.
     """
 
-    source: Any
+    source: Source
     data: Table
     options: Options
     column_roles: Roles
@@ -40,9 +45,9 @@ class Analysis:
     placement: Placement
     segments: list[Profile]
     measures: list[Measure]
-    choice: Choice
+    choice: ChosenSegments
     notes: list[str]
-    shown: tuple[np.ndarray, np.ndarray]
+    shown: ShownRows
 
     @property
     def k(self) -> int:
@@ -51,17 +56,18 @@ class Analysis:
 
     @property
     def names(self) -> list[str]:
+        """The segments' names, largest segment first."""
         return self.model.names
 
     @property
-    def labels(self) -> np.ndarray:
+    def labels(self) -> Array:
         """The segment of each row of `table`, and -1 for a row with no values."""
         return self.placement.labels
 
     @property
     def path(self) -> Path | None:
         """The input file, if there was one."""
-        return Path(self.source) if isinstance(self.source, str | PathLike) else None
+        return path_of(self.source)
 
     @property
     def value_name(self) -> str | None:
@@ -71,20 +77,24 @@ class Analysis:
         names = [column.name for column in self.column_roles.value]
         if names == ["monetary"]:
             return "monetary value"
-        return " + ".join(names) if len(names) < 3 else f"{names[0]} + {len(names) - 1} more"
+        if len(names) <= 2:
+            return " + ".join(names)
+        return f"{names[0]} + {len(names) - 1} more"
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> LabelledRows:
+        """The customers with their segments, ready to be written."""
+        added = self.placement.columns(self.names)
         same_rows = self.model.stored.transactions is None
-        return Rows(self.data, self.placement.columns(self.names), self.source, same_rows)
+        return LabelledRows(self.data, added, self.source, same_rows)
 
     @property
-    def table(self) -> Any:
+    def table(self) -> Frame:
         """The rows with `segment`, `segment_name` and `segment_clarity`, as in `segments.csv`."""
         return self.rows.frame()
 
     @property
-    def profiles(self) -> Any:
+    def profiles(self) -> Frame:
         """A row for each segment and one for everyone, as in `profiles.csv`."""
         return like_source(profile_table(self.names, self.segments, self.measures), self.source)
 
@@ -94,5 +104,25 @@ class Analysis:
         return {role.name: (role.use, role.reason) for role in self.column_roles.all}
 
     def renamed(self, names: Mapping[int, str]) -> Self:
-        """A copy in which these segments have these names."""
+        """Give some segments other names, for the tables, the charts and the report.
+
+        Parameters
+        ----------
+        names : mapping of int to str
+            The new names, by segment number.
+
+        Returns
+        -------
+        Segmentation
+            A copy with these names.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> result = gpuclust.segment(pl.DataFrame({"age": ages}), k=2)
+        >>> result.renamed({1: "Retired"}).names
+        ['Younger', 'Retired']
+        """
         return replace(self, model=self.model.renamed(names))

@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
-from gpuclust.tables.decimals import evident_mark
+from gpuclust.segmentation.reading.source import Frame, Source
+from gpuclust.tables.decimals import evident_marks
 from gpuclust.tables.frames import is_pandas
-from gpuclust.tables.numbers import holds_numbers
-from gpuclust.tables.table import Table
+from gpuclust.tables.table import Table, numbered_from_one
 from gpuclust.tables.write import with_columns, write_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """A table and the columns that are added to it.
 
     Attributes:
@@ -25,46 +29,51 @@ class Rows:
 
     table: Table
     added: list[pl.Series]
-    source: Any
+    source: Source
     same_rows: bool
 
-    def frame(self) -> Any:
+    def frame(self) -> Frame:
         """A pandas frame if the source was one, and otherwise a Polars frame."""
         cells = with_columns(self.table, self.added)
         if not (self.same_rows and is_pandas(self.source)):
             return like_source(cells, self.source)
+        # A copy of the user's own frame keeps its index and its types.
         frame = self.source.copy()
-        for name, column in like_source(cells[:, -len(self.added) :], self.source).items():
+        added = cells[:, -len(self.added) :]
+        for name, column in _to_pandas(added).items():
             frame[name] = column.array
         return frame
 
-    def write(self, path: Path, other: pl.DataFrame | None = None) -> None:
-        """Write these rows, or another table in the same manner: separator and decimal mark."""
-        table = replace(self.table, decimal=self._decimal())
-        if other is None:
-            write_table(path, table, self.added)
-        else:
-            rows = np.arange(other.height)
-            write_table(
-                path, replace(table, cells=other, row_numbers=rows, header=None, source="frame")
-            )
+    def write(self, path: Path) -> None:
+        """Write the rows, in the format that the suffix names."""
+        write_table(path, replace(self.table, decimal=self._decimal_mark()), self.added)
 
-    def _decimal(self) -> str:
+    def write_alike(self, path: Path, cells: pl.DataFrame) -> None:
+        """Write other cells with the separator and the decimal mark of these rows."""
+        table = numbered_from_one(cells, header=None, source="frame")
+        table = replace(table, separator=self.table.separator, decimal=self._decimal_mark())
+        write_table(path, table)
+
+    def _decimal_mark(self) -> str:
         """Semicolons go with decimal commas, unless the file shows points."""
         if self.table.separator != ";":
             return "."
-        text = self.table.cells.head(1000).select(pl.col(pl.String))
-        return "." if "." in map(evident_mark, filter(holds_numbers, text)) else ","
+        return "." if "." in evident_marks(self.table.cells.head(_SAMPLE_ROWS)) else ","
 
 
-def like_source(cells: pl.DataFrame, source: Any) -> Any:
-    """These cells in pandas if the source was a pandas frame. Needs no PyArrow."""
-    if not is_pandas(source):
-        return cells
-    import pandas
+def like_source(cells: pl.DataFrame, source: Source) -> Frame:
+    """These cells in pandas if the source was a pandas frame."""
+    return _to_pandas(cells) if is_pandas(source) else cells
 
-    def converted(column: pl.Series) -> Any:
-        gapped = column.dtype.is_integer() and column.has_nulls()
-        return pandas.array(column.to_list(), dtype="Int64") if gapped else column.to_numpy()
 
-    return pandas.DataFrame({column.name: converted(column) for column in cells})
+def _to_pandas(cells: pl.DataFrame) -> "pd.DataFrame":
+    """Polars's own conversion needs PyArrow, and makes floats of integers that have gaps."""
+    import pandas as pd
+
+    columns = {}
+    for column in cells:
+        if column.dtype.is_integer() and column.has_nulls():
+            columns[column.name] = pd.array(column.to_list(), dtype="Int64")
+        else:
+            columns[column.name] = column.to_numpy()
+    return pd.DataFrame(columns)

@@ -2,98 +2,221 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
-import polars as pl
 
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.settings import config
 from gpuclust.segmentation.assigning import drift
-from gpuclust.segmentation.assigning.match_columns import match_columns
-from gpuclust.segmentation.assigning.moves import compare
+from gpuclust.segmentation.assigning.moves import Moves, find_moves
+from gpuclust.segmentation.assigning.new_table import NewTable
 from gpuclust.segmentation.fitting.encoding import encode
-from gpuclust.segmentation.fitting.placement import place, unplaced_notes
-from gpuclust.segmentation.labelled_rows import Rows, like_source
-from gpuclust.segmentation.options import Reading
-from gpuclust.segmentation.reading.columns import Column, Reader
-from gpuclust.segmentation.reading.transactions import Log, as_date, read_log, summarise
+from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_notes
+from gpuclust.segmentation.labelled_rows import LabelledRows, like_source
+from gpuclust.segmentation.options import ReadKeywords, ReadOptions
+from gpuclust.segmentation.reading.source import Frame, Source, open_source, path_of
 from gpuclust.storage.document import write_model
-from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel
-from gpuclust.tables.text import count
+from gpuclust.storage.schema import Segment, SegmentsModel
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.table import Table
 from gpuclust.tables.write import TABLE_SUFFIXES, check_output
 
-_ENOUGH_OF_WINDOW = 0.9
+
+class AssignKeywords(ReadKeywords, total=False):
+    """The keywords of `SegmentModel.assign`."""
+
+    previous: "Source | None"
+    history: "Source | None"
+    as_of: date | str | None
+    allow_missing: bool
+    backend: str | None
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """New rows in a model's segments.
+    """New rows in a model's segments, as `SegmentModel.assign` returns them.
 
-    Attributes:
-        labels: The segment of each row, and -1 for a row with no values.
-        notes: What was passed over or assumed.
-        warnings: Missing columns, unseen categories and drift.
-        moves: `from`, `to` and `customers`, if a previous assignment was given.
-        as_of: For transactions, the last day of the window.
+    Attributes
+    ----------
+    table : data frame
+        The rows with ``segment``, ``segment_name`` and ``segment_clarity``.
+    labels : ndarray of shape (n,)
+        The segment of each row, and -1 for a row with no values.
+    notes : list of str
+        What was passed over or assumed.
+    warnings : list of str
+        Missing columns, unseen categories and drift.
+    moves : data frame or None
+        ``from``, ``to`` and ``customers``, if a previous assignment was given.
+    as_of : date or None
+        For transactions, the last day of the window.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> import polars as pl
+    >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+    >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+    >>> assignment = model.assign(pl.DataFrame({"age": [24, None, 66]}))
+    >>> assignment.labels.tolist()
+    [0, -1, 1]
+    >>> assignment.notes
+    ['No segment for 1 row with no value in any feature, from row 2.']
     """
 
-    rows: Rows
-    labels: np.ndarray
+    rows: LabelledRows
+    labels: Array
     notes: list[str]
     warnings: list[str]
-    moves: Any
+    moves: "Frame | None"
     as_of: date | None
 
     @property
-    def table(self) -> Any:
-        """The rows with `segment`, `segment_name` and `segment_clarity`."""
+    def table(self) -> Frame:
+        """The rows with ``segment``, ``segment_name`` and ``segment_clarity``."""
         return self.rows.frame()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the table as .csv, .tsv, .parquet or .xlsx, and never over its source."""
-        source = self.rows.source
-        inputs = [Path(source)] if isinstance(source, str | PathLike) else []
+        """Write the table, but never over the file that it came from.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in ``.csv``, ``.tsv``, ``.parquet`` or ``.xlsx``.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+        >>> model.assign(pl.DataFrame({"age": [24, 66]})).save("assigned.csv")
+        >>> pl.read_csv("assigned.csv").columns
+        ['age', 'segment', 'segment_name', 'segment_clarity']
+        """
+        source_path = path_of(self.rows.source)
+        inputs = [] if source_path is None else [source_path]
         check_output(Path(path), *inputs, suffixes=TABLE_SUFFIXES)
         self.rows.write(Path(path))
 
 
 @dataclass(frozen=True)
 class SegmentModel:
-    """The preparation, centres and names of a segmentation."""
+    """The preparation, centres and names of a segmentation.
+
+    It is the ``model`` of what `segment` returns, and `load_model` reads it from a file.
+
+    Attributes
+    ----------
+    names : list of str
+        The segments' names, largest segment first.
+    centres : ndarray of shape (segments, coordinates)
+        In the prepared units: z-scores, and shares of categories.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> import polars as pl
+    >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+    >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+    >>> model.names
+    ['Younger', 'Older']
+    """
 
     stored: SegmentsModel
 
     @property
     def names(self) -> list[str]:
+        """The segments' names, largest segment first."""
         return [segment.name for segment in self.stored.segments]
 
     @property
-    def centres(self) -> np.ndarray:
-        """(segments, coordinates), in the prepared units."""
+    def centres(self) -> Array:
+        """The centres in the prepared units, of shape (segments, coordinates)."""
         return np.array([segment.centre for segment in self.stored.segments], dtype=np.float32)
 
     def renamed(self, names: Mapping[int, str]) -> "SegmentModel":
-        """A copy in which these segments have these names."""
-        if unknown := names.keys() - set(range(len(self.names))):
+        """Give some segments other names.
+
+        Parameters
+        ----------
+        names : mapping of int to str
+            The new names, by segment number.
+
+        Returns
+        -------
+        SegmentModel
+            A copy with these names.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+        >>> model.renamed({1: "Retired"}).names
+        ['Younger', 'Retired']
+        """
+        unknown = names.keys() - set(range(len(self.names)))
+        if unknown:
             raise ValueError(f"There is no segment {unknown.pop()!r}; they are numbered from 0.")
         segments = [
-            Segment.model_validate(dict(old) | {"name": names.get(j, old.name)})
-            for j, old in enumerate(self.stored.segments)
+            Segment.model_validate(dict(segment) | {"name": names.get(number, segment.name)})
+            for number, segment in enumerate(self.stored.segments)
         ]
         return SegmentModel(self.stored.model_copy(update={"segments": segments}))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON, for `load_model`."""
+        """Write the model as JSON, for `load_model`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. One that exists is replaced.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+        >>> model.save("model.json")
+        >>> gpuclust.load_model("model.json").names
+        ['Younger', 'Older']
+        """
         write_model(self.stored, path)
 
-    def predict(self, table: Any, **options: Any) -> Any:
-        """The rows with their segments, as in `segments.csv`. Takes the options of `assign`.
+    def predict(self, table: Source, **options: Unpack[AssignKeywords]) -> Frame:
+        """Add each row's segment to a table.
 
-        Unseen categories, drift and whatever was left out are reported as warnings.
+        This is `assign` with its notes and warnings raised as Python warnings.
+
+        Parameters
+        ----------
+        table : str, path or data frame
+            The new rows; transactions, if the model was made from them.
+        **options
+            Those of `assign`.
+
+        Returns
+        -------
+        data frame
+            The rows with ``segment``, ``segment_name`` and ``segment_clarity``: in pandas if
+            `table` is, and otherwise in Polars.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+        >>> model.predict(pl.DataFrame({"age": [24, 66]}))["segment_name"].to_list()
+        ['Younger', 'Older']
         """
         assignment = self.assign(table, **options)
         for message in (*assignment.notes, *assignment.warnings):
@@ -102,121 +225,88 @@ class SegmentModel:
 
     def assign(
         self,
-        table: Any,
+        table: Source,
         *,
-        previous: Any = None,
-        history: Any = None,
+        previous: "Source | None" = None,
+        history: "Source | None" = None,
         as_of: date | str | None = None,
         allow_missing: bool = False,
         backend: str | None = None,
-        **reading: Any,
+        **reading: Unpack[ReadKeywords],
     ) -> Assignment:
         """Put new rows in the segments, with the preparation frozen.
 
-        Args:
-            table: A path, or a pandas or Polars frame; of transactions, if the model was.
-            previous: An earlier result, as a path or frame, to show who moved.
-            history: Earlier transactions, which fill the window before the first day of `table`.
-            as_of: The last day of the window. By default, that of the last transaction.
-            allow_missing: Treat a feature whose column is absent as missing in every row.
-            backend: "auto", "numpy" or "cupy".
-            **reading: `separator`, `header_row`, `encoding`, `sheet`, `decimal` and `date_order`.
+        Parameters
+        ----------
+        table : str, path or data frame
+            The new rows; transactions, if the model was made from them.
+        previous : str, path or data frame, optional
+            An earlier result of this model, to show who moved.
+        history : str, path or data frame, optional
+            Earlier transactions, which fill the window before the first day of `table`.
+        as_of : date or str, optional
+            The last day of the window. By default, that of the last transaction.
+        allow_missing : bool, default False
+            Treat a feature whose column is absent as missing in every row.
+        backend : {"auto", "numpy", "cupy"}, optional
+            Where to compute. By default, as `config` says.
+        **reading
+            `separator`, `header_row`, `encoding`, `sheet`, `decimal` and `date_order`, as for
+            `segment`.
+
+        Returns
+        -------
+        Assignment
+            The rows with their segments, and what differs from the model's own rows.
+
+        Examples
+        --------
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> first = gpuclust.segment(pl.DataFrame({"id": range(12), "age": ages}), k=2)
+        >>> later = pl.DataFrame({"id": [0, 7, 99], "age": [22, 65, 30]})
+        >>> assignment = first.model.assign(later, previous=first.table)
+        >>> assignment.labels.tolist()
+        [0, 1, 0]
+        >>> assignment.moves.row(-1)
+        ('(new)', 'Younger', 1)
         """
-        reader, plan = self._reader(table, Reading(**reading)), self.stored.transactions
-        alerts: list[str] = []
-        end = None
+        new = NewTable.open(self.stored, table, ReadOptions(**reading))
+        plan = self.stored.transactions
+        last_day = None
         if plan is not None:
-            reader, end = self._customers(reader, plan, history, as_of, alerts)
+            last_day = new.summarise_transactions(plan, history, as_of)
         elif history is not None or as_of is not None:
-            raise ValueError("--history and --as-of are for a model made from transactions.")
-        columns = self._columns(reader, allow_missing, alerts)
-        encoded = encode(self.stored.features, columns)
+            raise ValueError(
+                f"{argument('history')} and {argument('as_of')} are for a model made from "
+                "transactions."
+            )
+        encoded = encode(self.stored.features, new.feature_columns(allow_missing))
         with config(backend=backend):
             placement = place(encoded, self.centres)
-        reader.notes += unplaced_notes(reader.table, encoded.placed)
-        alerts += drift.placement_notes(self.stored, placement)
-        added, moves = placement.columns(self.names), None
+
+        customers = new.reader.table
+        added = placement.columns(self.names)
+        move_counts = None
         if previous is not None:
-            if self.stored.identifier is None:
-                raise ValueError(
-                    "Moves need an ID column, and the model has none. Segment with --id."
-                )
-            earlier = Reading().open(previous)
-            more, routes = compare(
-                self.stored.identifier, reader.table, added[0], self.names, earlier
-            )
-            added, moves = added + more, like_source(routes, table)
-        rows = Rows(reader.table, added, table, same_rows=plan is None)
-        return Assignment(rows, placement.labels, reader.notes, alerts, moves, end)
-
-    def _reader(self, source: Any, reading: Reading) -> Reader:
-        table = reading.open(source)
-        return Reader(table, reading, self.stored.decimal, self.stored.date_orders, [*table.notes])
-
-    def _customers(
-        self, reader: Reader, plan: Purchases, history: Any, as_of: Any, alerts: list[str]
-    ) -> tuple[Reader, date]:
-        log, local = _read_log(reader, plan)
-        if history is not None:
-            earlier = self._reader(history, reader.reading)
-            past = _read_log(earlier, plan)[0]
-            if lost := log.lacks(past):
-                alerts.append(
-                    f"Left out {count(lost, 'transaction')} of the history that the new table "
-                    f"lacks: the history counts only before that table's first day, {log.span[0]}."
-                )
-            log = log.after(past)
-            reader.notes += [f"In the history: {note}" for note in earlier.notes]
-        first, last = log.span
-        end = (
-            as_date(as_of) if as_of is not None else plan.as_of if last == plan.last_date else last
+            moves = self._moves_since(previous, customers, placement)
+            added += moves.columns
+            move_counts = like_source(moves.counts, table)
+        return Assignment(
+            rows=LabelledRows(customers, added, table, same_rows=plan is None),
+            labels=placement.labels,
+            notes=[*new.reader.notes, *unplaced_notes(customers, placement)],
+            warnings=[*new.warnings, *drift.placement_warnings(self.stored, placement)],
+            moves=move_counts,
+            as_of=last_day,
         )
-        table = summarise(log, local, end, reader.notes)
-        if (covered := (end - first).days + 1) < _ENOUGH_OF_WINDOW * plan.window_days:
-            alerts.append(
-                f"The transactions cover {count(covered, 'day')} of the model's "
-                f"{plan.window_days:,}, so customers with earlier purchases look smaller than they "
-                "are. Add the earlier transactions with --history."
+
+    def _moves_since(self, previous: Source, customers: Table, placement: Placement) -> Moves:
+        identifier = self.stored.identifier
+        if identifier is None:
+            raise ValueError(
+                f"Moves need an ID column, and the model has none. Segment with {argument('id')}."
             )
-        return replace(reader, table=table), end
-
-    def _columns(self, reader: Reader, allow_missing: bool, alerts: list[str]) -> list[Column]:
-        features = self.stored.features
-        found, absent = match_columns(
-            reader.table.cells.columns, [feature.column for feature in features]
-        )
-        if absent and not (allow_missing and found):
-            advice = " To assign from the other columns, pass --allow-missing." * bool(found)
-            raise ValueError(absent + advice)
-        if absent:
-            alerts.append(f"{absent} Every row counts as missing there.")
-        columns = []
-        for feature in features:
-            if feature.column in found:
-                columns.append(_read_feature(reader, feature, found[feature.column], alerts))
-            else:
-                blank = pl.repeat(None, reader.table.cells.height, dtype=pl.String, eager=True)
-                columns.append(Column(blank, feature.type))
-        return columns
-
-
-def _read_feature(reader: Reader, feature: Feature, name: str, alerts: list[str]) -> Column:
-    if feature.type == "category":
-        column = reader.column(name, "category")
-        alerts += drift.category_notes(feature, column)
-    else:
-        column = reader.column(name, feature.type, feature.placeholder)
-        alerts += drift.number_notes(feature, reader.checked_numbers(column))
-    return column
-
-
-def _read_log(reader: Reader, plan: Purchases) -> tuple[Log, Purchases]:
-    """The transactions, and the plan with this file's spelling of the columns."""
-    needed = [plan.customer, plan.date, *plan.amount, *filter(None, [plan.invoice])]
-    found, absent = match_columns(reader.table.cells.columns, needed)
-    if absent:
-        raise ValueError(f"The model was made from transactions. {absent}")
-    customer, day, invoice = found[plan.customer], found[plan.date], found.get(plan.invoice or "")
-    amount = [found[name] for name in plan.amount]
-    names = {"customer": customer, "date": day, "amount": amount, "invoice": invoice}
-    return read_log(reader, customer, day, amount, invoice), plan.model_copy(update=names)
+        earlier = open_source(previous, ReadOptions())
+        return find_moves(identifier, customers, placement.segment_column(), self.names, earlier)

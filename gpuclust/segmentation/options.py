@@ -1,31 +1,28 @@
 """What the user can say about a segmentation, and its limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date as Date
 from numbers import Real
-from os import PathLike
-from typing import Any, Literal, Self
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.tables.arguments import argument, setting
 from gpuclust.tables.dates import ORDERS
-from gpuclust.tables.frames import table_of_frame
-from gpuclust.tables.read import read_table
-from gpuclust.tables.table import Table
 
 MOST_COLUMNS = 1000
 MOST_FEATURES = 200
-MOST_CATEGORIES = 50
-MOST_COORDINATES = 500
+MOST_CATEGORIES = 50  # in one column
+MOST_COORDINATES = 500  # a number is one coordinate, and so is each category of a feature
 MOST_SEGMENTS = 20
 FEWEST_ROWS = 10
 LINKAGES = ("ward", "complete", "average")
 
-Columns = str | Sequence[str] | None
+ColumnList: TypeAlias = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How a file is read; see `read_table`. Whatever is None is found from the file."""
 
     separator: str | None = None
@@ -39,37 +36,23 @@ class Reading:
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.date_order is not None:
-            check_choice("date_order", self.date_order, tuple(ORDERS))
-
-    @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> Self:
-        """Remove this class's fields from `options`, and make an instance of them."""
-        return cls(**{f.name: options.pop(f.name) for f in fields(cls) if f.name in options})
-
-    def open(self, source: Any) -> Table:
-        """Read a path, or wrap a pandas or Polars data frame."""
-        if not isinstance(source, str | PathLike):
-            return table_of_frame(source)
-        return read_table(
-            source,
-            separator=self.separator,
-            header_row=self.header_row,
-            encoding=self.encoding,
-            sheet=self.sheet,
-        )
+            check_choice("date_order", self.date_order, ORDERS)
 
 
 @dataclass(frozen=True)
 class Options:
-    """The choices that `segment` documents."""
+    """The other choices that `segment` documents."""
 
-    features: Columns = None
-    describe: Columns = None
-    ignore: Columns = None
-    categories: Columns = None
-    outcome: Columns = None
-    value: Columns = None
+    # The roles of columns.
+    features: ColumnList = None
+    describe: ColumnList = None
+    ignore: ColumnList = None
+    categories: ColumnList = None
+    outcome: ColumnList = None
+    value: ColumnList = None
     id: str | None = None
+
+    # A log of transactions.
     customer: str | None = None
     date: str | None = None
     amount: str | None = None
@@ -79,6 +62,8 @@ class Options:
     as_of: Date | str | None = None
     window: int | None = None
     each_row: bool = False
+
+    # The segments.
     k: int | None = None
     min_k: int = 1
     max_k: int = 8
@@ -87,17 +72,15 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("k", "min_k", "max_k"):
-            value = getattr(self, name)
-            if value is not None and check_count(name, value) > MOST_SEGMENTS:
-                raise ValueError(
-                    f"At most {MOST_SEGMENTS} segments can be explained; {name} is {value}. For "
-                    "more clusters, use K-means itself."
-                )
+        _check_segment_count("k", self.k)
+        _check_segment_count("min_k", self.min_k)
+        _check_segment_count("max_k", self.max_k)
         if self.min_k > self.max_k:
-            raise ValueError(f"--min-k {self.min_k} is above --max-k {self.max_k}.")
+            raise ValueError(f"{setting(min_k=self.min_k)} is above {setting(max_k=self.max_k)}.")
         if not isinstance(self.min_share, Real) or not 0 <= self.min_share <= 0.5:
-            raise ValueError(f"--min-share must be from 0 to 0.5; got {self.min_share!r}.")
+            raise ValueError(
+                f"{argument('min_share')} must be from 0 to 0.5; got {self.min_share!r}."
+            )
         if self.window is not None:
             check_count("window", self.window)
         if self.seed_from is not None:
@@ -106,5 +89,62 @@ class Options:
     @property
     def for_transactions(self) -> bool:
         """Whether any option speaks of transactions."""
-        named = (self.customer, self.date, self.amount, self.quantity, self.price, self.invoice)
-        return any(option is not None for option in (*named, self.as_of, self.window))
+        columns = (self.customer, self.date, self.amount, self.quantity, self.price, self.invoice)
+        return any(option is not None for option in (*columns, self.as_of, self.window))
+
+
+def _check_segment_count(name: str, value: int | None) -> None:
+    if value is not None and check_count(name, value) > MOST_SEGMENTS:
+        raise ValueError(
+            f"At most {MOST_SEGMENTS} segments can be explained; {name} is {value}. For more "
+            "clusters, use K-means itself."
+        )
+
+
+def split_keywords(keywords: Mapping[str, Any]) -> tuple[ReadOptions, Options]:
+    """Check the keywords of `segment`, and sort them into their two records."""
+    reading_names = {field.name for field in fields(ReadOptions)}
+    reading = {name: value for name, value in keywords.items() if name in reading_names}
+    others = {name: value for name, value in keywords.items() if name not in reading_names}
+    return ReadOptions(**reading), Options(**others)
+
+
+# The same fields as keywords, so that editors complete them and type checkers check them.
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions`."""
+
+    separator: str | None
+    header_row: int | None
+    encoding: str
+    sheet: str | int | None
+    decimal: Literal[".", ","] | None
+    date_order: str | None
+
+
+class SegmentKeywords(ReadKeywords, total=False):
+    """The fields of `ReadOptions` and `Options`."""
+
+    features: ColumnList
+    describe: ColumnList
+    ignore: ColumnList
+    categories: ColumnList
+    outcome: ColumnList
+    value: ColumnList
+    id: str | None
+    customer: str | None
+    date: str | None
+    amount: str | None
+    quantity: str | None
+    price: str | None
+    invoice: str | None
+    as_of: Date | str | None
+    window: int | None
+    each_row: bool
+    k: int | None
+    min_k: int
+    max_k: int
+    min_share: float
+    seed_from: str | None
+    seed: int

@@ -1,118 +1,175 @@
-"""`segment`: from a table to explained segments."""
+"""`segment`: from a table to explained segments, stage by stage."""
 
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from gpuclust.backend.settings import config
-from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.assigning.drift import FAR_SHARE
-from gpuclust.segmentation.fitting.choose_segments import choose_segments
-from gpuclust.segmentation.fitting.encoding import encode, gap_notes, learn
-from gpuclust.segmentation.fitting.placement import place, unplaced_notes
+from gpuclust.segmentation.analysis import ShownRows
+from gpuclust.segmentation.fitting.choose_segments import ChosenSegments, choose_segments
+from gpuclust.segmentation.fitting.encoding import encode
+from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_notes
+from gpuclust.segmentation.fitting.preparation import gap_notes, learn_features
 from gpuclust.segmentation.model import SegmentModel
-from gpuclust.segmentation.options import FEWEST_ROWS, MOST_COLUMNS, Options, Reading
-from gpuclust.segmentation.profiling.measures import Groups
+from gpuclust.segmentation.options import (
+    FEWEST_ROWS,
+    MOST_COLUMNS,
+    Options,
+    ReadOptions,
+    SegmentKeywords,
+    split_keywords,
+)
+from gpuclust.segmentation.profiling.measures import measure_columns
+from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.names import name_segments
-from gpuclust.segmentation.profiling.profiles import describe
-from gpuclust.segmentation.reading.columns import Reader
-from gpuclust.segmentation.reading.transactions import MEASURES, plan_purchases, summarise
-from gpuclust.segmentation.reporting.findings import findings
-from gpuclust.segmentation.reporting.folder import keep_edited_names, write_folder
-from gpuclust.segmentation.reporting.summary import summary
-from gpuclust.segmentation.roles.assign_roles import Roles, assign_roles
+from gpuclust.segmentation.profiling.profiles import profile_segments
+from gpuclust.segmentation.reading.customers import summarise
+from gpuclust.segmentation.reading.reader import ColumnReader
+from gpuclust.segmentation.reading.source import Source, open_source
+from gpuclust.segmentation.reading.transactions import plan_purchases
+from gpuclust.segmentation.result import Segmentation
+from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.segmentation.roles.repeated_customers import refuse_transactions, repeat_notes
-from gpuclust.storage.schema import Purchases, Segment, SegmentsModel, width_of
+from gpuclust.segmentation.roles.role import Roles
+from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel, width_of
 from gpuclust.tables.text import count
 
 _SHOWN_ROWS = 3000
 
 
-class Segmentation(Analysis):
-    """Segments with their explanation. Printing it gives the command's summary."""
-
-    @property
-    def findings(self) -> list[str]:
-        """The conclusions, as sentences."""
-        return findings(self)
-
-    def charts(self) -> dict[str, Any]:
-        """The report's matplotlib figures, by name."""
-        from gpuclust.segmentation.reporting.charts import draw_charts
-
-        return {chart.name: chart.figure for chart in draw_charts(self)}
-
-    def save(self, folder: str | PathLike[str]) -> "Segmentation":
-        """Write the tables, charts, model and report into a folder: all of them, or none.
-
-        If the folder holds a model of the same segments whose names were edited, they are kept.
-        Returns the segmentation as it was written.
-        """
-        named = keep_edited_names(self, Path(folder))
-        write_folder(named, Path(folder))
-        return named
-
-    def __repr__(self) -> str:
-        return summary(self)
-
-
-def segment(table: Any, *, backend: str | None = None, **options: Any) -> Segmentation:
+def segment(
+    table: Source, *, backend: str | None = None, **options: Unpack[SegmentKeywords]
+) -> Segmentation:
     """Segment customers, and explain the segments.
 
-    Columns are given by name or by position from 1, in a list or between commas.
+    Each column gets a role from its name and its values. The features are scaled, the number of
+    segments is chosen, K-means finds them, and each gets a profile, a rule and a name.
 
-    Args:
-        table: A path, or a pandas or Polars data frame.
-        features: The only columns to segment on. By default, the measurements.
-        describe: Columns to compare across segments, but not to segment on.
-        outcome: The same for results such as churn, which lead the findings.
-        ignore: Columns to leave unread.
-        categories: Columns whose numbers are codes.
-        id: The column that names a customer.
-        value: The columns whose sum is a customer's worth.
-        customer, date: With `amount`, or with `quantity` and `price`, the columns of a log of
-            transactions, from which recency, frequency and monetary value are built.
-        invoice: The column that tells purchases apart. Without one, a day is a purchase.
-        as_of: The day at which recency is measured. By default, that of the last transaction.
-        window: The days up to then that count. By default, all.
-        each_row: Segment the rows as they are, even if they look like transactions.
-        k: The number of segments. By default it is chosen, from `min_k` (1) to `max_k` (8), so that
-            each segment holds at least `min_share` (0.05) of the rows.
-        seed_from: "ward", "complete" or "average", to start K-means from that linkage's cut.
-        seed: The same seed gives the same segments.
-        separator, header_row, encoding, sheet, decimal, date_order: How to read the table, where
-            that cannot be found from it.
-        backend: "auto", "numpy" or "cupy".
+    Columns are given by name or by position from 1: several in a list, or between commas.
 
-    Raises:
-        ValueError: The table is ambiguous, past a limit, or has nothing to segment on.
+    Parameters
+    ----------
+    table : str, path or data frame
+        A text table, a workbook or a Parquet file, or a pandas or Polars frame. It has a row for
+        each customer, or for each transaction.
+    backend : {"auto", "numpy", "cupy"}, optional
+        Where to compute. By default, as `config` says.
+    **options
+        Any of the other parameters.
+
+    Returns
+    -------
+    Segmentation
+        The segments and their explanation. Print it, or save it as a report.
+
+    Other Parameters
+    ----------------
+    features : columns, optional
+        The only columns to segment on. By default, the measurements.
+    describe : columns, optional
+        Columns to compare across segments, but not to segment on.
+    outcome : columns, optional
+        The same for results such as churn, which lead the findings.
+    ignore : columns, optional
+        Columns to leave unread.
+    categories : columns, optional
+        Columns whose numbers are codes.
+    id : column, optional
+        The column that names a customer.
+    value : columns, optional
+        The columns whose sum is a customer's worth.
+    customer, date : column, optional
+        Who bought and when, in a log of transactions. Recency, frequency and monetary value are
+        built from the log.
+    amount, quantity, price : column, optional
+        For how much: either `amount`, or the other two.
+    invoice : column, optional
+        The column that tells purchases apart. Without one, a day is a purchase.
+    as_of : date or str, optional
+        The day at which recency is measured. By default, that of the last transaction.
+    window : int, optional
+        The days up to then that count. By default, all.
+    each_row : bool, default False
+        Segment the rows as they are, even if they look like transactions.
+    k : int, optional
+        The number of segments, up to 20. By default it is chosen.
+    min_k, max_k : int, default 1 and 8
+        The range in which it is chosen.
+    min_share : float, default 0.05
+        The least share of the rows in a segment, when their number is chosen.
+    seed_from : {"ward", "complete", "average"}, optional
+        Start K-means from a cut of this linkage.
+    seed : int, default 0
+        The same seed gives the same segments.
+    separator : str, optional
+        What separates the cells of a text table. By default it is found.
+    header_row : int, optional
+        The row that holds the names, from 1, or 0 for none. By default it is found.
+    encoding : str, default "utf-8"
+        The encoding of a text table.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1. By default, its only table.
+    decimal : {".", ","}, optional
+        The decimal mark, where the cells do not show it.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, where the cells do not show it.
+
+    Raises
+    ------
+    ValueError
+        If the table is ambiguous, is past a limit, or has nothing to segment on.
+
+    See Also
+    --------
+    load_model : Read a saved model, to put new customers in these segments.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> import polars as pl
+    >>> customers = pl.DataFrame({
+    ...     "age": [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68],
+    ...     "spend": [12, 15, 11, 14, 10, 13, 16, 80, 85, 82, 88, 84],
+    ... })
+    >>> result = gpuclust.segment(customers, k=2)
+    >>> result.names
+    ['Low spend, younger', 'High spend, older']
+    >>> result.labels.tolist()
+    [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1]
     """
-    reading, chosen = Reading.taken_from(options), Options(**options)
-    data = reading.open(table)
-    if data.cells.width > MOST_COLUMNS:
+    read_options, choices = split_keywords(options)
+    reader, plan = _read_customers(table, read_options, choices)
+    roles = assign_roles(reader, choices)
+    if plan is None and not choices.each_row:
+        reader.notes += repeat_notes(roles)
+    with config(backend=backend):
+        fitted = _fit(roles, choices)
+    return _explain(table, choices, reader, plan, roles, fitted)
+
+
+def _read_customers(
+    source: Source, read_options: ReadOptions, options: Options
+) -> tuple[ColumnReader, Purchases | None]:
+    """A table with a row for each customer and, if it was made from transactions, how."""
+    table = open_source(source, read_options)
+    if table.cells.width > MOST_COLUMNS:
         raise ValueError(
-            f"The table has {data.cells.width:,} columns, and the limit is {MOST_COLUMNS:,}. Keep "
+            f"The table has {table.cells.width:,} columns, and the limit is {MOST_COLUMNS:,}. Keep "
             "those that describe the customers."
         )
-    reader, plan = Reader(data, reading, notes=[*data.notes]), None
-    if chosen.for_transactions:
-        plan, log = plan_purchases(reader, chosen)
-        reader = replace(reader, table=summarise(log, plan, plan.as_of, reader.notes))
-        roles = assign_roles(reader, chosen, MEASURES)
-    else:
-        if not chosen.each_row:
-            refuse_transactions(data)
-        _check_rows(data.cells.height)
-        roles = assign_roles(reader, chosen)
-        reader.notes += [] if chosen.each_row else repeat_notes(roles)
-    with config(backend=backend):
-        return _analyse(table, reader, roles, plan, chosen)
+    reader = ColumnReader(table, read_options, notes=list(table.notes))
+    if options.for_transactions:
+        plan, log = plan_purchases(reader, options)
+        customers = summarise(log, plan, plan.as_of, reader.notes)
+        return replace(reader, table=customers), plan
+    if not options.each_row:
+        refuse_transactions(table)
+    _check_enough_rows(table.cells.height)
+    return reader, None
 
 
-def _check_rows(rows: int) -> None:
+def _check_enough_rows(rows: int) -> None:
     if rows < FEWEST_ROWS:
         raise ValueError(
             f"Segments need at least {FEWEST_ROWS} customers, and the table has values for "
@@ -120,24 +177,45 @@ def _check_rows(rows: int) -> None:
         )
 
 
-def _analyse(
-    source: Any, reader: Reader, roles: Roles, plan: Purchases | None, options: Options
-) -> Segmentation:
+class _Fitted(NamedTuple):
+    """What the later stages need of the fit. The points are not in it, to free their memory."""
+
+    features: list[Feature]
+    choice: ChosenSegments
+    placement: Placement
+    membership: Membership
+    shown: ShownRows
+
+
+def _fit(roles: Roles, options: Options) -> _Fitted:
     columns = [role.column for role in roles.used_as("feature")]
-    features = learn(columns)
+    features = learn_features(columns)
     encoded = encode(features, columns)
-    _check_rows(int(encoded.placed.sum()))
-    points = encoded.points if encoded.placed.all() else encoded.points[encoded.placed]
-    choice = choose_segments(points, list(map(width_of, features)), options)
+    _check_enough_rows(int(encoded.has_values.sum()))
+    points = encoded.points if encoded.has_values.all() else encoded.points[encoded.has_values]
+    choice = choose_segments(points, [width_of(feature) for feature in features], options)
     placement = place(encoded, choice.centres)
-    groups = Groups.of(placement.labels, len(choice.centres), options.seed)
-    drawn = np.random.default_rng(options.seed).permutation(groups.sample)[:_SHOWN_ROWS]
-    shown = encoded.points[drawn], placement.labels[drawn]
-    far = np.quantile(placement.distances[encoded.placed], 1 - FAR_SHARE, method="higher")
-    notes = [*reader.notes, *unplaced_notes(reader.table, encoded.placed), *gap_notes(features)]
-    del encoded, points
-    profiles, measures = describe(reader.table, roles, placement, groups, choice.stability)
-    names = name_segments(measures, len(profiles), [column.name for column in roles.value])
+
+    membership = Membership.of(placement.labels, len(choice.centres), options.seed)
+    drawn = np.random.default_rng(options.seed).permutation(membership.sample)[:_SHOWN_ROWS]
+    shown = ShownRows(encoded.points[drawn], placement.labels[drawn])
+    return _Fitted(features, choice, placement, membership, shown)
+
+
+def _explain(
+    source: Source,
+    options: Options,
+    reader: ColumnReader,
+    plan: Purchases | None,
+    roles: Roles,
+    fitted: _Fitted,
+) -> Segmentation:
+    """Profile and name the segments, and put the result together."""
+    features, choice, placement, membership, shown = fitted
+    table = reader.table
+    measures = measure_columns(roles.used_as("outcome", "feature", "descriptive"), membership)
+    profiles = profile_segments(table, roles, placement, membership, measures, choice.stability)
+    names = name_segments(measures, membership.k, [column.name for column in roles.value])
     stored = SegmentsModel(
         segments=[
             Segment(name=name, suggested=name, share=profile.share, centre=centre)
@@ -146,21 +224,20 @@ def _analyse(
         features=features,
         identifier=roles.identifier.name if roles.identifier else None,
         transactions=plan,
-        decimal=reader.reading.decimal,
-        date_orders=reader.orders,
-        far=float(far),
+        decimal=reader.options.decimal,
+        date_orders=reader.date_orders,
+        far=placement.far_distance(),
     )
-    model = SegmentModel(stored)
     return Segmentation(
-        source,
-        reader.table,
-        options,
-        roles,
-        model,
-        placement,
-        profiles,
-        measures,
-        choice,
-        notes,
-        shown,
+        source=source,
+        data=table,
+        options=options,
+        column_roles=roles,
+        model=SegmentModel(stored),
+        placement=placement,
+        segments=profiles,
+        measures=measures,
+        choice=choice,
+        notes=[*reader.notes, *unplaced_notes(table, placement), *gap_notes(features)],
+        shown=shown,
     )

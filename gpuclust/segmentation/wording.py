@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpuclust.segmentation.profiling.measures import Measure
-from gpuclust.tables.dates import day_of
 from gpuclust.tables.headings import words_of
 
+_BRACKETED = re.compile(r"[(\[][^([]*?[)\]]")
 _PREFIX = re.compile(r"^(mnt|amt|num|nb|(no|number) of|is|has) (?=\D)")
 
 
@@ -16,35 +15,30 @@ def percent(share: float) -> str:
     """A whole percentage, with a decimal where rounding would hide a few rows."""
     if np.isnan(share):
         return "-"
-    return f"{share:.1%}" if 0 < abs(share) < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < abs(share) < 0.01 or 0.99 < share < 1:
+        return f"{share:.1%}"
+    return f"{share:.0%}"
 
 
-def number(value: float) -> str:
+def short_number(value: float) -> str:
     """Three significant digits, or the whole number."""
     if 100 <= abs(value) < 1e15:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.3g}"
+    return f"{value + 0.0:.3g}"  # adding zero turns -0 into 0
 
 
-def spelled(measure: Measure, value: float, exact: bool = False) -> str:
-    """A value of this measure: a share, a date, a year or a number."""
-    if np.isnan(value):
-        return "-"
-    if measure.statistic == "share":
-        return percent(value)
-    if measure.column.kind == "date":
-        return str(day_of(value))
-    text = f"{value + 0.0:,.15g}" if exact else number(value)
-    year = 1000 <= value <= 2200 and re.search(r"\b(year|born)\b", words_of(measure.column.name))
-    return text.replace(",", "") if year else text
+def exact_number(value: float) -> str:
+    """Every digit that was typed."""
+    return f"{value + 0.0:,.15g}"
 
 
-def plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """A column's name for a phrase: `Annual_Income (k$)` is "annual income"."""
-    words = words_of(re.sub(r"[(\[][^([]*?[)\]]", "", name)) or name
+    words = words_of(_BRACKETED.sub("", name)) or name
     return "spending" if words == "monetary" else _PREFIX.sub("", words)
 
 
 def listing(items: Sequence[str]) -> str:
     """Items as a phrase: a, b and c."""
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+    parts = [", ".join(items[:-1]), *items[-1:]]
+    return " and ".join(part for part in parts if part)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Source = Literal["text", "workbook", "parquet", "array", "frame"]
+SourceKind = Literal["text", "workbook", "parquet", "array", "frame"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Table:
     cells: pl.DataFrame
     row_numbers: NDArray[np.integer]
     header: tuple[str, ...] | None
-    source: Source
+    source: SourceKind
     separator: str = ","
     notes: tuple[str, ...] = ()
     decimal: str = "."
@@ -46,7 +46,9 @@ class Table:
         return typed is not None and not typed.strip()
 
 
-def numbered_from_one(cells: pl.DataFrame, header: Sequence[str] | None, source: Source) -> Table:
+def numbered_from_one(
+    cells: pl.DataFrame, header: Sequence[str] | None, source: SourceKind
+) -> Table:
     """A table whose source has no rows but its data."""
     row_numbers = np.arange(1, cells.height + 1)
     return Table(cells, row_numbers, None if header is None else tuple(header), source)

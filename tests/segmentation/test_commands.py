@@ -111,7 +111,9 @@ def test_transactions_are_reproduced_and_outdated_charts_go(run, tmp_path):
     purchases().write_csv(log)
     out.mkdir()
     (out / "chart-outcomes.png").touch()
-    assert "--each-row" in run("segment", log, "-o", out, status=1).stderr
+    refusal = run("segment", log, "-o", out, status=1).stderr
+    assert '--customer "customer" --date "day" --amount "amount"' in refusal
+    assert "--each-row" in refusal
     run("segment", log, "-o", out, "--customer", 1, "--date", "day", "--amount", "amount")
     assert {path.name for path in out.iterdir()} == FILES - {"chart-outcomes.png"}
     assert "As of" in run("assign", out / "model.json", log, "-o", tmp_path / "new.csv").stdout

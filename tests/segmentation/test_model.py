@@ -21,7 +21,7 @@ def test_a_row_is_placed_alike_alone_and_among_others(result):
 
 def test_a_missing_column_is_named(result):
     table = customers().rename({"visits": "visit"})
-    with pytest.raises(ValueError, match=r"'visits' \(there is 'visit'\).*--allow-missing"):
+    with pytest.raises(ValueError, match=r"'visits' \(there is 'visit'\).*`allow_missing=True`"):
         result.model.predict(table)
     with pytest.warns(UserWarning, match="lacks 1 column|fit no segment|Drift") as caught:
         result.model.predict(table, allow_missing=True)

@@ -19,13 +19,17 @@ TABLES = {
     "online_retail.csv.gz": RETAIL,
     "CDNOW_master.txt": {"customer": "customer_id", "date": "date", "amount": "dollar_value"},
 }
+QUICK = ("mall_customers.csv",)
 RESAVED = {
     "marketing_campaign.csv": ["marketing_bom_semicolon.csv", "marketing_semicolon_dayfirst.csv"],
     "wholesale_customers.csv": ["wholesale_side_notes_bad_utf8.csv", "wholesale_with_id.csv"],
 }
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(
+    "name",
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in TABLES],
+)
 def test_a_public_table_gives_usable_segments_that_its_model_reproduces(
     shared_data, tmp_path, name
 ):

@@ -10,6 +10,8 @@ from playwright.sync_api import sync_playwright
 import gpuclust
 from tests.segmentation.samples import customers
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="document.title=1">{{7*7}}'
 FORMULA = r"cost $\nonsense$ " + "long" * 30
 FLAGS = [

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import gpuclust
-from gpuclust.segmentation.options import Options, Reading
-from gpuclust.segmentation.reading.columns import Reader
+from gpuclust.segmentation.options import Options, ReadOptions
+from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.tables.frames import table_of_frame
 from tests.segmentation.samples import customers
@@ -14,7 +14,7 @@ RANDOM = np.random.default_rng(1)
 
 
 def roles_of(frame, **options):
-    roles = assign_roles(Reader(table_of_frame(frame), Reading()), Options(**options))
+    roles = assign_roles(ColumnReader(table_of_frame(frame), ReadOptions()), Options(**options))
     return {role.name: role.use for role in roles.all}
 
 
@@ -70,7 +70,8 @@ def test_categories_are_features_when_numbers_are_scarce():
 def test_numbers_that_may_be_dates_get_a_note_unless_their_role_is_given():
     table = table_of_frame(customers().with_columns(alta=45_292 + np.arange(N) % 31))
     for options, noted in (({}, 1), ({"describe": "alta"}, 0), ({"features": "alta"}, 0)):
-        assign_roles(reader := Reader(table, Reading()), Options(**options))
+        reader = ColumnReader(table, ReadOptions())
+        assign_roles(reader, Options(**options))
         assert sum("dates 2024-01-01 to 2024-01-31" in note for note in reader.notes) == noted
 
 
@@ -85,12 +86,12 @@ def wide(columns, cells):
 @pytest.mark.parametrize(
     ("table", "options", "cause"),
     [
-        (customers(), {"features": "age", "outcome": "age"}, "both --features and --outcome"),
+        (customers(), {"features": "age", "outcome": "age"}, "both `features` and `outcome`"),
         (customers(), {"features": "spnd"}, "Did you mean 'spend'"),
         (customers(), {"features": "id", "categories": "id"}, "limit is 50 categories"),
         (customers(), {"value": "region"}, "'region' does not hold numbers"),
         (customers(), {"k": 21}, "At most 20"),
-        (customers(), {"min_k": 4, "min_share": 0.3}, "Lower --min-k or --min-share"),
+        (customers(), {"min_k": 4, "min_share": 0.3}, "Lower `min_k` or `min_share`"),
         (customers().head(9), {}, "at least 10 customers"),
         (customers().select("id", "churn"), {}, "no column to segment on"),
         (wide(1001, np.arange(12) / 2), {}, "limit is 1,000"),

@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuclust
-from gpuclust.segmentation.fitting import choose_segments as choose
+from gpuclust.segmentation.fitting import candidates, choose_segments
 from tests.segmentation.samples import SIZES, TRUTH, customers
 
 
 def test_known_groups_are_found_largest_first(engine, monkeypatch):
-    monkeypatch.setattr(choose, "RESAMPLES", 3)
+    monkeypatch.setattr(candidates, "RESAMPLES", 3)
     assert_array_equal(gpuclust.segment(customers(), max_k=4).labels, TRUTH)
 
 
@@ -22,7 +22,7 @@ def test_a_linkage_cut_can_seed_them(method):
 
 
 def test_centres_are_fitted_to_every_row_when_k_is_chosen_on_a_sample(result, monkeypatch):
-    monkeypatch.setattr(choose, "SAMPLE_ROWS", 120)
+    monkeypatch.setattr(choose_segments, "SAMPLE_ROWS", 120)
     assert_array_equal(gpuclust.segment(customers()).model.centres, result.model.centres)
 
 
@@ -66,7 +66,7 @@ def test_limits_on_count_and_size_hold():
 
 def test_a_forced_split_of_one_group_is_called_unsteady():
     stability = [segment.stability for segment in gpuclust.segment(customers(), k=8).segments]
-    assert min(stability) < choose.STABLE
+    assert min(stability) < candidates.STABLE
 
 
 def test_profiles_agree_with_pandas(result):

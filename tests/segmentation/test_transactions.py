@@ -63,7 +63,7 @@ def test_a_named_column_is_taken_from_the_last_transaction_and_ids_keep_their_ty
 
 
 def test_a_log_is_not_segmented_row_by_row_without_a_word():
-    with pytest.raises(ValueError, match='--customer "customer" --date "day" --amount "amount"'):
+    with pytest.raises(ValueError, match="`customer='customer', date='day', amount='amount'`"):
         gpuclust.segment(purchases())
     assert len(gpuclust.segment(purchases(), each_row=True).labels) == purchases().height
     unnamed = gpuclust.segment(purchases().rename({"customer": "who"}))
@@ -101,7 +101,7 @@ def test_next_month_uses_a_window_of_the_same_length_and_shows_moves():
     routes = {(a, b): n for a, b, n in now.moves.rows()}
     assert routes[tuple(first.names)] == 1
     assert sum(n for (origin, _), n in routes.items() if origin == "(new)") == 1
-    assert "--history" in first.model.assign(month).warnings[0]
+    assert "`history`" in first.model.assign(month).warnings[0]
 
 
 def test_history_that_a_late_booking_pushes_out_is_reported():

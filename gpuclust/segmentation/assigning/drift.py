@@ -3,81 +3,101 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gpuclust.segmentation.fitting.encoding import bin_shares, known_codes
-from gpuclust.segmentation.fitting.placement import Placement
-from gpuclust.segmentation.reading.columns import Column
-from gpuclust.segmentation.wording import number, percent
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.fitting.encoding import match_categories
+from gpuclust.segmentation.fitting.placement import FAR_SHARE, Placement
+from gpuclust.segmentation.fitting.preparation import bin_shares
+from gpuclust.segmentation.reading.columns import Column, count_codes, without_nan
+from gpuclust.segmentation.wording import percent, short_number
 from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, SegmentsModel
 from gpuclust.tables.dates import day_of
 from gpuclust.tables.text import count
 
-FAR_SHARE = 0.01  # of the fitted rows lie beyond the model's `far`
 _SHIFTED = 0.25  # the usual threshold of the population stability index
-_MORE_GAPS = 0.05
+_MORE_GAPS = 0.05  # the rise in the share of missing cells that is worth a warning
+_MANY_FAR = 5 * FAR_SHARE
 _MOST_LISTED = 5
 
 
-def category_notes(feature: CategoryFeature, column: Column) -> Iterator[str]:
+def category_warnings(feature: CategoryFeature, column: Column) -> Iterator[str]:
     """Unseen categories, a changed mix, and more missing cells than before."""
-    codes, unseen = known_codes(feature, column)
+    codes, unseen = match_categories(feature, column)
+    unseen_rows = sum(unseen.values())
     if unseen:
-        listed = ", ".join(repr(label[:40]) for label in list(unseen)[:_MOST_LISTED])
+        listed = [repr(name[:40]) for name in list(unseen)[:_MOST_LISTED]]
+        if len(unseen) > _MOST_LISTED:
+            listed.append("...")
         yield (
-            f"{feature.column} has unseen categories in {count(sum(unseen.values()), 'row')}, "
-            f"which count as missing: {listed}{', ...' * (len(unseen) > _MOST_LISTED)}."
+            f"{feature.column} has unseen categories in {count(unseen_rows, 'row')}, which count "
+            f"as missing: {', '.join(listed)}."
         )
-    counts = np.bincount(codes + 1, minlength=len(feature.shares) + 1)[1:]
-    if moved := _largest_move(feature.categories, feature.shares, counts):
-        yield f"Drift in {feature.column}: {moved}."
-    yield from _gap_notes(feature, 1 - (counts.sum() + sum(unseen.values())) / len(codes))
+    counts = count_codes(codes, len(feature.categories))
+    if change := _largest_change(feature.categories, feature.shares, counts):
+        yield f"Drift in {feature.column}: {change}."
+    yield from _gap_warnings(feature, filled=counts.sum() + unseen_rows, rows=len(codes))
 
 
-def number_notes(feature: NumberFeature, numbers: np.ndarray) -> Iterator[str]:
+def number_warnings(feature: NumberFeature, numbers: Array) -> Iterator[str]:
     """A shifted distribution, and more missing cells than before."""
-    known = numbers[~np.isnan(numbers)]
-    if len(known) and _has_shifted(feature.shares, bin_shares(known, feature.edges), len(known)):
-        spell = day_of if feature.type == "date" else number
+    filled = without_nan(numbers)
+    if len(filled) and _has_shifted(feature.shares, bin_shares(filled, feature.edges), len(filled)):
+        spell = day_of if feature.type == "date" else short_number
         yield (
             f"Drift in {feature.column}: its values are spread differently, with a median of "
-            f"{spell(np.median(known))} against {spell(feature.fill)} when the model was made."
+            f"{spell(np.median(filled))} against {spell(feature.fill)} when the model was made."
         )
-    yield from _gap_notes(feature, 1 - len(known) / len(numbers))
+    yield from _gap_warnings(feature, filled=len(filled), rows=len(numbers))
 
 
-def _gap_notes(feature: Feature, gaps: float) -> Iterator[str]:
-    if gaps > feature.missing + _MORE_GAPS:
+def _gap_warnings(feature: Feature, filled: int, rows: int) -> Iterator[str]:
+    missing_share = 1 - filled / rows
+    if missing_share > feature.missing + _MORE_GAPS:
         yield (
-            f"{feature.column} is missing in {percent(gaps)} of the rows, against "
+            f"{feature.column} is missing in {percent(missing_share)} of the rows, against "
             f"{percent(feature.missing)} when the model was made."
         )
 
 
-def placement_notes(model: SegmentsModel, placement: Placement) -> Iterator[str]:
+def placement_warnings(model: SegmentsModel, placement: Placement) -> Iterator[str]:
     """A changed mix of segments, and rows that fit none."""
-    sizes = placement.sizes(len(model.segments))
-    names, shares = [s.name for s in model.segments], [s.share for s in model.segments]
-    if moved := _largest_move(names, shares, sizes):
-        yield f"Drift in the segments' sizes: {moved}."
-    far = int(np.sum((placement.distances > model.far) & (placement.labels >= 0)))
-    if far > 5 * FAR_SHARE * sizes.sum():
+    sizes = count_codes(placement.labels, len(model.segments))
+    names = [segment.name for segment in model.segments]
+    shares_before = [segment.share for segment in model.segments]
+    if change := _largest_change(names, shares_before, sizes):
+        yield f"Drift in the segments' sizes: {change}."
+    far_rows = int(np.sum((placement.distances > model.far) & placement.is_placed))
+    if far_rows > _MANY_FAR * sizes.sum():
         yield (
-            f"{count(far, 'row')} ({percent(far / sizes.sum())}) fit no segment well: they are "
-            f"farther from every centre than {percent(1 - FAR_SHARE)} of the model's own rows "
-            "were. Check the units, or segment again."
+            f"{count(far_rows, 'row')} ({percent(far_rows / sizes.sum())}) fit no segment well: "
+            f"they are farther from every centre than {percent(1 - FAR_SHARE)} of the model's own "
+            "rows were. Check the units, or segment again."
         )
 
 
-def _largest_move(labels: Sequence[str], before: Sequence[float], counts: np.ndarray) -> str | None:
-    if not (rows := counts.sum()) or not _has_shifted(before, counts / rows, rows):
+def _largest_change(names: Sequence[str], before: Sequence[float], counts: Array) -> str | None:
+    """Describe the share that changed most, if the shares have shifted."""
+    rows = counts.sum()
+    if rows == 0:
         return None
-    j = np.abs(counts / rows - before).argmax()
-    return f"{labels[j]!r} went from {percent(before[j])} to {percent(counts[j] / rows)}"
+    now = counts / rows
+    if not _has_shifted(before, now, rows):
+        return None
+    largest = np.abs(now - before).argmax()
+    return f"{names[largest]!r} went from {percent(before[largest])} to {percent(now[largest])}"
 
 
-def _has_shifted(before: Sequence[float], now: np.ndarray, rows: int) -> bool:
+def _has_shifted(before: Sequence[float], now: Array, rows: int) -> bool:
     """Whether the population stability index passes its threshold by more than chance would."""
-    # Half a row in each bin keeps an empty one finite. By chance alone, the index is about
-    # chi-squared over the number of rows.
-    old, new = ((np.asarray(s) * rows + 0.5) / (rows + len(now) / 2) for s in (before, now))
-    return bool(((new - old) * np.log(new / old)).sum() > _SHIFTED + 3 * len(now) / rows)
+    bins = len(now)
+
+    def smoothed(shares: ArrayLike) -> Array:
+        """Half a row in each bin keeps the logarithm of an empty one finite."""
+        return (np.asarray(shares) * rows + 0.5) / (rows + bins / 2)
+
+    old = smoothed(before)
+    new = smoothed(now)
+    index = ((new - old) * np.log(new / old)).sum()
+    # By chance alone, the index is about chi-squared over the number of rows.
+    return bool(index > _SHIFTED + 3 * bins / rows)

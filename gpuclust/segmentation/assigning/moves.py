@@ -1,5 +1,7 @@
 """Who moved between segments."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -7,33 +9,44 @@ from gpuclust.segmentation.reading.transactions import customer_keys
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.table import Table
 
-NEW, GONE = "(new)", "(gone)"
+_NEW = "(new)"
+_GONE = "(gone)"
 
 
-def compare(
-    identifier: str, table: Table, labels: pl.Series, names: list[str], previous: Table
-) -> tuple[list[pl.Series], pl.DataFrame]:
-    """Each row's previous segment and whether it moved; and the customers on each route."""
-    now = pl.DataFrame({"id": _ids(table, identifier, "new"), "now": labels})
+class Moves(NamedTuple):
+    """A table's segments beside those of an earlier one."""
+
+    columns: list[pl.Series]  # each row's previous segment, its name, and whether the row moved
+    counts: pl.DataFrame  # `from`, `to` and `customers`
+
+
+def find_moves(
+    identifier: str, table: Table, segments: pl.Series, names: list[str], previous: Table
+) -> Moves:
+    """Match the customers of the two tables by the column `identifier`."""
+    now = pl.DataFrame({"id": _ids(table, identifier, "new"), "now": segments})
     before = pl.DataFrame(
-        {"id": _ids(previous, identifier, "previous"), "before": _labels(previous, len(names))}
+        {"id": _ids(previous, identifier, "previous"), "before": _segments(previous, len(names))}
     )
-    old = now.join(before, on="id", how="left", maintain_order="left")["before"]
-    spelled = pl.Series(names, dtype=pl.String)
-    added = [
-        old.alias("previous_segment"),
-        spelled.gather(old).alias("previous_segment_name"),
-        (old != labels).alias("moved"),
+    segment_names = pl.Series(names, dtype=pl.String)
+
+    earlier = now.join(before, on="id", how="left", maintain_order="left")["before"]
+    columns = [
+        earlier.alias("previous_segment"),
+        segment_names.gather(earlier).alias("previous_segment_name"),
+        (earlier != segments).alias("moved"),
     ]
-    both = before.drop_nulls().join(now.drop_nulls("now"), on="id", how="full")
-    routes = both.group_by("before", "now").len().sort("before", "now", nulls_last=True)
-    return added, pl.DataFrame(
+
+    in_either = before.drop_nulls().join(now.drop_nulls("now"), on="id", how="full")
+    pairs = in_either.group_by("before", "now").len().sort("before", "now", nulls_last=True)
+    counts = pl.DataFrame(
         {
-            "from": spelled.gather(routes["before"]).fill_null(NEW),
-            "to": spelled.gather(routes["now"]).fill_null(GONE),
-            "customers": routes["len"].cast(pl.Int64),
+            "from": segment_names.gather(pairs["before"]).fill_null(_NEW),
+            "to": segment_names.gather(pairs["now"]).fill_null(_GONE),
+            "customers": pairs["len"].cast(pl.Int64),
         }
     )
+    return Moves(columns, counts)
 
 
 def _ids(table: Table, identifier: str, which: str) -> pl.Series:
@@ -44,7 +57,8 @@ def _ids(table: Table, identifier: str, which: str) -> pl.Series:
     except ValueError as error:
         raise ValueError(f"Moves need the ID column in the {which} table. {error}") from error
     ids = customer_keys(table.cells[:, names.index(name)]).str.strip_prefix("'")
-    if len(repeated := ids.filter(ids.is_duplicated()).drop_nulls()):
+    repeated = ids.filter(ids.is_duplicated()).drop_nulls()
+    if len(repeated):
         raise ValueError(
             f"Moves need one row for each customer, but {name} {repeated[0]!r} is repeated in the "
             f"{which} table."
@@ -52,13 +66,13 @@ def _ids(table: Table, identifier: str, which: str) -> pl.Series:
     return ids
 
 
-def _labels(previous: Table, k: int) -> pl.Series:
+def _segments(previous: Table, k: int) -> pl.Series:
     """The last column of segments: an earlier one of that name is the user's own."""
-    found = previous.cells.select(pl.col(r"^segment(_[0-9]+)?$"))
-    if not found.width:
+    named_so = previous.cells.select(pl.col(r"^segment(_[0-9]+)?$"))
+    if named_so.width == 0:
         raise ValueError("The previous table has no column 'segment'. Give an earlier output.")
-    cells = found[:, -1]
-    labels = cells.cast(pl.Float64, strict=False)
-    if labels.count() < cells.count() or not np.isin(labels.drop_nulls(), range(k)).all():
+    cells = named_so[:, -1]
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.count() < cells.count() or not np.isin(numbers.drop_nulls(), range(k)).all():
         raise ValueError(f"The previous segments are not this model's, which are 0 to {k - 1}.")
-    return labels.cast(pl.Int32)
+    return numbers.cast(pl.Int32)

@@ -1,143 +1,189 @@
 """Each column's figure in each segment, in its own units, beside everyone's."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation.reading.columns import Column
-from gpuclust.segmentation.roles.infer_roles import Role, Use
-from gpuclust.tables.headings import folded
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.profiling.membership import Membership
+from gpuclust.segmentation.reading.columns import NO_CODE, Column, count_codes
+from gpuclust.segmentation.roles.role import Role, Use
+from gpuclust.segmentation.wording import exact_number, percent, short_number
+from gpuclust.tables.dates import day_of
+from gpuclust.tables.headings import folded, words_of
 from gpuclust.tables.parallel import each_column
+
+EVERYONE = -1  # the index of everyone's figure, after those of the segments
 
 _YES = ("yes", "true", "1", "y", "t", "ja", "oui", "sí", "是")
 _NO = ("no", "false", "0", "n", "f", "nein", "non", "否")
-_SAMPLE_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class Groups:
-    """The rows by segment, and a sample of them for whatever need not see them all."""
-
-    labels: np.ndarray
-    members: list[np.ndarray]
-    sample: np.ndarray
-
-    @classmethod
-    def of(cls, labels: np.ndarray, k: int, seed: int) -> "Groups":
-        placed = np.flatnonzero(labels >= 0)
-        if len(placed) > _SAMPLE_ROWS:
-            placed = np.sort(np.random.default_rng(seed).choice(placed, _SAMPLE_ROWS, False))
-        return cls(labels, [np.flatnonzero(labels == label) for label in range(k)], placed)
-
-    def known(self, numbers: np.ndarray) -> list[np.ndarray]:
-        """The numbers of each segment, then of everyone, without the missing ones."""
-        parts = [numbers[rows] for rows in self.members]
-        parts = [part[~np.isnan(part)] for part in parts]
-        return [*parts, np.concatenate(parts)]
+_YEAR = re.compile(r"\b(year|born)\b")
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One figure for each segment and, last, for everyone. NaN where no row has a value.
+    """A statistic of a column of numbers, or the share of one category.
 
     Attributes:
-        level: The category whose share this is.
-        is_flag: Whether that is the "yes" of a yes-or-no column.
+        values: The figure for each segment and, last, for everyone. NaN where no row has a value.
         rows: How many values each figure rests on.
         contrast: For each segment, the chance that a member is above a random row, less the chance
-            that it is below. It runs from -1 to 1 whatever the unit.
-        sample: The values in the sample's rows; 0 or 1 for a category.
+            that it is below (Cliff's delta). It runs from -1 to 1 whatever the unit.
+        sample: The values in the rows of `Membership.sample`; 0 or 1 for a category.
+        level: The category whose share this is.
+        is_flag: Whether that is the "yes" of a yes-or-no column.
     """
 
     column: Column
     use: Use
     statistic: Literal["median", "mean", "share"]
-    values: np.ndarray
-    rows: np.ndarray
-    contrast: np.ndarray
-    sample: np.ndarray
+    values: Array
+    rows: Array
+    contrast: Array
+    sample: Array
     level: str | None = None
     is_flag: bool = False
-
-    def sets_apart(self, segment: int) -> float:
-        """The contrast with the other segments' rows, or 0 if the figures do not bear it out.
-
-        A segment that holds most rows is much like everyone, and may still be unlike the rest.
-        """
-        own, everyone, contrast = self.values[segment], self.values[-1], self.contrast[segment]
-        rest = 1 - self.rows[segment] / max(self.rows[-1], 1)
-        side = np.sign(own - (np.nanmean(self.values[:-1]) if 0 < rest < 0.5 else everyone))
-        return float(contrast / rest) if rest > 0 and side * contrast > 0 else 0.0
 
     @property
     def title(self) -> str:
         return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
 
+    @property
+    def by_segment(self) -> Array:
+        return self.values[:EVERYONE]
 
-def measure(roles: Iterable[Role], groups: Groups) -> list[Measure]:
+    @property
+    def overall(self) -> float:
+        return self.values[EVERYONE]
+
+    def contrast_with_rest(self, segment: int) -> float:
+        """The contrast with the other segments' rows, or 0 if the figures do not bear it out.
+
+        A segment that holds most rows is much like everyone, and may still be unlike the rest.
+        """
+        share_of_rest = 1 - self.rows[segment] / max(self.rows[EVERYONE], 1)
+        if share_of_rest <= 0:
+            return 0.0
+        # A majority decides everyone's median, so it is compared with the average segment.
+        baseline = np.nanmean(self.by_segment) if share_of_rest < 0.5 else self.overall
+        contrast = self.contrast[segment]
+        figures_agree = np.sign(self.values[segment] - baseline) * contrast > 0
+        return float(contrast / share_of_rest) if figures_agree else 0.0
+
+    def every_value(self) -> Array:
+        """Like `sample`, for all the rows."""
+        if self.level is None:
+            return self.column.numbers()
+        categories = self.column.categories()
+        return _indicator(categories.codes, categories.names.index(self.level))
+
+    def spell(self, value: float, exact: bool = False) -> str:
+        """A value as text: a share, a date, a year or a number."""
+        if np.isnan(value):
+            return "-"
+        if self.statistic == "share":
+            return percent(value)
+        if self.column.kind == "date":
+            return str(day_of(value))
+        text = exact_number(value) if exact else short_number(value)
+        is_year = 1000 <= value <= 2200 and _YEAR.search(words_of(self.column.name))
+        return text.replace(",", "") if is_year else text
+
+
+def measure_columns(roles: Iterable[Role], membership: Membership) -> list[Measure]:
     """Medians of numbers and dates, means of numeric outcomes, and shares of categories."""
 
-    def of_column(role: Role) -> list[Measure]:
-        return _shares(role, groups) if role.column.kind == "category" else _middle(role, groups)
+    def measures_of(role: Role) -> list[Measure]:
+        if role.column.kind == "category":
+            return _measure_categories(role, membership)
+        return [_measure_numbers(role, membership)]
 
-    return [found for own in each_column(of_column, roles) for found in own]
+    return [measure for measures in each_column(measures_of, roles) for measure in measures]
 
 
-def _middle(role: Role, groups: Groups) -> list[Measure]:
+def most_telling_first(measures: Iterable[Measure]) -> list[Measure]:
+    """The measures, first those that differ most between segments."""
+    return sorted(measures, key=lambda measure: -np.ptp(measure.contrast))
+
+
+def _measure_numbers(role: Role, membership: Membership) -> Measure:
     numbers = role.column.numbers()
-    parts, sample = groups.known(numbers), numbers[groups.sample]
-    mean = role.use == "outcome" and role.column.kind == "number"
-    middle = np.mean if mean else np.median
-    values = np.array([middle(part) if len(part) else np.nan for part in parts])
-    ranks = pl.Series(sample, nan_to_null=True).rank()
-    above = ((2 * ranks - 1) / max(ranks.count(), 1) - 1).to_numpy()
-    contrast = _means(above, groups.labels[groups.sample], len(groups.members))
-    rows = np.array(list(map(len, parts)))
-    statistic: Literal["mean", "median"] = "mean" if mean else "median"
-    return [Measure(role.column, role.use, statistic, values, rows, contrast, sample)]
+    parts = membership.split(numbers)
+    parts.append(np.concatenate(parts))  # everyone
+    is_mean = role.use == "outcome" and role.column.kind == "number"
+    average = np.mean if is_mean else np.median
+    sample = numbers[membership.sample]
+    return Measure(
+        column=role.column,
+        use=role.use,
+        statistic="mean" if is_mean else "median",
+        values=np.array([average(part) if len(part) else np.nan for part in parts]),
+        rows=np.array([len(part) for part in parts]),
+        contrast=_cliffs_delta(sample, membership.sample_labels, membership.k),
+        sample=sample,
+    )
 
 
-def _means(values: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
-    known = ~np.isnan(values)
-    counts = np.bincount(labels[known], minlength=k)
-    return np.bincount(labels[known], values[known], minlength=k) / np.maximum(counts, 1)
+def _cliffs_delta(numbers: Array, labels: Array, k: int) -> Array:
+    """Each segment's mean rank among all the numbers, on a scale from -1 to 1."""
+    ranks = pl.Series(numbers, nan_to_null=True).rank()
+    scaled_ranks = ((2 * ranks - 1) / max(ranks.count(), 1) - 1).to_numpy()
+    has_rank = ~np.isnan(scaled_ranks)
+    sums = np.bincount(labels[has_rank], scaled_ranks[has_rank], minlength=k)
+    counts = np.bincount(labels[has_rank], minlength=k)
+    return sums / np.maximum(counts, 1)
 
 
-def _shares(role: Role, groups: Groups) -> list[Measure]:
-    codes, labels, _ = role.column.categories()
-    each = [np.bincount(codes[rows] + 1, minlength=len(labels) + 1)[1:] for rows in groups.members]
-    counts = np.array([*each, sum(each)])
+def _measure_categories(role: Role, membership: Membership) -> list[Measure]:
+    codes, names, _ = role.column.categories()
+    in_segments = [count_codes(codes[rows], len(names)) for rows in membership.members]
+    counts = np.array([*in_segments, sum(in_segments)])  # (segments and everyone, categories)
     rows = counts.sum(axis=1)
     shares = counts / np.where(rows > 0, rows, np.nan)[:, None]
-    sampled = codes[groups.sample]
-    yes = _yes_of(labels)
-    # One category of two says it all: the "yes", or else for an outcome the rarer.
-    shown = range(len(labels)) if yes is None else [yes]
-    if yes is None and len(labels) == 2 and role.use == "outcome":
-        shown = [1]
+    sample_codes = codes[membership.sample]
+    yes = _code_of_yes(names)
     return [
         Measure(
-            role.column,
-            role.use,
-            "share",
-            shares[:, code],
-            rows,
-            np.nan_to_num(shares[:-1, code] - shares[-1, code]),
-            np.where(sampled < 0, np.nan, sampled == code).astype(np.float32),
-            labels[code],
+            column=role.column,
+            use=role.use,
+            statistic="share",
+            values=shares[:, code],
+            rows=rows,
+            # For values of 0 and 1, Cliff's delta is the difference of the shares.
+            contrast=np.nan_to_num(shares[:EVERYONE, code] - shares[EVERYONE, code]),
+            sample=_indicator(sample_codes, code).astype(np.float32),
+            level=names[code],
             is_flag=yes is not None,
         )
-        for code in shown
+        for code in _codes_to_show(len(names), yes, role.use)
     ]
 
 
-def _yes_of(labels: list[str]) -> int | None:
-    words = list(map(folded, labels))
-    if len(words) == 2:
-        for code in (0, 1):
-            if words[code] in _YES and words[1 - code] in _NO:
-                return code
+def _indicator(codes: Array, code: int) -> Array:
+    """1 for the rows of this category, 0 for those of another, and NaN for those of none."""
+    return np.where(codes == NO_CODE, np.nan, codes == code)
+
+
+def _codes_to_show(categories: int, yes: int | None, use: Use) -> Sequence[int]:
+    """One category of two says it all: the "yes", or else for an outcome the rarer."""
+    if yes is not None:
+        return [yes]
+    if categories == 2 and use == "outcome":
+        return [1]
+    return range(categories)
+
+
+def _code_of_yes(names: list[str]) -> int | None:
+    """Which category is the "yes", if these are a yes and a no."""
+    if len(names) != 2:
+        return None
+    first, second = map(folded, names)
+    if first in _YES and second in _NO:
+        return 0
+    if second in _YES and first in _NO:
+        return 1
     return None

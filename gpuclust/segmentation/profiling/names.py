@@ -2,106 +2,152 @@
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.profiling.measures import Measure
-from gpuclust.segmentation.wording import listing, plain
+from gpuclust.segmentation.wording import listing, plain_name
 
 _NOTABLE = 0.25  # the contrast from which a trait is worth naming
-_FOR_VALUE = 0.15  # the head start of the value column, which readers care about most
-_USUAL_TRAITS, _MOST_TRAITS = 2, 4
-# For these columns: the words for low and high.
+_VALUE_BONUS = 0.15  # the head start of the value column, which readers care about most
+_USUAL_TRAITS = 2
+_MOST_TRAITS = 4
+
+
+class _Idiom(NamedTuple):
+    low: str
+    high: str
+
+
 _IDIOMS = {
-    "age": ("younger", "older"),
-    "year birth": ("older", "younger"),
-    "birth year": ("older", "younger"),
-    "recency days": ("recent", "lapsed"),
+    "age": _Idiom("younger", "older"),
+    "year birth": _Idiom("older", "younger"),
+    "birth year": _Idiom("older", "younger"),
+    "recency days": _Idiom("recent", "lapsed"),
 }
 
-Trait = tuple[str, str]  # a word such as "high", which several traits may share, and the rest
+
+class _Trait(NamedTuple):
+    """A part of a name, such as "high income"."""
+
+    measure: Measure
+    qualifier: str  # a word such as "high", which neighbouring traits share; it may be empty
+    subject: str
 
 
-def name_segments(measures: Sequence[Measure], k: int, value: Collection[str]) -> list[str]:
+def name_segments(measures: Sequence[Measure], k: int, value_names: Collection[str]) -> list[str]:
     """Distinct names. Each is true of the segment's medians, or of most of its members."""
     if k == 1:
         return ["Everyone"]
     features = [measure for measure in measures if measure.use == "feature"]
-    traits = [_traits(features, segment, value) for segment in range(k)]
+    traits = [_choose_traits(features, segment, k, value_names) for segment in range(k)]
     names = [_phrase(own[:_USUAL_TRAITS]) for own in traits]
+    # Segments that share a name get one more trait at a time, and at last their numbers.
     for length in range(_USUAL_TRAITS + 1, _MOST_TRAITS + 1):
-        names = [
-            _phrase(own[:length]) if names.count(name) > 1 else name
-            for name, own in zip(names, traits, strict=True)
-        ]
-    return [f"{name} ({j})" if names.count(name) > 1 else name for j, name in enumerate(names)]
+        for segment in _sharing_a_name(names):
+            names[segment] = _phrase(traits[segment][:length])
+    for segment in _sharing_a_name(names):
+        names[segment] += f" ({segment})"
+    return names
 
 
-def _traits(features: list[Measure], segment: int, value: Collection[str]) -> list[Trait]:
-    """Greedily: far from everyone, and from the segment that the traits so far describe best."""
-    words = [_trait(measure, segment) for measure in features]
-    pool = [(m, trait) for m, trait in zip(features, words, strict=True) if trait]
-    apart = np.zeros(len(features[0].contrast) - 1)
-    chosen: list[Trait] = []
-    while pool and len(chosen) < _MOST_TRAITS:
-        gaps = [np.delete(np.abs(m.contrast - m.contrast[segment]), segment) for m, _ in pool]
-        merits = [
-            abs(m.contrast[segment])
-            + np.maximum(apart, gap).min() / 2
-            + _FOR_VALUE * (m.column.name in value)
-            for (m, _), gap in zip(pool, gaps, strict=True)
-        ]
-        best = int(np.argmax(merits))
-        measure, trait = pool[best]
-        chosen.append(trait)
-        apart = np.maximum(apart, gaps[best])
-        pool = [(m, t) for m, t in pool if m.column is not measure.column and not _echo(m, measure)]
+def _sharing_a_name(names: list[str]) -> list[int]:
+    return [segment for segment, name in enumerate(names) if names.count(name) > 1]
+
+
+def _choose_traits(
+    features: list[Measure], segment: int, k: int, value_names: Collection[str]
+) -> list[_Trait]:
+    """Choose greedily: far from everyone, and from the segment that the traits so far fit too."""
+    separation = np.zeros(k - 1)  # from each other segment, by the best trait so far
+
+    def separation_with(measure: Measure) -> Array:
+        gaps = np.abs(measure.contrast - measure.contrast[segment])
+        return np.maximum(separation, np.delete(gaps, segment))
+
+    def merit(trait: _Trait) -> float:
+        measure = trait.measure
+        bonus = _VALUE_BONUS if measure.column.name in value_names else 0.0
+        return abs(measure.contrast[segment]) + separation_with(measure).min() / 2 + bonus
+
+    possible = (_trait_of(measure, segment) for measure in features)
+    remaining = [trait for trait in possible if trait is not None]
+    chosen: list[_Trait] = []
+    while remaining and len(chosen) < _MOST_TRAITS:
+        best = max(remaining, key=merit)
+        chosen.append(best)
+        separation = separation_with(best.measure)
+        remaining = [trait for trait in remaining if not _say_the_same(trait.measure, best.measure)]
     return chosen
 
 
-def _echo(first: Measure, second: Measure) -> bool:
-    """Whether two traits say the same, like "cash advance" and "cash advance count"."""
+def _say_the_same(first: Measure, second: Measure) -> bool:
+    """Whether one trait makes the other needless, as "cash advance" does "cash advance count"."""
+    if first.column is second.column:
+        return True
     if first.statistic == second.statistic == "share":
         return bool(np.mean(first.sample == second.sample) > 0.98)
-    shorter, longer = sorted((set(plain(m.column.name).split()) for m in (first, second)), key=len)
-    return shorter < longer and np.abs(first.contrast - second.contrast).max() < 2 * _NOTABLE
+    first_words = set(plain_name(first.column.name).split())
+    second_words = set(plain_name(second.column.name).split())
+    one_extends_other = first_words < second_words or second_words < first_words
+    return one_extends_other and np.abs(first.contrast - second.contrast).max() < 2 * _NOTABLE
 
 
-def _trait(measure: Measure, segment: int) -> Trait | None:
-    own, contrast = measure.values[segment], measure.sets_apart(segment)
-    name = plain(measure.column.name)
-    if measure.statistic == "share":
-        if contrast >= _NOTABLE and own > 0.5:
-            return _category(measure, name, own)
-        absent = measure.is_flag and contrast <= -_NOTABLE and own < 0.2
-        return ("no", name) if absent else None
+def _trait_of(measure: Measure, segment: int) -> _Trait | None:
+    """What the measure says of the segment, if that is notable."""
+    contrast = measure.contrast_with_rest(segment)
     if abs(contrast) < _NOTABLE:
         return None
+    if measure.statistic == "share":
+        return _trait_of_category(measure, measure.values[segment], is_high=contrast > 0)
+    return _trait_of_number(measure, segment, is_high=contrast > 0)
+
+
+def _trait_of_number(measure: Measure, segment: int, is_high: bool) -> _Trait:
+    name = plain_name(measure.column.name)
+    median = measure.values[segment]
     if name in _IDIOMS:
-        return "", _IDIOMS[name][int(contrast > 0)]
+        idiom = _IDIOMS[name]
+        return _Trait(measure, "", idiom.high if is_high else idiom.low)
     if measure.column.kind == "date":
-        return "late" if contrast > 0 else "early", name
-    if contrast > 0:
-        top = own == np.nanmax(measure.values[:-1])
-        outdone = measure.contrast.max() - measure.contrast[segment] > _NOTABLE
-        return "above-average" if outdone and not top else "high", name
-    return "no" if np.mean(measure.sample == 0) > 0.1 and own == 0 else "low", name
+        return _Trait(measure, "late" if is_high else "early", name)
+    if is_high:
+        is_highest = median == np.nanmax(measure.by_segment)
+        is_outdone = measure.contrast.max() - measure.contrast[segment] > _NOTABLE
+        return _Trait(measure, "above-average" if is_outdone and not is_highest else "high", name)
+    # Where zero is rare, it is just a low point on the scale.
+    has_none = median == 0 and np.mean(measure.sample == 0) > 0.1
+    return _Trait(measure, "no" if has_none else "low", name)
 
 
-def _category(measure: Measure, name: str, share: float) -> Trait:
-    level, mostly = str(measure.level), "" if share > 0.8 else "mostly "
+def _trait_of_category(measure: Measure, share: float, is_high: bool) -> _Trait | None:
+    name = plain_name(measure.column.name)
+    if not is_high:
+        return _Trait(measure, "no", name) if measure.is_flag and share < 0.2 else None
+    if share <= 0.5:
+        return None
+    level = str(measure.level)
+    mostly = "" if share > 0.8 else "mostly "
     if measure.is_flag or level.lower() == "yes":
-        return f"{mostly}with", name
+        return _Trait(measure, f"{mostly}with", name)
     if level.lower() == "no":
-        return f"{mostly}no", name
-    return "", f"{mostly}{level}" if level.lower().startswith("no ") else f"{name}: {mostly}{level}"
+        return _Trait(measure, f"{mostly}no", name)
+    if level.lower().startswith("no "):  # "No internet service" needs no column name
+        return _Trait(measure, "", f"{mostly}{level}")
+    return _Trait(measure, "", f"{name}: {mostly}{level}")
 
 
-def _phrase(traits: list[Trait]) -> str:
+def _phrase(traits: list[_Trait]) -> str:
+    """Traits as a name: "High income and spending, no children"."""
     parts = []
-    for word, alike in groupby(traits, key=lambda trait: trait[0]):
-        rest = [trait[1] for trait in alike]
-        shared = word and not word.endswith("no")
-        parts += [f"{word} {listing(rest)}"] if shared else [f"{word} {r}".strip() for r in rest]
+    for qualifier, neighbours in groupby(traits, key=lambda trait: trait.qualifier):
+        subjects = [trait.subject for trait in neighbours]
+        # "No loan and mortgage" could be read in two ways, so "no" is repeated.
+        if qualifier and not qualifier.endswith("no"):
+            parts.append(f"{qualifier} {listing(subjects)}")
+        else:
+            parts += [f"{qualifier} {subject}".strip() for subject in subjects]
     text = ", ".join(parts) or "close to the average"
     return text[0].upper() + text[1:]

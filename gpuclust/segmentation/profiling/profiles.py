@@ -1,21 +1,26 @@
 """All that is said of each segment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
 
+from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.fitting.placement import Placement
-from gpuclust.segmentation.profiling.measures import Groups, Measure, measure
+from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.rules import Rule, find_rules
-from gpuclust.segmentation.reading.columns import tidy
-from gpuclust.segmentation.roles.assign_roles import Roles
+from gpuclust.segmentation.reading.columns import Column, tidy
+from gpuclust.segmentation.roles.role import Roles
 from gpuclust.tables.dates import day_of
-from gpuclust.tables.table import Table, unique_names
+from gpuclust.tables.table import Table, named_frame
 
 BORDERLINE = 0.1  # the clarity below which a row is nearly as close to another segment
-_TYPICAL = 3
+
+_TYPICAL_MEMBERS = 3
+_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -23,10 +28,13 @@ class Profile:
     """One segment.
 
     Attributes:
+        rows: The number of its members.
+        share: That as a share of the rows that have a segment.
         value: Its total of the value column, if there is one.
         value_share: That as a share of everyone's, if everyone's is above zero.
         stability: Its mean Jaccard index with its best match after resampling.
         borderline: The share of its members that are nearly as close to another segment.
+        rule: A few conditions on the features that pick out its members.
         typical: The members nearest to its centre, by ID or by row.
     """
 
@@ -40,70 +48,94 @@ class Profile:
     typical: list[str]
 
 
-def describe(
-    table: Table, roles: Roles, placement: Placement, groups: Groups, stability: np.ndarray
-) -> tuple[list[Profile], list[Measure]]:
-    """The profile of each segment, and the measures that compare them."""
-    measures = measure(roles.used_as("outcome", "feature", "descriptive"), groups)
-    rules, placed = find_rules(measures, groups), sum(map(len, groups.members))
-    worth = np.zeros(len(groups.members))
+def profile_segments(
+    table: Table,
+    roles: Roles,
+    placement: Placement,
+    membership: Membership,
+    measures: Sequence[Measure],
+    stability: Array,
+) -> list[Profile]:
+    """The profile of each segment."""
+    rules = find_rules(measures, membership)
+    placed_rows = sum(map(len, membership.members))
+    values = np.zeros(membership.k)
     for column in roles.value:
-        worth += [part.sum() for part in groups.known(column.numbers())[:-1]]
-    profiles = [
-        Profile(
+        values += [part.sum() for part in membership.split(column.numbers())]
+    total_value = values.sum()
+
+    profiles = []
+    for segment, rows in enumerate(membership.members):
+        borderline_rows = np.count_nonzero(placement.clarity[rows] < BORDERLINE)
+        profile = Profile(
             rows=len(rows),
-            share=len(rows) / placed,
-            value=float(worth[j]) if roles.value else None,
-            value_share=float(worth[j] / worth.sum()) if worth.sum() > 0 else None,
-            stability=float(stability[j]),
-            borderline=np.count_nonzero(placement.clarity[rows] < BORDERLINE) / max(len(rows), 1),
-            rule=rules[j],
-            typical=_typical(table, roles, rows, placement.distances[rows]),
+            share=len(rows) / placed_rows,
+            value=float(values[segment]) if roles.value else None,
+            value_share=float(values[segment] / total_value) if total_value > 0 else None,
+            stability=float(stability[segment]),
+            borderline=borderline_rows / max(len(rows), 1),
+            rule=rules[segment],
+            typical=_typical_members(table, roles.identifier, rows, placement.distances[rows]),
         )
-        for j, rows in enumerate(groups.members)
-    ]
-    return profiles, measures
+        profiles.append(profile)
+    return profiles
 
 
-def _typical(table: Table, roles: Roles, rows: np.ndarray, distances: np.ndarray) -> list[str]:
-    ranked = pl.DataFrame({"distance": distances, "row": rows}).bottom_k(_TYPICAL, by=pl.all())
-    nearest = ranked.sort(pl.all())["row"]
-    ids = [None] * len(nearest)
-    if roles.identifier is not None:
-        ids = tidy(roles.identifier.cells.gather(nearest)).to_list()
-    return [name or f"row {table.row_numbers[row]}" for name, row in zip(ids, nearest, strict=True)]
+def _typical_members(
+    table: Table, identifier: Column | None, rows: Array, distances: Array
+) -> list[str]:
+    members = pl.DataFrame({"distance": distances, "row": rows})
+    order = ["distance", "row"]
+    nearest = members.bottom_k(_TYPICAL_MEMBERS, by=order).sort(order)["row"]
+    by_row = [f"row {table.row_numbers[row]}" for row in nearest]
+    if identifier is None:
+        return by_row
+    ids = tidy(identifier.cells.gather(nearest))
+    return [name or fallback for name, fallback in zip(ids, by_row, strict=True)]
 
 
 def profile_table(
     names: Sequence[str], profiles: Sequence[Profile], measures: Sequence[Measure]
 ) -> pl.DataFrame:
     """A row for each segment, and a last one for everyone."""
-    rules = [profile.rule for profile in profiles]
-    columns: list[tuple[str, Sequence[object]]] = [
-        ("segment", [*range(len(names)), None]),
-        ("segment_name", [*names, "Everyone"]),
-    ]
+    columns = list(_profile_columns(names, profiles))
+    for measure in measures:
+        cells = [_cell(measure, value) for value in measure.values.tolist()]
+        columns.append(pl.Series(f"{measure.statistic} {measure.title}", cells))
+    return named_frame([column.name for column in columns], columns)
+
+
+def _profile_columns(names: Sequence[str], profiles: Sequence[Profile]) -> Iterator[pl.Series]:
+    yield _blank_for_everyone("segment", range(len(names)))
+    yield pl.Series("segment_name", [*names, "Everyone"])
     for field in ("rows", "share", "value", "value_share"):
         figures = [getattr(profile, field) for profile in profiles]
         if None not in figures:
-            columns.append((field, [round(figure, 4) for figure in (*figures, sum(figures))]))
+            with_total = [*figures, sum(figures)]
+            yield pl.Series(field, [round(figure, _DECIMALS) for figure in with_total])
     for field in ("stability", "borderline"):
-        columns.append((field, [*(round(getattr(p, field), 4) for p in profiles), None]))
-    columns.append(("rule", [*(rule and rule.text for rule in rules), None]))
+        figures = [round(getattr(profile, field), _DECIMALS) for profile in profiles]
+        yield _blank_for_everyone(field, figures)
+
+    rules = [profile.rule for profile in profiles]
+    yield _blank_for_everyone("rule", [rule.text if rule else None for rule in rules])
     for field in ("precision", "recall", "accuracy"):
-        figures = [rule and round(float(getattr(rule, field)), 4) for rule in rules]
-        columns.append((f"rule_{field}", [*figures, None]))
-    columns.append(("typical", [*(", ".join(profile.typical) for profile in profiles), None]))
-    for found in measures:
-        columns.append((f"{found.statistic} {found.title}", _cells(found)))
-    titles, cells = zip(*columns, strict=True)
-    return pl.DataFrame(dict(zip(unique_names(titles), cells, strict=True)))
+        figures = [
+            round(float(getattr(rule, field)), _DECIMALS) if rule else None for rule in rules
+        ]
+        yield _blank_for_everyone(f"rule_{field}", figures)
+    yield _blank_for_everyone("typical", [", ".join(profile.typical) for profile in profiles])
 
 
-def _cells(found: Measure) -> list:
-    def cell(value: float) -> object:
-        if found.column.kind == "date":
-            return day_of(value)
-        return round(value, 4) if found.statistic == "share" else float(f"{value:.12g}")
+def _blank_for_everyone(name: str, by_segment: Sequence[object]) -> pl.Series:
+    return pl.Series(name, [*by_segment, None])
 
-    return [None if np.isnan(value) else cell(value) for value in found.values.tolist()]
+
+def _cell(measure: Measure, value: float) -> date | float | None:
+    if np.isnan(value):
+        return None
+    if measure.column.kind == "date":
+        return day_of(value)
+    if measure.statistic == "share":
+        return round(value, _DECIMALS)
+    return float(f"{value:.12g}")  # without the rounding error of a mean

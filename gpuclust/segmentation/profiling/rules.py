@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, permutations
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.segmentation.profiling.measures import Groups, Measure
-from gpuclust.segmentation.wording import spelled
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.profiling.beam_search import Bits, as_bits, best_conjunction
+from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.membership import Membership
+from gpuclust.segmentation.reading.columns import NO_CODE, without_nan
 
-MOST_CONDITIONS = 3
-_BEAM = 8
-_WORTH_A_CONDITION = 0.015  # of F1
-_WORDS_AT_ONCE = 16  # of every condition, which then stay in the cache
-_CUTS = np.linspace(0, 1, 41)
+_QUANTILES = np.linspace(0, 1, 41)  # near which cuts are tried
+_FLOAT_DIGITS = 15
+_LARGEST_POWER = 300  # of ten, well within what a float holds
 
 
 class Condition(NamedTuple):
@@ -24,15 +25,20 @@ class Condition(NamedTuple):
     above: bool
     cut: float
 
-    def holds(self, values: np.ndarray) -> np.ndarray:
+    def holds(self, values: Array) -> Array:
         return values > self.cut if self.above else values <= self.cut
+
+    @property
+    def spelled_cut(self) -> str:
+        return self.measure.spell(self.cut, exact=True)
 
     def __str__(self) -> str:
         name = self.measure.column.name
         if self.measure.level is not None:
-            return f'{name} {"is" if self.above else "is not"} "{self.measure.level}"'
-        cut = spelled(self.measure, self.cut, exact=True)
-        return f"{name} {'>' if self.above else '≤'} {cut}"
+            verb = "is" if self.above else "is not"
+            return f'{name} {verb} "{self.measure.level}"'
+        sign = ">" if self.above else "≤"
+        return f"{name} {sign} {self.spelled_cut}"
 
 
 @dataclass(frozen=True)
@@ -51,110 +57,89 @@ class Rule:
     accuracy: float
 
 
-def find_rules(measures: Sequence[Measure], groups: Groups) -> list[Rule | None]:
-    """For each segment, the conditions with the best F1 that a beam search finds on the sample."""
-    labels = groups.labels[groups.sample]
-    each = [own for m in measures if m.use == "feature" and (own := _conditions(m, labels))]
-    if len(groups.members) == 1 or not each:
-        return [None] * len(groups.members)
-    order = np.argsort(labels)  # so that a segment's members lie in few words
-    met = np.hstack([_met(own, own[0].measure.sample[order]) for own in each])
-    members = _bits(labels[order] == np.arange(len(groups.members))[:, None])
-    found, conditions = [_search(met, own) for own in members], list(chain(*each))
-    return [
-        _measured([conditions[i] for i in chosen], groups, segment) if chosen else None
-        for segment, chosen in enumerate(found)
-    ]
+def find_rules(measures: Sequence[Measure], membership: Membership) -> list[Rule | None]:
+    """For each segment, the conditions on the features that fit it best in the sample."""
+    labels = membership.sample_labels
+    by_segment = np.argsort(labels)  # so that a segment's members lie in few words
+    conditions: list[Condition] = []
+    meets_by_measure: list[Bits] = []
+    for measure in measures:
+        own = _conditions_on(measure, labels) if measure.use == "feature" else []
+        if own:
+            values = measure.sample[by_segment]
+            flags = np.array([condition.holds(values) for condition in own])
+            meets_by_measure.append(as_bits(flags).T.copy())
+            conditions += own
+    if membership.k == 1 or not conditions:
+        return [None] * membership.k
+
+    meets = np.hstack(meets_by_measure)
+    members = as_bits(labels[by_segment] == np.arange(membership.k)[:, None])
+    rules = []
+    for segment in range(membership.k):
+        chosen = [conditions[index] for index in best_conjunction(meets, members[segment])]
+        rules.append(_scored_on_every_row(chosen, membership, segment) if chosen else None)
+    return rules
 
 
-def _conditions(measure: Measure, labels: np.ndarray) -> list[Condition]:
-    known = np.unique(measure.sample[~np.isnan(measure.sample)])
-    if measure.level is not None or len(known) < 2:
-        cuts = known[:-1].tolist()
-    else:
-        # Where segments do not overlap, the best cut is just above one of them.
-        tops = [np.fmax.reduce(measure.sample[labels == label]) for label in np.unique(labels)]
-        marks = np.unique([*np.nanquantile(measure.sample, _CUTS, method="lower"), *tops])
-        marks = marks[~np.isnan(marks)]
-        places = np.searchsorted(known, marks[marks < known[-1]])
-        reach = np.diff(marks, append=known[-1])
-        # Anything up to the next value, or halfway to the next mark, cuts about the same.
-        cuts = [
-            _roundest(known[j], max(known[j + 1], known[j] + gap / 2))
-            for j, gap in zip(places, reach, strict=False)
-        ]
+def _conditions_on(measure: Measure, labels: Array) -> list[Condition]:
+    distinct = np.unique(without_nan(measure.sample))
+    if len(distinct) < 2:
+        return []
+    # A category's values are 0 and 1.
+    cuts = [0.0] if measure.level is not None else _cuts(measure.sample, distinct, labels)
     return [Condition(measure, above, cut) for cut in cuts for above in (True, False)]
+
+
+def _cuts(numbers: Array, distinct: Array, labels: Array) -> list[float]:
+    """Round numbers just above the quantiles, and just above each segment."""
+    quantiles = np.nanquantile(numbers, _QUANTILES, method="lower")
+    # Where segments do not overlap, the best cut is just above one of them.
+    maxima = [np.fmax.reduce(numbers[labels == label]) for label in np.unique(labels)]
+    marks = without_nan(np.unique([*quantiles, *maxima]))  # the last is the largest number
+    cuts = []
+    for mark, gap in zip(marks[:-1], np.diff(marks), strict=True):
+        next_value = distinct[np.searchsorted(distinct, mark) + 1]
+        # Anything up to the next value, or halfway to the next mark, cuts about the same.
+        cuts.append(_roundest(mark, max(next_value, mark + gap / 2)))
+    return cuts
 
 
 def _roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, but not including, `high`."""
-    first = int(np.ceil(np.log10(max(abs(low), abs(high)))))
-    for power in range(min(first, 300), max(first - 15, -300), -1):
-        candidate = float(f"{np.ceil(low / 10.0**power):.0f}e{power}")
-        if low <= candidate < high:
-            return candidate
+    magnitude = int(np.ceil(np.log10(max(abs(low), abs(high)))))
+    coarsest = min(magnitude, _LARGEST_POWER)
+    too_fine = max(magnitude - _FLOAT_DIGITS, -_LARGEST_POWER)
+    for power in range(coarsest, too_fine, -1):
+        multiple = np.ceil(low / 10.0**power)
+        rounded_up = float(f"{multiple:.0f}e{power}")  # by text, since 3 * 0.1 is not 0.3
+        if low <= rounded_up < high:
+            return rounded_up
     return low
 
 
-def _bits(flags: np.ndarray) -> np.ndarray:
-    """Each row of flags as 64-bit words."""
-    packed = np.packbits(flags, axis=1)
-    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
-
-
-def _met(conditions: list[Condition], values: np.ndarray) -> np.ndarray:
-    """A bit for each value that meets each condition: (words, conditions)."""
-    return _bits(np.array([condition.holds(values) for condition in conditions])).T.copy()
-
-
-def _count(met: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """For each condition, how many of the rows with a bit in `among` meet it."""
-    counts = np.zeros(met.shape[1], np.int32)
-    for start in range(0, len(among), _WORDS_AT_ONCE):
-        if (words := among[start : start + _WORDS_AT_ONCE, None]).any():
-            both = met[start : start + _WORDS_AT_ONCE] & words
-            counts += np.bitwise_count(both).sum(axis=0, dtype=np.uint16)
-    return counts
-
-
-def _search(met: np.ndarray, members: np.ndarray) -> tuple[int, ...]:
-    size = int(np.bitwise_count(members).sum())
-    beam: list[tuple[int, ...]] = [()]
-    best, best_score = beam[0], 0.0
-    for _ in range(MOST_CONDITIONS):
-        scores = {}
-        for chosen in beam:
-            caught = np.bitwise_and.reduce(met[:, list(chosen)], axis=1)
-            f1 = 2 * _count(met, caught & members) / np.maximum(_count(met, caught) + size, 1)
-            for added in np.argsort(-f1, kind="stable")[:_BEAM].tolist():
-                scores[tuple(sorted({*chosen, added}))] = float(f1[added])
-        beam = sorted(scores, key=lambda chosen: (-scores[chosen], len(chosen)))[:_BEAM]
-        if scores[beam[0]] > best_score + _WORTH_A_CONDITION * bool(best):
-            best, best_score = beam[0], scores[beam[0]]
-    return best
-
-
-def _measured(conditions: list[Condition], groups: Groups, segment: int) -> Rule:
-    met = groups.labels >= 0
-    rows, size = met.sum(), len(groups.members[segment])
+def _scored_on_every_row(conditions: list[Condition], membership: Membership, segment: int) -> Rule:
+    members = membership.members[segment]
+    is_placed = membership.labels != NO_CODE
+    is_match = is_placed.copy()
     for condition in conditions:
-        met &= condition.holds(_every_value(condition.measure))
-    hits, caught = met[groups.members[segment]].sum(), met.sum()
-    accuracy = 1 - (caught + size - 2 * hits) / rows
-    return Rule(_text(conditions), hits / caught, hits / size, accuracy)
+        is_match &= condition.holds(condition.measure.every_value())
+    matches = is_match.sum()
+    hits = is_match[members].sum()
+    mistakes = (matches - hits) + (len(members) - hits)
+    return Rule(
+        text=_text(conditions),
+        precision=hits / matches,
+        recall=hits / len(members),
+        accuracy=1 - mistakes / is_placed.sum(),
+    )
 
 
 def _text(conditions: list[Condition]) -> str:
     """The conditions, with the two ends of a range put together."""
     parts = [str(condition) for condition in conditions]
-    for (i, low), (j, high) in permutations(enumerate(conditions), 2):
-        if low.measure is high.measure and low.above and not high.above:
-            parts[i], parts[j] = f"{spelled(low.measure, low.cut, exact=True)} < {high}", ""
-    return " and ".join(filter(None, parts))
-
-
-def _every_value(measure: Measure) -> np.ndarray:
-    if measure.level is None:
-        return measure.column.numbers()
-    codes, labels, _ = measure.column.categories()
-    return np.where(codes < 0, np.nan, codes == labels.index(measure.level))
+    for (i, lower), (j, upper) in permutations(enumerate(conditions), 2):
+        if lower.measure is upper.measure and lower.above and not upper.above:
+            parts[i] = f"{lower.spelled_cut} < {upper}"
+            parts[j] = ""
+    return " and ".join(part for part in parts if part)

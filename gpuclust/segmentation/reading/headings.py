@@ -35,7 +35,8 @@ PLACE = re.compile(r"^(lat|latitude|lon|lng|longitude)$")
 _NOT_MONEY = re.compile(
     r"\b(score|rate|ratio|share|frequency|num|number|count|trx|days|per|avg|average|rank)\b"
 )
-_VALUES = (
+# Names for a customer's worth, the surest first.
+_VALUE_NAMES = (
     r"\b(monetary|revenue|sales|turnover|ltv|clv|lifetime value|profit|umsatz)\b|销售额|消费金额",
     r"\btotal (charges|spend|spent|spending|amount|purchases|value)\b",
     r"^(purchases|spend|spent|amount|value)$",
@@ -57,7 +58,8 @@ def first_that_says(pattern: re.Pattern[str], names: Iterable[str]) -> str | Non
 def value_column(names: Iterable[str]) -> str | None:
     """The column that says what a customer is worth, where just one is called so."""
     money = [name for name in names if not says(_NOT_MONEY, name)]
-    for pattern in _VALUES:
-        if found := [name for name in money if re.search(pattern, words_of(name))]:
-            return found[0] if len(found) == 1 else None
+    for pattern in _VALUE_NAMES:
+        fitting = [name for name in money if re.search(pattern, words_of(name))]
+        if fitting:
+            return fitting[0] if len(fitting) == 1 else None
     return None

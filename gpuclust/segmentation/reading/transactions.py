@@ -1,4 +1,4 @@
-"""From a log of transactions to each customer's recency, frequency and monetary value."""
+"""Reading a log of transactions, and planning how `customers` will summarise it."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -8,18 +8,19 @@ import polars as pl
 
 from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.reading import headings
-from gpuclust.segmentation.reading.columns import Reader, tidy
+from gpuclust.segmentation.reading.columns import tidy
+from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.storage.schema import Purchases
-from gpuclust.tables.dates import EPOCH, day_of
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.dates import day_of
 from gpuclust.tables.headings import folded
 from gpuclust.tables.numbers import is_missing
-from gpuclust.tables.table import Table, unique_names
+from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
-MEASURES = ("recency_days", "frequency", "monetary")
-
-_STEADY = 0.95  # of the customers with several rows must have one value in a column to keep it
-_DECIMALS = 6  # rounds away the last bits of a sum, which depend on the order of the rows
+# A column describes the customer, not the purchase, if it has one value for this share of the
+# customers who have several rows.
+_CONSTANT_SHARE = 0.95
 
 
 @dataclass(frozen=True)
@@ -27,82 +28,84 @@ class Log:
     """The transactions that have a customer, a day and an amount.
 
     Attributes:
-        lines: `customer`, `day` (from 1970), `amount`, `invoice`, and `row`, the place in `table`.
+        lines: `customer`, `day` (from 1970), `amount`, `invoice`, and `row`, the index in `table`.
     """
 
     table: Table
     lines: pl.DataFrame
 
     @property
-    def span(self) -> tuple[date, date]:
-        days = self.lines["day"].to_numpy()
-        return day_of(days.min()), day_of(days.max())
+    def first_day(self) -> date:
+        return day_of(self.lines["day"].to_numpy().min())
 
-    def after(self, earlier: "Log") -> "Log":
-        """This log, preceded by what the earlier one holds from before its first day."""
-        before = earlier.lines.filter(pl.col("day") < self.lines["day"].min())
-        before = before.with_columns(row=pl.lit(None, dtype=self.lines["row"].dtype))
-        return replace(self, lines=pl.concat([before, self.lines]))
+    @property
+    def last_day(self) -> date:
+        return day_of(self.lines["day"].to_numpy().max())
 
-    def lacks(self, earlier: "Log") -> int:
-        """How many transactions of the earlier log are lost by `after`, since this one has none."""
-        since = earlier.lines.filter(pl.col("day") >= self.lines["day"].min())
-        return since.join(self.lines, on=["customer", "day"], how="anti").height
+    def preceded_by(self, history: "Log") -> "Log":
+        """This log, with what the history holds from before its first day."""
+        before = history.lines.filter(pl.col("day") < self.lines["day"].min())
+        no_row = pl.lit(None, dtype=self.lines["row"].dtype)
+        return replace(self, lines=pl.concat([before.with_columns(row=no_row), self.lines]))
 
-
-def as_date(given: date | str) -> date:
-    """A date, or its ISO spelling, without a time of day."""
-    try:
-        return date.fromisoformat(str(given)[:10])
-    except ValueError:
-        raise ValueError(f"--as-of must be a date such as 2024-12-31; got {given!r}.") from None
+    def count_lacking(self, history: "Log") -> int:
+        """The history's transactions from this log's first day on that this log does not have."""
+        overlap = history.lines.filter(pl.col("day") >= self.lines["day"].min())
+        return overlap.join(self.lines, on=["customer", "day"], how="anti").height
 
 
-def window_sentence(plan: Purchases, as_of: date) -> str:
-    """What the three measures mean."""
-    purchases = f"the purchases by {plan.invoice}" if plan.invoice else "the days with a purchase"
-    return (
-        f"As of {as_of}, over {count(plan.window_days, 'day')}: recency_days is the time since the "
-        f"last purchase, frequency counts {purchases}, and monetary is the sum of "
-        f"{' x '.join(plan.amount)}, net of returns."
-    )
-
-
-def plan_purchases(reader: Reader, options: Options) -> tuple[Purchases, Log]:
+def plan_purchases(reader: ColumnReader, options: Options) -> tuple[Purchases, Log]:
     """Read the log that the options describe, and fix its reference date and window."""
-    parts = {"amount": options.amount, "quantity": options.quantity, "price": options.price}
-    parts = {option: name for option, name in parts.items() if name is not None}
-    if not (
-        options.customer and options.date and list(parts) in (["amount"], ["quantity", "price"])
-    ):
+    factors = _factors_of_amount(options)
+    if not (options.customer and options.date and factors):
         raise ValueError(
-            "Transactions need --customer, --date, and either --amount or both --quantity and "
-            "--price."
+            f"Transactions need {argument('customer')}, {argument('date')}, and either "
+            f"{argument('amount')} or both {argument('quantity')} and {argument('price')}."
         )
-    customer, day = reader.find(options.customer, "customer"), reader.find(options.date, "date")
-    amount = [reader.find(str(name), option) for option, name in parts.items()]
+    customer = reader.find_one(options.customer, "customer")
+    day = reader.find_one(options.date, "date")
+    amount = [reader.find_one(str(item), option) for option, item in factors.items()]
     others = [name for name in reader.table.cells.columns if name not in (customer, day, *amount)]
-    invoice = headings.first_that_says(headings.INVOICE, others)
-    if options.invoice is not None:
-        invoice = reader.find(options.invoice, "invoice")
+    if options.invoice is None:
+        invoice = headings.first_that_says(headings.INVOICE, others)
+    else:
+        invoice = reader.find_one(options.invoice, "invoice")
     log = read_log(reader, customer, day, amount, invoice)
-    first, last = log.span
-    as_of = last if options.as_of is None else as_date(options.as_of)
+
+    as_of = log.last_day if options.as_of is None else as_date(options.as_of)
+    days_covered = max((as_of - log.first_day).days + 1, 1)
     plan = Purchases(
         customer=customer,
         date=day,
         amount=amount,
         invoice=invoice,
-        carried=_carried(log, [name for name in others if name != invoice], options),
-        window_days=max(min(options.window or date.max.toordinal(), (as_of - first).days + 1), 1),
+        carried=_columns_to_carry(log, [name for name in others if name != invoice], options),
+        window_days=min(options.window or days_covered, days_covered),
         as_of=as_of,
-        last_date=last,
+        last_date=log.last_day,
     )
     return plan, log
 
 
+def _factors_of_amount(options: Options) -> dict[str, str]:
+    """The columns whose product is the amount, by option. Empty if the options do not add up."""
+    offered = {"amount": options.amount, "quantity": options.quantity, "price": options.price}
+    given = {option: item for option, item in offered.items() if item is not None}
+    return given if list(given) in (["amount"], ["quantity", "price"]) else {}
+
+
+def as_date(as_of: date | str) -> date:
+    """A date, or its ISO spelling, without a time of day."""
+    try:
+        return date.fromisoformat(str(as_of)[: len("2024-12-31")])
+    except ValueError:
+        raise ValueError(
+            f"{argument('as_of')} must be a date such as 2024-12-31; got {as_of!r}."
+        ) from None
+
+
 def read_log(
-    reader: Reader, customer: str, day: str, amount: list[str], invoice: str | None
+    reader: ColumnReader, customer: str, day: str, amount: list[str], invoice: str | None
 ) -> Log:
     """Read the named columns, with a note on the rows that lack one."""
     cells = reader.table.cells
@@ -117,12 +120,15 @@ def read_log(
         }
     )
     lines = lines.with_columns(pl.col("invoice").cast(pl.String)).with_row_index("row")
-    for column, name in (("customer", customer), ("day", day), ("amount", " or ".join(amount))):
-        if lacking := lines[column].null_count():
-            first = reader.table.row_numbers[lines.filter(pl.col(column).is_null())["row"][0]]
+
+    users_names = {"customer": customer, "day": day, "amount": " or ".join(amount)}
+    for column, users_name in users_names.items():
+        if lines[column].has_nulls():
+            lacking = lines["row"].filter(lines[column].is_null())
+            share = len(lacking) / cells.height
             reader.notes.append(
-                f"Left out {count(lacking, 'transaction')} ({lacking / cells.height:.1%}) with no "
-                f"{name}, from row {first}."
+                f"Left out {count(len(lacking), 'transaction')} ({share:.1%}) with no "
+                f"{users_name}, from row {reader.table.row_numbers[lacking[0]]}."
             )
             lines = lines.drop_nulls(column)
     if lines.is_empty():
@@ -136,78 +142,18 @@ def customer_keys(cells: pl.Series) -> pl.Series:
     return keys.set(is_missing(keys), None)
 
 
-def summarise(log: Log, plan: Purchases, as_of: date, notes: list[str]) -> Table:
-    """One row for each customer, in order of first appearance, from the window ending at `as_of`.
-
-    A purchase is an invoice, or else a day, whose amounts add up to more than zero.
-    """
-    end = (as_of - EPOCH).days
-    lines = log.lines.filter(pl.col("day") <= end)
-    inside = pl.col("day") > end - plan.window_days
-    window = lines.filter(inside)
-    if window.is_empty():
-        raise ValueError(
-            f"No transaction lies in the {count(plan.window_days, 'day')} up to {as_of}: the file "
-            f"runs from {log.span[0]} to {log.span[1]}."
-        )
-    purchases = window.group_by("customer", "day", "invoice").agg(pl.sum("amount").round(_DECIMALS))
-    bought = pl.col("amount") > 0
-    measures = purchases.group_by("customer").agg(
-        recency_days=end - pl.col("day").filter(bought).max(),
-        frequency=pl.coalesce("invoice", pl.col("day").cast(pl.String)).filter(bought).n_unique(),
-        monetary=pl.sum("amount").round(_DECIMALS) + 0.0,
-    )
-    customers = lines.group_by("customer", maintain_order=True).agg(pl.last("row"))
-    customers = customers.join(measures, on="customer", how="left", maintain_order="left")
-    notes += _window_notes(log, lines.height, window, customers, as_of)
-    customers = customers.with_columns(
-        pl.col("recency_days").fill_null(plan.window_days).cast(pl.Int64),
-        pl.col("frequency").fill_null(0).cast(pl.Int64),
-        pl.col("monetary").fill_null(0.0),
-    )
-    source, last = log.table.cells, customers["row"]
-    typed = source[plan.customer].gather(last)
-    # A customer who is only in the history has no row here.
-    columns = [typed.fill_null(customers["customer"].cast(typed.dtype, strict=False))]
-    columns += customers.select(MEASURES).get_columns()
-    columns += [source[name].gather(last) for name in plan.carried if name in source]
-    cells = pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))
-    numbers = np.arange(2, cells.height + 2)
-    return replace(log.table, cells=cells, row_numbers=numbers, header=tuple(cells.columns))
-
-
-def _window_notes(
-    log: Log, up_to: int, window: pl.DataFrame, customers: pl.DataFrame, as_of: date
-) -> list[str]:
-    notes = []
-    if later := log.lines.height - up_to:
-        gone = log.lines["customer"].n_unique() - customers.height
-        lost = f", and {count(gone, 'customer')} with none earlier" if gone else ""
-        notes.append(f"Left out {count(later, 'transaction')} after {as_of}{lost}.")
-    if earlier := up_to - window.height:
-        notes.append(f"Left out {count(earlier, 'transaction')} from before the window.")
-    if len(returns := window["amount"].filter(window["amount"] < 0)):
-        notes.append(
-            f"Subtracted {count(len(returns), 'return')}, worth {-returns.sum():,.2f} in all."
-        )
-    if idle := customers["recency_days"].null_count():
-        notes.append(
-            f"{count(idle, 'customer')} bought nothing in the window: frequency is 0, and recency "
-            "is the window's length."
-        )
-    return notes
-
-
-def _carried(log: Log, others: list[str], options: Options) -> list[str]:
+def _columns_to_carry(log: Log, names: list[str], options: Options) -> list[str]:
     """The columns that options name, and those that describe the customer, such as a country."""
-    named: set[str] = set()
-    for given in (options.features, options.describe, options.outcome, options.categories):
-        named.update(map(folded, given.split(",") if isinstance(given, str) else given or ()))
-    lines = log.lines.filter(pl.len().over("customer") > 1)
+    asked_for: set[str] = set()
+    for listed in (options.features, options.describe, options.outcome, options.categories):
+        items = listed.split(",") if isinstance(listed, str) else listed or ()
+        asked_for.update(map(folded, items))
+    repeat_lines = log.lines.filter(pl.len().over("customer") > 1)
 
-    def is_steady(cells: pl.Series) -> bool:
-        pairs = pl.DataFrame({"customer": lines["customer"], "cell": cells.gather(lines["row"])})
-        one = pairs.group_by("customer").agg(pl.n_unique("cell"))["cell"] == 1
-        return one.sum() >= _STEADY * len(one)
+    def describes_customer(name: str) -> bool:
+        cells = log.table.cells[name].gather(repeat_lines["row"])
+        pairs = pl.DataFrame({"customer": repeat_lines["customer"], "cell": cells})
+        is_constant = pairs.group_by("customer").agg(pl.n_unique("cell"))["cell"] == 1
+        return is_constant.sum() >= _CONSTANT_SHARE * len(is_constant)
 
-    return [name for name in others if folded(name) in named or is_steady(log.table.cells[name])]
+    return [name for name in names if folded(name) in asked_for or describes_customer(name)]

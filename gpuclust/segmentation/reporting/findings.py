@@ -2,23 +2,27 @@
 
 import numpy as np
 
+from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.fitting.choose_segments import LEAST_GAIN, STABLE
+from gpuclust.segmentation.fitting.candidates import LEAST_GAIN, STABLE
 from gpuclust.segmentation.profiling.measures import Measure
-from gpuclust.segmentation.wording import listing, percent, spelled
+from gpuclust.segmentation.wording import listing, percent
+from gpuclust.tables.arguments import argument
 
 _MOST_OUTCOMES = 3
-_SHAKY = 0.6
-_Z = 1.96
+_UNSTABLE = 0.6  # the Jaccard index below which a segment is called so
+_NOTABLE_LIFT = 0.2  # between the best and the worst segment
+_Z = 1.96  # the normal quantile for 95%
 
 
 def headline(result: Analysis) -> str:
     """The result in one line."""
     customers = f"{sum(profile.rows for profile in result.segments):,} customers"
-    judged = result.choice.judged
+    if result.k == 1 and result.choice.reason == "given":
+        return f"{customers} in one segment"
     if result.k == 1:
-        asked = result.choice.reason == "given"
-        return f"{customers} in one segment" if asked else f"These {customers} form no clear groups"
+        return f"These {customers} form no clear groups"
+    judged = result.choice.judged
     if judged is not None and not judged.has_structure:
         return f"These {customers} form no clear groups: here are {result.k} slices of them"
     return f"{customers} fall into {result.k} segments"
@@ -27,107 +31,129 @@ def headline(result: Analysis) -> str:
 def findings(result: Analysis) -> list[str]:
     """Value and outcomes first, then how far the segments can be trusted."""
     if result.k == 1:
-        return [
-            *_structure(result),
-            "To slice them all the same, pass -k. To look at them from another side, choose other "
-            "--features.",
-        ]
-    sentences = _value(result) + [_outcome(result, found) for found in outcomes(result)]
-    return sentences + _structure(result) + _stability(result)
+        advice = (
+            f"To slice them all the same, pass {argument('k')}. To look at them from another "
+            f"side, choose other {argument('features')}."
+        )
+        return [*_on_structure(result), advice]
+    return [
+        *_on_value(result),
+        *(_on_outcome(result, outcome) for outcome in main_outcomes(result)),
+        *_on_structure(result),
+        _on_stability(result),
+        *_on_small_segments(result),
+    ]
 
 
-def outcomes(result: Analysis) -> list[Measure]:
+def main_outcomes(result: Analysis) -> list[Measure]:
     """For each outcome column, the figure that differs most between segments."""
     best: dict[str, Measure] = {}
-    for found in sorted(result.measures, key=lambda m: -np.abs(m.contrast).max()):
-        if found.use == "outcome" and np.isfinite(found.values[:-1]).any():
-            best.setdefault(found.column.name, found)
+    for measure in sorted(result.measures, key=lambda measure: -np.abs(measure.contrast).max()):
+        if measure.use == "outcome" and np.isfinite(measure.by_segment).any():
+            best.setdefault(measure.column.name, measure)
     return list(best.values())[:_MOST_OUTCOMES]
 
 
-def interval(found: Measure) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's 95% interval of each share."""
-    rows = np.maximum(found.rows, 1)
-    middle = found.values + _Z**2 / (2 * rows)
-    half = _Z * np.sqrt(found.values * (1 - found.values) / rows + (_Z / (2 * rows)) ** 2)
-    return (middle - half) / (1 + _Z**2 / rows), (middle + half) / (1 + _Z**2 / rows)
+def wilson_interval(measure: Measure) -> tuple[Array, Array]:
+    """The lower and upper ends of a 95% interval for each share."""
+    shares = measure.values
+    rows = np.maximum(measure.rows, 1)
+    middle = shares + _Z**2 / (2 * rows)
+    half_width = _Z * np.sqrt(shares * (1 - shares) / rows + (_Z / (2 * rows)) ** 2)
+    shrinkage = 1 + _Z**2 / rows
+    return (middle - half_width) / shrinkage, (middle + half_width) / shrinkage
 
 
-def steadiness(stability: float) -> str:
+def stability_word(stability: float) -> str:
     """A word for a Jaccard index."""
-    return "stable" if stability >= STABLE else "uncertain" if stability >= _SHAKY else "unstable"
+    if stability >= STABLE:
+        return "stable"
+    return "uncertain" if stability >= _UNSTABLE else "unstable"
 
 
 def why_this_k(result: Analysis) -> str:
     """How the number of segments came about."""
-    options, tried = result.options, result.choice.candidates
-    size = f"holds at least {percent(options.min_share)} of the customers"
-    compared = f"From 2 to {tried[-1].k} segments were tried. " if tried else ""
-    gain = f"adds {100 * LEAST_GAIN:.0f} points to the variation explained (or halves the rest)"
-    reasons = {
-        "given": f"The number {result.k} was given, not chosen.",
-        "rule": f"{result.k} is the largest number that {gain}, while every segment {size} and "
-        "is stable.",
-        "steadiest": f"None that beats chance both {gain} and is stable throughout, so {result.k} "
-        f"was taken: the steadiest in which every segment {size}.",
-        "no structure": "None does clearly better than on data with no groups in it.",
-        "too small": f"Those that beat chance all fail the limit that every segment {size}.",
-    }
-    if not tried and result.choice.reason != "given":
+    candidates = result.choice.candidates
+    if not candidates and result.choice.reason != "given":
         return "The customers are all alike in their features."
-    return compared + reasons[result.choice.reason]
+    is_large = f"holds at least {percent(result.options.min_share)} of the customers"
+    gains = f"adds {100 * LEAST_GAIN:.0f} points to the variation explained (or halves the rest)"
+    sentences = {
+        "given": f"The number {result.k} was given, not chosen.",
+        "rule": (
+            f"{result.k} is the largest number that {gains}, while every segment {is_large} and "
+            "is stable."
+        ),
+        "steadiest": (
+            f"None that beats chance both {gains} and is stable throughout, so {result.k} was "
+            f"taken: the steadiest in which every segment {is_large}."
+        ),
+        "no structure": "None does clearly better than on data with no groups in it.",
+        "too small": f"Those that beat chance all fail the limit that every segment {is_large}.",
+    }
+    tried = f"From 2 to {candidates[-1].k} segments were tried. " if candidates else ""
+    return tried + sentences[result.choice.reason]
 
 
 def _quoted(result: Analysis, segment: int) -> str:
     return f'"{result.names[segment]}" (segment {segment})'
 
 
-def _value(result: Analysis) -> list[str]:
+def _on_value(result: Analysis) -> list[str]:
+    """Compare the segments by lift: their share of the value over their share of the customers."""
     if result.value_name is None:
         return []
-    lifts = [(p.value_share or 0) / p.share if p.rows else np.nan for p in result.segments]
-    best, worst = int(np.nanargmax(lifts)), int(np.nanargmin(lifts))
-    if lifts[best] - lifts[worst] < 0.2:
+    shares = [profile.share for profile in result.segments]
+    value_shares = [profile.value_share or 0 for profile in result.segments]
+    lifts = [
+        value_share / share if share else np.nan
+        for value_share, share in zip(value_shares, shares, strict=True)
+    ]
+    best = int(np.nanargmax(lifts))
+    worst = int(np.nanargmin(lifts))
+    if lifts[best] - lifts[worst] < _NOTABLE_LIFT:
         return [f"Each segment's share of {result.value_name} is close to its share of customers."]
-    top, low = result.segments[best], result.segments[worst]
     return [
-        f"{_quoted(result, best)} has {percent(top.share)} of the customers and "
-        f"{percent(top.value_share or 0)} of all {result.value_name}. {_quoted(result, worst)} "
-        f"has {percent(low.share)} and {percent(low.value_share or 0)}."
+        f"{_quoted(result, best)} has {percent(shares[best])} of the customers and "
+        f"{percent(value_shares[best])} of all {result.value_name}. {_quoted(result, worst)} "
+        f"has {percent(shares[worst])} and {percent(value_shares[worst])}."
     ]
 
 
-def _outcome(result: Analysis, found: Measure) -> str:
-    high, low = int(np.nanargmax(found.values[:-1])), int(np.nanargmin(found.values[:-1]))
-    most, least, everyone = (spelled(found, found.values[j]) for j in (high, low, -1))
-    subject = f"The {found.statistic} of {found.title}"
-    if found.statistic == "share":
-        subject = f"The share with {found.column.name} = {found.level}"
-        below, above = interval(found)
-        if below[high] <= above[low]:
+def _on_outcome(result: Analysis, outcome: Measure) -> str:
+    top = int(np.nanargmax(outcome.by_segment))
+    bottom = int(np.nanargmin(outcome.by_segment))
+    highest = outcome.spell(outcome.values[top])
+    lowest = outcome.spell(outcome.values[bottom])
+    subject = f"The {outcome.statistic} of {outcome.title}"
+    if outcome.statistic == "share":
+        subject = f"The share with {outcome.column.name} = {outcome.level}"
+        lower_ends, upper_ends = wilson_interval(outcome)
+        if lower_ends[top] <= upper_ends[bottom]:
             return (
-                f"{subject} runs from {least} to {most} across the segments, a gap that chance "
-                "could explain."
+                f"{subject} runs from {lowest} to {highest} across the segments, a gap that "
+                "chance could explain."
             )
     return (
-        f"{subject} is highest in {_quoted(result, high)}, at {most}, and lowest in "
-        f"{_quoted(result, low)}, at {least}. Overall it is {everyone}."
+        f"{subject} is highest in {_quoted(result, top)}, at {highest}, and lowest in "
+        f"{_quoted(result, bottom)}, at {lowest}. Overall it is {outcome.spell(outcome.overall)}."
     )
 
 
-def _structure(result: Analysis) -> list[str]:
-    if (judged := result.choice.judged) is None:
+def _on_structure(result: Analysis) -> list[str]:
+    judged = result.choice.judged
+    if judged is None:
         return []
-    figures = (
-        f"{judged.k} segments {'would ' * (result.k == 1)}explain {percent(judged.explained)} of "
-        f"the variation, against {percent(judged.shuffled)} in a copy with each column shuffled"
-    )
     if result.choice.reason == "too small":
-        least = percent(result.options.min_share)
         return [
-            f"The only groups that stand out hold under {least} of the customers. To see them, "
-            "lower --min-share."
+            f"The only groups that stand out hold under {percent(result.options.min_share)} of "
+            f"the customers. To see them, lower {argument('min_share')}."
         ]
+    explain = "would explain" if result.k == 1 else "explain"
+    figures = (
+        f"{judged.k} segments {explain} {percent(judged.explained)} of the variation, against "
+        f"{percent(judged.shuffled)} in a copy with each column shuffled"
+    )
     if judged.linked:
         return [f"The pattern is more than chance: {figures}."]
     if judged.clumped:
@@ -138,16 +164,29 @@ def _structure(result: Analysis) -> list[str]:
     return [f"There is no more structure than chance would give: {figures}."]
 
 
-def _stability(result: Analysis) -> list[str]:
-    shaky = [_quoted(result, j) for j, p in enumerate(result.segments) if p.stability < STABLE]
-    verdict = "Every segment comes back when the customers are resampled."
-    if len(shaky) == result.k:
+def _on_stability(result: Analysis) -> str:
+    shaky = [
+        _quoted(result, segment)
+        for segment, profile in enumerate(result.segments)
+        if profile.stability < STABLE
+    ]
+    if not shaky:
+        verdict = "Every segment comes back when the customers are resampled."
+    elif len(shaky) == result.k:
         verdict = "No segment comes back reliably when the customers are resampled."
-    elif shaky:
+    else:
         verdict = f"Take care with {listing(shaky)}: resampling the customers redraws the borders."
     borderline = sum(profile.share * profile.borderline for profile in result.segments)
-    sentences = [f"{verdict} {percent(borderline)} of the customers lie near a border."]
-    least = result.options.min_share
-    if small := [_quoted(result, j) for j, p in enumerate(result.segments) if p.share < least]:
-        sentences.append(f"Under {percent(least)} of the customers are in {listing(small)}.")
-    return sentences
+    return f"{verdict} {percent(borderline)} of the customers lie near a border."
+
+
+def _on_small_segments(result: Analysis) -> list[str]:
+    min_share = result.options.min_share
+    small = [
+        _quoted(result, segment)
+        for segment, profile in enumerate(result.segments)
+        if profile.share < min_share
+    ]
+    if not small:
+        return []
+    return [f"Under {percent(min_share)} of the customers are in {listing(small)}."]

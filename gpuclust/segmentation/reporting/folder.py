@@ -11,6 +11,7 @@ from gpuclust.tables.files import check_not_input, check_writable, nearest_exist
 
 _CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
 _FILES = ("report.html", "segments.csv", "segments.xlsx", "profiles.csv", "model.json", *_CHARTS)
+_CALLER_OF_SAVE = 3  # the stack level for warnings
 
 Result = TypeVar("Result", bound=Analysis)
 
@@ -25,27 +26,35 @@ def check_folder(folder: Path, source: Path | None) -> None:
 
 def keep_edited_names(result: Result, folder: Path) -> Result:
     """Adopt the names that were edited in the folder's model, if its segments are these."""
-    path, now = folder / "model.json", result.model.stored.segments
+    path = folder / "model.json"
     try:
         earlier = read_model(path)
     except OSError:
         return result
     except ValueError as error:
-        warnings.warn(f"{error} It is replaced, with any names edited in it.", stacklevel=3)
+        message = f"{error} It is replaced, with any names edited in it."
+        warnings.warn(message, stacklevel=_CALLER_OF_SAVE)
         return result
+
     before = earlier.segments if earlier.kind == "segments" else []
-    edited = {j: old.name for j, old in enumerate(before) if old.name != old.suggested}
+    now = result.model.stored.segments
+    edited = {number: old.name for number, old in enumerate(before) if old.name != old.suggested}
     if [old.centre for old in before] == [new.centre for new in now]:
-        return result.renamed({j: edited[j] for j in edited if now[j].name == now[j].suggested})
+        # A name that the caller has just given goes before one from the file.
+        unedited = {number for number, new in enumerate(now) if new.name == new.suggested}
+        return result.renamed({number: edited[number] for number in unedited & edited.keys()})
     if edited:
         names = ", ".join(map(repr, edited.values()))
-        warnings.warn(f"The segments changed, so these names in {path} go: {names}.", stacklevel=3)
+        message = f"The segments changed, so these names in {path} go: {names}."
+        warnings.warn(message, stacklevel=_CALLER_OF_SAVE)
     return result
 
 
 def write_folder(result: Analysis, folder: Path) -> None:
     """Write every file or none. An earlier run's charts go, so that the folder tells one story."""
-    from gpuclust.segmentation.reporting.charts import draw_charts, render
+    # These load matplotlib, which a run that only prints does not wait for.
+    from gpuclust.segmentation.reporting.chart_style import as_images
+    from gpuclust.segmentation.reporting.charts import draw_charts
     from gpuclust.segmentation.reporting.report import report
 
     check_folder(folder, result.path)
@@ -54,14 +63,16 @@ def write_folder(result: Analysis, folder: Path) -> None:
         rows.write(draft / "segments.csv")
         if result.data.source == "workbook":
             rows.write(draft / "segments.xlsx")
-        elif (book := folder / "segments.xlsx").exists():
+        elif (folder / "segments.xlsx").exists():
             # It may be segments.csv as the user saved it from a spreadsheet, with work added.
-            warnings.warn(f"{book} is not from this run, and is left as it is.", stacklevel=3)
+            message = f"{folder / 'segments.xlsx'} is not from this run, and is left as it is."
+            warnings.warn(message, stacklevel=_CALLER_OF_SAVE)
         profiles = profile_table(result.names, result.segments, result.measures)
-        rows.write(draft / "profiles.csv", profiles)
+        rows.write_alike(draft / "profiles.csv", profiles)
         result.model.save(draft / "model.json")
+
         charts = draw_charts(result)
-        images = render(charts)
+        images = as_images([chart.figure for chart in charts])
         for chart, image in zip(charts, images, strict=True):
             (draft / f"chart-{chart.name}.png").write_bytes(image)
         (draft / "report.html").write_text(report(result, charts, images), encoding="utf-8")

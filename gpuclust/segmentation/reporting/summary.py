@@ -1,17 +1,19 @@
 """A segmentation as plain text."""
 
 import textwrap
-
-import numpy as np
+from typing import NamedTuple
 
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.model import Assignment, SegmentModel
-from gpuclust.segmentation.reading.transactions import window_sentence
-from gpuclust.segmentation.reporting.findings import findings, headline, steadiness, why_this_k
+from gpuclust.segmentation.reading.columns import count_codes
+from gpuclust.segmentation.reading.customers import window_sentence
+from gpuclust.segmentation.reading.source import Frame
+from gpuclust.segmentation.reporting.findings import findings, headline, stability_word, why_this_k
+from gpuclust.segmentation.roles.role import Use
 from gpuclust.segmentation.wording import percent
 from gpuclust.tables.text import count, printable
 
-ROLE_TITLES = {
+_ROLE_TITLES: dict[Use, str] = {
     "feature": "Feature",
     "outcome": "Outcome",
     "descriptive": "Descriptive only",
@@ -21,46 +23,57 @@ ROLE_TITLES = {
 _WIDTH = 100
 
 
+class RoleGroup(NamedTuple):
+    """The columns that have one role for one reason."""
+
+    title: str
+    reason: str
+    names: list[str]
+
+
 def summary(result: Analysis) -> str:
     """The roles of the columns, the segments and the findings."""
     lines = ["Columns"]
-    lines += [f"  {role} ({why}): {', '.join(names)}" for role, why, names in role_groups(result)]
-    if plan := result.model.stored.transactions:
+    for group in role_groups(result):
+        lines.append(f"  {group.title} ({group.reason}): {', '.join(group.names)}")
+    plan = result.model.stored.transactions
+    if plan is not None:
         lines.append(f"  {window_sentence(plan, plan.as_of)}")
-    lines += ["", headline(result), *(f"  - {sentence}" for sentence in findings(result))]
+    lines += ["", headline(result)]
+    lines += [f"  - {sentence}" for sentence in findings(result)]
     if result.k > 1:
-        for j in range(result.k):
-            lines += ["", *_segment_lines(result, j)]
+        for segment in range(result.k):
+            lines += ["", *_segment_lines(result, segment)]
     lines += ["", why_this_k(result)]
-    return "\n".join(_wrapped(printable(line)) for line in lines)
+    return _for_terminal(lines)
 
 
 def assignment_summary(model: SegmentModel, assignment: Assignment) -> str:
     """The segments' sizes among the new rows, and who moved."""
-    labels, plan = assignment.labels[assignment.labels >= 0], model.stored.transactions
-    lines = [window_sentence(plan, assignment.as_of)] if plan and assignment.as_of else []
-    lines.append(f"Assigned {count(len(labels), 'customer')}")
-    sizes = np.bincount(labels, minlength=len(model.names))
-    for j, (segment, size) in enumerate(zip(model.stored.segments, sizes, strict=True)):
-        shares = f"{percent(size / max(len(labels), 1))}, against {percent(segment.share)} at first"
-        lines.append(f"  {j}. {segment.name}: {size:,} ({shares})")
+    lines = []
+    plan = model.stored.transactions
+    if plan is not None and assignment.as_of is not None:
+        lines.append(window_sentence(plan, assignment.as_of))
+    sizes = count_codes(assignment.labels, len(model.names))
+    assigned = int(sizes.sum())
+    lines.append(f"Assigned {count(assigned, 'customer')}")
+    for number, (segment, size) in enumerate(zip(model.stored.segments, sizes, strict=True)):
+        shares = f"{percent(size / max(assigned, 1))}, against {percent(segment.share)} at first"
+        lines.append(f"  {number}. {segment.name}: {size:,} ({shares})")
     if assignment.moves is not None:
-        routes = zip(*(assignment.moves[name] for name in ("customers", "from", "to")), strict=True)
-        lines += ["", "Moves since the previous table"]
-        for customers, origin, target in routes:
-            route = f"stayed in {origin}" if origin == target else f"{origin}  ->  {target}"
-            lines.append(f"  {customers:>9,}  {route}")
-    return "\n".join(_wrapped(printable(line)) for line in lines)
+        lines += ["", *_move_lines(assignment.moves)]
+    return _for_terminal(lines)
 
 
-def role_groups(result: Analysis) -> list[tuple[str, str, list[str]]]:
+def role_groups(result: Analysis) -> list[RoleGroup]:
     """Each role and reason, with the columns that have it."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for use, title in ROLE_TITLES.items():
-        for role in result.column_roles.all:
-            if role.use == use:
-                groups.setdefault((title, role.reason), []).append(role.name)
-    return [(title, reason, names) for (title, reason), names in groups.items()]
+    groups = []
+    for use, title in _ROLE_TITLES.items():
+        by_reason: dict[str, list[str]] = {}
+        for role in result.column_roles.used_as(use):
+            by_reason.setdefault(role.reason, []).append(role.name)
+        groups += [RoleGroup(title, reason, names) for reason, names in by_reason.items()]
+    return groups
 
 
 def _segment_lines(result: Analysis, segment: int) -> list[str]:
@@ -68,14 +81,27 @@ def _segment_lines(result: Analysis, segment: int) -> list[str]:
     facts = [f"{profile.rows:,} customers ({percent(profile.share)})"]
     if profile.value_share is not None:
         facts.append(f"{percent(profile.value_share)} of {result.value_name}")
-    facts.append(f"{steadiness(profile.stability)} ({profile.stability:.2f})")
+    facts.append(f"{stability_word(profile.stability)} ({profile.stability:.2f})")
     lines = [f"Segment {segment}: {result.names[segment]}", f"  {', '.join(facts)}"]
-    if rule := profile.rule:
+    rule = profile.rule
+    if rule is not None:
         lines.append(
             f"  Rule: {rule.text} (finds {percent(rule.recall)} of them; "
             f"{percent(rule.precision)} of its matches belong)"
         )
     return lines
+
+
+def _move_lines(moves: Frame) -> list[str]:
+    lines = ["Moves since the previous table"]
+    for before, now, customers in zip(moves["from"], moves["to"], moves["customers"], strict=True):
+        move = f"stayed in {now}" if before == now else f"{before}  ->  {now}"
+        lines.append(f"  {customers:>9,}  {move}")
+    return lines
+
+
+def _for_terminal(lines: list[str]) -> str:
+    return "\n".join(_wrapped(printable(line)) for line in lines)
 
 
 def _wrapped(line: str) -> str:

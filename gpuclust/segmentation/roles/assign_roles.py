@@ -1,13 +1,16 @@
 """The role of every column: the defaults, overridden by the options."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gpuclust.segmentation.options import MOST_FEATURES, Options
 from gpuclust.segmentation.reading import headings
-from gpuclust.segmentation.reading.columns import Column, Reader
-from gpuclust.segmentation.roles.infer_roles import Role, Use, judge
-from gpuclust.tables.columns import find_listed
+from gpuclust.segmentation.reading.columns import Column
+from gpuclust.segmentation.reading.customers import RFM_COLUMNS
+from gpuclust.segmentation.reading.reader import ColumnReader
+from gpuclust.segmentation.roles.infer_roles import Known, infer_role
+from gpuclust.segmentation.roles.role import Role, Roles, Use
+from gpuclust.tables.arguments import argument
 
 _USE_OF_OPTION: dict[str, Use] = {
     "features": "feature",
@@ -18,84 +21,106 @@ _USE_OF_OPTION: dict[str, Use] = {
 }
 
 
-@dataclass(frozen=True)
-class Roles:
-    """Every column's role, the column that names a row, and those that add up to its value."""
-
-    all: list[Role]
-    identifier: Column | None
-    value: list[Column]
-
-    def used_as(self, *uses: Use) -> list[Role]:
-        return [role for role in self.all if role.use in uses]
-
-
-def assign_roles(reader: Reader, options: Options, measured: Collection[str] = ()) -> Roles:
-    """Decide the roles. A table made from transactions has IDs first, and `measured` columns."""
-    asked, categories = _asked(reader, options), _listed(reader, options, "categories")
-    kinds = dict.fromkeys(measured, "number") | dict.fromkeys(categories, "category")
-    roles: list[Role] = []
-    for name in reader.table.cells.columns:
-        if measured and not roles and name not in asked:
-            role = Role(reader.column(name, "category"), "identifier", "given in --customer")
-        elif asked.get(name) in ("ignore", "id"):
-            role = Role(Column(reader.table.cells[name], "category"), "unusable", "")
-        else:
-            role = judge(reader, name, kinds.get(name))
-        roles.append(_overridden(role, asked[name]) if name in asked else role)
-    if options.features is not None or measured:
-        kept = set(asked) if options.features is not None else {*asked, *measured}
-        roles = [role if role.name in kept else _demoted(role) for role in roles]
+def assign_roles(reader: ColumnReader, options: Options) -> Roles:
+    """Decide the roles. For transactions, the reader has the table of `customers.summarise`."""
+    option_of = _options_by_column(reader, options)
+    roles = _role_of_each_column(reader, options, option_of)
+    if options.features is not None:
+        roles = _features_only_among(roles, option_of)
+    elif options.for_transactions:
+        roles = _features_only_among(roles, {*option_of, *RFM_COLUMNS})
     else:
-        roles = _with_categories(roles)
+        roles = _with_reserves_if_needed(roles)
     _check_features(roles)
-    unasked = (role for role in roles if role.use == "feature" and role.name not in asked)
-    reader.notes += [role.doubt for role in unasked if role.doubt]
-    return Roles(roles, _identifier(roles, asked), _value(reader, options, roles))
+
+    for role in roles:
+        if role.caveat and role.use == "feature" and role.name not in option_of:
+            reader.notes.append(role.caveat)
+    return Roles(roles, _identifier(roles, option_of), _value_columns(reader, options, roles))
 
 
-def _listed(reader: Reader, options: Options, option: str) -> list[str]:
-    if (listed := getattr(options, option)) is None:
-        return []
-    if option == "id":
-        return [reader.find(listed, "id")]
-    return find_listed(reader.table.cells.columns, listed, option)
-
-
-def _asked(reader: Reader, options: Options) -> dict[str, str]:
+def _options_by_column(reader: ColumnReader, options: Options) -> dict[str, str]:
     """For each column whose role is given, the option that gives it."""
-    asked: dict[str, str] = {}
+    option_of: dict[str, str] = {}
     for option in _USE_OF_OPTION:
-        for name in _listed(reader, options, option):
-            if asked.setdefault(name, option) != option:
+        if option == "id" and options.id is not None:
+            names = [reader.find_one(options.id, option)]
+        else:
+            names = reader.find_all(getattr(options, option), option)
+        for name in names:
+            if name in option_of:
                 raise ValueError(
-                    f"Column {name!r} is in both --{asked[name]} and --{option}, and it can have "
-                    "only one role."
+                    f"Column {name!r} is in both {argument(option_of[name])} and "
+                    f"{argument(option)}, and it can have only one role."
                 )
-    return asked
+            option_of[name] = option
+    return option_of
 
 
-def _overridden(role: Role, option: str) -> Role:
-    if role.obstacle:
+def _role_of_each_column(
+    reader: ColumnReader, options: Options, option_of: dict[str, str]
+) -> list[Role]:
+    """The roles as far as each column decides its own."""
+    names = reader.table.cells.columns
+    known: dict[str, Known] = {}
+    customer = None
+    if options.for_transactions:
+        known = dict.fromkeys(RFM_COLUMNS, "computed")
+        customer = names[0]
+    for name in reader.find_all(options.categories, "categories"):
+        known[name] = "categories"
+
+    roles = []
+    for name in names:
+        option = option_of.get(name)
+        if option in ("ignore", "id"):
+            # These are not read at all, so nothing in them can cause an error.
+            role = _given_in(option, Column(reader.table.cells[name], "category"))
+        elif option is not None:
+            role = _overridden(infer_role(reader, name, known.get(name)), option)
+        elif name == customer:
+            reason = f"given in {argument('customer')}"
+            role = Role(reader.column(name, "category"), "identifier", reason)
+        else:
+            role = infer_role(reader, name, known.get(name))
+        roles.append(role)
+    return roles
+
+
+def _given_in(option: str, column: Column) -> Role:
+    return Role(column, _USE_OF_OPTION[option], f"given in {argument(option)}")
+
+
+def _overridden(default: Role, option: str) -> Role:
+    if default.obstacle:
         raise ValueError(
-            f"Column {role.name!r} cannot be in --{option}: {role.obstacle.rstrip('.')}."
+            f"Column {default.name!r} cannot be in {argument(option)}: "
+            f"{default.obstacle.rstrip('.')}."
         )
-    return replace(role, use=_USE_OF_OPTION[option], reason=f"given in --{option}", reserve=False)
+    return _given_in(option, default.column)
 
 
-def _demoted(role: Role) -> Role:
-    if role.use != "feature":
-        return role
-    return replace(role, use="descriptive", reason="not in --features")
+def _features_only_among(roles: list[Role], names: Collection[str]) -> list[Role]:
+    """Any other feature only describes."""
+    reason = f"not in {argument('features')}"
+    return [
+        replace(role, use="descriptive", reason=reason)
+        if role.use == "feature" and role.name not in names
+        else role
+        for role in roles
+    ]
 
 
-def _with_categories(roles: list[Role]) -> list[Role]:
+def _with_reserves_if_needed(roles: list[Role]) -> list[Role]:
     """Categories only describe, unless the table has little else."""
-    numbers = sum(role.use == "feature" for role in roles)
-    if sum(role.reserve for role in roles) <= 2 * numbers:
+    features = sum(role.use == "feature" for role in roles)
+    reserves = sum(role.in_reserve for role in roles)
+    if reserves <= 2 * features:
         return roles
     reason = "categories, in a table with few numbers"
-    return [replace(role, use="feature", reason=reason) if role.reserve else role for role in roles]
+    return [
+        replace(role, use="feature", reason=reason) if role.in_reserve else role for role in roles
+    ]
 
 
 def _check_features(roles: list[Role]) -> None:
@@ -103,41 +128,51 @@ def _check_features(roles: list[Role]) -> None:
     if features > MOST_FEATURES:
         raise ValueError(
             f"There are {features:,} columns to segment on, and the limit is {MOST_FEATURES}. "
-            "Choose with --features."
+            f"Choose with {argument('features')}."
         )
-    if not features:
-        found = ", ".join(f"{role.name[:40]!r} ({role.reason})" for role in roles[:10])
+    if features == 0:
+        examples = ", ".join(f"{role.name[:40]!r} ({role.reason})" for role in roles[:10])
         raise ValueError(
-            f"There is no column to segment on; the table has {found}. Choose with --features or, "
-            "if these are not its columns, pass --separator or --header-row."
+            f"There is no column to segment on; the table has {examples}. Choose with "
+            f"{argument('features')} or, if these are not its columns, pass "
+            f"{argument('separator')} or {argument('header_row')}."
         )
 
 
-def _identifier(roles: list[Role], asked: dict[str, str]) -> Column | None:
-    """The one that was given, or is named for customers, or else has the most values."""
+def _identifier(roles: list[Role], option_of: dict[str, str]) -> Column | None:
+    """The identifier that was given, or is named for customers, or else has the most values."""
     columns = [role.column for role in roles if role.use == "identifier"]
-    named = [column for column in columns if column.name in asked] or [
-        column for column in columns if headings.says(headings.CUSTOMER, column.name)
-    ]
+    if not columns:
+        return None
+    given = [column for column in columns if column.name in option_of]
+    named = given or [column for column in columns if headings.says(headings.CUSTOMER, column.name)]
     if len(named) == 1:
         return named[0]  # spares counting the values
-    counted = [(column.cells.n_unique(), column) for column in named or columns]
-    distinct, best = max(counted, key=lambda pair: pair[0], default=(0, None))
-    return best if best and (named or 2 * distinct > len(best.cells)) else None
+    rivals = named or columns
+    distinct = {column.name: column.cells.n_unique() for column in rivals}
+    best = max(rivals, key=lambda column: distinct[column.name])
+    tells_rows_apart = 2 * distinct[best.name] > len(best.cells)
+    return best if named or tells_rows_apart else None
 
 
-def _value(reader: Reader, options: Options, roles: list[Role]) -> list[Column]:
-    if listed := _listed(reader, options, "value"):
+def _value_columns(reader: ColumnReader, options: Options, roles: list[Role]) -> list[Column]:
+    """The columns whose sum is a customer's worth: those listed, or one that is called so."""
+    if options.value is not None:
         columns = {role.name: role.column for role in roles}
-        for name in listed:
-            if columns[name].kind != "number":
-                columns[name] = reader.column(name, "number")
-                reader.checked_numbers(columns[name])
-        return [columns[name] for name in listed]
-    numbers = {
+        listed = reader.find_all(options.value, "value")
+        return [_as_numbers(reader, columns[name]) for name in listed]
+    numeric = {
         role.name: role.column
         for role in roles
         if role.column.kind == "number" and role.use in ("feature", "descriptive", "outcome")
     }
-    found = "monetary" if "monetary" in numbers else headings.value_column(numbers)
-    return [numbers[found]] if found else []
+    value_name = "monetary" if "monetary" in numeric else headings.value_column(numeric)
+    return [numeric[value_name]] if value_name else []
+
+
+def _as_numbers(reader: ColumnReader, column: Column) -> Column:
+    if column.kind == "number":
+        return column
+    column = reader.column(column.name, "number")
+    reader.checked_numbers(column)  # for its note or its error
+    return column

@@ -1,0 +1,131 @@
+"""Learning how to scale each feature, so that units do not decide the segments.
+
+The result is saved with the model, and `encoding` applies it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.fitting.encoding import signed_log
+from gpuclust.segmentation.options import MOST_COORDINATES
+from gpuclust.segmentation.reading.columns import Column, without_nan
+from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, width_of
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.parallel import each_column
+
+CLIP = 3.0  # the largest size of a z-score
+
+_SKEWED = 1.0  # the skewness from which a column goes on a logarithmic scale
+_TAIL = 0.005  # the share at each end that is pulled in before the moments are taken
+_BINS = 10  # of the histogram that is kept for noticing drift
+
+
+class _Moments(NamedTuple):
+    mean: float
+    deviation: float
+    skewness: float
+
+
+def learn_features(columns: Sequence[Column]) -> list[Feature]:
+    """How to encode each column."""
+    features = each_column(_learn_feature, columns)
+    coordinates = sum(map(width_of, features))
+    if coordinates > MOST_COORDINATES:
+        raise ValueError(
+            f"The features have {coordinates:,} columns and categories together, and the limit is "
+            f"{MOST_COORDINATES}. Choose fewer with {argument('features')}."
+        )
+    return features
+
+
+def gap_notes(features: Sequence[Feature]) -> list[str]:
+    """A word on the features that have missing cells."""
+    gaps = [
+        f"{feature.column} ({100 * feature.missing:.2g}%)"
+        for feature in features
+        if feature.missing
+    ]
+    if not gaps:
+        return []
+    return [
+        f"Cells are missing in {', '.join(gaps)}. A missing number counts as the median, and a "
+        "missing category favours no segment."
+    ]
+
+
+def bin_shares(numbers: Array, edges: Sequence[float]) -> Array:
+    """The share of these numbers up to each edge and above the one before, then above the last."""
+    up_to = [np.count_nonzero(numbers <= edge) for edge in edges]
+    return np.diff([0, *up_to, len(numbers)]) / len(numbers)
+
+
+def _learn_feature(column: Column) -> Feature:
+    return _learn_categories(column) if column.kind == "category" else _learn_numbers(column)
+
+
+def _learn_categories(column: Column) -> CategoryFeature:
+    categories = column.categories()
+    filled = categories.counts.sum()
+    return CategoryFeature(
+        type="category",
+        column=column.name,
+        categories=categories.names,
+        shares=(categories.counts / filled).tolist(),
+        missing=1 - filled / len(column.cells),
+    )
+
+
+def _learn_numbers(column: Column) -> NumberFeature:
+    rising = np.sort(without_nan(column.numbers()))
+    n = len(rising)
+    winsorised = _winsorised(rising)
+    log_unit = None
+    if _has_long_tail(winsorised):
+        log_unit = float(np.median(np.abs(rising[rising != 0])))
+    moments = _moments(signed_log(winsorised, log_unit))
+    median = rising[(n - 1) // 2] / 2 + rising[n // 2] / 2  # halved first, so it cannot overflow
+    edges = np.unique(rising[np.arange(1, _BINS) * n // _BINS]).tolist()
+    return NumberFeature(
+        type="date" if column.kind == "date" else "number",
+        column=column.name,
+        placeholder=column.placeholder,
+        fill=median,
+        log_unit=log_unit,
+        mean=moments.mean,
+        spread=moments.deviation,
+        clip=CLIP,
+        edges=edges,
+        shares=bin_shares(rising, edges).tolist(),
+        missing=1 - n / len(column.cells),
+    )
+
+
+def _winsorised(rising: Array) -> Array:
+    """The numbers with both tails pulled in, unless that would make them all equal."""
+    tail = int(_TAIL * len(rising) + 0.5)
+    low = rising[tail]
+    high = rising[-1 - tail]
+    return np.clip(rising, low, high) if low < high else rising
+
+
+def _has_long_tail(rising: Array) -> bool:
+    """Only a tail that leads away from zero counts, since a logarithm draws in no other."""
+    skewness = _moments(rising).skewness
+    return bool((skewness > _SKEWED and rising[-1] > 0) or (skewness < -_SKEWED and rising[0] < 0))
+
+
+def _moments(rising: Array) -> _Moments:
+    if rising[0] == rising[-1]:
+        return _Moments(mean=rising[0], deviation=1.0, skewness=0.0)
+    # In units of the largest size, no power overflows.
+    scale = max(abs(rising[0]), abs(rising[-1]))
+    centred = rising / scale
+    mean = centred.mean()
+    centred -= mean
+    squares = centred * centred
+    variance = squares.mean()
+    skewness = np.einsum("i,i", squares, centred) / len(centred) / variance**1.5
+    return _Moments(mean * scale, variance**0.5 * scale, skewness)

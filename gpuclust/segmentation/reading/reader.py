@@ -1,0 +1,98 @@
+"""Settling how each column of a table is read, and noting the cells that cannot be."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.options import ColumnList, ReadOptions
+from gpuclust.segmentation.reading.columns import Column, Kind
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.columns import find_listed
+from gpuclust.tables.dates import find_order
+from gpuclust.tables.decimals import decimal_marks
+from gpuclust.tables.numbers import is_missing
+from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
+
+
+@dataclass
+class ColumnReader:
+    """Makes a table's `Column`s.
+
+    Attributes:
+        model_decimal, model_date_orders: What a saved model was made with. They settle the cells
+            of a new table that could be read in two ways.
+        notes: What was passed over or assumed so far, as sentences for the user.
+        date_orders: The order of day and month in each column of dates that was read so far.
+    """
+
+    table: Table
+    options: ReadOptions
+    model_decimal: str | None = None
+    model_date_orders: Mapping[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    date_orders: dict[str, str] = field(default_factory=dict)
+
+    def find_all(self, listed: ColumnList, given_as: str) -> list[str]:
+        """The names of the columns that an argument lists. `given_as` is its name, for errors."""
+        if listed is None:
+            return []
+        return find_listed(self.table.cells.columns, listed, given_as)
+
+    def find_one(self, item: str, given_as: str) -> str:
+        """The same for an argument that takes one column."""
+        names = self.find_all([item], given_as)
+        if len(names) > 1:
+            raise ValueError(f"{argument(given_as)} takes one column; {item!r} is {len(names)}.")
+        return names[0]
+
+    def column(self, name: str, kind: Kind, placeholder: float | None = None) -> Column:
+        """A column, with its decimal mark or its order of day and month settled."""
+        cells = self.table.cells[name]
+        if cells.dtype in (pl.Categorical, pl.Enum):
+            cells = cells.cast(pl.String)
+        if kind == "date":
+            return Column(cells, kind, date_order=self._date_order(cells))
+        if kind == "number":
+            return Column(cells, kind, self._decimal_mark(cells), placeholder=placeholder)
+        return Column(cells, kind)
+
+    def _date_order(self, cells: pl.Series) -> str | None:
+        order = self.options.date_order or find_order(cells, self.model_date_orders.get(cells.name))
+        if order:
+            self.date_orders[cells.name] = order
+        return order
+
+    def _decimal_mark(self, cells: pl.Series) -> str:
+        if self.options.decimal:
+            return self.options.decimal
+        marks = decimal_marks(
+            cells.to_frame(),
+            self.table.separator,
+            neighbours=self.table.cells,
+            fallback=self.model_decimal,
+        )
+        return marks.get(cells.name, ".")
+
+    def checked_numbers(self, column: Column) -> Array:
+        """The column's numbers, with a note if some cells hold something else."""
+        numbers = column.written_numbers()
+        gaps = np.flatnonzero(np.isnan(numbers))
+        is_blank = is_missing(column.cells.gather(gaps).cast(pl.String)).to_numpy()
+        unreadable = gaps[~is_blank]
+        if len(unreadable):
+            first = int(unreadable[0])
+            row = self.table.row_numbers[first]
+            cell = str(column.cells[first])[:40]
+            if len(gaps) == len(numbers):
+                raise ValueError(
+                    f"Column {column.name!r} does not hold {column.kind}s: row {row} has {cell!r}."
+                )
+            self.notes.append(
+                f"{column.name}: {count(len(unreadable), 'cell')} with no {column.kind}, such as "
+                f"{cell!r} in row {row}, counted as missing."
+            )
+        return column.without_placeholder(numbers)
