@@ -21,6 +21,7 @@ _SURVIVORS = tl.constexpr(16)  # rows that pass the screen and are then compared
 
 
 def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
+    """The total mass with each trial seed, in two launches."""
     sets, trials, _ = seeds.shape
     masses = _chunk_masses(X, weights, seeds, closest, trials, lower=False)
     costs = namespace(X).empty((sets, trials))
@@ -29,10 +30,12 @@ def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) ->
 
 
 def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
+    """Lower `closest` and return the chunks' masses, in one launch."""
     return _chunk_masses(X, weights, seeds, closest, trials=1, lower=True)
 
 
 def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
+    """The drawn rows, with a program for each."""
     rows = namespace(closest).empty(shares.shape, "int64")
     n = 0 if weights is None else len(weights)
     chunks = masses.shape[1]
@@ -50,28 +53,14 @@ def _chunk_masses(
     count = len(seeds) * trials
     chunks = cdiv(n, CHUNK)
     masses = cupy.empty((count, chunks))
+    distances = Written(closest) if lower else closest
+    arguments = X, weights, n, np.int32(d), seeds, count, trials, distances, masses, chunks
     if lower_bounds.pay_off(settings.current_card(cupy), SQEUCLIDEAN):
-        kernel = _screened_masses
-        together = 1
+        launch(_screened_masses, chunks * count, *arguments, LOWER=lower)
     else:
-        kernel = _direct_masses
         together = seeds_together(count)
-    launch(
-        kernel,
-        chunks * cdiv(count, together),
-        X,
-        weights,
-        n,
-        np.int32(d),
-        seeds,
-        count,
-        trials,
-        Written(closest) if lower else closest,
-        masses,
-        chunks,
-        SEEDS=together,
-        LOWER=lower,
-    )
+        programs = chunks * cdiv(count, together)
+        launch(_direct_masses, programs, *arguments, SEEDS=together, LOWER=lower)
     return masses
 
 
@@ -108,30 +97,30 @@ def _screened_masses(
     X: tl.tensor, weights: tl.tensor, n: tl.tensor, d: tl.tensor,
     seeds: tl.tensor, count: tl.tensor, trials: tl.tensor,
     closest: tl.tensor, masses: tl.tensor, chunks: tl.tensor,
-    SEEDS: tl.constexpr, LOWER: tl.constexpr,
+    LOWER: tl.constexpr,
 ) -> None:  # fmt: skip
     """One chunk's mass with one seed. Only rows that it may bring closer get a float64 distance.
 
     Those survivors of the screen are gathered, since a masked thread takes as long as a busy one.
     """
     chunk, seed = tiles.split_program(count)
-    seed_row = seeds + seed * d + tl.zeros((SEEDS,), tl.int64)
+    seed_row = seeds + seed * d
     set_closest = closest + seed // trials * chunks * _CHUNK
     rows = chunk * _CHUNK + tl.arange(0, _CHUNK)
     before = tl.load(set_closest + rows)
-    survives = may_come_closer(X + tl.minimum(rows, n - 1) * d, seeds + seed * d, d, before)
+    survives = may_come_closer(X + tl.minimum(rows, n - 1) * d, seed_row, d, before)
     survives &= rows < n
     unchanged = tl.sum(_weighted(tl.where(survives, 0.0, before), weights, rows, n))
 
     survivors_so_far = tl.cumsum(survives.to(tl.int32), axis=0)
     survivors = tl.max(survivors_so_far)
-    total = tl.zeros((SEEDS, _SURVIVORS), tl.float64)
+    total = tl.zeros((1, _SURVIVORS), tl.float64)
     for first in range(0, survivors, _SURVIVORS):
         slots = first + tl.arange(0, _SURVIVORS)
         # Survivor number s comes after all the rows up to which there are at most s.
         earlier = survivors_so_far[None, :] <= slots[:, None]
         gathered = tl.minimum(chunk * _CHUNK + tl.sum(earlier.to(tl.int32), axis=1), n - 1)
-        squares = _squared_distances(seed_row, X + gathered * d, d)
+        squares = _squared_distances(seed_row[None], X + gathered * d, d)
         inside = (slots < survivors)[None, :]
         lowered = _lowered(set_closest + gathered[None, :], squares, inside, LOWER)
         total += _weighted(lowered, weights, gathered[None, :], n)

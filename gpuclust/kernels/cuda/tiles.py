@@ -15,9 +15,9 @@ PROGRAMS = 1024  # enough to fill a large card several times over
 
 @triton.jit
 def load(pointers: tl.tensor, mask: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
-    """Coordinates of any float type as `DTYPE`, and zero outside the mask, which may be None."""
+    """Numbers of any type as `DTYPE`, and zero outside the mask, which may be None."""
     values = tl.load(pointers) if mask is None else tl.load(pointers, mask=mask, other=0.0)
-    if values.dtype != tl.float64:
+    if values.dtype.primitive_bitwidth == 16:
         values = values.to(tl.float32)  # not every card converts 16-bit floats to float64
     return values.to(DTYPE)
 

@@ -6,7 +6,7 @@ than the first leaf that was left out, and the other queries try again with more
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, cast, namespace
@@ -27,8 +27,8 @@ REACH = {1: 3, 2: 12, 3: 32, 4: 72, 5: 128, 6: 200}  # leaves that usually surro
 _WIDER = 6  # times as many leaves on each new try
 
 # The group of a box whose points are in several. The two differ, so they exclude nothing.
-_MIXED_LEAF = -1
-_MIXED_RUN = -2
+MIXED_LEAF = -1
+MIXED_RUN = -2
 
 
 class Plan(NamedTuple):
@@ -40,8 +40,12 @@ class Plan(NamedTuple):
     leaf: int
 
 
-Search: TypeAlias = Callable[[Points, Points, Metric, int], tuple[Array, Array]]
-Follow: TypeAlias = Callable[[Points, Points, Metric, int, Plan], tuple[Array, Array]]
+class Steps(NamedTuple):
+    """A family's own versions of `boxes`, `best_columns` and `follow`."""
+
+    boxes: Callable[..., Points]
+    search: Callable[[Points, Points, Metric, int], tuple[Array, Array]]
+    follow: Callable[[Points, Points, Metric, int, Plan], tuple[Array, Array]]
 
 
 def best_nearby(
@@ -52,19 +56,13 @@ def best_nearby(
     It is quick if the columns are in k-d order, and the queries have rising `places` in such an
     order of their own. Groups are not negative.
     """
-    return by_plans(best_columns, follow, queries, places, columns, metric, count)
+    return by_plans(Steps(boxes, best_columns, follow), queries, places, columns, metric, count)
 
 
 def by_plans(
-    search: Search,
-    follow: Follow,
-    queries: Points,
-    places: Array,
-    columns: Points,
-    metric: Metric,
-    count: int,
+    steps: Steps, queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> tuple[Array, Array]:
-    """`best_nearby`, from a family's own `best_columns` and `follow`."""
+    """`best_nearby`, from a family's own steps."""
     xp = namespace(places)
     m = len(columns.rows)
     index = xp.empty((len(places), count), "int32")
@@ -74,20 +72,22 @@ def by_plans(
     leaves = None
     while len(unproven) and reach * LEAF < m:
         if leaves is None:
-            leaves = _boxes(columns, xp.arange(m) // LEAF, -(-m // LEAF), of_queries=False)
+            leaf_bounds = xp.minimum(xp.arange(0, m + LEAF, LEAF), m)
+            leaves = steps.boxes(columns, leaf_bounds, of_queries=False)
         asking = queries.take(unproven)
         run, bounds = _runs(places[unproven] // LEAF)
-        runs = _boxes(asking, run, len(bounds) - 1, of_queries=True)
-        near, floors = search(runs, leaves, between_boxes(metric), reach + 1)
+        runs = steps.boxes(asking, bounds, of_queries=True)
+        near, floors = steps.search(runs, leaves, between_boxes(metric), reach + 1)
         plan = Plan(bounds, near[:, :-1].copy(), floors[:, :-1].copy(), LEAF)
-        best, least = follow(asking, columns, metric, count, plan)
+        best, least = steps.follow(asking, columns, metric, count, plan)
         index[unproven] = best
         costs[unproven] = least
         first_left_out = floors[:, -1]
         unproven = unproven[least[:, -1] > first_left_out[run]]
         reach *= _WIDER
     if len(unproven):
-        index[unproven], costs[unproven] = search(queries.take(unproven), columns, metric, count)
+        asking = queries.take(unproven)
+        index[unproven], costs[unproven] = steps.search(asking, columns, metric, count)
     return index, costs
 
 
@@ -99,9 +99,16 @@ def _runs(keys: Array) -> tuple[Array, Array]:
     return is_first.cumsum() - 1, bounds
 
 
-def _boxes(points: Points, labels: Array, count: int, of_queries: bool) -> Points:
-    """The points of each label as one, whose cost by `between_boxes` bounds theirs."""
-    xp = namespace(labels)
+def _run_of_each(bounds: Array, n: int) -> Array:
+    xp = namespace(bounds)
+    return xp.searchsorted(bounds, xp.arange(n), side="right") - 1
+
+
+def boxes(points: Points, bounds: Array, of_queries: bool) -> Points:
+    """The points of each run as one, whose cost by `between_boxes` bounds theirs."""
+    xp = namespace(bounds)
+    count = len(bounds) - 1
+    labels = _run_of_each(bounds, len(points.rows))
 
     def least(values: Array) -> Array:
         return least_by_label(cast(values, "float64", copy=True), labels, count)
@@ -115,7 +122,7 @@ def _boxes(points: Points, labels: Array, count: int, of_queries: bool) -> Point
     group = None
     if points.group is not None:
         lowest = least(points.group)
-        mixed = _MIXED_RUN if of_queries else _MIXED_LEAF
+        mixed = MIXED_RUN if of_queries else MIXED_LEAF
         group = xp.where(lowest == greatest(points.group), lowest, mixed).astype("int32")
     if points.spread is None or points.inverse_weight is None:
         return Points(corners, group)
@@ -131,7 +138,7 @@ def follow(
     m = len(columns.rows)
     index = xp.empty((q, count), dtype="int32")
     costs = xp.empty((q, count))
-    run = xp.searchsorted(plan.bounds, xp.arange(q), side="right") - 1
+    run = _run_of_each(plan.bounds, q)
     pair_bytes = LISTED_VALUE_BYTES * d + 64
     for tile in memory.tiles(xp, pair_bytes * plan.leaves.shape[1] * plan.leaf, q):
         leaves = plan.leaves[run[tile]].astype("int64")

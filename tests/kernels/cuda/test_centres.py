@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 from gpuclust.bench.families import generate
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import centres as cuda
+from gpuclust.kernels.cuda import settings
+from gpuclust.kernels.cuda.self_checks import VARIANTS
 from gpuclust.kernels.records import KnownLabels
 from tests.kernels.cuda import runs
 
@@ -236,3 +238,10 @@ def test_all_the_calls_of_a_fit_share_their_compiled_kernels(softgpu, gpu, rng):
             cuda.nearest_centre(X, centres, frame, packed, sizes)
             cuda.nearest_centre(X, centres, frame, packed, sizes, known)
     assert len({launch.ptx for launch in counts.log}) <= 5
+
+
+@pytest.mark.parametrize("k", [1, 96, 97, 5000])
+def test_a_self_check_has_the_tile_of_its_call(gpu, k):
+    _, checked_k = VARIANTS["nearest_centre"](np.zeros((1, 2)), np.zeros((1, k, 2)))
+    card = settings.current_card(gpu)
+    assert settings.first_screen(card, checked_k) == settings.first_screen(card, k)

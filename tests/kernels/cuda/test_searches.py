@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN
+from gpuclust.kernels.cuda import nearby
 from gpuclust.kernels.portable import search
+from gpuclust.kernels.portable.nearby import boxes
 from gpuclust.kernels.records import Points
 from tests.kernels.cuda import runs
 from tests.kernels.cuda.test_centres import frame_of
@@ -53,6 +55,25 @@ def test_a_pruned_search_widens_until_it_is_exact(rng):
     queries = columns.take(places)
     found, _ = runs.kernel("best_nearby", (queries, places, columns, SQEUCLIDEAN, 8))
     assert_array_equal(found, search.best_columns(queries, columns, SQEUCLIDEAN, 8))
+
+
+@pytest.mark.parametrize("of_queries", [False, True])
+def test_boxes_are_those_of_the_host(gpu, rng, of_queries):
+    points = clusters(rng, rng.normal(size=(400, 3)).astype("float32"))
+    points.group[1:130] = 2**24 + 1  # which float32 cannot hold
+    bounds = np.array([0, 1, 129, 131, 400])
+    found = nearby.boxes(Points(*map(gpu.asarray, points)), gpu.asarray(bounds), of_queries)
+    for ours, theirs in zip(found, boxes(points, bounds, of_queries), strict=True):
+        assert_array_equal(ours.get(), theirs, strict=True)
+
+
+def test_a_pruned_search_takes_few_calls(softgpu, gpu):
+    columns = Points(gpu.asarray(np.arange(2000.0)[:, None]))
+    places = gpu.asarray(np.arange(0, 2000, 100))
+    queries = columns.take(places)
+    with softgpu.counting() as counts:
+        nearby.best_nearby(queries, places, columns, SQEUCLIDEAN, 8)
+    assert counts.calls <= 45
 
 
 @pytest.mark.parametrize("weighted", [False, True])

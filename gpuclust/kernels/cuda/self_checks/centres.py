@@ -15,6 +15,8 @@ from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses
 from gpuclust.kernels.records import KnownLabels
 
 _REPEATS = 7  # of one centre: more contenders than a row can queue
+# For each tile of seeds, a number of seeds that gets it, and leaves it partly empty if any does.
+_SEEDS_BY_TILE = {1: 1, 2: 2, 4: 3, 8: 9}
 
 
 def pack(side: Side, X: Array, frame: Frame) -> Result:
@@ -62,10 +64,8 @@ def nearest_centre(
 def _labelling_shape(X: Array, centres: Array, *_: object) -> tuple[int, int]:
     """A width and a number of centres that get the same code as this call, and a partial tile."""
     k = centres.shape[1]
-    larger = [least for least in SCREENS if least > k]
-    same = max(least for least in SCREENS if least <= k)
-    checked = min([same + OTHERS, *(least - 2 for least in larger)])
-    return min(X.shape[1], WIDEST), checked
+    fewest_with_this_tile = max(least for least in SCREENS if least <= k)
+    return min(X.shape[1], WIDEST), fewest_with_this_tile + OTHERS
 
 
 def seed_costs(side: Side, X: Array, weights: Array | None, seeds: Array, closest: Array) -> Result:
@@ -90,12 +90,9 @@ def add_seeds(side: Side, X: Array, weights: Array | None, seeds: Array, closest
 
 
 def _seeding_shape(X: Array, weights: Array | None, seeds: Array, *_: object) -> tuple[int, int]:
-    """A width and a number of seeds that get the same code as this call.
-
-    Where that number can leave a tile of seeds partly empty, it does.
-    """
+    """A width and a number of seeds that get the same code as this call."""
     together = seeds_together(seeds.size // X.shape[1])
-    return min(X.shape[1], WIDEST), {4: 3, 8: 9}.get(together, together)
+    return min(X.shape[1], WIDEST), _SEEDS_BY_TILE[together]
 
 
 def draw_rows(

@@ -112,11 +112,18 @@ def _on_host(points: Points) -> Points:
     return Points(to_host(rows), *(None if field is None else to_host(field) for field in others))
 
 
-def _search_shape(queries: Points, *others: object) -> tuple[int, int]:
-    """The width, and the length of the lists. The count is a search's only whole number."""
-    count = next(int(value) for value in others if isinstance(value, int | np.integer))
-    length = settings.list_length(min(count, 2 * settings.LONGEST_LIST))
+def _search_shape(
+    queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
+) -> tuple[int, int]:
+    """The width, and the length of the lists. All that are too long for Triton count as one."""
+    length = settings.list_length(min(count, settings.LONGEST_LIST + 1))
     return min(queries.rows.shape[1], WIDEST), length
+
+
+def _nearby_shape(
+    queries: Points, places: Array, columns: Points, metric: Metric, count: int
+) -> tuple[int, int]:
+    return _search_shape(queries, columns, metric, count)
 
 
 def _clusters(d: int) -> Points:
@@ -132,7 +139,7 @@ _PLACE = np.zeros(1, "int64")
 CHECKS = fill, fill_condensed, pairs, best_columns, best_nearby
 VARIANTS: dict[str, Callable[..., Hashable]] = {
     "best_columns": _search_shape,
-    "best_nearby": _search_shape,
+    "best_nearby": _nearby_shape,
 }
 EXAMPLES = {
     "fill float64": (_BATCH, _BATCH, EUCLIDEAN, _BATCH),
