@@ -101,16 +101,16 @@ def _series(name: str, present: Sequence[Engine], share: float) -> Iterator[Reco
         if not seconds_left:
             return
         X = job.rows(n)
-        first_answer = None
+        first_answer: np.ndarray | None = None
         for engine in list(seconds_left):
             try:
                 found = _measured(job, X, engine, _REPEATING * share)
             except MemoryError:
                 del seconds_left[engine]
                 continue
+            agrees: bool | None = None
             if first_answer is None:
                 first_answer = found.answer
-                agrees = None
             else:
                 agrees = np.allclose(found.answer, first_answer, rtol=job.tolerance, atol=0)
             yield Record(

@@ -196,7 +196,7 @@ def _framed(
         rounded = origin.to(tl.float32)
         rest = (origin - rounded.to(tl.float64)).to(tl.float32)
         values = tiles.load(rows + columns, columns < d, tl.float32)
-        framed = ((values - rounded) - rest) * frame.scale.to(tl.float32)
+        framed = ((values - rounded) - rest) * tl.cast(frame.scale, tl.float32)
     else:
         values = tiles.load(rows + columns, columns < d, tl.float64)
         framed = ((values - origin) * frame.scale).to(tl.float32)

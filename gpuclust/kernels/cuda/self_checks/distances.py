@@ -89,9 +89,9 @@ def best_nearby(
     points.rows[:, 0] = np.arange(m) / 64
     asking = np.array([0, 1, m - 1])
     _, costs = side.run(
-        Points(*map(side.put, points.take(asking), queries)),
+        _put(side, points.take(asking), like=queries),
         side.put(asking, places),
-        Points(*map(side.put, points, columns)),
+        _put(side, points, like=columns),
         metric,
         count,
     )
@@ -105,6 +105,15 @@ def _points(side: Side, like: Points, n: int, metric: Metric) -> Points:
         spread=side.between(0, 1, like.spread, n),
         inverse_weight=side.between(0.5, 1, like.inverse_weight, n),
     )
+
+
+def _put(side: Side, points: Points, like: Points) -> Points:
+    """Host points on a side, in the dtypes of `like`."""
+    optional = (
+        None if values is None else side.put(values, field)
+        for values, field in zip(points[1:], like[1:], strict=True)
+    )
+    return Points(side.put(points.rows, like.rows), *optional)
 
 
 def _on_host(points: Points) -> Points:
