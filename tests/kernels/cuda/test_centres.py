@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from gpuclust.bench.families import generate
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import centres as cuda
-from gpuclust.kernels.cuda import settings
-from gpuclust.kernels.cuda.self_checks import VARIANTS
+from gpuclust.kernels.cuda import for_this_device, halves, settings
+from gpuclust.kernels.cuda.self_checks import EXAMPLES, VARIANTS
 from gpuclust.kernels.records import KnownLabels
 from tests.kernels.cuda import runs
 
@@ -245,3 +245,9 @@ def test_a_self_check_has_the_tile_of_its_call(gpu, k):
     _, checked_k = VARIANTS["nearest_centre"](np.zeros((1, 2)), np.zeros((1, k, 2)))
     card = settings.current_card(gpu)
     assert settings.first_screen(card, checked_k) == settings.first_screen(card, k)
+
+
+def test_the_self_check_fails_without_the_error_bound(monkeypatch):
+    monkeypatch.setattr(halves, "score_error", lambda *_: halves.ScoreError(*np.zeros(4, "f4")))
+    guarded = for_this_device()["nearest_centre"]
+    assert "self-check values wrong" in guarded.check(*EXAMPLES["nearest_centre narrow"])

@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN
-from gpuclust.kernels.cuda import nearby
+from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.cuda import for_this_device, halves, nearby
+from gpuclust.kernels.cuda.self_checks import EXAMPLES
 from gpuclust.kernels.portable import search
 from gpuclust.kernels.portable.nearby import boxes
 from gpuclust.kernels.records import Points
@@ -96,3 +98,16 @@ def test_the_screen_bounds_every_column_that_it_has_not_listed(rng, weighted, d,
         assert (bounds[:, place] <= np.where(listed, np.inf, costs).min(axis=1)).all()
     if not far:
         assert (bounds[:, -1] >= 0.99 * costs[:, 5]).all()
+
+
+def test_the_self_check_fails_without_the_error_bound(monkeypatch):
+    monkeypatch.setattr(halves, "score_error", lambda *_: halves.ScoreError(*np.zeros(4, "f4")))
+    guarded = for_this_device()["best_columns"]
+    assert "self-check values wrong" in guarded.check(*EXAMPLES["best_columns screened"])
+
+
+def test_the_self_check_passes_for_columns_narrower_than_their_queries():
+    queries = Points(np.zeros((1, 5)))
+    columns = Points(np.zeros((1, 5), "float16"))
+    guarded = for_this_device()["best_columns"]
+    assert guarded.check(queries, columns, SQEUCLIDEAN, 6, Frame(np.zeros(5), 1.0)) == ""

@@ -12,6 +12,8 @@ from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDES
 from gpuclust.kernels.portable import nearby, search
 from gpuclust.kernels.records import Points
 
+_QUERIES = 9
+
 
 def _matrix_tolerance(out: Array) -> float:
     return 1e-5 if out.itemsize == 4 else ROUNDING
@@ -60,18 +62,26 @@ def best_columns(
     count: int,
     frame: Frame | None = None,
 ) -> Result:
-    """A few queries, among enough columns for two spans."""
+    """A few queries, among enough columns for two spans.
+
+    Each query lies on a column, where a product cancels and only its error bound keeps it low.
+    """
     count = min(count, ROWS)
-    queries = _points(side, queries, 9, metric)
-    columns = _points(side, columns, 2 * settings.LEAST_SPAN + 9, metric)
+    asking = _points(side, queries, _QUERIES, metric)
+    searched = _points(side, columns, 2 * settings.LEAST_SPAN + 9, metric)
+    searched.rows[:_QUERIES] = asking.rows.astype(columns.rows.dtype)
+    if asking.spread is not None and searched.spread is not None:
+        asking.spread[:] = 0
+        searched.spread[:_QUERIES] = 0
+    queries = _put(side, asking, like=queries)
+    columns = _put(side, searched, like=columns)
     if frame is None:
         return side.run(queries, columns, metric, count), _deciding_tolerance(metric)
 
     # Screens need not agree with each other, so each side's is held to the deciding values.
-    d = columns.rows.shape[1]
+    m, d = columns.rows.shape
     index, bounds = map(to_host, side.run(queries, columns, metric, count, side.frame(d)))
-    m = len(columns.rows)
-    order, costs = search.best_columns(_on_host(queries), _on_host(columns), metric, m)
+    order, costs = search.best_columns(asking, searched, metric, m)
     is_listed = order[:, None, :] == index[:, :, None]
     listed_costs = np.where(is_listed, costs[:, None, :], np.inf).min(axis=2)
     bounds_hold = bounds <= costs[:, :count]
@@ -85,7 +95,7 @@ def best_nearby(
     """Just enough rows to be searched by a plan. They are in order along their first column."""
     d = columns.rows.shape[1]
     m = (nearby.REACH.get(d, 0) + 1) * nearby.LEAF + 9
-    points = _points(Side(side.run, np), columns, m, metric)
+    points = _points(side, columns, m, metric)
     points.rows[:, 0] = np.arange(m) / 64
     asking = np.array([0, 1, m - 1])
     _, costs = side.run(
@@ -99,11 +109,14 @@ def best_nearby(
 
 
 def _points(side: Side, like: Points, n: int, metric: Metric) -> Points:
+    """Random points on the host, with the fields of `like`."""
+    host = Side(side.run, np)
+    host.random = side.random
     return Points(
-        rows=side.rows(like.rows, n, metric=metric),
-        group=side.numbers(0, 9, like.group, n),
-        spread=side.between(0, 1, like.spread, n),
-        inverse_weight=side.between(0.5, 1, like.inverse_weight, n),
+        rows=host.rows(like.rows, n, metric=metric),
+        group=host.numbers(0, 9, like.group, n),
+        spread=host.between(0, 1, like.spread, n),
+        inverse_weight=host.between(0.5, 1, like.inverse_weight, n),
     )
 
 
@@ -114,11 +127,6 @@ def _put(side: Side, points: Points, like: Points) -> Points:
         for values, field in zip(points[1:], like[1:], strict=True)
     )
     return Points(side.put(points.rows, like.rows), *optional)
-
-
-def _on_host(points: Points) -> Points:
-    rows, *others = points
-    return Points(to_host(rows), *(None if field is None else to_host(field) for field in others))
 
 
 def _search_shape(
