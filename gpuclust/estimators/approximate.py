@@ -20,7 +20,7 @@ from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.fitter import Seed
 from gpuclust.scores.labelling import as_random
 
-_ROWS_PER_CENTRE = 1000  # that the mini-batches see
+_ROWS_PER_CENTRE = 1000  # that the mini-batches see in all
 _MOST_EPOCHS = 3
 
 
@@ -139,27 +139,27 @@ def approximate_linkage(
     k = check_count("n_centres", n_centres)
     with open_input(X, backend, _MOST_EPOCHS * k, sample_weight=sample_weight) as rows:
         space = Space(rows.source, metric)
-        groups = _grouped(space, k, metric, as_random(random_state))
-        sums = groups.best.sums
-        means = to_host(space.geometry.placed(sums.means()[0], groups.best.centres))
-        weights = join_words(to_host(sums.weights))[0, :, 0] * rows.weight_scale
-        used = weights > 0
-        if np.count_nonzero(used) < 2:
+        clusters = _small_clusters(space, k, metric, as_random(random_state))
+        means, weights = _means_and_weights(clusters, space)
+        is_leaf = weights > 0
+        if np.count_nonzero(is_leaf) < 2:
             raise ValueError("A tree needs at least 2 distinct rows, and n_centres of 2 or more.")
-        leaves = _leaves(rows, groups, used, metric)
+        leaves = _leaves(rows, clusters, is_leaf, metric)
+        centres = means[is_leaf]
+        weights = weights[is_leaf] * rows.weight_scale
     if space.xp is np:
         backend = "numpy"  # a cluster's client may have no GPU, though its workers do
-    Z = linkage(means[used], method, metric, sample_weight=weights[used], backend=backend)
-    return ApproximateTree(Z, means[used], weights[used], leaves)
+    Z = linkage(centres, method, metric, sample_weight=weights, backend=backend)
+    return ApproximateTree(Z, centres, weights, leaves)
 
 
-def _grouped(space: Space, k: int, metric: str, random: RandomState) -> Fit:
-    """The rows about at most k centres. If there are no more rows than that, each is a centre."""
+def _small_clusters(space: Space, k: int, metric: str, random: RandomState) -> Fit:
+    """Cluster the rows by mini-batch K-means. If there are at most k, each is its own centre."""
     weights = space.source.weights
-    counted = None if weights is None else np.flatnonzero(weights)
-    n = space.source.shape[0] if counted is None else len(counted)
+    n = space.source.shape[0] if weights is None else int(np.count_nonzero(weights))
     if n <= k:
-        return evaluate(space, space.seeds_at(np.arange(n) if counted is None else counted))
+        rows_with_weight = np.arange(n) if weights is None else np.flatnonzero(weights)
+        return evaluate(space, space.seeds_at(rows_with_weight))
     job = Job(
         ks=(k,),
         init="k-means++",
@@ -180,12 +180,20 @@ def _grouped(space: Space, k: int, metric: str, random: RandomState) -> Fit:
     return evaluate(space, minibatch(space, job, budget).stored(space))
 
 
-def _leaves(rows: Input, groups: Fit, used: Array, metric: str) -> Array:
-    """Each row's leaf: its nearest among the centres that are `used`."""
-    leaf_centres = FittedKMeans(to_host(groups.best.centres)[used], metric)
-    if groups.labels is None or used.all():
-        return leaf_centres.predict(rows, known=groups.labels)
+def _means_and_weights(clusters: Fit, space: Space) -> tuple[Array, Array]:
+    """Each cluster's mean, which mini-batches only approach, and its weight. Both on the host."""
+    sums = clusters.best.sums  # of one set of centres, along the first axis
+    means = space.geometry.placed(sums.means()[0], clusters.best.centres)
+    weights = join_words(to_host(sums.weights))[0, :, 0]
+    return to_host(means), weights
+
+
+def _leaves(rows: Input, clusters: Fit, is_leaf: Array, metric: str) -> Array:
+    """Each row's leaf: its nearest among the centres that are leaves, which empty ones are not."""
+    leaf_centres = FittedKMeans(to_host(clusters.best.centres)[is_leaf], metric)
+    if clusters.labels is None or is_leaf.all():
+        return leaf_centres.predict(rows, known=clusters.labels)
     if rows.source.weights is not None:
         return leaf_centres.predict(rows)  # a row of weight 0 may have lost its centre
-    leaf_of_centre = used.cumsum(dtype="int32") - 1
-    return leaf_centres.predict(rows, known=looked_up(leaf_of_centre, groups.labels))
+    leaf_of_centre = is_leaf.cumsum(dtype="int32") - 1
+    return leaf_centres.predict(rows, known=looked_up(leaf_of_centre, clusters.labels))

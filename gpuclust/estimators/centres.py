@@ -25,7 +25,7 @@ from gpuclust.models.fitted import FIGURES, FittedKMeans
 from gpuclust.models.fitter import Fitter, Seed
 
 # The figures that, like the centres, are shown as the kind of array that X was.
-_LIKE_X = ("withinss", "cluster_sizes", "restart_inertias")
+_GIVEN_LIKE_X = ("withinss", "cluster_sizes", "restart_inertias")
 
 
 class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
@@ -274,7 +274,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """Show the model as attributes, with the arrays of `rows`, or else NumPy's."""
         results = {name: getattr(model, name) for name in ("labels", *FIGURES)}
         results["cluster_centers"] = model.centres
-        for name in ("cluster_centers", *_LIKE_X):
+        for name in ("cluster_centers", *_GIVEN_LIKE_X):
             if rows is not None and results[name] is not None:
                 results[name] = rows.like(results[name])
         # Nothing from here on can fail, so the estimator changes whole or not at all.
@@ -287,7 +287,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """The record again, with only the named figures, since they may have to leave a GPU."""
         check_is_fitted(self)
         known = {name: getattr(self, f"{name}_", None) for name in figures}
-        for name in _LIKE_X:
+        for name in _GIVEN_LIKE_X:
             if known.get(name) is not None:
                 known[name] = to_host(as_array(known[name]))
         centres = to_host(as_rows(self.cluster_centers_, "cluster_centers_"))
