@@ -116,9 +116,9 @@ def leading_array(argument: Any) -> Array:
 def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = True) -> F:
     """Make a kernel that runs the tuned version for its first argument's side, if there is one.
 
-    With a `sparse` version, that argument may be sparse rows too. A call that runs out of GPU memory
-    is made again in less, unless it is not `repeatable`: it updates its arguments, and may have
-    updated some by then.
+    With a `sparse` version, that argument may be sparse rows too. A call that runs out of GPU
+    memory is made again in less. A kernel that updates its arguments is not `repeatable`, since it
+    may have updated some of them by then.
     """
     name = portable.__name__
     CONTRACT[name] = portable

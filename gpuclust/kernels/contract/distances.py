@@ -6,22 +6,7 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.portable import distances, nearby, search, sparse
-from gpuclust.kernels.portable.search import least_in_rows, take_in_rows
-from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows, namespace_of_rows
-
-__all__ = [
-    "AnyRows",
-    "SparseRows",
-    "best_columns",
-    "best_nearby",
-    "fill",
-    "fill_condensed",
-    "least_in_rows",
-    "namespace_of_rows",
-    "pairs",
-    "row_norms",
-    "take_in_rows",
-]
+from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows
 
 fill = dispatched(distances.fill)
 fill_condensed = dispatched(distances.fill_condensed)

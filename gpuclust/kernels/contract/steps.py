@@ -7,24 +7,9 @@ same bits. A loop calls a step by its bare name, so import it as `from gpuclust.
 from numpy.typing import DTypeLike
 
 from gpuclust.backend.arrays import Array
-from gpuclust.kernels.compiling import compiles_loops, cpu_module, formula, sequential, step
+from gpuclust.kernels.compiling import compiles_loops, cpu_module, step
 from gpuclust.kernels.portable import steps
 from gpuclust.kernels.portable.aligned import aligned, padded_zeros
-
-__all__ = [
-    "LANES",
-    "blend",
-    "cheapest_centroid",
-    "compiles_loops",
-    "fill_tiles",
-    "find_rivals",
-    "first_least",
-    "formula",
-    "new_tiles",
-    "padded",
-    "sequential",
-    "squared_gap",
-]
 
 first_least = step(steps.first_least)
 squared_gap = step(steps.squared_gap)

@@ -11,38 +11,6 @@ from gpuclust.kernels.portable import (
     pointers,
     points,
 )
-from gpuclust.kernels.portable.groups import pool_runs
-
-__all__ = [
-    "centroid_costs",
-    "centroid_matrix",
-    "centroid_shortlist",
-    "cheapest_edges",
-    "cheapest_in_rows",
-    "drop_merged",
-    "expand",
-    "group_fill",
-    "group_members",
-    "group_pairs",
-    "join_centroids",
-    "join_lists",
-    "leaf_rows",
-    "listed_clusters",
-    "merge_rows",
-    "plans_can_prune",
-    "pool_runs",
-    "read_shortlist",
-    "review_pointers",
-    "row_hashes",
-    "row_minima",
-    "searches_by_plan",
-    "set_pointers",
-    "sort_candidates",
-    "stale_clusters",
-    "submatrix",
-    "take_points",
-    "update_owners",
-]
 
 stale_clusters = dispatched(pointers.stale_clusters)
 set_pointers = dispatched(pointers.set_pointers)
