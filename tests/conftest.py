@@ -13,6 +13,8 @@ from tests.standin import cupy as stand_in
 
 collect_ignore = ["softgpu"]  # importing it switches it on
 
+_FALLBACK_WARNING = "gpuclust.backend.fallbacks.FallbackWarning"
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None,
     suppress_health_check=list(HealthCheck),
@@ -104,3 +106,4 @@ def pytest_collection_modifyitems(items):
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
         if chosen.get("engine") == "gpu" or {"gpu", "softgpu"} & set(item.fixturenames):
             item.add_marker("card")
+            item.add_marker(pytest.mark.filterwarnings(f"error::{_FALLBACK_WARNING}"))

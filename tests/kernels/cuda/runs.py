@@ -1,7 +1,5 @@
 """What the tests ask of a device. Host values go in and come out."""
 
-from unittest.mock import patch
-
 import numpy as np
 import pytest
 
@@ -12,7 +10,6 @@ from gpuclust.data.sources import ArraySource
 from gpuclust.kernels import dispatch
 from gpuclust.kmeans.seeding import plusplus_rows
 from tests import shrunk
-from tests.kernels.cuda.calls import calls
 from tests.nested import map_arrays
 
 
@@ -21,23 +18,13 @@ def _download(value):
 
 
 def kernel(name, args, memory_limit=None, on_host=()):
-    """A Triton kernel's result, and its arguments afterwards, with no trial and no fallback."""
+    """A Triton kernel's result, and its arguments afterwards, without its guard."""
     from gpuclust.kernels.cuda import KERNELS
 
     args = map_arrays(require_cupy().asarray, args, {id(args[at]): args[at] for at in on_host})
     with gpuclust.config(memory_limit=memory_limit):
         result = next(found for found in KERNELS if found.__name__ == name)(*args)
     return _download((result, args))
-
-
-def faults():
-    """Why any kind of call fails its trial."""
-    from gpuclust.kernels.cuda import for_this_device
-
-    family = for_this_device()
-    for name, args in calls(require_cupy()).values():
-        family[name](*args)
-    return {name: guarded.fault for name, guarded in family.items() if guarded.fault}
 
 
 def public(function, X, *args):

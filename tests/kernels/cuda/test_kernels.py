@@ -15,10 +15,6 @@ from gpuclust.kernels.records import Frontier, Groups, StoredMatrix
 from tests.kernels.cuda import runs
 
 
-def test_every_kind_of_call_passes_its_trial(run):
-    assert run(runs.faults) == {}
-
-
 def test_cheapest_edges_are_those_of_the_twin(run, rng):
     index, costs = (
         rng.integers(-1, 300, (300, 3), dtype="int32"),

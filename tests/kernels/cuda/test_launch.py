@@ -1,104 +1,174 @@
-"""The kernels compile without a GPU, and the launcher passes what the compiled code declares."""
+"""Each kernel passes its self-check, compiles to the code that was meant, and only queues work."""
 
+import pkgutil
 import re
+import subprocess
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pytest
+import triton
 
+from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels import cuda
-from tests.kernels.cuda import recorder
+from gpuclust.kernels.cuda.self_checks import EXAMPLES
 from tests.kernels.cuda.calls import calls
-from tests.standin import cupy
+from tests.nested import map_arrays
+
+pytestmark = pytest.mark.usefixtures("softgpu")
 
 KERNELS = {kernel.__name__: kernel for kernel in cuda.KERNELS}
+CALLS = calls(np)
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
 # To learn how many members some groups have, or how many runs there are and which stay unproven.
-WAITS = {"group_fill": 2, "group_pairs": 1, "best_nearby": 2}
-DECIDING = ("decide", "_pairs", "_search_span", "_search_leaves", "_move_rows", "_merge")
+WAITS = {"group_fill": 1, "best_nearby": 2}
+# The Triton kernels whose float64 values decide, and those that screen in float16.
+DECIDING = {"decide", "_pairs", "_search_span", "_search_leaves", "_move_rows", "_merge"}
+SCREENING = {"screen", "decide", "_screen_span"}
 
 
-def call(label):
-    name, args = calls(cupy)[label]
-    KERNELS[name](*args)
+def triton_kernels():
+    """The file and name of each Triton function that returns nothing, and that no other calls."""
+    found = pkgutil.iter_modules(cuda.__path__, f"{cuda.__name__}.")
+    modules = [import_module(module.name) for module in found]
+    functions = {
+        value.fn
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, triton.JITFunction)
+    }
+    called = {callee for function in functions for callee in callees(function)}
+    return {
+        (Path(function.__code__.co_filename).name, function.__name__)
+        for function in functions - called
+        if function.__annotations__.get("return", "unknown") in (None, "None")
+    }
 
 
-def declared(call):
-    """The PTX types of a launched kernel's parameters."""
-    entry = re.search(rf"\.entry {call.name}\((.*?)\)", call.compiled.ptx, re.DOTALL)
-    return [
-        "pointer" if ".ptr" in parameter else re.search(r"\.param \.(\w+)", parameter).group(1)
-        for parameter in entry.group(1).split(",")
-    ]
+def callees(function):
+    """The Triton functions that one names, by themselves or through their module."""
+    names = function.__code__.co_names
+    named = [function.__globals__.get(name) for name in names]
+    named += [vars(one).get(name) for one in named if hasattr(one, "__spec__") for name in names]
+    return {one.fn for one in named if isinstance(one, triton.JITFunction)}
 
 
-def passed(arg):
-    if isinstance(arg, cupy.ndarray) or arg is None:
-        return "pointer"
-    return {np.int32: "u32", np.int64: "u64", np.float32: "f32", np.float64: "f64"}[
-        np.dtype(type(arg)).type
-    ]
+def source_of(launch):
+    """The file and name of a launch's kernel."""
+    number = re.search(r"\.loc\s+(\d+)", launch.ptx)[1]
+    path = re.search(rf'\.file\s+{number}\s+"([^"]*)"', launch.ptx)[1]
+    return Path(path).name, launch.name
 
 
-@pytest.fixture
-def launches(monkeypatch):
-    return recorder.install(monkeypatch, 90)
+@cache
+def resources(cubin):
+    """A compiled kernel's use of registers and memory, by name."""
+    with NamedTemporaryFile(suffix=".cubin") as file:
+        Path(file.name).write_bytes(cubin)
+        command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name]
+        text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return {name: int(value) for name, value in re.findall(r"\b([A-Z]+):(\d+)", text)}
+
+
+def triton_launches(log):
+    """One for each compiled kernel."""
+    return list({launch.function: launch for launch in log if launch.is_triton}.values())
+
+
+@cache
+def self_check(softgpu, label):
+    """What went wrong in an example's self-check, and what that launched. It has no pool."""
+    with require_cupy().cuda.using_allocator(None), softgpu.counting() as counts:
+        fault = cuda.for_this_device()[label.split()[0]].check(*EXAMPLES[label])
+    return fault, triton_launches(counts.self_check_log)
+
+
+def assert_fits_the_card(launch, capability):
+    assert launch.shared <= LEAST_SHARED_MEMORY, launch.name
+    if capability in (80, 90):  # the cards for which the launch settings were chosen
+        usage = resources(launch.cubin)
+        assert usage["STACK"] == usage["LOCAL"] == 0, f"{launch.name} spills registers"
+
+
+@pytest.mark.parametrize("label", EXAMPLES)
+def test_the_self_check_of_each_example_passes(softgpu, label):
+    fault, launches = self_check(softgpu, label)
+    assert fault == ""
+    for launch in launches:
+        assert_fits_the_card(launch, softgpu.settings.capability)
+
+
+def test_the_examples_reach_every_kernel(softgpu):
+    assert {label.split()[0] for label in EXAMPLES} == set(KERNELS)
+    assert {name for _, name in triton_kernels()} >= DECIDING | SCREENING
+    reached = {source_of(launch) for label in EXAMPLES for launch in self_check(softgpu, label)[1]}
+    if softgpu.settings.capability == 90:  # other cards run fewer
+        assert triton_kernels() <= reached
+    assert reached <= triton_kernels()
+
+
+@pytest.mark.parametrize("label", CALLS)
+def test_the_self_check_of_each_kind_of_call_passes(label):
+    name, args = CALLS[label]
+    assert cuda.for_this_device()[name].check(*args) == ""
+
+
+def counted_call(softgpu, gpu, label):
+    """With no pool, each array ends where its allocation does, so that an overrun is a fault."""
+    name, args = CALLS[label]
+    with gpu.cuda.using_allocator(None):
+        args = map_arrays(gpu.asarray, args)
+        with softgpu.counting() as counts:
+            KERNELS[name](*args)
+    return counts
 
 
 def tensor_cores(label, name, capability):
-    if name in ("screen", "decide", "_screen_span"):
-        return {("mma" if capability == 80 else "wgmma", "f16")}
-    return {("mma", "f64")} if name == "_fill" and "cityblock" not in label else set()
+    """The instruction and the type of the matrix products that a kernel should have."""
+    if name in SCREENING and capability >= 80:
+        return {("wgmma" if capability == 90 else "mma", "f16")}
+    if name == "_fill" and "cityblock" not in label and capability in (80, 90):
+        return {("mma", "f64")}
+    return set()
 
 
-@pytest.mark.parametrize("label", calls(np))
-@pytest.mark.parametrize("capability", [80, 90])
-def test_compiled_code_and_its_launch(monkeypatch, tmp_path, capability, label):
-    launches = recorder.install(monkeypatch, capability)
-    call(label)
+@pytest.mark.parametrize("label", CALLS)
+def test_the_compiled_code(softgpu, gpu, label):
+    capability = softgpu.settings.capability
+    launches = triton_launches(counted_call(softgpu, gpu, label).log)
     assert launches
-    for one in launches:
-        usage, ptx = recorder.resources(one.compiled, tmp_path), one.compiled.ptx
-        assert f".target sm_{capability}" in ptx
-        products = re.findall(r"\b(mma|wgmma)\.(?:mma_async\.)?sync\S*\.(f16|f64)\.\2", ptx)
-        assert set(products) == tensor_cores(label, one.name, capability)
-        assert usage["STACK"] == usage["LOCAL"] == 0
-        if one.name in DECIDING and "minkowski" not in label:
+    for launch in launches:
+        assert_fits_the_card(launch, capability)
+        products = re.findall(r"\b(mma|wgmma)\.(?:mma_async\.)?sync\S*\.(f16|f64)\.\2", launch.ptx)
+        assert set(products) == tensor_cores(label, launch.name, capability), launch.name
+        if launch.name in DECIDING and "minkowski" not in label:
             # The assembler may fuse an operation only if it names no rounding.
-            assert not re.search(r"\s(fma\.\w+|add|sub|mul)\.f64", ptx)
-            assert "add.rn.f64" in ptx or "chebyshev" in label
-        assert [passed(arg) for arg in one.args] == declared(one)
-        assert one.block == (int(re.search(r"\.reqntid (\d+)", ptx).group(1)),)
-        assert one.shared == one.compiled.shared_bytes <= LEAST_SHARED_MEMORY
-        assert one.attributes == ({8: one.shared} if one.shared > 48 << 10 else {})
+            assert not re.search(r"\s(fma\.\w+|add|sub|mul)\.f64", launch.ptx), launch.name
+            assert "add.rn.f64" in launch.ptx or "chebyshev" in label
 
 
-@pytest.mark.parametrize("label", calls(np))
-def test_launches_on_the_current_stream_without_waiting(launches, label):
-    name, args = calls(cupy)[label]
-    cupy.counts.reset()
-    KERNELS[name](*args)
-    assert {one.stream for one in launches} == {None}
-    assert cupy.counts.uploads == 0
-    assert cupy.counts.synchronisations == WAITS.get(name, 0)
+@pytest.mark.parametrize("label", CALLS)
+def test_a_call_goes_on_the_current_stream_without_waiting(softgpu, gpu, label):
+    with gpu.cuda.Stream(non_blocking=True) as stream:
+        counts = counted_call(softgpu, gpu, label)
+    assert {launch.stream for launch in counts.log} == {stream.ptr}
+    assert counts.uploaded == 0
+    assert counts.waits == WAITS.get(label.split()[0], 0)
 
 
-def test_one_compilation_serves_all_sizes_and_alignments(launches):
-    X = cupy.ones((301, 33), "float32")
-    KERNELS["column_statistics"](X)
-    KERNELS["column_statistics"](X[1:17])
-    assert launches[0].compiled is launches[1].compiled
-    assert not re.search(r"ld\.global\S*\.v\d", launches[0].compiled.ptx)
+def test_one_compilation_serves_all_sizes_and_alignments(softgpu, gpu):
+    X = gpu.asarray(np.ones((301, 33), "float32"))
+    with softgpu.counting() as counts:
+        KERNELS["column_statistics"](X)
+        KERNELS["column_statistics"](X[1:17])
+    launches = triton_launches(counts.log)
+    assert len(launches) == len(counts.by_triton_kernel)
+    assert not re.search(r"ld\.global\S*\.v\d", launches[0].ptx)
 
 
-def test_an_output_is_never_replaced_by_a_copy(launches):
+def test_an_output_is_never_replaced_by_a_copy(gpu):
     with pytest.raises(ValueError, match="C-contiguous"):
-        KERNELS["expand"](cupy.ones(3), cupy.ones((3, 3)).T)
-
-
-def test_cupy_has_what_the_recorder_replaces():
-    real = pytest.importorskip("cupy", exc_type=ImportError).cuda
-    assert real.driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES == 8
-    assert "(intptr_t f, int attribute, int value)" in real.driver.funcSetAttribute.__doc__
-    assert "load(self, bytes cubin)" in real.Module.load.__doc__
-    assert "get_function(self, name)" in real.Module.get_function.__doc__
-    assert hasattr(real.Function, "ptr")
+        KERNELS["expand"](gpu.ones(3), gpu.ones((3, 3)).T)
