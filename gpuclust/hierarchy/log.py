@@ -43,11 +43,11 @@ class MergeLog:
 
         fields = merges.kept, merges.gone, merges.cost.view("int64"), clusters[survivor[kept]]
         by_level = np.stack(fields).take(level.argsort(kind="stable"), axis=1)
-        table = move(by_level, self._xp)
+        table = move(np.vstack([by_level, np.sort(merges.gone)]), self._xp)  # in one copy
         self._table[:, self._length : self._length + count] = table[:3]
         ends = np.bincount(level).cumsum().tolist()
         levels = [slice(start, stop) for start, stop in pairwise([0, *ends])]
-        return Round(self.accept_draft(count), survivors=table[3], levels=levels)
+        return Round(self.accept_draft(count), survivors=table[3], gone=table[4], levels=levels)
 
     def renumber(self, clusters: Array) -> None:
         """From now on, these clusters go by their places in this list."""

@@ -65,17 +65,21 @@ class _Rounds:
         self._tuning = tuning
         self._store = store
         self._log = MergeLog(xp, m)
-        self.live = move(np.arange(m), xp)
-        self._pointers = Pointers(
-            nearest=move(np.full(m, -1, "int64"), xp),
-            cost=move(np.full(m, _BELOW_ANY_COST), xp),
-            marks=xp.zeros(m, "int64"),
-        )
+        self._start_from(bounds=move(np.full(m, _BELOW_ANY_COST), xp))
         self.least_urgent = 2 * tuning.window  # clusters, so that a window's neighbours are known
         self._is_first = True
         self._is_deep = False  # whether the last round needed several levels
         self._no_limit = move(np.array([np.inf]), xp)
         self._lowest_limit = move(np.array([-np.inf]), xp)
+
+    def _start_from(self, bounds: Array) -> None:
+        """Make all of the store's clusters live, with only these lower bounds on their costs."""
+        xp = self._xp
+        m = len(bounds)
+        # Uploading is quicker than compiling the CuPy kernels that would fill these.
+        self.live = move(np.arange(m), xp)
+        unknown = move(np.full(m, -1, "int64"), xp)
+        self._pointers = Pointers(nearest=unknown, cost=bounds, marks=xp.zeros(m, "int64"))
 
     def run_one(self) -> int:
         """Run a round, and return the number of its merges."""
@@ -85,7 +89,7 @@ class _Rounds:
         merged = len(made.merges.kept)
         if merged:
             self._store.merge(made)
-            self.live = kernels.drop_merged(self._pointers, self.live, made.merges)
+            self.live = kernels.drop_merged(self._pointers, self.live, made.merges.kept, made.gone)
         return merged
 
     def finish(self) -> Merges:
@@ -121,8 +125,7 @@ class _Rounds:
 
     def _read_matrix(self, store: MatrixStore) -> int:
         """Find the urgent clusters' neighbours, and return the number of pairs."""
-        limit = self._cost_limit(store.urgent_share)
-        store.find_nearest(self._pointers, kernels.stale_clusters(self._pointers, self.live, limit))
+        store.find_nearest(self._pointers, self.live, self._cost_limit(store.urgent_share))
         return self._review(self._lowest_limit).pairs
 
     def _search(self, store: ListStore, urgent: Array, limit: Array) -> int:
@@ -167,16 +170,9 @@ class _Rounds:
 
     def _move_to_matrix(self) -> MatrixStore:
         """Go on with a new matrix of the live clusters, which numbers them from 0 again."""
-        xp = self._xp
         live = self.live
         weights = self._store.weights.take(live)
         self._store = MatrixStore(self._store.costs_among(live), weights, self._store.method)
-        targets = self._pointers.nearest.take(live)
-        self._pointers = Pointers(
-            nearest=xp.where(targets < 0, -1, live.searchsorted(targets)),
-            cost=self._pointers.cost.take(live),
-            marks=self._pointers.marks[: len(live)],
-        )
         self._log.renumber(live)
-        self.live = xp.arange(len(live))
+        self._start_from(bounds=self._pointers.cost.take(live))
         return self._store

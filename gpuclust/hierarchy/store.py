@@ -15,12 +15,13 @@ class Round(NamedTuple):
 
     merges: Merges
     survivors: Array  # for each merge, the cluster that holds its parts when the round is over
+    gone: Array  # that of the merges, in rising order
     levels: Sequence[slice]  # of the merges; within one, no cluster appears twice
 
     @classmethod
     def of_pairs(cls, merges: Merges) -> "Round":
-        """A round of disjoint pairs."""
-        return cls(merges, merges.kept, [slice(None)])
+        """A round of disjoint pairs, in the order of `gone`."""
+        return cls(merges, merges.kept, merges.gone, [slice(None)])
 
 
 class Store(ABC):

@@ -1,5 +1,7 @@
 """The store that keeps every distance."""
 
+import numpy as np
+
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
@@ -8,22 +10,22 @@ from gpuclust.hierarchy.store import Round, Store
 from gpuclust.kernels.records import Pointers, StoredMatrix
 
 _TOO_WIDE = 3  # times the live clusters, from which the matrix is copied without the others
+_QUICK_ON_A_GPU = 512 << 20  # bytes, which it reads in about the time that the host takes a round
 
 
 class MatrixStore(Store):
     """Takes over a square matrix of costs, and the weights."""
 
-    urgent_share = 0.3
-
     def __init__(self, values: Array, weights: Array, method: Linkage) -> None:
         self.method = method
         self.weights = weights
         self._matrix = stored_matrix(values, weights)
+        is_quickly_read = namespace(values) is not np and values.nbytes <= _QUICK_ON_A_GPU
+        self.urgent_share = 1.0 if is_quickly_read else 0.3
 
-    def find_nearest(self, pointers: Pointers, clusters: Array) -> None:
-        """Point each of `clusters` at its nearest neighbour. A -1 is skipped."""
-        nearest, cost = kernels.row_minima(self._matrix, self.method, clusters)
-        kernels.set_pointers(pointers, clusters, nearest, cost)
+    def find_nearest(self, pointers: Pointers, live: Array, limit: Array) -> None:
+        """Find the unknown nearest neighbours of the clusters with a cost of at most `limit`."""
+        kernels.point_to_minima(self._matrix, self.method, pointers, live, limit)
 
     def merge(self, made: Round) -> None:
         for level in made.levels:

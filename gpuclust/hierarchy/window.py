@@ -20,7 +20,9 @@ def chain_on_cheapest(store: Store, pointers: Pointers, live: Array, size: int) 
     size = min(chain_capacity(size), len(live) - 1)
     if size < _LEAST_WINDOW:
         return None
-    places = pointers.cost.take(live).argpartition(size)
+    costs = pointers.cost.take(live)
+    # CuPy's partition takes seconds to compile, and at this size sorts anyway.
+    places = costs.argpartition(size) if namespace(live) is np else costs.argsort()
     chosen = live.take(places[: size + 1])
     cheapest, nearest, cost = all_to_host(
         chosen, pointers.nearest.take(chosen), pointers.cost.take(chosen)

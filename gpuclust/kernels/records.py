@@ -1,6 +1,6 @@
 """The records that algorithms and kernels hand to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from gpuclust.backend.arrays import Array, namespace
@@ -18,7 +18,7 @@ class Points(NamedTuple):
     inverse_weight: Array | None = None
 
     def take(self, which: Selection) -> "Points":
-        optional = (None if field is None else field[which] for field in self[1:])
+        optional = (None if array is None else array[which] for array in self[1:])
         return Points(self.rows[which], *optional)
 
 
@@ -51,7 +51,7 @@ class Pointers(NamedTuple):
 
     nearest: Array  # (m,) int64, and -1 while unknown
     cost: Array  # (m,) of merging with it, and a lower bound on that while it is unknown
-    marks: Array  # (m,) int64 scratch space for kernels, all zero between their calls
+    marks: Array  # (m,) int64 scratch space for kernels, which starts as zeros
 
 
 # The states of a cluster's candidate list, which has two halves.
@@ -151,3 +151,8 @@ class StoredMatrix:
     log: Array  # (m, 5) float64: kept, gone, their distance, their two weights
     applied: Array  # (m,) int64: the merges that each row has seen
     merges: int = 0
+    # For a family that changes weights while other threads still read the old ones.
+    weights_copy: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.weights_copy = self.weights.copy()

@@ -12,7 +12,7 @@ _MOST_CALLS = 200
 
 @pytest.fixture
 def plant(monkeypatch):
-    """Passes a kernel's results through `spoil`, and fails the test if the calls never end."""
+    """Passes a kernel's result and arguments to `spoil`. Endless calls fail the test."""
 
     def plant(name, spoil):
         kernel = getattr(kernels, name)
@@ -21,7 +21,7 @@ def plant(monkeypatch):
         def faulty(*args):
             calls.append(name)
             assert len(calls) < _MOST_CALLS, "the loop spins"
-            return spoil(kernel(*args))
+            return spoil(kernel(*args), *args)
 
         monkeypatch.setattr(kernels, name, faulty)
 
@@ -33,28 +33,28 @@ def plant(monkeypatch):
 )
 def test_candidates_that_never_lie_within_their_radius(monkeypatch, plant, rng, method, kernel):
     shrunk.take_route(monkeypatch, "search to the end")
-    plant(kernel, lambda costs: costs * np.nan)
+    plant(kernel, lambda costs, *_: costs * np.nan)
     with pytest.raises(KernelsDisagree, match="a search of all 40 clusters left 40"):
         linkage(rng.normal(size=(40, 9)), method)
 
 
 def test_pointers_that_never_meet(monkeypatch, plant, rng):
     shrunk.take_route(monkeypatch, "matrix")
-    plant("row_minima", lambda found: (found[0], found[1] * np.nan))
+    plant("point_to_minima", lambda _, matrix, method, pointers, *rest: pointers.cost.fill(np.nan))
     with pytest.raises(KernelsDisagree, match=r"rounds in a row merged none.*kernels='portable'"):
         linkage(rng.normal(size=(40, 9)), "average")
 
 
 def test_edges_that_no_search_proves(monkeypatch, plant, rng):
     shrunk.take_route(monkeypatch, "search")
-    plant("cheapest_edges", lambda edges: edges._replace(cost=edges.cost + 1e9))
+    plant("cheapest_edges", lambda edges, *_: edges._replace(cost=edges.cost + 1e9))
     with pytest.raises(KernelsDisagree, match="exact searches left the nearest of 39 rows"):
         linkage(rng.normal(size=(40, 9)))
 
 
 def test_edges_that_lead_back_into_their_component(monkeypatch, plant, rng):
     shrunk.take_route(monkeypatch, "search")
-    plant("cheapest_edges", lambda edges: edges._replace(target=edges.row))
+    plant("cheapest_edges", lambda edges, *_: edges._replace(target=edges.row))
     with pytest.raises(KernelsDisagree, match="a round joined none of 40 components"):
         linkage(rng.normal(size=(40, 9)))
 

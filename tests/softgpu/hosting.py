@@ -14,7 +14,8 @@ from tests.softgpu.work import Kind, Work
 HEAVY = (
     *("column_statistics", "pack", "nearest_centre", "move_rows", "scatter"),
     *("seed_costs", "add_seeds", "fill", "fill_condensed", "pairs", "best_columns"),
-    *("group_fill", "group_pairs", "expand", "row_minima", "merge_rows", "submatrix"),
+    *("group_fill", "group_pairs", "expand", "merge_rows", "submatrix"),
+    *("row_minima", "point_to_minima"),
 )
 
 

@@ -13,7 +13,6 @@ from gpuclust.kernels.portable import (
 )
 
 stale_clusters = dispatched(pointers.stale_clusters)
-set_pointers = dispatched(pointers.set_pointers)
 review_pointers = dispatched(pointers.review_pointers, repeatable=False)
 drop_merged = dispatched(pointers.drop_merged, repeatable=False)
 
@@ -34,6 +33,7 @@ group_pairs = dispatched(groups.group_pairs)
 
 expand = dispatched(matrix.expand)
 row_minima = dispatched(matrix.row_minima)
+point_to_minima = dispatched(matrix.point_to_minima)
 merge_rows = dispatched(matrix.merge_rows, repeatable=False)
 submatrix = dispatched(matrix.submatrix)
 

@@ -18,7 +18,8 @@ from gpuclust.kernels.cpu.tiles import LANES64, SQUARE, transposed
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
 from gpuclust.kernels.cpu.values import F64, I32, I64, Value, Variable
 from gpuclust.kernels.portable.distances import condensed_index
-from gpuclust.kernels.records import StoredMatrix
+from gpuclust.kernels.portable.pointers import stale_clusters
+from gpuclust.kernels.records import Pointers, StoredMatrix
 
 _STRIP = 64  # rows mirrored together
 
@@ -146,6 +147,13 @@ def row_minima(
     return nearest, least
 
 
+def point_to_minima(
+    matrix: StoredMatrix, method: Linkage, pointers: Pointers, live: Array, limit: Array
+) -> None:
+    stale = stale_clusters(pointers, live, limit)
+    pointers.nearest[stale], pointers.cost[stale] = row_minima(matrix, method, stale)
+
+
 @loop
 def _row_minima(
     method: Array,
@@ -157,9 +165,8 @@ def _row_minima(
 ) -> None:
     for i in range(len(rows)):
         row = rows[i]
-        if row >= 0:
-            _replay(method, matrix, row)
-            nearest[i], least[i] = first_least(matrix.values[row], group, row)
+        _replay(method, matrix, row)
+        nearest[i], least[i] = first_least(matrix.values[row], group, row)
 
 
 @traced

@@ -16,17 +16,16 @@ from gpuclust.formulas.linkages import TIE, Linkage, merged_radius
 from gpuclust.kernels import records
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.formulas import update_of
+from gpuclust.kernels.cuda.items import THREADS, own_items, programs_for
 from gpuclust.kernels.cuda.launch import Written, cdiv, launch
-from gpuclust.kernels.cuda.tiles import INF
+from gpuclust.kernels.cuda.settings import LONGEST_LIST, next_power_of_two
+from gpuclust.kernels.cuda.tiles import INF, NO_NAME
 from gpuclust.kernels.portable import candidates as portable
 from gpuclust.kernels.records import CandidateLists, Merges, Pointers, Shortlist
 
-LONGEST = 64  # entries of a list that a tile holds
 INF_BITS = tl.constexpr(int(np.float64(np.inf).view("int64")))
 
-_ENTRIES = tl.constexpr(128)  # in a tile, one to each thread
 _SCANNED = tl.constexpr(256)  # costs of one row that a warp looks through at once
-_NO_CLUSTER = tl.constexpr(2**31 - 1)
 
 _READ = tl.constexpr(records.READ)
 _EXHAUSTED = tl.constexpr(records.EXHAUSTED)
@@ -34,20 +33,15 @@ _JOINED = tl.constexpr(records.JOINED)
 _OVERFLOWED = tl.constexpr(records.OVERFLOWED)
 
 
-def tile_width(entries: int) -> int:
-    """The least power of two that holds this many entries."""
-    return 1 << (entries - 1).bit_length()
-
-
 def tile_count(lists: int, width: int) -> int:
-    return cdiv(lists, _ENTRIES.value // width)
+    return cdiv(lists, THREADS.value // width)
 
 
 def listed_clusters(lists: CandidateLists, clusters: Array) -> Shortlist:
     cupy = namespace(clusters)
     q = len(clusters)
     entries = lists.rows.shape[1]
-    width = tile_width(entries)
+    width = next_power_of_two(entries)
     found = Shortlist(cupy.empty(q, "int64"), cupy.empty((q, entries), "int32"), cupy.empty(q))
     launch(
         _listed_clusters, tile_count(q, width), lists.rows, lists.radius, lists.state, lists.owner,
@@ -57,7 +51,7 @@ def listed_clusters(lists: CandidateLists, clusters: Array) -> Shortlist:
 
 
 def cheapest_in_rows(costs: Array, clusters: Array, live: Array, count: int) -> Shortlist:
-    if count > LONGEST or count != tile_width(count):
+    if count > LONGEST_LIST or count != next_power_of_two(count):
         return portable.cheapest_in_rows(costs, clusters, live, count)
     cupy = namespace(costs)
     q = len(clusters)
@@ -77,7 +71,7 @@ def read_shortlist(
     if count > entries:  # only after a search has failed twice
         portable.read_shortlist(lists, pointers, shortlist, costs)
         return
-    width = tile_width(entries)
+    width = next_power_of_two(entries)
     launch(
         _read_shortlist, tile_count(q, width),
         Written(lists.rows), Written(lists.radius), Written(lists.state), np.int32(entries // 2),
@@ -97,7 +91,7 @@ def join_lists(
 ) -> None:
     count = len(survivors)
     launch(
-        _join_lists, cdiv(count, _ENTRIES.value),
+        _join_lists, programs_for(count),
         Written(lists.rows), Written(lists.radius), Written(lists.state), Written(lists.parent),
         np.int32(lists.rows.shape[1] // 2), merges.kept, merges.gone, merges.cost, survivors, count,
         Written(weights), least_weight, RADIUS=_radius_of(method),
@@ -106,7 +100,7 @@ def join_lists(
 
 def update_owners(lists: CandidateLists) -> None:
     n = len(lists.owner) - 1
-    launch(_update_owners, cdiv(n, _ENTRIES.value), Written(lists.owner), lists.parent, n)
+    launch(_update_owners, programs_for(n), Written(lists.owner), lists.parent, n)
 
 
 @cache
@@ -118,7 +112,7 @@ def _radius_of(method: Linkage) -> triton.JITFunction:
 @triton.jit
 def own_lists(WIDTH: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
     """The numbers of this program's lists, as a column, and their slots, as a row."""
-    LISTS: tl.constexpr = _ENTRIES // WIDTH
+    LISTS: tl.constexpr = THREADS // WIDTH
     lists = tl.program_id(0).to(tl.int64) * LISTS + tl.arange(0, LISTS)
     return lists[:, None], tl.arange(0, WIDTH)[None, :]
 
@@ -190,7 +184,7 @@ def _read_shortlist(
 
     # One pass over each list finds its best entry, and the rank of every entry.
     least_bits = tl.full(cluster.shape, INF_BITS, tl.int64)
-    best = tl.full(cluster.shape, _NO_CLUSTER, tl.int32)
+    best = tl.full(cluster.shape, NO_NAME, tl.int32)
     no_dearer = tl.zeros_like(candidate)
     rank = tl.zeros_like(candidate)
     for slot in range(count):
@@ -227,7 +221,7 @@ def _join_lists(
     weights: tl.tensor, least_weight: tl.tensor, RADIUS: tl.constexpr,
 ) -> None:  # fmt: skip
     """Each thread makes one merge."""
-    merge = tl.program_id(0).to(tl.int64) * _ENTRIES + tl.arange(0, _ENTRIES)
+    merge = own_items()
     present = merge < count
     a = tl.load(kept + merge, mask=present)
     b = tl.load(gone + merge, mask=present)
@@ -251,6 +245,6 @@ def _join_lists(
 
 @triton.jit
 def _update_owners(owner: tl.tensor, parent: tl.tensor, n: tl.tensor) -> None:
-    row = tl.program_id(0).to(tl.int64) * _ENTRIES + tl.arange(0, _ENTRIES)
+    row = own_items()
     cluster = tl.load(owner + row, mask=row < n)
     tl.store(owner + row, tl.load(parent + cluster, mask=row < n), mask=row < n)

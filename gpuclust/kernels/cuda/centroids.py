@@ -9,11 +9,10 @@ from gpuclust.formulas import linkages
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.rounding import UNIT64
 from gpuclust.kernels.cuda.formulas import traced
-from gpuclust.kernels.cuda.launch import Written, cdiv, launch
+from gpuclust.kernels.cuda.items import THREADS, own_items, programs_for
+from gpuclust.kernels.cuda.launch import Written, launch
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.records import Centroids, Merges, Shortlist
-
-_THREADS = tl.constexpr(128)
 
 _centroid_cost = traced(linkages.centroid_cost)
 _merged_spread = traced(linkages.merged_spread)
@@ -38,7 +37,7 @@ def _costs(
     """Candidate c of cluster i lies at `i * row_step + c * step`."""
     costs = namespace(clusters).empty((len(clusters), count))
     launch(
-        _pair_costs, cdiv(costs.size, _THREADS.value), centroids.rows, centroids.offsets,
+        _pair_costs, programs_for(costs.size), centroids.rows, centroids.offsets,
         centroids.spread, centroids.inverse_weight, _columns(centroids),
         clusters, candidates, row_step, step, count, costs, costs.size,
     )  # fmt: skip
@@ -52,7 +51,7 @@ def centroid_shortlist(
     q, count = index.shape
     found = Shortlist(clusters, cupy.empty((q, count), "int32"), cupy.empty(q))
     launch(
-        _shortlist, cdiv(q, _THREADS.value), centroids.rounded, centroids.offsets,
+        _shortlist, programs_for(q), centroids.rounded, centroids.offsets,
         centroids.inverse_weight, _columns(centroids), 2 * UNIT64,
         clusters, live, index, floors, q, np.int32(count), found.candidates, found.radius,
     )  # fmt: skip
@@ -62,7 +61,7 @@ def centroid_shortlist(
 def join_centroids(centroids: Centroids, method: Linkage, merges: Merges, weights: Array) -> None:
     count = len(merges.kept)
     launch(
-        _join_centroids, cdiv(count, _THREADS.value), centroids.rows, Written(centroids.offsets),
+        _join_centroids, programs_for(count), centroids.rows, Written(centroids.offsets),
         centroids.origin, Written(centroids.rounded), Written(centroids.spread),
         Written(centroids.inverse_weight), _columns(centroids),
         merges.kept, merges.gone, count, weights, AVERAGES=method.averages,
@@ -74,22 +73,17 @@ def _columns(centroids: Centroids) -> np.int32:
 
 
 @triton.jit
-def _own_items() -> tl.tensor:
-    return tl.program_id(0).to(tl.int64) * _THREADS + tl.arange(0, _THREADS)
-
-
-@triton.jit
 def _pair_costs(
     rows: tl.tensor, offsets: tl.tensor, spread: tl.tensor, inverse_weight: tl.tensor, d: tl.tensor,
     clusters: tl.tensor, candidates: tl.tensor, row_step: tl.tensor, step: tl.tensor,
     count: tl.tensor, costs: tl.tensor, pairs: tl.tensor,
 ) -> None:  # fmt: skip
-    pair = _own_items()
+    pair = own_items()
     query = pair // count
     place = query * row_step + (pair - query * count) * step
     b = tl.load(candidates + place, mask=pair < pairs, other=-1).to(tl.int64)
     present = b >= 0
-    cost = tl.full((_THREADS,), INF, tl.float64)
+    cost = tl.full((THREADS,), INF, tl.float64)
     if tl.max(b) >= 0:  # most clusters of a round are skipped
         a = tl.load(clusters + query, mask=present)
         squared = tl.zeros_like(cost)
@@ -114,7 +108,7 @@ def _shortlist(
     relative_error: tl.tensor, clusters: tl.tensor, live: tl.tensor, index: tl.tensor,
     floors: tl.tensor, q: tl.tensor, count: tl.tensor, candidates: tl.tensor, radii: tl.tensor,
 ) -> None:  # fmt: skip
-    query = _own_items()
+    query = own_items()
     present = query < q
     for slot in range(count):
         place = tl.load(index + query * count + slot, mask=present, other=-1)
@@ -122,7 +116,7 @@ def _shortlist(
         tl.store(candidates + query * count + slot, candidate, mask=present)
 
     cluster = tl.load(clusters + query, mask=present)
-    rounded_square = tl.zeros((_THREADS,), tl.float64)
+    rounded_square = tl.zeros((THREADS,), tl.float64)
     offset_square = tl.zeros_like(rounded_square)
     for column in range(d):
         coordinate = tl.load(rounded + cluster * d + column, mask=present)
@@ -142,7 +136,7 @@ def _join_centroids(
     spread: tl.tensor, inverse_weight: tl.tensor, d: tl.tensor,
     kept: tl.tensor, gone: tl.tensor, count: tl.tensor, weights: tl.tensor, AVERAGES: tl.constexpr,
 ) -> None:  # fmt: skip
-    merge = _own_items()
+    merge = own_items()
     present = merge < count
     a = tl.load(kept + merge, mask=present)
     b = tl.load(gone + merge, mask=present)

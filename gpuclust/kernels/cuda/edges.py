@@ -5,24 +5,24 @@ import triton
 import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.kernels.cuda.candidates import LONGEST, load_bits, own_lists, tile_count, tile_width
-from gpuclust.kernels.cuda.launch import Written, cdiv, launch
+from gpuclust.kernels.cuda.candidates import load_bits, own_lists, tile_count
+from gpuclust.kernels.cuda.items import own_items, programs_for
+from gpuclust.kernels.cuda.launch import Written, launch
+from gpuclust.kernels.cuda.settings import LONGEST_LIST, next_power_of_two
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable import edges as portable
 from gpuclust.kernels.records import Edges, Frontier
-
-_ROWS = tl.constexpr(128)  # one to each thread, which alone reads and writes its place
 
 
 def sort_candidates(candidates: Array, costs: Array) -> tuple[Array, Array]:
     """CuPy would sort all the short rows together, as one long array."""
     q, count = candidates.shape
-    if count > LONGEST:
+    if count > LONGEST_LIST:
         return portable.sort_candidates(candidates, costs)
     cupy = namespace(candidates)
     sorted_candidates = cupy.empty((q, count), "int32")
     sorted_costs = cupy.empty((q, count))
-    width = tile_width(count)
+    width = next_power_of_two(count)
     launch(
         _sort_candidates, tile_count(q, width), candidates, costs, q, np.int32(count),
         sorted_candidates, sorted_costs, WIDTH=width,
@@ -36,7 +36,7 @@ def cheapest_edges(frontier: Frontier, component: Array, components: int) -> Edg
     target = cupy.empty(n, "int32")
     cost = cupy.empty(n)
     launch(
-        _first_outside, cdiv(n, _ROWS.value), frontier.candidates, frontier.costs,
+        _first_outside, programs_for(n), frontier.candidates, frontier.costs,
         Written(frontier.place), component, n, np.int32(length), target, cost,
     )  # fmt: skip
     return portable.least_per_component(target, cost, frontier.radius, component, components)
@@ -66,7 +66,7 @@ def _first_outside(
     n: tl.tensor, length: tl.tensor, targets: tl.tensor, least: tl.tensor,
 ) -> None:  # fmt: skip
     """Each row's first candidate in another component, and its cost."""
-    rows = tl.program_id(0).to(tl.int64) * _ROWS + tl.arange(0, _ROWS)
+    rows = own_items()
     present = rows < n
     own_component = tl.load(component + rows, mask=present)
     place = tl.load(places + rows, mask=present, other=0)

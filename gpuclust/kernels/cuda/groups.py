@@ -7,32 +7,29 @@ import triton
 import triton.language as tl
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, all_to_host, namespace
+from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.distances import fill
 from gpuclust.kernels.cuda.formulas import distance_of, pool_of
-from gpuclust.kernels.cuda.launch import cdiv, launch
+from gpuclust.kernels.cuda.items import THREADS, count_up_to, own_items, programs_for
+from gpuclust.kernels.cuda.launch import launch
 from gpuclust.kernels.cuda.matrix import mirror
 from gpuclust.kernels.cuda.pooling import Runs, pool_columns, pool_rows, pool_values
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable.groups import square_tile_side
 from gpuclust.kernels.records import Groups
 
-_THREADS = tl.constexpr(128)
+_LARGEST_TILE = 2 << 30  # bytes; larger than usual, as each tile takes seven launches
 _LOW_WORD = tl.constexpr(2**32 - 1)
-
-
-def _programs(items: int) -> int:
-    return cdiv(items, _THREADS.value)
 
 
 def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
     cupy = namespace(owner)
     n = len(owner)
     keys = cupy.empty(n, "int64")
-    launch(_owner_keys, _programs(n), owner, n, keys)
+    launch(_owner_keys, programs_for(n), owner, n, keys)
     keys.sort()
     groups = Groups(
         members=cupy.empty(n, "int64"),
@@ -41,7 +38,7 @@ def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Ar
         sizes=cupy.empty(n, "int64"),
     )
     launch(
-        _unpack_keys, _programs(n), keys, n, np.int32(n.bit_length()), row_weights, weights,
+        _unpack_keys, programs_for(n), keys, n, np.int32(n.bit_length()), row_weights, weights,
         *groups, AVERAGES=method.averages,
     )  # fmt: skip
     return groups
@@ -50,7 +47,7 @@ def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Ar
 class _Strip(NamedTuple):
     """Consecutive members of some clusters that are laid end to end."""
 
-    rows: Array  # (1, members, d)
+    points: Array  # (1, members, d)
     first_cluster: int
     runs: Runs
 
@@ -60,30 +57,40 @@ def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second:
     cupy = namespace(X)
     d = X.shape[1]
     out = cupy.zeros((len(first.sizes), len(second.sizes)))
-    row_ends = first.sizes.cumsum()
-    column_ends = row_ends if second is first else second.sizes.cumsum()
-    host_row_ends, host_column_ends = all_to_host(row_ends, column_ends)
+    host_row_ends = to_host(first.sizes).cumsum()
+    host_column_ends = host_row_ends if second is first else to_host(second.sizes).cumsum()
+    ends = move(np.concatenate([host_row_ends, host_column_ends]), cupy)
+    row_ends = ends[: len(first.sizes)]
+    column_ends = ends[len(first.sizes) :]
     n = int(host_row_ends[-1])
     m = int(host_column_ends[-1])
-    entries = memory.tile_items(cupy, 16, (n + d) * (m + d))
+    entry_bytes = X.itemsize + 8  # in the tile, and at most once more when its rows are pooled
+    wanted_bytes = min(entry_bytes * (n + d) * (m + d), _LARGEST_TILE)
+    entries = memory.budget(cupy, wanted_bytes) // entry_bytes
     height = min(n, square_tile_side(entries, d))
     width = height if second is first else max(entries // (height + d), 1)
 
     for top in range(0, n, height):
-        across = _strip(X, first, row_ends, host_row_ends, range(top, min(top + height, n)))
+        rows = _strip(X, first, row_ends, host_row_ends, range(top, min(top + height, n)))
         for left in range(top if second is first else 0, m, width):
-            down = _strip(
-                X, second, column_ends, host_column_ends, range(left, min(left + width, m))
-            )
-            tile = cupy.empty((1, across.rows.shape[1], down.rows.shape[1]), X.dtype)
-            fill(across.rows, down.rows, metric, tile)
-            by_cluster = pool_rows(method, tile[0], across.runs)
-            pool_columns(
-                method, by_cluster, down.runs, out, across.first_cluster, down.first_cluster
-            )
+            if second is first and left == top:
+                columns = rows  # of which `fill` computes only half
+            else:
+                span = range(left, min(left + width, m))
+                columns = _strip(X, second, column_ends, host_column_ends, span)
+            _pool_tile(metric, method, rows, columns, out)
     if second is first:
         mirror(out)
     return out
+
+
+def _pool_tile(metric: Metric, method: Linkage, rows: _Strip, columns: _Strip, out: Array) -> None:
+    """Pool the distances between two strips into their clusters' entries of `out`."""
+    shape = (1, len(rows.runs.span), len(columns.runs.span))
+    tile = namespace(out).empty(shape, rows.points.dtype)
+    fill(rows.points, columns.points, metric, tile)
+    by_cluster = pool_rows(method, tile[0], rows.runs)
+    pool_columns(method, by_cluster, columns.runs, out, rows.first_cluster, columns.first_cluster)
 
 
 def _strip(X: Array, groups: Groups, ends: Array, host_ends: Array, span: range) -> _Strip:
@@ -96,7 +103,7 @@ def _strip(X: Array, groups: Groups, ends: Array, host_ends: Array, span: range)
     rows = cupy.empty((1, len(span), d), X.dtype)
     shares = cupy.empty(len(span))
     launch(
-        _gather_members, _programs(len(span) * d), X, d, groups.members, groups.shares,
+        _gather_members, programs_for(len(span) * d), X, d, groups.members, groups.shares,
         groups.starts[own], groups.sizes[own], ends[own], count, np.int32(count.bit_length()),
         span.start, len(span), rows, shares,
     )  # fmt: skip
@@ -113,7 +120,7 @@ def group_pairs(
     if not pairs:
         return out
     sizes = cupy.empty(pairs, "int64")
-    launch(_start_pairs, _programs(pairs), groups.sizes, i, j, j.shape[1], pairs, sizes, out)
+    launch(_start_pairs, programs_for(pairs), groups.sizes, i, j, j.shape[1], pairs, sizes, out)
     ends = sizes.cumsum()
     # Reading the true number of threads would be a wait. Those beyond it do nothing.
     most_threads = len(groups.members) * j.shape[1]
@@ -121,7 +128,7 @@ def group_pairs(
         span = range(tile.start, tile.stop)
         by_member = cupy.empty(len(span))
         launch(
-            _pool_per_member, _programs(len(span)), X, np.int32(X.shape[1]), *groups,
+            _pool_per_member, programs_for(len(span)), X, np.int32(X.shape[1]), *groups,
             i, j, j.shape[1], ends, pairs, np.int32(pairs.bit_length()),
             span.start, len(span), by_member,
             registers=96, POOL=pool_of(method), **distance_of(metric),
@@ -131,26 +138,8 @@ def group_pairs(
 
 
 @triton.jit
-def _own_items() -> tl.tensor:
-    return tl.program_id(0).to(tl.int64) * _THREADS + tl.arange(0, _THREADS)
-
-
-@triton.jit
-def _count_up_to(
-    rising: tl.tensor, length: tl.tensor, length_bits: tl.tensor, values: tl.tensor
-) -> tl.tensor:
-    """How many entries of a sorted array are at most each of `values`, by bisection."""
-    count = tl.zeros_like(values)
-    for done in range(length_bits):
-        more = count + (1 << (length_bits - 1 - done).to(tl.int64))
-        last = tl.load(rising + more - 1, mask=more <= length)
-        count = tl.where((more <= length) & (last <= values), more, count)
-    return count
-
-
-@triton.jit
 def _owner_keys(owner: tl.tensor, n: tl.tensor, keys: tl.tensor) -> None:
-    row = _own_items()
+    row = own_items()
     cluster = tl.load(owner + row, mask=row < n).to(tl.int64)
     tl.store(keys + row, (cluster << 32) | row, mask=row < n)
 
@@ -162,7 +151,7 @@ def _unpack_keys(
     AVERAGES: tl.constexpr,
 ) -> None:  # fmt: skip
     """Thread t unpacks the sorted key at place t, and finds the run of cluster t."""
-    t = _own_items()
+    t = own_items()
     present = t < n
     key = tl.load(keys + t, mask=present)
     row = key & _LOW_WORD
@@ -172,8 +161,8 @@ def _unpack_keys(
         tl.store(shares + t, share, mask=present)
     else:
         tl.store(shares + t, 1.0, mask=present)
-    start = _count_up_to(keys, n, n_bits, (t << 32) - 1)
-    stop = _count_up_to(keys, n, n_bits, (t << 32) | _LOW_WORD)
+    start = count_up_to(keys, n, n_bits, (t << 32) - 1)
+    stop = count_up_to(keys, n, n_bits, (t << 32) | _LOW_WORD)
     tl.store(starts + t, start, mask=present)
     tl.store(sizes + t, stop - start, mask=present)
 
@@ -186,11 +175,11 @@ def _gather_members(
     rows: tl.tensor, row_shares: tl.tensor,
 ) -> None:  # fmt: skip
     """Each thread copies one coordinate of the `count` members from number `first` on."""
-    entry = _own_items()
+    entry = own_items()
     place = entry // d
     column = entry - place * d
     present = place < count
-    cluster = _count_up_to(ends, clusters, clusters_bits, first + place)
+    cluster = count_up_to(ends, clusters, clusters_bits, first + place)
     run_end = tl.load(starts + cluster, mask=present) + tl.load(sizes + cluster, mask=present)
     member = run_end - (tl.load(ends + cluster, mask=present) - (first + place))
     row = tl.load(members + member, mask=present)
@@ -205,7 +194,7 @@ def _start_pairs(
     pair_sizes: tl.tensor, out: tl.tensor,
 ) -> None:  # fmt: skip
     """How many threads each pair needs, and the value that its pool starts from."""
-    pair = _own_items()
+    pair = own_items()
     is_listed = tl.load(j + pair, mask=pair < pairs, other=-1) >= 0
     cluster = tl.load(i + pair // each, mask=is_listed)
     tl.store(pair_sizes + pair, tl.load(sizes + cluster, mask=is_listed, other=0), pair < pairs)
@@ -223,11 +212,11 @@ def _pool_per_member(
 ) -> None:  # fmt: skip
     """Pool the distances from one member of a pair's first cluster to all of its second."""
     count = tl.minimum(count, tl.load(ends + pairs - 1) - first)
-    if tl.program_id(0).to(tl.int64) * _THREADS >= count:
+    if tl.program_id(0).to(tl.int64) * THREADS >= count:
         return
-    places = _own_items()
+    places = own_items()
     number = first + tl.minimum(places, count - 1)
-    pair = _count_up_to(ends, pairs, pairs_bits, number)
+    pair = count_up_to(ends, pairs, pairs_bits, number)
     own_cluster = tl.load(i + pair // each)
     own = tl.load(starts + own_cluster) + (tl.load(ends + pair) - 1 - number)
     x = X + tl.load(members + own) * d
@@ -235,7 +224,7 @@ def _pool_per_member(
     other_cluster = tl.load(j + pair)
     start = tl.load(starts + other_cluster)
     size = tl.load(sizes + other_cluster)
-    total = tl.zeros((_THREADS,), tl.float64)
+    total = tl.zeros((THREADS,), tl.float64)
     for member in range(tl.max(size)):
         present = member < size
         other = start + tl.minimum(size - 1, member)

@@ -1,100 +1,79 @@
 """The bookkeeping of a round of merges, with every count left on the device.
 
-A list is compacted in two launches, which keeps its order the same from run to run. The first
-gives each live cluster a tally, and adds up those of each block. The second, `_compact`, finds
-each cluster's place from the tallies before it.
+Lists are written in the order of the live clusters, so they are the same from run to run. In a
+review, the marks are claims, which are positive. In `drop_merged` they are negative stamps, which
+no claim loses to.
 """
 
+import numpy as np
 import triton
 import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import TIE
-from gpuclust.kernels.cuda.launch import Written, cdiv, launch
+from gpuclust.kernels.cuda.items import THREADS, count_up_to, own_items, programs_for
+from gpuclust.kernels.cuda.launch import Written, launch
 from gpuclust.kernels.portable import pointers as portable
 from gpuclust.kernels.records import Merges, Pointers
 
-_BLOCK = tl.constexpr(128)  # clusters in a program, one to each thread
 _SCRAMBLER = tl.constexpr(portable.SCRAMBLER)
 _LOW_WORD = tl.constexpr(2**32 - 1)
 
 # Tallies. Each kind has its own half of an int64, so that one sum counts both.
-_LISTED = tl.constexpr(1)
+_STALE = tl.constexpr(1)
 _PAIRED = tl.constexpr(2**32)
-
-# Marks, in `drop_merged`.
-_KEPT = tl.constexpr(1)
-_GONE = tl.constexpr(2)
-
-
-def _blocks(clusters: Array) -> int:
-    return cdiv(len(clusters), _BLOCK.value)
 
 
 def stale_clusters(pointers: Pointers, live: Array, limit: Array) -> Array:
     stale = namespace(live).empty_like(live)
-    launch(_stale, _blocks(live), pointers.nearest, pointers.cost, live, len(live), limit, stale)
-    return stale
-
-
-def set_pointers(pointers: Pointers, clusters: Array, nearest: Array, cost: Array) -> None:
     launch(
-        _set_pointers, _blocks(clusters), Written(pointers.nearest), Written(pointers.cost),
-        clusters, len(clusters), nearest, cost,
-    )  # fmt: skip
+        _stale_clusters,
+        programs_for(len(live)),
+        pointers.nearest,
+        pointers.cost,
+        live,
+        len(live),
+        limit,
+        stale,
+    )
+    return stale
 
 
 def review_pointers(
     pointers: Pointers, live: Array, limit: Array, out: Merges
 ) -> tuple[Array, Array]:
-    compaction = _Compaction(pointers, live)
-    nearest, cost, marks = pointers
-    launch(_claim, _blocks(live), nearest, cost, Written(marks), live, len(live), TIE)
+    """Settle the claims, tally each block of clusters, and place each after those before it."""
+    cupy = namespace(live)
+    blocks = programs_for(len(live))
+    # All is allocated first, so that a failure leaves no claims behind.
+    tallies = cupy.empty_like(live)
+    block_totals = cupy.empty(blocks, "int64")
+    stale = cupy.empty_like(live)
+    counts = cupy.empty(2, "int64")
+    clusters = (pointers.nearest, pointers.cost, Written(pointers.marks), live, len(live))
+    launch(_claim, blocks, *clusters, TIE)
+    launch(_tally_pairs, blocks, *clusters, limit, tallies, block_totals)
+    launch(_compact, blocks, *clusters, tallies, block_totals, *map(Written, out), stale, counts)
+    return stale, counts
+
+
+def drop_merged(pointers: Pointers, live: Array, kept: Array, gone: Array) -> Array:
+    left = namespace(live).empty(len(live) - len(gone), "int64")
+    stamp = -len(live)  # unlike that of any earlier round, so no mark needs clearing
     launch(
-        _tally_pairs, _blocks(live), nearest, cost, marks, live, len(live), limit,
-        compaction.tallies, compaction.block_totals,
-    )  # fmt: skip
-    compaction.run(out)
-    return compaction.listed, compaction.counts
-
-
-def drop_merged(pointers: Pointers, live: Array, merges: Merges) -> Array:
-    compaction = _Compaction(pointers, live)
-    kept, gone, _ = merges
-    launch(_mark_merged, _blocks(kept), Written(pointers.marks), kept, gone, len(kept))
+        _mark_merged, programs_for(len(gone)), Written(pointers.marks), kept, gone, len(gone), stamp
+    )
     launch(
-        _tally_survivors, _blocks(live), Written(pointers.nearest), pointers.marks, live,
-        len(live), compaction.tallies, compaction.block_totals,
+        _drop_marked, programs_for(len(live)), Written(pointers.nearest), pointers.marks, stamp,
+        live, len(live), gone, len(gone), np.int32(len(gone).bit_length()), left,
     )  # fmt: skip
-    compaction.run(merges)  # no cluster is tallied as paired, so the merges are not written
-    return compaction.listed[: len(live) - len(kept)]
-
-
-class _Compaction:
-    """The buffers of one compaction. They are allocated first, so that a failure spoils nothing."""
-
-    def __init__(self, pointers: Pointers, live: Array) -> None:
-        cupy = namespace(live)
-        self._pointers = pointers
-        self._live = live
-        self.tallies = cupy.empty_like(live)
-        self.block_totals = cupy.empty(_blocks(live), "int64")
-        self.listed = cupy.empty_like(live)
-        self.counts = cupy.empty(2, "int64")
-
-    def run(self, pairs: Merges) -> None:
-        nearest, cost, marks = self._pointers
-        launch(
-            _compact, _blocks(self._live), nearest, cost, Written(marks), self._live,
-            len(self._live), self.tallies, self.block_totals,
-            Written(pairs.kept), Written(pairs.gone), Written(pairs.cost), self.listed, self.counts,
-        )  # fmt: skip
+    return left
 
 
 @triton.jit
 def _own_clusters(clusters: tl.tensor, count: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
     """This program's places in a list, and the clusters there; -1 past the end."""
-    places = tl.program_id(0).to(tl.int64) * _BLOCK + tl.arange(0, _BLOCK)
+    places = own_items()
     return places, tl.load(clusters + places, mask=places < count, other=-1)
 
 
@@ -105,7 +84,7 @@ def _priority(cluster: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def _stale(
+def _stale_clusters(
     nearest: tl.tensor, cost: tl.tensor, live: tl.tensor, count: tl.tensor, limit: tl.tensor,
     stale: tl.tensor,
 ) -> None:  # fmt: skip
@@ -113,17 +92,6 @@ def _stale(
     is_unknown = tl.load(nearest + cluster, mask=cluster >= 0) < 0
     is_cheap = tl.load(cost + cluster, mask=cluster >= 0) <= tl.load(limit)
     tl.store(stale + places, tl.where(is_unknown & is_cheap, cluster, -1), mask=cluster >= 0)
-
-
-@triton.jit
-def _set_pointers(
-    nearest: tl.tensor, cost: tl.tensor, clusters: tl.tensor, count: tl.tensor,
-    new_nearest: tl.tensor, new_cost: tl.tensor,
-) -> None:  # fmt: skip
-    places, cluster = _own_clusters(clusters, count)
-    present = cluster >= 0
-    tl.store(nearest + cluster, tl.load(new_nearest + places, mask=present), mask=present)
-    tl.store(cost + cluster, tl.load(new_cost + places, mask=present), mask=present)
 
 
 @triton.jit
@@ -154,7 +122,7 @@ def _tally_pairs(
     nearest: tl.tensor, cost: tl.tensor, claims: tl.tensor, live: tl.tensor, count: tl.tensor,
     limit: tl.tensor, tallies: tl.tensor, block_totals: tl.tensor,
 ) -> None:  # fmt: skip
-    """A cluster is paired if both its claims stayed, and listed if it is stale."""
+    """A cluster is paired if both its claims stayed."""
     places, cluster = _own_clusters(live, count)
     present = cluster >= 0
     target = tl.load(nearest + cluster, mask=present, other=-1)
@@ -164,35 +132,8 @@ def _tally_pairs(
     holds_target = tl.load(claims + target, mask=is_known) == priority
     is_cheap = tl.load(cost + cluster, mask=present) <= tl.load(limit)
     tally = (is_known & holds_itself & holds_target).to(tl.int64) * _PAIRED
-    tally = tl.where(present & ~is_known & is_cheap, _LISTED, tally)
+    tally = tl.where(present & ~is_known & is_cheap, _STALE, tally)
     tl.store(tallies + places, tally, mask=present)
-    tl.store(block_totals + tl.program_id(0), tl.sum(tally))
-
-
-@triton.jit
-def _mark_merged(marks: tl.tensor, kept: tl.tensor, gone: tl.tensor, count: tl.tensor) -> None:
-    places, gone_cluster = _own_clusters(gone, count)
-    present = gone_cluster >= 0
-    kept_cluster = tl.load(kept + places, mask=present)
-    # A cluster may be kept in several merges and gone in a later one. That mark must win.
-    tl.atomic_max(marks + kept_cluster, _KEPT, mask=present, sem="relaxed")
-    tl.atomic_max(marks + gone_cluster, _GONE, mask=present, sem="relaxed")
-
-
-@triton.jit
-def _tally_survivors(
-    nearest: tl.tensor, marks: tl.tensor, live: tl.tensor, count: tl.tensor,
-    tallies: tl.tensor, block_totals: tl.tensor,
-) -> None:  # fmt: skip
-    """List the clusters that are not gone, and forget their spoiled pointers."""
-    places, cluster = _own_clusters(live, count)
-    own_mark = tl.load(marks + cluster, mask=cluster >= 0, other=_GONE)
-    survives = own_mark != _GONE
-    target = tl.load(nearest + cluster, mask=survives, other=-1)
-    target_mark = tl.load(marks + target, mask=target >= 0, other=0)
-    tl.store(nearest + cluster, -1, mask=survives & ((own_mark != 0) | (target_mark != 0)))
-    tally = survives.to(tl.int64) * _LISTED
-    tl.store(tallies + places, tally, mask=cluster >= 0)
     tl.store(block_totals + tl.program_id(0), tl.sum(tally))
 
 
@@ -200,30 +141,60 @@ def _tally_survivors(
 def _compact(
     nearest: tl.tensor, cost: tl.tensor, marks: tl.tensor, live: tl.tensor, count: tl.tensor,
     tallies: tl.tensor, block_totals: tl.tensor,
-    kept: tl.tensor, gone: tl.tensor, pair_cost: tl.tensor, listed: tl.tensor, counts: tl.tensor,
+    kept: tl.tensor, gone: tl.tensor, pair_cost: tl.tensor, stale: tl.tensor, counts: tl.tensor,
 ) -> None:  # fmt: skip
-    """Write out the paired and the listed clusters, count both, and clear the marks."""
+    """Write out the paired and the stale clusters, count both, and clear the marks."""
     block = tl.program_id(0)
-    earlier = tl.zeros((_BLOCK,), tl.int64)
-    for first in range(0, block, _BLOCK):
-        blocks = first + tl.arange(0, _BLOCK)
+    earlier = tl.zeros((THREADS,), tl.int64)
+    for first in range(0, block, THREADS):
+        blocks = first + tl.arange(0, THREADS)
         earlier += tl.load(block_totals + blocks, mask=blocks < block, other=0)
 
     places, cluster = _own_clusters(live, count)
     tally = tl.load(tallies + places, mask=cluster >= 0, other=0)
     so_far = tl.sum(earlier) + tl.cumsum(tally, 0)
     paired_so_far = so_far >> 32
-    listed_so_far = so_far & _LOW_WORD
+    stale_so_far = so_far & _LOW_WORD
 
     is_paired = tally == _PAIRED
     pair = paired_so_far - 1
-    tl.store(kept + pair, cluster, mask=is_paired)
-    tl.store(gone + pair, tl.load(nearest + cluster, mask=is_paired), mask=is_paired)
+    tl.store(gone + pair, cluster, mask=is_paired)
+    tl.store(kept + pair, tl.load(nearest + cluster, mask=is_paired), mask=is_paired)
     tl.store(pair_cost + pair, tl.load(cost + cluster, mask=is_paired), mask=is_paired)
-    tl.store(listed + listed_so_far - 1, cluster, mask=tally == _LISTED)
+    tl.store(stale + stale_so_far - 1, cluster, mask=tally == _STALE)
     tl.store(marks + cluster, 0, mask=cluster >= 0)
 
     is_last = places == count - 1
     same_place = tl.zeros_like(places)
     tl.store(counts + same_place, paired_so_far, mask=is_last)
-    tl.store(counts + same_place + 1, listed_so_far, mask=is_last)
+    tl.store(counts + same_place + 1, stale_so_far, mask=is_last)
+
+
+@triton.jit
+def _mark_merged(
+    marks: tl.tensor, kept: tl.tensor, gone: tl.tensor, count: tl.tensor, stamp: tl.tensor
+) -> None:
+    """Atomically, as a cluster may be in several merges."""
+    places, gone_cluster = _own_clusters(gone, count)
+    present = gone_cluster >= 0
+    kept_cluster = tl.load(kept + places, mask=present)
+    tl.atomic_xchg(marks + kept_cluster, stamp, mask=present, sem="relaxed")
+    tl.atomic_xchg(marks + gone_cluster, stamp, mask=present, sem="relaxed")
+
+
+@triton.jit
+def _drop_marked(
+    nearest: tl.tensor, marks: tl.tensor, stamp: tl.tensor, live: tl.tensor, count: tl.tensor,
+    gone: tl.tensor, gone_count: tl.tensor, gone_bits: tl.tensor, left: tl.tensor,
+) -> None:  # fmt: skip
+    """A cluster that is left moves up by the number of gone ones before it."""
+    places, cluster = _own_clusters(live, count)
+    gone_before = count_up_to(gone, gone_count, gone_bits, cluster - 1)
+    next_gone = tl.load(gone + gone_before, mask=gone_before < gone_count, other=-1)
+    is_left = (cluster >= 0) & (cluster != next_gone)
+    tl.store(left + places - gone_before, cluster, mask=is_left)
+
+    target = tl.load(nearest + cluster, mask=is_left, other=-1)
+    has_merged = tl.load(marks + cluster, mask=target >= 0, other=0) == stamp
+    target_has_merged = tl.load(marks + target, mask=target >= 0, other=0) == stamp
+    tl.store(nearest + cluster, -1, mask=has_merged | target_has_merged)

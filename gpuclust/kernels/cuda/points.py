@@ -5,10 +5,9 @@ import triton
 import triton.language as tl
 
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.kernels.cuda.launch import cdiv, launch
+from gpuclust.kernels.cuda.items import THREADS, own_items, programs_for
+from gpuclust.kernels.cuda.launch import launch
 from gpuclust.kernels.records import Points
-
-_THREADS = tl.constexpr(128)
 
 
 def take_points(points: Points, which: Array) -> Points:
@@ -17,14 +16,14 @@ def take_points(points: Points, which: Array) -> Points:
     d = points.rows.shape[1]
     optional = (None if field is None else cupy.empty(count, field.dtype) for field in points[1:])
     taken = Points(cupy.empty((count, d), points.rows.dtype), *optional)
-    launch(_take_points, cdiv(count * d, _THREADS.value), which, count, d, *points, *taken)
+    launch(_take_points, programs_for(count * d), which, count, d, *points, *taken)
     return taken
 
 
 def row_hashes(X: Array, factors: Array) -> Array:
     n, d = X.shape
     hashes = namespace(X).empty(n, "uint64")
-    launch(_row_hashes, cdiv(n, _THREADS.value), X, n, np.int32(d), factors, hashes)
+    launch(_row_hashes, programs_for(n), X, n, np.int32(d), factors, hashes)
     return hashes
 
 
@@ -35,7 +34,7 @@ def _take_points(
     new_rows: tl.tensor, new_group: tl.tensor, new_spread: tl.tensor, new_inverse_weight: tl.tensor,
 ) -> None:  # fmt: skip
     """Each thread copies one coordinate, and that of a point's first column its other fields."""
-    entry = tl.program_id(0).to(tl.int64) * _THREADS + tl.arange(0, _THREADS)
+    entry = own_items()
     place = entry // d
     column = entry - place * d
     present = place < count
@@ -54,8 +53,8 @@ def _take_points(
 def _row_hashes(
     X: tl.tensor, n: tl.tensor, d: tl.tensor, factors: tl.tensor, hashes: tl.tensor
 ) -> None:
-    row = tl.program_id(0).to(tl.int64) * _THREADS + tl.arange(0, _THREADS)
-    total = tl.zeros((_THREADS,), tl.uint64)
+    row = own_items()
+    total = tl.zeros((THREADS,), tl.uint64)
     for column in range(d):
         bits = tl.load(X + row * d + column, mask=row < n).to(tl.uint64, bitcast=True)
         bits = tl.where((bits << 1) == 0, 0, bits)  # -0 equals 0

@@ -4,7 +4,8 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.kernels.portable.distances import condensed_index
-from gpuclust.kernels.records import StoredMatrix
+from gpuclust.kernels.portable.pointers import stale_clusters
+from gpuclust.kernels.records import Pointers, StoredMatrix
 
 
 def expand(condensed: Array, out: Array) -> None:
@@ -23,8 +24,7 @@ def row_minima(
 ) -> tuple[Array, Array]:
     """The first least column of each of these distinct rows, and its value.
 
-    With `group`, which numbers each cluster's, columns in a row's own group do not count. The
-    results for a row of -1 mean nothing.
+    With `group`, which numbers each cluster's, columns in a row's own group do not count.
     """
     xp = namespace(rows)
     nearest = xp.empty(len(rows), dtype="int64")
@@ -36,6 +36,14 @@ def row_minima(
         nearest[tile] = values.argmin(axis=1)
         least[tile] = values[xp.arange(len(values)), nearest[tile]]
     return nearest, least
+
+
+def point_to_minima(
+    matrix: StoredMatrix, method: Linkage, pointers: Pointers, live: Array, limit: Array
+) -> None:
+    """Point each of the `stale_clusters` at the first least column of its row."""
+    stale = stale_clusters(pointers, live, limit)
+    pointers.nearest[stale], pointers.cost[stale] = row_minima(matrix, method, stale)
 
 
 def merge_rows(matrix: StoredMatrix, method: Linkage, kept: Array, gone: Array, h: Array) -> None:

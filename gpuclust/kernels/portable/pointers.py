@@ -24,36 +24,28 @@ def stale_clusters(pointers: Pointers, live: Array, limit: Array) -> Array:
     return unknown[pointers.cost.take(unknown) <= limit]
 
 
-def set_pointers(pointers: Pointers, clusters: Array, nearest: Array, cost: Array) -> None:
-    """Note the `nearest` of each of these distinct clusters, and its `cost`. A -1 is skipped."""
-    (places,) = namespace(clusters).nonzero(clusters >= 0)
-    clusters = clusters.take(places)
-    pointers.nearest[clusters] = nearest.take(places)
-    pointers.cost[clusters] = cost.take(places)
-
-
 def review_pointers(
     pointers: Pointers, live: Array, limit: Array, out: Merges
 ) -> tuple[Array, Array]:
     """Find the merges that the pointers prove, and the clusters that still lack one.
 
     The merges are disjoint pairs in which each cluster is a nearest of the other, and go to the
-    front of `out` in the order of `kept`. The first result starts with the `stale_clusters`, with
+    front of `out` in the order of `gone`. The first result starts with the `stale_clusters`, with
     no gaps. The second holds the number of merges and the number of those clusters.
     """
     xp = namespace(live)
     targets = pointers.nearest.take(live)
     costs = pointers.cost.take(live)
     pairs = _disjoint_pairs(pointers, live, targets, costs)
-    out.kept[: len(pairs)] = live.take(pairs)
-    out.gone[: len(pairs)] = targets.take(pairs)
+    out.gone[: len(pairs)] = live.take(pairs)
+    out.kept[: len(pairs)] = targets.take(pairs)
     out.cost[: len(pairs)] = costs.take(pairs)
     stale = live[(targets < 0) & (costs <= limit)]
     return stale, xp.asarray([len(pairs), len(stale)], dtype="int64")
 
 
 def _disjoint_pairs(pointers: Pointers, live: Array, targets: Array, costs: Array) -> Array:
-    """The places in `live` of the clusters that merge with their targets.
+    """The places in `live` of the clusters that merge into their targets.
 
     Under ties pointers need not meet, so a cluster proposes a merge when its cost is its target's
     least too. The cheapest pointer always does. Overlapping proposals yield by a scrambled
@@ -69,24 +61,24 @@ def _disjoint_pairs(pointers: Pointers, live: Array, targets: Array, costs: Arra
     )
     (proposals,) = xp.nonzero(is_nearest_to_target & ~target_proposes_first)
 
-    kept = live.take(proposals)
-    gone = targets.take(proposals)
-    priority = ((kept + 1) * SCRAMBLER).astype("uint32")
+    gone = live.take(proposals)
+    kept = targets.take(proposals)
+    priority = ((gone + 1) * SCRAMBLER).astype("uint32")
     claims = xp.zeros(len(pointers.cost), "uint32")
-    claims[kept] = priority
-    xp.maximum.at(claims, gone, priority)
+    claims[gone] = priority
+    xp.maximum.at(claims, kept, priority)
     return proposals[(claims.take(kept) == priority) & (claims.take(gone) == priority)]
 
 
-def drop_merged(pointers: Pointers, live: Array, merges: Merges) -> Array:
+def drop_merged(pointers: Pointers, live: Array, kept: Array, gone: Array) -> Array:
     """Forget each pointer from or to a cluster that merged, and return the clusters still live.
 
-    The costs stay, as lower bounds.
+    `gone` rises. The costs stay, as lower bounds.
     """
     xp = namespace(live)
     fate = xp.full(len(pointers.nearest), _UNCHANGED, "int8")
-    fate[merges.kept] = _KEPT
-    fate[merges.gone] = _GONE
+    fate[kept] = _KEPT
+    fate[gone] = _GONE
     live = live[fate.take(live) != _GONE]
     targets = pointers.nearest.take(live)
     spoiled = (fate.take(live) != _UNCHANGED) | (fate.take(targets) != _UNCHANGED)

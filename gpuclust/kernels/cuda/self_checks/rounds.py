@@ -45,13 +45,6 @@ def stale_clusters(side: Side, *_: object) -> Result:
     return [stale[stale >= 0]], 0
 
 
-def set_pointers(side: Side, *_: object) -> Result:
-    pointers, live = _pointers(side)
-    clusters = np.where(live % 3 == 0, -1, live)
-    side.run(pointers, *_upload(side, clusters, live[::-1].copy(), side.random.random(ROWS)))
-    return pointers, 0
-
-
 def review_pointers(side: Side, *_: object) -> Result:
     pointers, live = _pointers(side)
     out = Merges(*_upload(side, np.zeros(ROWS, "int64"), np.zeros(ROWS, "int64"), np.zeros(ROWS)))
@@ -62,12 +55,11 @@ def review_pointers(side: Side, *_: object) -> Result:
 
 def drop_merged(side: Side, *_: object) -> Result:
     pointers, live = _pointers(side)
-    # The second merge builds on the first, and the third on both.
+    # One cluster is kept twice, and then is gone.
     kept = live[[5, 5, 140, 60]]
-    gone = live[[6, 130, 5, 0]]
-    merges = Merges(*_upload(side, kept, gone, np.zeros(len(kept))))
-    left = to_host(side.run(pointers, side.xp.asarray(live), merges))
-    return [left, to_host(pointers.nearest)[left], pointers.marks], 0
+    gone = live[[0, 5, 6, 130]]
+    left = to_host(side.run(pointers, *_upload(side, live, kept, gone)))
+    return [left, to_host(pointers.nearest)[left]], 0
 
 
 def _lists(side: Side, like: CandidateLists) -> CandidateLists:
@@ -201,9 +193,8 @@ def _examples() -> dict[str, tuple[object, ...]]:
     ward = LINKAGES["ward"]
     return {
         "stale_clusters": (pointers, numbers, reals),
-        "set_pointers": (pointers, numbers, numbers, reals),
         "review_pointers": (pointers, numbers, reals, merges),
-        "drop_merged": (pointers, numbers, merges),
+        "drop_merged": (pointers, numbers, numbers, numbers),
         "listed_clusters": (lists, numbers),
         "cheapest_in_rows": (costs, numbers, numbers, 32),
         "read_shortlist": (lists, pointers, Shortlist(numbers, candidates, reals), costs),
@@ -219,7 +210,6 @@ def _examples() -> dict[str, tuple[object, ...]]:
 
 CHECKS = (
     stale_clusters,
-    set_pointers,
     review_pointers,
     drop_merged,
     listed_clusters,

@@ -9,7 +9,7 @@ from gpuclust.formulas.linkages import LINKAGES, Linkage
 from gpuclust.formulas.metrics import EUCLIDEAN, Metric
 from gpuclust.kernels.cuda.self_checks import rounds
 from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
-from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
+from gpuclust.kernels.records import Frontier, Groups, Pointers, Points, StoredMatrix
 
 _FLOAT32_ROUNDING = 1e-5
 
@@ -110,20 +110,35 @@ def _matrix(side: Side) -> StoredMatrix:
 def row_minima(
     side: Side, matrix: StoredMatrix, method: Linkage, rows: Array, group: Array | None = None
 ) -> Result:
-    chosen = side.put(np.array([-1, OTHERS - 1, 0, 7]), rows)
-    found = side.run(_matrix(side), method, chosen, side.numbers(0, 2, group, OTHERS))
-    return [to_host(field)[1:] for field in found], 0
+    chosen = side.put(np.array([OTHERS - 1, 0, 7]), rows)
+    return side.run(_matrix(side), method, chosen, side.numbers(0, 2, group, OTHERS)), 0
+
+
+def point_to_minima(
+    side: Side, matrix: StoredMatrix, method: Linkage, like: Pointers, live: Array, limit: Array
+) -> Result:
+    pointers = Pointers(
+        nearest=side.numbers(-1, 1, like.nearest, OTHERS),
+        cost=side.between(0, 1, like.cost, OTHERS),
+        marks=side.put(np.zeros(OTHERS), like.marks),
+    )
+    some = side.put(np.arange(OTHERS - 1, 0, -5)[::-1], live)
+    side.run(_matrix(side), method, pointers, some, side.put(np.array([0.7]), limit))
+    return pointers, 0
 
 
 def merge_rows(
     side: Side, like: StoredMatrix, method: Linkage, kept: Array, gone: Array, h: Array
 ) -> Result:
+    """Twice, as a call leaves something for the next."""
     count = 33  # one more than a tile's
     matrix = _matrix(side)
     order = side.random.permutation(OTHERS)
     heights = side.between(1, 9, h, count)
     side.run(matrix, method, side.put(order[:count], kept), side.put(order[-count:], gone), heights)
-    live = order[:-count]
+    last = side.put(order[:1], kept), side.put(order[1:2], gone), heights[:1]
+    side.run(matrix, method, *last)
+    live = np.delete(order[:-count], 1)
     return [to_host(matrix.values)[live], matrix.weights], ROUNDING
 
 
@@ -152,8 +167,8 @@ def _examples() -> dict[str, tuple[object, ...]]:
         "group_fill float32": (rows.astype("float32"), EUCLIDEAN, average, groups, groups),
         "group_pairs": (rows, EUCLIDEAN, LINKAGES["complete"], groups, numbers, candidates),
         "expand": (reals, rows),
-        "row_minima": (matrix, average, numbers),
-        "row_minima in components": (matrix, LINKAGES["single"], numbers, labels),
+        "row_minima": (matrix, LINKAGES["single"], numbers, labels),
+        "point_to_minima": (matrix, average, Pointers(numbers, reals, numbers), numbers, reals),
         "merge_rows": (matrix, LINKAGES["ward"], numbers, numbers, reals),
         "submatrix": (matrix, average, numbers),
     }
@@ -170,6 +185,7 @@ CHECKS = (
     group_pairs,
     expand,
     row_minima,
+    point_to_minima,
     merge_rows,
     submatrix,
 )
