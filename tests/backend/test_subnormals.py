@@ -115,3 +115,34 @@ def test_public_calls_give_the_cpus_results(gpu, name, kernels):
         assert np.any(cpus)  # or flushing would go unseen
         ours = ours.get() if isinstance(ours, gpu.ndarray) else ours
         assert_allclose(ours, cpus, rtol=1e-5 if np.asarray(cpus).dtype == "float32" else 1e-9)
+
+
+def heights(y, method):
+    return np.sort(gpuclust.linkage(y, method)[:, 2])
+
+
+def centres(X):
+    return gpuclust.KMeans(8, random_state=0).fit(X).cluster_centers_
+
+
+# Small jobs finish on the host. These have the rows to reach the device's own routes.
+LARGE_JOBS = {
+    "default fit": (30_000, centres),
+    "single": (1300, lambda X: heights(X, "single")),
+    "ward": (1300, lambda X: heights(X, "ward")),
+    "average": (3100, lambda X: heights(X, "average")),
+    "distances": (1300, lambda X: heights(gpuclust.pdist(X, backend="numpy"), "weighted")),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", LARGE_JOBS)
+def test_large_jobs_give_the_cpus_results(softgpu, name):
+    n, job = LARGE_JOBS[name]
+    X = subnormal_rows(n, 4)
+    with gpuclust.config(backend="numpy"):
+        expected = job(X)
+    with softgpu.hosted(), softgpu.counting() as counts, gpuclust.config(backend="cupy"):
+        found = job(X)
+    assert counts.by_triton_kernel
+    assert_allclose(found, expected, rtol=1e-9)
