@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -153,7 +152,7 @@ def _holds_plain_numbers(array: Array) -> bool:
     return array.dtype.kind in "biuf" and not isinstance(array, np.ma.MaskedArray)
 
 
-def _frame_dtype(frame: Any) -> np.dtype:
+def _frame_dtype(frame: UserArray) -> np.dtype:
     """What the same frame would be read as in memory, but with narrow numbers left so."""
     dtypes = set(frame.dtypes)
     if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):

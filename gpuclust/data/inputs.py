@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuclust.backend.arrays import Array, as_array, like, move, namespace
+from gpuclust.backend.arrays import Array, UserArray, as_array, like, move, namespace
 from gpuclust.data.checks import as_rows, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask
 from gpuclust.data.files import Scan
@@ -52,7 +52,7 @@ def column_names(X: object) -> tuple[str, ...] | None:
 class Input:
     """An X in this process's memory: an array of any library, a frame or a sparse matrix."""
 
-    def __init__(self, X: Any, open_source: Callable[[], tuple[RowSource, float]]) -> None:
+    def __init__(self, X: UserArray, open_source: Callable[[], tuple[RowSource, float]]) -> None:
         self._X = X
         self._open_source = open_source
 
@@ -179,7 +179,7 @@ def is_lazy(result: object) -> bool:
     return is_dask(result)
 
 
-def looked_up(table: Array, labels: Any) -> Array:
+def looked_up(table: Array, labels: UserArray) -> Array:
     """`table[labels]` for a host table, as the kind of array that the labels are, lazy or not."""
     if is_lazy(labels):
         return labels.map_blocks(partial(looked_up, table), meta=labels._meta)

@@ -13,6 +13,7 @@ from gpuclust.backend.optional import require
 
 # PyArrow is optional, so its classes are named and not imported.
 ArrowColumn: TypeAlias = Any
+ArrowTable: TypeAlias = Any
 ArrowType: TypeAlias = Any
 ParquetFile: TypeAlias = Any
 RecordBatch: TypeAlias = Any

@@ -1,6 +1,6 @@
 """Sparse rows, which stay on the CPU."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -38,8 +38,8 @@ class SparseSource(ArraySource):
     """Sparse rows as one block. A sample of them is made dense if it is small enough."""
 
     def __init__(self, X: SparseRows, weights: Array | None) -> None:
-        rows: Any = X  # they pass for an array, as the kernels of K-means take either
-        super().__init__(rows, weights)
+        # They pass for an array, as the kernels of K-means take either.
+        super().__init__(cast(Array, X), weights)
         sample_bytes = 8 * X.width * min(len(X), _SAMPLE_ROWS)
         self.wide = sample_bytes > _SAMPLE_BYTES or not memory.fits(np, sample_bytes)
 
@@ -47,5 +47,5 @@ class SparseSource(ArraySource):
         return self.X[rows] if self.wide else self.take(rows)
 
     def converted(self, convert: Convert) -> RowSource:
-        rows: Any = convert(self.X, Place())
+        rows = cast(SparseRows, convert(self.X, Place()))
         return SparseSource(rows, self.weights)

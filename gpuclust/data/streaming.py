@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gpuclust.data.parts import Part, PartsSource
 from gpuclust.data.sources import Block
 
 T = TypeVar("T")
+_Stream: TypeAlias = Any  # CuPy's, which has no type stubs
 
 _BLOCK_BYTES = 128 << 20
 _LEAST_BLOCKS = 16  # that must fit in free memory
@@ -37,7 +38,7 @@ class _Slot:
         self._used = cupy.cuda.get_current_stream().record()
         self._arrived = self._used
 
-    def send(self, rows: Array, copy_stream: Any) -> None:
+    def send(self, rows: Array, copy_stream: _Stream) -> None:
         """Start copying host rows here, once the last ones have arrived and been used."""
         self._arrived.synchronize()
         staged = copied(rows, self._on_host[: len(rows)])

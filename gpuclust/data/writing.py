@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from gpuclust.backend.arrays import Array
 from gpuclust.data.lazy_files import FileRows
-from gpuclust.data.parquet import ParquetRows, arrow
+from gpuclust.data.parquet import ArrowColumn, ArrowTable, ParquetRows, arrow
 from gpuclust.tables.files import whole_file
 
 _BATCH_ROWS = 1 << 17
@@ -26,7 +25,7 @@ def write_beside_rows(
 
 def _tables(
     readers: Sequence[FileRows], kept: Sequence[str], results: Mapping[str, Array]
-) -> Iterator[Any]:
+) -> Iterator[ArrowTable]:
     """The output as Arrow tables."""
     done = 0
     for reader in readers:
@@ -36,7 +35,9 @@ def _tables(
             done += count
 
 
-def _kept_columns(reader: FileRows, kept: Sequence[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _kept_columns(
+    reader: FileRows, kept: Sequence[str]
+) -> Iterator[tuple[int, dict[str, ArrowColumn]]]:
     """For each batch of a file, its number of rows and its `kept` columns by name."""
     if kept and isinstance(reader, ParquetRows):
         for _, batch in reader.record_batches(kept, _BATCH_ROWS):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # importing it needs Triton
 
 Kernel: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Kernel)
+T = TypeVar("T")
 
 
 class Family(NamedTuple):
@@ -154,7 +155,7 @@ def _warn_of_missing(family: Family, on_gpu: bool) -> None:
         record_fallback("the Numba kernels", family.reason, _NUMBA_REMEDY)
 
 
-def _in_less_memory(name: str, chosen: Callable[[], Any], portable: Callable[[], Any]) -> Any:
+def _in_less_memory(name: str, chosen: Callable[[], T], portable: Callable[[], T]) -> T:
     """Repeat a call with smaller tiles, and last in its portable form, which copies no input."""
     limit = settings().memory_limit or _SMALLER_TILES[0]
     for tile in _SMALLER_TILES:

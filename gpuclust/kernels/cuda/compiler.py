@@ -12,6 +12,7 @@ import re
 import tempfile
 import threading
 import zipfile
+from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,7 +48,7 @@ class Variant(NamedTuple):
 
     kernel: triton.JITFunction
     parameters: tuple[Parameter | None, ...]  # None for an argument that is None
-    constants: dict[str, Any]
+    constants: dict[str, Hashable]
     warps: int
     stages: int
     registers: int | None
@@ -118,7 +119,10 @@ def _assembling_backend(backend: nvidia.CUDABackend, driver: int) -> nvidia.CUDA
 
 
 def _build(
-    source: ASTSource, options: Any, backend: nvidia.CUDABackend, assembling: nvidia.CUDABackend
+    source: ASTSource,
+    options: nvidia.CUDAOptions,
+    backend: nvidia.CUDABackend,
+    assembling: nvidia.CUDABackend,
 ) -> Compiled:
     context = libtriton.ir.context()
     libtriton.ir.load_dialects(context)
@@ -152,7 +156,7 @@ def _check_launchable(source: ASTSource, ptx: str, needs: dict[str, Any]) -> Non
         )
 
 
-def _cache_path(source: ASTSource, options: Any) -> Path:
+def _cache_path(source: ASTSource, options: nvidia.CUDAOptions) -> Path:
     """A file named after all that the code depends on. The options name the card and assembler."""
     triton_build = triton.__version__, os.path.getsize(libtriton.__file__)
     environment = sorted(libtriton.get_cache_invalidating_env_vars().items())

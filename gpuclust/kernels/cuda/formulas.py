@@ -16,7 +16,7 @@ import linecache
 from collections.abc import Callable
 from functools import cache, partial
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import triton
 import triton.language as tl
@@ -24,6 +24,7 @@ from triton.language.extra import libdevice
 
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.operations import Operand
 
 
 class _Value:
@@ -40,10 +41,10 @@ class _Value:
         return _write("-{}", self)
 
 
-_Operand: TypeAlias = _Value | int | float
+_ValueOrNumber: TypeAlias = _Value | int | float
 
 
-def _write(template: str, *operands: _Operand) -> _Value:
+def _write(template: str, *operands: _ValueOrNumber) -> _Value:
     """Add a line that assigns the filled-in template to a new variable."""
     lines = next(operand.lines for operand in operands if isinstance(operand, _Value))
     name = f"v{len(lines)}"
@@ -52,7 +53,7 @@ def _write(template: str, *operands: _Operand) -> _Value:
     return _Value(name, lines)
 
 
-def _spell(operand: _Operand) -> str:
+def _spell(operand: _ValueOrNumber) -> str:
     if isinstance(operand, _Value):
         return operand.name
     if isinstance(operand, int):
@@ -105,7 +106,7 @@ class Traced(triton.JITFunction):
     __hash__ = object.__hash__
 
 
-def traced(formula: Callable[..., Any]) -> Traced:
+def traced(formula: Callable[..., Operand]) -> Traced:
     """`formula` as a Triton function. Its float constants take the type of its first argument."""
     lines: list[str] = []
     names = [f"a{place}" for place in range(len(inspect.signature(formula).parameters))]
@@ -130,23 +131,23 @@ def _defined(parameters_and_body: str) -> Traced:
 
 
 @cache
-def rank_of(metric: Metric) -> dict[str, Any]:
+def rank_of(metric: Metric) -> dict[str, Traced]:
     """A kernel's constants `ADD(total, x, y)` and `RANK(total)`, as `tiles.ranks` takes them."""
 
-    def add(total: Any, x: Any, y: Any) -> Any:
+    def add(total: Operand, x: Operand, y: Operand) -> Operand:
         return metric.combine(OPS, total, metric.term(OPS, x, y, metric.power))
 
-    def rank(total: Any) -> Any:
+    def rank(total: Operand) -> Operand:
         return metric.rank(OPS, total)
 
     return {"ADD": traced(add), "RANK": traced(rank)}
 
 
 @cache
-def distance_of(metric: Metric) -> dict[str, Any]:
+def distance_of(metric: Metric) -> dict[str, Traced]:
     """The constants of `rank_of`, and `FINISH(rank, d)`, which makes a rank a distance."""
 
-    def finish(rank: Any, d: Any) -> Any:
+    def finish(rank: Operand, d: Operand) -> Operand:
         return metric.finish(OPS, rank, d, metric.power)
 
     return rank_of(metric) | {"FINISH": traced(finish)}

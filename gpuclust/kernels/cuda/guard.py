@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backend.arrays import to_host
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.fallbacks import describe_error, one_line, record_fallback
 from gpuclust.backend.settings import config
@@ -77,21 +77,28 @@ class Guarded:
             with config(memory_limit=_SELF_CHECK_MEMORY):
                 found, tolerance = self._self_check(on_device, *args, **options)
                 expected, _ = self._self_check(on_host, *args, **options)
-            for ours, reference in zip(found, expected, strict=True):
-                agree = np.isclose(to_host(ours), reference, rtol=tolerance, atol=0)
-                if not agree.all():
-                    return f"it got {(~agree).sum()} of {agree.size} self-check values wrong"
+            return _difference(found, expected, tolerance)
         except MemoryError:
             raise  # no fault of the kernel's, and the caller may retry with more room
         except Unusable as error:
             return f"it did not load ({error})"
         except Exception as error:
             return f"its self-check failed ({describe_error(error)})"
-        return ""
 
     def _give_way(self, fault: str) -> None:
         self.fault = one_line(fault)
         record_fallback(f"the Triton kernel {self._portable.__name__}", fault, _REMEDY)
+
+
+def _difference(found: Iterable[Array], expected: Iterable[Array], tolerance: float) -> str:
+    """How the device's results differ from the host's, or "" if they agree."""
+    for ours, reference in zip(found, expected, strict=True):
+        if ours.shape != reference.shape:  # broadcasting could hide a result that is cut short
+            return f"a self-check result had shape {ours.shape} in place of {reference.shape}"
+        agree = np.isclose(to_host(ours), reference, rtol=tolerance, atol=0)
+        if not agree.all():
+            return f"it got {(~agree).sum()} of {agree.size} self-check values wrong"
+    return ""
 
 
 def _width(first: Any, *_: Any) -> int:

@@ -40,6 +40,7 @@ def shown(capsys):
 def recent_card(fake_cupy, monkeypatch):
     """The stand-in, on which every kernel is tried and none can load."""
     monkeypatch.setattr(fake_cupy.cuda.Device, "compute_capability", "90")
+    monkeypatch.setattr(launch, "_loaded", {})  # real CuPy may have loaded some in this process
     return fake_cupy
 
 
@@ -70,6 +71,14 @@ def test_wrong_answers_are_noticed(recent_card, monkeypatch, shown):
     assert "portable for column_statistics" in report
     assert "8 of 8 self-check values wrong" in report
     assert "tuned (Triton)" not in report
+
+
+def test_a_result_of_another_shape_is_noticed(fake_cupy):
+    def self_check(side, rows):
+        return [side.run(side.xp.ones(3))], 0
+
+    guarded = Guarded(lambda values: values[:1], lambda values: values, self_check)
+    assert "shape (1,) in place of (3,)" in guarded.check(X)
 
 
 def test_a_kernel_that_does_not_load_is_replaced_and_the_others_are_not(recent_card):
