@@ -1,58 +1,105 @@
 """What the pictures share: colours, new axes, and users' words kept as text."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
-from matplotlib.colors import hsv_to_rgb, to_rgba_array
+from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_rgb
+from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import as_array, to_host
+from gpuclust.backend.arrays import Array, as_array, to_host
 from gpuclust.data.checks import as_labels
 
-INK, FAINT = "#222222", "#8c8c8c"
+SeveralAxes: TypeAlias = Sequence[Axes] | Array  # such as `pyplot.subplots` returns
+Rgb: TypeAlias = tuple[float, float, float]
+
+
+class _TextOptions(TypedDict):
+    parse_math: bool
+    usetex: bool
+
+
+INK = "#222222"
+FAINT = "#8c8c8c"
 MOST_NAMED = 40  # clusters; more names than this cannot be read
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a $ in a name is no formula
+VERBATIM = _TextOptions(parse_math=False, usetex=False)  # a $ in a user's text starts no formula
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
-_PALETTE = to_rgba_array(
-    "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #332288 #999933 #882255".split()  # noqa: SIM905
-)[:, :3]
-
-
-def colours(codes: Any) -> np.ndarray:
-    """The RGB colour of each cluster number; past the palette, hues a golden angle apart."""
-    codes = np.asarray(codes)
-    hsv = codes * 0.381966 % 1, 0.45 + 0.2 * (codes % 3), 0.92 - 0.25 * (codes % 2)
-    others = hsv_to_rgb(np.stack(hsv, axis=-1))
-    return np.where(codes[..., None] < len(_PALETTE), _PALETTE[codes % len(_PALETTE)], others)
+# Colour-blind readers can tell these apart.
+_OKABE_AND_ITO = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+_PAUL_TOL = ("#332288", "#999933", "#882255")
+_PALETTE = np.array([to_rgb(code) for code in (*_OKABE_AND_ITO, *_PAUL_TOL)])
+_GOLDEN_ANGLE = 0.381966  # of a turn
 
 
-def panels(given: Any, rows: int, columns: int, size: tuple[float, float]) -> np.ndarray:
+def colours(codes: ArrayLike) -> Array:
+    """The RGB colour of each cluster number: (..., 3)."""
+    numbers = np.asarray(codes)
+    # Past the palette, hues are a golden angle apart, so that no two neighbours are alike.
+    hue = numbers * _GOLDEN_ANGLE % 1
+    saturation = 0.45 + 0.2 * (numbers % 3)
+    brightness = 0.92 - 0.25 * (numbers % 2)
+    generated = hsv_to_rgb(np.stack([hue, saturation, brightness], axis=-1))
+    in_palette = numbers[..., None] < len(_PALETTE)
+    return np.where(in_palette, _PALETTE[numbers % len(_PALETTE)], generated)
+
+
+def colour(code: int) -> Rgb:
+    """The colour of one cluster."""
+    red, green, blue = colours(code).tolist()
+    return red, green, blue
+
+
+def panels(
+    given: Axes | SeveralAxes | None, rows: int, columns: int, inches: tuple[float, float]
+) -> Array:
     """The axes given, or those of a new figure whose panels have this size, as a flat array."""
     if given is None:
         from matplotlib import pyplot  # picks a window system, which given axes do not need
 
-        figsize = columns * size[0], rows * size[1]
-        given = pyplot.subplots(rows, columns, figsize=figsize, layout="constrained")[1]
-    axes = np.ravel(given)
+        width, height = inches
+        figure_size = (columns * width, rows * height)
+        _, given = pyplot.subplots(rows, columns, figsize=figure_size, layout="constrained")
+    axes = np.asarray(given).ravel()
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-def one_panel(ax: Any, size: tuple[float, float] = (6.4, 4.6)) -> Any:
-    return panels(ax, 1, 1, size)[0]
+def one_panel(given: Axes | None, inches: tuple[float, float] = (6.4, 4.6)) -> Axes:
+    """The axes given, or those of a new figure."""
+    ax: Axes = panels(given, 1, 1, inches)[0]
+    return ax
 
 
-def tag(ax: Any, name: str, place: Any, colour: np.ndarray, lift: float = 0) -> None:
-    """A cluster's name in a frame of its colour, `lift` points above its place."""
-    box = {"boxstyle": "round,pad=0.2", "fc": "#ffffffdd", "ec": colour, "lw": 1.2}
-    style = {"ha": "center", "va": "center", "color": INK, "fontsize": 8, "bbox": box}
-    ax.annotate(name, place, (0, lift), textcoords="offset points", **style, **PLAIN)
+def tag(ax: Axes, name: str, place: tuple[float, float], frame: Rgb, lift: float = 0) -> None:
+    """Write a cluster's name in a frame of its colour, `lift` points above its place."""
+    box = {"boxstyle": "round,pad=0.2", "fc": "#ffffffdd", "ec": frame, "lw": 1.2}
+    ax.annotate(
+        name,
+        place,
+        xytext=(0, lift),
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        color=INK,
+        fontsize=8,
+        bbox=box,
+        **VERBATIM,
+    )
 
 
-def named_labels(labels: Any, n: int) -> tuple[np.ndarray, list[str]]:
-    """Labels as codes, and what the caller calls each code."""
+class NamedLabels(NamedTuple):
+    """A clustering as numbers from 0, and what the caller calls each cluster."""
+
+    codes: Array
+    names: list[str]
+
+
+def named_labels(labels: ArrayLike, n: int) -> NamedLabels:
+    """Check the labels of n rows."""
     codes, k = as_labels(labels, n)
-    example = np.empty(k, dtype="int64")
-    example[codes] = np.arange(n)
-    return codes, [str(name) for name in to_host(as_array(labels)).ravel()[example]]
+    a_member = np.empty(k, dtype=np.int64)
+    a_member[codes] = np.arange(n)
+    as_given = to_host(as_array(labels)).ravel()
+    return NamedLabels(codes, [str(label) for label in as_given[a_member]])

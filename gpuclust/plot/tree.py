@@ -1,141 +1,234 @@
-"""The top of a dendrogram."""
+"""The top of a dendrogram.
 
-from typing import Any
+Nodes are numbered as in SciPy: the rows are 0 to n - 1, and merge t makes node n + t. A leaf is a
+node at which the drawing ends: a row, or a branch that is too low to be drawn.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
+from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import to_host
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_numbers
 from gpuclust.hierarchy.cut import checked_tree, cut_tree, subtree_heights
 from gpuclust.kernels import sequential
-from gpuclust.plot.style import FAINT, INK, PLAIN, colours, one_panel, tag
+from gpuclust.plot.style import FAINT, INK, VERBATIM, colour, colours, one_panel, tag
 from gpuclust.tables.text import count
 
-_LEAVES = 40
-_WHOLE = 200  # rows up to which the whole tree is legible
-_LEAST_ROOM = 4.5  # points per leaf for a legible name
+_MOST_ROWS_IN_FULL = 200  # up to which the whole tree is legible
+_USUAL_LEAVES = 40  # of a larger tree
 _TAG_WIDTH = 0.04  # of the picture
+_NO_CLUSTER = -1  # for a node above the cut
+
+# In points.
+_PER_INCH = 72
+_LEAST_LEAF_WIDTH = 4.5  # for a legible name
+_LETTER_WIDTH = 6
+_LARGEST_FONT = 9
+
+
+class _Cut(NamedTuple):
+    cluster_of_node: Array
+    height: float
+    k: int
+
+
+class _Point(NamedTuple):
+    x: float
+    y: float
+
+
+class _Branch(NamedTuple):
+    """The line from a node up to its parent's height, and across to the parent."""
+
+    node: int
+    line: tuple[_Point, _Point, _Point]
 
 
 def dendrogram(
-    Z: Any,
+    Z: ArrayLike,
     n_clusters: int | None = None,
     height: float | None = None,
     *,
     leaves: int | None = None,
-    names: Any = None,
-    ax: Any = None,
-) -> Any:
+    names: Collection[object] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw a tree, and where it is cut. Branches have the colours of `cut_tree`'s clusters.
 
     Parameters
     ----------
-    Z, n_clusters, height : as for `cut_tree`, with one cut or none
+    Z : array_like of shape (n - 1, 4)
+        A linkage matrix, as `linkage` or SciPy returns it.
+    n_clusters : int, optional
+        Cut the tree into this many clusters.
+    height : float, optional
+        Or cut it at this height. With neither, no cut is drawn.
     leaves : int, optional
         Draw the last merges only, down to this many branches, each with its number of rows. By
         default a tree of up to 200 rows is drawn whole, and a larger one to 40 branches.
     names : sequence of length n, optional
         For the rows, in place of their numbers.
-    ax : matplotlib axes, optional
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> Z = gpuclust.linkage([[0], [1], [10], [12]], "average")
+    >>> ax = gpuclust.plot.dendrogram(Z, n_clusters=2, names=["a", "b", "c", "d"])
+    >>> ax.get_title()
+    '4 rows, cut into 2 clusters'
     """
     children, heights = checked_tree(Z)
     n = len(children) + 1
     if names is not None and len(names) != n:
         raise ValueError(f"The tree has {n:,} leaves, but {len(names):,} names were given.")
-    leaves = (n if n <= _WHOLE else _LEAVES) if leaves is None else check_count("leaves", leaves)
-    first = n - min(max(leaves, 2), n)  # the first merge drawn
-    cluster_of, level, k = _cut(Z, children, heights, n_clusters, height)
-    order = _leaf_order(children, first)
-    lines, nodes = _branches(children, heights, order, first)
-    ax, codes = one_panel(ax, (8, 4.4)), cluster_of[nodes]
-    tints = np.where(codes[:, None] < 0, to_rgb(FAINT if k else INK), colours(codes))
-    ax.add_collection(LineCollection(lines, colors=tints, linewidths=1.4 if len(order) < 80 else 1))
-    top = max(heights[first:].max(), level or 0) or 1
-    ax.set(xlim=(-1, len(order)), ylim=(-0.01 * top, 1.05 * top), ylabel="Height")
-    if level is not None:
-        ax.axhline(level, color=INK, linestyle="--", linewidth=1)
-        _tag_clusters(ax, lines, codes, level)
-    ax.set_title(f"{n:,} rows" + f", cut into {count(k, 'cluster')}" * (k > 0))
-    _name_leaves(ax, order, to_host(as_numbers(Z, "Z"))[:, 3], names)
+    first_merge = n - _leaves_to_draw(leaves, n)
+    cut = _find_cut(Z, children, heights, n_clusters, height)
+    leaf_nodes = _leaves_in_order(children, first_merge)
+    branches = _branches(children, heights, leaf_nodes, first_merge)
+
+    ax = one_panel(ax, inches=(8, 4.4))
+    lines = [branch.line for branch in branches]
+    line_width = 1.4 if len(leaf_nodes) < 80 else 1
+    ax.add_collection(LineCollection(lines, colors=_colours(branches, cut), linewidths=line_width))
+    top = max(heights[first_merge:].max(), cut.height if cut else 0) or 1
+    ax.set(xlim=(-1, len(leaf_nodes)), ylim=(-0.01 * top, 1.05 * top), ylabel="Height")
+    title = f"{n:,} rows"
+    if cut is not None:
+        ax.axhline(cut.height, color=INK, linestyle="--", linewidth=1)
+        _tag_clusters(ax, branches, cut)
+        title += f", cut into {count(cut.k, 'cluster')}"
+    ax.set_title(title)
+    merge_sizes = to_host(as_numbers(Z, "Z"))[:, 3]
+    _name_leaves(ax, leaf_nodes, merge_sizes, names)
     return ax
 
 
-def _cut(
-    Z: Any, children: np.ndarray, heights: np.ndarray, n_clusters: Any, height: Any
-) -> tuple[np.ndarray, float | None, int]:
-    """Each node's cluster, or -1 above the cut; the cut's height; and the number of clusters."""
-    n = len(children) + 1
-    cluster_of = np.full(2 * n - 1, -1)
+def _leaves_to_draw(asked: int | None, n: int) -> int:
+    if asked is None:
+        return n if n <= _MOST_ROWS_IN_FULL else _USUAL_LEAVES
+    return min(max(check_count("leaves", asked), 2), n)
+
+
+def _find_cut(
+    Z: ArrayLike, children: Array, heights: Array, n_clusters: int | None, height: float | None
+) -> _Cut | None:
     if n_clusters is None and height is None:
-        return cluster_of, None, 0
-    if np.ndim(n_clusters) or np.ndim(height):
+        return None
+    if any(np.ndim(given) > 0 for given in (n_clusters, height) if given is not None):
         raise ValueError("A dendrogram shows one cut: give a single n_clusters or height.")
-    cluster_of[:n] = cut_tree(Z, n_clusters, height)[:, 0]
-    _pass_up(children, cluster_of)
-    k = int(cluster_of.max()) + 1
+    n = len(children) + 1
+    cluster_of_node = np.full(2 * n - 1, _NO_CLUSTER)
+    cluster_of_node[:n] = cut_tree(Z, n_clusters, height)[:, 0]
+    _label_merges(children, cluster_of_node)
+    k = int(cluster_of_node.max()) + 1
     if height is None:
+        # Halfway between the last merge that is made and the first that is not.
         rising = np.sort(subtree_heights(children, heights))
-        height = np.r_[0, rising, 1.1 * rising[-1]][n - k : n - k + 2].mean()
-    return cluster_of, float(height), k
+        levels = np.concatenate([[0], rising, [1.1 * rising[-1]]])
+        height = (levels[n - k] + levels[n - k + 1]) / 2
+    return _Cut(cluster_of_node, float(height), k)
 
 
 @sequential
-def _pass_up(children: Any, cluster_of: Any) -> None:
-    for t in range(len(children)):
-        left, right = cluster_of[children[t, 0]], cluster_of[children[t, 1]]
-        cluster_of[len(children) + 1 + t] = left if left == right else -1
+def _label_merges(children: Array, cluster_of_node: Array) -> None:
+    """A merge is in a cluster if both its children are."""
+    n = len(children) + 1
+    for merge in range(n - 1):
+        left = cluster_of_node[children[merge, 0]]
+        right = cluster_of_node[children[merge, 1]]
+        cluster_of_node[n + merge] = left if left == right else _NO_CLUSTER
 
 
-def _leaf_order(children: np.ndarray, first: int) -> list[int]:
-    """The nodes at which the drawing ends, left to right. A tree can be too deep to recurse."""
-    n, order = len(children) + 1, []
-    waiting = [2 * n - 2]
-    while waiting:
-        if (node := waiting.pop()) < n + first:
-            order.append(node)
+def _leaves_in_order(children: Array, first_merge: int) -> list[int]:
+    """The leaves from left to right. A tree can be too deep to recurse."""
+    n = len(children) + 1
+    root = 2 * n - 2
+    leaf_nodes = []
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if node < n + first_merge:
+            leaf_nodes.append(node)
         else:
-            waiting += children[node - n, ::-1].tolist()
-    return order
+            left, right = children[node - n].tolist()
+            stack += [right, left]
+    return leaf_nodes
 
 
 def _branches(
-    children: np.ndarray, heights: np.ndarray, order: list[int], first: int
-) -> tuple[list[Any], list[int]]:
-    """The line from each drawn node up and across to its parent, and those nodes."""
-    n, lines, nodes = len(children) + 1, [], []
-    place = {node: (float(x), 0.0) for x, node in enumerate(order)}
-    for t, pair in enumerate(children[first:].tolist(), first):
-        joint = place[n + t] = (place[pair[0]][0] + place[pair[1]][0]) / 2, heights[t]
-        lines += [[place[child], (place[child][0], heights[t]), joint] for child in pair]
-        nodes += pair
-    return lines, nodes
+    children: Array, heights: Array, leaf_nodes: list[int], first_merge: int
+) -> list[_Branch]:
+    """Two branches for each merge that is drawn, from the bottom up."""
+    n = len(children) + 1
+    place_of = {node: _Point(float(x), 0.0) for x, node in enumerate(leaf_nodes)}
+    branches = []
+    for merge, (left, right) in enumerate(children[first_merge:].tolist(), start=first_merge):
+        parent = _Point((place_of[left].x + place_of[right].x) / 2, heights[merge])
+        place_of[n + merge] = parent
+        for child in (left, right):
+            corner = _Point(place_of[child].x, parent.y)
+            branches.append(_Branch(child, (place_of[child], corner, parent)))
+    return branches
 
 
-def _tag_clusters(ax: Any, lines: list[Any], codes: np.ndarray, level: float) -> None:
-    """Number each cluster where it crosses the cut, if there is room."""
-    tops = {code: line[0][0] for code, line in zip(codes.tolist(), lines, strict=True) if code >= 0}
-    room, last = _TAG_WIDTH * ax.get_xlim()[1], np.inf
-    for code in sorted(tops, key=lambda code: -tops[code]) if len(tops) > 1 else ():
-        if last - tops[code] >= room:
-            tag(ax, str(code), (last := tops[code], level), colours(code))
+def _colours(branches: list[_Branch], cut: _Cut | None) -> Array:
+    """Each branch in its cluster's colour, and faint above the cut."""
+    if cut is None:
+        return np.tile(to_rgb(INK), (len(branches), 1))
+    codes = cut.cluster_of_node[[branch.node for branch in branches]]
+    return np.where(codes[:, None] == _NO_CLUSTER, to_rgb(FAINT), colours(codes))
 
 
-def _name_leaves(ax: Any, order: list[int], sizes: np.ndarray, names: Any) -> None:
-    n = len(sizes) + 1
+def _tag_clusters(ax: Axes, branches: list[_Branch], cut: _Cut) -> None:
+    """Number each cluster where it crosses the cut, from right to left as far as there is room."""
+    # A cluster's last branch is its highest, and so the one that crosses.
+    x_of_cluster = {int(cut.cluster_of_node[node]): line[0].x for node, line in branches}
+    x_of_cluster.pop(_NO_CLUSTER, None)
+    if len(x_of_cluster) < 2:
+        return
+    tag_width = _TAG_WIDTH * ax.get_xlim()[1]
+    last_tagged = np.inf
+    for cluster, x in sorted(x_of_cluster.items(), key=lambda item: -item[1]):
+        if last_tagged - x >= tag_width:
+            tag(ax, str(cluster), (x, cut.height), colour(cluster))
+            last_tagged = x
+
+
+def _name_leaves(
+    ax: Axes, leaf_nodes: list[int], merge_sizes: Array, names: Collection[object] | None
+) -> None:
+    """A row's name or a branch's size below each leaf, if they fit."""
+    n = len(merge_sizes) + 1
+    all_are_rows = len(leaf_nodes) == n
     ax.spines["bottom"].set_visible(False)
     ax.tick_params(axis="x", length=0)
-    room = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi * 72 / len(order)
-    if room < _LEAST_ROOM:
-        ax.set(xticks=[], xlabel="Rows" if len(order) == n else "Branches")
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    leaf_width = inches * _PER_INCH / len(leaf_nodes)
+    if leaf_width < _LEAST_LEAF_WIDTH:
+        ax.set(xticks=[], xlabel="Rows" if all_are_rows else "Branches")
         return
-    rows = range(n) if names is None else np.asarray(names)
-    ticks = [str(rows[node]) if node < n else f"({sizes[node - n]:,.0f})" for node in order]
-    upright = max(map(len, ticks)) * 6 < room
-    size = min(0.9 * room, 9)
-    ax.set_xticks(range(len(order)), ticks, rotation=0 if upright else 90, fontsize=size, **PLAIN)
-    ax.set_xlabel(
-        "Rows" if len(order) == n else "Single rows, and (the number of rows in a branch)"
-    )
+
+    row_names = range(n) if names is None else np.asarray(names)
+    ticks = [
+        str(row_names[node]) if node < n else f"({merge_sizes[node - n]:,.0f})"
+        for node in leaf_nodes
+    ]
+    fits_upright = max(map(len, ticks)) * _LETTER_WIDTH < leaf_width
+    rotation = 0 if fits_upright else 90
+    font_size = min(0.9 * leaf_width, _LARGEST_FONT)
+    ax.set_xticks(range(len(ticks)), ticks, rotation=rotation, fontsize=font_size, **VERBATIM)
+    ax.set_xlabel("Rows" if all_are_rows else "Single rows, and (the number of rows in a branch)")
