@@ -12,7 +12,7 @@ from gpuclust.bench.backends import Engine, Record, break_even
 from gpuclust.bench.jobs import COLUMNS, JOBS
 from gpuclust.bench.machine import machine
 from gpuclust.kernels.report import configuration
-from gpuclust.tables.files import whole_folder
+from gpuclust.tables.files import atomic_folder
 
 _LINE = "{:<10}{:>10}  {:<15}{:>11}{:>15}{:>9}  {}"
 HEADER = _LINE.format("job", "rows", "engine", "ms", "with transfer", "peak MB", "answer")
@@ -64,7 +64,7 @@ def write(records: Sequence[Record], folder: Path) -> None:
         "records": [record._asdict() | {"engine": str(record.engine)} for record in records],
         "break_even_rows": _break_even_rows(records),
     }
-    with whole_folder(folder) as draft:
+    with atomic_folder(folder) as draft:
         (draft / "bench.txt").write_text(text, "utf-8")
         (draft / "bench.json").write_text(json.dumps(facts, indent=1) + "\n", "utf-8")
         _chart(records).savefig(draft / "bench.png", dpi=110)

@@ -20,7 +20,7 @@ from gpuclust.data.parquet import list_columns, opened_parquet
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.features import select_features
-from gpuclust.tables.files import PARQUET, whole_file
+from gpuclust.tables.files import PARQUET, atomic_file
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
 from gpuclust.tables.write import check_output
@@ -109,7 +109,7 @@ def write_results(
     X is `files`, or their copy on a cluster.
     """
     if not is_parquet(output):
-        with whole_file(output) as file:
+        with atomic_file(output) as file:
             np.save(file, np.asarray(labels, "int64"))
         return
     with model.opened(X) as rows:

@@ -10,7 +10,7 @@ from gpuclust import plot
 from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering, by_kmeans
 from gpuclust.selection.choice import Choice
-from gpuclust.tables.files import whole_file
+from gpuclust.tables.files import atomic_file
 
 _WIDTH = 12  # inches
 _ROW_HEIGHT = 4.4
@@ -36,7 +36,7 @@ def write_pictures(
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for draw_row, strip in zip(rows, strips, strict=True):
         draw_row(strip)
-    with whole_file(path) as file:
+    with atomic_file(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 
 

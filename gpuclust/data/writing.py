@@ -7,7 +7,7 @@ from pathlib import Path
 from gpuclust.backend.arrays import Array
 from gpuclust.data.lazy_files import FileRows
 from gpuclust.data.parquet import ArrowColumn, ArrowTable, ParquetRows, arrow
-from gpuclust.tables.files import whole_file
+from gpuclust.tables.files import atomic_file
 
 _BATCH_ROWS = 1 << 17
 
@@ -18,7 +18,7 @@ def write_beside_rows(
     """Write the `kept` columns of the readers' files and then `results`, as Parquet."""
     tables = _tables(readers, kept, results)
     first = next(tables)
-    with whole_file(path) as file, arrow(".parquet").ParquetWriter(file, first.schema) as writer:
+    with atomic_file(path) as file, arrow(".parquet").ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))  # files may differ in a column's type
 

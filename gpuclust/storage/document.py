@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import gpuclust
 from gpuclust.storage.schema import Model
-from gpuclust.tables.files import whole_file
+from gpuclust.tables.files import atomic_file
 
 FORMAT = "gpuclust-model"
 VERSION = 1
@@ -18,7 +18,7 @@ def write_model(model: Model, path: str | PathLike[str]) -> None:
     """Write the model, whole or not at all. Every float keeps all its digits."""
     heading = {"format": FORMAT, "version": VERSION, "written_by": gpuclust.__version__}
     text = json.dumps(heading | model.model_dump(mode="json"), indent=1, ensure_ascii=False)
-    with whole_file(Path(path)) as file:
+    with atomic_file(Path(path)) as file:
         file.write(f"{text}\n".encode())
 
 

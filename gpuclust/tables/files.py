@@ -1,4 +1,4 @@
-"""Files and folders that are written whole or not at all."""
+"""Files and folders that are written atomically: completely or not at all."""
 
 import os
 import shutil
@@ -30,7 +30,7 @@ def check_not_input(path: Path, source: Path) -> None:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the name `path` only once it is complete."""
     check_writable(path.parent)
     draft = path.with_name(_draft_name())
@@ -44,7 +44,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def whole_folder(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
+def atomic_folder(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
     """A scratch folder whose files all move into `folder` at the end, or else none does.
 
     They replace files of their names, and the `outdated` ones go. Other files in `folder` stay.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend.arrays import Array
-from gpuclust.tables.files import check_not_input, check_writable, whole_file
+from gpuclust.tables.files import atomic_file, check_not_input, check_writable
 from gpuclust.tables.table import Table, named_frame
 from gpuclust.tables.text import first_line
 from gpuclust.tables.write_sheet import write_sheet
@@ -38,7 +38,7 @@ def write_labels(path: Path, table: Table, labels: Array, used_rows: Array) -> N
     all_labels = np.full(len(used_rows), _NO_LABEL, dtype=np.int64)
     all_labels[used_rows] = labels
     if path.suffix.lower() == ".npy":
-        with whole_file(path) as file:
+        with atomic_file(path) as file:
             np.save(file, all_labels)
     else:
         write_table(path, table, [pl.Series("cluster", all_labels).replace(_NO_LABEL, None)])
@@ -58,7 +58,7 @@ def write_table(path: Path, table: Table, added: Sequence[pl.Series] = ()) -> No
     typed_names = table.header or ()
     header = [*typed_names, *cells.columns[len(typed_names) :]]
     try:
-        with whole_file(path) as file:
+        with atomic_file(path) as file:
             if suffix == ".parquet":
                 cells.write_parquet(file)
             elif suffix == ".xlsx":

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from gpuclust.tables.files import whole_file, whole_folder
+from gpuclust.tables.files import atomic_file, atomic_folder
 
 
 def contents(folder):
@@ -10,7 +10,7 @@ def contents(folder):
 
 
 def write(folder, names, outdated=(), fail=False):
-    with whole_folder(folder, outdated) as draft:
+    with atomic_folder(folder, outdated) as draft:
         for name in names:
             (draft / name).write_text("new")
         if fail:
@@ -43,7 +43,7 @@ def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     for name in "ab":
         (tmp_path / name).touch(0o600)
     write(tmp_path, "a")
-    with whole_file(tmp_path / "b") as file:
+    with atomic_file(tmp_path / "b") as file:
         file.write(b"new")
     assert contents(tmp_path) == {"a": "new", "b": "new"}
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}

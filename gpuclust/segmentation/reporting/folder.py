@@ -7,7 +7,7 @@ from typing import TypeVar
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.profiling.profiles import profile_table
 from gpuclust.storage.document import read_model
-from gpuclust.tables.files import check_not_input, check_writable, nearest_existing, whole_folder
+from gpuclust.tables.files import atomic_folder, check_not_input, check_writable, nearest_existing
 
 _CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
 _FILES = ("report.html", "segments.csv", "segments.xlsx", "profiles.csv", "model.json", *_CHARTS)
@@ -58,7 +58,7 @@ def write_folder(result: Analysis, folder: Path) -> None:
     from gpuclust.segmentation.reporting.report import report
 
     check_folder(folder, result.path)
-    with whole_folder(folder, outdated=_CHARTS) as draft:
+    with atomic_folder(folder, outdated=_CHARTS) as draft:
         rows = result.rows
         rows.write(draft / "segments.csv")
         if result.data.source == "workbook":
