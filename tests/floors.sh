@@ -33,7 +33,7 @@ if [ $# -eq 0 ]; then
     set -- -k "not stand-in and not portable and not jaccard and not every_metric" \
         --ignore tests/segmentation/test_report.py \
         tests/test_public_names.py tests/{estimators,storage,tables,segmentation,plot,cli,scores} \
-        tests/data/test_{files,sparse}.py tests/kernels/test_{old_numba,cache,loops}.py \
+        tests/data/test_{files,sparse}.py tests/kernels/test_{old_numba,cache,steps}.py \
         tests/distance/test_neighbours.py tests/kmeans/test_lloyd.py tests/hierarchy/test_linkage.py
 fi
 export NUMBA_CACHE_DIR="$environment/kernels"

@@ -40,8 +40,11 @@ def test_every_metric_agrees_with_scipy(engine, rng, metric, options, dtype):
         full, condensed = cdist(X, Y, metric, **options), pdist(Y, metric, **options)
         square = pairwise_distances(Y, metric=metric, **options)
     assert full.dtype == condensed.dtype == dtype
-    assert_allclose(full, distance.cdist(X.astype(float), Y.astype(float), metric, **options), rtol)
-    assert_allclose(condensed, distance.pdist(Y.astype(float), metric, **options), rtol)
+    given_as = bool if metric == "jaccard" else float  # an older SciPy compares non-zero values
+    X = X.astype(given_as)
+    Y = Y.astype(given_as)
+    assert_allclose(full, distance.cdist(X, Y, metric, **options), rtol)
+    assert_allclose(condensed, distance.pdist(Y, metric, **options), rtol)
     assert_allclose(distance.squareform(square, checks=True), condensed, rtol)
 
 

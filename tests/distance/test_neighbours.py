@@ -34,7 +34,10 @@ def test_metrics_batches_and_ties(engine, rng, metric, limit):
     with gpuclust.config(memory_limit=limit):
         indices, distances = nearest(X, Y, 3, metric)
     for b in range(2):
-        expected = naive.distances(X[b], Y, metric)
+        if metric == "jaccard":  # an older SciPy compares non-zero values
+            expected = naive.distances(X[b] != 0, Y != 0, metric)
+        else:
+            expected = naive.distances(X[b], Y, metric)
         assert_array_equal(indices[b], expected.argsort(kind="stable")[:, :3])
         assert_allclose(distances[b], np.sort(expected)[:, :3], 1e-12)
 
