@@ -11,7 +11,8 @@ the call that caused it, with the kernel's source line, and `softgpu.take_faults
 
 In tests, the `gpu` fixture gives CuPy, and fails the test after a fault or a fallback. The
 `softgpu` fixture does the same, gives this package, and skips unless it is switched on. A test file
-must not import this package itself.
+must not import this package itself. tests/softgpu_checks plants a fault for each of the checks, and
+other_cards.sh runs the kernels as other cards, drivers and versions of Triton.
 
 Counting, and running less
 --------------------------
@@ -40,9 +41,21 @@ SOFTGPU_CACHE            ~/.cache/softgpu   Builds, and CuPy's cache unless CUPY
 
 What it cannot show
 -------------------
-Speed; machine code; races between streams, since work runs as it is queued; the real rounding of
-tensor cores, which is modelled; PyTorch's tensors; cuSPARSE. NumPy stands in for cuBLAS and for the
-CUB and Thrust routines that CuPy's wheel has prebuilt, and each counts as one launch.
+Speed; machine code; races between streams, since work runs as it is queued, or between the lanes of
+one warp; the real rounding of tensor cores, which is modelled; PyTorch's tensors; cuSPARSE. NumPy
+stands in for cuBLAS and for the CUB and Thrust routines that CuPy's wheel has prebuilt, and each
+counts as one launch.
+
+It judges compiled code. If Triton happens to give a load and a later store the same layout, each
+thread overwrites only what it has read itself, and a missing barrier between them is no race.
+
+Where things are
+----------------
+`bindings` puts Python in the place of CUDA's functions, which are in `device`, `transfers`,
+`streams` (with graphs), `modules` (loading and launching), `blas` and `prebuilt`. Each call that
+queues something makes a `work.Work`, which `counts` counts and `modes` runs or withholds.
+`compilers` keeps the PTX of each cubin, `translator` turns it into a program, and `native` runs
+that on the C in runtime/, in the addresses that `memory` hands out.
 """
 
 from tests.softgpu import installing

@@ -8,12 +8,6 @@ if find_spec("triton") is None and (sys.platform != "linux" or os.environ.get("C
     collect_ignore_glob = ["test_*.py"]
 
 
-@pytest.fixture
-def run(gpu):
-    """Calls a function of `runs`, which needs a device."""
-    return lambda function, *args: function(*args)
-
-
 @pytest.fixture(params=["own arithmetic", "a T4's arithmetic"])
 def arithmetic(request, gpu, monkeypatch):
     """Runs a test as it is, and as if the card had no tensor cores and slow float64."""

@@ -14,6 +14,7 @@ import triton
 
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels import cuda
+from gpuclust.kernels.cuda import settings
 from gpuclust.kernels.cuda.self_checks import EXAMPLES
 from tests.kernels.cuda.calls import calls
 from tests.nested import map_arrays
@@ -26,7 +27,8 @@ LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6,
 # To learn how many members some groups have, or how many runs there are and which stay unproven.
 WAITS = {"group_fill": 1, "best_nearby": 2}
 # The Triton kernels whose float64 values decide, and those that screen in float16.
-DECIDING = {"decide", "_pairs", "_search_span", "_search_leaves", "_move_rows", "_merge"}
+DECIDING = {"decide", "_pairs", "_search_span", "_search_leaves", "_move_rows"}
+DECIDING |= {"_merge_rows", "_merge_columns"}
 SCREENING = {"screen", "decide", "_screen_span"}
 
 
@@ -56,11 +58,11 @@ def callees(function):
     return {one.fn for one in named if isinstance(one, triton.JITFunction)}
 
 
-def source_of(launch):
-    """The file and name of a launch's kernel."""
-    number = re.search(r"\.loc\s+(\d+)", launch.ptx)[1]
-    path = re.search(rf'\.file\s+{number}\s+"([^"]*)"', launch.ptx)[1]
-    return Path(path).name, launch.name
+def source_of(launch, kernels):
+    """Which of these kernels was launched. Two files may each have one of its name."""
+    files = {Path(path).name for path in re.findall(r'\.file\s+\d+\s+"([^"]*)"', launch.ptx)}
+    (kernel,) = kernels & {(file, launch.name) for file in files}
+    return kernel
 
 
 @cache
@@ -78,7 +80,6 @@ def triton_launches(log):
     return list({launch.function: launch for launch in log if launch.is_triton}.values())
 
 
-@cache
 def self_check(softgpu, label):
     """What went wrong in an example's self-check, and what that launched. It has no pool."""
     with require_cupy().cuda.using_allocator(None), softgpu.counting() as counts:
@@ -101,13 +102,22 @@ def test_the_self_check_of_each_example_passes(softgpu, label):
         assert_fits_the_card(launch, softgpu.settings.capability)
 
 
-def test_the_examples_reach_every_kernel(softgpu):
+def test_the_examples_reach_every_kernel(softgpu, monkeypatch):
+    """Some kernels are only for cards with slow float64, so the examples also run as on those."""
+    if softgpu.settings.capability != 90:
+        pytest.skip("other cards run only some of the kernels")
     assert {label.split()[0] for label in EXAMPLES} == set(KERNELS)
-    assert {name for _, name in triton_kernels()} >= DECIDING | SCREENING
-    reached = {source_of(launch) for label in EXAMPLES for launch in self_check(softgpu, label)[1]}
-    if softgpu.settings.capability == 90:  # other cards run fewer
-        assert triton_kernels() <= reached
-    assert reached <= triton_kernels()
+    kernels = triton_kernels()
+    assert {name for _, name in kernels} >= DECIDING | SCREENING
+    reached = set()
+    for fast_float64 in (True, False):
+        card = settings.Card(tensor_cores=True, fast_float64=fast_float64)
+        monkeypatch.setattr(settings, "_card_at", lambda _, card=card: card)
+        for label in EXAMPLES:
+            fault, launches = self_check(softgpu, label)
+            assert fault == "", label
+            reached |= {source_of(launch, kernels) for launch in launches}
+    assert reached == kernels
 
 
 @pytest.mark.parametrize("label", CALLS)

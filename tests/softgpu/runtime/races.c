@@ -47,8 +47,8 @@ static History (*byte_histories)[WORD];  // shared memory's words have fixed pla
 static u64 split_words;
 
 static u32 epoch, launch_epoch, block_epoch;  // the present, and the first of this launch and block
-static u32 *released;      // by epoch of this launch, the warps whose accesses a release has followed
-static u32 acquired;       // the warps of this block whose accesses now follow an acquire
+static u32 *released;  // by epoch of this launch, the warps whose accesses a release has followed
+static u32 acquired;   // the warps of this block whose accesses now follow an acquire
 
 __attribute__((constructor)) static void reserve_histories(void) {
     global_history = reserve(ARENA_BYTES / WORD * sizeof(Word));
