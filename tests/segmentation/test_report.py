@@ -5,7 +5,6 @@ import shutil
 
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
 import gpuclust
 from tests.segmentation.samples import customers
@@ -22,6 +21,8 @@ FLAGS = [
 
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import sync_playwright  # only here, so a plain run does not need it
+
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         assert os.environ.get("CI") != "true", "chromium is not on PATH"
