@@ -27,8 +27,14 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Searching Numba's modules for garbage, as they load and at exit, takes a fifth of a short run.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
 
     from gpuclust.cli.commands import cli
 
     cli(prog_name="gpuclust")
+
+
+def _skip_last_collection() -> None:
+    # Triton's bindings would print a page about the objects left behind, taking them for leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()

@@ -45,6 +45,7 @@ def test_a_tensor_is_read_in_place():
     assert as_array(tensor).ctypes.data == tensor.data_ptr()
 
 
+@pytest.mark.filterwarnings("ignore::gpuclust.backend.fallbacks.FallbackWarning")  # an old card
 def test_another_librarys_gpu_array_is_read_in_place(fake_cupy):
     rows = fake_cupy.asarray(X.astype(ml_dtypes.bfloat16))
 

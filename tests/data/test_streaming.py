@@ -140,7 +140,7 @@ def test_results_are_added_up_as_they_arrive(card, X):
     with opened((10 * X).astype("int8").repeat(8, axis=1), None, "cupy", 1) as (source, _):
         assert source.sum(large_result).tolist() == [len(made)] * 3
     assert len(made) > 20
-    assert max(alive) <= 2
+    assert max(alive) <= 3  # the total so far, and the last two
 
 
 def test_a_mapped_file_that_fits_is_uploaded_as_one_block(fake_cupy, X, tmp_path):

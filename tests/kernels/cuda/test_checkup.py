@@ -1,5 +1,6 @@
 """`gpuclust info --check` tries every kernel, and prints what can be pasted into a bug tracker."""
 
+import subprocess
 import sys
 
 import pytest
@@ -80,6 +81,12 @@ def test_with_no_gpu_the_reason_is_the_one_failure(monkeypatch):
     forget_devices()
     assert status == 1
     assert lines[-3:] == ["FAILED  GPU: CuPy is not installed", "", "0 passed, 1 failed"]
+
+
+def test_triton_adds_nothing_when_the_command_ends():
+    script = "import gpuclust.kernels.cuda, gpuclust.cli; gpuclust.cli.main()"
+    result = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
 
 
 @pytest.mark.parametrize(
