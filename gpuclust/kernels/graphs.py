@@ -131,16 +131,18 @@ def _compared(
     Returns the result of the latter, whose state is the one that stays, and what differed, if any.
     """
 
-    def outcome(result: Array | None) -> list[np.ndarray]:
-        return [to_host(array) for array in (*state, result) if array is not None]
+    def outcome(result: Array | None) -> np.ndarray:
+        """The bits of all that the step wrote, for one wait. No number has fewer than 32."""
+        written = [array for array in (*state, result) if array is not None and array.size]
+        words = [array.reshape(-1).view("int32") for array in written]
+        return to_host(require_cupy().concatenate(words))
 
     saved = [array.copy() for array in state]
     replayed = outcome(graph.launch(arguments))
     for array, before in zip(state, saved, strict=True):
         array[...] = before
     result = step(*arguments)
-    pairs = zip(replayed, outcome(result), strict=True)
-    if all(np.array_equal(ours, plain, equal_nan=True) for ours, plain in pairs):
+    if np.array_equal(replayed, outcome(result)):
         return result, ""
     return result, "one gave other results than plain launches"
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, namespace, to_host
 from gpuclust.data.sources import Block
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.geometry import Geometry
 from gpuclust.kmeans.space import Space
+
+_LEAST_POSITIVE = 5e-324
 
 
 def fill_empty_clusters(batch: Batch) -> np.ndarray:
@@ -68,6 +70,17 @@ def _farthest_rows(
     (distances,) = geometry.distances(block, block.state.labels[s : s + 1], centres[None])
     if block.weights is not None:
         distances *= block.weights > 0
-    threshold = xp.unique(distances)[-count:][0]
-    (rows,) = xp.nonzero((distances >= threshold) & (distances > 0))
-    return to_host(rows) + block.start, to_host(distances[rows])
+    threshold = max(_least_of_greatest(distances, count), _LEAST_POSITIVE)
+    (rows,) = xp.nonzero(distances >= threshold)
+    return to_host(rows) + block.start, to_host(distances.take(rows))
+
+
+def _least_of_greatest(values: Array, count: int) -> float:
+    """The least of the `count` greatest distinct values. CuPy's `unique` is slow to compile."""
+    ordered = namespace(values).sort(values)
+    tail = count
+    while True:
+        distinct = np.unique(to_host(ordered[-tail:]))
+        if len(distinct) >= count or tail >= len(values):
+            return float(distinct[-count:][0])
+        tail *= 8

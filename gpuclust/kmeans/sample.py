@@ -91,22 +91,34 @@ class Sample:
         of_rows = closest[:, : len(self)]
         to_only_seed = xp.zeros((sets, len(self)), "int32")
         masses = xp.minimum(closest, 1.0)  # the first seed is drawn by weight alone
+        rounds = _seeding_rounds(k)
+        # A round draws one seed from each of equal parts of the mass, so that they seldom coincide.
+        by_round = [(np.arange(len(own)) + uniform[:, own]) / len(own) for own in rounds]
+        all_shares = space.on_device(np.concatenate(by_round, axis=None))
         found = []
-        done = 0
-        while True:
-            count = min(max(1, int(_SEED_GROWTH * done)), k - done)
-            # One seed from each of `count` equal parts of the mass, so that they seldom coincide.
-            shares = space.on_device((np.arange(count) + uniform[:, done : done + count]) / count)
+        for own in rounds:
+            shares = all_shares[sets * own.start : sets * own.stop].reshape(sets, len(own))
             chunks = kernels.chunk_masses(masses, self.block.weights)
             rows = kernels.draw_rows(masses, self.block.weights, chunks, shares)
             seeds = space.seeds_at(xp.maximum(rows, 0))  # -1: every row is on a seed already
             found.append(seeds)
-            done += count
-            if done == k:
-                return xp.concatenate(found, axis=1)
-            labels = self.labels(seeds) if count > 1 else to_only_seed
+            if own.stop == k:
+                break
+            labels = self.labels(seeds) if len(own) > 1 else to_only_seed
             xp.minimum(of_rows, self.distances(seeds, labels), out=of_rows)
             masses = closest
+        return xp.concatenate(found, axis=1)
+
+
+def _seeding_rounds(k: int) -> list[range]:
+    """The seeds that each round draws."""
+    rounds = []
+    done = 0
+    while done < k:
+        count = min(max(1, int(_SEED_GROWTH * done)), k - done)
+        rounds.append(range(done, done + count))
+        done += count
+    return rounds
 
 
 def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Sample:

@@ -80,7 +80,7 @@ class Space:
 
     def seeds_at(self, rows: Array) -> Array:
         """Centres that lie on the listed rows."""
-        return self.stored(self.source.take(rows))
+        return cast(self.source.take(rows), "float64")
 
     def on_device(self, array: np.ndarray) -> Array:
         """A host array, on the side where the rows are."""

@@ -7,7 +7,7 @@ import triton.language as tl
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.words import cut_word
-from gpuclust.kernels.cuda import tiles
+from gpuclust.kernels.cuda import lower_bounds, settings, tiles
 from gpuclust.kernels.cuda.formulas import rank_of, traced
 from gpuclust.kernels.cuda.launch import cdiv, launch
 from gpuclust.kernels.cuda.tiles import INF
@@ -69,7 +69,7 @@ def second_nearest(
     launch(
         _second_nearest, sets * cdiv(n, _ROWS.value),
         X, set_step, centres, sizes, labels, nearest, distances, sets, n, k, np.int32(d),
-        **rank_of(metric),
+        BOUNDED=lower_bounds.pay_off(settings.current_card(cupy), metric), **rank_of(metric),
     )  # fmt: skip
     return nearest, distances
 
@@ -79,25 +79,73 @@ def _second_nearest(
     X: tl.tensor, set_step: tl.tensor, centres: tl.tensor, sizes: tl.tensor, labels: tl.tensor,
     nearest: tl.tensor, distances: tl.tensor,
     sets: tl.tensor, n: tl.tensor, k: tl.tensor, d: tl.tensor,
-    ADD: tl.constexpr, RANK: tl.constexpr,
+    BOUNDED: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
+    """Where float64 is slow, all centres are compared in it only if float32 leaves a doubt."""
     tile, in_set = tiles.split_program(sets)
     places = tile * _ROWS + tl.arange(0, _ROWS)
     rows = tl.minimum(places, n - 1)
-    x = X + in_set * set_step + rows[None, :] * d
-    label = tl.load(labels + in_set * n + rows)[None, :]
+    x = X + in_set * set_step + rows * d
+    centres += in_set * k * d
+    label = tl.load(labels + in_set * n + rows)
     size = tl.load(sizes + in_set).to(tl.int32)
+    if BOUNDED:
+        best, others_bound = _likeliest_second(x, centres, size, label, d, ADD)
+        zeros = tl.zeros((_ROWS,), tl.float64)
+        y = centres + tl.maximum(best, 0).to(tl.int64) * d
+        least = tiles.ranks(zeros, x, 1, y, 1, d, None, ADD, RANK)
+        if tiles.any_of((best < 0) | (others_bound <= lower_bounds.above(least))):
+            best, least = _exact_second(x, centres, size, label, d, ADD, RANK)
+    else:
+        best, least = _exact_second(x, centres, size, label, d, ADD, RANK)
+    tl.store(nearest + in_set * n + places, best, mask=places < n)
+    tl.store(distances + in_set * n + places, least, mask=places < n)
+
+
+@triton.jit
+def _exact_second(
+    x: tl.tensor, centres: tl.tensor, size: tl.tensor, label: tl.tensor, d: tl.tensor,
+    ADD: tl.constexpr, RANK: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:  # fmt: skip
+    """For the rows that start at `x`, the nearest centre but for their own, and its distance."""
     least = tl.full((_ROWS,), INF, tl.float64)
     best = tl.full((_ROWS,), -1, tl.int32)
     for first in range(0, size, _CENTRES):
         index = tl.minimum(first + tl.arange(0, _CENTRES), size - 1)[:, None]
         zeros = tl.zeros((_CENTRES, _ROWS), tl.float64)
-        found = tiles.ranks(zeros, x, 1, centres + (in_set * k + index) * d, 1, d, None, ADD, RANK)
-        value, name = tiles.lowest(tl.where(index == label, INF, found), index, 0)
+        y = centres + index.to(tl.int64) * d
+        found = tiles.ranks(zeros, x[None, :], 1, y, 1, d, None, ADD, RANK)
+        value, name = tiles.lowest(tl.where(index == label[None, :], INF, found), index, 0)
         best = tl.where(value < least, name, best)
         least = tl.minimum(least, value)
-    tl.store(nearest + in_set * n + places, best, mask=places < n)
-    tl.store(distances + in_set * n + places, least, mask=places < n)
+    return best, least
+
+
+@triton.jit
+def _likeliest_second(
+    x: tl.tensor, centres: tl.tensor, size: tl.tensor, label: tl.tensor, d: tl.tensor,
+    ADD: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:  # fmt: skip
+    """The other centre with the lowest float32 bound, or -1, and a bound on all the rest."""
+    lowest = tl.full((_ROWS,), INF, tl.float32)
+    next_lowest = tl.full((_ROWS,), INF, tl.float32)
+    best = tl.full((_ROWS,), -1, tl.int32)
+    for first in range(0, size, _CENTRES):
+        index = first + tl.arange(0, _CENTRES)[:, None]
+        y = centres + tl.minimum(index, size - 1).to(tl.int64) * d
+        total = tl.zeros((_CENTRES, _ROWS), tl.float32)
+        for column in range(d):
+            left = lower_bounds.narrowed(tl.load(x[None, :] + column))
+            right = lower_bounds.narrowed(tl.load(y + column))
+            total = ADD(total, lower_bounds.nearest_possible(left, right), right)
+        eligible = (index < size) & (index != label[None, :])
+        bounds = tl.where(eligible, lower_bounds.below_sum(total, d), INF)
+        bound, name = tiles.lowest(bounds, index, 0)
+        rest_of_tile = tl.min(tl.where(index == name[None, :], INF, bounds), axis=0)
+        next_lowest = tl.minimum(tl.minimum(next_lowest, rest_of_tile), tl.maximum(lowest, bound))
+        best = tl.where(bound < lowest, name, best)
+        lowest = tl.minimum(lowest, bound)
+    return best, next_lowest
 
 
 def sum_by_label(values: Array, labels: Array, k: int) -> Array:

@@ -50,13 +50,13 @@ def own_distances(side: Side, X: Array, centres: Array, labels: Array, metric: M
 def second_nearest(
     side: Side, X: Array, centres: Array, sizes: Array, labels: Array, metric: Metric
 ) -> Result:
-    """Few distinct values, so that there are ties, and a set with no second centre."""
-    rows = side.numbers(0, 2, X, 3, ROWS, 4)
-    centres = side.numbers(0, 2, centres, 3, 7, 4)
+    """Rows with ties and rows with none, and a set with no second centre."""
+    tied = side.numbers(0, 2, X, 1, ROWS, 4), side.numbers(0, 2, centres, 3, 7, 4)
+    untied = side.between(-1, 1, X, 3, ROWS, 4), side.between(-1, 1, centres, 3, 7, 4)
     sizes = side.put(np.array([7, 5, 1]), sizes)
     labels = side.put(side.random.integers([[7], [5], [1]], size=(3, ROWS)), labels)
-    shared = side.run(rows[:1], centres, sizes, labels, metric)
-    return [*shared, *side.run(rows, centres, sizes, labels, metric)], 0
+    with_ties = side.run(*tied, sizes, labels, metric)
+    return [*with_ties, *side.run(*untied, sizes, labels, metric)], 0
 
 
 def sum_by_label(side: Side, values: Array, labels: Array, k: int) -> Result:
