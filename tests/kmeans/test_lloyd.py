@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
 import gpuclust
-from gpuclust import KMeans
+from gpuclust import KMeans, kernels
 from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.batch import Batch
@@ -221,3 +221,16 @@ def test_tied_rows_fill_all_empty_clusters_in_one_pass(monkeypatch):
     model = KMeans(20, init=np.zeros((20, 30))).fit(np.eye(30))
     assert model.cluster_sizes_.min() == 1
     assert len(passes) < 5
+
+
+def test_float32_subnormals_are_rows_like_any_other(engine):
+    X = np.array([[0], [1e-40], [1]], "float32")
+    model = KMeans(3, random_state=0).fit(X)
+    assert_array_equal(model.cluster_centers_[model.labels_], X)
+
+
+def test_filling_clusters_ends_when_two_kernels_disagree(monkeypatch):
+    """The distances say that a row is far from its centre, and the labels that it is on it."""
+    monkeypatch.setattr(kernels, "own_distances", lambda X, *_: np.ones((1, len(X))))
+    with pytest.raises(RuntimeError, match="two kernels disagree"):
+        from_seeds(column([0, 0, 1]), [0, 1, 5])
