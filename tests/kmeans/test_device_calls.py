@@ -106,7 +106,7 @@ def test_a_cosine_fit_needs_little_more_memory_than_its_rows(softgpu, gpu, monke
         progress = Progress(STOPPED if ended else RUNNING, run._queued, 1, 0, 0, 0, 2)
         return Progress(*np.array(progress, "float64")[:, None]), None
 
-    typical = generate("noise", 2000, 768).astype("float16")
+    typical = generate("noise", 2000, 768, "float32")
     extents = {
         np.dtype("float16"): sources.extent_of(typical),
         np.dtype("float64"): sources.extent_of(unit.unit_rows(typical, None)),

@@ -57,17 +57,16 @@ def _twin(kernels, dispatch, name):
         return None
     portable = dispatch.CONTRACT[name]
     # The CPU's family defers the merges of a stored matrix, which the device's kernels would miss.
-    twin = portable if name == "merge_rows" else getattr(kernels, name)
-    signature = inspect.signature(portable)
-    if "packed" not in signature.parameters:
-        return twin
+    return portable if name == "merge_rows" else getattr(kernels, name)
 
-    def without_pack(*args, **options):
-        bound = signature.bind(*args, **options)
-        bound.arguments["packed"] = None  # each family packs rows in its own way
-        return twin(*bound.args, **bound.kwargs)
 
-    return without_pack
+def _without_pack(wrapper, args, options):
+    """Each family packs rows in its own way, so a twin is given none."""
+    bound = inspect.signature(wrapper).bind(*args, **options)
+    if "packed" not in bound.arguments:
+        return args, options
+    bound.arguments["packed"] = None
+    return bound.args, bound.kwargs
 
 
 def _forward(*args, _diverted_to, **options):
@@ -87,6 +86,7 @@ def _diverted(wrapper, twin):
         with modes.withholding():
             result = real(*args, **options)
         if twin is not None:
+            args, options = _without_pack(real, args, options)
             host_step(twin, *args, into=result, **options)
         return result
 
