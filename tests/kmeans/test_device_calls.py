@@ -7,14 +7,16 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpuclust
-from gpuclust import KMeans
+from gpuclust import KMeans, kernels
 from gpuclust.bench.families import generate
 from gpuclust.data import sources
 from gpuclust.distance import unit
 from gpuclust.formulas.convergence import RUNNING, STOPPED, Progress
-from gpuclust.kmeans import lloyd, refine
+from gpuclust.kmeans import lloyd, refine, reviving, sample
 
 OF_ALL_ROWS = ("own_distances", "second_nearest", "sum_by_label", "argmax_by_label", "draw_rows")
+EMBEDDINGS = 20_000_000, 768
+INPUT_BYTES = 2 * EMBEDDINGS[0] * EMBEDDINGS[1]
 
 
 @pytest.fixture
@@ -37,7 +39,6 @@ def test_a_hundred_iterations_take_two_calls_and_a_quarter_of_a_wait_each(gpu, c
     with counting() as counts:
         model = KMeans(64, init=seeds, max_iter=100).fit(X)
     assert model.n_iter_ == 100
-    print(counts.calls, counts.waits)
     assert counts.calls <= 2 * 100
     assert counts.waits <= 100 / 4
 
@@ -52,7 +53,8 @@ def test_a_default_fit_takes_a_thousand_calls_and_sixty_waits(gpu, counting):
     assert counts.calls <= 1000
     assert counts.waits <= 60
     assert counts.downloaded < X.nbytes / 1000
-    assert_array_equal(model.labels_.get(), KMeans(64, random_state=0).fit(X).labels_)
+    on_cpu = KMeans(64, random_state=0, backend="numpy").fit(X)
+    assert_array_equal(model.labels_.get(), on_cpu.labels_)
 
 
 def test_seeding_never_waits_for_a_seed(gpu, counting):
@@ -97,14 +99,18 @@ def test_the_fits_of_choose_k_share_their_waits(gpu, counting):
     assert counts.waits <= 200
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "lloyd"])
-def test_a_cosine_fit_needs_little_more_memory_than_its_rows(softgpu, gpu, monkeypatch, algorithm):
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+@pytest.mark.parametrize("card_bytes", [80 << 30, int(1.2 * INPUT_BYTES)], ids=["ample", "tight"])
+def test_a_cosine_fit_needs_little_more_memory_than_its_rows(softgpu, gpu, monkeypatch, card_bytes):
     """No kernel runs at this size, so what the host would read from them is made up."""
 
     def two_iterations(run, measure):
         ended = run._queued > 2
         progress = Progress(STOPPED if ended else RUNNING, run._queued, 1, 0, 0, 0, 2)
-        return Progress(*np.array(progress, "float64")[:, None]), None
+        return Progress(*np.outer(progress, np.ones(len(run.batch.sizes)))), None
+
+    def ones_like(array):
+        return np.ones(array.shape, array.dtype)
 
     typical = generate("noise", 2000, 768, "float32")
     extents = {
@@ -114,15 +120,20 @@ def test_a_cosine_fit_needs_little_more_memory_than_its_rows(softgpu, gpu, monke
     monkeypatch.setattr(sources, "extent_of", lambda X, *place: extents[X.dtype])
     monkeypatch.setattr(unit, "any_true", lambda mask: False)
     monkeypatch.setattr(lloyd.Lloyd, "_read", two_iterations)
-    init = "random" if algorithm == "lloyd" else "k-means++"
-    model = KMeans(10_000, metric="cosine", init=init, n_init=1, algorithm=algorithm)
+    monkeypatch.setattr(lloyd, "to_host", ones_like)
+    monkeypatch.setattr(reviving, "all_to_host", lambda *vectors: list(map(ones_like, vectors)))
+    monkeypatch.setattr(refine, "with_outliers", lambda *_: None)
+    monkeypatch.setattr(sample, "nearest_rows", kernels.best_columns)
     pool = gpu.get_default_memory_pool()
+    peak = 0
+
+    def allocate(nbytes):
+        nonlocal peak
+        pointer = pool.malloc(nbytes)
+        peak = max(peak, pool.used_bytes())
+        return pointer
+
+    with softgpu.dry(memory=card_bytes), gpu.cuda.using_allocator(allocate):
+        KMeans(10_000, metric="cosine", random_state=0).fit(gpu.empty(EMBEDDINGS, "float16"))
     pool.free_all_blocks()
-    with softgpu.dry(memory=80 << 30), softgpu.counting() as counts:
-        X = gpu.empty((20_000_000, 768), "float16")
-        model.fit(X)
-    share = counts.peak_bytes / X.nbytes
-    print("SHARE", share, counts.calls)
-    del X, model
-    pool.free_all_blocks()
-    assert 1 < share <= 1.2
+    assert INPUT_BYTES < peak <= 1.2 * INPUT_BYTES
