@@ -39,7 +39,6 @@ class Searcher:
         self._metric = metric
         self._frame = frame if metric.squares else None
         self._ordered = ordered
-        self._is_first_search = True
         self._screen_has_served = False
 
     def search(
@@ -58,7 +57,6 @@ class Searcher:
         columns = points if among is None else _taken(points, among)
         asking = columns if len(queries) == len(columns.rows) else _taken(points, queries)
         screens = effort == 0 and self._should_screen(asking, columns, count)
-        self._is_first_search = False
         if screens:
             index, costs = kernels.best_columns(asking, columns, self._metric, count, self._frame)
         elif self._ordered:
@@ -71,10 +69,8 @@ class Searcher:
     def _should_screen(self, asking: Points, columns: Points, count: int) -> bool:
         if self._frame is None:
             return False
-        # Pruning paid for the rows themselves, but may stop paying as their clusters grow.
-        if self._ordered and (
-            self._is_first_search or prunes(asking, columns, self._metric, count)
-        ):
+        # Pruning paid for short lists of rows, but may not for long ones, or once clusters grow.
+        if self._ordered and prunes(asking, columns, self._metric, count):
             return False
         if self._screen_has_served or len(asking.rows) < _PROBE_FROM * _PROBE:
             return True

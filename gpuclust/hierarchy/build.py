@@ -123,10 +123,10 @@ def _from_matrix(route: Route, values: Array, weights: Array | None, method: Lin
     weights = np.ones(n) if weights is None else weights.copy()
     if route == "chain":
         merges = chain_on_matrix(to_host(values), weights, method)
+        make_monotonic(merges)
     else:
         with progress("linkage", n - 1, "merges") as advance:
             merges = agglomerate(MatrixStore(values, move(weights, xp), method), TUNING, advance)
-    make_monotonic(merges)
     return merges._replace(cost=np.sqrt(merges.cost)) if method.ward else merges
 
 
@@ -142,35 +142,42 @@ def _weigh_for_ward(squared: Array, weights: Array) -> None:
 def _by_searching(
     route: Route, X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent
 ) -> Merges:
-    n, d = X.shape
+    """Put the rows in k-d order if searches gain by it, and follow the route."""
     _check_search_fits(route, X)
     frame = _frame_about_the_median(X, extent)
-    # Each row finds itself too, so the probe's lists are one longer.
-    probed = _list_length(route, ordered=True) + 1
-    ordered = prunes(Points(X), Points(X), metric, probed)
-    if ordered:
-        order = kd_order(X)
-        X = X.take(order, axis=0)
-        order = to_host(order)
-        weights = weights.take(order)
-    length = _list_length(route, ordered)
+    probed = TUNING.pruned_list_length + 1  # as each row finds itself too
+    if not prunes(Points(X), Points(X), metric, probed):
+        return _search_route(route, X, weights, method, metric, frame, ordered=False)
+    order = kd_order(X)
+    X = X.take(order, axis=0)
+    order = to_host(order)
+    merges = _search_route(route, X, weights.take(order), method, metric, frame, ordered=True)
+    return merges.renamed(order)
 
+
+def _search_route(
+    route: Route,
+    X: Array,
+    weights: Array,
+    method: Linkage,
+    metric: Metric,
+    frame: Frame,
+    ordered: bool,
+) -> Merges:
+    n, d = X.shape
+    length = TUNING.pruned_list_length if ordered else TUNING.list_length
     with progress("linkage", n - 1, "merges") as advance:
-        if route == "boruvka on rows":
-            searcher = Searcher(metric, frame, ordered)
-            merges = spanning_tree_of_rows(X, metric, searcher, length, advance)
-        elif route == "rounds on centroids":
+        if route == "rounds on members":
+            members = MemberStore(X, weights, method, metric, frame, ordered, TUNING)
+            return agglomerate(members, TUNING, advance)
+        if route == "rounds on centroids":
             centroids = CentroidStore(X, weights, method, frame, ordered, length)
             merges = agglomerate(centroids, TUNING, advance)
         else:
-            members = MemberStore(X, weights, method, metric, frame, ordered, TUNING)
-            merges = agglomerate(members, TUNING, advance)
-
-    if route != "boruvka on rows":
-        make_monotonic(merges)
-    if route != "rounds on members":  # which alone pools finished distances, and not their ranks
-        merges = merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
-    return merges.renamed(order) if ordered else merges
+            searcher = Searcher(metric, frame, ordered)
+            merges = spanning_tree_of_rows(X, metric, searcher, length, advance)
+    # These two compare the metric's ranks, such as squared distances.
+    return merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
 
 
 def _check_search_fits(route: Route, X: Array) -> None:
@@ -179,12 +186,6 @@ def _check_search_fits(route: Route, X: Array) -> None:
     needed = n * (bytes_per_coordinate * d + 800)
     advice = "Cluster a sample, or K-means centres."
     memory.check_free(namespace(X), needed, f"Linkage of {n:,} rows", advice)
-
-
-def _list_length(route: Route, ordered: bool) -> int:
-    if route == "rounds on members":
-        return TUNING.member_list_length
-    return TUNING.pruned_list_length if ordered else TUNING.list_length
 
 
 def _frame_about_the_median(X: Array, extent: Extent) -> Frame:

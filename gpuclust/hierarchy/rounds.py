@@ -21,7 +21,7 @@ from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.log import MergeLog
 from gpuclust.hierarchy.store import Round, Store
 from gpuclust.hierarchy.stored import MatrixStore
-from gpuclust.hierarchy.tree import joined
+from gpuclust.hierarchy.tree import joined, make_monotonic
 from gpuclust.hierarchy.tuning import Tuning, chain_capacity
 from gpuclust.hierarchy.window import chain_on_cheapest
 from gpuclust.kernels.records import Merges, Pointers
@@ -45,6 +45,7 @@ def agglomerate(store: Store, tuning: Tuning, advance: Advance) -> Merges:
             raise KernelsDisagree(f"{idle_rounds} rounds in a row merged none of the clusters")
     merges = rounds.finish()
     advance(len(rounds.live) - 1)
+    make_monotonic(merges)
     return merges
 
 
@@ -65,21 +66,19 @@ class _Rounds:
         self._tuning = tuning
         self._store = store
         self._log = MergeLog(xp, m)
-        self._start_from(bounds=move(np.full(m, _BELOW_ANY_COST), xp))
+        self._start_from(np.full(m, -1, "int64"), move(np.full(m, _BELOW_ANY_COST), xp))
         self.least_urgent = 2 * tuning.window  # clusters, so that a window's neighbours are known
         self._is_first = True
         self._is_deep = False  # whether the last round needed several levels
         self._no_limit = move(np.array([np.inf]), xp)
         self._lowest_limit = move(np.array([-np.inf]), xp)
 
-    def _start_from(self, bounds: Array) -> None:
-        """Make all of the store's clusters live, with only these lower bounds on their costs."""
+    def _start_from(self, nearest: Array, cost: Array) -> None:
+        """Make all of the store's clusters live, with these pointers. `nearest` is on the host."""
         xp = self._xp
-        m = len(bounds)
-        # Uploading is quicker than compiling the CuPy kernels that would fill these.
-        self.live = move(np.arange(m), xp)
-        unknown = move(np.full(m, -1, "int64"), xp)
-        self._pointers = Pointers(nearest=unknown, cost=bounds, marks=xp.zeros(m, "int64"))
+        m = len(cost)
+        self.live = move(np.arange(m), xp)  # CuPy would first compile its own `arange`
+        self._pointers = Pointers(move(nearest, xp), cost, marks=xp.zeros(m, "int64"))
 
     def run_one(self) -> int:
         """Run a round, and return the number of its merges."""
@@ -173,6 +172,9 @@ class _Rounds:
         live = self.live
         weights = self._store.weights.take(live)
         self._store = MatrixStore(self._store.costs_among(live), weights, self._store.method)
-        self._log.renumber(live)
-        self._start_from(bounds=self._pointers.cost.take(live))
+        numbers = to_host(live)
+        self._log.renumber(numbers)
+        targets = to_host(self._pointers.nearest)[numbers]
+        nearest = np.where(targets < 0, -1, numbers.searchsorted(targets))
+        self._start_from(nearest, self._pointers.cost.take(live))
         return self._store

@@ -2,6 +2,8 @@
 
 from math import isqrt
 
+import numpy as np
+
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import Linkage
@@ -25,9 +27,13 @@ def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Ar
     keys = xp.sort((owner.astype("int64") << 32) | xp.arange(n))
     members = keys & _LOW_WORD
     clusters = keys >> 32
-    bounds = xp.searchsorted(clusters, xp.arange(n + 1))
+    if xp is np:
+        sizes = np.bincount(owner, minlength=n)
+    else:  # CuPy's `bincount` takes over a kilobyte for each bin
+        bounds = xp.searchsorted(clusters, xp.arange(n + 1))
+        sizes = bounds[1:] - bounds[:-1]
     shares = row_weights[members] / weights[clusters] if method.averages else xp.ones(n)
-    return Groups(members, shares, bounds[:-1], bounds[1:] - bounds[:-1])
+    return Groups(members, shares, sizes.cumsum() - sizes, sizes)
 
 
 def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second: Groups) -> Array:
