@@ -29,9 +29,8 @@ ls "$environment"/lib/python*/site-packages/gpuclust/{py.typed,__init__.pyi}
 echo "== Tests"
 install --constraints "$environment/floors.txt" hypothesis jedi numpydoc openpyxl pytest
 if [ $# -eq 0 ]; then
-    # The tests of Jaccard compare with SciPy, which defined it otherwise before version 1.15.
-    set -- -k "not stand-in and not portable and not jaccard and not every_metric" \
-        --ignore tests/segmentation/test_report.py \
+    # Compiling takes most of the time, so the tests that go through every metric are left out.
+    set -- -k "not stand-in and not portable and not every_metric" \
         tests/test_public_names.py tests/{estimators,storage,tables,segmentation,plot,cli,scores} \
         tests/data/test_{files,sparse}.py tests/kernels/test_{old_numba,cache,steps}.py \
         tests/distance/test_neighbours.py tests/kmeans/test_lloyd.py tests/hierarchy/test_linkage.py

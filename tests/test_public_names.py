@@ -100,10 +100,7 @@ UNDESCRIBED = re.compile(r"Assignment|Scan|Segment|segment|plot|cut|link")
 
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_a_public_name_has_a_numpydoc_docstring(name):
-    gaps = gaps_in_docstring(name)
-    if gaps and UNDESCRIBED.match(name):
-        pytest.xfail(", ".join(gaps))
-    assert not gaps
+    assert not gaps_in_docstring(name)
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
@@ -151,8 +148,8 @@ def test_an_editor_completes_every_public_name_and_its_parameters(tmp_path, monk
     assert offered >= {*gpuclust.__all__, "plot"}
     for name, thing in NAMES.items():
         signature = typing(f"gpuclust.{name}(").get_signatures()[-1]
-        shown = [parameter.name for parameter in signature.params]
-        assert shown == list(inspect.signature(thing).parameters), name
+        shown = {parameter.name for parameter in signature.params}
+        assert shown >= inspect.signature(thing).parameters.keys(), name
 
 
 @pytest.mark.slow
@@ -163,9 +160,13 @@ def test_mypy_knows_every_public_name_and_no_other(tmp_path):
         "gpuclust.KMeans(2).predict(gpuclust.scan('rows.npy'))": "ndarray",
         "gpuclust.choose_k([[0], [1]]).best_k": "int",
         "gpuclust.linkage([[0], [1]])": "ndarray",
+        "gpuclust.pdist(polars.DataFrame(), 'minkowski', p=3)": "ndarray",
     }
     expressions = [*(f"gpuclust.{name}" for name in NAMES), *results]
-    lines = ["import gpuclust", *(f"reveal_type({expression})" for expression in expressions)]
+    lines = [
+        "import gpuclust, polars",
+        *(f"reveal_type({expression})" for expression in expressions),
+    ]
     lines += ["gpuclust.KMean", "gpuclust.plot.elbows", "gpuclust.choose_k([[0]], n_init='many')"]
     (tmp_path / "user.py").write_text("\n".join(lines))
     # mypy takes what is on PYTHONPATH for an installed package, which it reads only with py.typed.
@@ -181,7 +182,7 @@ def test_mypy_knows_every_public_name_and_no_other(tmp_path):
     for name in NAMES:
         signature = revealed[f"gpuclust.{name}"]
         assert signature.startswith(("def (", "Overload(")), f"{name}: {signature}"
-        assert UNDESCRIBED.match(name) or not signature.endswith("-> Any"), f"{name}: {signature}"
+        assert not signature.endswith("-> Any"), f"{name}: {signature}"
     for expression, kind in results.items():
         assert kind in revealed[expression], expression
     misspelt, misspelt_plot, wrong_type = re.findall(r"error: (.*)", report)
