@@ -59,12 +59,21 @@ that on the C in runtime/, in the addresses that `memory` hands out.
 """
 
 from tests.softgpu import installing
-from tests.softgpu.bindings import take_faults
+from tests.softgpu.bindings import seconds_in_driver, take_faults
 from tests.softgpu.counts import Counts, counting
 from tests.softgpu.hosting import host_step, hosted
 from tests.softgpu.modes import dry
 from tests.softgpu.settings import settings
 
-__all__ = ["Counts", "counting", "dry", "host_step", "hosted", "settings", "take_faults"]
+__all__ = [
+    "Counts",
+    "counting",
+    "dry",
+    "host_step",
+    "hosted",
+    "seconds_in_driver",
+    "settings",
+    "take_faults",
+]
 
 installing.install()

@@ -8,6 +8,7 @@ signature.
 import ctypes
 import re
 import sys
+import time
 import traceback
 from enum import IntEnum
 
@@ -17,6 +18,7 @@ _WIDE_TYPE = re.compile(
 )
 
 _faults = []  # what kernels and copies have done wrong, in words
+_seconds_in_driver = 0.0
 _last_error = ctypes.create_string_buffer(4096)
 
 
@@ -85,6 +87,11 @@ def take_faults():
     return taken
 
 
+def seconds_in_driver():
+    """The CPU time so far in the functions that stand in for CUDA's, kernels included."""
+    return _seconds_in_driver
+
+
 def last_error():
     """The address of the reason for the last failure."""
     return ctypes.addressof(_last_error)
@@ -107,10 +114,14 @@ def callback(function, argument_types):
     def call(*arguments, is_finalizing=sys.is_finalizing):
         if is_finalizing():  # CuPy frees its memory after this module's names have gone
             return 0
+        global _seconds_in_driver
+        start = time.thread_time()
         try:
             return function(*arguments) or 0
         except BaseException as error:
             return _failed(error)
+        finally:
+            _seconds_in_driver += time.thread_time() - start
 
     wrapped = ctypes.CFUNCTYPE(ctypes.c_int64, *argument_types)(call)
     _keep_for_ever(wrapped)
