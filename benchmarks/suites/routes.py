@@ -13,10 +13,10 @@ from benchmarks.suites.large import documents
 from benchmarks.suites.linkage import METHODS
 from gpuclust.bench.families import generate
 
-Job = Callable[[np.ndarray], Any]
+Call = Callable[[np.ndarray], Any]
 
 
-def _on_blobs(name: str, job: Job, n: int, d: int, dtype: str = "float64") -> Case:
+def _on_blobs(name: str, job: Call, n: int, d: int, dtype: str = "float64") -> Case:
     return Case(
         f"{name}, {thousands(n)} x {d} {dtype}",
         make=lambda family: generate(family, n, d).astype(dtype),
@@ -34,7 +34,7 @@ def _fit(X: Any, weighted: bool = False, **options: Any) -> "gpuclust.KMeans":
     return model.fit(X, sample_weight=_weights(X) if weighted else None)
 
 
-def _configured(job: Job, **settings: Any) -> Job:
+def _configured(job: Call, **settings: Any) -> Call:
     def run(X: np.ndarray) -> Any:
         with gpuclust.config(**settings):
             return job(X)

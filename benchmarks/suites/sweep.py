@@ -16,11 +16,11 @@ from benchmarks.case import Case, Place, Timer
 from benchmarks.suites import Options
 from benchmarks.suites import sweep_calls as calls
 from benchmarks.suites.linkage import METHODS
-from benchmarks.suites.sweep_calls import Job, Table
+from benchmarks.suites.sweep_calls import SweepCall, Table
 from gpuclust.bench.families import generate
 
 # A job, and its input: the name of a real table, or words such as "noise 1000x8 float32 Fortran".
-Entry = tuple[Callable[[Table], Job], str]
+Entry = tuple[Callable[[Table], SweepCall], str]
 
 _STRETCH = 1.4  # the most by which a seed multiplies or divides the rows and the columns
 _TIMER = Timer(Place.HERE, budget=0.06, long=0.25, rest=0.02)

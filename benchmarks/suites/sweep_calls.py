@@ -24,7 +24,7 @@ class Table(NamedTuple):
     dtype: str = "float64"
 
 
-class Job(NamedTuple):
+class SweepCall(NamedTuple):
     name: str
     ours: Contestant
     peers: dict[str, Contestant]
@@ -48,9 +48,9 @@ def _options_of(metric: str) -> dict[str, Any]:
     return {"metric": metric, "p": 3} if metric == "minkowski" else {"metric": metric}
 
 
-def pdist(metric: str, _: Table) -> Job:
+def pdist(metric: str, _: Table) -> SweepCall:
     options = _options_of(metric)
-    return Job(
+    return SweepCall(
         f"pdist, {metric}",
         ours=partial(gpuclust.pdist, **options),
         peers={"SciPy": partial(distance.pdist, **options)},
@@ -58,7 +58,7 @@ def pdist(metric: str, _: Table) -> Job:
     )
 
 
-def matrix(function: str, metric: str, table: Table) -> Job:
+def matrix(function: str, metric: str, table: Table) -> SweepCall:
     """`cdist` of two arrays, or `pairwise_distances` of one array with itself."""
     options = _options_of(metric)
 
@@ -70,11 +70,13 @@ def matrix(function: str, metric: str, table: Table) -> Job:
     if table.d < 200 or metric not in ("euclidean", "cosine"):  # otherwise far behind a product
         peers["SciPy"] = lambda sides: distance.cdist(*sides, **options)
     ours = getattr(gpuclust, function)
-    return Job(f"{function}, {metric}", lambda sides: ours(*sides, **options), peers, two_sides)
+    return SweepCall(
+        f"{function}, {metric}", lambda sides: ours(*sides, **options), peers, two_sides
+    )
 
 
-def batched(batches: int, _: Table) -> Job:
-    return Job(
+def batched(batches: int, _: Table) -> SweepCall:
+    return SweepCall(
         f"batched, {batches}",
         ours=lambda X: gpuclust.cdist(X, X),
         peers={
@@ -85,7 +87,7 @@ def batched(batches: int, _: Table) -> Job:
     )
 
 
-def nearest(k: int, metric: str, table: Table) -> Job:
+def nearest(k: int, metric: str, table: Table) -> SweepCall:
     model = neighbors.NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=-1)
     peers: dict[str, Contestant] = {"scikit-learn": lambda X: model.fit(X).kneighbors()}
     # These two count each row as its own nearest neighbour.
@@ -93,7 +95,9 @@ def nearest(k: int, metric: str, table: Table) -> Job:
         peers["SciPy"] = lambda X: KDTree(X).query(X, k + 1, workers=-1)
     if metric == "euclidean" and table.dtype == "float32":
         peers["faiss"] = Prepared(lambda X: partial(import_module("faiss").knn, X, X, k + 1))
-    return Job(f"nearest, {k}, {metric}", partial(gpuclust.nearest, k=k, metric=metric), peers)
+    return SweepCall(
+        f"nearest, {k}, {metric}", partial(gpuclust.nearest, k=k, metric=metric), peers
+    )
 
 
 def _spaced_rows(X: Any, k: int) -> np.ndarray:
@@ -123,7 +127,7 @@ def _kmeans_call(module_name: str, task: str, k: int, X: Any) -> Callable[[], An
     return partial(getattr(model, task), X)
 
 
-def kmeans(task: str, k: int, table: Table) -> Job:
+def kmeans(task: str, k: int, table: Table) -> SweepCall:
     """A kind of fit, or a method of a fitted model."""
 
     def in_module(module_name: str) -> Prepared:
@@ -134,7 +138,7 @@ def kmeans(task: str, k: int, table: Table) -> Job:
         peers["scikit-learn-intelex"] = in_module(INTEL)
     if task == "lloyd" and table.dtype == "float32":
         peers["faiss"] = Prepared(partial(_faiss_call, k))
-    return Job(f"kmeans, {task}, {k}", in_module(OURS), peers)
+    return SweepCall(f"kmeans, {task}, {k}", in_module(OURS), peers)
 
 
 def _faiss_call(k: int, X: np.ndarray) -> Callable[[], Any]:
@@ -142,7 +146,7 @@ def _faiss_call(k: int, X: np.ndarray) -> Callable[[], Any]:
     return partial(faiss_lloyd, X, _spaced_rows(X, k), 10, None)
 
 
-def linkage(method: str, metric: str, table: Table) -> Job:
+def linkage(method: str, metric: str, table: Table) -> SweepCall:
     peers: dict[str, Contestant] = {}
     if table.n <= 6000:
         peers["SciPy"] = _from("scipy.cluster.hierarchy", "linkage", method, metric)
@@ -153,11 +157,11 @@ def linkage(method: str, metric: str, table: Table) -> Job:
         spanning_tree = _from("quitefastmst", "mst_euclid")
         peers["quitefastmst"] = Prepared(lambda X: spanning_tree.prepare(np.asarray(X)))
     ours = partial(gpuclust.linkage, method=method, metric=metric)
-    return Job(f"linkage, {method}, {metric}", ours, peers)
+    return SweepCall(f"linkage, {method}, {metric}", ours, peers)
 
 
-def condensed_linkage(method: str, _: Table) -> Job:
-    return Job(
+def condensed_linkage(method: str, _: Table) -> SweepCall:
+    return SweepCall(
         f"linkage, {method}, condensed",
         ours=partial(gpuclust.linkage, method=method),
         peers={
@@ -168,8 +172,8 @@ def condensed_linkage(method: str, _: Table) -> Job:
     )
 
 
-def cut_tree(_: Table) -> Job:
-    return Job(
+def cut_tree(_: Table) -> SweepCall:
+    return SweepCall(
         "cut_tree",
         ours=lambda Z: gpuclust.cut_tree(Z, 7),
         peers={"SciPy": lambda Z: hierarchy.fcluster(Z, 7, "maxclust")},
@@ -177,8 +181,8 @@ def cut_tree(_: Table) -> Job:
     )
 
 
-def agglomerative(_: Table) -> Job:
-    return Job(
+def agglomerative(_: Table) -> SweepCall:
+    return SweepCall(
         "AgglomerativeClustering",
         ours=lambda X: gpuclust.AgglomerativeClustering(5).fit(X),
         peers={"scikit-learn": lambda X: cluster.AgglomerativeClustering(5).fit(X)},
@@ -189,8 +193,8 @@ def _with_labels(X: Any) -> tuple[Any, np.ndarray]:
     return X, np.arange(len(X)) % 7
 
 
-def score(function: str, _: Table) -> Job:
-    return Job(
+def score(function: str, _: Table) -> SweepCall:
+    return SweepCall(
         function,
         ours=lambda data: getattr(gpuclust, function)(*data),
         peers={"scikit-learn": lambda data: getattr(metrics, function)(*data)},
@@ -198,13 +202,13 @@ def score(function: str, _: Table) -> Job:
     )
 
 
-def sum_of_squares(_: Table) -> Job:
+def sum_of_squares(_: Table) -> SweepCall:
     def in_numpy(data: tuple[np.ndarray, np.ndarray]) -> list[float]:
         X, labels = data
         clusters = [X[labels == label] for label in np.unique(labels)]
         return [len(rows) * rows.var(axis=0).sum() for rows in (*clusters, X)]
 
-    return Job(
+    return SweepCall(
         "sum_of_squares",
         ours=lambda data: gpuclust.sum_of_squares(*data),
         peers={"NumPy": in_numpy},
@@ -212,7 +216,7 @@ def sum_of_squares(_: Table) -> Job:
     )
 
 
-def choose_k(_: Table) -> Job:
+def choose_k(_: Table) -> SweepCall:
     """The peers' loop has the same restarts and scores, but no test for structure."""
 
     def loop(module: ModuleType, X: np.ndarray) -> None:
@@ -222,7 +226,7 @@ def choose_k(_: Table) -> Job:
             metrics.calinski_harabasz_score(X, labels)
             metrics.davies_bouldin_score(X, labels)
 
-    return Job(
+    return SweepCall(
         "choose_k",
         ours=lambda X: gpuclust.choose_k(X, range(2, 11)),
         peers={
@@ -232,10 +236,10 @@ def choose_k(_: Table) -> Job:
     )
 
 
-def approximate_linkage(table: Table) -> Job:
+def approximate_linkage(table: Table) -> SweepCall:
     def in_two_steps(X: np.ndarray) -> np.ndarray:
         model = cluster.MiniBatchKMeans(min(2000, table.n), random_state=1).fit(X)
         return import_module("fastcluster").linkage(model.cluster_centers_, "ward")
 
     peers = {"scikit-learn, fastcluster": in_two_steps}
-    return Job("approximate_linkage", gpuclust.approximate_linkage, peers)
+    return SweepCall("approximate_linkage", gpuclust.approximate_linkage, peers)
