@@ -28,25 +28,22 @@ class Reviver:
         self._won = space.xp.zeros(k)
         self._offered = space.xp.zeros(k)
 
-    def observe(self, block: Block, labels: Array, sums: Sums) -> None:
-        """Take note of a mini-batch, with its labels (1, n)."""
-        self._block = block
-        self._labels = labels
+    def observe(self, sums: Sums) -> None:
+        """Take note of the sums of a mini-batch."""
         self._won += join_words(sums.weights).reshape(-1)
         self._offered += join_words(sums.weights.sum(axis=1))[0]
 
-    def revive(self) -> None:
-        """Move idle centres into the costliest clusters of the last mini-batch, where that pays."""
+    def revive(self, block: Block, labels: Array) -> None:
+        """Move idle centres into the costliest clusters of a mini-batch, where that pays."""
         space = self._space
-        block = self._block
         k, d = self._averages.centres.shape
         compared = space.geometry.compared(self._averages.centres[None])
-        costs = space.geometry.distances(block, self._labels, compared)
+        costs = space.geometry.distances(block, labels, compared)
         if block.weights is not None:
             costs = costs * (block.weights / block.weights.mean())
         sets = Sets(compared, self._sizes)
         nearest, squares = second_nearest(space, compared, sets, self._own_numbers)
-        within = kernels.sum_by_label(costs, self._labels, k)
+        within = kernels.sum_by_label(costs, labels, k)
         within, rates, nearest, squares = all_to_host(
             within[0], self._won / self._offered, nearest[0], squares[0]
         )
@@ -56,13 +53,14 @@ class Reviver:
         gains = within[costliest] / len(block.X) * 2 / (d + 2)  # a split takes in one axis
         paying = np.flatnonzero(losses[: len(costliest)] < gains)
         if len(paying):
-            farthest = kernels.argmax_by_label(costs, self._labels, k)[0]
-            self._split(space.on_device(costliest[paying]), space.on_device(idle[paying]), farthest)
+            clusters = space.on_device(costliest[paying])
+            farthest = kernels.argmax_by_label(costs, labels, k)[0]
+            self._split(clusters, space.on_device(idle[paying]), block.X[farthest[clusters]])
 
-    def _split(self, clusters: Array, idle: Array, farthest: Array) -> None:
+    def _split(self, clusters: Array, idle: Array, farthest_rows: Array) -> None:
         """Put an idle centre beside each cluster's own, towards its farthest row."""
         centres, masses = self._averages
-        step = _SPLIT * (self._block.X[farthest[clusters]] - centres[clusters])
+        step = _SPLIT * (farthest_rows - centres[clusters])
         centres[idle] = centres[clusters] + step
         centres[clusters] = self._space.clipped(centres[clusters] - step)
         masses[idle] = masses[clusters] = masses[clusters] / 2

@@ -76,48 +76,78 @@ def streamed(
     revive: bool = True,
 ) -> Averages:
     """Show `averages` this many rows, in mini-batches. Only a single set can be revived."""
-    k = averages.k
-    batch_rows = batch_rows or max(rows // _STEPS, 2 * k, 1024)
-    first_step = _FIRST_STEP * min(1, _STEPS * batch_rows / rows)
-    revive_every = _REVIVE_EVERY * max(1, rows // (_STEPS * batch_rows), 2 * k // batch_rows)
-    reviver = None
-    if revive and k > 2 and not space.source.wide:
-        reviver = Reviver(space, kernels.MovingAverages(averages.centres, averages.masses))
-    replay = None
-    if space.grids.product_errors is None and can_replay(space.xp):
-        kind = "mini-batches", type(space.geometry), space.source.weights is None
-        replay = Replay(kind, [averages.centres, averages.masses])
-    per_call = 1 if replay is None or reviver is not None else _PER_GRAPH
-
-    def learn(keeps: Array, X: Array, weights: Array | None = None) -> None:
-        """Take in consecutive mini-batches, one for each of `keeps`."""
-        for step, part in enumerate(_parts(Block(X, weights, 0), batch_rows)):
-            labels, sums = averages.learn(space, part, keeps[step : step + 1])
-            if reviver is not None:
-                reviver.observe(part, labels, sums)
-
+    batch_rows = batch_rows or max(rows // _STEPS, 2 * averages.k, 1024)
+    stream = _Stream(space, averages, rows, batch_rows, revive)
     with progress("mini-batches", rows, "rows") as advance:
-        for fetched in _fetched(space, rows, batch_rows, random):
-            # The step falls from `first_step` to 0 along half a cosine.
-            done = (averages.rows + np.arange(0, len(fetched.X), batch_rows)) / rows
-            keeps = np.array([1 - first_step * (1 + cos(pi * x)) / 2 for x in done])
-            keeps = space.on_device(keeps)
-            for call, block in enumerate(_parts(fetched, per_call * batch_rows)):
-                own_keeps = keeps[call * per_call : (call + 1) * per_call]
-                arguments = [own_keeps, block.X]
-                if block.weights is not None:
-                    arguments.append(block.weights)
-                if replay is not None and len(block.X) == _PER_GRAPH * batch_rows:
-                    replay.run(learn, *arguments)
-                else:
-                    learn(*arguments)
-                averages.steps += len(own_keeps)
-                averages.rows += len(block.X)
-                is_due = averages.steps % revive_every == 0 and done[call] < _REVIVE_UNTIL
-                if reviver is not None and is_due:
-                    reviver.revive()
-                advance(len(block.X))
+        for numbers in _row_numbers(space, rows, batch_rows, random):
+            stream.show(_fetched(space, numbers))
+            advance(len(numbers))
     return averages
+
+
+class _Stream:
+    """One run of mini-batches. Its step falls to 0 along half a cosine."""
+
+    def __init__(
+        self, space: Space, averages: Averages, rows: int, batch_rows: int, revive: bool
+    ) -> None:
+        self._space = space
+        self._averages = averages
+        self._rows = rows
+        self._batch_rows = batch_rows
+        k = averages.k
+        self._first_step = _FIRST_STEP * min(1, _STEPS * batch_rows / rows)
+        # With many small mini-batches, a centre needs more of them to show that it is idle.
+        slower = max(1, rows // (_STEPS * batch_rows), 2 * k // batch_rows)
+        self._revive_every = _REVIVE_EVERY * slower
+        self._reviver = None
+        self._replay = None
+        if revive and k > 2 and not space.source.wide:
+            self._reviver = Reviver(
+                space, kernels.MovingAverages(averages.centres, averages.masses)
+            )
+        elif space.grids.product_errors is None and can_replay(space.xp):
+            kind = "mini-batches", type(space.geometry), space.source.weights is None
+            self._replay = Replay(kind, [averages.centres, averages.masses])
+
+    def show(self, block: Block) -> None:
+        """Learn from the next rows, which are one or more mini-batches."""
+        averages = self._averages
+        done = (averages.rows + np.arange(0, len(block.X), self._batch_rows)) / self._rows
+        steps = [self._first_step * (1 + cos(pi * share)) / 2 for share in done]
+        keeps = self._space.on_device(1 - np.array(steps))
+        if self._reviver is None:
+            self._learn_in_graphs(block, keeps)
+        else:
+            self._learn_and_revive(self._reviver, block, keeps, done)
+        averages.steps += len(steps)
+        averages.rows += len(block.X)
+
+    def _learn_and_revive(
+        self, reviver: Reviver, block: Block, keeps: Array, done: np.ndarray
+    ) -> None:
+        for step, batch in enumerate(_parts(block, self._batch_rows)):
+            labels, sums = self._averages.learn(self._space, batch, keeps[step : step + 1])
+            reviver.observe(sums)
+            is_due = (self._averages.steps + step + 1) % self._revive_every == 0
+            if is_due and done[step] < _REVIVE_UNTIL:
+                reviver.revive(batch, labels)
+
+    def _learn_in_graphs(self, block: Block, keeps: Array) -> None:
+        """Each full group of mini-batches is a replay, where the device has graphs."""
+        group_rows = _PER_GRAPH * self._batch_rows
+        for place, group in enumerate(_parts(block, group_rows)):
+            arguments = [keeps[place * _PER_GRAPH : (place + 1) * _PER_GRAPH], group.X]
+            if group.weights is not None:
+                arguments.append(group.weights)
+            if self._replay is not None and len(group.X) == group_rows:
+                self._replay.run(self._learn, *arguments)
+            else:
+                self._learn(*arguments)
+
+    def _learn(self, keeps: Array, X: Array, weights: Array | None = None) -> None:
+        for step, batch in enumerate(_parts(Block(X, weights, 0), self._batch_rows)):
+            self._averages.learn(self._space, batch, keeps[step : step + 1])
 
 
 def _parts(block: Block, rows: int) -> Iterator[Block]:
@@ -126,20 +156,22 @@ def _parts(block: Block, rows: int) -> Iterator[Block]:
         yield Block(block.X[part], None if block.weights is None else block.weights[part], 0)
 
 
-def _fetched(
+def _row_numbers(
     space: Space, rows: int, batch_rows: int, random: np.random.RandomState
-) -> Iterator[Block]:
-    """This many rows, some whole mini-batches at a time. Each epoch has a new order."""
+) -> Iterator[Array]:
+    """Those of this many rows, some whole mini-batches at a time. Each epoch has a new order."""
     source = space.source
     at_once = batch_rows * max(1, _FETCHED_BYTES // (8 * batch_rows * source.shape[1]))
+    xp = space.xp if source.weights is None else np  # the weights are on the host
     while rows > 0:
         order = Shuffle(source, random)
         in_epoch = min(rows, order.size)
         for first in range(0, in_epoch, at_once):
-            stop = min(first + at_once, in_epoch)
-            if source.weights is None:
-                yield Block(source.subset(order.rows(first, stop, space.xp)), None, 0)
-            else:
-                taken = order.rows(first, stop)
-                yield Block(source.subset(taken), space.on_device(source.weights[taken]), 0)
+            yield order.rows(first, min(first + at_once, in_epoch), xp)
         rows -= in_epoch
+
+
+def _fetched(space: Space, numbers: Array) -> Block:
+    weights = space.source.weights
+    own_weights = None if weights is None else space.on_device(weights[numbers])
+    return Block(space.source.subset(numbers), own_weights, 0)
