@@ -113,8 +113,8 @@ class MemberStore(ListStore):
         if effort > 0 or self._screen is None:
             return self._cheapest(clusters, live, count, self._fill)
         self._last_screened = len(clusters)
-        found = self._cheapest(clusters, live, count, self._screen.fill)
-        return found._replace(radius=self._screen.floor(found.radius))
+        screened = self._cheapest(clusters, live, count, self._screen.fill)
+        return screened._replace(radius=self._screen.floor(screened.radius))
 
     def _cheapest(self, clusters: Array, live: Array, count: int, fill: GroupFill) -> Shortlist:
         """The `count` cheapest of the `live` clusters for each of `clusters`."""
