@@ -216,8 +216,14 @@ def test_weights_beside_a_column_of_huge_timestamps(engine, rng, days):
 
 
 def test_tied_rows_fill_all_empty_clusters_in_one_pass(monkeypatch):
-    passes, relabel = [], Batch.relabel
-    monkeypatch.setattr(Batch, "relabel", lambda *args: passes.append(1) or relabel(*args))
+    passes = []
+    relabel = Batch.relabel
+
+    def counted(*args, **options):
+        passes.append(1)
+        return relabel(*args, **options)
+
+    monkeypatch.setattr(Batch, "relabel", counted)
     model = KMeans(20, init=np.zeros((20, 30))).fit(np.eye(30))
     assert model.cluster_sizes_.min() == 1
     assert len(passes) < 5
