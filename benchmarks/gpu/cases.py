@@ -120,9 +120,9 @@ def _restarts(X: Array) -> list[Any]:
 def _every_k(X: Array) -> list[Any]:
     # No public call does the peers' work and no more: `choose_k` also refines and scores.
     from gpuclust.data.sources import ArraySource
-    from gpuclust.kmeans.fit import Job, fit
+    from gpuclust.kmeans.fit import KMeansJob, fit
 
-    job = Job(tuple(range(2, 33)), "random", 1, _ITERATIONS, 0.0, np.random.RandomState(0))
+    job = KMeansJob(tuple(range(2, 33)), "random", 1, _ITERATIONS, 0.0, np.random.RandomState(0))
     return [found.best.centres for found in fit(ArraySource(X), job)]
 
 

@@ -218,6 +218,9 @@ class ArraySource(RowSource):
     def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
         return (step(block, *args) for block in self.blocks)
 
+    def sum(self, step: Callable[..., T], *args: object) -> T:
+        return step(self.blocks[0], *args) if self.in_one_block else super().sum(step, *args)
+
     def take(self, rows: Array) -> Array:
         if isinstance(self.X, SparseRows):
             return self.X[rows.ravel()].dense().reshape(*rows.shape, self.shape[1])
@@ -242,7 +245,10 @@ class _Converted(RowSource):
         self._convert = convert
 
     def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
-        collect = list if self.remote else iter  # a worker cannot answer with a generator
+        # A worker cannot answer with a generator.
+        collect: Callable[[Iterator[T]], Iterable[T]] = iter
+        if self.remote:
+            collect = list
         return chain.from_iterable(self._parent.map(self._on_slabs(step, collect), *args))
 
     def each(self, step: Callable[..., None], *args: object) -> None:

@@ -13,7 +13,8 @@ from gpuclust.data.inputs import Input, RowsLike, looked_up, open_input
 from gpuclust.formulas.words import join_words
 from gpuclust.hierarchy.cut import cut_tree
 from gpuclust.hierarchy.linkage import linkage
-from gpuclust.kmeans.fit import Fit, Job, evaluate
+from gpuclust.kmeans.fit import Fit, KMeansJob, evaluate
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.kmeans.minibatch import Budget, minibatch
 from gpuclust.kmeans.space import Space
 from gpuclust.models.fitted import FittedKMeans
@@ -133,7 +134,7 @@ def approximate_linkage(
     [500, 1500]
     """
     check_choice("method", method, ("ward", "average", "complete", "single"))
-    check_choice("metric", metric, ("euclidean", "cosine"))
+    check_choice("metric", metric, METRICS_WITH_MEANS)
     if method == "ward" and metric == "cosine":
         raise ValueError("Method 'ward' requires the Euclidean metric; got 'cosine'.")
     k = check_count("n_centres", n_centres)
@@ -160,7 +161,7 @@ def _small_clusters(space: Space, k: int, metric: str, random: RandomState) -> F
     if n <= k:
         rows_with_weight = np.arange(n) if weights is None else np.flatnonzero(weights)
         return evaluate(space, space.seeds_at(rows_with_weight))
-    job = Job(
+    job = KMeansJob(
         ks=(k,),
         init="k-means++",
         restarts=1,

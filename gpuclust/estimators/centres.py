@@ -21,6 +21,7 @@ from gpuclust.data.checks import as_rows
 from gpuclust.data.inputs import Input, RowsLike
 from gpuclust.data.opening import recognised
 from gpuclust.estimators.base import Clusterer
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.models.fitted import FIGURES, FittedKMeans
 from gpuclust.models.fitter import Fitter, Seed
 
@@ -303,5 +304,5 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.sparse = self.metric != "cityblock"
+        tags.input_tags.sparse = self.metric in METRICS_WITH_MEANS
         return tags

@@ -115,7 +115,7 @@ _MINKOWSKI = Metric(  # `find_metric` sets its power
     term=lambda ops, x, y, p: ops.abs(x - y) ** p,
     finish=lambda ops, rank, d, p: rank ** (1 / p),
 )
-_COSINE = Metric(  # between unit rows, 1 - cos is half the squared distance
+COSINE = Metric(  # between unit rows, 1 - cos is half the squared distance
     "cosine",
     _squared_difference,
     finish=lambda ops, rank, d, p: rank * 0.5,
@@ -124,7 +124,7 @@ _COSINE = Metric(  # between unit rows, 1 - cos is half the squared distance
     power=2,
     linear=True,
 )
-_CORRELATION = replace(_COSINE, name="correlation", prepare=_centred, undefined_for="constant")
+_CORRELATION = replace(COSINE, name="correlation", prepare=_centred, undefined_for="constant")
 _HAMMING = Metric(
     "hamming",
     term=lambda ops, x, y, p: ops.where(x != y, 1.0, 0.0),
@@ -141,7 +141,7 @@ _METRICS = {
         CITYBLOCK,
         _CHEBYSHEV,
         _MINKOWSKI,
-        _COSINE,
+        COSINE,
         _CORRELATION,
         _HAMMING,
         _JACCARD,

@@ -4,7 +4,7 @@ A graph holds each launch with its arguments built, down to the arrays' addresse
 to be replayed updates its state in place, and neither waits for the device nor uploads to it.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -20,7 +20,7 @@ Step: TypeAlias = Callable[..., Array | None]
 _NAME = "CUDA graphs"
 _REMEDY = "Please report this with the output of `gpuclust info --check`."
 
-_checked: set[Hashable] = set()  # the kinds of step that have agreed with plain launches
+_checked: set[tuple[str, int]] = set()  # the kinds of step, and devices, that have passed
 
 
 def can_replay(xp: Namespace) -> bool:
@@ -35,7 +35,7 @@ class Replay:
     cannot be captured, the steps of that process are launched plainly from then on.
     """
 
-    def __init__(self, kind: Hashable, state: Sequence[Array], warm: bool = False) -> None:
+    def __init__(self, kind: str, state: Sequence[Array], warm: bool = False) -> None:
         """`state` is every array that the step writes.
 
         Self-checks cannot be captured. Unless the step is `warm`, which means that all its kernels

@@ -28,7 +28,7 @@ Watch = Callable[[Step], object]
 
 
 @dataclass(frozen=True)
-class Job:
+class KMeansJob:
     """`restarts` runs for each number of clusters. Run r of `ks[i]` has number r len(ks) + i."""
 
     ks: tuple[int, ...]
@@ -61,7 +61,7 @@ class Fit(NamedTuple):
     total: float  # the sum of squares of the prepared rows
 
 
-def fit(source: RowSource, job: Job, watch: Watch | None = None) -> list[Fit]:
+def fit(source: RowSource, job: KMeansJob, watch: Watch | None = None) -> list[Fit]:
     """Run the job, showing each iteration to `watch`. Returns a fit for each of `job.ks`."""
     space = Space(source, job.metric, None if isinstance(job.init, str) else job.init)
     space.pack()
@@ -135,7 +135,7 @@ def _mean_variance(source: RowSource) -> float:
     return total / (n * d)
 
 
-def _starts(space: Space, job: Job, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, Array]]:
+def _starts(space: Space, job: KMeansJob, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, Array]]:
     """The numbers and seeds of the runs, in as few batches as memory allows."""
     n = space.source.shape[0]
     most_bytes = None
@@ -165,7 +165,7 @@ def _batches(
     return np.array_split(places, -(-len(places) // together))
 
 
-def _seeds(space: Space, job: Job, numbers: np.ndarray) -> Array:
+def _seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
     """(s, k, d), where k is at least the most that any of these runs has."""
     ks = [job.ks[number % len(job.ks)] for number in numbers.tolist()]
     if not job.refine:
@@ -178,7 +178,7 @@ def _seeds(space: Space, job: Job, numbers: np.ndarray) -> Array:
     return stacked(space, sets)[0]
 
 
-def _plain_seeds(space: Space, job: Job, numbers: np.ndarray) -> Array:
+def _plain_seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
     """Seeds for the largest k, of which the first few are themselves a seeding for a smaller."""
     k = max(job.ks)
     if not isinstance(job.init, str):

@@ -8,7 +8,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.data.sources import Block, Place, RowSource
 from gpuclust.distance.unit import unit_rows
-from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN, Metric
+from gpuclust.formulas.metrics import CITYBLOCK, COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import KnownLabels, Points
 from gpuclust.kmeans.medians import medians
@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 
 
 class Geometry:
-    """Squared Euclidean distance, about means."""
+    """Centres are means, and the cost is the squared distance. Other metrics change some steps."""
 
-    metric: Metric = SQEUCLIDEAN  # between `prepared` rows and `compared` centres
-    cost = 1.0  # of a unit of that metric, in `inertia_`
-    from_sums = True  # whether a centre follows from its cluster's sum
-    on_sphere = False  # whether rows and centres have unit length
+    def __init__(self, distance: Metric) -> None:
+        self.distance = distance  # the user's metric
+        self.from_sums = distance.squares  # whether a centre follows from its cluster's sum
+        self.on_sphere = distance.unit_length  # whether rows and centres have unit length
+        # Between `prepared` rows and `compared` centres. One for all squares spares compilations.
+        self.metric = SQEUCLIDEAN if distance.squares else distance
+        # What a unit of that metric adds to `inertia_`.
+        self.cost = distance.finish(np, 1.0, 1, distance.power) if distance.linear else 1.0
 
     def prepared(self, source: RowSource) -> RowSource:
         """The rows as they are compared with centres."""
@@ -69,9 +73,6 @@ class Geometry:
 class Spherical(Geometry):
     """Cosine distance, which between unit vectors is half the squared distance."""
 
-    cost = 0.5
-    on_sphere = True
-
     def prepared(self, source: RowSource) -> RowSource:
         source.extent.check_power(2)
         return source.converted(_unit_rows)
@@ -100,9 +101,6 @@ def _unit_rows(X: Array, place: Place | None) -> Array:
 class Manhattan(Geometry):
     """Cityblock distance, about medians."""
 
-    metric = CITYBLOCK
-    from_sums = False
-
     def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
         return space.stored(medians(space.source, old))
 
@@ -128,7 +126,12 @@ class Manhattan(Geometry):
         return kernels.sum_by_label(costs, labels, centres.shape[1])
 
 
-GEOMETRIES = {"euclidean": Geometry(), "cosine": Spherical(), "cityblock": Manhattan()}
+GEOMETRIES = {
+    geometry.distance.name: geometry
+    for geometry in (Geometry(EUCLIDEAN), Spherical(COSINE), Manhattan(CITYBLOCK))
+}
+# The others take medians, which need dense rows in one array, and cannot learn from mini-batches.
+METRICS_WITH_MEANS = tuple(name for name, geometry in GEOMETRIES.items() if geometry.from_sums)
 
 
 def weighted(block: Block, values: Array) -> Array:

@@ -96,22 +96,26 @@ class Lloyd:
         while True:
             self._queue_iterations()
             progress, figures = self._read(None if measure_waits else measure)
-            if (progress.status == HAS_EMPTY_CLUSTER).any():
+            if HAS_EMPTY_CLUSTER in progress.status.tolist():
                 progress = self._fill_empty_clusters(progress)
                 figures = None
-            running = progress.status == RUNNING
-            leaving = ~running
-            if self.replays and running.any():
-                leaving[:] = False  # a halted run costs little, and a new shape needs a new graph
-            ended = self._outcomes(np.flatnonzero(leaving), numbers, progress, measure, figures)
-            iteration = int(progress.assignments.max())
-            yield Step(iteration, numbers, self.batch.centres, progress.moved.astype(int), ended)
-            if not running.any():
+            # Lists are quicker than arrays here, and a small fit is mostly this bookkeeping.
+            statuses = progress.status.tolist()
+            running = [s for s, status in enumerate(statuses) if status == RUNNING]
+            ended = []
+            # With graphs, runs leave together: a halted one costs little, and a new shape a graph.
+            if not running or (len(running) < len(statuses) and not self.replays):
+                leaving = [s for s, status in enumerate(statuses) if status != RUNNING]
+                ended = self._outcomes(leaving, numbers, progress, measure, figures)
+            assignments = progress.assignments.tolist()
+            moved = progress.moved.astype(int)
+            yield Step(int(max(assignments)), numbers, self.batch.centres, moved, ended)
+            if not running:
                 return
-            self._queued = self._seen = int(progress.assignments[running].min())
+            self._queued = self._seen = int(min(assignments[s] for s in running))
             if ended:
                 numbers = numbers[running]
-                self._narrow_to(np.flatnonzero(running))
+                self._narrow_to(np.array(running))
 
     def _iterate(self, count: int = 1) -> None:
         for _ in range(count):
@@ -148,7 +152,7 @@ class Lloyd:
         elif self._iterations is None:
             self._queued += 1
             self._iterate()
-            kind = "Lloyd", type(self._space.geometry), self._space.source.weights is None
+            kind = f"Lloyd on {self._space.kind}"
             self._iterations = Replay(kind, self._buffers(), warm=True)
         else:
             while self._queued < min(self._seen + _PER_WAIT, self._pace.max_iter + 1):
@@ -167,7 +171,7 @@ class Lloyd:
             return self._space.xp.concatenate([table.reshape(-1), figures.reshape(-1)])
 
         if measure not in self._measures:
-            self._measures[measure] = Replay(("measure", type(measure)), state=[])
+            self._measures[measure] = Replay(f"{type(measure)} on {self._space.kind}", state=[])
         both = to_host(self._measures[measure].run(report))  # type: ignore[arg-type]
         progress = Progress(*both[: table.size].reshape(table.shape))
         return progress, both[table.size :].reshape(sets, -1, k)
@@ -181,7 +185,7 @@ class Lloyd:
 
     def _outcomes(
         self,
-        places: np.ndarray,
+        places: list[int],
         numbers: np.ndarray,
         progress: Progress[np.ndarray],
         measure: Measure,
@@ -189,14 +193,13 @@ class Lloyd:
     ) -> list[Outcome]:
         """Those of the runs at `places`, whose labels are then final."""
         batch = self.batch
-        if len(places) == 0:
-            return []
         if figures is None:
-            chosen = None if len(places) == len(numbers) else self._space.on_device(places)
+            are_all = len(places) == len(numbers)
+            chosen = None if are_all else self._space.on_device(np.array(places))
             figures = to_host(batch.measure(measure, chosen))
-        batch.keep_labels(places.tolist(), numbers[places].tolist())
+        batch.keep_labels(places, numbers[places].tolist())
         outcomes = []
-        for s, own_figures in zip(places.tolist(), figures, strict=True):
+        for s, own_figures in zip(places, figures, strict=True):
             k = batch.sizes[s]
             outcome = Outcome(
                 number=int(numbers[s]),

@@ -6,7 +6,7 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
-from gpuclust.formulas.metrics import find_metric
+from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans.geometry import Geometry
 from gpuclust.kmeans.space import Space
@@ -37,16 +37,15 @@ def _scatter_about_nearest(block: Block, geometry: Geometry, centres: Array, fra
 def own_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
     """Each row's distance to its nearest centre."""
     space, compared = _space_with(source, centres, metric)
-    return space.source.rows_of(
-        _own_distances, space.geometry, compared, space.frame, metric, source.dtype
-    )
+    return space.source.rows_of(_own_distances, space.geometry, compared, space.frame, source.dtype)
 
 
 def _own_distances(
-    block: Block, geometry: Geometry, centres: Array, frame: Frame, metric: str, dtype: np.dtype
+    block: Block, geometry: Geometry, centres: Array, frame: Frame, dtype: np.dtype
 ) -> Array:
     labels = geometry.labels(block, centres, None, frame)
-    return _as_distances(block, geometry.distances(block, labels, centres)[0], metric, dtype)
+    (deciding_values,) = geometry.distances(block, labels, centres)
+    return _as_distances(block, deciding_values, geometry.distance, dtype)
 
 
 def all_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
@@ -54,7 +53,8 @@ def all_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
     source.extent.check_power(2)
     if source.sparse:
         space, compared = _space_with(source, centres, metric)
-        return space.source.rows_of(_sparse_distances, compared[0], metric, source.dtype)
+        distance = space.geometry.distance
+        return space.source.rows_of(_sparse_distances, compared[0], distance, source.dtype)
     narrow = centres.astype(source.dtype)
     if (narrow == centres).all():  # the distances can then be computed in that type
         centres = narrow
@@ -69,14 +69,12 @@ def _dense_distances(
     return distances if stay else to_host(distances)
 
 
-def _sparse_distances(block: Block, centres: np.ndarray, metric: str, dtype: np.dtype) -> Array:
+def _sparse_distances(block: Block, centres: np.ndarray, metric: Metric, dtype: np.dtype) -> Array:
     squares = kernels.all_squares(block.X, centres)  # type: ignore[arg-type]
     return _as_distances(block, squares, metric, dtype)
 
 
-def _as_distances(block: Block, deciding_values: Array, name: str, dtype: np.dtype) -> Array:
-    metric = find_metric(name, {})
-    assert metric is not None
+def _as_distances(block: Block, deciding_values: Array, metric: Metric, dtype: np.dtype) -> Array:
     return cast(metric.finish(block.xp, deciding_values, block.X.shape[1], metric.power), dtype)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.kmeans import refine, seeding
 from gpuclust.kmeans.batch import Batch
-from gpuclust.kmeans.fit import Job
+from gpuclust.kmeans.fit import KMeansJob
 from gpuclust.kmeans.sample import Seeds, best_of, drawn_sample
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages, streamed
@@ -29,7 +29,7 @@ class Budget(NamedTuple):
     revive: bool
 
 
-def minibatch(space: Space, job: Job, budget: Budget) -> Averages:
+def minibatch(space: Space, job: KMeansJob, budget: Budget) -> Averages:
     """Start from the best restart on a sample, and learn from mini-batches."""
     (k,) = job.ks
     n = space.source.shape[0]
@@ -42,7 +42,7 @@ def minibatch(space: Space, job: Job, budget: Budget) -> Averages:
     )
 
 
-def first_centres(space: Space, job: Job, rows: float, sample_rows: int | None) -> Array:
+def first_centres(space: Space, job: KMeansJob, rows: float, sample_rows: int | None) -> Array:
     """The start of a run that will see this many rows: given seeds, or the best of the restarts."""
     (k,) = job.ks
     if not job.refine:

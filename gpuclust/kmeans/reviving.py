@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, all_to_host
+from gpuclust.backend.arrays import Array, all_to_host, cast
 from gpuclust.data.sources import Block
 from gpuclust.formulas.words import join_words
 from gpuclust.kmeans.batch import Sets
@@ -60,7 +60,7 @@ class Reviver:
     def _split(self, clusters: Array, idle: Array, farthest_rows: Array) -> None:
         """Put an idle centre beside each cluster's own, towards its farthest row."""
         centres, masses = self._averages
-        step = _SPLIT * (farthest_rows - centres[clusters])
+        step = _SPLIT * (cast(farthest_rows, "float64") - centres[clusters])
         centres[idle] = centres[clusters] + step
         centres[clusters] = self._space.clipped(centres[clusters] - step)
         masses[idle] = masses[clusters] = masses[clusters] / 2

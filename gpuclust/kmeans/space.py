@@ -42,6 +42,12 @@ class Space:
         extent.check_power(2)
         return extent
 
+    @property
+    def kind(self) -> str:
+        """What decides which kernels a step on these rows launches."""
+        weighting = "unweighted" if self.source.weights is None else "weighted"
+        return f"{weighting} {self.geometry.distance.name} rows"
+
     @cached_property
     def origin(self) -> np.ndarray:
         """That of the frame, on the host."""

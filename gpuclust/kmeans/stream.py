@@ -107,7 +107,7 @@ class _Stream:
                 space, kernels.MovingAverages(averages.centres, averages.masses)
             )
         elif space.grids.product_errors is None and can_replay(space.xp):
-            kind = "mini-batches", type(space.geometry), space.source.weights is None
+            kind = f"mini-batches on {space.kind}"
             self._replay = Replay(kind, [averages.centres, averages.masses])
 
     def show(self, block: Block) -> None:

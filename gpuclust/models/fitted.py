@@ -12,7 +12,7 @@ from gpuclust.backend.settings import check_choice
 from gpuclust.data.checks import is_sparse
 from gpuclust.data.inputs import Input, OpenInput, RowsLike, open_input
 from gpuclust.kmeans.fit import Fit
-from gpuclust.kmeans.geometry import GEOMETRIES
+from gpuclust.kmeans.geometry import GEOMETRIES, METRICS_WITH_MEANS
 from gpuclust.kmeans.measures import (
     all_distances,
     assign,
@@ -148,5 +148,5 @@ def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, floa
 def check_metric(metric: str, X: RowsLike) -> None:
     """Refuse a metric that K-means does not have for this X."""
     check_choice("metric", metric, GEOMETRIES)
-    if metric == "cityblock" and is_sparse(X):
+    if metric not in METRICS_WITH_MEANS and is_sparse(X):
         raise ValueError("Sparse X takes the metrics 'euclidean' and 'cosine', not 'cityblock'.")

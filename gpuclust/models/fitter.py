@@ -16,7 +16,8 @@ from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_numbers, refuse_non_finite
 from gpuclust.data.inputs import Input, OpenInput, RowsLike, open_input
 from gpuclust.data.sources import RowSource
-from gpuclust.kmeans.fit import Job
+from gpuclust.kmeans.fit import KMeansJob
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.models.fitted import FittedKMeans, check_metric
 
 # The name of a seeding, the seeds themselves, or `init(X, n_clusters, random_state=...)`.
@@ -51,7 +52,7 @@ class Fitter(ABC):
         """Open X on the backend that suits a whole fit, or else this many passes."""
         check_metric(self.metric, X)
         comparisons = check_count("n_clusters", self.n_clusters) * (passes or self._passes())
-        needs_medians = self.metric == "cityblock"
+        needs_medians = self.metric not in METRICS_WITH_MEANS
         return open_input(
             X, self.backend, comparisons, sample_weight=sample_weight, one_array=needs_medians
         )
@@ -63,7 +64,7 @@ class Fitter(ABC):
             return self.random_restarts
         return 1
 
-    def _job(self, rows: Input, random: RandomState, max_iter: int, refine: bool) -> Job:
+    def _job(self, rows: Input, random: RandomState, max_iter: int, refine: bool) -> KMeansJob:
         """The checked options. Seeds given as an array are run once, and never refined."""
         k = int(self.n_clusters)
         restarts = self._restarts()
@@ -85,7 +86,7 @@ class Fitter(ABC):
             init = _checked_seeds(self.init, rows.source, k)[None]
             restarts = 1
             refine = False
-        return Job(
+        return KMeansJob(
             ks=(k,),
             init=init,
             restarts=restarts,

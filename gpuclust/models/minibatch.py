@@ -10,7 +10,8 @@ from numpy.random import RandomState
 from gpuclust.backend.arrays import to_host
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.inputs import Input
-from gpuclust.kmeans.fit import Job, evaluate
+from gpuclust.kmeans.fit import KMeansJob, evaluate
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.kmeans.minibatch import Budget, first_centres, learn, minibatch
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages
@@ -35,7 +36,7 @@ class MiniBatchFitter(Fitter):
     random_restarts = 3
 
     def __post_init__(self) -> None:
-        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        check_choice("metric", self.metric, METRICS_WITH_MEANS)
         if not isinstance(self.max_iter, Real) or not 0 < self.max_iter < np.inf:
             raise ValueError(f"max_iter must be a positive number; got {self.max_iter!r}.")
         if self.batch_size is not None:
@@ -100,7 +101,7 @@ class MiniBatchFitter(Fitter):
         return model.with_labelling(evaluate(space, centres), rows)
 
 
-def _space_of(job: Job, rows: Input) -> Space:
+def _space_of(job: KMeansJob, rows: Input) -> Space:
     """Given seeds may lie outside the rows, so the space has to know of them."""
     seeds = None if isinstance(job.init, str) else job.init
     return Space(rows.source, job.metric, seeds)

@@ -12,7 +12,7 @@ from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
-from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, Job, fit
+from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, KMeansJob, fit
 from gpuclust.kmeans.lloyd import Step
 from gpuclust.kmeans.measures import assign, objective
 from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
@@ -83,7 +83,7 @@ def steps(
     random = as_random(random_state)
     k = check_count("n_clusters", n_clusters)
     seeds = _checked_init(init, k, plane.X.shape)
-    job = Job(ks=(k,), init=seeds, restarts=1, max_iter=MAX_ITER, tol=0.0, random=random)
+    job = KMeansJob(ks=(k,), init=seeds, restarts=1, max_iter=MAX_ITER, tol=0.0, random=random)
     with running_on("auto", plane.X, plane.X.size * k * TYPICAL_ITERATIONS) as xp:
         source = ArraySource(move(plane.X, xp))
         run = _record(source, job)
@@ -118,7 +118,7 @@ def _checked_init(init: str | ArrayLike, k: int, shape: tuple[int, ...]) -> str 
     return seeds[None]
 
 
-def _record(source: ArraySource, job: Job) -> _Run:
+def _record(source: ArraySource, job: KMeansJob) -> _Run:
     centres = []
     rows_moved = []
 

@@ -8,7 +8,7 @@ from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.data.sources import ArraySource, RowSource
-from gpuclust.kmeans.fit import MAX_ITER, Fit, Job, fit
+from gpuclust.kmeans.fit import MAX_ITER, Fit, KMeansJob, fit
 
 _QUICK_RESTARTS = 3
 _QUICK_TOL = 1e-3
@@ -30,7 +30,7 @@ def sweep(
     which may be large, the fits come without labels.
     """
     source = X if isinstance(X, RowSource) else ArraySource(X)
-    job = Job(
+    job = KMeansJob(
         ks=tuple(ks),
         init="k-means++",
         restarts=restarts,
@@ -50,7 +50,7 @@ def sweep(
     return fits
 
 
-def _grown_from(smaller: Fit, poor: Fit, source: RowSource, job: Job) -> Fit:
+def _grown_from(smaller: Fit, poor: Fit, source: RowSource, job: KMeansJob) -> Fit:
     """A fit with the k of `poor`, which starts from the centres of `smaller` and so beats it."""
     k = len(poor.best.centres)
     # Repeated seeds leave empty clusters, which move to the rows that are served worst.

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 import gpuclust
 from gpuclust.data import cluster, worker
 from gpuclust.data.opening import opened
-from gpuclust.kmeans.fit import Job, fit
+from gpuclust.kmeans.fit import KMeansJob, fit
 from gpuclust.kmeans.space import Space
 from tests.clusters import LOOPBACK
 
@@ -87,7 +87,7 @@ def test_bad_input_is_named(client, rows):
 
 def test_a_worker_killed_in_mid_fit_changes_nothing(client, workers, rows):
     def run(X, watch=None):
-        job = Job((9,), "k-means++", 2, 300, 0.0, np.random.RandomState(0))
+        job = KMeansJob((9,), "k-means++", 2, 300, 0.0, np.random.RandomState(0))
         with opened(X, np.arange(900) % 4, "numpy", 1) as (source, _):
             return fit(source, job, watch)[0]
 

@@ -7,7 +7,7 @@ from gpuclust import KMeans
 from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans import refine
-from gpuclust.kmeans.fit import Job, fit
+from gpuclust.kmeans.fit import KMeansJob, fit
 from gpuclust.kmeans.shuffle import Shuffle
 from tests import naive
 
@@ -69,7 +69,7 @@ def test_blocks_and_backends_change_no_label(engine, rng, monkeypatch, weighted,
     X, weights = rng.normal(size=(1500, 3)), rng.integers(3, size=1500) / 4 if weighted else None
 
     def run(source):
-        job = Job((6,), "k-means++", 2, 300, 0.0, np.random.RandomState(1), refine=True)
+        job = KMeansJob((6,), "k-means++", 2, 300, 0.0, np.random.RandomState(1), refine=True)
         return to_host(fit(source, job)[0].labels)
 
     with gpuclust.config(kernels="tuned"):

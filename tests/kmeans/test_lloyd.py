@@ -14,7 +14,7 @@ from gpuclust import KMeans, kernels
 from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.batch import Batch
-from gpuclust.kmeans.fit import Job, fit
+from gpuclust.kmeans.fit import KMeansJob, fit
 from tests import naive
 from tests.shapes import SHAPES, column, tables
 
@@ -144,7 +144,7 @@ def test_blocks_batches_and_backends_change_no_bit(engine, rng, weighted):
     X, weights = 1e3 + rng.normal(size=(1500, 5)), rng.random(1500) if weighted else None
 
     def run(source):
-        return fit(source, Job((7,), "k-means++", 5, 300, 0.0, np.random.RandomState(1)))[0]
+        return fit(source, KMeansJob((7,), "k-means++", 5, 300, 0.0, np.random.RandomState(1)))[0]
 
     with gpuclust.config(kernels="tuned"):
         expected = run(ArraySource(X, weights))
@@ -168,7 +168,7 @@ def test_threads_change_no_bit(rng):
 def test_restarts_run_together_and_each_step_is_shown(rng):
     steps, source = [], ArraySource(rng.normal(size=(400, 2)))
     (result,) = fit(
-        source, Job((5,), "random", 6, 300, 0.0, np.random.RandomState(0)), steps.append
+        source, KMeansJob((5,), "random", 6, 300, 0.0, np.random.RandomState(0)), steps.append
     )
     assert steps[0].centres.shape == (6, 5, 2)
     assert [step.iteration for step in steps] == list(range(1, len(steps) + 1))
@@ -181,12 +181,14 @@ def test_a_bad_value_in_a_later_block_is_named_by_its_row():
     X = np.ones((9, 2))
     X[7, 1] = np.nan
     with pytest.raises(ValueError, match="NaN at row 7, column 1"):
-        fit(ArraySource(X, cuts=[5]), Job((1,), "random", 1, 9, 0.0, np.random.RandomState(0)))
+        fit(
+            ArraySource(X, cuts=[5]), KMeansJob((1,), "random", 1, 9, 0.0, np.random.RandomState(0))
+        )
 
 
 def test_sets_of_different_sizes_share_a_batch(engine, rng):
     X = 50 + rng.normal(size=(300, 4))
-    job = Job((1, 9, 3), np.stack([X[:9]] * 3), 1, 300, 0.0, np.random.RandomState(0))
+    job = KMeansJob((1, 9, 3), np.stack([X[:9]] * 3), 1, 300, 0.0, np.random.RandomState(0))
     for k, found in zip(job.ks, fit(ArraySource(engine.asarray(X)), job), strict=True):
         centres, labels = naive.lloyd(X, X[:k])
         assert_array_equal(to_host(found.labels), labels)

@@ -4,9 +4,12 @@ import numpy as np
 
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
-from gpuclust.formulas.convergence import Pace, Statistics
+from gpuclust.formulas.convergence import RUNNING, Pace, Progress, Statistics, next_progress
 from gpuclust.kernels.cpu.jit import loop
-from gpuclust.kernels.portable.means import Labelling, LloydState, judge_runs
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.portable.means import Labelling, LloydState
+
+_next_progress = traced(next_progress)
 
 
 def divide_sums(rows: Array, weights: Array, dtype: np.dtype) -> Array:
@@ -52,21 +55,30 @@ def advance_centres(
     box: Array,
     dtype: np.dtype,
 ) -> None:
-    means = np.ascontiguousarray(means)
-    empty, shift, alignment = np.empty((3, len(means)))
-    statistics = Statistics(labelling.moved, empty, shift, alignment)
-    _measure_steps(means, labelling, state.previous_means, statistics)
-    judged, progress = judge_runs(state, statistics, pace, turn)
-    _move_centres(means, labelling, state, judged, progress.momentum, box, dtype.itemsize == 4)
+    # One type for each field, so that the loop compiles once.
+    pace = Pace(0, float(pace.least_shift), float(pace.least_moved), bool(pace.use_momentum))
+    to_float32 = dtype.itemsize == 4
+    _advance_centres(np.ascontiguousarray(means), labelling, state, pace, turn, box, to_float32)
 
 
 @loop
-def _measure_steps(
-    means: Array, labelling: Labelling, previous_means: Array, statistics: Statistics[Array]
+def _advance_centres(
+    means: Array,
+    labelling: Labelling,
+    state: LloydState,
+    pace: Pace,
+    turn: int,
+    box: Array,
+    to_float32: bool,
 ) -> None:
     sets, k, d = means.shape
     for s in range(sets):
-        empty = labelling.sizes[s]
+        own = state.progress[:, s]
+        before = Progress(own[0], own[1], own[2], own[3], own[4], own[5], own[6])
+        if before.status != turn:
+            continue
+
+        empty = float(labelling.sizes[s])
         shift = 0.0
         alignment = 0.0
         for c in range(k):
@@ -75,26 +87,13 @@ def _measure_steps(
             for j in range(d):
                 step = means[s, c, j] - labelling.centres[s, c, j]
                 shift += step * step
-                alignment += step * (means[s, c, j] - previous_means[s, c, j])
-        statistics.empty[s] = empty
-        statistics.shift[s] = shift
-        statistics.alignment[s] = alignment
+                alignment += step * (means[s, c, j] - state.previous_means[s, c, j])
+        statistics = Statistics(float(labelling.moved[s]), empty, shift, alignment)
+        after = _next_progress(np, before, statistics, pace, turn)
+        for line in range(len(after)):
+            own[line] = after[line]
+        state.halted[s] = after.status != RUNNING
 
-
-@loop
-def _move_centres(
-    means: Array,
-    labelling: Labelling,
-    state: LloydState,
-    judged: Array,
-    momentum: Array,
-    box: Array,
-    to_float32: bool,
-) -> None:
-    sets, k, d = means.shape
-    for s in range(sets):
-        if not judged[s]:
-            continue
         for c in range(k):
             target = state.next_centres[s, c]
             if state.halted[s]:
@@ -102,11 +101,11 @@ def _move_centres(
                     target[j] = labelling.centres[s, c, j]
                 continue
             previous = state.previous_means[s, c]
-            carried = momentum[s] > 0 and labelling.counts[s, c] > 0
+            carried = after.momentum > 0 and labelling.counts[s, c] > 0
             for j in range(d):
                 value = means[s, c, j]
                 if carried:
-                    value += momentum[s] * (value - previous[j])
+                    value += after.momentum * (value - previous[j])
                     value = min(max(value, box[0, j]), box[1, j])
                     if to_float32:
                         value = np.float32(value)

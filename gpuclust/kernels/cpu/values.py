@@ -91,6 +91,9 @@ class Value:
     __eq__ = _comparison("==")  # type: ignore[assignment]
     __ne__ = _comparison("!=")  # type: ignore[assignment]
 
+    def __invert__(self) -> "Value":
+        return Value(output.builder.not_(self.ir))
+
     def __pow__(self, other: Number) -> "Value":
         return _elementwise("pow", *_in_one_type(self, other))
 

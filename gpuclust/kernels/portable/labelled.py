@@ -12,7 +12,7 @@ from gpuclust.kernels.records import Points
 
 ADDRESSES = 4096  # on a GPU additions to one address queue up, so sums are spread over this many
 
-Pairs = Callable[[Array, Array, Metric, Array, Array], Array]
+Pairs = Callable[..., Array]  # `kernels.pairs`, for dense or for sparse rows
 Search = Callable[[Points, Points, Metric, int], tuple[Array, Array]]
 
 

@@ -67,7 +67,7 @@ def advance_centres(
         shift=(step * step).sum(axis=(1, 2)),
         alignment=(step * (means - state.previous_means)).sum(axis=(1, 2)),
     )
-    judged, progress = judge_runs(state, statistics, pace, turn)
+    judged, progress = _judge_runs(state, statistics, pace, turn)
     targets = means
     if pace.use_momentum:
         momentum = progress.momentum[:, None, None]
@@ -81,7 +81,7 @@ def advance_centres(
     state.previous_means[...] = xp.where(goes_on, means, state.previous_means)
 
 
-def judge_runs(
+def _judge_runs(
     state: LloydState, statistics: Statistics[Array], pace: Pace, turn: int
 ) -> tuple[Array, Progress[Array]]:
     """Update `progress` and `halted`. Returns which runs had their turn, and the new progress."""

@@ -9,7 +9,7 @@ from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sources import ArraySource
-from gpuclust.kmeans.fit import MAX_ITER, Fit, Job, fit
+from gpuclust.kmeans.fit import MAX_ITER, Fit, KMeansJob, fit
 from gpuclust.selection.reference import Draw, explained_by_chance, shuffled, uniform
 from gpuclust.selection.stability import stability
 from gpuclust.selection.sweep import explained, some_rows, sweep
@@ -77,7 +77,7 @@ def fit_each(points: Array, ks: list[int], random: RandomState, seed_from: str |
 
 def fit_from_seeds(points: Array, ks: list[int], seeds: Array, random: RandomState) -> list[Fit]:
     """Plain Lloyd to convergence for each of `ks`, from seeds (len(ks), max(ks), coordinates)."""
-    job = Job(ks=tuple(ks), init=seeds, restarts=1, max_iter=MAX_ITER, tol=0.0, random=random)
+    job = KMeansJob(ks=tuple(ks), init=seeds, restarts=1, max_iter=MAX_ITER, tol=0.0, random=random)
     return fit(ArraySource(points), job)
 
 
