@@ -21,7 +21,7 @@ class Duplicates(NamedTuple):
 def find_duplicates(X: Array, weights: Array | None) -> Duplicates | None:
     """The sets of equal float64 rows, or None if all rows differ. `weights` are on the host."""
     n, d = X.shape
-    odd_factors: Array = np.random.default_rng(0).integers(2**63, size=d, dtype=np.uint64) * 2 + 1
+    odd_factors = np.asarray(np.random.PCG64(0).random_raw(d), "uint64") | 1
     hashes = to_host(kernels.row_hashes(X, move(odd_factors, namespace(X))))
     rising = np.sort(hashes)
     if not (rising[1:] == rising[:-1]).any():

@@ -71,14 +71,16 @@ def test_any_input_and_weights_replay(engine, path, X, method, weighted):
 @pytest.mark.parametrize("path", ["chain", "search to the end"], indirect=True)
 def test_every_metric(engine, path, rng, metric):
     X = rng.normal(size=(40, 8 if metric in ("hamming", "jaccard") else 3))
-    X, options = X.round(0 if X.shape[1] == 8 else 9), {"p": 3} if metric == "minkowski" else {}
+    X = X.round(0 if X.shape[1] == 8 else 9)
+    options = {"p": 3} if metric == "minkowski" else {}
     for method in METHODS[:3]:
         naive.check_tree(linkage(X, method, metric, **options), X, method, metric, **options)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_weight_of_three_is_three_rows(engine, path, rng, method):
-    X, weights = rng.normal(size=(40, 3)), rng.integers(1, 4, 40)
+    X = rng.normal(size=(40, 3))
+    weights = rng.integers(1, 4, 40)
     expected = hierarchy.linkage(X.repeat(weights, axis=0), method)[-39:, 2]
     for given_as in (X, pdist(X)):
         Z = linkage(given_as, method, sample_weight=weights)

@@ -26,6 +26,7 @@ CALLS = calls(np)
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
 # To learn how many members some groups have, or how many runs there are and which stay unproven.
 WAITS = {"group_fill": 1, "best_nearby": 2}
+UPLOADS = {"group_fill"}  # where each group ends, which the host needs too
 # The Triton kernels whose float64 values decide, and those that screen in float16.
 DECIDING = {"decide", "_pairs", "_search_span", "_search_leaves", "_move_rows"}
 DECIDING |= {"_merge_rows", "_merge_columns"}
@@ -165,8 +166,9 @@ def test_a_call_goes_on_the_current_stream_without_waiting(softgpu, gpu, label):
     with gpu.cuda.Stream(non_blocking=True) as stream:
         counts = counted_call(softgpu, gpu, label)
     assert {launch.stream for launch in counts.log} == {stream.ptr}
-    assert counts.uploaded == 0
-    assert counts.waits == WAITS.get(label.split()[0], 0)
+    name = label.split()[0]
+    assert (counts.uploaded > 0) == (name in UPLOADS)
+    assert counts.waits == WAITS.get(name, 0)
 
 
 def test_one_compilation_serves_all_sizes_and_alignments(softgpu, gpu):
