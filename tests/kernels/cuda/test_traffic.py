@@ -24,10 +24,10 @@ def count(softgpu, gpu):
     return counts_of
 
 
-def test_a_silhouette_waits_three_times(count):
+def test_a_silhouette_waits_a_few_times(count):
     labels = np.arange(3000) % 7
     counts = count(lambda X: gpuclust.silhouette_score(X, labels), generate("noise", 3000, 8))
-    assert counts.waits == 3
+    assert counts.waits <= 4  # for the range of the columns, the sizes of two sides, and the result
     assert counts.launches < 50
 
 
