@@ -29,12 +29,15 @@ def least_by_label(values: Array, labels: Array, count: int) -> Array:
 
 
 def places_of_least(values: Array, labels: Array, count: int) -> Array:
-    """The last int32 place of each label's least value, and 0 for a label without any."""
-    xp, least = namespace(values), least_by_label(values, labels, count)
-    places, numbers = xp.zeros(count, "int32"), xp.arange(len(values), dtype="int32")
+    """The int32 index of each label's least value: the last if tied, and 0 if it has none."""
+    xp = namespace(values)
+    least = least_by_label(values, labels, count)
+    places = xp.zeros(count, "int32")
+    numbers = xp.arange(len(values), dtype="int32")
     xp.maximum.at(places, labels, numbers * (values == least.take(labels)))
     return places
 
 
 def _flip_negatives(bits: Array) -> Array:
+    """Make the int64 bits of floats sort as the floats do. Doing it twice restores them."""
     return bits ^ (bits >> 63 & (2**63 - 1))

@@ -1,7 +1,10 @@
-"""Row sources: all that K-means knows of X is a step mapped over its blocks, and listed rows.
+"""Row sources: one interface to X, whether it is an array, a file or a Dask collection.
 
-A step is a module-level function of a block and of arrays on the source's side. What it keeps in
-`block.state` must follow from the steps so far, so that running them again rebuilds it.
+A source holds its rows in blocks. K-means can do two things with it: run a step on every block, and
+`take` listed rows. A step is a function `step(block, *args)`, whose array arguments are in the
+source's `xp`. As it may be sent to a Dask worker, it must be defined at module level. And what it
+keeps in `block.state` must depend only on the steps so far, because a block that is lost with its
+worker is rebuilt by running them again.
 """
 
 from abc import ABC, abstractmethod
@@ -24,7 +27,7 @@ from gpuclust.kernels import SparseRows
 T = TypeVar("T")
 Step = TypeVar("Step", bound=Callable[..., Any])
 
-_SLAB_BYTES = 48 << 20  # the converted half of this is small enough for malloc to reuse
+_SLAB_BYTES = 48 << 20  # half of this is the converted rows: few enough for malloc to reuse
 
 
 class Place(NamedTuple):
@@ -37,7 +40,7 @@ class Place(NamedTuple):
         return Place(self.name, self.row + rows)
 
 
-# A function of some rows, and of their place if it is to check them.
+# Converts some rows. Given their place, it also checks them, and names that place in its errors.
 Convert: TypeAlias = Callable[[Array, Place | None], Array]
 
 
@@ -75,13 +78,16 @@ class Block:
 
 
 def overwrites(step: Step) -> Step:
-    """Mark a step of which three runs in a row leave the same state without the second."""
+    """Mark a step whose next call overwrites all that this one leaves in `block.state`.
+
+    The log from which lost blocks are rebuilt then keeps only the ends of a long series of calls.
+    """
     step.overwrites = True  # type: ignore[attr-defined]
     return step
 
 
 def centres_dtype(stored: np.dtype) -> np.dtype:
-    """Float32 for rows of floats that narrow, else float64."""
+    """The dtype of the centres: float32 for rows of float32 or narrower floats, else float64."""
     return np.dtype("float32" if is_narrow(stored) else "float64")
 
 
@@ -100,11 +106,11 @@ class RowSource(ABC):
 
     @abstractmethod
     def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
-        """`step(block, *args)` for each block, in row order and only as each is asked for."""
+        """`step(block, *args)` for each block, in row order. It may be lazy: consume it all."""
 
     @abstractmethod
     def take(self, rows: Array) -> Array:
-        """The listed rows, with the shape of `rows` and one more axis. The list is on any side."""
+        """The rows with these numbers, (*rows.shape, d). `rows` may be on the host or a device."""
 
     def subset(self, rows: Array) -> Array:
         """The listed rows as the `X` of a block: sparse if the source is `wide`."""
@@ -143,7 +149,7 @@ class RowSource(ABC):
         return memory.is_free(self.xp, nbytes)
 
     def converted(self, convert: Convert) -> "RowSource":
-        """This source, with `convert` making its rows float64 ones."""
+        """This source with its rows converted to float64 by `convert`, once if there is room."""
         keep = self.resident and self.has_room(16 * prod(self.shape))
         return _Converted(self, convert, np.dtype("float64"), keep)
 
@@ -178,7 +184,10 @@ def _as_floats(X: Array, _: Place | None) -> Array:
 
 
 def by_block(starts: np.ndarray, rows: Array) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """For each block that holds listed rows: its number, their places in the list and in it."""
+    """Group row numbers by block, given the number of each block's first row.
+
+    For each block that has any: its index, their indices in `rows`, and their indices in the block.
+    """
     listed = to_host(rows).ravel()
     order = listed.argsort()
     bounds = np.append(listed[order].searchsorted(starts), len(listed))
@@ -281,7 +290,7 @@ class _Slab:
 
 @dataclass(frozen=True)
 class _OnSlabs(Generic[T]):
-    """A step of a block, which runs another on each of its converted slabs."""
+    """Wraps a step so that it sees each converted slab of a block as a block of its own."""
 
     step: Callable[..., Any]
     collect: Callable[..., T]  # makes the block's result from an iterator of the slabs'

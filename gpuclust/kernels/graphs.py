@@ -24,7 +24,7 @@ _checked: set[tuple[str, int]] = set()  # the kinds of step, and devices, that h
 
 
 def can_replay(xp: Namespace) -> bool:
-    """Whether steps on this side can be graphs. Portable kernels wait, and so cannot."""
+    """Whether steps can be graphs: only on a GPU, and not with portable kernels, which wait."""
     return xp is not np and runs_tuned(on_gpu=True) and not has_fallen_back(_NAME)
 
 
@@ -36,10 +36,10 @@ class Replay:
     """
 
     def __init__(self, kind: str, state: Sequence[Array], warm: bool = False) -> None:
-        """`state` is every array that the step writes.
+        """`kind` names the launches that the step makes, and `state` is every array it writes.
 
-        Self-checks cannot be captured. Unless the step is `warm`, which means that all its kernels
-        have run before, its first run is therefore a plain one.
+        A kernel's first call runs its self-check, which cannot be captured. So the first run is a
+        plain one, unless the step is `warm`: all its kernels have run before.
         """
         self._kind = kind
         self._state = state
@@ -48,7 +48,10 @@ class Replay:
         self._out_of_memory = False
 
     def run(self, step: Step, *arguments: Array) -> Array | None:
-        """`step(*arguments)`. Its result, if it has one, holds until the next run."""
+        """`step(*arguments)`. The next run may overwrite its result.
+
+        `step` must be the same each time: once it is captured, only the arguments are looked at.
+        """
         if self._graph is not None:
             return self._graph.launch(arguments)
         if not self._warm or self._out_of_memory or not can_replay(require_cupy()):
@@ -67,11 +70,12 @@ class Replay:
     def _first_launch(
         self, graph: "_Graph", step: Step, arguments: Sequence[Array]
     ) -> Array | None:
+        """Launch a new graph, checking it if it is the first of its kind, and keep it if sound."""
         kind = self._kind, require_cupy().cuda.runtime.getDevice()
         if kind in _checked:
             self._graph = graph
             return graph.launch(arguments)
-        result, fault = _compared(graph, step, arguments, self._state)
+        result, fault = _run_both_ways(graph, step, arguments, self._state)
         if fault:
             record_fallback(_NAME, fault, _REMEDY)
         else:
@@ -87,7 +91,7 @@ class _Graph:
         cupy = require_cupy()
         self._inputs = [cupy.empty(given.shape, given.dtype) for given in arguments]
         self._pool = _private_pool(cupy)
-        # The default stream cannot be captured. Nothing runs on this one: it only takes notes.
+        # The default stream cannot be captured. This one only records the launches.
         with cupy.cuda.Stream(non_blocking=True) as stream:
             stream.begin_capture()
             try:
@@ -123,7 +127,7 @@ def _private_pool(cupy: Namespace) -> Any:
     return cupy.cuda.MemoryPool(borrow)
 
 
-def _compared(
+def _run_both_ways(
     graph: _Graph, step: Step, arguments: Sequence[Array], state: Sequence[Array]
 ) -> tuple[Array | None, str]:
     """Run the graph, and then plain launches from the same state.
@@ -132,7 +136,7 @@ def _compared(
     """
 
     def outcome(result: Array | None) -> np.ndarray:
-        """The bits of all that the step wrote, for one wait. No number has fewer than 32."""
+        """All that the step wrote, as raw int32 so that arrays of any dtype share one download."""
         written = [array for array in (*state, result) if array is not None and array.size]
         words = [array.reshape(-1).view("int32") for array in written]
         return to_host(require_cupy().concatenate(words))
@@ -159,6 +163,6 @@ def self_check() -> str:
     arguments = [totals.copy()]
     step(*arguments)
     try:
-        return _compared(_Graph(step, arguments), step, arguments, [totals])[1]
+        return _run_both_ways(_Graph(step, arguments), step, arguments, [totals])[1]
     except Exception as error:
         return f"one could not be captured ({describe_error(error)})"

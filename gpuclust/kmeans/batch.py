@@ -25,7 +25,8 @@ class Sets(NamedTuple):
     sizes: Array  # (s,) int64: how many of its k places each set uses
 
 
-# Figures (s, figures, k) of the clusters of a block's labels (s, n), which add up over the blocks.
+# Computes some numbers ("figures") for each cluster, (s, figures, k), from a block and its labels
+# (s, n). The results of all blocks are added up.
 Measure = Callable[[Block, Geometry, Array, Sets], Array]
 
 
@@ -35,7 +36,11 @@ def scatter(block: Block, geometry: Geometry, labels: Array, sets: Sets) -> Arra
 
 
 class Batch:
-    """The labels stay with the blocks, in `state.labels`. All else is updated in place."""
+    """Sets of centres, the rows' labels under each, and the sums of the clusters that those form.
+
+    The labels stay with the blocks, in `state.labels`, so a source serves one batch at a time. A
+    caller moves `centres` in place and then calls `relabel`, which updates `sums` in place.
+    """
 
     def __init__(self, space: Space, centres: Array, sizes: np.ndarray) -> None:
         """Label the rows. Set s has the first `sizes[s]` of `centres`, which the batch now owns."""
@@ -48,6 +53,7 @@ class Batch:
 
     @property
     def labelling(self) -> kernels.Labelling:
+        """What the stopping rule needs to know of the last labelling."""
         return kernels.Labelling(self.centres, self.device_sizes, self.sums.counts, self._moved)
 
     def relabel(self, unchanged: Array | None = None) -> None:
@@ -56,9 +62,10 @@ class Batch:
         self.sums.add(change)
 
     def _assign(self, first: bool, unchanged: Array | None = None) -> Change:
+        """Label every block, and add up what that changes. The `first` time, that is all rows."""
         space = self.space
         return space.source.sum(
-            _assign, space.geometry, self._sets(), space.frame, space.grids, first, unchanged
+            _assign_block, space.geometry, self._sets(), space.frame, space.grids, first, unchanged
         )
 
     def _sets(self, chosen: Array | None = None) -> Sets:
@@ -67,7 +74,7 @@ class Batch:
         return Sets(self.space.geometry.compared(centres), sizes)
 
     def measure(self, measure: Measure, chosen: Array | None = None) -> Array:
-        """The figures of the listed sets, or of all."""
+        """The figures of the sets at the places `chosen`, or of all."""
         space = self.space
         return space.source.sum(_measure, measure, space.geometry, self._sets(chosen), chosen)
 
@@ -86,7 +93,7 @@ class Batch:
 
 
 def stacked(space: Space, sets: Sequence[Array], room: int = 0) -> tuple[Array, np.ndarray]:
-    """Sets of centres as the array and the sizes of a `Batch`, with `room` for at least so many."""
+    """Sets padded with zeros to one length, at least `room`, and their sizes: a `Batch`'s input."""
     sizes = np.array([len(centres) for centres in sets])
     padded = space.xp.zeros((len(sets), max(int(sizes.max()), room), space.source.shape[1]))
     for s, centres in enumerate(sets):
@@ -95,7 +102,7 @@ def stacked(space: Space, sets: Sequence[Array], room: int = 0) -> tuple[Array, 
 
 
 def forget_labels(block: Block, kept: list[int]) -> None:
-    """A step that lets go of a batch's labels, and of all final ones but the `kept`."""
+    """Free a block's current labels, and the final labels of all runs but those numbered `kept`."""
     block.state.labels = nothing()
     final = block.state.final_labels
     if len(final) > len(kept):  # a view would hold on to the other sets' labels
@@ -103,7 +110,7 @@ def forget_labels(block: Block, kept: list[int]) -> None:
 
 
 @overwrites
-def _assign(
+def _assign_block(
     block: Block,
     geometry: Geometry,
     sets: Sets,
@@ -133,7 +140,7 @@ def _measure(
 def _keep_labels(block: Block, places: list[int], numbers: list[int]) -> None:
     labels = block.state.labels
     for place, number in zip(places, numbers, strict=True):
-        # Unless all sets end together, the others' labels are about to be replaced.
+        # If some sets go on, a view would keep all of this array alive after it is replaced.
         own = labels[place] if len(places) == len(labels) else labels[place].copy()
         block.state.final_labels[number] = own
 

@@ -22,7 +22,10 @@ from gpuclust.kmeans.sums import Sums
 
 MAX_ITER = 300  # by default, as in scikit-learn
 TYPICAL_ITERATIONS = 50  # for judging the size of a job
-_STREAMED_STATE = 1 << 30  # bytes for runs that go together, where the rows stay out of memory
+_STREAMED_STATE = 1 << 30  # the most bytes for a batch, where the rows stay out of memory
+# What each set of a batch may need, temporaries included.
+_BYTES_PER_ROW = 16
+_BYTES_PER_SUM_WORD = 40
 
 Watch = Callable[[Step], object]
 
@@ -72,28 +75,14 @@ def fit(source: RowSource, job: KMeansJob, watch: Watch | None = None) -> list[F
         least_shift=job.tol * _mean_variance(space.source) if job.tol else 0.0,
         use_momentum=job.refine and space.geometry.from_sums,
     )
-    sizes = np.tile(job.ks, job.restarts)
-    inertias = np.empty(len(sizes))
-    leaders: dict[int, Outcome] = {}  # by place in `job.ks`
-    with progress("K-means", None, "iterations") as advance:
-        for numbers, seeds in _starts(space, job, sizes):
-            lloyd = Lloyd(space, seeds, sizes[numbers], pace, watched=watch is not None)
-            for outcome in _run(lloyd, numbers, advance, watch):
-                inertias[outcome.number] = _within(space, outcome).sum()
-                place = outcome.number % len(job.ks)
-                leader = leaders.setdefault(place, outcome)
-                if inertias[outcome.number] < inertias[leader.number] * (1 - seeding.TIE):
-                    leaders[place] = outcome
-            del lloyd  # its buffers, before the next batch has its own
-            kept = [leader.number for leader in leaders.values()] if job.labelled else []
-            space.source.each(forget_labels, kept)
+    leaders, inertias = _best_runs(space, job, pace, watch)
     total = _total_squares(space, leaders[0].sums)
     fits = []
-    for place, best in sorted(leaders.items()):
+    for which_k, best in sorted(leaders.items()):
         within = _within(space, best)
         solution = Solution(best.centres, best.sums, within, best.iterations, best.converged)
         labels = _labels_of(space.source, best.number) if job.labelled else None
-        fits.append(Fit(solution, labels, inertias[place :: len(job.ks)], total))
+        fits.append(Fit(solution, labels, inertias[which_k :: len(job.ks)], total))
     return fits
 
 
@@ -105,6 +94,31 @@ def evaluate(space: Space, centres: Array) -> Fit:
     solution = Solution(centres, batch.sums, within, iterations=0, converged=False)
     total = _total_squares(space, batch.sums)
     return Fit(solution, _labels_of(space.source, 0), within.sum(keepdims=True), total)
+
+
+def _best_runs(
+    space: Space, job: KMeansJob, pace: Pace, watch: Watch | None
+) -> tuple[dict[int, Outcome], np.ndarray]:
+    """The best run for each index of `job.ks`, and every run's inertia. A tie goes to the first.
+
+    Only the best runs' labels stay with the blocks.
+    """
+    sizes = np.tile(job.ks, job.restarts)
+    inertias = np.empty(len(sizes))
+    leaders: dict[int, Outcome] = {}
+    with progress("K-means", None, "iterations") as advance:
+        for numbers, seeds in _starts(space, job, sizes):
+            lloyd = Lloyd(space, seeds, sizes[numbers], pace, watched=watch is not None)
+            for outcome in _run(lloyd, numbers, advance, watch):
+                inertias[outcome.number] = _within(space, outcome).sum()
+                which_k = outcome.number % len(job.ks)
+                leader = leaders.setdefault(which_k, outcome)
+                if inertias[outcome.number] < inertias[leader.number] * (1 - seeding.TIE):
+                    leaders[which_k] = outcome
+            del lloyd  # free its buffers before the next batch allocates its own
+            kept = [leader.number for leader in leaders.values()] if job.labelled else []
+            space.source.each(forget_labels, kept)
+    return leaders, inertias
 
 
 def _run(lloyd: Lloyd, numbers: np.ndarray, advance: Advance, watch: Watch | None) -> list[Outcome]:
@@ -121,6 +135,7 @@ def _run(lloyd: Lloyd, numbers: np.ndarray, advance: Advance, watch: Watch | Non
 
 
 def _within(space: Space, outcome: Outcome) -> np.ndarray:
+    """Each cluster's cost, from an outcome that was measured by `scatter`."""
     return outcome.figures[0] * space.geometry.cost
 
 
@@ -141,7 +156,9 @@ def _starts(space: Space, job: KMeansJob, sizes: np.ndarray) -> Iterator[tuple[n
     most_bytes = None
     if not space.source.resident and settings().memory_limit is None:
         most_bytes = _STREAMED_STATE
-    if job.refine:  # runs that are refined together share a sample, so only its size may part them
+    if job.refine:
+        # Runs that are refined together share a sample, so splitting them changes the result. They
+        # are split only if their state on the sample does not fit.
         seeded_together = _batches(space, sizes, min(n, sample_rows(max(job.ks))), None)
     else:
         seeded_together = _batches(space, sizes, n, most_bytes)
@@ -154,11 +171,11 @@ def _starts(space: Space, job: KMeansJob, sizes: np.ndarray) -> Iterator[tuple[n
 def _batches(
     space: Space, sizes: np.ndarray, rows: int, most_bytes: int | None
 ) -> list[np.ndarray]:
-    """Places in `sizes`, in batches whose state for this many rows fits the budget."""
+    """The indices of `sizes`, split into batches whose state for this many rows fits in memory."""
     places = np.arange(len(sizes))
     if len(places) == 1:
         return [places]
-    per_set = 16 * rows + 40 * int(sizes.max()) * space.grids.rows.size
+    per_set = _BYTES_PER_ROW * rows + _BYTES_PER_SUM_WORD * int(sizes.max()) * space.grids.rows.size
     wanted = per_set * len(places)
     allowed = memory.budget(space.xp, min(wanted, most_bytes or wanted))
     together = max(1, allowed // per_set)
@@ -166,7 +183,7 @@ def _batches(
 
 
 def _seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
-    """(s, k, d), where k is at least the most that any of these runs has."""
+    """The centres (s, k, d) from which these runs start. Sets of fewer than k are padded."""
     ks = [job.ks[number % len(job.ks)] for number in numbers.tolist()]
     if not job.refine:
         return _plain_seeds(space, job, numbers)

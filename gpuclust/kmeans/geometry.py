@@ -25,9 +25,10 @@ class Geometry:
         self.distance = distance  # the user's metric
         self.from_sums = distance.squares  # whether a centre follows from its cluster's sum
         self.on_sphere = distance.unit_length  # whether rows and centres have unit length
-        # Between `prepared` rows and `compared` centres. One for all squares spares compilations.
+        # What kernels compute between `prepared` rows and `compared` centres: the deciding value.
+        # Euclidean and cosine share one, and so share their compiled code.
         self.metric = SQEUCLIDEAN if distance.squares else distance
-        # What a unit of that metric adds to `inertia_`.
+        # The factor from deciding values to `inertia_`: a half for cosine, and otherwise 1.
         self.cost = distance.finish(np, 1.0, 1, distance.power) if distance.linear else 1.0
 
     def prepared(self, source: RowSource) -> RowSource:
@@ -39,11 +40,11 @@ class Geometry:
         return centres
 
     def placed(self, means: Array, fallback: Array) -> Array:
-        """The best centres for clusters that have these means."""
+        """The best centres for clusters with these means, or `fallback` where all are as good."""
         return means
 
     def storage_error(self, dtype: np.dtype) -> float:
-        """The largest deciding value between a row and a centre that was stored from it."""
+        """The largest deciding value between a row and a centre put on it, due to rounding."""
         return 0.0
 
     def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
@@ -78,12 +79,12 @@ class Spherical(Geometry):
         return source.converted(_unit_rows)
 
     def compared(self, centres: Array) -> Array:
-        """Rounding for storage leaves a centre a little off the sphere."""
+        """Normalised again, as rounding for storage leaves a centre a little off the sphere."""
         norms = kernels.row_norms(centres)
         return centres / namespace(centres).where(norms == 0, 1.0, norms)
 
     def placed(self, means: Array, fallback: Array) -> Array:
-        """Where the rows cancel out, every direction is as good as the old one."""
+        """The means' directions. Rows that cancel out have none, and get that of `fallback`."""
         cancel = kernels.row_norms(means) == 0
         return self.compared(namespace(means).where(cancel, fallback, means))
 
@@ -99,7 +100,7 @@ def _unit_rows(X: Array, place: Place | None) -> Array:
 
 
 class Manhattan(Geometry):
-    """Cityblock distance, about medians."""
+    """Cityblock distance, for which the best centre is the median of each column."""
 
     def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
         return space.stored(medians(space.source, old))

@@ -4,7 +4,8 @@ They matter where clusters have few rows, as a row then pulls its own centre tow
 depends on the last, so they are made on the host. A row is only tried in its rival: the other
 cluster that it could join for least.
 
-The compiled loops index with unsigned numbers, which spares Numba a test for negative ones.
+`blend(a, p, b, q)` sets a to p a + q b. The compiled loops index with unsigned numbers, which
+spares Numba a test for negative ones.
 """
 
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from gpuclust.kernels.records import Points
 from gpuclust.kmeans.sample import Candidate, Sample
 from gpuclust.kmeans.space import Space
 
-NEARLY = 1.1  # rows this near to a paying move are tried too, as earlier moves shift the means
+NEARLY = 1.1  # moves within this factor of paying are tried too, as earlier ones shift the means
 SWEEPS = 8  # over those rows, before the rivals are found again
 _MOST_ROUNDS = 20
 _LEAST_GAIN = 1e-5  # of the cost, for another round
@@ -39,7 +40,7 @@ class Rows(NamedTuple):
 
 
 class Partition(NamedTuple):
-    """The clusters of some `Rows`. What it holds for each row runs on to the end of a tile."""
+    """The clusters of some `Rows`. The per-row arrays are padded to a multiple of `LANES`."""
 
     labels: np.ndarray  # int32
     own_costs: np.ndarray  # float32: about the squared distance to the row's mean
@@ -64,7 +65,7 @@ def unframed(space: Space, means: np.ndarray) -> Array:
 
 
 def framed_rows(sample: Sample, X: np.ndarray, dtype: str) -> Rows:
-    """`X` is the sample's rows, on the host."""
+    """The sample as the compiled loops take it, from its rows `X` on the host."""
     return Rows(framed(sample.space, X, dtype), np.maximum(sample.weights, _TINY))
 
 
@@ -154,6 +155,7 @@ def make_moves(rows: Rows, partition: Partition, nearly: float, sweeps: int) -> 
     cluster is its rival, so a later sweep may take the move back.
     """
     labels, own_costs, rivals, rival_costs, movers, means, cluster_weights = partition
+    # Leaving a cluster of weight W saves a row of weight w its own cost times W / (W - w).
     count = 0
     for i in range(len(rows.X)):
         weight = cluster_weights[np.uint64(labels[i])]

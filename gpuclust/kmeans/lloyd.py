@@ -1,8 +1,10 @@
 """Lloyd's algorithm for a batch of runs: label the rows, move the centres, and repeat.
 
-Each run's progress lives beside its centres and is judged there (`formulas.convergence`). A run
-that has ended, or has an empty cluster, halts until the host next looks. So a GPU can replay many
-iterations for each wait, and every run still ends at the iteration at which it would have alone.
+Each run's progress is kept on the same side as its centres, where a kernel applies the stopping
+rule (`formulas.convergence`). A run that has ended, or has an empty cluster, is halted: further
+iterations leave it as it is. So the host may queue many iterations on a GPU, as replays of a CUDA
+graph, before it waits to read the progress, and each run still ends exactly where it would have
+alone. Without graphs, the host reads the progress after every iteration.
 """
 
 from collections.abc import Iterator
@@ -20,11 +22,11 @@ from gpuclust.kmeans.empty_clusters import fill_empty_clusters
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums
 
-_PER_GRAPH = 4  # iterations
-_PER_WAIT = 16  # iterations; those after a run's end are skipped, at the cost of their launches
-# Comparisons of coordinates in an iteration. Beyond this the device is busy for longer than the
-# host takes to launch the next, and Ctrl-C would have to wait for all that is queued.
-_MOST_REPLAYED = 1e11
+_ITERATIONS_PER_GRAPH = 4
+_ITERATIONS_PER_WAIT = 16  # those after a run's end are skipped, at the cost of their launches
+# The greatest n s k d that is replayed. Beyond it an iteration takes the device longer than the
+# host needs to launch the next, and Ctrl-C would have to wait for all that is queued.
+_MOST_REPLAYED_WORK = 1e11
 
 
 class Outcome(NamedTuple):
@@ -40,22 +42,28 @@ class Outcome(NamedTuple):
 
 
 class Step(NamedTuple):
-    """The runs in play when the host looks, and those of them that leave."""
+    """The batch as the host finds it each time that it reads the progress."""
 
     iteration: int
-    numbers: np.ndarray  # (s,)
+    numbers: np.ndarray  # (s,) of the runs that are in the batch
     centres: Array  # (s, k, d); the next iteration overwrites them
     moved: np.ndarray  # (s,) rows that changed cluster
-    ended: list[Outcome]
+    ended: list[Outcome]  # of those that now leave it
 
 
 class Lloyd:
-    """Runs from several sets of centres, in fixed buffers."""
+    """Lloyd's algorithm from several sets of centres at once.
+
+    The state is updated in place, as a CUDA graph needs. `replays` says whether graphs are used.
+    """
 
     def __init__(
         self, space: Space, centres: Array, sizes: np.ndarray, pace: Pace, watched: bool = False
     ) -> None:
-        """Start as a `Batch` does. If `watched`, there is a step for every iteration."""
+        """Label the rows by the first `sizes[s]` centres of each set s, which it then overwrites.
+
+        If `watched`, there is no replay, so that `steps` yields after every iteration.
+        """
         self.batch = Batch(space, centres, sizes)
         self._space = space
         self._pace = pace
@@ -66,16 +74,17 @@ class Lloyd:
             previous_means=self.batch.centres.copy(),
         )
         self.replays = not watched and self._can_replay()
-        self._iterations: Replay | None = None  # until one has been launched plainly
-        self._measures: dict[Measure, Replay] = {}
-        self._queued = 1  # assignments that have been launched
+        self._iteration_graph: Replay | None = None  # until one has been launched plainly
+        self._measure_graphs: dict[Measure, Replay] = {}
+        self._queued = 1  # labellings of the rows that have been launched
         self._seen = 0  # those of them that the host has waited for
         self._advance(RUNNING)
 
     def restart(self, centres: Array, sizes: np.ndarray, max_iter: int) -> None:
         """Start new runs of the same shape in the buffers of a batch that `replays`.
 
-        The labels and sums are left: being exact, they end up the same from any beginning.
+        This keeps its graphs valid. The old labels and sums need no reset: the sums are exact, so
+        moving rows from the old labels to the new gives the same bits as summing afresh.
         """
         self._pace = self._pace._replace(max_iter=max_iter)
         self.batch.sizes = sizes
@@ -91,7 +100,8 @@ class Lloyd:
     ) -> Iterator[Step]:
         """Iterate until every run has ended. The runs are known by `numbers`.
 
-        Each is measured as it leaves. A measure that does not wait for the device can be replayed.
+        `measure` gives the figures of each `Outcome`. Unless `measure_waits` for the device, which
+        cannot be captured, it may be replayed too.
         """
         while True:
             self._queue_iterations()
@@ -103,7 +113,8 @@ class Lloyd:
             statuses = progress.status.tolist()
             running = [s for s, status in enumerate(statuses) if status == RUNNING]
             ended = []
-            # With graphs, runs leave together: a halted one costs little, and a new shape a graph.
+            # With graphs, runs leave together: a halted run costs little, whereas a smaller batch
+            # would need a new graph.
             if not running or (len(running) < len(statuses) and not self.replays):
                 leaving = [s for s, status in enumerate(statuses) if status != RUNNING]
                 ended = self._outcomes(leaving, numbers, progress, measure, figures)
@@ -112,6 +123,7 @@ class Lloyd:
             yield Step(int(max(assignments)), numbers, self.batch.centres, moved, ended)
             if not running:
                 return
+            # Iterations that were queued while a run was halted did nothing, and do not count.
             self._queued = self._seen = int(min(assignments[s] for s in running))
             if ended:
                 numbers = numbers[running]
@@ -124,7 +136,7 @@ class Lloyd:
             self._advance(RUNNING)
 
     def _advance(self, turn: int) -> None:
-        """Judge the runs whose status is `turn`, and compute their next centres."""
+        """Apply the stopping rule to the runs whose status is `turn`; set their next centres."""
         space = self._space
         batch = self.batch
         if self._queued > self._pace.max_iter and not self.replays:
@@ -144,23 +156,27 @@ class Lloyd:
             ahead[...] = space.xp.where(carried, projected, ahead)
 
     def _queue_iterations(self) -> None:
-        """Launch what is to run before the host next looks."""
+        """Launch the iterations that are to run before the host next reads the progress."""
         if not self.replays:
-            if self._queued == self._seen:
+            if self._queued == self._seen:  # not at first, when the seeds' labelling is unread
                 self._queued += 1
                 self._iterate()
-        elif self._iterations is None:
+        elif self._iteration_graph is None:  # kernels must have run once before they are captured
             self._queued += 1
             self._iterate()
             kind = f"Lloyd on {self._space.kind}"
-            self._iterations = Replay(kind, self._buffers(), warm=True)
+            self._iteration_graph = Replay(kind, self._buffers(), warm=True)
         else:
-            while self._queued < min(self._seen + _PER_WAIT, self._pace.max_iter + 1):
-                self._queued += _PER_GRAPH
-                self._iterations.run(lambda: self._iterate(_PER_GRAPH))
+            while self._queued < min(self._seen + _ITERATIONS_PER_WAIT, self._pace.max_iter + 1):
+                self._queued += _ITERATIONS_PER_GRAPH
+                self._iteration_graph.run(lambda: self._iterate(_ITERATIONS_PER_GRAPH))
 
     def _read(self, measure: Measure | None) -> tuple[Progress[np.ndarray], np.ndarray | None]:
-        """Wait for the progress. If no run can have more to do, the figures come along with it."""
+        """Wait for the progress, and return it with the figures of `measure` or with None.
+
+        Once `max_iter` iterations are queued the figures are about to be needed, and so one graph
+        sends both, which saves a wait.
+        """
         table = self._state.progress
         if measure is None or not self.replays or self._queued <= self._pace.max_iter:
             return Progress(*to_host(table).copy()), None
@@ -170,13 +186,15 @@ class Lloyd:
             figures = self.batch.measure(measure)
             return self._space.xp.concatenate([table.reshape(-1), figures.reshape(-1)])
 
-        if measure not in self._measures:
-            self._measures[measure] = Replay(f"{type(measure)} on {self._space.kind}", state=[])
-        both = to_host(self._measures[measure].run(report))  # type: ignore[arg-type]
+        if measure not in self._measure_graphs:
+            kind = f"{type(measure)} on {self._space.kind}"
+            self._measure_graphs[measure] = Replay(kind, state=[])
+        both = to_host(self._measure_graphs[measure].run(report))  # type: ignore[arg-type]
         progress = Progress(*both[: table.size].reshape(table.shape))
         return progress, both[table.size :].reshape(sets, -1, k)
 
     def _fill_empty_clusters(self, progress: Progress[np.ndarray]) -> Progress[np.ndarray]:
+        """Fill them, complete the iteration of the runs that waited, and read the progress anew."""
         exhausted = fill_empty_clusters(self.batch)
         progress.status[exhausted] = CONVERGED  # every row is on a centre
         self._state.progress[...] = self._space.on_device(np.array(progress))
@@ -191,7 +209,7 @@ class Lloyd:
         measure: Measure,
         figures: np.ndarray | None,
     ) -> list[Outcome]:
-        """Those of the runs at `places`, whose labels are then final."""
+        """The outcomes of the runs at `places`. Their labels are kept with the blocks."""
         batch = self.batch
         if figures is None:
             are_all = len(places) == len(numbers)
@@ -214,6 +232,7 @@ class Lloyd:
         return outcomes
 
     def _narrow_to(self, staying: np.ndarray) -> None:
+        """Go on with only the runs at these places."""
         self.batch.narrow_to(staying)
         listed = self._space.on_device(staying)
         progress, *per_run = self._state
@@ -222,6 +241,7 @@ class Lloyd:
         )
 
     def _initial_progress(self) -> np.ndarray:
+        """A table with a line for each field of `Progress`, and a column for each run."""
         source = self._space.source
         rows = source.shape[0] if source.weights is None else np.count_nonzero(source.weights)
         start = Progress(
@@ -241,9 +261,9 @@ class Lloyd:
         work = space.source.shape[0] * prod(self.batch.centres.shape)
         return (
             space.source.in_one_block
-            and space.geometry.from_sums
-            and space.grids.product_errors is None
-            and work <= _MOST_REPLAYED
+            and space.geometry.from_sums  # medians wait for the device
+            and space.grids.product_errors is None  # and so does listing the rows that moved
+            and work <= _MOST_REPLAYED_WORK
             and can_replay(space.xp)
         )
 

@@ -4,7 +4,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.data.sources import Block, RowSource
 
-_HALF = 1e-12  # a cumulative weight this near to half of the total is half of it
+_TOLERANCE = 1e-12  # a cumulative weight this near to half of the total is half of it
 
 
 def medians(source: RowSource, old: Array) -> Array:
@@ -50,7 +50,10 @@ def _values_at(places: Array, columns: Array, order: Array, keys: Array) -> Arra
 def _middle_places(
     weights: Array | None, order: Array, keys: Array, counts: Array
 ) -> tuple[Array, Array]:
-    """The first places at which a cluster's cumulative weight reaches half, and passes it."""
+    """The first places at which a cluster's cumulative weight reaches half, and passes it.
+
+    The median is the mean of the values there. Without weights, all columns share the places.
+    """
     ends = counts.cumsum()
     if weights is None:
         return (ends - counts // 2 - 1)[None], (ends - (counts + 1) // 2)[None]
@@ -62,7 +65,7 @@ def _middle_places(
         if end > start:
             running = sorted_weights[:, start:end].cumsum(axis=1)
             half = running[:, -1:] / 2
-            lower[:, c] = start + (running >= half * (1 - _HALF)).argmax(axis=1)
-            upper[:, c] = start + (running > half * (1 + _HALF)).argmax(axis=1)
+            lower[:, c] = start + (running >= half * (1 - _TOLERANCE)).argmax(axis=1)
+            upper[:, c] = start + (running > half * (1 + _TOLERANCE)).argmax(axis=1)
         start = end
     return lower, upper

@@ -1,4 +1,4 @@
-"""The default fit's work on samples, alone: quick, and not a fixed point."""
+"""Mini-batch K-means: a search of a sample, then mini-batches, with no Lloyd's loop at the end."""
 
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from gpuclust.kmeans.stream import Averages, streamed
 
 _SEARCH_SHARE = 0.03  # of the rows that a run sees, what its start may spend on searching
 _FREE_WORK = 5e8  # comparisons of coordinates that the start of any run may spend
-_ENOUGH_EPOCHS = 3
-_ROWS_PER_SAMPLED = 64
+_ENOUGH_EPOCHS = 3  # for a run that may stop early
+_ROWS_PER_SAMPLED = 64  # rows that a run sees for each row of its sample, by default
 _LEAST_SAMPLE = 2048  # rows
 
 

@@ -1,4 +1,9 @@
-"""The early work of the default fit: centres near a good optimum, found mostly on samples."""
+"""The early work of the default fit: centres near a good optimum, from which Lloyd's loop starts.
+
+1. Draw a sample of the rows, and `search` it for good centres. If it is all the rows, that is all.
+2. If the sample missed outliers that deserve centres, add them to it and search again.
+3. Otherwise sharpen the centres on mini-batches, which see many more rows than the sample has.
+"""
 
 from collections.abc import Sequence
 
@@ -17,20 +22,25 @@ from gpuclust.kmeans.stream import Averages, streamed
 
 SAMPLE_ROWS = 24_000
 _ROWS_PER_CENTRE = 16  # the fewest in a sample
-_AMPLE_PER_CENTRE = 200  # rows with which a sample may be cut down to be small
+_AMPLE_PER_CENTRE = 200  # a sample shrinks to suit the compiled search, if this many rows remain
 STREAMED_PER_CENTRE = 4000  # rows; by then a mean is good to a few percent of its cluster's spread
 
-# Work is counted in comparisons of coordinates.
+# Work is counted in comparisons of coordinates: about n k d for a pass over n rows.
 SMALL_WORK = 30_000_000  # in a pass, up to which one compiled loop beats calls of kernels
 _FREE_WORK = 6e9  # what any fit may spend on breathing
 _BREATHING_EPOCHS = 8  # what larger fits may spend, in passes over all rows
 _MOST_PASSES = 600  # over the sample
 
-_TRIES = 3  # searches of the sample for one run, where they cost little beside the rest
-_TRIES_FROM = 32  # rows for each that is sampled
+# A lone run gets the best of several searches, if the sample is so small a share of the rows that
+# they cost little beside the passes over all rows.
+_TRIES = 3
+_TRIES_FROM = 32  # rows of the source for each row of the sample
 
+# A sample is thin if it has fewer rows per centre than columns, within these bounds.
+_ALWAYS_THIN_BELOW = 4 * _ROWS_PER_CENTRE
+_NEVER_THIN_FROM = _AMPLE_PER_CENTRE
 _THIN_BATCH = 32  # rows per centre in each mini-batch that follows a thin sample
-_THIN_STEPS = 24  # the fewest such batches
+_THIN_STEPS = 24  # the fewest such mini-batches
 
 
 def sample_rows(k: int) -> int:
@@ -39,26 +49,26 @@ def sample_rows(k: int) -> int:
 
 
 def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
-    """Better centres for each set of seeds."""
+    """Better centres for each set of seeds. A set given as a number is seeded on the sample."""
     k = max(map(size_of, seeds))
     if k == 1:  # any seed leads to the one optimum
         return [space.seeds_at(np.zeros(1, "int64"))] * len(seeds)
     sample = drawn_sample(space, _sample_size(k, space.source.shape[1]), random)
     n = sample.stands_for
     has_all_rows = n == len(sample)
-    allowance = _BREATHING_EPOCHS * n
+    row_budget = _BREATHING_EPOCHS * n
 
     if len(seeds) == 1 and isinstance(seeds[0], int) and n >= _TRIES_FROM * len(sample):
-        sets = [best_of(search(sample, [k] * _TRIES, allowance, random))]
+        sets = [best_of(search(sample, [k] * _TRIES, row_budget, random))]
     else:
-        found = search(sample, seeds, allowance, random, finish=has_all_rows)
+        found = search(sample, seeds, row_budget, random, finish=has_all_rows)
         sets = [candidate.centres for candidate in found]
     if has_all_rows:
         return sets
 
     fuller = with_outliers(space, sample, max(sets, key=len))
     if fuller is not None:
-        return [candidate.centres for candidate in search(fuller, sets, allowance, random)]
+        return [candidate.centres for candidate in search(fuller, sets, row_budget, random)]
     if not space.geometry.from_sums or _is_uneven(space.source.weights, n):
         return sets
     sampled = len(sample)
@@ -67,6 +77,7 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
 
 
 def _sample_size(k: int, d: int) -> int:
+    """`sample_rows`, or fewer if that allows the compiled search and still leaves ample rows."""
     small = SMALL_WORK // row_work(k, d)
     return min(sample_rows(k), small) if small >= _AMPLE_PER_CENTRE * k else sample_rows(k)
 
@@ -74,28 +85,28 @@ def _sample_size(k: int, d: int) -> int:
 def search(
     sample: Sample,
     seeds: Sequence[Seeds],
-    allowance: float,
+    row_budget: float,
     random: np.random.RandomState,
     free_work: float = _FREE_WORK,
     finish: bool = False,
 ) -> list[Candidate]:
-    """Seed where needed, and breathe for about as long as it takes to label `allowance` rows.
+    """Seed where needed, and breathe for about as long as it takes to label `row_budget` rows.
 
-    With `finish`, means get Hartigan's moves too.
+    It may always spend `free_work`, if that is more. With `finish`, Hartigan's moves follow.
     """
-    if sample.space.source.sparse:  # breathing needs dense rows, so these only settle
+    if sample.space.source.sparse:  # breathing needs dense rows, so these only get a few iterations
         return breathe(sample, sample.seeded(seeds, random), 0, random)
     n, d = sample.block.X.shape
     k = max(map(size_of, seeds))
-    passes = min(max(allowance, free_work / (k * (d + 8))) / n, _MOST_PASSES)
+    passes = min(max(row_budget, free_work / (k * (d + 8))) / n, _MOST_PASSES)
     geometry = sample.space.geometry
-    about_means = geometry.from_sums and not geometry.on_sphere
-    if about_means and n * row_work(k, d) <= SMALL_WORK and compiles_loops():
+    plain_means = geometry.from_sums and not geometry.on_sphere
+    if plain_means and n * row_work(k, d) <= SMALL_WORK and compiles_loops():
         found = searched(sample, seeds, passes, random, finish)
         if found is not None:
             return found
     found = breathe(sample, sample.seeded(seeds, random), passes, random)
-    return polished(sample, found) if finish and about_means else found
+    return polished(sample, found) if finish and plain_means else found
 
 
 def _is_uneven(weights: np.ndarray | None, n: int) -> bool:
@@ -111,11 +122,12 @@ def _sharpened(
 ) -> list[Array]:
     """The sets, which were found on `sampled` of the n rows, after mini-batches of them all.
 
-    On a thin sample of wide rows many centres end up serving one row each. Only then are centres
-    revived, which could otherwise undo what breathing found, in batches that can feed them all.
+    On a thin sample many centres end up serving one row each. Such a set gets mini-batches large
+    enough to reach all its centres, and its idle centres are revived. Other sets are not revived,
+    as that could undo what breathing found.
     """
     d = space.source.shape[1]
-    enough_per_centre = min(max(4 * _ROWS_PER_CENTRE, d), _AMPLE_PER_CENTRE)
+    enough_per_centre = min(max(_ALWAYS_THIN_BELOW, d), _NEVER_THIN_FROM)
     sharpened = {}
     for s, centres in enumerate(sets):
         k = len(centres)

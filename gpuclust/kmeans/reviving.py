@@ -1,4 +1,7 @@
-"""Using the centres that mini-batches would hardly miss to split the costliest clusters."""
+"""Reviving idle centres during mini-batches, by using them to split the costliest clusters.
+
+A centre is idle if merging its cluster with the nearest other would add little to the cost.
+"""
 
 import numpy as np
 
@@ -11,8 +14,8 @@ from gpuclust.kmeans.sample import second_nearest, stable_order
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums
 
-_IDLE = 0.6  # of the cost of losing a typical row's centre
-_SPLIT = 0.1  # of the way to a cluster's farthest row
+_IDLE = 0.6  # a merge is cheap below this share of the mean merge cost, weighted by cluster
+_SPLIT = 0.1  # how far a split moves each centre, as a share of the way to the farthest row
 
 
 class Reviver:
@@ -24,7 +27,7 @@ class Reviver:
         k = len(averages.centres)
         self._sizes = space.on_device(np.array([k]))
         self._own_numbers = space.on_device(np.arange(k, dtype="int32")[None])
-        # The weight that each centre has won since it was placed, and what was on offer.
+        # Since each centre was placed: the weight of the rows that it won, and of all rows seen.
         self._won = space.xp.zeros(k)
         self._offered = space.xp.zeros(k)
 
@@ -44,13 +47,14 @@ class Reviver:
         sets = Sets(compared, self._sizes)
         nearest, squares = second_nearest(space, compared, sets, self._own_numbers)
         within = kernels.sum_by_label(costs, labels, k)
-        within, rates, nearest, squares = all_to_host(
+        within, shares, nearest, squares = all_to_host(
             within[0], self._won / self._offered, nearest[0], squares[0]
         )
-        idle, losses = _idle_centres(rates, nearest, squares)
+        idle, losses = _idle_centres(shares, nearest, squares)
         within[idle] = 0
         costliest = stable_order(-within)[: min(len(idle), np.count_nonzero(within))]
-        gains = within[costliest] / len(block.X) * 2 / (d + 2)  # a split takes in one axis
+        # A split shrinks a cluster along only one of its d axes. Losses and gains are per row.
+        gains = within[costliest] / len(block.X) * 2 / (d + 2)
         paying = np.flatnonzero(losses[: len(costliest)] < gains)
         if len(paying):
             clusters = space.on_device(costliest[paying])
@@ -69,17 +73,17 @@ class Reviver:
 
 
 def _idle_centres(
-    rates: np.ndarray, nearest: np.ndarray, squares: np.ndarray
+    shares: np.ndarray, nearest: np.ndarray, squares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The centres that could join their `nearest` for little, cheapest first, and Ward's cost.
+    """The idle centres, cheapest first, and Ward's cost of merging each with its `nearest` other.
 
-    `rates` are the centres' shares of the weight, and `squares` their squared distances to those.
+    `shares` are the centres' shares of the weight, and `squares` their squared distances to those.
     """
-    other_rates = rates[nearest]
-    losses = squares * rates * other_rates / np.maximum(rates + other_rates, 1e-300)
+    other_shares = shares[nearest]
+    losses = squares * shares * other_shares / np.maximum(shares + other_shares, 1e-300)
     # Of two neighbours only the lighter gives way, or if they are equal the later.
-    is_later = np.arange(len(rates)) > nearest
-    gives_way = (rates < other_rates) | ((rates == other_rates) & is_later)
-    idle = np.flatnonzero(gives_way & (losses < _IDLE * (losses @ rates)))
+    is_later = np.arange(len(shares)) > nearest
+    gives_way = (shares < other_shares) | ((shares == other_shares) & is_later)
+    idle = np.flatnonzero(gives_way & (losses < _IDLE * (losses @ shares)))
     idle = idle[losses[idle].argsort(kind="stable")]
     return idle, losses[idle]

@@ -1,4 +1,4 @@
-"""How deep each breath is, and which centres it drops.
+"""The decisions of `breathing`: how many centres a breath adds (its depth), and which it drops.
 
 These are plain functions of host arrays, which the compiled search of `small` compiles too.
 """
@@ -35,8 +35,8 @@ def next_depth(depth: int, cost: float, best: float) -> int:
 def mark_dropped(order: np.ndarray, heirs: np.ndarray, count: int, marks: np.ndarray) -> None:
     """Mark `count` centres as DROPPED, taking them in `order`.
 
-    Two close centres each seem useless, as the other would inherit its rows. So the heir of a
-    dropped centre is protected, and goes only if too few others are left.
+    A centre's heir is its nearest other, which would inherit its rows. Two close centres each seem
+    useless, so the heir of a dropped centre is protected, and goes only if too few others are left.
     """
     for c in order:
         marks[c] = KEPT

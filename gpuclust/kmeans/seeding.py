@@ -4,7 +4,8 @@ Random numbers are drawn on the host in scikit-learn's order, so one `random_sta
 rows there, on every backend and in batches of any size. They are uploaded first, so that seeding
 rows that lie on a GPU never waits for it.
 
-A row's mass is its weight times its squared distance to the seeds so far.
+A row's mass is its weight times its squared distance to the nearest seed so far. A draw is given
+as a share, a uniform number, and picks the row at which the running mass passes that share of all.
 """
 
 from math import log
@@ -17,13 +18,15 @@ from gpuclust.backend.progress import progress
 from gpuclust.data.sources import Block, RowSource, nothing
 
 TIE = 1e-10  # objectives this close are equal, so that the order of summation decides nothing
-_MOST_WEIGHED = 4_000_000  # rows up to which random seeds are drawn as in scikit-learn
+_MOST_DRAWN_BY_WEIGHT = 4_000_000  # rows up to which random seeds are drawn as in scikit-learn
 
 
 def random_rows(source: RowSource, k: int, random: np.random.RandomState) -> np.ndarray:
     """k different row numbers, drawn in proportion to weight."""
     n = source.shape[0]
-    if source.weights is None and n > _MOST_WEIGHED:  # this draw needs no array of n entries
+    if (
+        source.weights is None and n > _MOST_DRAWN_BY_WEIGHT
+    ):  # this draw needs no array of n entries
         generator = np.random.default_rng(random.randint(2**31))
         return generator.choice(n, k, replace=False)
     weights = np.ones(n) if source.weights is None else source.weights
@@ -102,7 +105,11 @@ def _add_seeds(block: Block, seeds: Array) -> tuple[int, Array]:
 
 
 def _draw_rows(block: Block, shares: Array, starts: Array | None) -> Array:
-    """The drawn rows. With `starts`, only where those name this block; the others are 0."""
+    """The numbers of the drawn rows.
+
+    With several blocks, `starts` has the first row of the block that each draw fell in. A block
+    gives 0 for the draws of the others, so that the sum over the blocks is the answer.
+    """
     rows = kernels.draw_rows(block.state.closest, block.weights, block.state.masses, shares)
     if starts is None:
         return rows

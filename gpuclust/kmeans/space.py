@@ -16,7 +16,11 @@ from gpuclust.kmeans.sums import Grids, grids_for
 
 
 class Space:
-    """Rows prepared for a metric, in a frame that also holds any centres that are given."""
+    """A row source prepared for a metric, with its range and its frame.
+
+    Kernels bound their rounding errors by assuming that rows and centres lie in the frame. So
+    `centres` must be given if they may lie outside the rows' bounding box, as a user's may.
+    """
 
     def __init__(self, source: RowSource, metric: str, centres: np.ndarray | None = None) -> None:
         if centres is not None and centres.shape[-1] != source.shape[1]:
@@ -44,13 +48,13 @@ class Space:
 
     @property
     def kind(self) -> str:
-        """What decides which kernels a step on these rows launches."""
+        """A name that is the same for all spaces on which the same kernels are launched."""
         weighting = "unweighted" if self.source.weights is None else "weighted"
         return f"{weighting} {self.geometry.distance.name} rows"
 
     @cached_property
     def origin(self) -> np.ndarray:
-        """That of the frame, on the host."""
+        """The frame's origin, on the host."""
         return self.extent.mean
 
     @cached_property
@@ -73,7 +77,7 @@ class Space:
         return self.xp.minimum(self.xp.maximum(centres, lowest), highest)
 
     def pack(self) -> None:
-        """Let the kernels keep a packed copy of each block, where that fits."""
+        """Keep a copy of each block in the layout that labels fastest, if there is memory."""
         if self.source.resident:
             self.source.each(_pack, self.frame)
 

@@ -1,6 +1,6 @@
 """Mini-batches: each centre is a ratio of moving averages, of its rows' sum and of their weight.
 
-The decaying step and the reuse of idle centres follow e-means (arXiv 2611.09501).
+The decaying learning rate and the reuse of idle centres follow e-means (arXiv 2611.09501).
 """
 
 from collections.abc import Iterator
@@ -20,11 +20,11 @@ from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums, change_of_labels
 
 # Measured on 500k x 96, k=1024: the loss varies by under 0.1% from 40 to 120 steps.
-_STEPS = 80
-_FIRST_STEP = 0.5  # the share of the past that the first mini-batch replaces
-_REVIVE_EVERY = 3  # steps
+_STEPS = 80  # mini-batches in a run, by default
+_FIRST_RATE = 0.5  # the share of the past that the first mini-batch replaces
+_REVIVE_EVERY = 3  # mini-batches
 _REVIVE_UNTIL = 0.6  # of the run
-_FETCHED_BYTES = 32 << 20  # rows are fetched this many at a time, whatever the source
+_FETCHED_BYTES = 32 << 20  # of rows that are read from the source at a time
 _PER_GRAPH = 4  # mini-batches
 
 
@@ -38,8 +38,8 @@ class Averages:
         self.centres = centres.copy()
         self.masses = namespace(centres).zeros(len(centres)) if masses is None else masses.copy()
         self.k = len(centres) // (1 if sizes is None else len(sizes))
-        self.steps = 0
-        self.rows = 0
+        self.steps = 0  # mini-batches so far
+        self.rows = 0  # in all of them
         self._sizes = sizes
 
     def learn(self, space: Space, block: Block, keep: Array) -> tuple[Array, Sums]:
@@ -75,18 +75,18 @@ def streamed(
     batch_rows: int | None = None,
     revive: bool = True,
 ) -> Averages:
-    """Show `averages` this many rows, in mini-batches. Only a single set can be revived."""
+    """Update `averages` from this many rows, in mini-batches. `revive` needs a single set."""
     batch_rows = batch_rows or max(rows // _STEPS, 2 * averages.k, 1024)
     stream = _Stream(space, averages, rows, batch_rows, revive)
     with progress("mini-batches", rows, "rows") as advance:
         for numbers in _row_numbers(space, rows, batch_rows, random):
-            stream.show(_fetched(space, numbers))
+            stream.learn(_fetched(space, numbers))
             advance(len(numbers))
     return averages
 
 
 class _Stream:
-    """One run of mini-batches. Its step falls to 0 along half a cosine."""
+    """One run of mini-batches. Its learning rate falls to 0 along half a cosine."""
 
     def __init__(
         self, space: Space, averages: Averages, rows: int, batch_rows: int, revive: bool
@@ -96,7 +96,8 @@ class _Stream:
         self._rows = rows
         self._batch_rows = batch_rows
         k = averages.k
-        self._first_step = _FIRST_STEP * min(1, _STEPS * batch_rows / rows)
+        # A run of more mini-batches than usual forgets less at each, and so as much in all.
+        self._first_rate = _FIRST_RATE * min(1, _STEPS * batch_rows / rows)
         # With many small mini-batches, a centre needs more of them to show that it is idle.
         slower = max(1, rows // (_STEPS * batch_rows), 2 * k // batch_rows)
         self._revive_every = _REVIVE_EVERY * slower
@@ -110,28 +111,29 @@ class _Stream:
             kind = f"mini-batches on {space.kind}"
             self._replay = Replay(kind, [averages.centres, averages.masses])
 
-    def show(self, block: Block) -> None:
+    def learn(self, block: Block) -> None:
         """Learn from the next rows, which are one or more mini-batches."""
         averages = self._averages
         done = (averages.rows + np.arange(0, len(block.X), self._batch_rows)) / self._rows
-        steps = [self._first_step * (1 + cos(pi * share)) / 2 for share in done]
-        keeps = self._space.on_device(1 - np.array(steps))
+        rates = [self._first_rate * (1 + cos(pi * share)) / 2 for share in done]
+        keeps = self._space.on_device(1 - np.array(rates))  # of the past, at each mini-batch
         if self._reviver is None:
             self._learn_in_graphs(block, keeps)
         else:
             self._learn_and_revive(self._reviver, block, keeps, done)
-        averages.steps += len(steps)
+        averages.steps += len(rates)
         averages.rows += len(block.X)
 
     def _learn_and_revive(
         self, reviver: Reviver, block: Block, keeps: Array, done: np.ndarray
     ) -> None:
-        for step, batch in enumerate(_parts(block, self._batch_rows)):
-            labels, sums = self._averages.learn(self._space, batch, keeps[step : step + 1])
+        """`done` is the share of the run that lies before each mini-batch."""
+        for step, minibatch in enumerate(_parts(block, self._batch_rows)):
+            labels, sums = self._averages.learn(self._space, minibatch, keeps[step : step + 1])
             reviver.observe(sums)
             is_due = (self._averages.steps + step + 1) % self._revive_every == 0
             if is_due and done[step] < _REVIVE_UNTIL:
-                reviver.revive(batch, labels)
+                reviver.revive(minibatch, labels)
 
     def _learn_in_graphs(self, block: Block, keeps: Array) -> None:
         """Each full group of mini-batches is a replay, where the device has graphs."""
@@ -141,13 +143,13 @@ class _Stream:
             if group.weights is not None:
                 arguments.append(group.weights)
             if self._replay is not None and len(group.X) == group_rows:
-                self._replay.run(self._learn, *arguments)
+                self._replay.run(self._learn_group, *arguments)
             else:
-                self._learn(*arguments)
+                self._learn_group(*arguments)
 
-    def _learn(self, keeps: Array, X: Array, weights: Array | None = None) -> None:
-        for step, batch in enumerate(_parts(Block(X, weights, 0), self._batch_rows)):
-            self._averages.learn(self._space, batch, keeps[step : step + 1])
+    def _learn_group(self, keeps: Array, X: Array, weights: Array | None = None) -> None:
+        for step, minibatch in enumerate(_parts(Block(X, weights, 0), self._batch_rows)):
+            self._averages.learn(self._space, minibatch, keeps[step : step + 1])
 
 
 def _parts(block: Block, rows: int) -> Iterator[Block]:
@@ -159,7 +161,7 @@ def _parts(block: Block, rows: int) -> Iterator[Block]:
 def _row_numbers(
     space: Space, rows: int, batch_rows: int, random: np.random.RandomState
 ) -> Iterator[Array]:
-    """Those of this many rows, some whole mini-batches at a time. Each epoch has a new order."""
+    """The numbers of the rows to fetch, some mini-batches at a time. Each epoch is reshuffled."""
     source = space.source
     at_once = batch_rows * max(1, _FETCHED_BYTES // (8 * batch_rows * source.shape[1]))
     xp = space.xp if source.weights is None else np  # the weights are on the host

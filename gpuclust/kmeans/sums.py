@@ -1,6 +1,8 @@
 """Each cluster's exact sum, kept up to date from the rows that move.
 
-Sums are held as the words of `formulas.words`, so no order of additions can change them.
+A sum is held as a few float64 "words", each a multiple of its own fixed power of two, and those
+powers are the "grid" (`formulas.words`). Words add without rounding, so a sum does not depend on
+the order of additions, and taking a row out undoes putting it in.
 """
 
 from typing import NamedTuple
@@ -21,9 +23,10 @@ _HARMLESS = 1e-9  # an error in a mean, as a share of the narrowest column's spa
 
 
 class Grids(NamedTuple):
-    """The word grids of the weighted rows, of the weights, and of their products' errors.
+    """The grids for sums of weighted rows, of weights, and of the rounding errors of weight * row.
 
-    The last is kept only where an ulp of one column could outweigh another, as in timestamps.
+    Those errors are summed only where one column is so large, as timestamps are, that its last bit
+    matters beside the span of another.
     """
 
     rows: Array
@@ -52,13 +55,13 @@ def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
 
 
 def _product_errors_matter(extent: Extent) -> bool:
-    spans = np.ptp(extent.figures[:2], axis=0)
+    spans = extent.highest - extent.lowest
     narrowest = spans.min(initial=np.inf, where=spans > 0)
     return bool(UNIT64 * extent.largest.max() > _HARMLESS * narrowest)
 
 
 class Sums(NamedTuple):
-    """Those of s sets of k clusters. A field that is not needed has no words."""
+    """The sums of s sets of k clusters. A field that is not needed is an empty array."""
 
     rows: Array  # (s, k, words, d): of the weighted rows
     counts: Array  # (s, k): the rows of non-zero weight
@@ -115,7 +118,7 @@ class Change(NamedTuple):
 def change_of_labels(block: Block, old: Array | None, new: Array, k: int, grids: Grids) -> Change:
     """The change from labels `old` to `new` (s, n). With None, the rows were in no cluster."""
     rows, counts, moved = kernels.move_rows(block.X, block.weights, old, new, k, grids.rows)
-    weight_words = rows[:, :, :0, :1]
+    weight_words = rows[:, :, :0, :1]  # empty, as is the next, unless there is a grid for it
     product_errors = rows[:, :, :0]
     if grids.weights is not None:
         ones = block.xp.ones((len(block.X), 1))
@@ -128,6 +131,7 @@ def change_of_labels(block: Block, old: Array | None, new: Array, k: int, grids:
 def _moved_product_errors(
     block: Block, old: Array | None, new: Array, k: int, grid: Array
 ) -> Array:
+    """The change in each cluster's sum of the rounding errors of weight * row."""
     assert block.weights is not None
     xp = block.xp
     total = xp.zeros((len(new), k, *grid.shape))
