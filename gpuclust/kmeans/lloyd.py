@@ -197,6 +197,9 @@ class Lloyd:
         """Fill them, complete the iteration of the runs that waited, and read the progress anew."""
         exhausted = fill_empty_clusters(self.batch)
         progress.status[exhausted] = CONVERGED  # every row is on a centre
+        # `_advance` skips these runs, but replays for the others still copy their next centres.
+        for s in np.flatnonzero(exhausted).tolist():
+            self._state.next_centres[s] = self.batch.centres[s]
         self._state.progress[...] = self._space.on_device(np.array(progress))
         self._advance(HAS_EMPTY_CLUSTER)
         return self._read(None)[0]

@@ -195,6 +195,15 @@ def test_sets_of_different_sizes_share_a_batch(engine, rng):
         assert_allclose(to_host(found.best.centres), centres, 1e-15)
 
 
+def test_a_run_with_too_few_distinct_rows_keeps_its_centres_while_others_go_on(engine):
+    X = column([0, 1, 2, 10])
+    seeds = np.stack([column([0, 1, 0, 0, 0]), column([0, 0, 0, 0, 0])])
+    job = KMeansJob((2, 5), seeds, 1, 300, 0.0, np.random.RandomState(0))
+    _, found = fit(ArraySource(engine.asarray(X)), job)
+    assert_array_equal(to_host(found.best.centres)[to_host(found.labels)], X)
+    assert found.inertias.tolist() == [0]
+
+
 @pytest.mark.parametrize("d", [24, 33, 700])
 @pytest.mark.parametrize("shape", ["noise", "grid", "heavy tails", "tight groups", "equal rows"])
 def test_wide_rows_on_a_border_get_the_float64_label(rng, d, shape):
