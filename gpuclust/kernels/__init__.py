@@ -1,11 +1,36 @@
 """The kernel contract: all that code outside this folder may use, with the records of `records.py`.
 
-Kernels compute and decide nothing. Each is specified by its version in `portable/`; `cpu/` and
+A kernel is one array operation, such as labelling rows or summing them by label. The algorithms
+that call it choose what to compute. Each is specified by its version in `portable/`; `cpu/` and
 `cuda/` may hold a faster one of the same name and signature. Array arguments are C-contiguous and
-all on one side, rows are float32 or float64, and row numbers are int64 unless stated.
+all on the host or all on the device. Rows are float32 or float64, and on a GPU those of K-means may
+have 16 bits. Row numbers are int64 unless stated.
 
-`contract/` binds each name to its versions, and `dispatch.py` picks one at each call. Names that
-come straight from `portable/` have no other version.
+    contract/      binds each name to its versions; those imported from `portable/` have no other
+    dispatch.py    picks a version at each call
+    portable/      the specifications, in NumPy or CuPy: read a kernel here first
+    cpu/, cuda/    the tuned families, for Numba and Triton, under the same file names
+    compiling.py   compiles the algorithms' own sequential loops
+    graphs.py      replays a sequence of GPU launches
+    report.py      `show_config`
+    checkup.py     `gpuclust info --check`
+
+Shapes are in n rows, d columns, k centres, s sets, q queries and m points that are searched. These
+words are used throughout:
+
+    set             one of several groups of centres, as of restarts, that share a pass over rows
+    rank            a value that orders pairs as their distance does, such as its square
+    deciding value  the rank in float64, summed in column order (`formulas.metrics`)
+    screen          a cheap comparison, which stands if rounding cannot have changed its answer
+    frame           the shifted and scaled coordinates that a screen works in (`formulas.rounding`)
+    word            a piece of a value, short enough to be summed exactly (`formulas.words`)
+    column          in a search, a point that is searched: a column of the matrix of costs
+    cost            what a search minimises: the rank, or the cost of a merge (`records.Points`)
+    floor           a lower bound on some costs
+    tile            as much of an array as is handled at once, in memory or in registers
+    line            an entry of an array's first axis, where that is not a row of the data
+    place           a position in a list or an array
+    side            the host or the device
 """
 
 # Every import here is for export.

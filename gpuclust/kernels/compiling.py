@@ -1,7 +1,8 @@
 """Compiling the loops that cannot be array code, such as union-find.
 
 Such a loop stays with its algorithm as a plain function, and is compiled whenever Numba is there.
-The setting `kernels` chooses only the steps inside it: SIMD ones, or their plain versions.
+It may call steps: small inner loops, such as an argmin, that have a plain and a SIMD version. The
+setting `kernels` chooses only between those.
 
 Each decorator here gives a function the attribute `compiled(simd)`, which returns what a compiled
 loop calls in its place. Nothing imports Numba until the first loop runs.

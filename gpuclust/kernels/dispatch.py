@@ -1,7 +1,13 @@
 """The one place where a kernel's implementation is chosen.
 
-A family is a folder of tuned kernels: `cpu` for Numba's, and `cuda` for Triton's. A call runs the
-tuned version for the side of its first argument if there is one, and the portable one otherwise.
+A family is a folder of tuned kernels: `cpu` for Numba's, and `cuda` for Triton's. A call goes:
+
+1. to the sparse version, if its first argument is sparse rows;
+2. else to the family for that argument's side, the host or the device, which is imported then;
+3. else to the portable version, if the family lacks this kernel, cannot load or is switched off.
+
+A Triton kernel is wrapped in a `cuda.guard.Guarded`, which may itself pass the call on to the
+portable version.
 """
 
 from collections.abc import Callable, Mapping
@@ -67,6 +73,7 @@ def tuned_kernels(on_gpu: bool) -> Family:
 
 @cache
 def _load(family: str, device: int | None) -> Family:
+    """Import a family. Each GPU has its own, as a kernel may pass on one card and not another."""
     try:
         module = import_module(f"gpuclust.kernels.{family}")
         return Family(module.KERNELS if device is None else module.for_this_device(), "")
@@ -118,8 +125,8 @@ def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = Tru
     """Make a kernel that runs the tuned version for its first argument's side, if there is one.
 
     With a `sparse` version, that argument may be sparse rows too. A call that runs out of GPU
-    memory is made again in less. A kernel that updates its arguments is not `repeatable`, since it
-    may have updated some of them by then.
+    memory is made again in less, if the kernel is `repeatable`: one that would go wrong on
+    arguments that it has already partly updated is not.
     """
     name = portable.__name__
     CONTRACT[name] = portable
@@ -128,6 +135,7 @@ def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = Tru
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
         if sparse is not None and not hasattr(first, "ndim"):
             return sparse(first, *args, **options)
+        # The first test spares the commonest call the search for its leading array.
         on_gpu = type(first) is not np.ndarray and not isinstance(leading_array(first), np.ndarray)
         family = tuned_kernels(on_gpu)
         if family.reason and family is not _NOT_WANTED:

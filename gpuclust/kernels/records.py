@@ -9,11 +9,12 @@ Selection: TypeAlias = Array | slice | tuple[slice, None]  # what `take` indexes
 
 
 class Points(NamedTuple):
-    """One side of a search. Both sides have the same optional fields."""
+    """The queries of a search, or the columns that they search. Both have the same fields."""
 
     rows: Array  # (m, d), prepared for the metric
     group: Array | None = None  # int32; points of one group do not find each other
     # Together these two make the cost `centroid_cost` of the rank, in place of the rank itself.
+    # Without them the points are plain rows; with them, clusters as in `Centroids`.
     spread: Array | None = None
     inverse_weight: Array | None = None
 

@@ -1,7 +1,16 @@
-"""Numba kernels: serial SIMD loops that run on `backend.threads`. `portable/` specifies each one.
+"""Numba kernels: serial SIMD loops that run on `backend.threads`.
 
-To read them, start with `tracing`, which says how a loop calls SIMD code, and `tiles`, which has
-the one comparison that they all make.
+A file that has a namesake in `portable/` holds kernels, and that namesake specifies them. Most have
+three layers: a Python function cuts the work into tasks for threads, a `@loop` walks through one
+task, and the `@traced` functions that it calls are the SIMD code. Read `tracing` and `tiles` first.
+
+Writing SIMD code
+    `tracing` lets a loop call it, `values` has its numbers, and `memory` its arrays.
+Compiling
+    `jit` makes a loop, `cache` keeps it on disk, and `old_numba` avoids a fault of Numba 0.60.
+Shared parts
+    `tiles` compares rows. `screens` scores centres for `centres`. `lists` keeps the best points for
+    `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.
 """
 
 from gpuclust.kernels.dispatch import versions_in

@@ -1,4 +1,8 @@
-"""The nearest centre: the cheapest screen first, and float64 for the rows still in doubt."""
+"""The nearest centre: the cheapest screen first, and float64 for the rows still in doubt.
+
+Large jobs start with the integer screen, and pass its doubtful rows to the float32 one. Others
+start with float32. `screens` has both.
+"""
 
 from typing import TypeAlias
 
@@ -34,7 +38,7 @@ _CHUNK_BYTES = 256 << 10  # tiles that stay in cache while every set of centres 
 # Where the integer screen pays.
 _INTEGER_COLUMNS = range(24, 8192)  # fewer gain nothing, and more round too much
 _INTEGER_FROM = 2048  # centres times columns
-_INTEGER_ROWS = 256  # more than this
+_INTEGER_ROWS = 256  # rows that a call must exceed
 
 PackedRows: TypeAlias = dict[str, Array]  # the tiles of each screen that has run, by its dtype
 
@@ -164,7 +168,7 @@ def _decide_rows(
 
 @traced
 def _rows_in_doubt(labels: Memory, start: Value, stop: Value) -> Value:
-    """A bit for each of the next few rows."""
+    """A bit for each of the next few rows, set if it is in doubt."""
     return ops.bits(labels.load(start, LANES32, first_lanes(stop - start, LANES32)) == IN_DOUBT)
 
 

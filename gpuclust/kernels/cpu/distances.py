@@ -38,7 +38,7 @@ _MIRROR_COST = 5  # cycles per pair
 
 _QUEUED = 32  # pairs whose rows are fetched together
 _FETCHED_EARLY = 2 * SQUARE  # columns of a queued row; the rest are fetched as it is read
-_PREFETCH_AHEAD = 8 * SQUARE  # columns
+_PREFETCH_AHEAD = 8 * SQUARE  # columns by which that fetching leads
 
 
 def metric_token(metric: Metric) -> Array:
@@ -52,7 +52,7 @@ def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
 
 
 def new_panel(m: int, d: int, dtype: DTypeLike) -> Array:
-    """Room for as many of the tiles of m rows as are worth holding at once."""
+    """Room for a panel: as many of the tiles of m rows as stay in the cache together."""
     needed = -(-m * np.dtype(dtype).itemsize // TILE_BYTES)
     fitting = _PANEL_BYTES // (d * TILE_BYTES)
     return new_tiles((max(1, min(needed, fitting)), d), dtype)

@@ -124,7 +124,8 @@ def offer(
     least = costs[0]
     for cost in costs[1:]:
         least = ops.minimum(least, cost)
-    # Soon this is rare. The costs then go through memory, so that one copy of `_insert` serves.
+    # Once the lists hold good costs, this is rare.
+    # The costs then go through memory, so that one copy of `_insert` serves.
     with ops.when(ops.any_lane(least < limit)):
         for i, cost in enumerate(costs):
             lists.offered[i] = cost

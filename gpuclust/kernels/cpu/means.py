@@ -55,7 +55,7 @@ def advance_centres(
     box: Array,
     dtype: np.dtype,
 ) -> None:
-    # One type for each field, so that the loop compiles once.
+    # One type for each field, so that the loop compiles once. `max_iter` is read from the progress.
     pace = Pace(0, float(pace.least_shift), float(pace.least_moved), bool(pace.use_momentum))
     to_float32 = dtype.itemsize == 4
     _advance_centres(np.ascontiguousarray(means), labelling, state, pace, turn, box, to_float32)

@@ -3,11 +3,11 @@
 A screen scores each centre c for a row x as |c|^2 - 2 x.c, in a frame. It labels the row if the
 best score beats the second by more than rounding could explain (`formulas.rounding`).
 
-A float32 tile has a line for each column, and then one of the rows' norms.
+A float32 tile has a line for each column, and a last line with the rows' norms.
 
 An integer vector is its direction times `INTEGER_NORM`, rounded, so its products sum without
-error. An integer tile has a line for each pair of columns, one of the rows' norms, and one of
-their losses: the norm of what that rounding took from each.
+error. An integer tile has a line for each pair of columns, a line with the rows' norms, and a
+line with their losses: the norm of what that rounding took from each.
 """
 
 from typing import Generic, NamedTuple, TypeAlias

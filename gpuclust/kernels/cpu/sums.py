@@ -23,6 +23,8 @@ _BATCH = 2048  # rows handled while their labels and values are in cache
 _AHEAD = 12  # moved rows fetched ahead of their turn
 _USUAL_WORDS = 2  # the loop over this many is unrolled
 _COPIES = 2  # totals per cluster, so that a row need not wait for the last one's addition
+_TASK_ROWS_PER_CLUSTER = 32  # with fewer, a task's own sums are not worth allocating
+_LONGEST_TASK = 5e8  # cycles
 _NO_CLUSTER = -1
 _STATISTICS_OF_NO_ROWS = np.array([[np.inf], [-np.inf], [np.inf], [0]])
 
@@ -107,7 +109,7 @@ def move_rows(
 
     # Each task has sums of its own, so there are few, unless Ctrl-C would then wait too long.
     cost = sets * (1 + grid.size / (4 if old is None else 64))
-    most = max(n // (32 * k), int(n * cost / 5e8), 1)
+    most = max(n // (_TASK_ROWS_PER_CLUSTER * k), int(n * cost / _LONGEST_TASK), 1)
     first, *others = threads.run(task, threads.spans(n, cost, most=most, each=1))
     sums, counts, moved = first
     for other in others:

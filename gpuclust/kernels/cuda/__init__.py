@@ -1,4 +1,18 @@
-"""Triton kernels on CuPy arrays, each with the name and signature of its portable version."""
+"""Triton kernels on CuPy arrays, each with the name and signature of its portable version.
+
+A file that has a namesake in `portable/` holds kernels, and that namesake specifies them. A kernel
+is a Python function that launches `@triton.jit` functions. A launch runs many programs, which are
+CUDA's thread blocks, and each program works on a tile.
+
+Running
+    `guard` trusts a kernel only once it has passed its case in `self_checks/`. `launch` queues it,
+    `compiler` builds it, and `settings` has the tile sizes and what each card is good at.
+Shared parts
+    `formulas` turns metrics and linkages into Triton. `tiles` and `items` have common steps.
+    `halves` screens on tensor cores, and `lower_bounds` in float32 where float64 is slow.
+Parts of one kernel
+    `centres_stages` serves `centres`, the `search_*` files `search`, and `pooling` `groups`.
+"""
 
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.kernels.cuda import self_checks

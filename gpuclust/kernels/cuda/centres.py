@@ -127,6 +127,7 @@ class _Labelling:
         self.centre_halves = halves.empty(cupy, self.sets * self.padded_k, self.d)
         self.searched_sizes = cupy.empty(self.sets, "int32")  # 0 for a set with known labels
         shape = self.sets, self.m
+        # `doubtful` rows wait for the fine screen, and `contested` ones for float64.
         self.doubtful = _RowList(cupy.empty(shape, "int32"), cupy.empty(self.sets, "int32"))
         self.contested = _RowList(cupy.empty(shape, "int32"), cupy.empty(self.sets, "int32"))
         self.limits = cupy.empty(shape, "float32")  # the highest score of a row's contenders

@@ -24,10 +24,10 @@ from gpuclust.kernels.portable import distances as portable
 
 _SIDE = tl.constexpr(64)  # of a tile
 _STEP = tl.constexpr(16)  # columns that are multiplied or copied at once
-_FOLD = tl.constexpr(16)
+_FOLD = tl.constexpr(16)  # columns in each of the strips that `_direct_ranks` cuts a tile into
 _PAIRS = tl.constexpr(128)  # that one program compares
 _SAMPLED = tl.constexpr(16)  # rows whose mean is the origin of a product
-_PRODUCT_FROM = 8  # columns
+_PRODUCT_FROM = 8  # columns from which a matrix product is used
 _PRODUCT_BYTES = 32  # of working memory for each coordinate
 _ACCURACY = {4: 1e-6, 8: 5e-13}  # of a squared distance, by the bytes of a result
 
@@ -250,7 +250,7 @@ def _direct_ranks(
     Y_transposed: tl.tensor, across: tl.tensor, m: tl.tensor,
     d: tl.tensor, DTYPE: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> tl.tensor:  # fmt: skip
-    """A tile's ranks. Folding it gives each thread several rows and columns, and so fewer loads."""
+    """A tile's ranks. Stacking its strips gives a thread several rows and columns to a load."""
     i = down * _SIDE + tl.arange(0, _SIDE)[None, :, None]
     fold_starts = across * _SIDE + tl.arange(0, _SIDE // _FOLD)[:, None, None] * _FOLD
     j = fold_starts + tl.arange(0, _FOLD)[None, None, :]

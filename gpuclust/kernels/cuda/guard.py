@@ -28,7 +28,7 @@ _REMEDY = (
 class Guarded:
     """A kernel that hands its work to its portable version for good, once it has a `fault`.
 
-    Triton compiles apart for each dtype, width and formula, so each kind of call has its own
+    Triton compiles separately for each dtype, width and formula, so each kind of call has its own
     self-check. A call of a kind that has passed never waits for the device here.
     """
 
@@ -39,7 +39,7 @@ class Guarded:
         self_check: Callable[..., Result],
         variant: Callable[..., Hashable] | None = None,
     ) -> None:
-        """`variant` gives what else than the types of a call's arguments decides its code."""
+        """`variant` gives whatever decides a call's compiled code, besides its arguments' types."""
         self._tuned = tuned
         self._portable = portable
         self._self_check = self_check

@@ -192,7 +192,7 @@ def _accumulate(
         is_greatest = present & (bits == tl.load(greatest + cluster))
         tl.atomic_max(own + _ROW * copies, rows, is_greatest, sem="relaxed")
     else:
-        # Two words on a grid that the greatest value sets add up exactly, in any order.
+        # Words on a grid fixed by the cluster's greatest value add up exactly, in any order.
         exponent = (tl.load(greatest + cluster) >> 52) + 53 - word_bits
         high, rest = _cut_word(value, _rounder(exponent))
         low, _ = _cut_word(rest, _rounder(exponent - word_bits))

@@ -5,7 +5,7 @@ sum of the two inverse weights. Plain points have no spread and an inverse weigh
 is tested without dividing, and only those that enter a list are divided.
 
 A tagged number is a float32's bits as an int32, with a place in the lowest bits. One minimum or
-maximum then finds both a value and where it is. Dropping those bits keeps a lower bound one.
+maximum then finds both a value and where it is. Losing those bits leaves a lower bound valid.
 """
 
 from typing import NamedTuple

@@ -48,7 +48,7 @@ def ranks(
 
 @triton.jit
 def split_program(count: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """This program's number divided by `count`: the quotient and the remainder, in 64 bits."""
+    """This program's place in a grid that is `count` wide: `divmod` of its number, in 64 bits."""
     number = tl.program_id(0)
     divisor = count.to(tl.int32)
     return (number // divisor).to(tl.int64), (number % divisor).to(tl.int64)

@@ -1,4 +1,9 @@
-"""The nearest centre: a float32 matrix product screens, and float64 settles the close calls."""
+"""The nearest centre: a float32 matrix product screens, and float64 settles the close calls.
+
+A centre's score for a row is |c|^2 - 2 x.c. The row's margin bounds what rounding can do to the
+difference of two scores, and its contenders are the centres that score within that of the best. A
+row with one contender has its label. The others are compared with their contenders in float64.
+"""
 
 from typing import NamedTuple
 
@@ -12,7 +17,8 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.portable.distances import pairs
 from gpuclust.kernels.records import KnownLabels
 
-# CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums.
+# CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums, so on
+# a GPU the margin allows for these relative errors, of a factor and of an addition.
 _TF32_STORED = 2.0**-10
 _TF32_SUMMED = 2.0**-22
 

@@ -14,7 +14,7 @@ from gpuclust.formulas.rounding import product_error
 from gpuclust.kernels.portable.terms import LISTED_VALUE_BYTES, product_squares, ranks
 
 _ENTRY_BYTES = 40  # temporaries per distance
-_PRODUCT_FROM = 4  # columns
+_PRODUCT_FROM = 4  # columns from which a matrix product is used
 _MOST_ERROR = 5e-13  # relative, by its bound, in a square that is taken from a product
 
 
@@ -123,9 +123,10 @@ def accurate_ranks(X: Array, Y: Array, metric: Metric) -> Array:
     if not metric.squares or d < _PRODUCT_FROM:
         return ranks(X[:, :, None], Y[:, None], metric)
     squares, thresholds = product_squares(X, Y)
+    # Below this share of |x|^2 + |y|^2, a square has cancelled and is summed again directly.
     thresholds *= min(0.25, product_error(d) / _MOST_ERROR)
     batch, i, j = xp.nonzero(squares <= thresholds)
-    if len(i) > squares.size // 4:
+    if len(i) > squares.size // 4:  # too many to gather pair by pair
         return ranks(X[:, :, None], Y[:, None], metric)
     for part in memory.tiles(xp, 24 * d, len(i)):
         x_rows = cast(X[batch[part] % len(X), i[part]], "float64")

@@ -10,7 +10,8 @@ from gpuclust.kernels.portable.distances import pairs
 from gpuclust.kernels.portable.search import best_columns
 from gpuclust.kernels.records import Points
 
-ADDRESSES = 4096  # on a GPU additions to one address queue up, so sums are spread over this many
+# On a GPU, additions to one address queue up. So each sum has copies, about this many in all.
+ADDRESSES = 4096
 
 Pairs = Callable[..., Array]  # `kernels.pairs`, for dense or for sparse rows
 Search = Callable[[Points, Points, Metric, int], tuple[Array, Array]]
@@ -37,7 +38,7 @@ def own_distances_by(
 def second_nearest(
     X: Array, centres: Array, sizes: Array, labels: Array, metric: Metric
 ) -> tuple[Array, Array]:
-    """Each row's nearest centre but for that of its label, and the deciding value to it.
+    """Each row's nearest centre other than that of its label, and the deciding value to it.
 
     `X` is (1, n, d) for rows that all sets share, or else (s, n, d). A set has only its first
     `sizes` centres. Ties go to the lowest index; where no centre is left, the results are -1 and
@@ -70,7 +71,8 @@ def sum_by_label(values: Array, labels: Array, k: int) -> Array:
     clusters = _clusters(labels, k)
     copies = max(1, min(ADDRESSES, len(values)) // (sets * k))
     cells = clusters * copies + xp.arange(len(values)) % copies
-    # Two words on a grid that each cluster's largest value sets add up exactly, in any order.
+    # Each value is cut into two words, on a grid fixed by its cluster's largest value. Their sums
+    # are exact, so the order in which a GPU adds them changes nothing.
     largest = -least_by_label(-values, cells, sets * k * copies).reshape(-1, copies).min(axis=1)
     bits = 52 - len(values).bit_length()
     exponents = xp.frexp(xp.maximum(largest, 0))[1] + (52 - bits)

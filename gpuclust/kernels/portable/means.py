@@ -37,8 +37,8 @@ class MovingAverages(NamedTuple):
 def divide_sums(rows: Array, weights: Array, dtype: np.dtype) -> Array:
     """Float64 means (s, k, d), rounded to `dtype`, and 0 where there is no weight.
 
-    `rows` (s, k, words, d) and `weights` (s, k, words, 1) are words; the latter may be integers.
-    Dividing word by word keeps the mean of equal rows exact.
+    `rows` (s, k, words, d) and `weights` (s, k, words, 1) are each cluster's sums of those, as
+    words. The weights may be integers. Dividing word by word keeps the mean of equal rows exact.
     """
     totals = join_words(weights)[:, :, None]
     means = join_words(rows / namespace(rows).where(totals == 0, 1, totals))
@@ -57,7 +57,8 @@ def advance_centres(
     """Update the progress of the runs whose status is `turn`, and write their next centres.
 
     These are the `means` of the clusters. With momentum they are carried further, kept inside the
-    `box` (2, d) of lowest and highest coordinates, and rounded to `dtype`.
+    `box` (2, d) of lowest and highest coordinates, and rounded to `dtype`. `formulas.convergence`
+    has the statuses, and the rule that updates the progress.
     """
     xp = namespace(means)
     step = means - labelling.centres

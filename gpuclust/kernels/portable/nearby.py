@@ -23,7 +23,8 @@ from gpuclust.kernels.portable.terms import LISTED_VALUE_BYTES, ranks
 from gpuclust.kernels.records import Points
 
 LEAF = 128  # rows
-REACH = {1: 3, 2: 12, 3: 32, 4: 72, 5: 128, 6: 200}  # leaves that usually surround one, by columns
+# The leaves of a first try, by the rows' width: about as many as surround one leaf.
+REACH = {1: 3, 2: 12, 3: 32, 4: 72, 5: 128, 6: 200}
 _WIDER = 6  # times as many leaves on each new try
 
 # The group of a box whose points are in several. The two differ, so they exclude nothing.
@@ -105,7 +106,11 @@ def _run_of_each(bounds: Array, n: int) -> Array:
 
 
 def boxes(points: Points, bounds: Array, of_queries: bool) -> Points:
-    """The points of each run as one, whose cost by `between_boxes` bounds theirs."""
+    """The bounding box of each run of points, as a point of 2 d coordinates.
+
+    The cost by `between_boxes`, from a box of queries to a box of columns, is a floor for their
+    points. So the search for the nearest leaves is an ordinary `best_columns`.
+    """
     xp = namespace(bounds)
     count = len(bounds) - 1
     labels = _run_of_each(bounds, len(points.rows))

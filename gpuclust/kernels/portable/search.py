@@ -14,7 +14,7 @@ from gpuclust.kernels.records import Points
 
 _ENTRY_BYTES = 32  # temporaries per cost
 _LEAST_QUERIES = 32  # that a tile has room for
-_BUNDLE = 32  # entries of a long row for which their minimum stands
+_BUNDLE = 32  # a long row is cut into bundles of this many entries, and only a few are sorted
 
 
 def best_columns(

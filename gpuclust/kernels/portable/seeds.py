@@ -53,8 +53,9 @@ def _seed_squares(X: Array, seeds: Array) -> Array:
 
 
 def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
-    """The rows (s, t) at which a set's running mass passes these shares of its total.
+    """Draw rows (s, t) in proportion to their mass, given uniform `shares` (s, t) from 0 to 1.
 
+    A draw is the row at which the set's running mass passes that share of its total.
     `masses` is what `add_seeds` returned. A set with no mass gets `NO_ROW`.
     """
     xp = namespace(closest)
@@ -69,9 +70,10 @@ def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Arra
 
 
 def draw(mass: Array, shares: Array) -> tuple[Array, Array]:
-    """Where each line of `mass` (lines, m) passes its `shares` (lines, t) of its total.
+    """Draw places in proportion to each line of `mass` (lines, m), by uniform `shares` (lines, t).
 
-    Returns those places, and how far into each one's mass the share falls, from 0 to 1.
+    A draw is the place at which the line's running sum passes that share of its total. Returns
+    those places, and how far into each one's mass the share falls, from 0 to 1.
     """
     xp = namespace(mass)
     lines, m = mass.shape

@@ -24,7 +24,10 @@ def first_least(values: Array) -> tuple[int, float]:
 
 
 def squared_gap(x: Array, y: Array) -> float:
-    """The squared distance between two `padded` rows, in float64."""
+    """The squared distance between two `padded` rows, in float64.
+
+    The SIMD version has a total in each of eight lanes, and adds the halves until one is left.
+    """
     even = _two_lanes(x, y, 0) + _two_lanes(x, y, 2)
     odd = _two_lanes(x, y, 1) + _two_lanes(x, y, 3)
     return even + odd
@@ -52,7 +55,7 @@ def cheapest_centroid(table: Array, own: int, count: int) -> tuple[int, float]:
     """The first of `count` centroids that is cheapest for Ward to merge with `own`, and that cost.
 
     The lines of `table` are d coordinates, d offsets to add to them, and the inverse weights. It
-    has `LANES` spare places, which lie infinitely far away.
+    has `kernels.LANES` spare places, which lie infinitely far away.
     """
     d = len(table) // 2
     best = 0
@@ -87,7 +90,7 @@ def find_rivals(
     labels: Array,
     found: tuple[Array, Array, Array],
 ) -> None:
-    """Compare tiled rows with float32 centres, in float32.
+    """Find each tiled row's best other cluster for Hartigan's method, all in float32.
 
     The cost for a row to join a cluster is their squared distance times the cluster's share of
     their joint weight. `weights` are the clusters' and the rows'; if the rows have none, the first

@@ -20,7 +20,7 @@ def _matrix_tolerance(out: Array) -> float:
 
 
 def _deciding_tolerance(metric: Metric) -> float:
-    """None, but that libraries round a fractional power differently."""
+    """Deciding values must be equal, except that libraries round other powers differently."""
     return 0 if metric.power in (0, 1, 2) else ROUNDING
 
 

@@ -12,7 +12,7 @@ from gpuclust.formulas.rounding import Frame
 Result: TypeAlias = tuple[Any, float]  # the arrays that must agree, and their relative tolerance
 
 WIDEST = 1024  # columns; wider rows compile to the same loops
-# Numbers of rows for the two sides of a comparison. Neither fills its last tile.
+# Numbers of rows for the two operands of a comparison. Neither fills its last tile.
 ROWS = 150
 OTHERS = 70
 ROUNDING = 1e-12  # the tolerance for float64 sums that may be added in another order
@@ -31,7 +31,7 @@ class Side:
         self.random = np.random.default_rng(0)
 
     def put(self, values: np.ndarray, like: Array | None) -> Any:
-        """These values."""
+        """These values, on this side and in the dtype of `like`."""
         if like is None:
             return None
         values = values.astype(like.dtype)
