@@ -9,7 +9,7 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
-from gpuclust.kernels.cpu.lists import Attributes, Side, cost_of
+from gpuclust.kernels.cpu.lists import Attributes, LoopPoints, cost_of
 from gpuclust.kernels.cpu.memory import A, Memory
 from gpuclust.kernels.cpu.tiles import LANES64, swept_rows
 from gpuclust.kernels.cpu.tracing import Specialised, traced
@@ -36,8 +36,8 @@ class BoxTree(NamedTuple):
     leaves: int
 
 
-def box_tree(side: Side[Array]) -> BoxTree:
-    m, d = side.rows.shape
+def box_tree(points: LoopPoints[Array]) -> BoxTree:
+    m, d = points.rows.shape
     levels = [_runs(0, m, _LEAF_ROWS)]
     first = 0  # the number of the first box of the last level
     while len(levels[-1]) > 1:
@@ -47,10 +47,10 @@ def box_tree(side: Side[Array]) -> BoxTree:
     spans = np.concatenate(levels)
     leaves = len(levels[0])
 
-    room = [None if own is None else np.empty(len(spans), own.dtype) for own in side.attributes]
+    room = [None if own is None else np.empty(len(spans), own.dtype) for own in points.attributes]
     low: Array = np.empty((len(spans), d))
     boxes = Boxes(low, np.empty_like(low), Attributes(*room))
-    rows = Boxes(side.rows, side.rows, side.attributes)  # a row is a box of no size
+    rows = Boxes(points.rows, points.rows, points.attributes)  # a row is a box of no size
 
     def task(start: int, stop: int) -> None:
         _enclose(rows, boxes, spans, start, stop)

@@ -12,9 +12,9 @@ from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, loop
-from gpuclust.kernels.cpu.listed import append_rows
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.scattered_rows import append_rows
 from gpuclust.kernels.cpu.screens import IN_DOUBT, PackedCentres, Screen, pack_rows, screen_tile
 from gpuclust.kernels.cpu.tiles import (
     HAS_PAIRED_PRODUCTS,
@@ -55,8 +55,8 @@ def nearest_centre(
     sizes: Array | None = None,
     known: KnownLabels | None = None,
 ) -> Array:
-    X = frozen(X)
-    centres = frozen(centres)
+    X = read_only(X)
+    centres = read_only(centres)
     sets, k, d = centres.shape
     if sizes is None:
         sizes = np.full(sets, k)
@@ -69,7 +69,7 @@ def nearest_centre(
         doubtful = np.flatnonzero(labels[s] == IN_DOUBT)
         one_set = slice(s, s + 1)
         for part in memory.tiles(np, 8 * d, len(doubtful)):
-            rows = frozen(X.take(doubtful[part], axis=0))
+            rows = read_only(X.take(doubtful[part], axis=0))
             settled = _label(in_floats, rows, centres[one_set], sizes[one_set], frame, None)
             labels[s, doubtful[part]] = settled
     return labels

@@ -9,7 +9,7 @@ from gpuclust.formulas.linkages import TIE, Linkage
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import UNIT64
 from gpuclust.kernels.cpu.distances import fill, pairs
-from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.portable.centroids import differences, rounding_errors, squared_norms
 from gpuclust.kernels.records import Centroids, Merges
@@ -46,9 +46,9 @@ def _as_costs(
     """
     # A centroid that is near enough to matter is off by about as much as the cluster's own.
     trusted_from = (2 * errors / TIE) ** 2
-    centroids = _with_frozen_rows(centroids)
-    clusters = frozen(clusters)
-    candidates = frozen(candidates)
+    centroids = _with_read_only_rows(centroids)
+    clusters = read_only(clusters)
+    candidates = read_only(candidates)
 
     def task(start: int, stop: int) -> None:
         _finish_costs(centroids, clusters, candidates, trusted_from, squared, start, stop)
@@ -57,9 +57,9 @@ def _as_costs(
     return squared
 
 
-def _with_frozen_rows(centroids: Centroids) -> Centroids:
+def _with_read_only_rows(centroids: Centroids) -> Centroids:
     """Of one type for Numba, whether or not the caller's rows can be written."""
-    return centroids._replace(rows=frozen(centroids.rows))
+    return centroids._replace(rows=read_only(centroids.rows))
 
 
 @loop
@@ -95,7 +95,7 @@ def _finish_costs(
 
 
 def join_centroids(centroids: Centroids, method: Linkage, merges: Merges, weights: Array) -> None:
-    centroids = _with_frozen_rows(centroids)
+    centroids = _with_read_only_rows(centroids)
     _join_centroids(centroids, merges.kept, merges.gone, weights, method.averages)
 
 

@@ -9,10 +9,10 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, loop
-from gpuclust.kernels.cpu.listed import prefetch_row
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.matrix import mirror
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
+from gpuclust.kernels.cpu.scattered_rows import prefetch_row
 from gpuclust.kernels.cpu.tiles import (
     SQUARE,
     SWEEP,
@@ -76,8 +76,8 @@ def _fill_on_threads(
 ) -> None:
     """`out` has one line per batch. With `upper`, tiles below the diagonal are skipped."""
     _, m, d = Y.shape
-    X = frozen(X)
-    Y = frozen(Y)
+    X = read_only(X)
+    Y = read_only(Y)
     specialised = metric_token(metric)
 
     def task(start: int, stop: int) -> None:
@@ -154,10 +154,10 @@ class _Queue(NamedTuple, Generic[A]):
 def pairs(X: Array, Y: Array, metric: Metric, i: Array, j: Array) -> Array:
     out = np.empty(j.shape)
     specialised = metric_token(metric)
-    X = frozen(X)
-    Y = frozen(Y)
-    i = frozen(i)
-    j = frozen(j.astype("int32", copy=False))
+    X = read_only(X)
+    Y = read_only(Y)
+    i = read_only(i)
+    j = read_only(j.astype("int32", copy=False))
 
     def task(start: int, stop: int) -> None:
         queue = _Queue(*np.empty((3, _QUEUED), dtype="int64"))

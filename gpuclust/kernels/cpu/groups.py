@@ -14,7 +14,7 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.distances import metric_token, new_panel, pair_cost
-from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.matrix import mirror
 from gpuclust.kernels.cpu.memory import A, Memory
 from gpuclust.kernels.cpu.tiles import LANES64, SWEEP, load_tile, new_tiles, swept_rows, tile_ranks
@@ -50,7 +50,7 @@ def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second:
     tiled = swept if second is first else _Members(*second.flat())
     # For each swept cluster, the first tiled member that counts. A symmetric result is mirrored.
     first_needed = first.sizes.cumsum() if second is first else np.zeros_like(first.sizes)
-    X = frozen(X)
+    X = read_only(X)
 
     def task(start: int, stop: int) -> Array:
         panel = new_panel(min(len(tiled.rows), _PANEL_MEMBERS), d, "float64")
@@ -182,9 +182,9 @@ def group_pairs(
 ) -> Array:
     d = X.shape[1]
     out = np.empty(j.shape)
-    X = frozen(X)
-    i = frozen(i)
-    j = frozen(j.astype("int32", copy=False))
+    X = read_only(X)
+    i = read_only(i)
+    j = read_only(j.astype("int32", copy=False))
 
     def task(start: int, stop: int) -> None:
         queue = _Queue(

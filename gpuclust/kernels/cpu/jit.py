@@ -72,13 +72,13 @@ def _compile_once_for_all_constants(dispatcher: Any) -> None:
         dispatcher.get_call_template = without_literals
 
 
-def frozen(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     """A read-only view, so that read-only and writable inputs share one compilation."""
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view
 
 
-def frozen_or_none(array: Array | None) -> Array | None:
-    """`frozen`, for an optional argument."""
-    return None if array is None else frozen(array)
+def read_only_or_none(array: Array | None) -> Array | None:
+    """`read_only`, for an optional argument."""
+    return None if array is None else read_only(array)

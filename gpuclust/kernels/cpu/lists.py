@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, frozen_or_none
+from gpuclust.kernels.cpu.jit import read_only, read_only_or_none
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import SWEEP, lanes_of, new_tiles, swept_rows, tile_ranks
 from gpuclust.kernels.cpu.tracing import Specialised, traced
@@ -26,7 +26,7 @@ class Attributes(NamedTuple, Generic[A]):
     inverse_weight: A | None
 
 
-class Side(NamedTuple, Generic[A]):
+class LoopPoints(NamedTuple, Generic[A]):
     """`Points`, as the loops take them."""
 
     rows: A
@@ -48,13 +48,13 @@ class Found(NamedTuple, Generic[A]):
     costs: A  # (q, count) float64
 
 
-def side_of(points: Points) -> Side[Array]:
+def loop_points(points: Points) -> LoopPoints[Array]:
     attributes = Attributes(
-        frozen_or_none(points.group),
-        frozen_or_none(points.spread),
-        frozen_or_none(points.inverse_weight),
+        read_only_or_none(points.group),
+        read_only_or_none(points.spread),
+        read_only_or_none(points.inverse_weight),
     )
-    return Side(frozen(points.rows), attributes)
+    return LoopPoints(read_only(points.rows), attributes)
 
 
 def new_lists(count: int, dtype: str) -> Lists[Array]:
@@ -106,7 +106,7 @@ def offer(
     metric: Specialised,
     tile: Memory,
     own: Attributes[Value],
-    columns: Side[Memory],
+    columns: LoopPoints[Memory],
     start: Value,
     stop: Value,
     lists: Lists[Memory],

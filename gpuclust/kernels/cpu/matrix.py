@@ -12,7 +12,7 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import LANES64, SQUARE, transposed
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
@@ -26,7 +26,7 @@ _STRIP = 64  # rows mirrored together
 
 def expand(condensed: Array, out: Array) -> None:
     n = len(out)
-    condensed = frozen(condensed)
+    condensed = read_only(condensed)
     threads.run(lambda start, stop: _copy_upper(condensed, out, start, stop), threads.spans(n, n))
     mirror(out)
 
@@ -178,10 +178,10 @@ def first_least(
     best = Variable(ops.cast(np.inf, F64, LANES64))
     best_start = Variable(ops.cast(0, I32, LANES64))  # of the vector in which a lane found its best
     for j in ops.each(0, m, LANES64):
-        counts = first_lanes(m - j, LANES64)
+        eligible = first_lanes(m - j, LANES64)
         if group is not None and row is not None:
-            counts = counts & (group.load(j, LANES64, counts) != group[row])
-        value = ops.where(counts, values.stream(j, LANES64, counts), np.inf)
+            eligible = eligible & (group.load(j, LANES64, eligible) != group[row])
+        value = ops.where(eligible, values.stream(j, LANES64, eligible), np.inf)
         best_start.value = ops.where(value < best.value, j, best_start.value)
         best.value = ops.minimum(value, best.value)
     return least_lane(best.value, best_start.value, m)

@@ -19,13 +19,13 @@ from gpuclust.kernels.cpu.lists import (
     MOST_INSERTED,
     Found,
     Lists,
-    Side,
+    LoopPoints,
     copy_lists,
     empty_lists,
+    loop_points,
     new_found,
     new_lists,
     offer,
-    side_of,
     tile_attributes,
 )
 from gpuclust.kernels.cpu.memory import Memory
@@ -55,9 +55,9 @@ def best_nearby(
         return best_columns(queries, columns, metric, count)
     q, d = queries.rows.shape
     specialised = metric_token(metric)
-    query_side = side_of(queries)
-    column_side = side_of(columns)
-    tree = box_tree(column_side)
+    loop_queries = loop_points(queries)
+    loop_columns = loop_points(columns)
+    tree = box_tree(loop_columns)
     found = new_found(q, count)
 
     def task(start: int, stop: int) -> None:
@@ -66,7 +66,9 @@ def best_nearby(
         queue = _Queue(floors, np.empty(slots, "int64"), np.empty(slots, "int64"))
         tile = new_tiles((d,), "float64")
         lists = new_lists(count, "float64")
-        _descend(specialised, query_side, column_side, tree, start, stop, tile, lists, queue, found)
+        _descend(
+            specialised, loop_queries, loop_columns, tree, start, stop, tile, lists, queue, found
+        )
 
     visited = max(_VISITED, len(columns.rows) // 16)  # so that Ctrl-C is seen if pruning fails
     threads.run(task, threads.spans(q, visited * pair_cost(metric, d, 8), LANES64))
@@ -76,8 +78,8 @@ def best_nearby(
 @loop
 def _descend(
     metric: Array,
-    queries: Side[Array],
-    columns: Side[Array],
+    queries: LoopPoints[Array],
+    columns: LoopPoints[Array],
     tree: BoxTree,
     start: int,
     stop: int,

@@ -7,18 +7,18 @@ from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame, difference_floor, frame_rows
 from gpuclust.kernels.cpu.distances import metric_token, pair_cost
-from gpuclust.kernels.cpu.jit import frozen, loop
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.lists import (
     MOST_INSERTED,
     Found,
     Lists,
-    Side,
+    LoopPoints,
     copy_lists,
     empty_lists,
+    loop_points,
     new_found,
     new_lists,
     offer,
-    side_of,
     tile_attributes,
 )
 from gpuclust.kernels.cpu.tiles import LANES32, SWEEP, load_tile, new_tiles
@@ -58,7 +58,7 @@ def _screen(
 def _in_frame(points: Points, frame: Frame) -> Points:
     """The points in the frame, in float32."""
     rows = np.empty(points.rows.shape, dtype="float32")
-    _frame_rows(frozen(points.rows), frame.origin, frame.scale, rows)
+    _frame_rows(read_only(points.rows), frame.origin, frame.scale, rows)
     if points.spread is None or points.inverse_weight is None:
         return Points(rows, points.group)
     spread = (points.spread * frame.scale**2).astype("float32")
@@ -71,13 +71,13 @@ def _search_on_threads(
     q, d = queries.rows.shape
     found = new_found(q, count)
     specialised = metric_token(metric)
-    query_side = side_of(queries)
-    column_side = side_of(columns)
+    loop_queries = loop_points(queries)
+    loop_columns = loop_points(columns)
 
     def task(start: int, stop: int) -> None:
         tile = new_tiles((d,), dtype)
         lists = new_lists(count, dtype)
-        _search(specialised, query_side, column_side, start, stop, tile, lists, found)
+        _search(specialised, loop_queries, loop_columns, start, stop, tile, lists, found)
 
     comparing = len(columns.rows) * pair_cost(metric, d, np.dtype(dtype).itemsize)
     inserting = 20 * count * count
@@ -88,8 +88,8 @@ def _search_on_threads(
 @loop
 def _search(
     metric: Array,
-    queries: Side[Array],
-    columns: Side[Array],
+    queries: LoopPoints[Array],
+    columns: LoopPoints[Array],
     start: int,
     stop: int,
     tile: Array,

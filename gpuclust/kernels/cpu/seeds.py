@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, frozen_or_none, loop
+from gpuclust.kernels.cpu.jit import loop, read_only, read_only_or_none
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.tiles import (
     LANES64,
@@ -45,11 +45,11 @@ def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> 
 def _chunk_masses(
     X: Array, weights: Array | None, seeds: Array, closest: Array, lowered: Array | None
 ) -> Array:
-    X = frozen(X)
+    X = read_only(X)
     n, d = X.shape
     seeds = seeds.reshape(-1, d)
     masses = np.empty((len(seeds), -(-n // CHUNK)))
-    arrays = _Pass(seeds, frozen_or_none(weights), closest, lowered, masses)
+    arrays = _Pass(seeds, read_only_or_none(weights), closest, lowered, masses)
 
     def task(start: int, stop: int) -> None:
         _weigh_chunks(X, arrays, start, stop, new_tiles((CHUNK // LANES64, d), "float64"))
@@ -93,7 +93,7 @@ def _weigh_chunk(
 
 def draw_rows(closest: Array, weights: Array | None, masses: Array, shares: Array) -> Array:
     rows = np.empty(shares.shape, "int64")
-    _draw_rows(closest, frozen_or_none(weights), masses, shares, rows)
+    _draw_rows(closest, read_only_or_none(weights), masses, shares, rows)
     return rows
 
 

@@ -29,10 +29,10 @@ def squared_gap(x: Memory, y: Memory) -> Value:
     return ops.sum_of_lanes(total.value)
 
 
-def blend(x: Memory, own: Value, y: Memory, other: Value) -> None:
+def blend(x: Memory, x_share: Value, y: Memory, y_share: Value) -> None:
     for j in ops.each(0, x.shape[0], VECTOR):
         with ops.fused():
-            x[j] = _doubles(x, j) * own + _doubles(y, j) * other
+            x[j] = _doubles(x, j) * x_share + _doubles(y, j) * y_share
 
 
 def cheapest_centroid(table: Memory, own: Value, count: Value) -> tuple[Value, Value]:

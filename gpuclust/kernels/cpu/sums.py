@@ -9,9 +9,9 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.jit import frozen, frozen_or_none, loop
-from gpuclust.kernels.cpu.listed import append_rows, prefetch_row
+from gpuclust.kernels.cpu.jit import loop, read_only, read_only_or_none
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.scattered_rows import append_rows, prefetch_row
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.cpu.values import F64, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR, padded_zeros
@@ -41,7 +41,7 @@ def _weight(weights: Memory | None, row: Value) -> Value:
 
 
 def column_statistics(X: Array) -> Array:
-    X = frozen(X)
+    X = read_only(X)
     n, d = X.shape
 
     def task(start: int, stop: int) -> Array:
@@ -92,11 +92,11 @@ class _Changes(NamedTuple):
 def move_rows(
     X: Array, weights: Array | None, old: Array | None, new: Array, k: int, grid: Array
 ) -> tuple[Array, Array, Array]:
-    X = frozen(X)
-    weights = frozen_or_none(weights)
+    X = read_only(X)
+    weights = read_only_or_none(weights)
     n, d = X.shape
     sets = len(new)
-    labels = _Relabelling(frozen(new if old is None else old), frozen(new), old is None)
+    labels = _Relabelling(read_only(new if old is None else old), read_only(new), old is None)
     padded_grid = np.zeros((len(grid), d + VECTOR))
     padded_grid[:, :d] = grid
 
@@ -191,10 +191,10 @@ def _move_row(
 
 
 def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> Array:
-    X = frozen(X)
-    weights = frozen_or_none(weights)
-    labels = frozen(labels)
-    centres = frozen(centres)
+    X = read_only(X)
+    weights = read_only_or_none(weights)
+    labels = read_only(labels)
+    centres = read_only(centres)
     sets, k, d = centres.shape
 
     def task(start: int, stop: int) -> Array:

@@ -19,7 +19,7 @@ from gpuclust.kernels.cuda.formulas import update_of
 from gpuclust.kernels.cuda.items import THREADS, own_items, programs_for
 from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.cuda.settings import LONGEST_LIST, next_power_of_two
-from gpuclust.kernels.cuda.tiles import INF, NO_NAME
+from gpuclust.kernels.cuda.tiles import INF, NO_ID
 from gpuclust.kernels.portable import candidates as portable
 from gpuclust.kernels.records import CandidateLists, Merges, Pointers, Shortlist
 
@@ -182,22 +182,22 @@ def _read_shortlist(
     candidate = tl.load(candidates + query * count + slots, mask=inside, other=-1)
     bits = load_bits(costs + query * count + slots, inside)
 
-    # One pass over each list finds its best entry, and the rank of every entry.
+    # One pass over each list finds its best entry, and every entry's place in the sorted list.
     least_bits = tl.full(cluster.shape, INF_BITS, tl.int64)
-    best = tl.full(cluster.shape, NO_NAME, tl.int32)
-    no_dearer = tl.zeros_like(candidate)
-    rank = tl.zeros_like(candidate)
+    best = tl.full(cluster.shape, NO_ID, tl.int32)
+    at_most_as_costly = tl.zeros_like(candidate)
+    place = tl.zeros_like(candidate)
     for slot in range(count):
         other = tl.load(candidates + query * count + slot, mask=present, other=-1)
         other_bits = load_bits(costs + query * count + slot, present)
         is_better = (other_bits < least_bits) | ((other_bits == least_bits) & (other < best))
         best = tl.where(is_better, other, best)
         least_bits = tl.minimum(least_bits, other_bits)
-        no_dearer += (other_bits <= bits).to(tl.int32)
-        rank += ((other_bits < bits) | ((other_bits == bits) & (slot < slots))).to(tl.int32)
-    rank = tl.where(slots < count, rank, slots)
+        at_most_as_costly += (other_bits <= bits).to(tl.int32)
+        place += ((other_bits < bits) | ((other_bits == bits) & (slot < slots))).to(tl.int32)
+    place = tl.where(slots < count, place, slots)
 
-    is_kept = no_dearer <= length
+    is_kept = at_most_as_costly <= length
     cheapest_dropped = tl.min(tl.where(is_kept, INF_BITS, bits), 1)[:, None]
     least = least_bits.to(tl.float64, bitcast=True)
     radius = tl.load(given_radii + query, mask=present)
@@ -206,7 +206,7 @@ def _read_shortlist(
     tl.debug_barrier()  # all the threads of a list read its old bound, and one writes the new
 
     kept = tl.where(is_kept, candidate, -1)
-    tl.store(rows + cluster * 2 * length + rank, kept, mask=present & (rank < 2 * length))
+    tl.store(rows + cluster * 2 * length + place, kept, mask=present & (place < 2 * length))
     radius = tl.minimum(radius, cheapest_dropped.to(tl.float64, bitcast=True))
     tl.store(radii + cluster, radius, mask=present)
     tl.store(states + cluster, tl.where(is_proven, _READ, _EXHAUSTED), mask=present)

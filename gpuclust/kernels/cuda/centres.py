@@ -26,7 +26,7 @@ from gpuclust.kernels.cuda import halves, settings, tiles
 from gpuclust.kernels.cuda.formulas import rank_of
 from gpuclust.kernels.cuda.halves import Halves, Product
 from gpuclust.kernels.cuda.launch import Aligned, cdiv, launch
-from gpuclust.kernels.cuda.settings import SECOND_SCREEN, Screen
+from gpuclust.kernels.cuda.settings import SECOND_SCREEN, ScreenTile
 from gpuclust.kernels.records import KnownLabels
 
 _LIST_BYTES = 12  # for each row and set: a place in each of the two lists, and a limit
@@ -66,11 +66,11 @@ def nearest_centre(
         row_bytes += halves.bytes_per_row(d)
     # A part is short enough for int32 row numbers.
     for part in memory.tiles(cupy, row_bytes, n):
-        labelling = _Labelling(X, centres, frame, labels, part)
-        labelling.split_centres(sizes, known)
-        rows = labelling.split_rows(packed)
-        labelling.screen(rows, known)
-        labelling.decide(rows)
+        labeller = _Labeller(X, centres, frame, labels, part)
+        labeller.split_centres(sizes, known)
+        rows = labeller.split_rows(packed)
+        labeller.screen(rows, known)
+        labeller.decide(rows)
     return labels
 
 
@@ -103,7 +103,7 @@ def _split_rows(X: Array, frame: Frame, searched_sizes: Array) -> Halves:
     return rows
 
 
-class _Labelling:
+class _Labeller:
     """The launches that label one part of the rows, and the scratch space that they share."""
 
     def __init__(self, X: Array, centres: Array, frame: Frame, labels: Array, part: slice) -> None:
@@ -176,17 +176,17 @@ class _Labelling:
         self,
         rows: Halves,
         product: Product,
-        tile: Screen,
+        tile: ScreenTile,
         left: _RowList,
         known_labels: Array | None = None,
         only: _RowList | None = None,
     ) -> None:
         """Screen all rows or `only` some, and add to `left` those with several contenders."""
         error = halves.score_error(product, self.d, self.frame.scale)
-        turns = cdiv(self.m, tile.rows) if only is None else self._turns_for_a_list()
+        programs_per_set = cdiv(self.m, tile.rows) if only is None else self._programs_for_a_list()
         launch(
             stages.screen,
-            self.sets * turns,
+            self.sets * programs_per_set,
             self.labels,
             known_labels,
             self.labels.shape[1],
@@ -221,7 +221,7 @@ class _Labelling:
         """Label the `contested` rows."""
         launch(
             stages.decide,
-            self.sets * self._turns_for_a_list(),
+            self.sets * self._programs_for_a_list(),
             self.labels,
             self.labels.shape[1],
             self.part.start,
@@ -248,6 +248,6 @@ class _Labelling:
             **rank_of(SQEUCLIDEAN),
         )
 
-    def _turns_for_a_list(self) -> int:
+    def _programs_for_a_list(self) -> int:
         """Programs for each set. Only the device knows a list's length, which is mostly short."""
         return min(cdiv(self.m, SECOND_SCREEN.rows), tiles.PROGRAMS)

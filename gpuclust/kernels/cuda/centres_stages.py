@@ -11,8 +11,8 @@ from gpuclust.formulas import rounding
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import halves, tiles
 from gpuclust.kernels.cuda.formulas import traced
-from gpuclust.kernels.cuda.halves import Halves, Held, ScoreError
-from gpuclust.kernels.cuda.tiles import INF, NO_NAME
+from gpuclust.kernels.cuda.halves import FlooredError, Halves, Held
+from gpuclust.kernels.cuda.tiles import INF, NO_ID
 
 SPLIT_ROWS = tl.constexpr(16)  # that one program splits
 _NORMS = tl.constexpr(128)  # centres whose norms are read at once
@@ -87,13 +87,13 @@ def screen(
 
     With `listed_rows`, a set's programs take its list in turns. Otherwise each takes one tile.
     """
-    turn, which_set = tiles.split_program(sets)
+    program_in_set, which_set = tiles.split_program(sets)
     size = tl.load(searched_sizes + which_set)
     first_label = which_set * n + first_row
     length = m if listed_rows is None else tl.load(listed_lengths + which_set)
     centres = _of_set(Halves(centre_high, centre_low, centre_squares), which_set, padded_k, PRODUCT)
-    error = ScoreError(norm_floor, relative, deciding, absolute)
-    for first in range(turn * ROWS, length, tl.num_programs(0) // sets * ROWS):
+    error = FlooredError(norm_floor, relative, deciding, absolute)
+    for first in range(program_in_set * ROWS, length, tl.num_programs(0) // sets * ROWS):
         places = first + tl.arange(0, ROWS).to(tl.int64)
         present = places < length
         rows = tl.minimum(places, length - 1)
@@ -127,7 +127,7 @@ def _of_set(
 
 @triton.jit
 def _margin(
-    row_squares: tl.tensor, centre_squares: tl.tensor, size: tl.tensor, error: ScoreError
+    row_squares: tl.tensor, centre_squares: tl.tensor, size: tl.tensor, error: FlooredError
 ) -> tl.tensor:
     """A centre that scores more than this above a row's best is not its nearest."""
     least = tl.full((_NORMS,), INF, tl.float32)
@@ -145,7 +145,7 @@ def _margin(
 
 @triton.jit
 def _best_centre(
-    held: Held, row_squares: tl.tensor, centres: Halves, size: tl.tensor, error: ScoreError,
+    held: Held, row_squares: tl.tensor, centres: Halves, size: tl.tensor, error: FlooredError,
     CENTRES: tl.constexpr, PRODUCT: tl.constexpr,
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:  # fmt: skip
     """Each row's best centre, whether that is its only contender, and a contender's top score.
@@ -200,36 +200,36 @@ def decide(
     A float64 sum in column order takes as long for one pair as for a tile of them. So each row
     queues its contenders, and all are compared when a queue overflows, or at the end.
     """
-    turn, which_set = tiles.split_program(sets)
+    program_in_set, which_set = tiles.split_program(sets)
     size = tl.load(searched_sizes + which_set)
     length = tl.load(listed_lengths + which_set)
     centres = _of_set(Halves(centre_high, centre_low, centre_squares), which_set, padded_k, PRODUCT)
     exact = exact_centres + which_set * k * d
     slots = tl.arange(0, _QUEUED)[None, :]
-    for first in range(turn * ROWS, length, tl.num_programs(0) // sets * ROWS):
+    for first in range(program_in_set * ROWS, length, tl.num_programs(0) // sets * ROWS):
         places = first + tl.arange(0, ROWS)
         present = places < length
         rows = tl.load(listed_rows + which_set * m + tl.minimum(places, length - 1)).to(tl.int64)
         limit = tl.load(limits + which_set * m + rows, mask=present, other=-INF)
         held = halves.hold(high, low, rows, PRODUCT)
-        queue = tl.full((ROWS, _QUEUED), NO_NAME, tl.int32)
+        queue = tl.full((ROWS, _QUEUED), NO_ID, tl.int32)
         queued = tl.zeros((ROWS,), tl.int32)
         for start in range(0, size, CENTRES):
             scores = halves.scores(held, centres, start, CENTRES, PRODUCT)
             index = start + tl.arange(0, CENTRES)[None, :]
-            contenders = tl.where((scores <= limit[:, None]) & (index < size), index, NO_NAME)
+            contenders = tl.where((scores <= limit[:, None]) & (index < size), index, NO_ID)
             contender = tl.min(contenders, axis=1)
-            while tiles.any_of(contender != NO_NAME):
-                if tiles.any_of((contender != NO_NAME) & (queued == _QUEUED)):
+            while tiles.any_of(contender != NO_ID):
+                if tiles.any_of((contender != NO_ID) & (queued == _QUEUED)):
                     winner = _nearest_of(queue, X + rows * d, exact, d, ADD, RANK)
-                    queue = tl.where(slots == 0, winner[:, None], NO_NAME)
+                    queue = tl.where(slots == 0, winner[:, None], NO_ID)
                     queued = tl.minimum(queued, 1)
                 queue = tl.where(slots == queued[:, None], contender[:, None], queue)
-                queued = tl.where(contender != NO_NAME, queued + 1, queued)
-                contenders = tl.where(contenders == contender[:, None], NO_NAME, contenders)
+                queued = tl.where(contender != NO_ID, queued + 1, queued)
+                contenders = tl.where(contenders == contender[:, None], NO_ID, contenders)
                 contender = tl.min(contenders, axis=1)
         label = _nearest_of(queue, X + rows * d, exact, d, ADD, RANK)
-        label = tl.where(label == NO_NAME, 0, label)  # a row of NaN has no contender
+        label = tl.where(label == NO_ID, 0, label)  # a row of NaN has no contender
         tl.store(labels + which_set * n + first_row + rows, label, mask=present)
 
 
@@ -239,7 +239,7 @@ def _nearest_of(
     ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> tl.tensor:  # fmt: skip
     """For the rows that start at the pointers `rows`, the nearest of the centres in their queue."""
-    filled = queue != NO_NAME
+    filled = queue != NO_ID
     x = rows[:, None].broadcast_to(queue.shape)
     y = centres + tl.where(filled, queue, 0).to(tl.int64) * d
     distances = tiles.ranks(tl.zeros(queue.shape, tl.float64), x, 1, y, 1, d, filled, ADD, RANK)

@@ -52,12 +52,12 @@ def _sort_candidates(
     inside = (row < q) & (slots < count)
     candidate = tl.load(candidates + row * count + slots, mask=inside)
     bits = load_bits(costs + row * count + slots, inside)
-    rank = tl.zeros_like(candidate)
+    place = tl.zeros_like(candidate)
     for slot in range(count):
         other_bits = load_bits(costs + row * count + slot, row < q)
-        rank += ((other_bits < bits) | ((other_bits == bits) & (slot < slots))).to(tl.int32)
-    tl.store(sorted_candidates + row * count + rank, candidate, mask=inside)
-    tl.store(sorted_costs + row * count + rank, bits.to(tl.float64, bitcast=True), mask=inside)
+        place += ((other_bits < bits) | ((other_bits == bits) & (slot < slots))).to(tl.int32)
+    tl.store(sorted_candidates + row * count + place, candidate, mask=inside)
+    tl.store(sorted_costs + row * count + place, bits.to(tl.float64, bitcast=True), mask=inside)
 
 
 @triton.jit

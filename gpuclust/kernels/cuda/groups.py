@@ -22,7 +22,7 @@ from gpuclust.kernels.portable.groups import square_tile_side
 from gpuclust.kernels.records import Groups
 
 _LARGEST_TILE = 2 << 30  # bytes; larger than usual, as each tile takes seven launches
-_LOW_WORD = tl.constexpr(2**32 - 1)
+_LOW_32_BITS = tl.constexpr(2**32 - 1)
 
 
 def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
@@ -154,7 +154,7 @@ def _unpack_keys(
     t = own_items()
     present = t < n
     key = tl.load(keys + t, mask=present)
-    row = key & _LOW_WORD
+    row = key & _LOW_32_BITS
     tl.store(members + t, row, mask=present)
     if AVERAGES:
         share = tl.load(row_weights + row, mask=present) / tl.load(weights + (key >> 32), present)
@@ -162,7 +162,7 @@ def _unpack_keys(
     else:
         tl.store(shares + t, 1.0, mask=present)
     start = count_up_to(keys, n, n_bits, (t << 32) - 1)
-    stop = count_up_to(keys, n, n_bits, (t << 32) | _LOW_WORD)
+    stop = count_up_to(keys, n, n_bits, (t << 32) | _LOW_32_BITS)
     tl.store(starts + t, start, mask=present)
     tl.store(sizes + t, stop - start, mask=present)
 

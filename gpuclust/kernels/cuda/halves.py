@@ -75,7 +75,7 @@ class Product(NamedTuple):
     step: int  # columns that are multiplied at once
 
 
-class ScoreError(NamedTuple):
+class FlooredError(NamedTuple):
     """The coefficients of `rounding.score_margin`, and a floor to add to every norm in it.
 
     Underflow moves a row no further than rounding moves one that is longer by the floor. Counting
@@ -124,7 +124,7 @@ def fine_product(card: Card, d: int) -> Product:
 
 
 @lru_cache(64)
-def score_error(product: Product, d: int, scale: float) -> ScoreError:
+def score_error(product: Product, d: int, scale: float) -> FlooredError:
     """The error of the scores of rows with d columns, in a frame of this scale."""
     if product.precision == COARSE.value:
         stored = _COARSE_ERROR
@@ -137,7 +137,7 @@ def score_error(product: Product, d: int, scale: float) -> ScoreError:
         stored = _FINE_ERROR
         summed = (within_a_step + between_steps) / (d + 4)  # the bound counts d + 4 additions
     error = rounding.score_error(d, scale, stored, summed)
-    return ScoreError(
+    return FlooredError(
         norm_floor=np.float32(d**0.5 * _UNDERFLOW / stored),
         relative=np.float32(error.relative),
         deciding=np.float32(error.deciding),

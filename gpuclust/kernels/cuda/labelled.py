@@ -48,13 +48,13 @@ def _own_distances(
     sets: tl.tensor, n: tl.tensor, k: tl.tensor, d: tl.tensor,
     ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
-    tile, in_set = tiles.split_program(sets)
+    tile, which_set = tiles.split_program(sets)
     places = tile * _ROWS + tl.arange(0, _ROWS)
     rows = tl.minimum(places, n - 1)
-    own = centres + (in_set * k + tl.load(labels + in_set * n + rows)) * d
+    own = centres + (which_set * k + tl.load(labels + which_set * n + rows)) * d
     zeros = tl.zeros((_ROWS,), tl.float64)
     found = tiles.ranks(zeros, X + rows * d, 1, own, 1, d, None, ADD, RANK)
-    tl.store(distances + in_set * n + places, found, mask=places < n)
+    tl.store(distances + which_set * n + places, found, mask=places < n)
 
 
 def second_nearest(
@@ -65,10 +65,10 @@ def second_nearest(
     n = X.shape[1]
     nearest = cupy.empty((sets, n), "int32")
     distances = cupy.empty((sets, n))
-    set_step = 0 if len(X) == 1 else n * d
+    set_stride = 0 if len(X) == 1 else n * d
     launch(
         _second_nearest, sets * cdiv(n, _ROWS.value),
-        X, set_step, centres, sizes, labels, nearest, distances, sets, n, k, np.int32(d),
+        X, set_stride, centres, sizes, labels, nearest, distances, sets, n, k, np.int32(d),
         BOUNDED=lower_bounds.pay_off(settings.current_card(cupy), metric), **rank_of(metric),
     )  # fmt: skip
     return nearest, distances
@@ -76,19 +76,19 @@ def second_nearest(
 
 @triton.jit
 def _second_nearest(
-    X: tl.tensor, set_step: tl.tensor, centres: tl.tensor, sizes: tl.tensor, labels: tl.tensor,
+    X: tl.tensor, set_stride: tl.tensor, centres: tl.tensor, sizes: tl.tensor, labels: tl.tensor,
     nearest: tl.tensor, distances: tl.tensor,
     sets: tl.tensor, n: tl.tensor, k: tl.tensor, d: tl.tensor,
     BOUNDED: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Where float64 is slow, all centres are compared in it only if float32 leaves a doubt."""
-    tile, in_set = tiles.split_program(sets)
+    tile, which_set = tiles.split_program(sets)
     places = tile * _ROWS + tl.arange(0, _ROWS)
     rows = tl.minimum(places, n - 1)
-    x = X + in_set * set_step + rows * d
-    centres += in_set * k * d
-    label = tl.load(labels + in_set * n + rows)
-    size = tl.load(sizes + in_set).to(tl.int32)
+    x = X + which_set * set_stride + rows * d
+    centres += which_set * k * d
+    label = tl.load(labels + which_set * n + rows)
+    size = tl.load(sizes + which_set).to(tl.int32)
     if BOUNDED:
         best, others_bound = _likeliest_second(x, centres, size, label, d, ADD)
         zeros = tl.zeros((_ROWS,), tl.float64)
@@ -98,8 +98,8 @@ def _second_nearest(
             best, least = _exact_second(x, centres, size, label, d, ADD, RANK)
     else:
         best, least = _exact_second(x, centres, size, label, d, ADD, RANK)
-    tl.store(nearest + in_set * n + places, best, mask=places < n)
-    tl.store(distances + in_set * n + places, least, mask=places < n)
+    tl.store(nearest + which_set * n + places, best, mask=places < n)
+    tl.store(distances + which_set * n + places, least, mask=places < n)
 
 
 @triton.jit
@@ -115,8 +115,8 @@ def _exact_second(
         zeros = tl.zeros((_CENTRES, _ROWS), tl.float64)
         y = centres + index.to(tl.int64) * d
         found = tiles.ranks(zeros, x[None, :], 1, y, 1, d, None, ADD, RANK)
-        value, name = tiles.lowest(tl.where(index == label[None, :], INF, found), index, 0)
-        best = tl.where(value < least, name, best)
+        value, best_in_tile = tiles.lowest(tl.where(index == label[None, :], INF, found), index, 0)
+        best = tl.where(value < least, best_in_tile, best)
         least = tl.minimum(least, value)
     return best, least
 
@@ -140,10 +140,10 @@ def _likeliest_second(
             total = ADD(total, lower_bounds.nearest_possible(left, right), right)
         eligible = (index < size) & (index != label[None, :])
         bounds = tl.where(eligible, lower_bounds.below_sum(total, d), INF)
-        bound, name = tiles.lowest(bounds, index, 0)
-        rest_of_tile = tl.min(tl.where(index == name[None, :], INF, bounds), axis=0)
+        bound, best_in_tile = tiles.lowest(bounds, index, 0)
+        rest_of_tile = tl.min(tl.where(index == best_in_tile[None, :], INF, bounds), axis=0)
         next_lowest = tl.minimum(tl.minimum(next_lowest, rest_of_tile), tl.maximum(lowest, bound))
-        best = tl.where(bound < lowest, name, best)
+        best = tl.where(bound < lowest, best_in_tile, best)
         lowest = tl.minimum(lowest, bound)
     return best, next_lowest
 
@@ -179,12 +179,12 @@ def _accumulate(
     sets: tl.tensor, n: tl.tensor, k: tl.tensor, copies: tl.tensor,
     word_bits: tl.tensor, task: tl.tensor,
 ) -> None:  # fmt: skip
-    tile, in_set = tiles.split_program(sets)
+    tile, which_set = tiles.split_program(sets)
     rows = tile * _ROWS + tl.arange(0, _ROWS)
     present = rows < n
-    value = tl.abs(tl.load(values + in_set * n + rows, mask=present, other=0.0))  # never -0
+    value = tl.abs(tl.load(values + which_set * n + rows, mask=present, other=0.0))  # never -0
     bits = value.to(tl.int64, bitcast=True)
-    cluster = in_set * k + tl.load(labels + in_set * n + rows, mask=present, other=0)
+    cluster = which_set * k + tl.load(labels + which_set * n + rows, mask=present, other=0)
     own = accumulators + cluster * 4 * copies + rows.to(tl.uint32) % copies.to(tl.uint32)
     if task == _FIND_GREATEST:
         tl.atomic_max(own + _GREATEST * copies, bits, present, sem="relaxed")

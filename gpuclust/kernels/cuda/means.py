@@ -94,21 +94,21 @@ def _measure_steps(
     partial_sums: tl.tensor, k: tl.tensor, d: tl.tensor, parts: tl.tensor,
 ) -> None:  # fmt: skip
     """One part of a set's filled clusters, shift and alignment."""
-    run, part = tiles.split_program(parts)
+    which_set, part = tiles.split_program(parts)
     filled = tl.zeros((_TILE,), tl.float64)
     shift = tl.zeros((_TILE,), tl.float64)
     alignment = tl.zeros((_TILE,), tl.float64)
     for first in range(part * _TILE, k * d, parts * _TILE):
         places = first + tl.arange(0, _TILE).to(tl.int64)
         inside = places < k * d
-        cells = run * k * d + places
+        cells = which_set * k * d + places
         mean = tl.load(means + cells, mask=inside, other=0.0)
         step = mean - tl.load(centres + cells, mask=inside, other=0.0)
         shift += step * step
         alignment += step * (mean - tl.load(previous_means + cells, mask=inside, other=0.0))
-        count = tl.load(counts + run * k + places, mask=places < k, other=0)
+        count = tl.load(counts + which_set * k + places, mask=places < k, other=0)
         filled += tl.where(count > 0, 1.0, 0.0)
-    own = partial_sums + run * 3 * parts + part
+    own = partial_sums + which_set * 3 * parts + part
     tl.store(own, tl.sum(filled))
     tl.store(own + parts, tl.sum(shift))
     tl.store(own + 2 * parts, tl.sum(alignment))
@@ -133,25 +133,25 @@ def _judge_runs(
     progress: tl.tensor, halted: tl.tensor, judged: tl.tensor, sets: tl.tensor,
     least_shift: tl.tensor, least_moved: tl.tensor, use_momentum: tl.tensor, turn: tl.tensor,
 ) -> None:  # fmt: skip
-    run = tl.program_id(0)
+    which_set = tl.program_id(0)
     lanes = tl.arange(0, _MOST_PARTS)
-    own = partial_sums + run * 3 * parts + lanes
+    own = partial_sums + which_set * 3 * parts + lanes
     filled = tl.sum(tl.load(own, mask=lanes < parts, other=0.0))
     shift = tl.sum(tl.load(own + parts, mask=lanes < parts, other=0.0))
     alignment = tl.sum(tl.load(own + 2 * parts, mask=lanes < parts, other=0.0))
-    empty = tl.load(sizes + run).to(tl.float64) - filled
-    fields = progress + run
+    empty = tl.load(sizes + which_set).to(tl.float64) - filled
+    fields = progress + which_set
     status = tl.load(fields)
     after = _next_progress(
         status, tl.load(fields + sets), tl.load(fields + 2 * sets), tl.load(fields + 3 * sets),
         tl.load(fields + 4 * sets), tl.load(fields + 5 * sets), tl.load(fields + 6 * sets),
-        tl.load(moved + run).to(tl.float64), empty, shift, alignment,
+        tl.load(moved + which_set).to(tl.float64), empty, shift, alignment,
         least_shift, least_moved, use_momentum != 0, turn,
     )  # fmt: skip
     for line in tl.static_range(len(after)):
         tl.store(fields + line * sets, after[line])
-    tl.store(halted + run, (after[0] != _RUNNING).to(tl.int32))
-    tl.store(judged + run, (status == turn).to(tl.int32))
+    tl.store(halted + which_set, (after[0] != _RUNNING).to(tl.int32))
+    tl.store(judged + which_set, (status == turn).to(tl.int32))
 
 
 @triton.jit
@@ -163,10 +163,10 @@ def _move_centres(
     places = tl.program_id(0).to(tl.int64) * _TILE + tl.arange(0, _TILE)
     cluster = tl.minimum(places // d, sets * k - 1)
     column = places % d
-    run = cluster // k
-    wanted = (places < sets * k * d) & (tl.load(judged + run) != 0)
-    goes_on = wanted & (tl.load(progress + run) == _RUNNING)
-    momentum = tl.load(progress + _MOMENTUM_LINE * sets + run)
+    which_set = cluster // k
+    wanted = (places < sets * k * d) & (tl.load(judged + which_set) != 0)
+    goes_on = wanted & (tl.load(progress + which_set) == _RUNNING)
+    momentum = tl.load(progress + _MOMENTUM_LINE * sets + which_set)
     mean = tl.load(means + places, mask=goes_on, other=0.0)
     ahead = mean + momentum * (mean - tl.load(previous_means + places, mask=goes_on, other=0.0))
     ahead = tl.minimum(tl.maximum(ahead, tl.load(box + column)), tl.load(box + d + column))

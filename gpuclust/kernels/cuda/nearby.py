@@ -1,4 +1,4 @@
-"""Searching rows that are in k-d order: the portable planning, around Triton's steps."""
+"""Searching rows that are in k-d order: the portable planning, around Triton's searches."""
 
 import triton
 import triton.language as tl
@@ -18,9 +18,11 @@ _POINTS = tl.constexpr(nearby.LEAF)  # that are read at once
 def best_nearby(
     queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> tuple[Array, Array]:
-    follow = search_direct.follow if count <= settings.LONGEST_LIST else nearby.follow
-    steps = nearby.Steps(boxes, best_columns, follow)
-    return nearby.by_plans(steps, queries, places, columns, metric, count)
+    search_by_plan = (
+        search_direct.search_by_plan if count <= settings.LONGEST_LIST else nearby.search_by_plan
+    )
+    versions = nearby.Versions(boxes, best_columns, search_by_plan)
+    return nearby.best_nearby_by(versions, queries, places, columns, metric, count)
 
 
 def boxes(points: Points, bounds: Array, of_queries: bool) -> Points:
@@ -66,14 +68,14 @@ def _box(
 
 @triton.jit
 def _extremes(
-    values: tl.tensor, step: tl.tensor, start: tl.tensor, stop: tl.tensor
+    values: tl.tensor, stride: tl.tensor, start: tl.tensor, stop: tl.tensor
 ) -> tuple[tl.tensor, tl.tensor]:
-    """The lowest and highest of `values[start * step : stop * step : step]`, as float64."""
+    """The lowest and highest of `values[start * stride : stop * stride : stride]`, as float64."""
     low = tl.full((_POINTS,), INF, tl.float64)
     high = -low
     for first in range(start, stop, _POINTS):
         places = tl.minimum(first + tl.arange(0, _POINTS), stop - 1)
-        tile = tiles.load(values + places * step, None, tl.float64)
+        tile = tiles.load(values + places * stride, None, tl.float64)
         low = tl.minimum(low, tile)
         high = tl.maximum(high, tile)
     return tl.min(low), tl.max(high)

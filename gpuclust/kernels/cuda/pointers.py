@@ -17,7 +17,7 @@ from gpuclust.kernels.portable import pointers as portable
 from gpuclust.kernels.records import Merges, Pointers
 
 _SCRAMBLER = tl.constexpr(portable.SCRAMBLER)
-_LOW_WORD = tl.constexpr(2**32 - 1)
+_LOW_32_BITS = tl.constexpr(2**32 - 1)
 
 # Tallies. Each kind has its own half of an int64, so that one sum counts both.
 _STALE = tl.constexpr(1)
@@ -80,7 +80,7 @@ def _own_clusters(clusters: tl.tensor, count: tl.tensor) -> tuple[tl.tensor, tl.
 @triton.jit
 def _priority(cluster: tl.tensor) -> tl.tensor:
     """Different for each cluster, and never 0."""
-    return ((cluster + 1) * _SCRAMBLER) & _LOW_WORD
+    return ((cluster + 1) * _SCRAMBLER) & _LOW_32_BITS
 
 
 @triton.jit
@@ -154,7 +154,7 @@ def _compact(
     tally = tl.load(tallies + places, mask=cluster >= 0, other=0)
     so_far = tl.sum(earlier) + tl.cumsum(tally, 0)
     paired_so_far = so_far >> 32
-    stale_so_far = so_far & _LOW_WORD
+    stale_so_far = so_far & _LOW_32_BITS
 
     is_paired = tally == _PAIRED
     pair = paired_so_far - 1

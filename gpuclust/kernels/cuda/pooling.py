@@ -25,16 +25,16 @@ class _Strided(NamedTuple):
     """An array as lanes of items. Lanes are pooled independently of each other."""
 
     array: Array
-    item_step: int
-    lane_step: int
+    item_stride: int
+    lane_stride: int
 
 
 def pool_rows(method: Linkage, values: Array, runs: Runs) -> Array:
     """One row for each run of the rows of `values`."""
     width = values.shape[1]
     pooled = namespace(values).empty((len(runs.ends), width))
-    source = _Strided(values, item_step=width, lane_step=1)
-    target = _Strided(pooled, item_step=width, lane_step=1)
+    source = _Strided(values, item_stride=width, lane_stride=1)
+    target = _Strided(pooled, item_stride=width, lane_stride=1)
     _launch(method, source, runs, target, width, tile=(2, 128), adds_to_target=False)
     return pooled
 
@@ -44,15 +44,15 @@ def pool_columns(
 ) -> None:
     """Pool each run of the columns of `values` into a column of `out`, from (top, left) on."""
     corner = out.reshape(-1)[top * out.shape[1] + left :]
-    source = _Strided(values, item_step=1, lane_step=values.shape[1])
-    target = _Strided(corner, item_step=1, lane_step=out.shape[1])
+    source = _Strided(values, item_stride=1, lane_stride=values.shape[1])
+    target = _Strided(corner, item_stride=1, lane_stride=out.shape[1])
     _launch(method, source, runs, target, len(values), tile=(32, 8), adds_to_target=True)
 
 
 def pool_values(method: Linkage, values: Array, runs: Runs, out: Array) -> None:
     """Pool each run of a vector into its entry of `out`."""
-    source = _Strided(values, item_step=1, lane_step=0)
-    target = _Strided(out, item_step=1, lane_step=0)
+    source = _Strided(values, item_stride=1, lane_stride=0)
+    target = _Strided(out, item_stride=1, lane_stride=0)
     _launch(method, source, runs, target, 1, tile=(128, 1), adds_to_target=True)
 
 
@@ -77,9 +77,9 @@ def _launch(
 
 @triton.jit
 def _pool(
-    source: tl.tensor, item_step: tl.tensor, lane_step: tl.tensor,
+    source: tl.tensor, item_stride: tl.tensor, lane_stride: tl.tensor,
     ends: tl.tensor, sizes: tl.tensor, shares: tl.tensor, start: tl.tensor, stop: tl.tensor,
-    target: tl.tensor, target_item_step: tl.tensor, target_lane_step: tl.tensor,
+    target: tl.tensor, target_item_stride: tl.tensor, target_lane_stride: tl.tensor,
     count: tl.tensor, lanes: tl.tensor,
     POOL: tl.constexpr, RUNS: tl.constexpr, LANES: tl.constexpr, ADDS_TO_TARGET: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -95,13 +95,13 @@ def _pool(
     first = tl.maximum(end - size, start) - start
     length = tl.minimum(end, stop) - start - first
     inside = (length > 0) & (lane < lanes)
-    places = target + run * target_item_step + lane * target_lane_step
+    places = target + run * target_item_stride + lane * target_lane_stride
 
     total = tl.zeros(inside.shape, tl.float64)
     if ADDS_TO_TARGET:
         total = tl.load(places, mask=inside, other=0.0)
     for item in tl.range(tl.max(length), loop_unroll_factor=4):
-        at = source + (first + item) * item_step + lane * lane_step
+        at = source + (first + item) * item_stride + lane * lane_stride
         value = tl.load(at, mask=inside & (item < length), other=0.0).to(tl.float64)
         if shares is not None:
             value *= tl.load(shares + first + item, mask=item < length, other=0.0)

@@ -45,7 +45,7 @@ def search(queries: Points, columns: Points, metric: Metric, length: int) -> Lis
     return lists
 
 
-def follow(
+def search_by_plan(
     queries: Points, columns: Points, metric: Metric, count: int, plan: Plan
 ) -> tuple[Array, Array]:
     """`best_columns` among the leaves of a plan."""
@@ -53,13 +53,13 @@ def follow(
     q, d = queries.rows.shape
     m = len(columns.rows)
     runs, reach = plan.leaves.shape
-    turns = cdiv(q, runs * _QUERIES.value)
+    per_run = cdiv(q, runs * _QUERIES.value)
     length = settings.list_length(count)
     lists = search_lists.for_one_span(cupy, q, m, length)
     launch(
         _search_leaves,
-        runs * turns,
-        lists.costs, lists.columns, turns,
+        runs * per_run,
+        lists.costs, lists.columns, per_run,
         plan.bounds, plan.leaves, plan.floors, int(plan.leaf), reach,
         transposed(queries.rows), queries.group, queries.spread, queries.inverse_weight,
         columns.rows, columns.group, columns.spread, columns.inverse_weight,
@@ -98,15 +98,15 @@ def _search_span(
     i = tl.minimum(places, q - 1)[None, :]
     start = which_span * span
     stop = tl.minimum(start + span, m)
-    costs, names = tiles.no_entries(_QUERIES, LENGTH, tl.float64, 0)
-    costs, names = _scan(costs, names, queries, i, q, columns, start, stop, d, BOUNDED, ADD, RANK)
+    costs, ids = tiles.no_entries(_QUERIES, LENGTH, tl.float64, 0)
+    costs, ids = _scan(costs, ids, queries, i, q, columns, start, stop, d, BOUNDED, ADD, RANK)
     lists = places * spans + which_span
-    search_lists.store(all_costs, all_columns, lists, places < q, costs, names, 0)
+    search_lists.store(all_costs, all_columns, lists, places < q, costs, ids, 0)
 
 
 @triton.jit
 def _search_leaves(
-    all_costs: tl.tensor, all_columns: tl.tensor, turns: tl.tensor,
+    all_costs: tl.tensor, all_columns: tl.tensor, per_run: tl.tensor,
     bounds: tl.tensor, leaves: tl.tensor, leaf_floors: tl.tensor, leaf: tl.tensor, reach: tl.tensor,
     X: tl.tensor, x_group: tl.tensor, x_spread: tl.tensor, x_inverse_weight: tl.tensor,
     Y: tl.tensor, y_group: tl.tensor, y_spread: tl.tensor, y_inverse_weight: tl.tensor,
@@ -115,32 +115,32 @@ def _search_leaves(
 ) -> None:  # fmt: skip
     """A run's queries against those of its leaves whose floor is below some query's worst cost.
 
-    The run's programs take its tiles of queries in turns.
+    A run has `per_run` programs, which take its tiles of queries in turn.
     """
     queries = Points(X, x_group, x_spread, x_inverse_weight)
     columns = Points(Y, y_group, y_spread, y_inverse_weight)
-    run, turn = tiles.split_program(turns)
+    run, program_in_run = tiles.split_program(per_run)
     run_start = tl.load(bounds + run)
     run_stop = tl.load(bounds + run + 1)
-    for first in range(run_start + turn * _QUERIES, run_stop, turns * _QUERIES):
+    for first in range(run_start + program_in_run * _QUERIES, run_stop, per_run * _QUERIES):
         places = first + tl.arange(0, _QUERIES).to(tl.int64)
         i = tl.minimum(places, run_stop - 1)[None, :]
-        costs, names = tiles.no_entries(_QUERIES, LENGTH, tl.float64, 0)
+        costs, ids = tiles.no_entries(_QUERIES, LENGTH, tl.float64, 0)
         worst = tl.full((), INF, tl.float64)
         for visit in range(run * reach, (run + 1) * reach):
             start = tl.load(leaves + visit) * leaf
             if (start >= 0) & (tl.load(leaf_floors + visit) < worst):
                 stop = tl.minimum(start + leaf, m)
-                costs, names = _scan(
-                    costs, names, queries, i, q, columns, start, stop, d, BOUNDED, ADD, RANK
+                costs, ids = _scan(
+                    costs, ids, queries, i, q, columns, start, stop, d, BOUNDED, ADD, RANK
                 )
                 worst = tl.max(costs)
-        search_lists.store(all_costs, all_columns, places, places < run_stop, costs, names, 0)
+        search_lists.store(all_costs, all_columns, places, places < run_stop, costs, ids, 0)
 
 
 @triton.jit
 def _scan(
-    costs: tl.tensor, names: tl.tensor,
+    costs: tl.tensor, ids: tl.tensor,
     queries: Points, i: tl.tensor, q: tl.tensor,
     columns: Points, start: tl.tensor, stop: tl.tensor, d: tl.tensor,
     BOUNDED: tl.constexpr, ADD: tl.constexpr, RANK: tl.constexpr,
@@ -155,13 +155,13 @@ def _scan(
             eligible &= tl.load(queries.group + i) != tl.load(columns.group + j)
         needed = True
         if BOUNDED:
-            hopeful = may_cost_less(queries, i, q, columns, j, d, worst[None, :], ADD)
-            needed = tiles.any_of(eligible & hopeful)
+            may_enter = may_cost_less(queries, i, q, columns, j, d, worst[None, :], ADD)
+            needed = tiles.any_of(eligible & may_enter)
         if needed:
             tile = tl.where(eligible, _costs(queries, i, q, columns, j, d, ADD, RANK), INF)
-            costs, names = tiles.keep(costs, names, tile, index, 0)
+            costs, ids = tiles.keep(costs, ids, tile, index, 0)
             worst = tl.max(costs, axis=0)
-    return costs, names
+    return costs, ids
 
 
 @triton.jit
@@ -194,7 +194,7 @@ def may_cost_less(
         x = lower_bounds.narrowed(tl.load(queries.rows + i + column * q))
         y = lower_bounds.narrowed(tl.load(columns.rows + j * d + column))
         total = ADD(total, lower_bounds.nearest_possible(x, y), y)
-    bar = lower_bounds.above(worst)
+    to_beat = lower_bounds.above(worst)
     if queries.spread is not None:
         # `centroid_cost`, with its divisor taken to the other side.
         x_spread = lower_bounds.narrowed(tl.load(queries.spread + i))
@@ -202,5 +202,5 @@ def may_cost_less(
         total += x_spread + y_spread
         x_inverse_weight = lower_bounds.above(tl.load(queries.inverse_weight + i))
         y_inverse_weight = lower_bounds.above(tl.load(columns.inverse_weight + j))
-        bar = bar * (x_inverse_weight + y_inverse_weight)
-    return lower_bounds.below_sum(total, d) < bar
+        to_beat = to_beat * (x_inverse_weight + y_inverse_weight)
+    return lower_bounds.below_sum(total, d) < to_beat

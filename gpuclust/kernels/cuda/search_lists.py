@@ -10,7 +10,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace
 from gpuclust.kernels.cuda import settings, tiles
 from gpuclust.kernels.cuda.launch import cdiv, launch
-from gpuclust.kernels.cuda.tiles import INF, NO_NAME
+from gpuclust.kernels.cuda.tiles import INF, NO_ID
 
 ENTRY_BYTES = 12
 SPAN_MULTIPLE = 64  # no tile of columns crosses from one span into the next
@@ -86,12 +86,12 @@ def _merge_lists(
     previous_column = tl.full((_QUERIES, 1), -1, tl.int32)
     for place in range(count):
         best_bits = tl.full((_QUERIES, _LANES), _INFINITE_BITS, tl.int64)
-        best_column = tl.full((_QUERIES, _LANES), NO_NAME, tl.int32)
+        best_column = tl.full((_QUERIES, _LANES), NO_ID, tl.int32)
         for first in range(0, entries, _LANES):
             slots = first + tl.arange(0, _LANES)[None, :]
             listed = tl.load(costs + starts + slots, mask=slots < entries, other=INF)
             bits = listed.to(tl.int64, bitcast=True)
-            column = tl.load(columns + starts + slots, mask=slots < entries, other=NO_NAME)
+            column = tl.load(columns + starts + slots, mask=slots < entries, other=NO_ID)
             unused = _precedes(previous_bits, previous_column, bits, column)
             better = unused & _precedes(bits, column, best_bits, best_column)
             best_bits = tl.where(better, bits, best_bits)

@@ -156,33 +156,35 @@ def _screen_span(
     slots = tl.arange(0, LENGTH)[None, :]
 
     costs = _tagged(tl.full((_QUERIES, LENGTH), INF, tl.float32), slots, LENGTH)
-    names = tl.full((_QUERIES, LENGTH), -1, tl.int32)
+    ids = tl.full((_QUERIES, LENGTH), -1, tl.int32)
     worst = tl.max(costs, axis=1)
     start = which_span.to(tl.int32) * span
     for first in range(start, start + tl.minimum(span, m - start), COLUMNS):
         numerators = share[:, None] + halves.scores(held, columns, first, COLUMNS, PRODUCT)
         tile_inverse_weight = tl.load(y_inverse_weight + first + lanes)
         tile_inverse_weight = tile_inverse_weight.broadcast_to(numerators.shape)
-        bar = _bar(worst, LENGTH)[:, None]
-        hopeful = numerators < tl.fma(bar, tile_inverse_weight, bar * inverse_weight[:, None])
+        to_beat = _cost_to_beat(worst, LENGTH)[:, None]
+        may_enter = numerators < tl.fma(
+            to_beat, tile_inverse_weight, to_beat * inverse_weight[:, None]
+        )
         if x_group is not None:
-            hopeful &= tl.load(x_group + queries)[:, None] != tl.load(y_group + first + lanes)
-        candidates = tl.where(hopeful, _tagged(numerators, lanes, COLUMNS), _PASSED_OVER)
+            may_enter &= tl.load(x_group + queries)[:, None] != tl.load(y_group + first + lanes)
+        candidates = tl.where(may_enter, _tagged(numerators, lanes, COLUMNS), _PASSED_OVER)
         top_divisor = inverse_weight + tl.max(tile_inverse_weight, axis=1)
-        costs, names, worst = _admit(
-            costs, names, worst, candidates, first, inverse_weight, y_inverse_weight, top_divisor
+        costs, ids, worst = _admit(
+            costs, ids, worst, candidates, first, inverse_weight, y_inverse_weight, top_divisor
         )
 
     bounds = _untagged(costs, LENGTH)
     bounds = tl.where(bounds > _LEAST_COST, bounds * _SHAVE, 0.0).to(tl.float64)
     bounds = bounds * unscale * unscale
     lists = queries * spans + which_span
-    search_lists.store(all_costs, all_columns, lists, queries < q, bounds, names, 1)
+    search_lists.store(all_costs, all_columns, lists, queries < q, bounds, ids, 1)
 
 
 @triton.jit
 def _admit(
-    costs: tl.tensor, names: tl.tensor, worst: tl.tensor, candidates: tl.tensor, first: tl.tensor,
+    costs: tl.tensor, ids: tl.tensor, worst: tl.tensor, candidates: tl.tensor, first: tl.tensor,
     inverse_weight: tl.tensor, y_inverse_weight: tl.tensor, top_divisor: tl.tensor,
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:  # fmt: skip
     """Let a tile's candidates displace the lists' `worst` costs, one for each query at a time.
@@ -194,26 +196,26 @@ def _admit(
     COLUMNS: tl.constexpr = candidates.shape[1]
     slots = tl.arange(0, LENGTH)[None, :]
     candidate = tl.min(candidates, axis=1)
-    hopeful = candidate != _PASSED_OVER
-    while tiles.any_of(hopeful):
+    may_enter = candidate != _PASSED_OVER
+    while tiles.any_of(may_enter):
         column = first + (candidate & (COLUMNS - 1))
         numerator = tl.maximum(_untagged(candidate, COLUMNS), 0.0)
         cost = numerator / (inverse_weight + tl.load(y_inverse_weight + column))
-        entering = hopeful & (cost < _untagged(worst, LENGTH))
+        entering = may_enter & (cost < _untagged(worst, LENGTH))
         place = entering[:, None] & (costs == worst[:, None])
         costs = tl.where(place, _tagged(cost[:, None], slots, LENGTH), costs)
-        names = tl.where(place, column[:, None], names)
+        ids = tl.where(place, column[:, None], ids)
         worst = tl.max(costs, axis=1)
         candidates = tl.where(candidates == candidate[:, None], _PASSED_OVER, candidates)
         candidate = tl.min(candidates, axis=1)
-        # Numerators rise, so a query is done once no divisor could bring one below the bar.
-        within_reach = _untagged(candidate, COLUMNS) < _bar(worst, LENGTH) * top_divisor
-        hopeful = (candidate != _PASSED_OVER) & within_reach
-    return costs, names, worst
+        # Numerators rise, so a query is done once no divisor could bring one into its list.
+        within_reach = _untagged(candidate, COLUMNS) < _cost_to_beat(worst, LENGTH) * top_divisor
+        may_enter = (candidate != _PASSED_OVER) & within_reach
+    return costs, ids, worst
 
 
 @triton.jit
-def _bar(worst: tl.tensor, LENGTH: tl.constexpr) -> tl.tensor:
+def _cost_to_beat(worst: tl.tensor, LENGTH: tl.constexpr) -> tl.tensor:
     """What a cost must be below to enter a list. None enters a list of zeros."""
     cost = _untagged(worst, LENGTH)
     return tl.where(cost > 0, cost, -INF)

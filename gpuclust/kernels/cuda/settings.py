@@ -32,7 +32,7 @@ def _card_at(capability: str) -> Card:
     )
 
 
-class Screen(NamedTuple):
+class ScreenTile(NamedTuple):
     """How many rows and centres a program scores at once, and how it is launched."""
 
     rows: int
@@ -45,17 +45,17 @@ class Screen(NamedTuple):
 # leave most of a wide tile empty; for many, a wide one loads less for each product. A default fit
 # labels with all numbers of centres up to k, so each entry here adds to its compile time.
 SCREENS = {
-    1: Screen(rows=128, centres=32, warps=4, stages=3),
-    97: Screen(rows=128, centres=128, warps=8, stages=2),
+    1: ScreenTile(rows=128, centres=32, warps=4, stages=3),
+    97: ScreenTile(rows=128, centres=128, warps=8, stages=2),
 }
 # The same without tensor cores, where each thread also holds its share of both factors.
-_FLOAT32_SCREEN = Screen(rows=64, centres=32, warps=4, stages=1)
+_FLOAT32_SCREEN = ScreenTile(rows=64, centres=32, warps=4, stages=1)
 # For the rows that the first screen leaves in doubt.
-SECOND_SCREEN = Screen(rows=64, centres=32, warps=4, stages=2)
+SECOND_SCREEN = ScreenTile(rows=64, centres=32, warps=4, stages=2)
 
 
 @cache
-def first_screen(card: Card, k: int) -> Screen:
+def first_screen(card: Card, k: int) -> ScreenTile:
     """The tile with which all rows are scored against k centres."""
     if not card.tensor_cores:
         return _FLOAT32_SCREEN

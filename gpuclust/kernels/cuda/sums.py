@@ -128,9 +128,9 @@ def _move_rows(
     sets: tl.tensor, k: tl.tensor, words: tl.tensor, copies: tl.tensor, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     """Find the rows of a tile that moved, and read only those, a few at a time."""
-    tile, in_set = tiles.split_program(sets)
-    old += in_set * n
-    new += in_set * n
+    tile, which_set = tiles.split_program(sets)
+    old += which_set * n
+    new += which_set * n
     sums_size = sets * k * words * d
     copy = totals + tile % copies * (sums_size + sets * k + sets)
     sums = copy.to(tl.pointer_type(tl.float64))
@@ -143,18 +143,18 @@ def _move_rows(
     moving &= changed | ~leaving
     if weights is not None:
         moving &= tl.load(weights + scanned, mask=moving) > 0
-    rank = tl.cumsum(moving.to(tl.int32), axis=0)
+    moved_so_far = tl.cumsum(moving.to(tl.int32), axis=0)
     moved = tl.sum(moving.to(tl.int32))
-    tl.atomic_add(counts + sets * k + in_set, moved.to(tl.int64), moved > 0, sem="relaxed")
+    tl.atomic_add(counts + sets * k + which_set, moved.to(tl.int64), moved > 0, sem="relaxed")
 
     for first in range(0, moved, _MOVED):
         place = first + tl.arange(0, _MOVED)[:, None]
         present = place < moved
-        # The row that moves in a given place comes after all those of no higher rank.
-        before = (rank[None, :] <= tl.minimum(place, moved - 1)).to(tl.int32)
+        # Moving row number p comes after all the rows up to which at most p have moved.
+        before = (moved_so_far[None, :] <= tl.minimum(place, moved - 1)).to(tl.int32)
         rows = tile * _SCANNED + tl.sum(before, axis=1)[:, None]
-        target = in_set * k + tl.load(new + rows)
-        source = in_set * k + tl.load(old + rows)
+        target = which_set * k + tl.load(new + rows)
+        source = which_set * k + tl.load(old + rows)
         tl.atomic_add(counts + target, 1, present, sem="relaxed")
         tl.atomic_add(counts + source, -1, present & leaving, sem="relaxed")
         for start in range(0, d, COLUMNS):
@@ -214,10 +214,10 @@ def _squares(
     ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     """Each row's weighted squared distance from its centre. Threads share a row's columns."""
-    tile, in_set = tiles.split_program(sets)
+    tile, which_set = tiles.split_program(sets)
     places = tile * ROWS + tl.arange(0, ROWS)
     rows = tl.minimum(places, n - 1)
-    cluster = in_set * k + tl.load(labels + in_set * n + rows)
+    cluster = which_set * k + tl.load(labels + which_set * n + rows)
     total = tl.zeros((ROWS, COLUMNS), tl.float64)
     for start in range(0, d, COLUMNS):
         columns = start + tl.arange(0, COLUMNS)[None, :]
@@ -227,4 +227,4 @@ def _squares(
     square = tl.sum(total, axis=1)
     if weights is not None:
         square *= tl.load(weights + rows)
-    tl.store(squares + in_set * n + places, square, mask=places < n)
+    tl.store(squares + which_set * n + places, square, mask=places < n)

@@ -1,6 +1,6 @@
 """Steps on tiles that several kernels share.
 
-A tile that overhangs its array repeats the last row, so that its loads need no mask. A name is the
+A tile that overhangs its array repeats the last row, so that its loads need no mask. An id is the
 int32 number of a row, a column or a centre, carried beside a value that belongs to it.
 """
 
@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 
 INF = tl.constexpr(float("inf"))
-NO_NAME = tl.constexpr(2**31 - 1)  # above every name, so that a minimum passes over it
+NO_ID = tl.constexpr(2**31 - 1)  # above every id, so that a minimum passes over it
 
 PROGRAMS = 1024  # enough to fill a large card several times over
 
@@ -26,9 +26,9 @@ def load(pointers: tl.tensor, mask: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor
 def ranks(
     total: tl.tensor,
     x: tl.tensor,
-    x_step: tl.tensor,
+    x_stride: tl.tensor,
     y: tl.tensor,
-    y_step: tl.tensor,
+    y_stride: tl.tensor,
     d: tl.tensor,
     mask: tl.tensor,
     ADD: tl.constexpr,
@@ -36,12 +36,12 @@ def ranks(
 ) -> tl.tensor:
     """The deciding values between the rows that start at `x` and at `y`, which broadcast.
 
-    `total` is zeros of the result's shape and type. The steps lead from column to column, and
+    `total` is zeros of the result's shape and type. The strides lead from column to column, and
     `ADD` and `RANK` are the metric's, from `formulas.rank_of`.
     """
     for column in tl.range(d, loop_unroll_factor=2):
-        left = load(x + column * x_step, mask, total.dtype)
-        right = load(y + column * y_step, mask, total.dtype)
+        left = load(x + column * x_stride, mask, total.dtype)
+        right = load(y + column * y_stride, mask, total.dtype)
         total = ADD(total, left, right)
     return RANK(total)
 
@@ -62,46 +62,46 @@ def any_of(chosen: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def lowest(
-    values: tl.tensor, names: tl.tensor, AXIS: tl.constexpr = 1
+    values: tl.tensor, ids: tl.tensor, AXIS: tl.constexpr = 1
 ) -> tuple[tl.tensor, tl.tensor]:
-    """The lowest values along an axis, and the lowest names that have them."""
+    """The lowest values along an axis, and the lowest ids that have them."""
     least = tl.min(values, AXIS)
-    names_of_least = tl.where(values == tl.expand_dims(least, AXIS), names, NO_NAME)
-    return least, tl.min(names_of_least, AXIS)
+    ids_of_least = tl.where(values == tl.expand_dims(least, AXIS), ids, NO_ID)
+    return least, tl.min(ids_of_least, AXIS)
 
 
 @triton.jit
 def no_entries(
     LISTS: tl.constexpr, LENGTH: tl.constexpr, DTYPE: tl.constexpr, AXIS: tl.constexpr = 1
 ) -> tuple[tl.tensor, tl.tensor]:
-    """Empty lists for `keep`: infinite values under distinct negative names."""
-    names = tl.expand_dims(tl.full((LISTS,), -1, tl.int32), AXIS)
-    names -= tl.expand_dims(tl.arange(0, LENGTH), 1 - AXIS)
-    return tl.full(names.shape, INF, DTYPE), names
+    """Empty lists for `keep`: infinite values under distinct negative ids."""
+    ids = tl.expand_dims(tl.full((LISTS,), -1, tl.int32), AXIS)
+    ids -= tl.expand_dims(tl.arange(0, LENGTH), 1 - AXIS)
+    return tl.full(ids.shape, INF, DTYPE), ids
 
 
 @triton.jit
 def keep(
     kept: tl.tensor,
-    kept_names: tl.tensor,
+    kept_ids: tl.tensor,
     values: tl.tensor,
-    names: tl.tensor,
+    ids: tl.tensor,
     AXIS: tl.constexpr = 1,
 ) -> tuple[tl.tensor, tl.tensor]:
     """Let a tile's values displace higher ones from the unsorted lists that lie along an axis.
 
-    In each round, every list's lowest new value replaces its worst entry if it is lower. If names
+    In each round, every list's lowest new value replaces its worst entry if it is lower. If ids
     rise from call to call, the lowest of them win ties.
     """
     worst = tl.max(kept, AXIS, keep_dims=True)
     least = tl.min(values, AXIS, keep_dims=True)
     while any_of(least < worst):
-        entering = tl.min(tl.where(values == least, names, NO_NAME), AXIS, keep_dims=True)
-        leaving = tl.max(tl.where(kept == worst, kept_names, -NO_NAME), AXIS, keep_dims=True)
-        place = (least < worst) & (kept_names == leaving)
+        entering = tl.min(tl.where(values == least, ids, NO_ID), AXIS, keep_dims=True)
+        leaving = tl.max(tl.where(kept == worst, kept_ids, -NO_ID), AXIS, keep_dims=True)
+        place = (least < worst) & (kept_ids == leaving)
         kept = tl.where(place, least, kept)
-        kept_names = tl.where(place, entering, kept_names)
-        values = tl.where(names == entering, INF, values)
+        kept_ids = tl.where(place, entering, kept_ids)
+        values = tl.where(ids == entering, INF, values)
         worst = tl.max(kept, AXIS, keep_dims=True)
         least = tl.min(values, AXIS, keep_dims=True)
-    return kept, kept_names
+    return kept, kept_ids

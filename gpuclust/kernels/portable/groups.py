@@ -12,7 +12,7 @@ from gpuclust.kernels.portable.distances import accurate_ranks
 from gpuclust.kernels.portable.terms import ranks
 from gpuclust.kernels.records import Groups
 
-_LOW_WORD = 2**32 - 1
+_LOW_32_BITS = 2**32 - 1
 
 
 def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
@@ -25,7 +25,7 @@ def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Ar
     n = len(owner)
     # Sorting each owner joined to its row is several times faster than a stable argsort.
     keys = xp.sort((owner.astype("int64") << 32) | xp.arange(n))
-    members = keys & _LOW_WORD
+    members = keys & _LOW_32_BITS
     clusters = keys >> 32
     if xp is np:
         sizes = np.bincount(owner, minlength=n)

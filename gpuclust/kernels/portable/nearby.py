@@ -15,9 +15,9 @@ from gpuclust.formulas.metrics import Metric, between_boxes
 from gpuclust.kernels.portable.search import (
     best_columns,
     costs_of,
-    down_the_rows,
     least_in_rows,
     take_in_rows,
+    with_column_axis,
 )
 from gpuclust.kernels.portable.terms import LISTED_VALUE_BYTES, ranks
 from gpuclust.kernels.records import Points
@@ -41,12 +41,12 @@ class Plan(NamedTuple):
     leaf: int
 
 
-class Steps(NamedTuple):
-    """A family's own versions of `boxes`, `best_columns` and `follow`."""
+class Versions(NamedTuple):
+    """A family's own versions of `boxes`, `best_columns` and `search_by_plan`."""
 
     boxes: Callable[..., Points]
     search: Callable[[Points, Points, Metric, int], tuple[Array, Array]]
-    follow: Callable[[Points, Points, Metric, int, Plan], tuple[Array, Array]]
+    search_by_plan: Callable[[Points, Points, Metric, int, Plan], tuple[Array, Array]]
 
 
 def best_nearby(
@@ -57,13 +57,15 @@ def best_nearby(
     It is quick if the columns are in k-d order, and the queries have rising `places` in such an
     order of their own. Groups are not negative.
     """
-    return by_plans(Steps(boxes, best_columns, follow), queries, places, columns, metric, count)
+    return best_nearby_by(
+        Versions(boxes, best_columns, search_by_plan), queries, places, columns, metric, count
+    )
 
 
-def by_plans(
-    steps: Steps, queries: Points, places: Array, columns: Points, metric: Metric, count: int
+def best_nearby_by(
+    versions: Versions, queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> tuple[Array, Array]:
-    """`best_nearby`, from a family's own steps."""
+    """`best_nearby`, with a family's own versions of its parts."""
     xp = namespace(places)
     m = len(columns.rows)
     index = xp.empty((len(places), count), "int32")
@@ -74,13 +76,13 @@ def by_plans(
     while len(unproven) and reach * LEAF < m:
         if leaves is None:
             leaf_bounds = xp.minimum(xp.arange(0, m + LEAF, LEAF), m)
-            leaves = steps.boxes(columns, leaf_bounds, of_queries=False)
+            leaves = versions.boxes(columns, leaf_bounds, of_queries=False)
         asking = queries.take(unproven)
         run, bounds = _runs(places[unproven] // LEAF)
-        runs = steps.boxes(asking, bounds, of_queries=True)
-        near, floors = steps.search(runs, leaves, between_boxes(metric), reach + 1)
+        runs = versions.boxes(asking, bounds, of_queries=True)
+        near, floors = versions.search(runs, leaves, between_boxes(metric), reach + 1)
         plan = Plan(bounds, near[:, :-1].copy(), floors[:, :-1].copy(), LEAF)
-        best, least = steps.follow(asking, columns, metric, count, plan)
+        best, least = versions.search_by_plan(asking, columns, metric, count, plan)
         index[unproven] = best
         costs[unproven] = least
         first_left_out = floors[:, -1]
@@ -88,7 +90,7 @@ def by_plans(
         reach *= _WIDER
     if len(unproven):
         asking = queries.take(unproven)
-        index[unproven], costs[unproven] = steps.search(asking, columns, metric, count)
+        index[unproven], costs[unproven] = versions.search(asking, columns, metric, count)
     return index, costs
 
 
@@ -134,7 +136,7 @@ def boxes(points: Points, bounds: Array, of_queries: bool) -> Points:
     return Points(corners, group, least(points.spread), greatest(points.inverse_weight))
 
 
-def follow(
+def search_by_plan(
     queries: Points, columns: Points, metric: Metric, count: int, plan: Plan
 ) -> tuple[Array, Array]:
     """`best_columns` among the leaves of a plan."""
@@ -148,7 +150,7 @@ def follow(
     for tile in memory.tiles(xp, pair_bytes * plan.leaves.shape[1] * plan.leaf, q):
         leaves = plan.leaves[run[tile]].astype("int64")
         listed = (leaves[:, :, None] * plan.leaf + xp.arange(plan.leaf)).reshape(len(leaves), -1)
-        asking = down_the_rows(queries.take(tile))
+        asking = with_column_axis(queries.take(tile))
         searched = columns.take(xp.clip(listed, 0, m - 1))
         matrix = costs_of(ranks(asking.rows, searched.rows, metric), asking, searched)
         matrix = xp.where((listed < 0) | (listed >= m), xp.inf, matrix)

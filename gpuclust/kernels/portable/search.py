@@ -54,10 +54,10 @@ def _cost_matrix(queries: Points, columns: Points, metric: Metric, screens: bool
         found = namespace(squares).maximum(squares - error, 0)
     else:
         found = ranks(queries.rows[:, None], columns.rows, metric)
-    return costs_of(found, down_the_rows(queries), columns)
+    return costs_of(found, with_column_axis(queries), columns)
 
 
-def down_the_rows(queries: Points) -> Points:
+def with_column_axis(queries: Points) -> Points:
     """The queries with a second axis of length 1, to broadcast against columns."""
     return queries.take((slice(None), None))
 

@@ -45,10 +45,10 @@ def _two_lanes(x: Array, y: Array, lane: int) -> float:
     return low + high
 
 
-def blend(x: Array, own: float, y: Array, other: float) -> None:
-    """Make the `padded` row x `own` times itself plus `other` times y, in float64."""
+def blend(x: Array, x_share: float, y: Array, y_share: float) -> None:
+    """Set the `padded` row x to `x_share * x + y_share * y`, computed in float64."""
     for j in range(len(x)):
-        x[j] = np.float64(x[j]) * own + np.float64(y[j]) * other
+        x[j] = np.float64(x[j]) * x_share + np.float64(y[j]) * y_share
 
 
 def cheapest_centroid(table: Array, own: int, count: int) -> tuple[int, float]:

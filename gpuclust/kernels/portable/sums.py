@@ -52,16 +52,16 @@ def move_rows(
         moving = new[:, tile] != (-1 if old is None else old[:, tile])
         if weights is not None:
             moving &= weights[tile] > 0
-        in_set, rows = xp.nonzero(moving)
+        their_sets, rows = xp.nonzero(moving)
         if not len(rows):
             continue
         rows += tile.start
-        xp.add.at(moved, in_set, 1)
+        xp.add.at(moved, their_sets, 1)
         weighted = cast(X[rows], "float64")
         if weights is not None:
             weighted = weighted * weights[rows][:, None]
         for sign, labels in signed_labels:
-            clusters = in_set * k + labels[in_set, rows]
+            clusters = their_sets * k + labels[their_sets, rows]
             xp.add.at(counts, clusters, sign)
             cells = (clusters[:, None] * d + xp.arange(d)).ravel()
             rest = weighted

@@ -53,7 +53,7 @@ def close_calls(rng, n, centres):
 def left(monkeypatch):
     """The first set's rows that each screen left in doubt in the last call, and their limits."""
     found = SimpleNamespace()
-    decide = cuda._Labelling.decide
+    decide = cuda._Labeller.decide
 
     def first_of(lists):
         return lists.rows.get()[0, : lists.lengths.get()[0]]
@@ -64,7 +64,7 @@ def left(monkeypatch):
         found.limits = self.limits.get()[0, found.contested]
         decide(self, rows)
 
-    monkeypatch.setattr(cuda._Labelling, "decide", note_and_decide)
+    monkeypatch.setattr(cuda._Labeller, "decide", note_and_decide)
     return found
 
 
@@ -204,13 +204,13 @@ def test_only_contenders_are_compared_in_float64(gpu, monkeypatch):
     X = np.zeros((1, 2))
     centres = np.full((1, 70, 2), 0.9)
     centres[0, [5, 40]] = [[0.5, 0], [0.5 - 1e-12, 0]]
-    decide = cuda._Labelling.decide
+    decide = cuda._Labeller.decide
 
     def move_and_decide(self, rows):
         self.centres = gpu.asarray(np.where(centres == 0.9, 0, centres))
         decide(self, rows)
 
-    monkeypatch.setattr(cuda._Labelling, "decide", move_and_decide)
+    monkeypatch.setattr(cuda._Labeller, "decide", move_and_decide)
     assert label(X, centres, Frame(np.zeros(2), 1.0)).tolist() == [[40]]
 
 
@@ -248,6 +248,6 @@ def test_a_self_check_has_the_tile_of_its_call(gpu, k):
 
 
 def test_the_self_check_fails_without_the_error_bound(monkeypatch):
-    monkeypatch.setattr(halves, "score_error", lambda *_: halves.ScoreError(*np.zeros(4, "f4")))
+    monkeypatch.setattr(halves, "score_error", lambda *_: halves.FlooredError(*np.zeros(4, "f4")))
     guarded = for_this_device()["nearest_centre"]
     assert "self-check values wrong" in guarded.check(*EXAMPLES["nearest_centre narrow"])

@@ -101,7 +101,7 @@ def test_the_screen_bounds_every_column_that_it_has_not_listed(rng, weighted, d,
 
 
 def test_the_self_check_fails_without_the_error_bound(monkeypatch):
-    monkeypatch.setattr(halves, "score_error", lambda *_: halves.ScoreError(*np.zeros(4, "f4")))
+    monkeypatch.setattr(halves, "score_error", lambda *_: halves.FlooredError(*np.zeros(4, "f4")))
     guarded = for_this_device()["best_columns"]
     assert "self-check values wrong" in guarded.check(*EXAMPLES["best_columns screened"])
 
