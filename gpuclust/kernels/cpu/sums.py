@@ -15,7 +15,7 @@ from gpuclust.kernels.cpu.scattered_rows import append_rows, prefetch_row
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.cpu.values import F64, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR, padded_zeros
-from gpuclust.kernels.portable.sums import join_column_statistics
+from gpuclust.kernels.portable.sums import join_column_statistics, statistics_of_no_rows
 
 _STRIP = 8  # rows whose statistics are gathered in registers
 _SCANNED = 32  # labels compared at once
@@ -26,7 +26,6 @@ _COPIES = 2  # totals per cluster, so that a row need not wait for the last one'
 _TASK_ROWS_PER_CLUSTER = 32  # with fewer, a task's own sums are not worth allocating
 _LONGEST_TASK = 5e8  # cycles
 _NO_CLUSTER = -1
-_STATISTICS_OF_NO_ROWS = np.array([[np.inf], [-np.inf], [np.inf], [0]])
 
 
 def _columns(X: Memory, row: Value, j: Value, streaming: bool = False) -> Value:
@@ -45,7 +44,7 @@ def column_statistics(X: Array) -> Array:
     n, d = X.shape
 
     def task(start: int, stop: int) -> Array:
-        statistics = _STATISTICS_OF_NO_ROWS.repeat(d + VECTOR, axis=1)
+        statistics = statistics_of_no_rows(d + VECTOR)
         _column_statistics(X[start:stop], statistics)
         return statistics[:, :d]
 

@@ -19,11 +19,9 @@ from gpuclust.kernels.cuda.formulas import update_of
 from gpuclust.kernels.cuda.items import THREADS, own_items, programs_for
 from gpuclust.kernels.cuda.launch import Written, cdiv, launch
 from gpuclust.kernels.cuda.settings import LONGEST_LIST, next_power_of_two
-from gpuclust.kernels.cuda.tiles import INF, NO_ID
+from gpuclust.kernels.cuda.tiles import INF, INF_BITS, NO_ID
 from gpuclust.kernels.portable import candidates as portable
 from gpuclust.kernels.records import CandidateLists, Merges, Pointers, Shortlist
-
-INF_BITS = tl.constexpr(int(np.float64(np.inf).view("int64")))
 
 _SCANNED = tl.constexpr(256)  # costs of one row that a warp looks through at once
 

@@ -18,7 +18,7 @@ from gpuclust.kernels.cuda.launch import launch
 from gpuclust.kernels.cuda.matrix import mirror
 from gpuclust.kernels.cuda.pooling import Runs, pool_columns, pool_rows, pool_values
 from gpuclust.kernels.cuda.tiles import INF
-from gpuclust.kernels.portable.groups import square_tile_side
+from gpuclust.kernels.portable.distances import square_tile_side
 from gpuclust.kernels.records import Groups
 
 _LARGEST_TILE = 2 << 30  # bytes; larger than usual, as each tile takes seven launches

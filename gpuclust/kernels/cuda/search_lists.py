@@ -10,14 +10,13 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace
 from gpuclust.kernels.cuda import settings, tiles
 from gpuclust.kernels.cuda.launch import cdiv, launch
-from gpuclust.kernels.cuda.tiles import INF, NO_ID
+from gpuclust.kernels.cuda.tiles import INF, INF_BITS, NO_ID
 
 ENTRY_BYTES = 12
 SPAN_MULTIPLE = 64  # no tile of columns crosses from one span into the next
 _MOST_ENTRIES = 1024  # in all the lists of one query
 _QUERIES = tl.constexpr(8)  # that one program merges for
 _LANES = tl.constexpr(16)
-_INFINITE_BITS = tl.constexpr(0x7FF << 52)
 
 
 class Lists(NamedTuple):
@@ -85,7 +84,7 @@ def _merge_lists(
     previous_bits = tl.full((_QUERIES, 1), -1, tl.int64)
     previous_column = tl.full((_QUERIES, 1), -1, tl.int32)
     for place in range(count):
-        best_bits = tl.full((_QUERIES, _LANES), _INFINITE_BITS, tl.int64)
+        best_bits = tl.full((_QUERIES, _LANES), INF_BITS, tl.int64)
         best_column = tl.full((_QUERIES, _LANES), NO_ID, tl.int32)
         for first in range(0, entries, _LANES):
             slots = first + tl.arange(0, _LANES)[None, :]
@@ -97,7 +96,7 @@ def _merge_lists(
             best_bits = tl.where(better, bits, best_bits)
             best_column = tl.where(better, column, best_column)
         next_bits, next_column = tiles.lowest(best_bits, best_column)
-        found = tl.where(next_bits < _INFINITE_BITS, next_column, -1)
+        found = tl.where(next_bits < INF_BITS, next_column, -1)
         places = queries * count + place
         tl.store(index + places, found, mask=present)
         tl.store(cost + places, next_bits.to(tl.float64, bitcast=True), mask=present)

@@ -12,9 +12,10 @@ from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.cuda import lower_bounds, settings, tiles
 from gpuclust.kernels.cuda.launch import Written, cdiv, launch
-from gpuclust.kernels.portable.seeds import CHUNK
+from gpuclust.kernels.portable.seeds import CHUNK, NO_ROW
 
 _CHUNK = tl.constexpr(CHUNK)
+_NO_ROW = tl.constexpr(NO_ROW)
 _COLUMNS = tl.constexpr(8)  # threads that share a pair of a row and a seed
 _MOST_SEEDS = 8  # that share one reading of the rows
 _SURVIVORS = tl.constexpr(16)  # rows that pass the screen and are then compared at once
@@ -215,7 +216,7 @@ def _draw_rows(
     chunk_rows = tl.maximum(chunk, 0) * _CHUNK + lanes
     squares = tl.load(closest + which_set * chunks * _CHUNK + chunk_rows)
     row_in_chunk, _rest = _passing(_weighted(squares, weights, chunk_rows, n), target_in_chunk)
-    tl.store(rows + draw, tl.where(chunk < 0, -1, chunk * _CHUNK + row_in_chunk))
+    tl.store(rows + draw, tl.where(chunk < 0, _NO_ROW, chunk * _CHUNK + row_in_chunk))
 
 
 @triton.jit

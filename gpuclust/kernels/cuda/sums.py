@@ -12,6 +12,7 @@ from gpuclust.kernels.cuda import tiles
 from gpuclust.kernels.cuda.formulas import traced
 from gpuclust.kernels.cuda.labelled import sum_by_label
 from gpuclust.kernels.cuda.launch import cdiv, launch
+from gpuclust.kernels.cuda.settings import next_power_of_two
 from gpuclust.kernels.cuda.tiles import INF
 
 _TILE = 512  # coordinates
@@ -27,7 +28,7 @@ _cut_word = traced(cut_word)
 
 @cache
 def _tile_shape(d: int) -> dict[str, int]:
-    columns = min(triton.next_power_of_2(d), 32)
+    columns = min(next_power_of_two(d), 32)
     return {"ROWS": _TILE // columns, "COLUMNS": columns}
 
 

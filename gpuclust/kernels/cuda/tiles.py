@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 
 INF = tl.constexpr(float("inf"))
+INF_BITS = tl.constexpr(0x7FF << 52)  # of a float64
 NO_ID = tl.constexpr(2**31 - 1)  # above every id, so that a minimum passes over it
 
 PROGRAMS = 1024  # enough to fill a large card several times over

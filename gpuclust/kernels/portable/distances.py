@@ -107,13 +107,18 @@ def _tile_shape(
     """
     per_batch = (n + d) * (m + d)
     entries = memory.tile_items(xp, _ENTRY_BYTES, batches * per_batch)
-    side = max(isqrt(entries + d * d) - d, 1)
+    side = square_tile_side(entries, d)
     height = width = side
     if not square and m < side:
         height = max(entries // (m + d) - d, side)
     if not square and n < side:
         width = max(entries // (n + d) - d, side)
     return max(1, entries // per_batch), height, width
+
+
+def square_tile_side(entries: int, d: int) -> int:
+    """The side of a square tile that takes this many entries together with its rows."""
+    return max(isqrt(entries + d * d) - d, 1)
 
 
 def accurate_ranks(X: Array, Y: Array, metric: Metric) -> Array:

@@ -1,14 +1,12 @@
 """Distances between clusters, pooled over their members."""
 
-from math import isqrt
-
 import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
-from gpuclust.kernels.portable.distances import accurate_ranks
+from gpuclust.kernels.portable.distances import accurate_ranks, square_tile_side
 from gpuclust.kernels.portable.terms import ranks
 from gpuclust.kernels.records import Groups
 
@@ -61,11 +59,6 @@ def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second:
     if second is first:
         _mirror(out)
     return out
-
-
-def square_tile_side(entries: int, d: int) -> int:
-    """The side of a square tile that takes this many entries together with its rows."""
-    return max(isqrt(entries + d * d) - d, 1)
 
 
 def _mirror(values: Array) -> None:

@@ -16,6 +16,7 @@ from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable import sparse_loops as loops
 from gpuclust.kernels.portable.seeds import chunk_masses
 from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels.portable.sums import statistics_of_no_rows
 from gpuclust.kernels.records import KnownLabels
 
 _TILE = 256  # rows whose products stay in cache
@@ -43,7 +44,7 @@ def _transposed(centres: Array) -> Array:
 
 
 def column_statistics(X: SparseRows) -> Array:
-    statistics = np.array([[np.inf], [-np.inf], [np.inf], [0]]).repeat(X.width, axis=1)
+    statistics = statistics_of_no_rows(X.width)
     counts = np.zeros(X.width, dtype="int64")
     loops.column_statistics(X.arrays, statistics, counts)
     lowest, highest = statistics[:2]

@@ -1,10 +1,15 @@
 """Reductions over rows, for s sets of k clusters. Labels are (s, n) int32."""
 
+import numpy as np
+
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.backend.by_label import add_by_label
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable.labelled import sum_by_label
+
+# The lines of `column_statistics`.
+_LOWEST, _HIGHEST, _LEAST_MAGNITUDE, _SUM = range(4)
 
 
 def column_statistics(X: Array) -> Array:
@@ -27,10 +32,15 @@ def join_column_statistics(parts: Array) -> Array:
     """The column statistics of all rows, from those of their parts (parts, 4, d)."""
     if len(parts) == 1:
         return parts[0]
-    joined = parts.min(axis=0)
-    joined[1] = parts[:, 1].max(axis=0)
-    joined[3] = parts[:, 3].sum(axis=0)
+    joined = parts.min(axis=0)  # right for `_LOWEST` and `_LEAST_MAGNITUDE`
+    joined[_HIGHEST] = parts[:, _HIGHEST].max(axis=0)
+    joined[_SUM] = parts[:, _SUM].sum(axis=0)
     return joined
+
+
+def statistics_of_no_rows(d: int) -> Array:
+    """Column statistics on the host, for a loop to add rows to."""
+    return np.array([[np.inf], [-np.inf], [np.inf], [0]]).repeat(d, axis=1)
 
 
 def move_rows(

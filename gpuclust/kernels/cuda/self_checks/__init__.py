@@ -23,8 +23,4 @@ _MODULES = centres, distances, sums, trees
 
 CHECKS = {check.__name__: check for module in _MODULES for check in module.CHECKS}
 VARIANTS = {name: variant for module in _MODULES for name, variant in module.VARIANTS.items()}
-EXAMPLES = {
-    label: arguments
-    for module in _MODULES
-    for label, arguments in getattr(module, "EXAMPLES", {}).items()
-}
+EXAMPLES = {label: arguments for module in _MODULES for label, arguments in module.EXAMPLES.items()}

@@ -9,7 +9,15 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import centres as tuned
 from gpuclust.kernels.cuda.halves import Halves
 from gpuclust.kernels.cuda.seeds import seeds_together
-from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
+from gpuclust.kernels.cuda.self_checks.side import (
+    OTHERS,
+    ROUNDING,
+    ROWS,
+    WIDEST,
+    Result,
+    Side,
+    one_variant,
+)
 from gpuclust.kernels.cuda.settings import SCREENS
 from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses
 from gpuclust.kernels.records import KnownLabels
@@ -137,7 +145,7 @@ VARIANTS: dict[str, Callable[..., Hashable]] = {
     "nearest_centre": _labelling_shape,
     "seed_costs": _seeding_shape,
     "add_seeds": _seeding_shape,
-    "draw_rows": lambda *_: None,
+    "draw_rows": one_variant,
 }
 EXAMPLES = {
     "pack": (_ROW, Frame(np.zeros(9), 1.0)),

@@ -8,7 +8,15 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.formulas.metrics import CITYBLOCK, EUCLIDEAN, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda import settings
-from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
+from gpuclust.kernels.cuda.self_checks.side import (
+    FLOAT32_ROUNDING,
+    OTHERS,
+    ROUNDING,
+    ROWS,
+    WIDEST,
+    Result,
+    Side,
+)
 from gpuclust.kernels.portable import nearby, search
 from gpuclust.kernels.records import Points
 
@@ -16,7 +24,7 @@ _QUERIES = 9
 
 
 def _matrix_tolerance(out: Array) -> float:
-    return 1e-5 if out.itemsize == 4 else ROUNDING
+    return FLOAT32_ROUNDING if out.itemsize == 4 else ROUNDING
 
 
 def _deciding_tolerance(metric: Metric) -> float:

@@ -175,10 +175,6 @@ def join_centroids(side: Side, like: Centroids, method: Linkage, *_: object) -> 
     return centroids, ROUNDING
 
 
-def one_variant(*_: object) -> None:
-    """For a kernel whose first argument's width does not change how it is compiled."""
-
-
 def _examples() -> dict[str, tuple[object, ...]]:
     rows = np.zeros((2, 9))
     reals = np.zeros(2)

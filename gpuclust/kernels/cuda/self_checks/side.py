@@ -16,6 +16,11 @@ WIDEST = 1024  # columns; wider rows compile to the same loops
 ROWS = 150
 OTHERS = 70
 ROUNDING = 1e-12  # the tolerance for float64 sums that may be added in another order
+FLOAT32_ROUNDING = 1e-5  # and for float32 ones
+
+
+def one_variant(*_: object) -> None:
+    """For a kernel whose first argument's width does not change how it is compiled."""
 
 
 class Side:

@@ -9,7 +9,15 @@ from gpuclust.backend.arrays import Array
 from gpuclust.formulas.convergence import HAS_EMPTY_CLUSTER, RUNNING, Pace, Progress
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.words import word_grid
-from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
+from gpuclust.kernels.cuda.self_checks.side import (
+    OTHERS,
+    ROUNDING,
+    ROWS,
+    WIDEST,
+    Result,
+    Side,
+    one_variant,
+)
 from gpuclust.kernels.portable.means import Labelling, LloydState, MovingAverages
 
 _RUNS = 24
@@ -117,16 +125,12 @@ def update_averages(
     return averages, 0
 
 
-def _any_width(*_: Any) -> None:
-    """For a kernel whose code does not depend on the number of columns."""
-
-
 _OF_ANY_WIDTH = (
     own_distances, second_nearest, sum_by_label, argmax_by_label,
     divide_sums, advance_centres, update_averages,
 )  # fmt: skip
 CHECKS = (column_statistics, move_rows, scatter, *_OF_ANY_WIDTH)
-VARIANTS: dict[str, Callable[..., Any]] = {check.__name__: _any_width for check in _OF_ANY_WIDTH}
+VARIANTS: dict[str, Callable[..., Any]] = {check.__name__: one_variant for check in _OF_ANY_WIDTH}
 
 _X = np.ones((1, 40), "float32")
 _FLOATS = np.ones((1, 40))

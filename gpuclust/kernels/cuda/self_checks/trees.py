@@ -8,10 +8,17 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.formulas.linkages import LINKAGES, Linkage
 from gpuclust.formulas.metrics import EUCLIDEAN, Metric
 from gpuclust.kernels.cuda.self_checks import rounds
-from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
+from gpuclust.kernels.cuda.self_checks.side import (
+    FLOAT32_ROUNDING,
+    OTHERS,
+    ROUNDING,
+    ROWS,
+    WIDEST,
+    Result,
+    Side,
+    one_variant,
+)
 from gpuclust.kernels.records import Frontier, Groups, Pointers, Points, StoredMatrix
-
-_FLOAT32_ROUNDING = 1e-5
 
 
 def take_points(side: Side, like: Points, which: Array) -> Result:
@@ -77,7 +84,7 @@ def group_fill(
     groups = _groups(side, first)
     symmetric = side.run(rows, metric, method, groups, groups)
     oblong = side.run(rows, metric, method, groups, groups.take(slice(2, 5)))
-    return [symmetric, oblong], ROUNDING if X.dtype == np.float64 else _FLOAT32_ROUNDING
+    return [symmetric, oblong], ROUNDING if X.dtype == np.float64 else FLOAT32_ROUNDING
 
 
 def group_pairs(
@@ -191,6 +198,6 @@ CHECKS = (
 )
 VARIANTS: dict[str, Callable[..., Hashable]] = {
     **rounds.VARIANTS,
-    "cheapest_edges": rounds.one_variant,
+    "cheapest_edges": one_variant,
 }
 EXAMPLES = rounds.EXAMPLES | _examples()
