@@ -17,7 +17,7 @@ _TINY = 1e-300  # stands in for the joint weight of two empty clusters
 
 
 class Scratch(NamedTuple):
-    """Room for the compiled loops, which allocate nothing. Each has a place per cluster."""
+    """Room for the compiled loops, which allocate nothing. Each array has an entry per cluster."""
 
     costs: np.ndarray
     order: np.ndarray
@@ -39,8 +39,8 @@ def add_means(
     is a draw in proportion to cost. `scratch.costs` must hold the `cluster_costs`.
     """
     means = partition.means
-    cost_left = scratch.costs  # until the drawn row; infinite where none is to be drawn
-    new_mean = scratch.partners
+    cost_left = scratch.costs  # to pass before the drawn row; infinite if none is to be drawn
+    new_mean = scratch.partners  # the index of the mean that is added to each cluster
     _argsort(scratch.costs[:k], scratch.order)
     for place in range(k):
         c = scratch.order[k - 1 - place]

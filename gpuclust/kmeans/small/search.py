@@ -1,4 +1,7 @@
-"""The search: grow to k means, then breathe."""
+"""The search: grow to k means by splitting the costliest clusters, then breathe.
+
+A breath adds `depth` means, settles them, takes as many away, and settles again (see `breathing`).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,7 +37,7 @@ _next_depth = sequential(next_depth)
 _AFTER_ADDING = 2  # the most rounds of moves
 _AFTER_REMOVING = 5
 _GROWTH = 0.5  # means added per step on the way to k, as a share of those so far
-_LEAST_PASSES = 50.0  # with few means, one series of breaths tries too little
+_LEAST_PASSES = 50.0  # until then, breaths whose depth has fallen to 0 start again from the top
 _FREE_WORK = 1e7  # comparisons of coordinates that take less time than the rest of any fit
 _ROW_WORK = 300  # what a pass spends on each row besides, in the same unit
 _OFFSETS = 100  # places in the random numbers at which a breath can start
@@ -43,15 +46,17 @@ _RESOLVED = 1e-11  # a mean square in the frame, below which float32 may have mi
 
 
 class _Plan(NamedTuple):
-    given: int  # means to start from
-    least_passes: float
+    """What one search starts from, and what it may spend."""
+
+    given: int  # how many means it starts with
+    least_passes: float  # over the rows
     most_passes: float
-    finish: bool
+    finish: bool  # whether to end with moves until none pays
     uniform: np.ndarray  # random numbers: k for growing, and the rest for breathing
 
 
 def row_work(k: int, d: int) -> int:
-    """That of comparing a row with k means, in comparisons of coordinates."""
+    """The work of comparing a row with k means, counted in comparisons of coordinates."""
     return k * (d + 4)
 
 
@@ -76,7 +81,7 @@ def searched(
         k = size_of(seeds[s])
         room = 2 * k  # for the deepest breath
         partition = empty_partition(tiled.rows, room)
-        given = 1  # from anywhere, one mean settles on that of all rows
+        given = 1  # no seed is needed: a lone mean settles on the mean of all rows
         if starts[s] is not None:
             partition.means[:k] = starts[s]
             given = k

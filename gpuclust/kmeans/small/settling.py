@@ -1,4 +1,4 @@
-"""Rows in tiles, and moving them among some means until they settle."""
+"""Settling some means: label the rows, then make Hartigan's moves until they gain little."""
 
 from typing import NamedTuple
 
@@ -26,8 +26,8 @@ class TiledRows(NamedTuple):
 
     rows: Rows
     tiles: np.ndarray  # the same rows, as `find_rivals` takes them
-    no_labels: np.ndarray  # -1 for each place in the tiles
-    weights: np.ndarray | None  # float32, for each place too
+    no_labels: np.ndarray  # -1 for each row of the tiles, padding included
+    weights: np.ndarray | None  # float32, padded likewise
 
 
 class Screen(NamedTuple):
@@ -56,18 +56,18 @@ def empty_screen(k: int, d: int) -> Screen:
 
 @sequential
 def _fill(tiles: np.ndarray, X: np.ndarray, frame: tuple[np.ndarray, float]) -> None:
-    fill_tiles(tiles, X, frame)  # a step is compiled only inside a loop
+    fill_tiles(tiles, X, frame)  # it can be called only from compiled code
 
 
 @sequential
 def settle(
     tiled: TiledRows, partition: Partition, screen: Screen, k: int, rounds: int, cost: float
 ) -> float:
-    """Give each row to the nearest of k means, and make rounds of moves from about this `cost`.
+    """Give each row to the nearest of k means, and make at most this many rounds of moves.
 
-    Returns the last round's gain, which the partition's costs do not show yet.
+    `cost` is roughly the current cost, against which a gain counts as small. Returns the last
+    round's gain, which the partition's costs do not show yet.
     """
-    # The cheapest cluster to join, for a row that is in none, is the nearest if all are heavy.
     _compare(tiled, partition, screen, k, True)
     take_means(tiled.rows, partition, k)
 
@@ -86,7 +86,11 @@ def settle(
 
 @sequential
 def _compare(tiled: TiledRows, partition: Partition, screen: Screen, k: int, afresh: bool) -> None:
-    """Compare the rows with k means, to find their rivals, or `afresh` their labels."""
+    """Compare the rows with k means, to find their rivals, or if `afresh` their labels.
+
+    One kernel does both. Joining a cluster of weight W costs a row of weight w its squared distance
+    times W / (W + w). So if rows have no cluster and W is huge, the rival is the nearest mean.
+    """
     for c in range(k):
         weight = 1 / _LIGHTEST if afresh else max(partition.cluster_weights[c], _LIGHTEST)
         screen.weights[c] = weight / (weight + 1) if tiled.weights is None else weight
