@@ -103,6 +103,11 @@ def any_true(mask: Array) -> bool:
     return mask.size > 0 and bool(mask.view("uint8").max())
 
 
+def known_all_false(mask: Array) -> bool:
+    """Whether no entry is set, where that can be seen without waiting: never on a GPU."""
+    return isinstance(mask, np.ndarray) and not np.count_nonzero(mask)
+
+
 def all_true(mask: Array) -> bool:
     """`mask.all()`, in the same way as `any_true`."""
     if isinstance(mask, np.ndarray | np.generic):

@@ -11,7 +11,7 @@ _LONGEST_REASON = 300  # characters; a compiler's error can run to pages
 
 
 class FallbackWarning(UserWarning):
-    """A slower route is running in place of a faster one. The results are the same."""
+    """A slower route is running in place of a faster one. It is just as exact."""
 
 
 class Fallback(NamedTuple):
@@ -35,7 +35,7 @@ def record_fallback(name: str, reason: str, remedy: str) -> None:
         return
     warnings.warn(
         f"gpuclust is using a slower route in place of {name}, because {fallback.reason}. "
-        f"The results are the same. {remedy}",
+        f"It is just as exact. {remedy}",
         FallbackWarning,
         stacklevel=_stack_level_of_user(),
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, namespace
+from gpuclust.backend.arrays import Array, known_all_false, namespace
 from gpuclust.data.sources import Block, Place, RowSource
 from gpuclust.distance.unit import unit_rows
 from gpuclust.formulas.metrics import CITYBLOCK, COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
@@ -30,6 +30,10 @@ class Geometry:
         self.metric = SQEUCLIDEAN if distance.squares else distance
         # The factor from deciding values to `inertia_`: a half for cosine, and otherwise 1.
         self.cost = distance.finish(np, 1.0, 1, distance.power) if distance.linear else 1.0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker looks it up by name, as a metric's formulas do not pickle."""
+        return _named, (self.distance.name,)
 
     def prepared(self, source: RowSource) -> RowSource:
         """The rows as they are compared with centres."""
@@ -85,7 +89,10 @@ class Spherical(Geometry):
 
     def placed(self, means: Array, fallback: Array) -> Array:
         """The means' directions. Rows that cancel out have none, and get that of `fallback`."""
-        cancel = kernels.row_norms(means) == 0
+        norms = kernels.row_norms(means)
+        cancel = norms == 0
+        if known_all_false(cancel):
+            return means / norms
         return self.compared(namespace(means).where(cancel, fallback, means))
 
     def storage_error(self, dtype: np.dtype) -> float:
@@ -133,6 +140,10 @@ GEOMETRIES = {
 }
 # The others take medians, which need dense rows in one array, and cannot learn from mini-batches.
 METRICS_WITH_MEANS = tuple(name for name, geometry in GEOMETRIES.items() if geometry.from_sums)
+
+
+def _named(name: str) -> Geometry:
+    return GEOMETRIES[name]
 
 
 def weighted(block: Block, values: Array) -> Array:

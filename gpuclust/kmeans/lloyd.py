@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, known_all_false, to_host
 from gpuclust.formulas.convergence import CONVERGED, HAS_EMPTY_CLUSTER, RUNNING, Pace, Progress
 from gpuclust.kernels import Replay, can_replay
 from gpuclust.kmeans.batch import Batch, Measure, scatter
@@ -150,10 +150,17 @@ class Lloyd:
             best, batch.labelling, self._state, self._pace, turn, space.box, dtype
         )
         if projects:
-            ahead = self._state.next_centres
-            carried = Progress(*self._state.progress).momentum[:, None, None] > 0
-            projected = space.stored(space.geometry.placed(ahead, best))
-            ahead[...] = space.xp.where(carried, projected, ahead)
+            self._project_carried(best)
+
+    def _project_carried(self, best: Array) -> None:
+        """Put the centres that momentum has carried ahead of the `best` back on the sphere."""
+        space = self._space
+        carried = Progress(*self._state.progress).momentum[:, None, None] > 0
+        if known_all_false(carried):
+            return
+        ahead = self._state.next_centres
+        projected = space.stored(space.geometry.placed(ahead, best))
+        ahead[...] = space.xp.where(carried, projected, ahead)
 
     def _queue_iterations(self) -> None:
         """Launch the iterations that are to run before the host next reads the progress."""

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,6 +9,7 @@ import gpuclust
 from gpuclust import KMeans
 from gpuclust.backend import memory
 from gpuclust.kmeans import refine
+from gpuclust.kmeans.geometry import GEOMETRIES
 from tests import naive
 from tests.shapes import column
 
@@ -70,3 +73,8 @@ def test_cosine_hard_cases(engine):
         KMeans(3, metric="cosine", random_state=0).fit(
             np.float32([[1, 3], [7, 21], [-1, 1], [-3, 3]])
         )
+
+
+@pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
+def test_a_geometry_can_be_sent_to_a_worker(geometry):
+    assert pickle.loads(pickle.dumps(geometry)) is geometry
