@@ -166,7 +166,7 @@ class _Labeller:
         # With no known labels nothing is copied, and any array spares compiling a second variant.
         copied = self.labels if known is None else known.labels
         if self.card.tensor_cores:
-            coarse = halves.coarse_product(self.d)
+            coarse = halves.coarse_product(self.card, self.d)
             self._screen(rows, coarse, self.first_tile, self.doubtful, known_labels=copied)
             self._screen(rows, self.fine, SECOND_SCREEN, self.contested, only=self.doubtful)
         else:

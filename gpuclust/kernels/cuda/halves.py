@@ -108,10 +108,11 @@ def bytes_per_row(d: int) -> int:
 
 
 @cache
-def coarse_product(d: int) -> Product:
+def coarse_product(card: Card, d: int) -> Product:
     """The cheapest product on tensor cores. Longer steps would spill registers."""
     width = padded_width(d)
-    return Product(COARSE.value, width, step=width if width <= 128 else 64)
+    step_of_wide_rows = 64 if card.factors_in_shared else 32
+    return Product(COARSE.value, width, step=width if width <= 128 else step_of_wide_rows)
 
 
 @cache

@@ -61,7 +61,7 @@ def _chunk_masses(
     else:
         together = seeds_together(count)
         programs = chunks * cdiv(count, together)
-        launch(_direct_masses, programs, *arguments, SEEDS=together, LOWER=lower)
+        launch(_direct_masses, programs, *arguments, registers=255, SEEDS=together, LOWER=lower)
     return masses
 
 

@@ -11,6 +11,7 @@ from gpuclust.backend.arrays import Namespace
 
 _TENSOR_CORES_FROM = 80  # below this compute capability, Triton's products are plain multiply-adds
 _FAST_FLOAT64 = (70, 80, 90, 100)  # the others run float64 at 1/32 to 1/64 of float32's rate
+_FACTORS_IN_SHARED = (90, 100)
 
 
 class Card(NamedTuple):
@@ -18,6 +19,7 @@ class Card(NamedTuple):
 
     tensor_cores: bool
     fast_float64: bool
+    factors_in_shared: bool = False  # tensor cores read them there, so they take no registers
 
 
 def current_card(cupy: Namespace) -> Card:
@@ -29,6 +31,7 @@ def _card_at(capability: str) -> Card:
     return Card(
         tensor_cores=int(capability) >= _TENSOR_CORES_FROM,
         fast_float64=int(capability) in _FAST_FLOAT64,
+        factors_in_shared=int(capability) in _FACTORS_IN_SHARED,
     )
 
 

@@ -110,9 +110,10 @@ def test_the_examples_reach_every_kernel(softgpu, monkeypatch):
     assert {label.split()[0] for label in EXAMPLES} == set(KERNELS)
     kernels = triton_kernels()
     assert {name for _, name in kernels} >= DECIDING | SCREENING
+    own = settings.current_card(require_cupy())
     reached = set()
     for fast_float64 in (True, False):
-        card = settings.Card(tensor_cores=True, fast_float64=fast_float64)
+        card = own._replace(fast_float64=fast_float64)
         monkeypatch.setattr(settings, "_card_at", lambda _, card=card: card)
         for label in EXAMPLES:
             fault, launches = self_check(softgpu, label)
