@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "config": "backend.settings",
     "show_config": "kernels.report",
+    "FallbackWarning": "backend.fallbacks",
     "cdist": "distance.matrices",
     "pdist": "distance.matrices",
     "pairwise_distances": "distance.pairwise",

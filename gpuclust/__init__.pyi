@@ -1,6 +1,7 @@
 # What type checkers and editors see of the names that `__init__.py` imports on first use.
 
 from gpuclust import plot as plot
+from gpuclust.backend.fallbacks import FallbackWarning as FallbackWarning
 from gpuclust.backend.settings import config as config
 from gpuclust.data.files import scan as scan
 from gpuclust.distance.matrices import cdist as cdist
@@ -27,6 +28,7 @@ from gpuclust.selection.choose import choose_k as choose_k
 __version__: str
 __all__ = [
     "AgglomerativeClustering",
+    "FallbackWarning",
     "KMeans",
     "MiniBatchKMeans",
     "approximate_linkage",

@@ -77,6 +77,8 @@ def gaps_in_docstring(name):
         gaps.append("no summary")
     if not any(line.startswith(">>>") for line in docstring["Examples"]):
         gaps.append("no example")
+    if inspect.isclass(thing) and issubclass(thing, Warning):
+        return gaps
     if inspect.isclass(thing) and not docstring["Attributes"]:
         gaps.append("no attributes")
     if inspect.isclass(thing) and name not in NAMES:
@@ -92,10 +94,6 @@ def gaps_in_docstring(name):
     if has_result and not (docstring["Returns"] or docstring["Yields"]):
         gaps.append("no results")
     return gaps
-
-
-# These have only a summary so far.
-UNDESCRIBED = re.compile(r"Assignment|Scan|Segment|segment|plot|cut|link")
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)

@@ -11,7 +11,22 @@ _LONGEST_REASON = 300  # characters; a compiler's error can run to pages
 
 
 class FallbackWarning(UserWarning):
-    """A slower route is running in place of a faster one. It is just as exact."""
+    """A slower route is running in place of a faster one. It is just as exact.
+
+    See Also
+    --------
+    show_config : Lists the fallbacks so far.
+
+    Examples
+    --------
+    To make a fallback an error:
+
+    >>> import warnings
+    >>> import gpuclust
+    >>> with warnings.catch_warnings(action="error", category=gpuclust.FallbackWarning):
+    ...     gpuclust.pdist([[0, 0], [3, 4]])
+    array([5.])
+    """
 
 
 class Fallback(NamedTuple):
