@@ -23,9 +23,10 @@ class Linkage:
     name: str
     update: Callable[..., Operand]
     ward: bool = False  # Ward's alone works on squared distances, and can work from centroids
-    # (ops, x, y) joins the distances between two clusters' members, if they give the linkage's.
+    # pool(ops, x, y) reduces the distances between two clusters' members to the linkage distance.
+    # It is None for a method that is never computed in that way.
     pool: Callable[[Ops, Operand, Operand], Operand] | None = None
-    averages: bool = False  # whether those are first multiplied by the members' shares of weight
+    averages: bool = False  # whether each distance is first weighted by its two members' shares
 
     def pooled(self, ops: Ops, x: Operand, y: Operand) -> Operand:
         """`pool`, for a method that has one."""
@@ -91,6 +92,7 @@ def centroid_cost(
 
 
 def ward_inverse_weight(weights: Operand) -> Operand:
+    """With the 1/2, Ward's cost between two rows of weight 1 is their squared distance."""
     return 0.5 / weights
 
 
@@ -113,12 +115,12 @@ def merged_radius(
     wb: Operand,
     least_weight: Operand,
 ) -> Operand:
-    """How far the union of a and b is from every cluster that lay beyond both their radii.
+    """A lower bound on the distance from the union of a and b to any cluster beyond both radii.
 
     An update rises with each distance and is monotonic in the other cluster's weight, so its
     least value is at one end of that weight's range.
     """
-    to_a = ops.maximum(radius_a, h)
+    to_a = ops.maximum(radius_a, h)  # a and b are mutually nearest, so nothing is nearer than h
     to_b = ops.maximum(radius_b, h)
     to_lightest = method.update(ops, to_a, to_b, h, wa, wb, least_weight)
     to_heaviest = method.update(ops, to_a, to_b, h, wa, wb, _OVERWHELMING * (wa + wb))

@@ -1,6 +1,7 @@
 """Following a route from rows or distances to all their merges.
 
-Weights are on the host here, and so are the merges that are returned. Their costs are heights.
+Weights are on the host here, and so are the merges that are returned. By then, the `cost` of each
+merge has been turned into its height.
 """
 
 import numpy as np
@@ -32,6 +33,7 @@ from gpuclust.kernels.records import Merges, Points
 TUNING = Tuning()
 
 _MEDIAN_SAMPLE = 255  # rows
+_LIST_BYTES = 800  # allowed for each row's candidates, and all else that does not grow with d
 
 
 def merges_of_rows(
@@ -40,7 +42,8 @@ def merges_of_rows(
     """All merges of float64 rows that are prepared for the metric."""
     xp = namespace(X)
     route = _route(xp, len(X), method, metric)
-    # A round would merge few of many equal rows, which cost a sequential route nothing extra.
+    # Equal rows all point at the same one, so a round would merge few of them. A sequential
+    # route makes one merge at a time anyway.
     duplicates = None if route in SEQUENTIAL else find_duplicates(X, weights)
     if duplicates is None:
         return _from_rows(route, X, weights, method, metric, extent)
@@ -61,7 +64,8 @@ def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage
     if method.ward:
         fill_diagonal(values, 0)
         values *= values
-    return _from_matrix(_route(xp, n, method, metric=None), values, weights, method)
+    route = _route(xp, n, method, metric=None)
+    return _from_matrix(route, values, weights, method)
 
 
 def check_matrix_fits(xp: Namespace, n: int) -> None:
@@ -96,10 +100,10 @@ def _from_rows(
 ) -> Merges:
     if route in SEARCHING:
         weights = np.ones(len(X)) if weights is None else weights
-        return _by_searching(route, X, weights, method, metric, extent)
+        return _order_and_search(route, X, weights, method, metric, extent)
     values = _new_matrix(namespace(X), len(X))
-    stack = X[None]
-    kernels.fill(stack, stack, SQEUCLIDEAN if method.ward else metric, values[None])
+    batch = X[None]  # the kernel takes batches of matrices
+    kernels.fill(batch, batch, SQEUCLIDEAN if method.ward else metric, values[None])
     return _from_matrix(route, values, weights, method)
 
 
@@ -139,23 +143,23 @@ def _weigh_for_ward(squared: Array, weights: Array) -> None:
         squared[tile] = centroid_cost(squared[tile], 0, 0, own, inverse_weight)
 
 
-def _by_searching(
+def _order_and_search(
     route: Route, X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent
 ) -> Merges:
     """Put the rows in k-d order if searches gain by it, and follow the route."""
     _check_search_fits(route, X)
     frame = _frame_about_the_median(X, extent)
-    probed = TUNING.pruned_list_length + 1  # as each row finds itself too
-    if not prunes(Points(X), Points(X), metric, probed):
-        return _search_route(route, X, weights, method, metric, frame, ordered=False)
+    count = TUNING.pruned_list_length + 1  # as each row finds itself too
+    if not prunes(Points(X), Points(X), metric, count):
+        return _search(route, X, weights, method, metric, frame, ordered=False)
     order = kd_order(X)
     X = X.take(order, axis=0)
     order = to_host(order)
-    merges = _search_route(route, X, weights.take(order), method, metric, frame, ordered=True)
+    merges = _search(route, X, weights.take(order), method, metric, frame, ordered=True)
     return merges.renamed(order)
 
 
-def _search_route(
+def _search(
     route: Route,
     X: Array,
     weights: Array,
@@ -164,6 +168,7 @@ def _search_route(
     frame: Frame,
     ordered: bool,
 ) -> Merges:
+    """Follow a searching route. `ordered` says that the rows are in `kd_order`."""
     n, d = X.shape
     length = TUNING.pruned_list_length if ordered else TUNING.list_length
     with progress("linkage", n - 1, "merges") as advance:
@@ -176,20 +181,24 @@ def _search_route(
         else:
             searcher = Searcher(metric, frame, ordered)
             merges = spanning_tree_of_rows(X, metric, searcher, length, advance)
-    # These two compare the metric's ranks, such as squared distances.
+    # Unlike members, centroids and Borůvka give the metric's ranks, such as squared distances.
     return merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
 
 
 def _check_search_fits(route: Route, X: Array) -> None:
+    """Refuse at once a job whose copies of the rows and lists of candidates cannot fit."""
     n, d = X.shape
     bytes_per_coordinate = 48 if route == "rounds on centroids" else 12
-    needed = n * (bytes_per_coordinate * d + 800)
+    needed = n * (bytes_per_coordinate * d + _LIST_BYTES)
     advice = "Cluster a sample, or K-means centres."
     memory.check_free(namespace(X), needed, f"Linkage of {n:,} rows", advice)
 
 
 def _frame_about_the_median(X: Array, extent: Extent) -> Frame:
-    """An outlier would drag a mean away, and the other rows' digits with it."""
+    """The origin and scale with which searches round the rows to low precision.
+
+    Rows far from the origin lose digits, and one outlier could drag a mean far from all the others.
+    """
     xp = namespace(X)
     evenly_spaced = np.arange(0, len(X), max(1, len(X) // _MEDIAN_SAMPLE))
     sample = to_host(X.take(move(evenly_spaced, xp), axis=0))

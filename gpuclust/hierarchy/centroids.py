@@ -18,12 +18,12 @@ _CHAINED_COLUMNS = 5  # up to here, the chain is faster on Ward's centroids than
 class CentroidStore(ListStore):
     """Keeps a centroid for each cluster. Costs are `centroid_cost`, in squared distance."""
 
-    urgent_share = 1.0
+    urgent_share = 1.0  # every stale cluster is searched for
 
     def __init__(
         self, X: Array, weights: Array, method: Linkage, frame: Frame, ordered: bool, length: int
     ) -> None:
-        """`ordered` says that the rows are in `kd_order`."""
+        """`ordered` says that the rows are in `kd_order`. A search lists `length` candidates."""
         xp = namespace(X)
         n, d = X.shape
         super().__init__(xp, weights, method, length)
@@ -55,7 +55,7 @@ class CentroidStore(ListStore):
             self._centroids, clusters, live, found.columns, found.costs
         )
 
-    def join(self, merges: Merges) -> None:
+    def merge_level(self, merges: Merges) -> None:
         kernels.join_centroids(self._centroids, self.method, merges, self.weights)
 
     def costs_among(self, clusters: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The nearest-neighbour chain: one merge at a time, on the host, at one cost for any tree.
+"""The nearest-neighbour chain: one merge at a time, on the host, in O(n^2) for any tree.
 
 The chain is a stack in which each cluster is the nearest neighbour of the one below it. It grows
 until the top two are mutually nearest, and those merge. The clusters are either a matrix of costs,
@@ -21,7 +21,7 @@ _FINISHED = -1  # in place of the cluster at the top
 
 
 class _Chain(NamedTuple):
-    """The state of a run. A number that compiled steps change is an array of one."""
+    """The state of a run. Counters are arrays of one, so that compiled steps can change them."""
 
     weights: Array  # each cluster's, and 0 once it is gone
     stack: Array
@@ -49,11 +49,12 @@ def chain_on_matrix(
 def chain_on_centroids(rows: Array, offsets: Array, weights: Array, limit: float) -> Merges:
     """The same for Ward with no matrix, from centroids that are each a row plus an offset."""
     m, d = rows.shape
-    table = padded(2 * d + 1, m + LANES)  # laid out for `cheapest_centroid`
+    # A column for each cluster, as `cheapest_centroid` reads it: row, offset and inverse weight.
+    table = padded(2 * d + 1, m + LANES)
     table[:d, :m] = rows.T
     table[d:-1, :m] = offsets.T
     table[-1, :m] = ward_inverse_weight(weights)
-    # The spare places lie infinitely far away.
+    # Vector loads read past the last cluster, so the spare columns lie infinitely far away.
     table[0, m:] = np.inf
     table[-1, m:] = 1
     chain = _new_chain(weights)
@@ -113,8 +114,8 @@ def _step(chain: _Chain, nearest: int, cost: float, limit: float) -> bool:
         chain.is_stacked[top] = False
         chain.depth[0] = depth - 1
         return False
-    # The stack must not grow in a circle. So a tie goes to the cluster below, as does a choice of
-    # one further down, which only costs that are not quite symmetric can bring about.
+    # The stack must not grow in a circle, so on a tie the top merges with the cluster below it. It
+    # also does if its nearest is further down, as can happen when rounding makes costs asymmetric.
     is_nearer = depth == 1 or cost + TIE * abs(cost) < chain.links[depth - 1]
     if is_nearer and not chain.is_stacked[nearest]:
         chain.stack[depth] = nearest
@@ -149,13 +150,14 @@ def _matrix_loop(method: Linkage) -> Callable[[_Chain, float, Array, Array], Non
     def matrix_loop(chain: _Chain, limit: float, values: Array, applied: Array) -> None:
         """Columns are slow to write. So a merge writes one row, and others catch up when read.
 
-        `applied` counts the merges that each row has seen.
+        `applied` counts the merges that each row has seen. The names `h`, `wa`, `wb` and `wc` are
+        those of the Lance-Williams update in `formulas.linkages`.
         """
         top = _top(chain)
         while top != _FINISHED:
             made = chain.made[0]
             below = chain.stack[max(chain.depth[0] - 2, 0)]
-            for cluster in (top, below):
+            for cluster in (top, below):  # the only two that the next step can merge
                 row = values[cluster]
                 wc = chain.weights[cluster]
                 for t in range(applied[cluster], made):
@@ -169,7 +171,7 @@ def _matrix_loop(method: Linkage) -> Callable[[_Chain, float, Array, Array], Non
                 applied[cluster] = made
 
             nearest, cost = first_least(values[top])
-            if _step(chain, nearest, cost, limit):
+            if _step(chain, nearest, cost, limit):  # then write the row of the union
                 row = values[chain.kept[made]]
                 gone_row = values[chain.gone[made]]
                 h = chain.cost[made]
@@ -198,7 +200,10 @@ def _centroid_loop(chain: _Chain, limit: float, table: Array) -> None:
 
 @sequential
 def _join_centroids(table: Array, kept: int, gone: int, share: float) -> None:
-    """Move `kept` towards `gone` by that one's `share` of their weight, and put it out of reach."""
+    """Move `kept` to the union's centroid, and `gone` to infinity.
+
+    `share` is the part of the union's weight that comes from `gone`.
+    """
     d = len(table) // 2
     for j in range(d):
         rows = table[j]

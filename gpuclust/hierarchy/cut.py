@@ -48,7 +48,8 @@ def cut_tree(
     n = len(children) + 1
     if n_clusters is not None and height is not None:
         raise ValueError("Give n_clusters or height, not both.")
-    # A cut makes the merges whose key is below its limit.
+    # A cut makes the merges whose key is below its limit. The key is a merge's row in Z for a cut
+    # by count, and its height for a cut by height.
     if height is None:
         keys = np.arange(n - 1.0)
         limits = n - _checked_counts(n_clusters, n)

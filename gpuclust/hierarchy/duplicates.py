@@ -15,7 +15,7 @@ class Duplicates(NamedTuple):
 
     distinct: Array  # the first row of each set
     weights: Array  # the total of each set
-    merges: Merges  # which form the sets, at no cost
+    merges: Merges  # those that form the sets, at a height of 0
 
 
 def find_duplicates(X: Array, weights: Array | None) -> Duplicates | None:
@@ -29,7 +29,7 @@ def find_duplicates(X: Array, weights: Array | None) -> Duplicates | None:
 
     _, first_with_hash, hash_number = np.unique(hashes, return_index=True, return_inverse=True)
     rows = np.arange(n)
-    leader = first_with_hash[hash_number]
+    leader = first_with_hash[hash_number]  # for each row, the first with the same hash
     suspects = rows[leader != rows]
     repeats = suspects[_are_equal(X, suspects, leader[suspects])]  # equal hashes prove nothing
     owner = rows.copy()

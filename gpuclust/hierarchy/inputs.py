@@ -11,7 +11,7 @@ from gpuclust.backend.optional import if_installed
 from gpuclust.data.checks import as_numbers, as_rows, as_weights, refuse_non_finite
 from gpuclust.data.extent import extent_of
 
-_WEIGHT_RANGE = 1e15
+_WEIGHT_RANGE = 1e15  # much beyond this ratio, adding the lighter weight would change nothing
 _CALLER_OF_LINKAGE = 5  # frames up from a warning here
 
 
@@ -35,7 +35,7 @@ def checked_input(y: UserArray, precomputed: bool) -> tuple[Array, int]:
         extremes = np.array([[0], [float(data.min())], [float(data.max())]])
     if not np.isfinite(extremes).all():
         refuse_non_finite(data, "The condensed distance matrix")
-    extent_of(extremes).check_power(2)  # Ward squares them
+    extent_of(extremes).check_power(2)  # their squares, which Ward takes, must fit float64
     return data, n
 
 
@@ -71,6 +71,7 @@ def _condensed(matrix: Array) -> Array:
 
 
 def _is_symmetric(matrix: Array) -> bool:
+    """Whether it is so up to float32 rounding, at the scale of its first row."""
     xp = namespace(matrix)
     n = len(matrix)
     slack = 1e-6 * float(xp.abs(cast(matrix[0], "float64")).max())

@@ -27,7 +27,7 @@ class _Remembered(NamedTuple):
 
 
 class LargeClusters:
-    """The clusters of n rows that have at least `least_size` members, and a fair share of all."""
+    """The clusters that have at least `least_size` members, and `_LEAST_SHARE` of the n rows."""
 
     def __init__(self, n: int, least_size: int, method: Linkage, fill: GroupFill) -> None:
         self._n = n
@@ -35,20 +35,25 @@ class LargeClusters:
         self._method = method
         self._fill = fill
         self._remembered: list[_Remembered] = []
-        self._size_bound = 1  # on all clusters, which spares most rounds a wait for the device
+        # No cluster has more members. While this is small, the sizes need not leave the device.
+        self._size_bound = 1
 
     def note_level(self) -> None:
-        """A level of merges at most doubles a cluster."""
+        """Allow for one more level of merges, which at most doubles the largest size."""
         self._size_bound = min(2 * self._size_bound, self._n)
 
     def costs(self, groups: Groups, owner: Array, weights: Array) -> dict[int, Array]:
-        """For each large cluster, its costs to all clusters by number, and at -1 infinity."""
+        """For each large cluster, its costs to all clusters (n + 1,), indexed by their numbers.
+
+        The last cost is infinite, and serves a candidate of -1.
+        """
         if self._size_bound >= self._least_size:
             self._size_bound = int(groups.sizes.max())
         if self._size_bound < self._least_size:
             return {}
 
-        # Of several that have merged with each other, the heaviest comes last and is built on.
+        # If remembered clusters have merged, the dict keeps the last and so the heaviest of them,
+        # which leaves the fewest members to add.
         by_weight = sorted(self._remembered, key=lambda old: old.weight)
         earlier = {int(owner[old.member]): old for old in by_weight}
         (large,) = namespace(owner).nonzero(groups.sizes >= self._least_size)
@@ -80,7 +85,7 @@ class LargeClusters:
         each_row = Groups(xp.arange(n), xp.ones(n), starts=xp.arange(n), sizes=xp.ones(n, "int64"))
         from_newcomers = self._fill(newcomers, each_row)[0]
         from_old = old.to_rows
-        if self._method.averages:
+        if self._method.averages:  # the old members' shares of the weight have shrunk
             from_old = from_old * (old.weight / weight)
         old.is_member[rows] = True
         to_rows = self._method.pooled(xp, from_old, from_newcomers)
@@ -89,8 +94,8 @@ class LargeClusters:
     def _to_clusters(self, cluster: int, to_rows: Array, groups: Groups, owner: Array) -> Array:
         """Pool a cluster's distances to the rows over each other cluster's members."""
         xp = namespace(owner)
-        shared = to_rows[groups.members] * groups.shares
-        others, pooled = kernels.pool_runs(self._method, shared, owner[groups.members])
+        weighted = to_rows[groups.members] * groups.shares
+        others, pooled = kernels.pool_runs(self._method, weighted, owner[groups.members])
         costs = xp.full(self._n + 1, xp.inf)
         costs[others] = pooled
         costs[cluster] = xp.inf

@@ -1,4 +1,4 @@
-"""`linkage`."""
+"""`linkage`, which checks the input and decides whether gpuclust or SciPy builds the tree."""
 
 from collections.abc import Callable
 from math import sqrt
@@ -20,7 +20,8 @@ from gpuclust.hierarchy.build import check_matrix_fits, merges_of_condensed, mer
 from gpuclust.hierarchy.inputs import check_euclidean, checked_input, checked_weights
 from gpuclust.hierarchy.tree import linkage_matrix
 
-_IN_SCIPY = ("centroid", "median")  # in which a merge can bring a cluster nearer
+# These are not reducible: a merge can bring a cluster nearer, which the chain and rounds rule out.
+_IN_SCIPY = ("centroid", "median")
 _METHODS = (*LINKAGES, *_IN_SCIPY)
 _EUCLIDEAN_ONLY = ("ward", *_IN_SCIPY)
 
@@ -48,8 +49,9 @@ def linkage(
     method : {"single", "complete", "average", "ward", "weighted", "centroid", "median"}
         The distance between two clusters: the least, the greatest or the mean between their rows,
         or for Ward the growth in the sum of squares. From rows, these four need no matrix of all
-        distances, though complete and average linkage finish on one of the remaining clusters, of
-        up to 1.4 GB on the host. The last two run in SciPy.
+        distances, though complete and average linkage finish on a matrix of the remaining
+        clusters, which takes up to 1.4 GB on the host. Weighted linkage (WPGMA) needs the whole
+        matrix. So do centroid and median linkage, which run in SciPy.
     metric : str or callable, default "euclidean"
         The distance between two rows, as for `cdist`. With "precomputed", `y` is a square matrix
         of distances. Ward, centroid and median linkage of rows need "euclidean".

@@ -16,11 +16,11 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.hierarchy.store import Round, Store
 from gpuclust.kernels.records import CandidateLists, Merges, Pointers, Shortlist
 
-_LENGTHENING = 4  # of a search's list, with each effort after the first two
+_LENGTHENING = 4  # each effort above 1 lists this many times more candidates
 
 
 class ListStore(Store):
-    """Starts with one cluster for each row. All must be searched for before any is recalled."""
+    """Starts with one cluster for each row. Each needs a `search` before its list can be read."""
 
     def __init__(self, xp: Namespace, weights: Array, method: Linkage, length: int) -> None:
         """`weights` are on the host. A search lists `length` candidates."""
@@ -30,6 +30,7 @@ class ListStore(Store):
         self._xp = xp
         self._length = length
         self._least_weight = float(weights.min())
+        # The last entry maps -1, which stands for no candidate, to itself.
         identity = np.append(np.arange(n, dtype="int32"), np.int32(-1))
         self.lists = CandidateLists(
             rows=xp.empty((n, 2 * length), "int32"),
@@ -48,19 +49,19 @@ class ListStore(Store):
         """Search the `live` clusters for `count` candidates for each of `clusters`."""
 
     @abstractmethod
-    def join(self, merges: Merges) -> None:
+    def merge_level(self, merges: Merges) -> None:
         """Update what `costs` works from for one level of merges, before the weights change."""
 
     def wants_matrix(self, live_count: int, urgent: Array) -> bool:
         """Whether a stored matrix of the live clusters beats searching for the `urgent` ones."""
         return False
 
-    def recall(self, pointers: Pointers, clusters: Array) -> None:
+    def read_lists(self, pointers: Pointers, clusters: Array) -> None:
         """Point each of `clusters` at its nearest, where its list proves which that is."""
         for tile in memory.tiles(self._xp, 64 * self._length, len(clusters)):
             shortlist = kernels.listed_clusters(self.lists, clusters[tile])
             if len(shortlist.clusters):
-                self._read(pointers, shortlist)
+                self._point_to_cheapest(pointers, shortlist)
 
     def search(self, pointers: Pointers, clusters: Array, live: Array, effort: int) -> None:
         """Give `clusters` new lists, and point each at its nearest where those prove it.
@@ -68,30 +69,30 @@ class ListStore(Store):
         Rounding can leave a nearest neighbour unproven. An `effort` of 1 then searches in float64,
         and each further one lists more candidates.
         """
-        count = self._count(effort, len(live))
+        count = self._candidate_count(effort, len(live))
         for slab in memory.slabs(self._xp, 16 * count, len(clusters)):
             found = self.shortlist(clusters[slab], live, count, effort)
             for tile in memory.tiles(self._xp, 32 * count, len(found.clusters)):
                 part = Shortlist(found.clusters[tile], found.candidates[tile], found.radius[tile])
-                self._read(pointers, part)
+                self._point_to_cheapest(pointers, part)
 
     def is_exhaustive(self, effort: int, live_count: int) -> bool:
         """Whether a search with this effort lists every cluster, and so must prove the nearest."""
-        return effort > 0 and self._count(effort, live_count) >= live_count
+        return effort > 0 and self._candidate_count(effort, live_count) >= live_count
 
-    def _count(self, effort: int, live_count: int) -> int:
+    def _candidate_count(self, effort: int, live_count: int) -> int:
         wanted = self._length * _LENGTHENING ** max(effort - 1, 0)
         return max(min(wanted, live_count), self._length)
 
-    def _read(self, pointers: Pointers, shortlist: Shortlist) -> None:
+    def _point_to_cheapest(self, pointers: Pointers, shortlist: Shortlist) -> None:
         costs = self.costs(shortlist.clusters, shortlist.candidates)
         kernels.read_shortlist(self.lists, pointers, shortlist, costs)
 
-    def merge(self, made: Round) -> None:
-        for level in made.levels:
-            merges = made.merges.take(level)
-            survivors = made.survivors[level]
-            self.join(merges)
+    def merge(self, round_: Round) -> None:
+        for level in round_.levels:
+            merges = round_.merges.take(level)
+            survivors = round_.survivors[level]
+            self.merge_level(merges)
             kernels.join_lists(
                 self.lists, self.method, merges, survivors, self.weights, self._least_weight
             )

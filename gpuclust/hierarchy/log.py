@@ -11,13 +11,17 @@ from gpuclust.kernels.records import Merges
 
 
 class MergeLog:
-    """The merges of m clusters, in the order in which they are made."""
+    """The merges of m clusters, in the order in which they are made.
+
+    A kernel writes the pairs that it finds straight into the log, as a draft. They count only once
+    the host accepts them; until then, the next draft overwrites them.
+    """
 
     def __init__(self, xp: Namespace, m: int) -> None:
         self._xp = xp
         self._table = xp.empty((3, m), "int64")  # see `_as_merges`
         self._length = 0
-        # From which merge on the clusters had other numbers, and the first number of each.
+        # For each renumbering: the merges made before it, and each cluster's original number.
         self._numberings: list[tuple[int, Array]] = []
 
     def draft(self) -> Merges:
@@ -33,7 +37,9 @@ class MergeLog:
     def accept_sequence(self, merges: Merges) -> Round:
         """Keep merges from the host that may build on each other, and sort them into levels."""
         count = len(merges.kept)
-        clusters, places = np.unique(np.concatenate(merges[:2]), return_inverse=True)
+        # Number the clusters that take part from 0, which keeps the work arrays small.
+        named = np.concatenate([merges.kept, merges.gone])
+        clusters, places = np.unique(named, return_inverse=True)
         kept = places[:count]
         gone = places[count:]
         level = np.empty(count, "int64")
@@ -43,30 +49,33 @@ class MergeLog:
 
         fields = merges.kept, merges.gone, merges.cost.view("int64"), clusters[survivor[kept]]
         by_level = np.stack(fields).take(level.argsort(kind="stable"), axis=1)
-        table = move(np.vstack([by_level, np.sort(merges.gone)]), self._xp)  # in one copy
+        # One copy to the device moves the log's three rows, and two more for the round.
+        table = move(np.vstack([by_level, np.sort(merges.gone)]), self._xp)
         self._table[:, self._length : self._length + count] = table[:3]
         ends = np.bincount(level).cumsum().tolist()
         levels = [slice(start, stop) for start, stop in pairwise([0, *ends])]
-        return Round(self.accept_draft(count), survivors=table[3], gone=table[4], levels=levels)
+        return Round(
+            self.accept_draft(count), survivors=table[3], sorted_gone=table[4], levels=levels
+        )
 
     def renumber(self, clusters: Array) -> None:
         """From now on, these clusters go by their places in this list."""
-        self._numberings.append((self._length, self.first_numbers(clusters)))
+        self._numberings.append((self._length, self.original_numbers(clusters)))
 
-    def first_numbers(self, clusters: Array) -> Array:
+    def original_numbers(self, clusters: Array) -> Array:
         """On the host, the numbers that these clusters had at the start."""
         numbers = to_host(clusters)
         if not self._numberings:
             return numbers
-        _, first_numbers = self._numberings[-1]
-        return first_numbers[numbers]
+        _, original_numbers = self._numberings[-1]
+        return original_numbers[numbers]
 
     def merges(self) -> Merges:
-        """On the host, all the merges, by the clusters' first numbers. This ends the log."""
+        """On the host, all the merges, by the clusters' original numbers. This ends the log."""
         table = to_host(self._table)
         stop = self._length
-        for start, first_numbers in reversed(self._numberings):
-            table[:2, start:stop] = first_numbers[table[:2, start:stop]]
+        for start, original_numbers in reversed(self._numberings):
+            table[:2, start:stop] = original_numbers[table[:2, start:stop]]
             stop = start
         return _as_merges(table[:, : self._length])
 

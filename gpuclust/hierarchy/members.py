@@ -20,7 +20,7 @@ from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.records import Groups, Merges, Points, Shortlist
 
 _HOST_MATRIX = 1300 << 20  # bytes: the most that the closing matrix takes on the host, at any n
-_FAIR_TRIAL = 16  # clusters, of which the screen must fail most to be given up
+_FEWEST_TO_JUDGE_SCREEN = 16  # clusters in one search
 
 
 class MemberStore(ListStore):
@@ -29,7 +29,7 @@ class MemberStore(ListStore):
     The costs of a large cluster are not pooled afresh, but read from `LargeClusters`.
     """
 
-    urgent_share = 0.1
+    urgent_share = 0.1  # low, as a search compares each member with every row
 
     def __init__(
         self,
@@ -53,10 +53,10 @@ class MemberStore(ListStore):
         self._large = LargeClusters(len(X), tuning.large_cluster, method, self._fill)
         self._large_costs: dict[int, Array] = {}
         self._groups = self._regrouped()
-        self._searched_rows = 0  # since a matrix would have fitted
+        self._searched_rows = 0  # counted from the round in which a matrix first fitted
         screens = xp is not np and can_screen(metric, frame)
         self._screen = MemberScreen(X, metric, method, frame) if screens else None
-        self._last_screened = 0  # clusters
+        self._last_screened = 0  # the number of clusters in the last screened search
 
     @property
     def _owner(self) -> Array:
@@ -66,7 +66,10 @@ class MemberStore(ListStore):
         return kernels.group_members(self._owner, self.method, self._row_weights, self.weights)
 
     def wants_matrix(self, live_count: int, urgent: Array) -> bool:
-        """Yes once it fits, and searches would have cost a good part of what filling it does."""
+        """Yes if it fits, and either it is small or searches have cost a good part of filling it.
+
+        Each call adds the `urgent` clusters' rows to the tally of those searched for.
+        """
         n = len(self._X)
         needed = 8 * live_count**2
         if (self._xp is np and needed > _HOST_MATRIX) or not memory.fits(self._xp, needed):
@@ -76,18 +79,19 @@ class MemberStore(ListStore):
         self._searched_rows += int(self._groups.sizes.take(urgent).sum())
         return self._searched_rows > self._tuning.searched_share_before_matrix * n
 
-    def join(self, merges: Merges) -> None:
+    def merge_level(self, merges: Merges) -> None:
+        # The members are regrouped only once a round, in `merge`.
         self._large.note_level()
 
-    def merge(self, made: Round) -> None:
-        super().merge(made)
+    def merge(self, round_: Round) -> None:
+        super().merge(round_)
         self._groups = self._regrouped()
         self._large_costs = self._large.costs(self._groups, self._owner, self.weights)
 
     def costs(self, clusters: Array, candidates: Array) -> Array:
         xp = self._xp
         own = clusters[:, None]
-        to_pool = candidates
+        to_pool = candidates  # with -1, which the kernel skips, for each pair with a large cluster
         for large in self._large_costs:
             to_pool = xp.where((candidates == large) | (own == large), -1, to_pool)
         costs = kernels.group_pairs(
@@ -108,8 +112,10 @@ class MemberStore(ListStore):
             radius = self._metric.finish(self._xp, found.radius, d, self._metric.power)
             return Shortlist(clusters, found.columns, radius)
 
-        if effort > 0 and 2 * len(clusters) > self._last_screened >= _FAIR_TRIAL:
-            self._screen = None  # it left most in doubt, as in tight groups that lie far apart
+        # Give up a screen that leaves most clusters unproven, as in tight groups far apart.
+        most_are_unproven = effort > 0 and 2 * len(clusters) > self._last_screened
+        if most_are_unproven and self._last_screened >= _FEWEST_TO_JUDGE_SCREEN:
+            self._screen = None
         if effort > 0 or self._screen is None:
             return self._cheapest(clusters, live, count, self._fill)
         self._last_screened = len(clusters)

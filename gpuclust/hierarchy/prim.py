@@ -24,7 +24,8 @@ def prim(values: Array) -> Merges:
 def _grow_tree(values: Array, to_tree: Array, floor: Array, order: Array, costs: Array) -> None:
     """`to_tree` is each row's distance to the tree, which starts as the first row of `order`.
 
-    An infinite `floor` keeps the tree's own rows out, with no branch to slow the inner loop.
+    `floor` is infinite for the rows in the tree and -inf for the others. Taking the maximum with it
+    keeps a row from entering twice, with no branch to slow the inner loop.
     """
     for t in range(len(costs)):
         newest = order[t]

@@ -1,8 +1,9 @@
-"""The one loop of rounds, for every linkage in which a merge brings no cluster nearer.
+"""Agglomeration in rounds of reciprocal nearest neighbours, for every reducible linkage.
 
-In those, all mutually nearest pairs can merge at once, and a pointer to a cluster that did not
-merge stays right. So a round finds the nearest neighbours that are unknown, merges the pairs that
-point at each other, and forgets the pointers that this spoiled.
+In such a linkage a merge brings no cluster nearer. So all mutually nearest pairs can merge at once,
+and a pointer to a cluster that did not merge stays right. A round finds the nearest neighbours of
+the urgent clusters, merges the pairs that point at each other, and marks as stale the pointers to
+and from those. When few clusters are left, the chain finishes the tree.
 
 The host only steers. It waits for the device once after each attempt to find neighbours, to read
 how many pairs there are and how many clusters still need a search.
@@ -26,7 +27,7 @@ from gpuclust.hierarchy.tuning import Tuning, chain_capacity
 from gpuclust.hierarchy.window import chain_on_cheapest
 from gpuclust.kernels.records import Merges, Pointers
 
-_BELOW_ANY_COST = -1e300  # unlike infinity, it has a relative tolerance
+_BELOW_ANY_COST = -1e300  # finite, as adding a relative tolerance to -inf would give NaN
 
 
 def agglomerate(store: Store, tuning: Tuning, advance: Advance) -> Merges:
@@ -38,10 +39,10 @@ def agglomerate(store: Store, tuning: Tuning, advance: Advance) -> Merges:
         merged = rounds.run_one()
         advance(merged)
         idle_rounds = 0 if merged else idle_rounds + 1
-        # The cheapest cluster merges as soon as its neighbour is known. So a round is idle only if
-        # all the clusters that it looked at proved dearer than their bounds, which can happen to
-        # each once when its list is read and once when it is searched for.
-        if idle_rounds > 3 * (len(rounds.live) // rounds.least_urgent + 1):
+        # A round merges nothing only if all the clusters that it looked at proved costlier than
+        # their lower bounds. That can happen to a cluster twice: when its list is read, and when it
+        # is searched for. So three idle passes over all the clusters mean that the loop is stuck.
+        if idle_rounds > 3 * (len(rounds.live) // rounds.fewest_urgent + 1):
             raise KernelsDisagree(f"{idle_rounds} rounds in a row merged none of the clusters")
     merges = rounds.finish()
     advance(len(rounds.live) - 1)
@@ -52,7 +53,7 @@ def agglomerate(store: Store, tuning: Tuning, advance: Advance) -> Merges:
 class _Review(NamedTuple):
     """What the pointers show."""
 
-    pairs: int  # the merges that they prove, which are drafted in the log
+    pairs: int  # the number of mutually nearest pairs, which are drafted in the log
     urgent: Array  # the cheap clusters that have no pointer yet
 
 
@@ -67,9 +68,12 @@ class _Rounds:
         self._store = store
         self._log = MergeLog(xp, m)
         self._start_from(np.full(m, -1, "int64"), move(np.full(m, _BELOW_ANY_COST), xp))
-        self.least_urgent = 2 * tuning.window  # clusters, so that a window's neighbours are known
+        # A round looks at no fewer clusters than this, so that a window's neighbours are known.
+        self.fewest_urgent = 2 * tuning.window
         self._is_first = True
-        self._is_deep = False  # whether the last round needed several levels
+        # Whether the last round's merges built on each other, which is the sign of a deep tree.
+        self._is_deep = False
+        # Cost limits stay on the device. Under these two, all stale clusters are urgent, or none.
         self._no_limit = move(np.array([np.inf]), xp)
         self._lowest_limit = move(np.array([-np.inf]), xp)
 
@@ -82,13 +86,14 @@ class _Rounds:
 
     def run_one(self) -> int:
         """Run a round, and return the number of its merges."""
-        made = self._find_merges()
+        round_ = self._find_merges()
         self._is_first = False
-        self._is_deep = len(made.levels) > 1
-        merged = len(made.merges.kept)
+        self._is_deep = len(round_.levels) > 1
+        merged = len(round_.merges.kept)
         if merged:
-            self._store.merge(made)
-            self.live = kernels.drop_merged(self._pointers, self.live, made.merges.kept, made.gone)
+            self._store.merge(round_)
+            kept = round_.merges.kept
+            self.live = kernels.drop_merged(self._pointers, self.live, kept, round_.sorted_gone)
         return merged
 
     def finish(self) -> Merges:
@@ -97,21 +102,26 @@ class _Rounds:
         if len(self.live) == 1:
             return merges
         last = self._store.chain_among(self.live, np.inf)
-        return joined([merges, last.renamed(self._log.first_numbers(self.live))])
+        return joined([merges, last.renamed(self._log.original_numbers(self.live))])
 
     def _find_merges(self) -> Round:
-        store = self._store
-        if isinstance(store, MatrixStore):
-            if store.should_shrink(len(self.live)):
-                store = self._move_to_matrix()
-            return self._pairs_or_window(self._read_matrix(store))
+        if isinstance(self._store, MatrixStore):
+            return self._merges_from_matrix(self._store)
+        assert isinstance(self._store, ListStore)
+        return self._merges_from_lists(self._store)
 
-        assert isinstance(store, ListStore)
-        if self._is_first:
+    def _merges_from_matrix(self, store: MatrixStore) -> Round:
+        if store.should_shrink(len(self.live)):
+            store = self._move_to_matrix()
+        return self._pairs_or_window(self._read_matrix(store))
+
+    def _merges_from_lists(self, store: ListStore) -> Round:
+        """Read the stale clusters' lists, and search only if those prove too few pairs."""
+        if self._is_first:  # no cluster has a list yet
             return self._pairs_or_window(self._search(store, self.live, self._no_limit))
 
         stale = kernels.stale_clusters(self._pointers, self.live, self._cost_limit(share=1))
-        store.recall(self._pointers, stale)
+        store.read_lists(self._pointers, stale)
         limit = self._cost_limit(store.urgent_share)
         pairs, urgent = self._review(limit)
         if pairs >= self._tuning.merged_share_without_search * len(self.live):
@@ -141,6 +151,7 @@ class _Rounds:
         )
 
     def _review(self, limit: Array) -> _Review:
+        """Draft the pairs, and list the stale clusters up to `limit`. This waits for the device."""
         stale, counts = kernels.review_pointers(self._pointers, self.live, limit, self._log.draft())
         pairs, stale_count = to_host(counts).tolist()
         return _Review(pairs, stale[:stale_count])
@@ -150,14 +161,14 @@ class _Rounds:
 
         In a deep tree only the very cheapest will merge soon, whatever the share.
         """
-        rank = self.least_urgent
+        place = self.fewest_urgent
         if not self._is_deep:
-            rank = max(rank, int(share * len(self.live)))
-        if rank >= len(self.live):
+            place = max(place, int(share * len(self.live)))
+        if place >= len(self.live):
             return self._no_limit
         costs = self._pointers.cost.take(self.live)
-        costs.partition(rank)
-        return costs[rank : rank + 1]
+        costs.partition(place)
+        return costs[place : place + 1]
 
     def _pairs_or_window(self, pairs: int) -> Round:
         """The drafted pairs, unless they are few and the chain can merge more."""

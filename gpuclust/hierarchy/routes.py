@@ -9,8 +9,12 @@ Route                         For
 ``"boruvka on a matrix"``     Single linkage of distances that are too many for Prim, or on a GPU
 ``"rounds on centroids"``     Ward; average linkage of squared Euclidean or cosine distances
 ``"rounds on members"``       Complete and average linkage of many rows
-``"rounds on a matrix"``      Those two until then; weighted linkage; any given distances
+``"rounds on a matrix"``      Complete and average linkage of fewer; weighted; given distances
 ============================  ======================================================================
+
+Prim and the chain are sequential: they make one merge at a time, in a compiled loop on the host.
+Borůvka and the rounds make many at once, on either device. From rows they keep no matrix, and
+search for each cluster's nearest neighbours instead.
 """
 
 from typing import Literal, NamedTuple, TypeAlias
@@ -32,7 +36,7 @@ SEQUENTIAL: tuple[Route, ...] = ("prim", "chain")  # one merge at a time, on a m
 SEARCHING: tuple[Route, ...] = ("boruvka on rows", "rounds on centroids", "rounds on members")
 
 _PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
-_MEMBERS_FROM = 3000  # rows; below, a matrix from the start is faster if they are wide
+_MEMBERS_FROM = 3000  # rows; with fewer, and many columns, a matrix from the start is faster
 
 
 class TreeJob(NamedTuple):
@@ -56,7 +60,8 @@ def choose_route(job: TreeJob) -> Route:
         return "rounds on a matrix"
     if job.method.ward or (job.method.averages and job.metric.linear):
         return "rounds on centroids"
-    if job.method.pool is None or (job.n < _MEMBERS_FROM and job.matrix_fits):
+    needs_matrix = job.method.pool is None  # the members' distances do not give the linkage's
+    if needs_matrix or (job.n < _MEMBERS_FROM and job.matrix_fits):
         return "rounds on a matrix"
     return "rounds on members"
 

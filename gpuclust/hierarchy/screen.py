@@ -14,7 +14,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import UNIT32, Frame
 from gpuclust.kernels.records import Groups
 
-_RANGE = 2.0**30  # of a frame's scale either way, within which float32 holds the squares
+_RANGE = 2.0**30  # float32 holds the squares if a frame's scale is within this factor of 1
 
 
 def can_screen(metric: Metric, frame: Frame) -> bool:
@@ -31,9 +31,10 @@ class MemberScreen:
         self._metric = replace(metric, in_float32=True)
         self._method = method
         self._origin = frame.origin
-        # Rounding a row moves each coordinate by a share of its size, and a pair has two rows.
-        self._moved = 2.1 * (UNIT32 / frame.scale) * d ** (1 / metric.power)
-        # The sum over the columns loses the rest.
+        # Rounding moves each of the d coordinates of both rows by up to UNIT32 of the largest one,
+        # which is at most 1 / scale. The 0.1 is a margin.
+        self._absolute_error = 2.1 * (UNIT32 / frame.scale) * d ** (1 / metric.power)
+        # Summing the columns in float32 adds a relative error, which leaves this share certain.
         self._certain_share = max(1 - (d + 32) * UNIT32, UNIT32)
 
     @cached_property
@@ -41,7 +42,7 @@ class MemberScreen:
         return (self._X - self._origin).astype("float32")
 
     def fill(self, first: Groups, second: Groups) -> Array:
-        """About the costs from each of the `first` clusters to each of the `second`."""
+        """The approximate costs from each of the `first` clusters to each of the `second`."""
         return kernels.group_fill(self._rounded, self._metric, self._method, first, second)
 
     def floor(self, costs: Array) -> Array:
@@ -53,5 +54,5 @@ class MemberScreen:
         xp = namespace(costs)
         is_squared = self._metric.linear
         norms = xp.sqrt(costs) if is_squared else costs
-        norms = xp.maximum(norms * self._certain_share - self._moved, 0.0)
+        norms = xp.maximum(norms * self._certain_share - self._absolute_error, 0.0)
         return norms * norms if is_squared else norms

@@ -22,11 +22,11 @@ from gpuclust.hierarchy.tree import joined
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Edges, Frontier, Merges, Points
 
-# From some rows, each row's component and an effort, to the `candidates`, `costs` and `radius` of a
-# frontier for those rows, with candidates in other components. Only effort 0 may screen.
+# search(rows, component, effort) gives the `candidates`, `costs` and `radius` of a `Frontier` for
+# those rows. It lists only rows of other components, and may screen only at an effort of 0.
 Search: TypeAlias = Callable[[Array, Array, int], tuple[Array, Array, Array]]
 
-_PROVEN_SHARE = 0.7  # of the components, with which a round goes ahead without a search
+_PROVEN_SHARE = 0.7  # if this share of the components has a proven edge, a round does not search
 _MOST_EFFORT = 2  # a search with an effort of 1 already proves an edge for every row
 
 
@@ -40,6 +40,7 @@ def spanning_tree_of_rows(
         radius = found.radius.copy()
         if not found.screened:
             return found.columns, found.costs, radius
+        # A screen gives only lower bounds, so compute the candidates' true costs.
         costs = kernels.pairs(X, X, metric, rows, found.columns)
         candidates, costs = kernels.sort_candidates(found.columns, costs)
         return candidates, costs, radius
@@ -94,8 +95,10 @@ class _Forest:
             (proven,) = xp.nonzero((edges.cost <= edges.radius) & (edges.cost < xp.inf))
             if len(proven) >= _PROVEN_SHARE * components:
                 return edges, proven
+            # Search again from each row whose radius could hide a cheaper edge. Skip the largest
+            # component, which is the costliest to search from: the others' edges will reach it.
             limits = edges.cost.copy()
-            limits[int(self._sizes.argmax())] = -xp.inf  # the others will find the largest
+            limits[int(self._sizes.argmax())] = -xp.inf
             (doubtful,) = xp.nonzero(self._frontier.radius < limits.take(self._component))
             if not len(doubtful):
                 return edges, proven

@@ -11,16 +11,20 @@ from gpuclust.kernels.records import Merges
 
 
 class Round(NamedTuple):
-    """The merges of one round, in levels. A level builds only on earlier ones."""
+    """The merges of one round, in levels that can each be round_ in parallel.
+
+    Mutually nearest pairs form one level. The chain's merges may build on each other, so they form
+    several, of which each builds only on earlier ones.
+    """
 
     merges: Merges
     survivors: Array  # for each merge, the cluster that holds its parts when the round is over
-    gone: Array  # that of the merges, in rising order
+    sorted_gone: Array  # `merges.gone`, in rising order
     levels: Sequence[slice]  # of the merges; within one, no cluster appears twice
 
     @classmethod
     def of_pairs(cls, merges: Merges) -> "Round":
-        """A round of disjoint pairs, in the order of `gone`."""
+        """A round of disjoint pairs, which are already sorted by `gone`."""
         return cls(merges, merges.kept, merges.gone, [slice(None)])
 
 
@@ -34,7 +38,7 @@ class Store(ABC):
     urgent_share: float
 
     @abstractmethod
-    def merge(self, made: Round) -> None:
+    def merge(self, round_: Round) -> None:
         """Make the merges of a round."""
 
     @abstractmethod
@@ -42,6 +46,9 @@ class Store(ABC):
         """The costs among these clusters, as a new square array. Its diagonal means nothing."""
 
     def chain_among(self, clusters: Array, limit: float) -> Merges:
-        """On the host, their merges up to a cost of `limit`, named by their places in the list."""
+        """Run the chain on these clusters up to a cost of `limit`, and leave the store unchanged.
+
+        The merges are on the host, and name the clusters by their places in `clusters`.
+        """
         weights = to_host(self.weights.take(clusters))
         return chain_on_matrix(to_host(self.costs_among(clusters)), weights, self.method, limit)

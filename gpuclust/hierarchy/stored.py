@@ -9,8 +9,10 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.hierarchy.store import Round, Store
 from gpuclust.kernels.records import Pointers, StoredMatrix
 
-_TOO_WIDE = 3  # times the live clusters, from which the matrix is copied without the others
-_QUICK_ON_A_GPU = 512 << 20  # bytes, which it reads in about the time that the host takes a round
+_TOO_WIDE = 3  # a matrix with this many columns for each live cluster is worth shrinking
+# A GPU reads this many bytes in about the time that the host needs to steer a round. Skipping rows
+# of a smaller matrix would save nothing.
+_QUICK_ON_A_GPU = 512 << 20
 
 
 class MatrixStore(Store):
@@ -27,9 +29,9 @@ class MatrixStore(Store):
         """Find the unknown nearest neighbours of the clusters with a cost of at most `limit`."""
         kernels.point_to_minima(self._matrix, self.method, pointers, live, limit)
 
-    def merge(self, made: Round) -> None:
-        for level in made.levels:
-            kernels.merge_rows(self._matrix, self.method, *made.merges.take(level))
+    def merge(self, round_: Round) -> None:
+        for level in round_.levels:
+            kernels.merge_rows(self._matrix, self.method, *round_.merges.take(level))
 
     def costs_among(self, clusters: Array) -> Array:
         return kernels.submatrix(self._matrix, self.method, clusters)
@@ -49,4 +51,5 @@ def stored_matrix(values: Array, weights: Array) -> StoredMatrix:
 
 
 def fill_diagonal(square: Array, value: float) -> None:
+    """Set the diagonal of a C-contiguous matrix."""
     square.reshape(-1)[:: len(square) + 1] = value

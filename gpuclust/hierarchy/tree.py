@@ -11,7 +11,7 @@ from gpuclust.kernels.records import Merges
 
 
 def joined(parts: Sequence[Merges]) -> Merges:
-    """Several lists of merges, all on one side, as one."""
+    """Concatenate lists of merges, which are all on the host or all on the GPU."""
     xp = namespace(parts[0].cost)
     return Merges(
         kept=xp.concatenate([part.kept for part in parts]),
@@ -21,9 +21,10 @@ def joined(parts: Sequence[Merges]) -> Merges:
 
 
 def make_monotonic(merges: Merges) -> None:
-    """Lift each merge of a whole tree that rounding left below its parts.
+    """Raise, in place, each cost that rounding left below that of a merge which it builds on.
 
-    `kept` must go on naming its cluster in later merges.
+    Sorting by cost would otherwise put it first. The merges must form a whole tree, in which each
+    union goes by the number of its `kept` part.
     """
     n = len(merges.cost) + 1
     _lift_to_parts(merges.kept, merges.gone, merges.cost, np.full(n, -np.inf))
@@ -46,7 +47,8 @@ def linkage_matrix(merges: Merges) -> Array:
         order = merges.cost.argsort(kind="stable")
     Z = np.empty((n - 1, 4))
     Z[:, 2] = rising
-    if not _number_clusters(merges.kept.take(order), merges.gone.take(order), ~np.arange(n), Z):
+    parent = ~np.arange(n)  # each row is a root, and a cluster with its own number
+    if not _number_clusters(merges.kept.take(order), merges.gone.take(order), parent, Z):
         raise KernelsDisagree("a merge joins a cluster to itself")
     return Z
 

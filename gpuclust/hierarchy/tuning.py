@@ -14,12 +14,12 @@ class Tuning:
     # Up to this many clusters the chain beats rounds, so it also finishes what they start.
     chain_rows: int = 1200
 
-    # A round that makes few merges runs the chain on a window of the cheapest clusters instead.
-    window: int = 512
-    few_merges: float = 51.2
+    # A round that finds few pairs runs the chain on a window of the cheapest clusters instead.
+    window: int = 512  # clusters
+    few_merges: float = 51.2  # a tenth of the window
 
-    # The candidates that a search lists for each cluster. A search that prunes is cheap to repeat,
-    # and one of clusters' members is costly.
+    # The candidates that a search lists for each cluster. Longer lists need fewer searches. One
+    # that prunes by bounding box is cheap to repeat, and one that pools members is costly.
     list_length: int = 16
     pruned_list_length: int = 8
     member_list_length: int = 32
@@ -32,14 +32,14 @@ class Tuning:
     searched_share_before_matrix: float = 0.05
     rows_per_cluster_before_matrix: float = 10
 
-    # The least members of a cluster whose distances to all rows are remembered.
+    # From this many members on, a cluster's distances to all rows may be remembered.
     large_cluster: int = 400
 
 
 def chain_capacity(wanted: int) -> int:
     """How many of the `wanted` clusters a sequential algorithm may take, with their matrix.
 
-    None without Numba: interpreted, its n^2 steps take far longer than rounds of array code.
+    Without Numba it is 0: interpreted, its n^2 steps take far longer than rounds of array code.
     """
     if not compiles_loops():
         return 0

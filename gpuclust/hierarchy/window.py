@@ -1,7 +1,7 @@
 """Deep trees, in which few pairs are mutually nearest at once: the chain on a window of clusters.
 
-Every cluster outside the window of the cheapest is at least some limit away from all others. So the
-merges up to that limit can be made without it.
+The window holds the cheapest clusters. No cluster outside it can merge for less than the least cost
+outside it, so up to that limit the chain can ignore them all.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from gpuclust.hierarchy.store import Store
 from gpuclust.hierarchy.tuning import chain_capacity
 from gpuclust.kernels.records import Merges, Pointers
 
-_LEAST_WINDOW = 4
+_LEAST_WINDOW = 4  # clusters
 
 
 def chain_on_cheapest(store: Store, pointers: Pointers, live: Array, size: int) -> Merges | None:
@@ -29,7 +29,8 @@ def chain_on_cheapest(store: Store, pointers: Pointers, live: Array, size: int) 
     )
     limit = float(cost[size])  # that of the cheapest cluster outside
 
-    # Under ties the neighbours of the cheapest may lie outside, so some of them are brought in.
+    # If many costs tie with the limit, the window could hold no pair of neighbours at all. So the
+    # neighbours of a quarter of its clusters are added.
     neighbours = nearest[: size // 4]
     window = np.union1d(cheapest[:size], neighbours[neighbours >= 0])
     merges = store.chain_among(move(window, namespace(live)), limit + TIE * abs(limit))

@@ -29,7 +29,7 @@ def test_a_radius_bounds_all_unlisted_clusters_however_seldom_lists_are_read(see
         store.merge(Round.of_pairs(merges))
         number_in_store.append(kept)
         live = live[live != gone]
-        store.recall(pointers, live[rng.random(len(live)) < reading])
+        store.read_lists(pointers, live[rng.random(len(live)) < reading])
 
         lists = store.lists
         for cluster, costs in zip(live, store.costs_among(live), strict=True):
