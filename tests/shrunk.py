@@ -3,7 +3,8 @@
 from dataclasses import replace
 from math import inf
 
-from gpuclust.distance import candidates, neighbours, order
+from gpuclust.distance import tuning as search_tuning
+from gpuclust.distance.tuning import SearchTuning
 from gpuclust.hierarchy import build, routes
 from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.portable import nearby
@@ -17,6 +18,7 @@ SMALL = Tuning(
     member_list_length=3,
     large_cluster=6,
 )
+SMALL_SEARCH = SearchTuning(rows_per_coordinate=4, queries_to_prune=1, screen_probes=1)
 NEVER_A_MATRIX = replace(
     SMALL, searched_share_before_matrix=inf, rows_per_cluster_before_matrix=inf
 )
@@ -44,7 +46,7 @@ ROUTES = list(_OVERRIDES)
 def prune_early(patch):
     patch.setattr(nearby, "LEAF", 8)
     patch.setattr(nearby, "REACH", dict.fromkeys((1, 2, 3), 2))
-    patch.setattr(order, "_LEAST_ROWS", 4)
+    patch.setattr(search_tuning, "SEARCH", SearchTuning(rows_per_coordinate=4))
 
 
 def take_route(patch, route):
@@ -53,5 +55,4 @@ def take_route(patch, route):
     patch.setattr(build, "TUNING", tuning)
     if choose_route is searching:
         prune_early(patch)
-        patch.setattr(neighbours, "_PRUNE_FROM", 1)
-        patch.setattr(candidates, "_PROBE", 1)
+        patch.setattr(search_tuning, "SEARCH", SMALL_SEARCH)

@@ -30,7 +30,8 @@ def fill_angles_in_float32(X: Array, Y: Array, metric: Metric, out: Array) -> bo
     narrow_x, x_radius = _narrowed(X[0], origin)
     narrow_y, y_radius = (narrow_x, x_radius) if Y is X else _narrowed(Y[0], origin)
     kernels.fill(narrow_x, narrow_y, metric, out[None])
-    shortest = 4 * UNIT32 * max(x_radius, y_radius) / _ROUNDING  # chord that is still accurate
+    # Rounding shifts the rows by an absolute amount, so pairs nearer than this lose too much.
+    shortest = 4 * UNIT32 * max(x_radius, y_radius) / _ROUNDING
     least_accurate = max(metric.finish(xp, shortest**2, d, metric.power), _UNDERFLOW)
 
     def redo_small(start: int, stop: int) -> bool:

@@ -6,13 +6,13 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.distance import tuning
 from gpuclust.distance.order import prunes
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
 
-_PROBE = 64  # queries on which the screen is tried before it is trusted with many
-_PROBE_FROM = 32  # times as many queries, below which a wasted screen costs less than a probe
+_QUERIES_PER_PROBE = 32  # with fewer, a wasted screen costs less than probing it first
 
 
 class Candidates(NamedTuple):
@@ -20,7 +20,7 @@ class Candidates(NamedTuple):
 
     columns: Array  # (q, count) int32, -1 where there is none
     costs: Array  # (q, count), rising
-    screened: bool  # whether the costs are only lower bounds, and not the deciding values
+    screened: bool  # whether the costs are only a screen's lower bounds
 
     @property
     def radius(self) -> Array:
@@ -39,7 +39,7 @@ class Searcher:
         self._metric = metric
         self._frame = frame if metric.squares else None
         self._ordered = ordered
-        self._screen_has_served = False
+        self._screen_passed_probe = False
 
     def search(
         self,
@@ -49,10 +49,10 @@ class Searcher:
         effort: int = 0,
         among: Array | None = None,
     ) -> Candidates:
-        """`count` candidates for each of the points with the rising numbers `queries`.
+        """`count` candidates for each of `queries`, which are sorted indices into `points`.
 
-        With an `effort` above 0, nothing is screened. With `among`, which rises too and holds the
-        queries, only those points are searched, and the candidates are places in it.
+        With an `effort` above 0, nothing is screened. `among` limits the search to some points: it
+        is sorted too, and includes the queries. The candidates are then places in `among`.
         """
         columns = points if among is None else _taken(points, among)
         asking = columns if len(queries) == len(columns.rows) else _taken(points, queries)
@@ -72,18 +72,21 @@ class Searcher:
         # Pruning paid for short lists of rows, but may not for long ones, or once clusters grow.
         if self._ordered and prunes(asking, columns, self._metric, count):
             return False
-        if self._screen_has_served or len(asking.rows) < _PROBE_FROM * _PROBE:
+        is_small = len(asking.rows) < _QUERIES_PER_PROBE * tuning.SEARCH.screen_probes
+        if self._screen_passed_probe or is_small:
             return True
         # Merges only move clusters apart, so a screen that resolves them once goes on doing so.
-        self._screen_has_served = self._screen_resolves(asking, columns, count)
-        return self._screen_has_served
+        self._screen_passed_probe = self._screen_resolves(asking, columns, count)
+        return self._screen_passed_probe
 
     def _screen_resolves(self, asking: Points, columns: Points, count: int) -> bool:
         """Whether float32 tells near rows apart, which it cannot in far-apart tight groups."""
-        evenly_spaced = np.arange(_PROBE) * (len(asking.rows) // _PROBE)
+        probes = tuning.SEARCH.screen_probes
+        evenly_spaced = np.arange(probes) * (len(asking.rows) // probes)
         sample = kernels.take_points(asking, move(evenly_spaced, namespace(asking.rows)))
         _, floors = kernels.best_columns(sample, columns, self._metric, count, self._frame)
         _, costs = kernels.best_columns(sample, columns, self._metric, count)
+        # For each probe, whether the screen's radius reaches past half of its true candidates.
         proves_half = to_host(floors)[:, -1] >= to_host(costs)[:, count // 2]
         return bool(proves_half.mean() > 0.5)
 

@@ -208,7 +208,7 @@ def _fill(
     xp: Namespace,
     condensed: bool,
 ) -> None:
-    """Write the distances between two sides, or within one."""
+    """Write the distances between the `sides` [X, Y], or within [X]."""
     sides, extent = prepared(sides, metric, xp)
     check_output(extent, metric, out.dtype)
     dtype = "float32" if _float32_serves(sides[0].shape[-1], extent, metric, out) else "float64"

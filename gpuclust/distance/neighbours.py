@@ -1,7 +1,8 @@
 """`nearest`: each row's nearest rows, exactly, with no full matrix.
 
-Both quick searches list more than k neighbours. The last on a list bounds all the rows that are not
-on it, which proves the first k unless they tie with it. Unproven rows get a slower search.
+A search either prunes by bounding box or screens in low precision, and lists more than k
+neighbours. The last on a list bounds all the rows that are not on it, which proves the first k
+unless they tie with it. Unproven rows get a slower search.
 """
 
 from collections.abc import Generator, Iterator
@@ -17,6 +18,7 @@ from gpuclust.backend.arrays import Array, Namespace, cast, like, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
+from gpuclust.distance import tuning
 from gpuclust.distance.order import kd_order, prunes
 from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
 from gpuclust.formulas.metrics import NAMES, Metric, find_metric
@@ -24,7 +26,6 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
 
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
-_PRUNE_FROM = 2000  # queries that repay sorting the rows into leaves
 _PRUNE_UP_TO = 128  # neighbours
 _LONGEST_LIST = 400
 _TRIES = 3  # ever longer lists for the rows with ties, before the rest search everything
@@ -35,7 +36,7 @@ class _Answers(NamedTuple):
 
     rows: Array  # (q,)
     neighbours: Array  # (q, k)
-    ranks: Array  # (q, k) deciding values
+    ranks: Array  # (q, k) in float64
 
 
 @beside_the_data
@@ -140,7 +141,8 @@ def _search(
     else:
         queries = Points(X)
         columns = Points(Y)
-    if n >= _PRUNE_FROM and k <= _PRUNE_UP_TO and prunes(queries, columns, metric, max(k, 8)):
+    may_prune = n >= tuning.SEARCH.queries_to_prune and k <= _PRUNE_UP_TO
+    if may_prune and prunes(queries, columns, metric, max(k, 8)):
         unanswered = yield from _search_by_boxes(X, Y, metric, k)
     else:
         unanswered = xp.arange(n)
@@ -203,7 +205,7 @@ def _first_by_rank(listed: Array, ranks: Array, k: int) -> tuple[Array, Array]:
 def nearest_rows(
     queries: Points, columns: Points, metric: Metric, k: int, frame: Frame | None
 ) -> tuple[Array, Array]:
-    """The k nearest columns by deciding value, and those values. A `frame` allows a screen."""
+    """Each query's k nearest columns, and their float64 ranks. A `frame` allows a screen."""
     if frame is None:
         return kernels.best_columns(queries, columns, metric, k)
     xp = namespace(queries.rows)

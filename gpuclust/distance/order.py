@@ -1,4 +1,8 @@
-"""Putting rows in k-d order, in which a search can skip most of them by bounding box."""
+"""Putting rows in k-d order, in which a search can skip most of them by bounding box.
+
+The rows are sorted along one coordinate and cut into equal cells. Each cell is then sorted along
+the coordinate in which it spreads most, and cut again, down to leaves of `kernels.leaf_rows()`.
+"""
 
 from math import ceil, log, prod
 
@@ -7,24 +11,27 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array, cast, namespace
+from gpuclust.distance import tuning
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.records import Points
 
-_LEAST_ROWS = 400  # for each column, up to `_MOST_COUNTED` of them
-_MOST_COUNTED = 12
-_ALWAYS_PRUNED = 4  # columns, up to which no probe is needed
+_MOST_COUNTED = 12  # coordinates; more do not raise the number of rows that pruning needs
+_ALWAYS_PRUNED = 4  # coordinates, up to which no probe is needed
 _PROBES = 32  # queries
-_RANDOM_ROWS = 100  # with which each is compared
-# The squared distance of a list's last column over that of the nearest fifth of rows, times the
-# columns. Below this, pruning mostly beat a float32 screen, on tables of 6 to 64 columns.
-_THIN = 1.2
-_UNRESOLVED = 1e-9  # the same over most rows', below which float32 cannot screen at all
+_RANDOM_ROWS = 100  # with which each probe is compared
+# Divide the squared distance to a query's last candidate by the 20th percentile of those to all
+# rows. Below this over d, pruning mostly beat a float32 screen, for d from 6 to 64.
+_NEAR_RATIO = 1.2
+# Divide it by their 80th percentile instead. Below this, float32 cannot screen at all.
+_UNRESOLVED_RATIO = 1e-9
 
-_LEAST_SAMPLED = 16  # rows of a cell that choose the column along which it is split
-_SAMPLED_IN_ALL = 1024
+# A sample of each cell chooses the coordinate along which it is split.
+_LEAST_SAMPLED = 16  # rows of each cell
+_SAMPLED_IN_ALL = 1024  # rows of all cells together, if that gives each more
 _MOST_PARTS = 10  # of one split; wider splits take fewer sorts, but leave thinner boxes
-_SPLITS_IN_A_LEAF = {1: (), 2: (2, 4)}  # by columns; only the CPU's search can use them
+_SPLITS_IN_A_LEAF = {1: (), 2: (2, 4)}  # by d; only the CPU's search can use them
 _USUAL_SPLITS_IN_A_LEAF = (2, 2, 2)
+_SORT_WORK = 15  # for each row and level, in the units of `threads.spans`
 _LARGEST_KEY = 2**31 - 1
 _LOW_WORD = 2**32 - 1
 
@@ -32,17 +39,17 @@ _LOW_WORD = 2**32 - 1
 def prunes(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
     """Whether a search for `count` columns gains by both sides being in k-d order."""
     m, d = columns.rows.shape
-    if not metric.power:
+    if not metric.power:  # a box bounds only the metrics that grow with each |x - y|
         return False
     if kernels.searches_by_plan(on_gpu=namespace(columns.rows) is not np):
         return kernels.plans_can_prune(m, d)
-    if m < _LEAST_ROWS * min(d, _MOST_COUNTED):
+    if m < tuning.SEARCH.rows_per_coordinate * min(d, _MOST_COUNTED):
         return False
-    return d <= _ALWAYS_PRUNED or _is_thin(queries, columns, metric, count)
+    return d <= _ALWAYS_PRUNED or _has_near_candidates(queries, columns, metric, count)
 
 
-def _is_thin(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
-    """Whether the best columns are much nearer than most, as at low rank or in far-apart groups."""
+def _has_near_candidates(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
+    """Whether candidates are much nearer than most rows, as near a subspace or in tight groups."""
     m, d = columns.rows.shape
     probes = np.linspace(0, len(queries.rows) - 1, _PROBES).astype(int)
     best, _ = kernels.best_columns(queries.take(probes), columns, metric, count)
@@ -52,12 +59,12 @@ def _is_thin(queries: Points, columns: Points, metric: Metric, count: int) -> bo
 
     to_last_listed = ranks[:, 0]
     to_random = np.sort(ranks[:, 1:])
-    to_nearest_fifth = to_random[:, _RANDOM_ROWS // 5]
-    to_most = to_random[:, 4 * _RANDOM_ROWS // 5]
+    to_20th_percentile = to_random[:, _RANDOM_ROWS // 5]
+    to_80th_percentile = to_random[:, 4 * _RANDOM_ROWS // 5]
     exponent = min(metric.power, 8) / 2  # from a ratio of squared distances to one of ranks
-    is_thin = to_last_listed <= (_THIN / d) ** exponent * to_nearest_fifth
-    is_unresolved = to_last_listed <= _UNRESOLVED**exponent * to_most
-    return bool(is_thin.mean() > 0.5 or is_unresolved.mean() > 0.5)
+    is_near = to_last_listed <= (_NEAR_RATIO / d) ** exponent * to_20th_percentile
+    is_unresolved = to_last_listed <= _UNRESOLVED_RATIO**exponent * to_80th_percentile
+    return bool(is_near.mean() > 0.5 or is_unresolved.mean() > 0.5)
 
 
 def kd_order(X: Array) -> Array:
@@ -77,12 +84,16 @@ def kd_order(X: Array) -> Array:
     def task(start: int, stop: int) -> Array:
         return _split(X, cells[start:stop].ravel(), further, cells=stop - start)
 
-    parts = threads.spans(len(cells), cells.shape[1] * len(further) * 15, each=len(cells))
+    work_per_cell = cells.shape[1] * len(further) * _SORT_WORK
+    parts = threads.spans(len(cells), work_per_cell, each=len(cells))
     return np.concatenate(threads.run(task, parts))[:n]
 
 
 def _splits(leaves: int, d: int) -> list[int]:
-    """The parts of each level's split, on as many levels as split every column equally often."""
+    """Into how many parts each level cuts its cells, so as to end with at least `leaves`.
+
+    The number of levels is a multiple of d, so that every coordinate can be cut equally often.
+    """
     levels = 1
     if d > 1:
         levels = d * max(1, ceil(log(leaves) / log(_MOST_PARTS) / d))

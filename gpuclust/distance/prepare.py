@@ -61,7 +61,7 @@ def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[lis
 
 
 def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
-    """`_prepared_rows`; on the host, a few rows at a time."""
+    """`_prepared_rows`, which for a large array on the host runs on cache-sized parts."""
     if namespace(X) is np and X.size >= 4 * _PART:
         rows = X.reshape(-1, X.shape[-1])
         out = np.empty(rows.shape)
@@ -70,7 +70,7 @@ def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Ar
             part = out[start:stop]
             part[...] = rows[start:stop]  # which brings it into the cache
             # NumPy skips this second copy if the rows were prepared in place.
-            part[...] = _prepared_rows(part, metric, name, extreme, room=part)
+            part[...] = _prepared_rows(part, metric, name, extreme, out=part)
 
         # An error here counts rows from the start of its part. The call below names the right one.
         with suppress(ValueError):
@@ -80,9 +80,9 @@ def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Ar
 
 
 def _prepared_rows(
-    X: Array, metric: Metric, name: str, extreme: bool, room: Array | None = None
+    X: Array, metric: Metric, name: str, extreme: bool, out: Array | None = None
 ) -> Array:
-    """`extreme` says that squares may under- or overflow. The result may be put in `room`."""
+    """`extreme` says that squares may under- or overflow. The result may be put in `out`."""
     if metric.prepare is not None:
         X = metric.prepare(X)
     if not metric.unit_length:
@@ -92,7 +92,7 @@ def _prepared_rows(
         _, exponents = xp.frexp(xp.abs(X).max(axis=-1, keepdims=True))
         X = xp.ldexp(X, -exponents)
     problem = f"{metric.undefined_for}, so its {metric.name} distance is undefined"
-    return unit_rows(X, name, problem=problem, out=room)
+    return unit_rows(X, name, problem=problem, out=out)
 
 
 def in_parts(task: Callable[[int, int], T], rows: Array) -> list[T]:

@@ -23,9 +23,9 @@ def unit_rows(
 ) -> Rows:
     """Dense rows (..., n, d) or sparse rows over their norms, in float64.
 
-    Every backend gives the same bits. A row with no direction is refused as having this `problem`,
-    by its number, from `first_row`, and the `name` of its array. With no name, nothing is checked
-    and a GPU is not waited for. Dense rows go into `out`, if it is given.
+    Every backend gives the same bits. A row with no direction raises "Row i of `name` is
+    `problem`", where i counts from `first_row`. With no name, nothing is checked and a GPU is not
+    waited for. Dense rows go into `out`, if it is given.
     """
     norms = kernels.row_norms(X)
     if name is not None and any_true(norms < _SHORTEST):

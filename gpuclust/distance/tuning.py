@@ -1,0 +1,18 @@
+"""The sizes from which searches prune and probe. They change the time, and not the result."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SearchTuning:
+    # Pruning by bounding box needs at least this many rows for each coordinate.
+    rows_per_coordinate: int = 400
+
+    # From this many queries on, `nearest` gains more by pruning than it pays to sort the rows.
+    queries_to_prune: int = 2000
+
+    # A screen is tried on this many queries before it is trusted with a large search.
+    screen_probes: int = 64
+
+
+SEARCH = SearchTuning()
