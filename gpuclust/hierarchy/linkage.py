@@ -87,9 +87,9 @@ def linkage(
     """
     check_choice("method", method, _METHODS)
     data, n = checked_input(y, precomputed=metric == "precomputed")
-    weights, weight_scale = checked_weights(sample_weight, n)
-    if weights is not None and method in _IN_SCIPY:
+    if sample_weight is not None and method in _IN_SCIPY:
         raise ValueError(f"Method {method!r} takes no sample_weight.")
+    weights, weight_scale = checked_weights(sample_weight, n)
     own_metric = find_metric(metric, options)  # None for one that only SciPy has
 
     if data.ndim == 2:

@@ -186,3 +186,9 @@ def test_a_far_outlier_does_not_blur_the_other_centroids(rng, monkeypatch):
 def test_single_linkage_of_few_rows_breaks_ties_as_scipy_does(rng):
     X = rng.integers(6, size=(200, 3))
     assert_same_tree(linkage(X), hierarchy.linkage(X))
+
+
+@pytest.mark.parametrize("method", ["centroid", "median"])
+def test_a_method_without_weights_says_so_before_judging_them(method):
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        linkage(column([0, 1, 3]), method, sample_weight=[1, 0, 2])
