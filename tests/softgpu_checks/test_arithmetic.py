@@ -7,6 +7,7 @@ import triton.language as tl
 from numpy.testing import assert_array_equal
 
 from gpuclust.kernels.cuda.launch import launch
+from tests.softgpu_checks import planted
 
 REALS = np.array([0, -0.0, 1, -1.5, 2.5, 1 / 3, 5e-324, 1e-310, 1e308, np.inf, -np.inf, np.nan])
 WHOLE = np.array([1, -1, 2, -7, 63, 2**31, -(2**31) - 1, 2**63 - 1, -(2**63) + 1])
@@ -31,6 +32,20 @@ def test_ufuncs(softgpu, gpu, values, names):
 def test_cupy_flushes_float32_subnormals_as_on_a_card(softgpu, gpu):
     tiny = gpu.asarray(np.array([1e-40, 1e-30], "float32"))
     assert_array_equal((tiny + tiny).get(), np.array([0, 2e-30], "float32"))
+
+
+@triton.jit
+def _difference(a, b, out):
+    tl.store(out, tl.load(a) - tl.load(b))
+
+
+def test_an_instruction_may_mix_precisions(softgpu, gpu):
+    """Triton emits these from sm_100 up."""
+    args = [gpu.asarray(np.array([value], "float32")) for value in (3, 2**-20, 0)]
+    record = planted.compiled(softgpu, _difference, *args)
+    mixed = r"{ .reg .b16 half; cvt.rn.f16.f32 half, \2; sub.rn.f32.f16 \1, half, \3; }"
+    planted.run_edited(record, r"sub\.rn\.f32\s+(\S+), (\S+), (\S+);", mixed, *args)
+    assert float(args[2][0]) == 3 - 2**-20
 
 
 @triton.jit

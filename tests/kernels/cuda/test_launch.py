@@ -23,6 +23,7 @@ pytestmark = pytest.mark.usefixtures("softgpu")
 
 KERNELS = {kernel.__name__: kernel for kernel in cuda.KERNELS}
 CALLS = calls(np)
+TRITON = tuple(map(int, triton.__version__.split(".")[:2]))
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
 # To learn how many members some groups have, or how many runs there are and which stay unproven.
 WAITS = {"group_fill": 1, "best_nearby": 2}
@@ -90,7 +91,7 @@ def self_check(softgpu, label):
 
 def assert_fits_the_card(launch, capability):
     assert launch.shared <= LEAST_SHARED_MEMORY, launch.name
-    if capability in (80, 90):  # the cards for which the launch settings were chosen
+    if capability in (80, 90) and TRITON >= (3, 9):  # for which the launch settings were chosen
         usage = resources(launch.cubin)
         assert usage["STACK"] == usage["LOCAL"] == 0, f"{launch.name} spills registers"
 

@@ -71,10 +71,21 @@ def _elementwise(form, formula):
 
 @float_template(" ".join(_FORMULAS), "rn rz rm rp ftz sat approx full")
 def _arithmetic(form):
+    if len(form.types) > 1:
+        return _in_mixed_precision(form)
     suffix = "f" if form.type.startswith("f32") else ""
     formula = _FORMULAS[form.opcode]
     code = _elementwise(form, lambda inputs: formula.format(*inputs, f=suffix))
     return _with_rounding(form, code)
+
+
+def _in_mixed_precision(form):
+    """As in sub.f32.f16: the result and the last input are wide, and the other inputs narrow."""
+    wide, narrow = form.types
+    *leading, last = form.operands[1:]
+    inputs = [*(form.read(operand, narrow) for operand in leading), form.read(last, wide)]
+    result = _FORMULAS[form.opcode].format(*inputs, f="f")
+    return _with_rounding(form, form.assign(_finished(form, result, wide), wide))
 
 
 @float_template("min max", "ftz NaN")
