@@ -27,11 +27,12 @@ from gpuclust.kmeans.sample import (
 from gpuclust.kmeans.schedule import GAIN, KEPT, first_depth, mark_dropped, next_depth
 from gpuclust.kmeans.space import Space
 
-_AFTER_ADDING = 3  # iterations
+_AFTER_ADDING = 3  # the most iterations of Lloyd's algorithm
 _AFTER_DROPPING = 10
-_SETTLED = 0.003  # the share of rows that may still be moving
+_SETTLED = 0.003  # they end early once a smaller share of the rows changes cluster
 _OFFSETS = 1024  # ways in which one set of random numbers is laid over the rows
-_MOST_SPARE = 3  # sets in a batch for each that is wanted, up to which its graphs are used again
+# A batch keeps its shape, and so its graphs, until it has this many times the sets still breathing.
+_MOST_SPARE = 3
 
 
 def breathe(
@@ -70,8 +71,9 @@ def breathe(
 class _CostsAndDraws:
     """A `Measure` of two figures: each cluster's cost, and one of its rows drawn by their costs.
 
-    The row with the most cost times its random key wins a race of exponential clocks, which is such
-    a draw. It is made while the labels are at hand, for a breath that may never be taken.
+    Each row has a key, one over an exponential variate. Taking the row of greatest cost times key
+    draws a row in proportion to cost. The next breath adds its centres towards these rows, which
+    are drawn ahead of it because the labels are at hand.
     """
 
     def __init__(self, sample: Sample, random: np.random.RandomState) -> None:
@@ -88,7 +90,7 @@ class _CostsAndDraws:
         self._keys[...] = self._all_keys[offset : offset + len(self._keys)]
 
     def return_last_draw(self) -> None:
-        """Give the generator back the number that no breath used."""
+        """Undo the last `redraw` in the generator, as no breath used the rows that it drew."""
         self._random.set_state(self._state_before)
 
     def __call__(self, block: Block, geometry: Geometry, labels: Array, sets: Sets) -> Array:
@@ -172,6 +174,7 @@ class _BreathingSets:
         return float(within.sum() * self._space.geometry.cost)
 
     def candidate(self, s: int, within: np.ndarray) -> Candidate:
+        """A copy of set s, which the next breath would overwrite, and its cost."""
         return Candidate(self.centres[s, : self._sizes[s]].copy(), self.cost(within))
 
     def add(self, chosen: np.ndarray, figures: list[np.ndarray], depths: np.ndarray) -> None:
@@ -194,6 +197,7 @@ class _BreathingSets:
         self._rearrange(layouts)
 
     def _rearrange(self, layouts: list[_Layout]) -> None:
+        """Replace the sets by one for each layout, in one gather on the device."""
         self._sizes = np.array([len(layout.sources) for layout in layouts])
         if self._lloyd is not None and len(self.centres) <= _MOST_SPARE * len(layouts):
             layouts = [layouts[s % len(layouts)] for s in range(len(self.centres))]

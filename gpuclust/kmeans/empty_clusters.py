@@ -19,7 +19,7 @@ def fill_empty_clusters(batch: Batch) -> np.ndarray:
     exhausted = np.zeros(len(batch.sizes), dtype=bool)
     counts = to_host(batch.sums.counts)
     for _ in range(2 * int(batch.sizes.max())):  # twice, for unit rows that round to one centre
-        moved = {}
+        moved = {}  # for each set, the clusters whose centres are put on rows
         for s in np.flatnonzero(~exhausted).tolist():
             empty = np.flatnonzero(counts[s, : batch.sizes[s]] == 0)
             if len(empty) == 0:
@@ -34,6 +34,7 @@ def fill_empty_clusters(batch: Batch) -> np.ndarray:
             return exhausted
         batch.relabel()
         counts = to_host(batch.sums.counts)
+        # Each set must have filled a cluster. If one has not, trying again would not help.
         if not all(counts[s, clusters].any() for s, clusters in moved.items()):
             break
     raise RuntimeError(
@@ -50,7 +51,8 @@ def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarra
     apart = distances > geometry.storage_error(space.dtype)
     rows = rows[apart]
     distances = distances[apart]
-    # The farthest rows may all be equal. Rows at different distances differ for certain.
+    # The `count` farthest rows may be copies of each other. So also take one row at each of the
+    # greatest distinct distances, as those differ for certain, and then remove the copies.
     order = np.argsort(-distances, kind="stable")
     _, first_at_each_distance = np.unique(distances, return_index=True)
     wanted = np.isin(order, first_at_each_distance[-count:])

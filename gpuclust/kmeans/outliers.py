@@ -9,10 +9,8 @@ from gpuclust.kmeans.geometry import Geometry, weighted
 from gpuclust.kmeans.sample import Sample
 from gpuclust.kmeans.space import Space
 
-# Shares of the cost of an average cluster: what one outlier must cost, against a cluster of the
-# sample, and what they must cost together, against a cluster of all rows.
-_ONE_MATTERS = 0.1
-_ALL_MATTER = 0.3
+_ONE_MATTERS = 0.1  # an outlier costs more than this share of an average cluster of the sample
+_ALL_MATTER = 0.3  # all together must cost this share of an average cluster of all rows
 
 
 def with_outliers(space: Space, sample: Sample, centres: Array) -> Sample | None:
@@ -51,9 +49,12 @@ def with_outliers(space: Space, sample: Sample, centres: Array) -> Sample | None
 
 
 def _greatest_possible(space: Space, centres: np.ndarray) -> float:
-    """No row is farther from its centre than any one centre is from the far corner of their box."""
-    lowest, highest = space.extent.figures[:2]
-    reach = np.maximum(centres - lowest, highest - centres)
+    """A bound on every row's deciding value, which can spare the pass over all rows.
+
+    A row is no farther from its nearest centre than any centre is from the farthest corner of the
+    rows' bounding box.
+    """
+    reach = np.maximum(centres - space.extent.lowest, space.extent.highest - centres)
     return float((reach**space.geometry.metric.power).sum(axis=1).min())
 
 

@@ -17,13 +17,14 @@ from gpuclust.kmeans.seeding import before_any_seed
 from gpuclust.kmeans.shuffle import Shuffle
 from gpuclust.kmeans.space import Space
 
-_SCREEN_FROM = 8192  # centres times columns
+_SCREEN_FROM = 8192  # k d, from which `screens_second_nearest`
 _SEED_GROWTH = 0.3  # seeds added per round, as a share of those so far
 
 Seeds: TypeAlias = Array | int  # (k, d), or a number that asks for that many
 
 
 def size_of(seeds: Seeds) -> int:
+    """The number of centres."""
     return seeds if isinstance(seeds, int) else len(seeds)
 
 
@@ -40,7 +41,7 @@ class Sample:
     def __init__(
         self, whole: Space, numbers: np.ndarray, stands_for: int, weights: np.ndarray | None = None
     ) -> None:
-        """`stands_for` counts the rows of non-zero weight in the `whole`."""
+        """The rows `numbers` of the `whole`, which has `stands_for` rows of non-zero weight."""
         source = whole.source
         X = source.all_rows() if len(numbers) == source.shape[0] else source.subset(numbers)
         self.space = whole.of_rows(X, weights)
@@ -70,7 +71,7 @@ class Sample:
         return geometry.distances(self.block, labels, geometry.compared(centres))
 
     def seeded(self, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
-        """The sets of seeds, with those that are only asked for drawn."""
+        """The sets of seeds, with each that is only a number k replaced by k drawn seeds."""
         uniform = {s: random.random_sample(k) for s, k in enumerate(seeds) if isinstance(k, int)}
         sets = {s: given for s, given in enumerate(seeds) if not isinstance(given, int)}
         for k in {len(own) for own in uniform.values()}:
@@ -142,7 +143,7 @@ def drawn_sample(space: Space, most: int, random: np.random.RandomState) -> Samp
 
 
 def screens_second_nearest(space: Space, k: int) -> bool:
-    """Whether a search among k centres is worth a screen, which waits for the device."""
+    """Whether to rule out most of k centres in low precision first, which waits for the device."""
     return space.geometry.metric.squares and k * space.source.shape[1] >= _SCREEN_FROM
 
 
@@ -156,7 +157,7 @@ def second_nearest(space: Space, X: Array, sets: Sets, labels: Array) -> tuple[A
 
 
 def stable_order(sums: np.ndarray) -> np.ndarray:
-    """The rising order of sums, whose last bits may depend on the backend and so are ignored."""
+    """An argsort that ignores the last bits of the sums, as those may depend on the backend."""
     scale = abs(sums).max() or 1
     return (sums / scale).astype("float32").argsort(kind="stable")
 

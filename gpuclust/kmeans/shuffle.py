@@ -12,7 +12,7 @@ _LARGEST_QUOTIENT = 24
 
 
 class Shuffle:
-    """The rows of non-zero weight, evenly spread by a fixed stride."""
+    """The rows of non-zero weight, in the order (offset + i * stride) mod their number."""
 
     def __init__(self, source: RowSource, random: np.random.RandomState) -> None:
         weights = source.weights
@@ -22,7 +22,7 @@ class Shuffle:
         self._stride = _even_stride(self.size, random)
 
     def rows(self, start: int, stop: int, xp: Namespace = np) -> Array:
-        """Some of the order. It is made on the side of `xp` if no row is left out."""
+        """Entries `start:stop` of the order: in `xp`, or on the host if some weight is 0."""
         if self._present is not None:
             xp = np
         first = (self._offset + start * self._stride) % self.size
@@ -31,7 +31,10 @@ class Shuffle:
 
 
 def _even_stride(n: int, random: np.random.RandomState) -> int:
-    """A stride that visits each of n rows once, and is near no simple fraction of n."""
+    """A stride that visits each of n rows once, and is near no simple fraction of n.
+
+    A stride near n / 3, say, would draw every stretch of the order from just three parts of X.
+    """
     for _ in range(_ATTEMPTS):
         stride = 1 + int(random.random_sample() * n)
         if gcd(stride, n) == 1 and _largest_quotient(n, stride) <= _LARGEST_QUOTIENT:
