@@ -25,7 +25,7 @@ from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels import SparseRows
 
 T = TypeVar("T")
-Step = TypeVar("Step", bound=Callable[..., Any])
+AnyStep = TypeVar("AnyStep", bound=Callable[..., Any])
 
 _SLAB_BYTES = 48 << 20  # half of this is the converted rows: few enough for malloc to reuse
 
@@ -77,7 +77,7 @@ class Block:
         return kernels.namespace_of_rows(self.X)
 
 
-def overwrites(step: Step) -> Step:
+def overwrites(step: AnyStep) -> AnyStep:
     """Mark a step whose next call overwrites all that this one leaves in `block.state`.
 
     The log from which lost blocks are rebuilt then keeps only the ends of a long series of calls.

@@ -11,7 +11,7 @@ from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_count
 from gpuclust.data.inputs import RowsLike, open_input
 from gpuclust.estimators.centres import CentreEstimator
-from gpuclust.kmeans.lloyd import Step
+from gpuclust.kmeans.lloyd import Snapshot
 from gpuclust.kmeans.seeding import plusplus_rows
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.fitter import Init, Seed, check_enough_rows
@@ -158,7 +158,7 @@ class KMeans(CentreEstimator):
             )
 
 
-def _print_step(step: Step) -> None:
+def _print_step(step: Snapshot) -> None:
     runs = len(step.numbers)
     print(f"Iteration {step.iteration}: {step.moved.sum()} rows moved in {runs} run(s).")
 

@@ -20,12 +20,12 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy.centroids import CentroidStore
 from gpuclust.hierarchy.chain import chain_on_matrix
 from gpuclust.hierarchy.duplicates import find_duplicates
+from gpuclust.hierarchy.matrix_store import MatrixStore, fill_diagonal
 from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.prim import prim
 from gpuclust.hierarchy.rounds import agglomerate
 from gpuclust.hierarchy.routes import SEARCHING, SEQUENTIAL, Route, TreeJob, choose_route
 from gpuclust.hierarchy.spanning import spanning_tree_of_matrix, spanning_tree_of_rows
-from gpuclust.hierarchy.stored import MatrixStore, fill_diagonal
 from gpuclust.hierarchy.tree import joined, make_monotonic
 from gpuclust.hierarchy.tuning import Tuning, chain_capacity
 from gpuclust.kernels.records import Merges, Points

@@ -20,8 +20,8 @@ from gpuclust.backend.progress import Advance
 from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.log import MergeLog
+from gpuclust.hierarchy.matrix_store import MatrixStore
 from gpuclust.hierarchy.store import Round, Store
-from gpuclust.hierarchy.stored import MatrixStore
 from gpuclust.hierarchy.tree import joined, make_monotonic
 from gpuclust.hierarchy.tuning import Tuning, chain_capacity
 from gpuclust.hierarchy.window import chain_on_cheapest

@@ -17,7 +17,7 @@ from gpuclust.distance.candidates import Searcher
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric
 from gpuclust.hierarchy.errors import KernelsDisagree
-from gpuclust.hierarchy.stored import stored_matrix
+from gpuclust.hierarchy.matrix_store import stored_matrix
 from gpuclust.hierarchy.tree import joined
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Edges, Frontier, Merges, Points

@@ -15,7 +15,7 @@ from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.fallbacks import describe_error, has_fallen_back, record_fallback
 from gpuclust.kernels.dispatch import runs_tuned
 
-Step: TypeAlias = Callable[..., Array | None]
+Replayable: TypeAlias = Callable[..., Array | None]
 
 _NAME = "CUDA graphs"
 _REMEDY = "Please report this with the output of `gpuclust info --check`."
@@ -47,7 +47,7 @@ class Replay:
         self._graph: _Graph | None = None
         self._out_of_memory = False
 
-    def run(self, step: Step, *arguments: Array) -> Array | None:
+    def run(self, step: Replayable, *arguments: Array) -> Array | None:
         """`step(*arguments)`. The next run may overwrite its result.
 
         `step` must be the same each time: once it is captured, only the arguments are looked at.
@@ -68,7 +68,7 @@ class Replay:
         return step(*arguments)
 
     def _first_launch(
-        self, graph: "_Graph", step: Step, arguments: Sequence[Array]
+        self, graph: "_Graph", step: Replayable, arguments: Sequence[Array]
     ) -> Array | None:
         """Launch a new graph, checking it if it is the first of its kind, and keep it if sound."""
         kind = self._kind, require_cupy().cuda.runtime.getDevice()
@@ -87,7 +87,7 @@ class Replay:
 class _Graph:
     """A captured step, with the memory that it uses."""
 
-    def __init__(self, step: Step, arguments: Sequence[Array]) -> None:
+    def __init__(self, step: Replayable, arguments: Sequence[Array]) -> None:
         cupy = require_cupy()
         self._inputs = [cupy.empty(given.shape, given.dtype) for given in arguments]
         self._pool = _private_pool(cupy)
@@ -128,7 +128,7 @@ def _private_pool(cupy: Namespace) -> Any:
 
 
 def _run_both_ways(
-    graph: _Graph, step: Step, arguments: Sequence[Array], state: Sequence[Array]
+    graph: _Graph, step: Replayable, arguments: Sequence[Array], state: Sequence[Array]
 ) -> tuple[Array | None, str]:
     """Run the graph, and then plain launches from the same state.
 

@@ -14,7 +14,7 @@ from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.convergence import Pace
 from gpuclust.kmeans import seeding
 from gpuclust.kmeans.batch import Batch, forget_labels, scatter, stacked
-from gpuclust.kmeans.lloyd import Lloyd, Outcome, Step
+from gpuclust.kmeans.lloyd import Lloyd, Outcome, Snapshot
 from gpuclust.kmeans.measures import scatter_about
 from gpuclust.kmeans.refine import refined, sample_rows
 from gpuclust.kmeans.space import Space
@@ -27,7 +27,7 @@ _STREAMED_STATE = 1 << 30  # the most bytes for a batch, where the rows stay out
 _BYTES_PER_ROW = 16
 _BYTES_PER_SUM_WORD = 40
 
-Watch = Callable[[Step], object]
+Watch = Callable[[Snapshot], object]
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     converged: bool  # whether it is at a fixed point
 
 
-class Step(NamedTuple):
+class Snapshot(NamedTuple):
     """The batch as the host finds it each time that it reads the progress."""
 
     iteration: int
@@ -97,7 +97,7 @@ class Lloyd:
 
     def steps(
         self, numbers: np.ndarray, measure: Measure = scatter, measure_waits: bool = False
-    ) -> Iterator[Step]:
+    ) -> Iterator[Snapshot]:
         """Iterate until every run has ended. The runs are known by `numbers`.
 
         `measure` gives the figures of each `Outcome`. Unless `measure_waits` for the device, which
@@ -120,7 +120,7 @@ class Lloyd:
                 ended = self._outcomes(leaving, numbers, progress, measure, figures)
             assignments = progress.assignments.tolist()
             moved = progress.moved.astype(int)
-            yield Step(int(max(assignments)), numbers, self.batch.centres, moved, ended)
+            yield Snapshot(int(max(assignments)), numbers, self.batch.centres, moved, ended)
             if not running:
                 return
             # Iterations that were queued while a run was halted did nothing, and do not count.

@@ -98,7 +98,8 @@ def search(
         return breathe(sample, sample.seeded(seeds, random), 0, random)
     n, d = sample.block.X.shape
     k = max(map(size_of, seeds))
-    passes = min(max(row_budget, free_work / (k * (d + 8))) / n, _MOST_PASSES)
+    work_per_row = k * (d + 8)  # keeping the nearest centre counts as a few more columns
+    passes = min(max(row_budget, free_work / work_per_row) / n, _MOST_PASSES)
     geometry = sample.space.geometry
     plain_means = geometry.from_sums and not geometry.on_sphere
     if plain_means and n * row_work(k, d) <= SMALL_WORK and compiles_loops():

@@ -9,7 +9,7 @@ from gpuclust.backend.arrays import to_host
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.inputs import Input
 from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, fit
-from gpuclust.kmeans.lloyd import Step
+from gpuclust.kmeans.lloyd import Snapshot
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.fitter import Fitter
 
@@ -20,7 +20,7 @@ class KMeansFitter(Fitter):
 
     max_iter: int = MAX_ITER
     algorithm: str = "auto"
-    watch: Callable[[Step], None] | None = None
+    watch: Callable[[Snapshot], None] | None = None
 
     random_restarts = 10
 

@@ -13,7 +13,7 @@ from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, KMeansJob, fit
-from gpuclust.kmeans.lloyd import Step
+from gpuclust.kmeans.lloyd import Snapshot
 from gpuclust.kmeans.measures import assign, objective
 from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
 from gpuclust.plot.style import INK, SeveralAxes, colours, panels
@@ -122,7 +122,7 @@ def _record(source: ArraySource, job: KMeansJob) -> _Run:
     centres = []
     rows_moved = []
 
-    def watch(step: Step) -> None:
+    def watch(step: Snapshot) -> None:
         centres.append(to_host(step.centres[0]).copy())
         rows_moved.append(int(step.moved[0]))
 
