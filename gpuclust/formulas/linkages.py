@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpuclust.formulas.operations import Operand, Ops
+from gpuclust.formulas.rounding import UNIT64
 
 # Linkage distances this close, relatively, are tied. Merges are promised to 1e-12.
 TIE = 1e-13
@@ -125,3 +126,8 @@ def merged_radius(
     to_lightest = method.update(ops, to_a, to_b, h, wa, wb, least_weight)
     to_heaviest = method.update(ops, to_a, to_b, h, wa, wb, _OVERWHELMING * (wa + wb))
     return ops.minimum(to_lightest, to_heaviest)
+
+
+def centroid_error(rounded_norm: Operand, offset_norm: Operand) -> Operand:
+    """How far a row plus an offset, once rounded, may lie from their true sum."""
+    return 2 * UNIT64 * (rounded_norm + offset_norm)

@@ -5,7 +5,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, all_to_host, move, namespace
 from gpuclust.distance.candidates import Searcher
-from gpuclust.formulas.linkages import Linkage, ward_inverse_weight
+from gpuclust.formulas.linkages import Linkage, centroid_error, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy.chain import chain_on_centroids
@@ -28,11 +28,13 @@ class CentroidStore(ListStore):
         n, d = X.shape
         super().__init__(xp, weights, method, length)
         inverse_weight = np.full(n, 0.5) if method.averages else ward_inverse_weight(weights)
+        rounded = X - frame.origin
         self._centroids = Centroids(
             rows=X,
             offsets=xp.zeros((n, d)),
             origin=frame.origin,
-            rounded=X - frame.origin,
+            rounded=rounded,
+            errors=centroid_error(kernels.row_norms(rounded)[:, 0], 0.0),
             spread=xp.zeros(n),
             inverse_weight=move(inverse_weight, xp),
         )

@@ -91,6 +91,7 @@ class Centroids(NamedTuple):
     offsets: Array  # (n, d)
     origin: Array  # (d,)
     rounded: Array  # (n, d): (rows - origin) + offsets
+    errors: Array  # (n,): how far each `rounded` centroid may lie from the true one
     spread: Array  # (n,)
     inverse_weight: Array  # (n,)
 

@@ -7,21 +7,21 @@ from gpuclust.backend.arrays import Array
 from gpuclust.formulas import linkages
 from gpuclust.formulas.linkages import TIE, Linkage
 from gpuclust.formulas.metrics import SQEUCLIDEAN
-from gpuclust.formulas.rounding import UNIT64
 from gpuclust.kernels.cpu.distances import fill, pairs
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.tracing import traced
-from gpuclust.kernels.portable.centroids import differences, rounding_errors, squared_norms
+from gpuclust.kernels.portable.centroids import differences, norms
 from gpuclust.kernels.records import Centroids, Merges
 
 _centroid_cost = traced(linkages.centroid_cost)
+_centroid_error = traced(linkages.centroid_error)
 _merged_spread = traced(linkages.merged_spread)
 _ward_inverse_weight = traced(linkages.ward_inverse_weight)
 
 
 def centroid_costs(centroids: Centroids, clusters: Array, candidates: Array) -> Array:
     squared = pairs(centroids.rounded, centroids.rounded, SQEUCLIDEAN, clusters, candidates)
-    errors = rounding_errors(centroids, clusters)
+    errors = centroids.errors.take(clusters)
     return _as_costs(squared, errors, centroids, clusters, candidates)
 
 
@@ -33,7 +33,7 @@ def centroid_matrix(centroids: Centroids, clusters: Array) -> Array:
     stack = rows[None]
     fill(stack, stack, SQEUCLIDEAN, squared[None])
     offsets = centroids.offsets.take(clusters, axis=0)
-    errors = 2 * UNIT64 * (np.sqrt(squared_norms(rows)) + np.sqrt(squared_norms(offsets)))
+    errors = linkages.centroid_error(norms(rows), norms(offsets))
     return _as_costs(squared, errors, centroids, clusters, clusters.astype("int32")[None])
 
 
@@ -112,11 +112,18 @@ def _join_centroids(
         total = weights[a] + weights[b]
         share = weights[b] / total
         squared = 0.0
+        rounded_square = 0.0
+        offset_square = 0.0
         for j in range(rows.shape[1]):
             step = (rows[b, j] - rows[a, j]) + (offsets[b, j] - offsets[a, j])
-            offsets[a, j] += share * step
-            centroids.rounded[a, j] = (rows[a, j] - centroids.origin[j]) + offsets[a, j]
+            offset = offsets[a, j] + share * step
+            rounded = (rows[a, j] - centroids.origin[j]) + offset
+            offsets[a, j] = offset
+            centroids.rounded[a, j] = rounded
             squared += step * step
+            rounded_square += rounded * rounded
+            offset_square += offset * offset
+        centroids.errors[a] = _centroid_error(np.sqrt(rounded_square), np.sqrt(offset_square))
         if averages:
             spread[a] = _merged_spread(spread[a], spread[b], squared, weights[a], weights[b])
         else:

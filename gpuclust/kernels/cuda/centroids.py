@@ -7,7 +7,6 @@ import triton.language as tl
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas import linkages
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.formulas.rounding import UNIT64
 from gpuclust.kernels.cuda.formulas import traced
 from gpuclust.kernels.cuda.items import THREADS, own_items, programs_for
 from gpuclust.kernels.cuda.launch import Written, launch
@@ -15,6 +14,7 @@ from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.records import Centroids, Merges, Shortlist
 
 _centroid_cost = traced(linkages.centroid_cost)
+_centroid_error = traced(linkages.centroid_error)
 _merged_spread = traced(linkages.merged_spread)
 _ward_inverse_weight = traced(linkages.ward_inverse_weight)
 
@@ -51,8 +51,7 @@ def centroid_shortlist(
     q, count = index.shape
     found = Shortlist(clusters, cupy.empty((q, count), "int32"), cupy.empty(q))
     launch(
-        _shortlist, programs_for(q), centroids.rounded, centroids.offsets,
-        centroids.inverse_weight, _columns(centroids), 2 * UNIT64,
+        _shortlist, programs_for(q), centroids.errors, centroids.inverse_weight,
         clusters, live, index, floors, q, np.int32(count), found.candidates, found.radius,
     )  # fmt: skip
     return found
@@ -62,8 +61,8 @@ def join_centroids(centroids: Centroids, method: Linkage, merges: Merges, weight
     count = len(merges.kept)
     launch(
         _join_centroids, programs_for(count), centroids.rows, Written(centroids.offsets),
-        centroids.origin, Written(centroids.rounded), Written(centroids.spread),
-        Written(centroids.inverse_weight), _columns(centroids),
+        centroids.origin, Written(centroids.rounded), Written(centroids.errors),
+        Written(centroids.spread), Written(centroids.inverse_weight), _columns(centroids),
         merges.kept, merges.gone, count, weights, AVERAGES=method.averages,
     )  # fmt: skip
 
@@ -104,8 +103,8 @@ def _pair_costs(
 
 @triton.jit
 def _shortlist(
-    rounded: tl.tensor, offsets: tl.tensor, inverse_weight: tl.tensor, d: tl.tensor,
-    relative_error: tl.tensor, clusters: tl.tensor, live: tl.tensor, index: tl.tensor,
+    errors: tl.tensor, inverse_weight: tl.tensor,
+    clusters: tl.tensor, live: tl.tensor, index: tl.tensor,
     floors: tl.tensor, q: tl.tensor, count: tl.tensor, candidates: tl.tensor, radii: tl.tensor,
 ) -> None:  # fmt: skip
     query = own_items()
@@ -116,14 +115,7 @@ def _shortlist(
         tl.store(candidates + query * count + slot, candidate, mask=present)
 
     cluster = tl.load(clusters + query, mask=present)
-    rounded_square = tl.zeros((THREADS,), tl.float64)
-    offset_square = tl.zeros_like(rounded_square)
-    for column in range(d):
-        coordinate = tl.load(rounded + cluster * d + column, mask=present)
-        offset = tl.load(offsets + cluster * d + column, mask=present)
-        rounded_square += coordinate * coordinate
-        offset_square += offset * offset
-    error = relative_error * (tl.sqrt(rounded_square) + tl.sqrt(offset_square))
+    error = tl.load(errors + cluster, mask=present)
     slack = 2 * error / tl.sqrt(tl.load(inverse_weight + cluster, mask=present))
     floor = tl.load(floors + query * count + count - 1, mask=present)
     distance = tl.maximum(tl.sqrt(floor) - slack, 0.0)
@@ -132,7 +124,7 @@ def _shortlist(
 
 @triton.jit
 def _join_centroids(
-    rows: tl.tensor, offsets: tl.tensor, origin: tl.tensor, rounded: tl.tensor,
+    rows: tl.tensor, offsets: tl.tensor, origin: tl.tensor, rounded: tl.tensor, errors: tl.tensor,
     spread: tl.tensor, inverse_weight: tl.tensor, d: tl.tensor,
     kept: tl.tensor, gone: tl.tensor, count: tl.tensor, weights: tl.tensor, AVERAGES: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -144,6 +136,8 @@ def _join_centroids(
     wb = tl.load(weights + b, mask=present)
     share = wb / (wa + wb)
     squared = tl.zeros_like(share)
+    rounded_square = tl.zeros_like(share)
+    offset_square = tl.zeros_like(share)
     for column in range(d):
         row = tl.load(rows + a * d + column, mask=present)
         offset = tl.load(offsets + a * d + column, mask=present)
@@ -151,8 +145,13 @@ def _join_centroids(
         step += tl.load(offsets + b * d + column, mask=present) - offset
         offset += share * step
         tl.store(offsets + a * d + column, offset, mask=present)
-        tl.store(rounded + a * d + column, (row - tl.load(origin + column)) + offset, mask=present)
+        coordinate = (row - tl.load(origin + column)) + offset
+        tl.store(rounded + a * d + column, coordinate, mask=present)
         squared += step * step
+        rounded_square += coordinate * coordinate
+        offset_square += offset * offset
+    error = _centroid_error(tl.sqrt(rounded_square), tl.sqrt(offset_square))
+    tl.store(errors + a, error, mask=present)
     if AVERAGES:
         spread_a = tl.load(spread + a, mask=present)
         spread_b = tl.load(spread + b, mask=present)

@@ -2,8 +2,13 @@
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.formulas.linkages import Linkage, centroid_cost, merged_spread, ward_inverse_weight
-from gpuclust.formulas.rounding import UNIT64
+from gpuclust.formulas.linkages import (
+    Linkage,
+    centroid_cost,
+    centroid_error,
+    merged_spread,
+    ward_inverse_weight,
+)
 from gpuclust.kernels.records import Centroids, Merges, Shortlist
 
 
@@ -46,7 +51,7 @@ def centroid_shortlist(
     """
     xp = namespace(clusters)
     candidates = xp.where(index < 0, -1, live.astype("int32").take(index))
-    slack = 2 * rounding_errors(centroids, clusters)
+    slack = 2 * centroids.errors.take(clusters)
     slack /= xp.sqrt(centroids.inverse_weight.take(clusters))
     radius = xp.maximum(xp.sqrt(floors[:, -1]) - slack, 0) ** 2
     return Shortlist(clusters, candidates, radius)
@@ -64,7 +69,9 @@ def join_centroids(centroids: Centroids, method: Linkage, merges: Merges, weight
     step = differences(centroids, gone, kept)
     offsets = centroids.offsets[kept] + (gone_weights / total)[:, None] * step
     centroids.offsets[kept] = offsets
-    centroids.rounded[kept] = (centroids.rows[kept] - centroids.origin) + offsets
+    rounded = (centroids.rows[kept] - centroids.origin) + offsets
+    centroids.rounded[kept] = rounded
+    centroids.errors[kept] = centroid_error(norms(rounded), norms(offsets))
     if method.averages:
         spreads = centroids.spread[kept], centroids.spread[gone]
         squared = squared_norms(step)
@@ -80,12 +87,8 @@ def differences(centroids: Centroids, a: Array, b: Array) -> Array:
     return rows + offsets
 
 
-def rounding_errors(centroids: Centroids, clusters: Array) -> Array:
-    """How far each of these clusters' rounded centroids may lie from the true one."""
-    xp = namespace(clusters)
-    rounded = xp.sqrt(squared_norms(centroids.rounded.take(clusters, axis=0)))
-    offsets = xp.sqrt(squared_norms(centroids.offsets.take(clusters, axis=0)))
-    return 2 * UNIT64 * (rounded + offsets)
+def norms(rows: Array) -> Array:
+    return namespace(rows).sqrt(squared_norms(rows))
 
 
 def squared_norms(rows: Array) -> Array:

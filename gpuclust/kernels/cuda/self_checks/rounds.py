@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from gpuclust.backend.arrays import Array, to_host
-from gpuclust.formulas.linkages import LINKAGES, Linkage
+from gpuclust.formulas.linkages import LINKAGES, Linkage, centroid_error
 from gpuclust.kernels.cuda.self_checks.side import OTHERS, ROUNDING, ROWS, WIDEST, Result, Side
 from gpuclust.kernels.records import (
     OVERFLOWED,
@@ -141,7 +141,9 @@ def _centroids(side: Side, like: Centroids) -> Centroids:
     spread = side.random.random(OTHERS)
     inverse_weight = 0.1 + side.random.random(OTHERS)
     rounded = (rows - origin) + offsets
-    return Centroids(*_upload(side, rows, offsets, origin, rounded, spread, inverse_weight))
+    errors = centroid_error(np.linalg.norm(rounded, axis=1), np.linalg.norm(offsets, axis=1))
+    fields = rows, offsets, origin, rounded, errors, spread, inverse_weight
+    return Centroids(*_upload(side, *fields))
 
 
 def centroid_costs(side: Side, like: Centroids, clusters: Array, candidates: Array) -> Result:
@@ -185,7 +187,7 @@ def _examples() -> dict[str, tuple[object, ...]]:
     pointers = Pointers(numbers, reals, numbers)
     merges = Merges(numbers, numbers, reals)
     lists = CandidateLists(candidates, reals, labels, labels, labels)
-    centroids = Centroids(rows, rows, rows[0], rows, reals, reals)
+    centroids = Centroids(rows, rows, rows[0], rows, reals, reals, reals)
     ward = LINKAGES["ward"]
     return {
         "stale_clusters": (pointers, numbers, reals),
