@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -78,9 +79,8 @@ def describe_error(error: BaseException) -> str:
 
 def _stack_level_of_user() -> int:
     """The `stacklevel` that makes our caller's warning point at the code that called gpuclust."""
-    frame = sys._getframe(1)
-    level = 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
-        level += 1
-    return level
+    frames = traceback.walk_stack(sys._getframe(1))
+    is_ours = [frame.f_code.co_filename.startswith(_PACKAGE) for frame, _ in frames]
+    # Our outermost frame, since those of contextlib and functools may lie between ours.
+    outermost = max((level for level, ours in enumerate(is_ours, start=1) if ours), default=0)
+    return outermost + 1

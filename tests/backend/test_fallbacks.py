@@ -2,6 +2,7 @@ import warnings
 
 import pytest
 
+import gpuclust
 from gpuclust.backend import fallbacks
 from gpuclust.backend.fallbacks import FallbackWarning, has_fallen_back, record_fallback
 
@@ -25,3 +26,11 @@ def test_it_is_recorded_even_if_warnings_are_errors(monkeypatch):
     with warnings.catch_warnings(action="error"), pytest.raises(FallbackWarning):
         record_fallback("graphs", "a replay differed", "Update the driver.")
     assert has_fallen_back("graphs")
+
+
+def test_the_warning_points_past_the_standard_library(fake_cupy, monkeypatch):
+    """A fit's first kernel is called by way of `functools.cached_property`."""
+    monkeypatch.setattr(fallbacks, "_recorded", {})
+    with pytest.warns(FallbackWarning) as caught:
+        gpuclust.KMeans(1, backend="cupy").fit([[0.0], [1.0]])
+    assert [warning.filename for warning in caught] == [__file__]

@@ -89,9 +89,8 @@ COMPUTE_NOTHING_ON_A_DEVICE = {"config", "show_config", "cut_tree"}
 
 
 def test_every_public_name_has_a_call():
-    assert {label.split()[0] for label in CALLS} == {
-        *gpuclust.__all__
-    } - COMPUTE_NOTHING_ON_A_DEVICE
+    callables = set(gpuclust.__all__) - {"FallbackWarning"}
+    assert {label.split()[0] for label in CALLS} == callables - COMPUTE_NOTHING_ON_A_DEVICE
     for name in COMPUTE_NOTHING_ON_A_DEVICE - {"config"}:
         assert "backend" not in inspect.signature(getattr(gpuclust, name)).parameters
 
