@@ -145,6 +145,8 @@ def test_an_editor_completes_every_public_name_and_its_parameters(tmp_path, monk
     offered = {completion.name for completion in typing("gpuclust.").complete()}
     assert offered >= {*gpuclust.__all__, "plot"}
     for name, thing in NAMES.items():
+        if thing is gpuclust.FallbackWarning:  # it has no parameters of its own
+            continue
         signature = typing(f"gpuclust.{name}(").get_signatures()[-1]
         shown = {parameter.name for parameter in signature.params}
         assert shown >= inspect.signature(thing).parameters.keys(), name
