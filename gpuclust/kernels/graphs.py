@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, to_host
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.fallbacks import describe_error, has_fallen_back, record_fallback
@@ -19,6 +20,8 @@ Replayable: TypeAlias = Callable[..., Array | None]
 
 _NAME = "CUDA graphs"
 _REMEDY = "Please report this with the output of `gpuclust info --check`."
+# Times a step's state: for the graph's own temporaries, and for the copies that checking it makes.
+_ROOM = 16
 
 _checked: set[tuple[str, int]] = set()  # the kinds of step, and devices, that have passed
 
@@ -32,7 +35,8 @@ class Replay:
     """One step, run again and again on arguments of the same shapes.
 
     The first graph of each `kind` in a process is checked against plain launches. If it differs, or
-    cannot be captured, the steps of that process are launched plainly from then on.
+    cannot be captured, the steps of that process are launched plainly from then on. So is one step
+    for whose graph the device has no room.
     """
 
     def __init__(self, kind: str, state: Sequence[Array], warm: bool = False) -> None:
@@ -58,6 +62,8 @@ class Replay:
             self._warm = True
             return step(*arguments)
         try:
+            state_bytes = sum(array.nbytes for array in self._state)
+            memory.check_free(require_cupy(), _ROOM * state_bytes, "A graph", "")
             graph = _Graph(step, arguments)
         except MemoryError:
             self._out_of_memory = True

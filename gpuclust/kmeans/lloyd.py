@@ -27,6 +27,7 @@ _ITERATIONS_PER_WAIT = 16  # those after a run's end are skipped, at the cost of
 # The greatest n s k d that is replayed. Beyond it an iteration takes the device longer than the
 # host needs to launch the next, and Ctrl-C would have to wait for all that is queued.
 _MOST_REPLAYED_WORK = 1e11
+_MOST_REPLAYED_LABELS = 30_000_000  # likewise for n s, where there is little to compare
 
 
 class Outcome(NamedTuple):
@@ -274,6 +275,7 @@ class Lloyd:
             and space.geometry.from_sums  # medians wait for the device
             and space.grids.product_errors is None  # and so does listing the rows that moved
             and work <= _MOST_REPLAYED_WORK
+            and space.source.shape[0] * len(self.batch.sizes) <= _MOST_REPLAYED_LABELS
             and can_replay(space.xp)
         )
 

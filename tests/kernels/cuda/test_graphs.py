@@ -56,6 +56,15 @@ def test_a_step_that_waits_is_launched_plainly(gpu):
         assert five_runs(gpu, make_step).tolist() == [15] * 3
 
 
+def test_with_no_room_for_a_graph_the_step_is_launched_plainly(softgpu, gpu, monkeypatch):
+    monkeypatch.setattr(graphs.memory, "is_free", lambda *_: False)
+    with softgpu.counting() as counts:
+        total = five_runs(gpu, lambda total: lambda added: total.__iadd__(added))
+    assert total.tolist() == [15] * 3
+    assert counts.replays == 0
+    assert not fallbacks.recorded_fallbacks()
+
+
 def test_a_graph_keeps_its_temporaries_to_itself(gpu):
     total = gpu.zeros(1000)
     replay = graphs.Replay("doubling", [total], warm=True)
