@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backend.arrays import Array
+from gpuclust.backend.errors import KernelsDisagree
 from gpuclust.formulas.linkages import TIE, Linkage, ward_inverse_weight
-from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.kernels import LANES, cheapest_centroid, first_least, formula, padded, sequential
 from gpuclust.kernels.records import Merges
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.errors import KernelsDisagree
 from gpuclust.backend.progress import Advance
-from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.hierarchy.lists import ListStore
 from gpuclust.hierarchy.log import MergeLog
 from gpuclust.hierarchy.matrix_store import MatrixStore

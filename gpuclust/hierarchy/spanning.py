@@ -12,11 +12,11 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, all_to_host, move, namespace
+from gpuclust.backend.errors import KernelsDisagree
 from gpuclust.backend.progress import Advance
 from gpuclust.distance.candidates import Searcher
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric
-from gpuclust.hierarchy.errors import KernelsDisagree
 from gpuclust.hierarchy.matrix_store import stored_matrix
 from gpuclust.hierarchy.tree import joined
 from gpuclust.kernels import sequential

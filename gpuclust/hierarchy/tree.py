@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.hierarchy.errors import KernelsDisagree
+from gpuclust.backend.errors import KernelsDisagree
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Merges
 

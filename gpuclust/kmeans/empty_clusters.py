@@ -3,12 +3,13 @@
 import numpy as np
 
 from gpuclust.backend.arrays import Array, namespace, to_host
+from gpuclust.backend.errors import KernelsDisagree
 from gpuclust.data.sources import Block
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.geometry import Geometry
 from gpuclust.kmeans.space import Space
 
-_LEAST_POSITIVE = 5e-324
+_LEAST_POSITIVE = 5e-324  # a row at distance 0 is on its centre already
 
 
 def fill_empty_clusters(batch: Batch) -> np.ndarray:
@@ -37,10 +38,7 @@ def fill_empty_clusters(batch: Batch) -> np.ndarray:
         # Each set must have filled a cluster. If one has not, trying again would not help.
         if not all(counts[s, clusters].any() for s, clusters in moved.items()):
             break
-    raise RuntimeError(
-        "K-means put a centre on a row, and the row went to another centre: two kernels disagree. "
-        "Please report this with the output of `gpuclust info --check`."
-    )
+    raise KernelsDisagree("a centre was put on a row, and the row went to another centre")
 
 
 def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpuclust import kernels, linkage
-from gpuclust.hierarchy.errors import KernelsDisagree
+from gpuclust.backend.errors import KernelsDisagree
 from tests import shrunk
 
 _MOST_CALLS = 200
