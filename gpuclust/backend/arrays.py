@@ -95,6 +95,11 @@ def cast(array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
     return array.astype(wanted, copy=copy)
 
 
+def rounded_to(values: Array, dtype: DTypeLike) -> Array:
+    """`values` in float64, but rounded as `dtype` would store them."""
+    return cast(cast(values, dtype), "float64")
+
+
 def any_true(mask: Array) -> bool:
     """`mask.any()`, which on a GPU would take seconds to compile. It waits for the device."""
     if isinstance(mask, np.ndarray | np.generic):

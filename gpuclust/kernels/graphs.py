@@ -61,9 +61,11 @@ class Replay:
         if not self._warm or self._out_of_memory or not can_replay(require_cupy()):
             self._warm = True
             return step(*arguments)
+        state_bytes = sum(array.nbytes for array in self._state)
+        if not memory.is_free(require_cupy(), _ROOM * state_bytes):
+            self._out_of_memory = True
+            return step(*arguments)
         try:
-            state_bytes = sum(array.nbytes for array in self._state)
-            memory.check_free(require_cupy(), _ROOM * state_bytes, "A graph", "")
             graph = _Graph(step, arguments)
         except MemoryError:
             self._out_of_memory = True

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, cast, move
+from gpuclust.backend.arrays import Array, cast, move, rounded_to
 from gpuclust.data.extent import Extent, extent_of
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.formulas.rounding import Frame
@@ -69,7 +69,7 @@ class Space:
 
     def stored(self, centres: Array) -> Array:
         """Centres in float64, but rounded as they will be stored."""
-        return cast(cast(centres, self.dtype), "float64")
+        return rounded_to(centres, self.dtype)
 
     def clipped(self, centres: Array) -> Array:
         """Centres brought inside the rows' bounding box, and so inside the frame."""

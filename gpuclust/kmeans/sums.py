@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, cast, move, namespace, to_host
+from gpuclust.backend.arrays import Array, cast, move, namespace, rounded_to, to_host
 from gpuclust.data.extent import Extent
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.rounding import UNIT64
@@ -101,7 +101,7 @@ class Sums(NamedTuple):
             terms += [-(means * weight), -product_rounding_error(means, weight)]
         totals = join_words(self.weights)
         means += compensated_sum(terms) / namespace(totals).where(totals == 0, 1, totals)
-        return cast(cast(means, dtype), "float64")
+        return rounded_to(means, dtype)
 
 
 def _each_word(words: Array) -> list[Array]:

@@ -1,6 +1,5 @@
 """Counting what the host asks of the device."""
 
-import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,7 +22,6 @@ class Counts:
     pinned: int = 0  # bytes newly pinned, which leaves out what CuPy's pool reused
     peak_bytes: int = 0  # the most device memory allocated, with what pools and earlier work hold
     self_check_calls: int = 0  # which are in none of the above but the memory
-    emulation_seconds: float = 0  # CPU time spent in the device's place, which is not the host's
     compilations: Counter = field(default_factory=Counter)  # "nvrtc" and "triton": cache misses
     loaded: Counter = field(default_factory=Counter)  # the same, from a cache or not
     by_kernel: Counter = field(default_factory=Counter)  # launches
@@ -109,11 +107,3 @@ def compiled(compiler):
 def loaded(compiler):
     for counts in _open:
         counts.loaded[compiler] += 1
-
-
-def emulate(work):
-    """Run some work, and keep its time apart from the host's."""
-    start = time.process_time()
-    work.run()
-    for counts in _open:
-        counts.emulation_seconds += time.process_time() - start

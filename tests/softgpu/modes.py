@@ -59,7 +59,7 @@ def is_withholding():
 def catch_up():
     """Run CuPy's withheld work, since the host is about to read or free memory."""
     while _thread.withheld:
-        counts.emulate(_thread.withheld.pop(0))
+        _thread.withheld.pop(0).run()
 
 
 def perform(work):
@@ -74,4 +74,4 @@ def perform(work):
             _thread.withheld.append(work)
         return
     catch_up()
-    counts.emulate(work)
+    work.run()

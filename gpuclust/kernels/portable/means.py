@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, cast, namespace
+from gpuclust.backend.arrays import Array, namespace, rounded_to
 from gpuclust.formulas.convergence import RUNNING, Pace, Progress, Statistics, next_progress
 from gpuclust.formulas.words import join_words
 
@@ -42,7 +42,7 @@ def divide_sums(rows: Array, weights: Array, dtype: np.dtype) -> Array:
     """
     totals = join_words(weights)[:, :, None]
     means = join_words(rows / namespace(rows).where(totals == 0, 1, totals))
-    return cast(cast(means, dtype), "float64")
+    return rounded_to(means, dtype)
 
 
 def advance_centres(
@@ -73,7 +73,7 @@ def advance_centres(
     if pace.use_momentum:
         momentum = progress.momentum[:, None, None]
         ahead = means + momentum * (means - state.previous_means)
-        ahead = cast(cast(xp.minimum(xp.maximum(ahead, box[0]), box[1]), dtype), "float64")
+        ahead = rounded_to(xp.minimum(xp.maximum(ahead, box[0]), box[1]), dtype)
         targets = xp.where((momentum > 0) & (labelling.counts > 0)[..., None], ahead, means)
     judged = judged[:, None, None]
     goes_on = judged & (progress.status == RUNNING)[:, None, None]
