@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.fitting.choose_segments import ChosenSegments
 from gpuclust.segmentation.fitting.placement import Placement
+from gpuclust.segmentation.fitting.solutions import Solution
 from gpuclust.segmentation.labelled_rows import LabelledRows, like_source
 from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import Options
@@ -35,6 +36,7 @@ class Analysis:
         source: The path or data frame that the user gave.
         data: The table that was segmented, with a row for each customer.
         measures: Each column's figure in each segment.
+        solutions: The segments for k - 1, k and k + 1.
     """
 
     source: Source
@@ -46,6 +48,7 @@ class Analysis:
     segments: list[Profile]
     measures: list[Measure]
     choice: ChosenSegments
+    solutions: list[Solution]
     notes: list[str]
     shown: ShownRows
 

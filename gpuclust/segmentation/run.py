@@ -11,6 +11,7 @@ from gpuclust.segmentation.fitting.choose_segments import ChosenSegments, choose
 from gpuclust.segmentation.fitting.encoding import encode
 from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_notes
 from gpuclust.segmentation.fitting.preparation import gap_notes, learn_features
+from gpuclust.segmentation.fitting.solutions import Solution, neighbouring_solutions
 from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import (
     FEWEST_ROWS,
@@ -185,6 +186,7 @@ class _Fitted(NamedTuple):
     placement: Placement
     membership: Membership
     shown: ShownRows
+    solutions: list[Solution]
 
 
 def _fit(roles: Roles, options: Options) -> _Fitted:
@@ -199,7 +201,10 @@ def _fit(roles: Roles, options: Options) -> _Fitted:
     membership = Membership.of(placement.labels, len(choice.centres), options.seed)
     drawn = np.random.default_rng(options.seed).permutation(membership.sample)[:_SHOWN_ROWS]
     shown = ShownRows(encoded.points[drawn], placement.labels[drawn])
-    return _Fitted(features, choice, placement, membership, shown)
+    solutions = neighbouring_solutions(
+        choice, features, encoded.points, membership.sample, roles.row_weights
+    )
+    return _Fitted(features, choice, placement, membership, shown, solutions)
 
 
 def _explain(
@@ -211,7 +216,7 @@ def _explain(
     fitted: _Fitted,
 ) -> Segmentation:
     """Profile and name the segments, and put the result together."""
-    features, choice, placement, membership, shown = fitted
+    features, choice, placement, membership, shown, solutions = fitted
     table = reader.table
     measures = measure_columns(roles.used_as("outcome", "feature", "descriptive"), membership)
     profiles = profile_segments(table, roles, placement, membership, measures, choice.stability)
@@ -238,6 +243,7 @@ def _explain(
         segments=profiles,
         measures=measures,
         choice=choice,
+        solutions=solutions,
         notes=[*reader.notes, *unplaced_notes(table, placement), *gap_notes(features)],
         shown=shown,
     )

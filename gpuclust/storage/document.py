@@ -11,13 +11,19 @@ from gpuclust.storage.schema import Model
 from gpuclust.tables.files import atomic_file
 
 FORMAT = "gpuclust-model"
-VERSION = 1
+VERSIONS = (1, 2)
 
 
 def write_model(model: Model, path: str | PathLike[str]) -> None:
     """Write the model, whole or not at all. Every float keeps all its digits."""
-    heading = {"format": FORMAT, "version": VERSION, "written_by": gpuclust.__version__}
-    text = json.dumps(heading | model.model_dump(mode="json"), indent=1, ensure_ascii=False)
+    heading = {
+        "format": FORMAT,
+        "version": 2 if model.needs_version_2 else 1,
+        "written_by": gpuclust.__version__,
+        "kind": model.kind,
+    }
+    fields = model.model_dump(mode="json", exclude_defaults=True)
+    text = json.dumps(heading | fields, indent=1, ensure_ascii=False)
     with atomic_file(Path(path)) as file:
         file.write(f"{text}\n".encode())
 
@@ -48,9 +54,9 @@ def _fields_below_heading(path: Path) -> dict[str, object]:
     del fields["format"]
     version = fields.pop("version", None)
     writer = fields.pop("written_by", "unknown")
-    if version != VERSION:
+    if version not in VERSIONS:
         raise ValueError(
             f"{path.name} has format version {version!r}, from gpuclust {writer}, and this release "
-            f"reads version {VERSION}. Upgrade gpuclust."
+            f"reads versions up to {VERSIONS[-1]}. Upgrade gpuclust."
         )
     return fields

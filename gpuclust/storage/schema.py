@@ -1,7 +1,8 @@
-"""Version 1 of the model format, field by field.
+"""The model format, field by field.
 
-Files in users' hands must open in every later release. A new field needs a default that keeps the
-old meaning; any other change needs a new version, and a conversion from this one.
+Files in users' hands must open in every later release, so a new field needs a default that keeps
+the old meaning. The fields with defaults, and the scales and tick boxes, came with version 2. A
+model that uses none of them is written as version 1, which earlier releases read.
 """
 
 import datetime
@@ -19,6 +20,18 @@ class Record(BaseModel):
     """An unknown field is refused, since ignoring it could change the results."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @property
+    def needs_version_2(self) -> bool:
+        """Whether it, or a record in it, holds something that version 1 cannot."""
+        for name, value in self:
+            field = type(self).model_fields[name]
+            if not field.is_required() and value != field.get_default(call_default_factory=True):
+                return True
+            parts = value if isinstance(value, list) else [value]
+            if any(isinstance(part, Record) and part.needs_version_2 for part in parts):
+                return True
+        return getattr(self, "type", None) in ("scale", "tick")
 
 
 class NumberFeature(Record):
@@ -38,6 +51,14 @@ class NumberFeature(Record):
     shares: list[Share]  # of the bins that the edges separate
     missing: Share
 
+    missing_codes: list[float] = []  # further numbers like `placeholder`
+    weight: PositiveFloat = 1.0  # what its squared distances are multiplied by
+
+    @property
+    def no_answers(self) -> list[float]:
+        """Every number that stands for a missing value."""
+        return ([] if self.placeholder is None else [self.placeholder]) + self.missing_codes
+
     @model_validator(mode="after")
     def _bins_agree(self) -> Self:
         rising = all(a < b for a, b in pairwise(self.edges))
@@ -46,28 +67,64 @@ class NumberFeature(Record):
         return self
 
 
-class CategoryFeature(Record):
-    """A column of categories, each of which becomes a column of 0 and 1."""
+class _AnswerFeature(Record):
+    """A column whose cells are looked up among a few answers."""
 
-    type: Literal["category"]
     column: str
     categories: list[str] = Field(min_length=1)
     shares: list[Share]
     missing: Share
 
+    missing_codes: list[str] = []  # answers such as "Don't know"
+    marks_skips: bool = False  # whether one more coordinate is 1 for a blank cell, and otherwise 0
+    weight: PositiveFloat = 1.0  # what its squared distances are multiplied by
+
     @model_validator(mode="after")
     def _shares_agree(self) -> Self:
         if len(self.shares) != len(self.categories):
             raise ValueError("there must be one share for each category")
+        if len(set(self.categories)) != len(self.categories):
+            raise ValueError("no category may be listed twice")
         return self
 
 
-Feature = Annotated[NumberFeature | CategoryFeature, Field(discriminator="type")]
+class CategoryFeature(_AnswerFeature):
+    """A column of categories, each of which becomes a column of 0 and 1. A tick box has two."""
+
+    type: Literal["category", "tick"]
+
+    @model_validator(mode="after")
+    def _ticks_agree(self) -> Self:
+        if self.type == "tick" and sorted(self.categories) != ["No", "Yes"]:
+            raise ValueError("the categories of a tick box must be Yes and No")
+        return self
+
+
+class ScaleFeature(_AnswerFeature):
+    """A column of ordered answers, whose scores become z-scores."""
+
+    type: Literal["scale"]
+    scores: list[float]  # of each category
+    mean: float
+    spread: PositiveFloat
+    clip: PositiveFloat  # the largest size of a z-score
+
+    @model_validator(mode="after")
+    def _scores_agree(self) -> Self:
+        if len(self.scores) != len(self.categories):
+            raise ValueError("there must be one score for each category")
+        return self
+
+
+Feature = Annotated[NumberFeature | CategoryFeature | ScaleFeature, Field(discriminator="type")]
 
 
 def width_of(feature: Feature) -> int:
     """The number of coordinates that a feature takes in a centre."""
-    return len(feature.categories) if feature.type == "category" else 1
+    if isinstance(feature, NumberFeature):
+        return 1
+    for_answers = 1 if feature.type == "scale" else len(feature.categories)
+    return for_answers + feature.marks_skips
 
 
 class Segment(Record):
@@ -103,6 +160,7 @@ class SegmentsModel(Record):
     decimal: Literal[".", ","] | None
     date_orders: dict[str, Annotated[str, Field(pattern="^(dmy|mdy|ymd)$")]]
     far: float  # the distance from its centre beyond which a row is unusual
+    sampling_weight: str | None = None  # the column that weighs the rows
 
     @model_validator(mode="after")
     def _centres_fit(self) -> Self:

@@ -89,7 +89,7 @@ def test_kmeans_is_saved_and_loaded_without_polars(tmp_path):
     ("edit", "cause"),
     [
         (lambda model: model.update(format="other"), "not a gpuclust model"),
-        (lambda model: model.update(version=2), "Upgrade gpuclust"),
+        (lambda model: model.update(version=3), "Upgrade gpuclust"),
         (lambda model: model.update(kind="other"), "damaged.*kind"),
         (lambda model: model.update(far=float("nan")), "damaged at far"),
         (lambda model: model["segments"][1].update(name=""), r"damaged at segments\.1\.name"),

@@ -6,12 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend.arrays import Array
-from gpuclust.segmentation.fitting.encoding import match_categories
 from gpuclust.segmentation.fitting.placement import FAR_SHARE, Placement
 from gpuclust.segmentation.fitting.preparation import bin_shares
-from gpuclust.segmentation.reading.columns import Column, count_codes, without_nan
+from gpuclust.segmentation.reading.columns import (
+    NO_CODE,
+    Column,
+    count_codes,
+    positions_among,
+    without_nan,
+)
 from gpuclust.segmentation.wording import percent, short_number
-from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, SegmentsModel
+from gpuclust.storage.schema import (
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+    ScaleFeature,
+    SegmentsModel,
+)
 from gpuclust.tables.dates import day_of
 from gpuclust.tables.text import count
 
@@ -21,9 +32,12 @@ _MANY_FAR = 5 * FAR_SHARE
 _MOST_LISTED = 5
 
 
-def category_warnings(feature: CategoryFeature, column: Column) -> Iterator[str]:
+def category_warnings(feature: CategoryFeature | ScaleFeature, column: Column) -> Iterator[str]:
     """Unseen categories, a changed mix, and more missing cells than before."""
-    codes, unseen = match_categories(feature, column)
+    own = column.categories()
+    positions = positions_among(own.names, feature.categories)
+    is_known = positions != NO_CODE
+    unseen = {own.names[code]: int(own.counts[code]) for code in np.flatnonzero(~is_known)}
     unseen_rows = sum(unseen.values())
     if unseen:
         listed = [repr(name[:40]) for name in list(unseen)[:_MOST_LISTED]]
@@ -33,10 +47,10 @@ def category_warnings(feature: CategoryFeature, column: Column) -> Iterator[str]
             f"{feature.column} has unseen categories in {count(unseen_rows, 'row')}, which count "
             f"as missing: {', '.join(listed)}."
         )
-    counts = count_codes(codes, len(feature.categories))
+    counts = np.bincount(positions[is_known], own.counts[is_known], len(feature.categories))
     if change := _largest_change(feature.categories, feature.shares, counts):
         yield f"Drift in {feature.column}: {change}."
-    yield from _gap_warnings(feature, filled=counts.sum() + unseen_rows, rows=len(codes))
+    yield from _gap_warnings(feature, filled=counts.sum() + unseen_rows, rows=len(own.codes))
 
 
 def number_warnings(feature: NumberFeature, numbers: Array) -> Iterator[str]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-import polars as pl
-
 from gpuclust.segmentation.assigning import drift
 from gpuclust.segmentation.assigning.match_columns import match_columns
 from gpuclust.segmentation.options import ReadOptions
@@ -13,7 +11,7 @@ from gpuclust.segmentation.reading.customers import summarise
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
 from gpuclust.segmentation.reading.transactions import Log, as_date, read_log
-from gpuclust.storage.schema import Feature, Purchases, SegmentsModel
+from gpuclust.storage.schema import Feature, NumberFeature, Purchases, SegmentsModel
 from gpuclust.tables.arguments import argument, setting
 from gpuclust.tables.text import count
 
@@ -71,8 +69,8 @@ class NewTable:
             )
         return log.preceded_by(earlier)
 
-    def feature_columns(self, allow_missing: bool) -> list[Column]:
-        """A column for each of the model's features, with warnings on drift."""
+    def feature_columns(self, allow_missing: bool) -> list[Column | None]:
+        """A column for each of the model's features, or None, with warnings on drift."""
         cells = self.reader.table.cells
         needed = [feature.column for feature in self.model.features]
         table_names, complaint = match_columns(cells.columns, needed)
@@ -86,22 +84,23 @@ class NewTable:
                 )
             self.warnings.append(f"{complaint} Every row counts as missing there.")
 
-        columns = []
-        for feature in self.model.features:
-            if feature.column in table_names:
-                columns.append(self._read_feature(feature, table_names[feature.column]))
-            else:
-                blank = pl.repeat(None, cells.height, dtype=pl.String, eager=True)
-                columns.append(Column(blank, feature.type))
-        return columns
+        return [
+            self._read_feature(feature, table_names[feature.column])
+            if feature.column in table_names
+            else None
+            for feature in self.model.features
+        ]
 
     def _read_feature(self, feature: Feature, name: str) -> Column:
-        if feature.type == "category":
-            column = self.reader.column(name, "category")
-            self.warnings += drift.category_warnings(feature, column)
-        else:
-            column = self.reader.column(name, feature.type, feature.placeholder)
+        if isinstance(feature, NumberFeature):
+            column = self.reader.column(name, feature.type)
+            column = replace(column, missing_codes=tuple(feature.no_answers))
             self.warnings += drift.number_warnings(feature, self.reader.checked_numbers(column))
+        else:
+            # A scale is read as categories too, so that answers which are not on it show.
+            column = self.reader.column(name, "tick" if feature.type == "tick" else "category")
+            column = replace(column, missing_codes=tuple(feature.missing_codes))
+            self.warnings += drift.category_warnings(feature, column)
         return column
 
 

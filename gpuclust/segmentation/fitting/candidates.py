@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -25,11 +26,19 @@ _TREE_ROWS = 5000
 _RESTARTS = 3  # each is refined
 
 
+class Evidence(NamedTuple):
+    """How clearly the rows form groups, and why."""
+
+    level: Literal["clear", "weak", "none"]
+    reason: str
+
+
 @dataclass(frozen=True)
 class Candidate:
     """What one number of segments gave.
 
     Attributes:
+        centres: Those of its segments, largest first, in float32.
         explained: BetweenSS / TotalSS.
         gain: What that adds to the figure for one segment fewer.
         shuffled: The same figure for copies whose columns were shuffled, on average.
@@ -41,6 +50,7 @@ class Candidate:
     """
 
     k: int
+    centres: Array
     explained: float
     gain: float
     shuffled: float
@@ -52,6 +62,12 @@ class Candidate:
     @property
     def has_structure(self) -> bool:
         return self.linked or self.clumped
+
+    @property
+    def evidence(self) -> Evidence | None:
+        if self.has_structure:
+            return Evidence("clear", "The segments explain more than in data with no groups.")
+        return Evidence("none", "The segments explain no more than in data with no groups.")
 
     @property
     def gains_enough(self) -> bool:
@@ -86,6 +102,11 @@ def sizes_of(result: Fit) -> Array:
     return to_host(result.best.sums.counts[0])
 
 
+def by_size(result: Fit) -> Array:
+    """The clusters' numbers, largest first."""
+    return np.argsort(-sizes_of(result), kind="stable")
+
+
 def assess(
     points: Array, fits: list[Fit], widths: Sequence[int], random: RandomState
 ) -> list[Candidate]:
@@ -107,6 +128,7 @@ def assess(
     return [
         Candidate(
             k=k,
+            centres=to_host(fits[i].best.centres)[by_size(fits[i])].astype(np.float32),
             explained=float(explained_shares[i]),
             gain=float(gains[i]),
             shuffled=float(of_shuffled[:, i].mean()),

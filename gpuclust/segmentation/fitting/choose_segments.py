@@ -13,6 +13,7 @@ from gpuclust.kmeans.fit import MAX_ITER
 from gpuclust.segmentation.fitting.candidates import (
     STABLE,
     Candidate,
+    Evidence,
     assess,
     fit_each,
     fit_from_seeds,
@@ -25,7 +26,7 @@ from gpuclust.tables.arguments import argument
 SAMPLE_ROWS = 20_000  # on which the candidates are compared
 
 # `findings.why_this_k` has a sentence for each.
-Reason = Literal["given", "rule", "steadiest", "no structure", "too small"]
+Reason = Literal["given", "rule", "steadiest", "tiers", "no structure", "too small", "alike"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class ChosenSegments:
     candidates: list[Candidate]
     reason: Reason
     judged: Candidate | None  # the chosen one or, with one segment, the best that was tried
+    skippers: int | None = None  # the segment of those who skipped most questions
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """How clearly the rows form these groups."""
+        return None if self.judged is None else self.judged.evidence
 
 
 class _Decision(NamedTuple):

@@ -1,15 +1,21 @@
-"""Rows as points: a z-score for each number, and a 0 or 1 for each category."""
+"""Rows as points: a z-score for each number or scale, and a 0 or 1 for each category."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array
-from gpuclust.segmentation.reading.columns import NO_CODE, Column, category_keys
-from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, width_of
+from gpuclust.segmentation.reading.answers import BLANK_WORDS, NO_TICK_WORDS, TICKED, UNTICKED
+from gpuclust.segmentation.reading.columns import NO_CODE, Column, keys_of, positions_among
+from gpuclust.storage.schema import (
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+    ScaleFeature,
+    width_of,
+)
 from gpuclust.tables.arguments import argument
 
 _BYTES_PER_COORDINATE = 8  # float32, in the points and in one copy of them
@@ -22,47 +28,55 @@ class Encoded(NamedTuple):
     has_values: Array  # for each row, whether any feature has a value
 
 
-class MatchedCategories(NamedTuple):
-    """A column's categories among those of a feature."""
+class AnswerTable(NamedTuple):
+    """The float32 coordinates of every cell that a column of categories, ticks or a scale can hold.
 
-    codes: Array  # for each row, an index into the feature's categories, or NO_CODE
-    unseen: dict[str, int]  # the rows of each category that the feature does not have
+    Attributes:
+        answers: The cells that are looked up, no two of which have the same `category_keys`.
+        coordinates: Theirs, of shape (answers, width).
+        blank: Those of an empty cell.
+        other: Those of any other cell.
+        counts_as_value: For each of the answers, whether it gives its row a value.
+        other_counts_as_value: The same for any other cell. An empty one never does.
+    """
+
+    answers: list[str]
+    coordinates: Array
+    blank: Array
+    other: Array
+    counts_as_value: Array
+    other_counts_as_value: bool
 
 
-def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Encoded:
-    """Apply the frozen preparation. A row's point depends on that row alone."""
-    rows = len(columns[0].cells)
+def encode(features: Sequence[Feature], columns: Sequence[Column | None]) -> Encoded:
+    """Apply the frozen preparation. A row's point depends on that row alone.
+
+    None stands for a column that the table lacks, which favours no segment.
+    """
+    rows = next(len(column.cells) for column in columns if column is not None)
     coordinates = sum(map(width_of, features))
     needed = _BYTES_PER_COORDINATE * rows * coordinates
     memory.check_free(np, needed, "Segmenting this table", f"Choose fewer {argument('features')}.")
     points = np.empty((rows, coordinates), np.float32)
-    has_values = np.zeros(rows, dtype=bool)
-    start = 0
-    for feature, column in zip(features, columns, strict=True):
-        stop = start + width_of(feature)
-        if feature.type == "category":
-            codes = match_categories(feature, column).codes
-            points[:, start:stop] = _one_hot(feature, codes)
-            has_values |= codes != NO_CODE
+    # Where there are only tick boxes, ticking none is an answer too.
+    has_values = np.full(rows, all(feature.type == "tick" for feature in features))
+    for feature, column, place in zip(features, columns, coordinates_of(features), strict=True):
+        if column is None:
+            points[:, place] = _neutral(feature)
+            continue
+        if isinstance(feature, NumberFeature):
+            points[:, place], has_value = _encode_numbers(feature, column.numbers())
         else:
-            numbers = column.numbers()
-            is_gap = np.isnan(numbers)
-            points[:, start] = _z_scores(feature, np.where(is_gap, feature.fill, numbers))
-            has_values |= ~is_gap
-        start = stop
+            points[:, place], has_value = _encode_answers(answer_table(feature), column)
+        has_values |= has_value
     return Encoded(points, has_values)
 
 
-def _one_hot(feature: CategoryFeature, codes: Array) -> Array:
-    # NO_CODE picks the last row, which is the average one and so favours no segment.
-    encodings = np.vstack([np.eye(len(feature.shares)), feature.shares]).astype(np.float32)
-    return encodings[codes]
-
-
-def _z_scores(feature: NumberFeature, numbers: Array) -> Array:
-    with np.errstate(over="ignore"):  # an infinite score is clipped like any other
-        scores = (signed_log(numbers, feature.log_unit) - feature.mean) / feature.spread
-    return np.clip(scores, -feature.clip, feature.clip, out=scores)
+def coordinates_of(features: Sequence[Feature]) -> list[slice]:
+    """Where each feature lies among the coordinates of a point."""
+    widths = [width_of(feature) for feature in features]
+    stops = np.cumsum(widths).tolist()
+    return [slice(stop - width, stop) for stop, width in zip(stops, widths, strict=True)]
 
 
 def signed_log(numbers: Array, unit: float | None) -> Array:
@@ -73,19 +87,79 @@ def signed_log(numbers: Array, unit: float | None) -> Array:
         return np.copysign(np.log1p(np.abs(numbers) / unit), numbers)
 
 
-def match_categories(feature: CategoryFeature, column: Column) -> MatchedCategories:
-    """Look up the column's categories in the feature, in any spelling."""
-    own = column.categories()
-    code_of_key = {key: code for code, key in enumerate(_keys(feature.categories))}
-    translated = [code_of_key.get(key, NO_CODE) for key in _keys(own.names)]
-    unseen = {
-        name: int(rows)
-        for name, rows, code in zip(own.names, own.counts, translated, strict=True)
-        if code == NO_CODE
-    }
-    translation = np.array([*translated, NO_CODE], dtype=np.int32)  # NO_CODE picks the last
-    return MatchedCategories(translation[own.codes], unseen)
+def answer_table(feature: CategoryFeature | ScaleFeature) -> AnswerTable:
+    """How a feature that is not a number is encoded."""
+    own = dict(zip(feature.categories, _own_coordinates(feature), strict=True))
+    if feature.type == "tick":
+        blank, other = own[UNTICKED], own[TICKED]
+        values = {}
+        gaps = dict.fromkeys(NO_TICK_WORDS, blank)
+    else:
+        other = _neutral(feature)
+        blank = other.copy()
+        if feature.marks_skips:
+            blank[-1] = feature.weight**0.5
+        values = own
+        gaps = dict.fromkeys(feature.missing_codes, other)
+        gaps |= {word: blank for word in BLANK_WORDS if feature.marks_skips and word not in gaps}
+
+    answers = [*values, *gaps]
+    kept = keys_of(answers).is_first_distinct().arg_true().to_list()
+    coordinates = np.array([*values.values(), *gaps.values()], np.float32)
+    return AnswerTable(
+        answers=[answers[position] for position in kept],
+        coordinates=coordinates[kept],
+        blank=blank.astype(np.float32),
+        other=other.astype(np.float32),
+        counts_as_value=np.array(kept) < len(values),
+        other_counts_as_value=feature.type == "tick",
+    )
 
 
-def _keys(names: list[str]) -> pl.Series:
-    return category_keys(pl.Series(names, dtype=pl.String))
+def _own_coordinates(feature: CategoryFeature | ScaleFeature) -> Array:
+    """A row for each of the feature's categories."""
+    if feature.type == "scale":
+        scores = (np.array(feature.scores)[:, None] - feature.mean) / feature.spread
+        return _completed(feature, np.clip(scores, -feature.clip, feature.clip))
+    return _completed(feature, np.eye(len(feature.categories)))
+
+
+def _neutral(feature: Feature) -> Array:
+    """The coordinates of no answer: the middle of the fitted rows, which favours no segment."""
+    if isinstance(feature, NumberFeature):
+        return _z_scores(feature, np.array([feature.fill]))
+    average = [0.0] if feature.type == "scale" else feature.shares
+    return _completed(feature, np.array([average]))[0]
+
+
+def _completed(feature: CategoryFeature | ScaleFeature, coordinates: Array) -> Array:
+    """Rows of coordinates with the feature's weight, and a last one of 0 for "not skipped"."""
+    if feature.marks_skips:
+        coordinates = np.pad(coordinates, ((0, 0), (0, 1)))
+    return coordinates * feature.weight**0.5
+
+
+def _encode_answers(table: AnswerTable, column: Column) -> tuple[Array, Array]:
+    """Each row's coordinates, and whether it has a value."""
+    written = column.written_categories()
+    positions = positions_among(written.names, table.answers)
+    positions[positions == NO_CODE] = len(table.answers)
+    # The row for any other cell follows the answers. A blank's NO_CODE picks the last row.
+    of_code = np.append(positions, NO_CODE)
+    coordinates = np.vstack([table.coordinates, table.other, table.blank])[of_code]
+    is_value = np.append(table.counts_as_value, [table.other_counts_as_value, False])[of_code]
+    return coordinates[written.codes], is_value[written.codes]
+
+
+def _encode_numbers(feature: NumberFeature, numbers: Array) -> tuple[Array, Array]:
+    """Each row's coordinate, and whether it has a value."""
+    is_gap = np.isnan(numbers)
+    return _z_scores(feature, np.where(is_gap, feature.fill, numbers))[:, None], ~is_gap
+
+
+def _z_scores(feature: NumberFeature, numbers: Array) -> Array:
+    with np.errstate(over="ignore"):  # an infinite score is clipped like any other
+        scores = (signed_log(numbers, feature.log_unit) - feature.mean) / feature.spread
+    np.clip(scores, -feature.clip, feature.clip, out=scores)
+    scores *= feature.weight**0.5
+    return scores

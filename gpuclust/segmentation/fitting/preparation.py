@@ -91,7 +91,7 @@ def _learn_numbers(column: Column) -> NumberFeature:
     return NumberFeature(
         type="date" if column.kind == "date" else "number",
         column=column.name,
-        placeholder=column.placeholder,
+        placeholder=next(map(float, column.missing_codes), None),
         fill=median,
         log_unit=log_unit,
         mean=moments.mean,

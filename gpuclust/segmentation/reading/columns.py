@@ -1,22 +1,25 @@
-"""A column's cells as numbers, dates or categories."""
+"""A column's cells as numbers, dates, categories, the points of a scale, or ticks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.reading.answers import NO_TICK_WORDS, TICKED, UNTICKED, written_points
 from gpuclust.tables.dates import parse_dates
 from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
 
-Kind = Literal["number", "date", "category"]
+Kind = Literal["number", "date", "category", "scale", "tick"]
 
 NO_CODE = -1  # of a row with no category, or with no segment
 
 
 class Categories(NamedTuple):
-    """A column's categories, commonest first."""
+    """A column's categories: the commonest first, or a scale's from its lowest."""
 
     codes: Array  # for each row, its category's index or NO_CODE
     names: list[str]
@@ -25,24 +28,50 @@ class Categories(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """Cells, and how to read them. Values are not kept, since they would double the memory."""
+    """Cells, and how to read them. Values are not kept, since they would double the memory.
+
+    Attributes:
+        answers: A scale's answers, from the lowest.
+        missing_codes: Cells that stand for no answer, such as -1, 9 or "Don't know".
+        label, unit: What the column and its unit are called in names, charts and tables.
+    """
 
     cells: pl.Series
     kind: Kind
     decimal: str = "."
     date_order: str | None = None
-    placeholder: float | None = None  # a number such as -1 that stands for "no value"
+    answers: tuple[str, ...] = ()
+    missing_codes: tuple[str | float, ...] = ()
+    label: str = ""
+    unit: str = ""
 
     @property
     def name(self) -> str:
         return self.cells.name
 
+    @property
+    def is_categorical(self) -> bool:
+        """Whether its values have no order, so that it has shares but no average."""
+        return self.kind in ("category", "tick")
+
+    @property
+    def scores(self) -> list[int]:
+        """The number for each of a scale's answers: the one written in it, or its place from 1."""
+        return written_points(self.answers) or list(range(1, len(self.answers) + 1))
+
+    @property
+    def is_worded(self) -> bool:
+        """Whether a scale's answers are words, whose scores the respondents never saw."""
+        return written_points(self.answers) is None
+
     def numbers(self) -> Array:
         """float64, with NaN where there is no value. Dates are days from 1970."""
-        return self.without_placeholder(self.written_numbers())
+        if self.kind == "scale":
+            return np.array([*self.scores, np.nan])[self.categories().codes]  # NO_CODE picks NaN
+        return self.without_missing_codes(self.written_numbers())
 
     def written_numbers(self) -> Array:
-        """Like `numbers`, but with the placeholder as it was written."""
+        """The numbers or dates in the cells, with the missing codes among them."""
         if self.kind == "date":
             values = parse_dates(self.cells, self.date_order).to_physical().cast(pl.Float64)
         elif self.cells.dtype == pl.String:
@@ -51,12 +80,28 @@ class Column:
             values = finite(self.cells.cast(pl.Float64))
         return values.to_numpy()
 
-    def without_placeholder(self, numbers: Array) -> Array:
-        if self.placeholder is None:
-            return numbers
-        return np.where(numbers == self.placeholder, np.nan, numbers)
+    def without_missing_codes(self, numbers: Array) -> Array:
+        for code in self.missing_codes:
+            numbers = np.where(numbers == code, np.nan, numbers)
+        return numbers
 
     def categories(self) -> Categories:
+        """The categories, without the missing codes. A tick box has two, and no row lacks one."""
+        written = self.written_categories()
+        if self.kind == "tick":
+            is_tick = positions_among(written.names, NO_TICK_WORDS) == NO_CODE
+            renamed = [TICKED if ticks else UNTICKED for ticks in is_tick]
+            mostly_ticked = 2 * written.counts[is_tick].sum() > len(written.codes)
+            names = [TICKED, UNTICKED] if mostly_ticked else [UNTICKED, TICKED]
+            return _recoded(written, renamed, names, blank=names.index(UNTICKED))
+        if self.kind == "scale":
+            return _recoded(written, written.names, list(self.answers))
+        if not self.missing_codes:
+            return written
+        is_answer = positions_among(written.names, self.missing_codes) == NO_CODE
+        return _recoded(written, written.names, list(compress(written.names, is_answer)))
+
+    def written_categories(self) -> Categories:
         """Letter case and outer spaces do not count. The commonest spelling names a category."""
         text = self.cells.cast(pl.String).alias("typed")
         spellings = _spellings(text)
@@ -75,6 +120,15 @@ class Column:
             names=categories["name"].to_list(),
             counts=categories["rows"].to_numpy(),
         )
+
+
+def _recoded(
+    written: Categories, renamed: list[str], names: list[str], blank: int = NO_CODE
+) -> Categories:
+    """The categories `names`, given what each written category is called among them."""
+    translation = np.array([*positions_among(renamed, names), blank], np.int32)
+    codes = translation[written.codes]  # NO_CODE picks the last
+    return Categories(codes, names, count_codes(codes, len(names)))
 
 
 def _spellings(text: pl.Series) -> pl.DataFrame:
@@ -97,6 +151,17 @@ def tidy(cells: pl.Series) -> pl.Series:
 def category_keys(cells: pl.Series) -> pl.Series:
     """What two spellings of one category have in common."""
     return tidy(cells).str.normalize("NFKC").str.to_lowercase()
+
+
+def keys_of(answers: Sequence[str | float]) -> pl.Series:
+    """The `category_keys` of a few answers."""
+    return category_keys(pl.Series([str(answer) for answer in answers], dtype=pl.String))
+
+
+def positions_among(names: Sequence[str], answers: Sequence[str | float]) -> Array:
+    """Where each name is among the answers, in any spelling, or NO_CODE."""
+    position_of = {key: position for position, key in enumerate(keys_of(answers))}
+    return np.array([position_of.get(key, NO_CODE) for key in keys_of(names)], np.int32)
 
 
 def count_codes(codes: Array, distinct: int) -> Array:

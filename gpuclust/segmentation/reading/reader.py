@@ -49,7 +49,7 @@ class ColumnReader:
             raise ValueError(f"{argument(given_as)} takes one column; {item!r} is {len(names)}.")
         return names[0]
 
-    def column(self, name: str, kind: Kind, placeholder: float | None = None) -> Column:
+    def column(self, name: str, kind: Kind) -> Column:
         """A column, with its decimal mark or its order of day and month settled."""
         cells = self.table.cells[name]
         if cells.dtype in (pl.Categorical, pl.Enum):
@@ -57,7 +57,7 @@ class ColumnReader:
         if kind == "date":
             return Column(cells, kind, date_order=self._date_order(cells))
         if kind == "number":
-            return Column(cells, kind, self._decimal_mark(cells), placeholder=placeholder)
+            return Column(cells, kind, self._decimal_mark(cells))
         return Column(cells, kind)
 
     def _date_order(self, cells: pl.Series) -> str | None:
@@ -95,4 +95,4 @@ class ColumnReader:
                 f"{column.name}: {count(len(unreadable), 'cell')} with no {column.kind}, such as "
                 f"{cell!r} in row {row}, counted as missing."
             )
-        return column.without_placeholder(numbers)
+        return column.without_missing_codes(numbers)

@@ -17,6 +17,7 @@ _ROLE_TITLES: dict[Use, str] = {
     "feature": "Feature",
     "outcome": "Outcome",
     "descriptive": "Descriptive only",
+    "weight": "Sampling weight",
     "identifier": "Identifier",
     "unusable": "Unusable",
 }

@@ -9,6 +9,7 @@ from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.reading.customers import RFM_COLUMNS
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.roles.infer_roles import Known, infer_role
+from gpuclust.segmentation.roles.labels import default_labels
 from gpuclust.segmentation.roles.role import Role, Roles, Use
 from gpuclust.tables.arguments import argument
 
@@ -32,6 +33,7 @@ def assign_roles(reader: ColumnReader, options: Options) -> Roles:
     else:
         roles = _with_reserves_if_needed(roles)
     _check_features(roles)
+    roles = _labelled(roles)
 
     for role in roles:
         if role.caveat and role.use == "feature" and role.name not in option_of:
@@ -121,6 +123,16 @@ def _with_reserves_if_needed(roles: list[Role]) -> list[Role]:
     return [
         replace(role, use="feature", reason=reason) if role.in_reserve else role for role in roles
     ]
+
+
+def _labelled(roles: list[Role]) -> list[Role]:
+    labels = default_labels([role.name for role in roles])
+    labelled = []
+    for role in roles:
+        label = labels[role.name]
+        column = replace(role.column, label=label.text, unit=label.unit)
+        labelled.append(replace(role, column=column))
+    return labelled
 
 
 def _check_features(roles: list[Role]) -> None:

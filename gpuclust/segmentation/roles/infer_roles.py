@@ -100,7 +100,7 @@ def _of_numbers(reader: ColumnReader, text: Column) -> Role:
 
     placeholder = clues.find_placeholder(values, counts)
     if placeholder is not None:
-        column = replace(column, placeholder=placeholder)
+        column = replace(column, missing_codes=(placeholder,))
         counts = counts[values != placeholder]
     role = _of_measurements(column, counts)
     return replace(role, caveat=clues.caveat_on_dates(name, values))
@@ -109,7 +109,7 @@ def _of_numbers(reader: ColumnReader, text: Column) -> Role:
 def _of_measurements(column: Column, counts: Array) -> Role:
     """`counts` has the rows that hold each distinct value."""
     missing_share = 1 - counts.sum() / len(column.cells)
-    remark = "" if column.placeholder is None else f" ({column.placeholder:g} is taken as missing)"
+    remark = "".join(f" ({code:g} is taken as missing)" for code in column.missing_codes)
     # Among measurements, y is more often a coordinate than an outcome.
     if says(headings.OUTCOME, column.name) and column.name.lower() != "y":
         return Role(column, "outcome", "named as an outcome")

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.reading.columns import Column
 
 # Only features decide the segments. Outcomes and descriptive columns are compared afterwards.
-Use = Literal["identifier", "feature", "descriptive", "outcome", "unusable"]
+Use = Literal["identifier", "feature", "descriptive", "outcome", "weight", "unusable"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Role:
         obstacle: Why no option can make it a feature or compare it across segments, if so.
         in_reserve: Whether it is a category that becomes a feature when numbers are scarce.
         caveat: What to tell the user if it becomes a feature without being asked for.
+        weight: What a feature's squared distances are multiplied by.
     """
 
     column: Column
@@ -25,6 +27,7 @@ class Role:
     obstacle: str | None = None
     in_reserve: bool = False
     caveat: str | None = None
+    weight: float = 1.0
 
     @property
     def name(self) -> str:
@@ -33,11 +36,22 @@ class Role:
 
 @dataclass(frozen=True)
 class Roles:
-    """Every column's role, the column that names a row, and those that add up to its value."""
+    """Every column's role, the column that names a row, and those that add up to its value.
+
+    Attributes:
+        row_weights: Each row's sampling weight, with a mean of 1, and 0 for a row without one.
+            None if the rows count alike.
+    """
 
     all: list[Role]
     identifier: Column | None
     value: list[Column]
+    row_weights: Array | None = None
+
+    @property
+    def weight_column(self) -> Column | None:
+        """The column of the sampling weights."""
+        return next((role.column for role in self.used_as("weight")), None)
 
     def used_as(self, *uses: Use) -> list[Role]:
         return [role for role in self.all if role.use in uses]
