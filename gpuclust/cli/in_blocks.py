@@ -20,7 +20,8 @@ from gpuclust.data.parquet import list_columns, opened_parquet
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.features import select_features
-from gpuclust.tables.files import PARQUET, atomic_file
+from gpuclust.tables.files import PARQUET, atomic_files
+from gpuclust.tables.npy import write_npy
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
 from gpuclust.tables.write import check_output
@@ -41,9 +42,10 @@ def cluster_in_blocks(
         _here_or_on_cluster(files, scheduler) as X,
     ):
         clustering = method(X, k)
-        if request.output:
-            assert clustering.model is not None
-            write_results(request.output, files, X, clustering.model, clustering.labels)
+        assert clustering.model is not None
+        with atomic_files() as draft:
+            if request.output:
+                write_results(draft(request.output), files, X, clustering.model, clustering.labels)
     click.echo(describe_result(clustering, request.files_written()))
 
 
@@ -109,8 +111,7 @@ def write_results(
     X is `files`, or their copy on a cluster.
     """
     if not is_parquet(output):
-        with atomic_file(output) as file:
-            np.save(file, np.asarray(labels, "int64"))
+        write_npy(output, np.asarray(labels, "int64"))
         return
     with model.opened(X) as rows:
         distances = model.distances(rows)

@@ -7,6 +7,7 @@ from gpuclust.cli.methods import Method, configured
 from gpuclust.cli.report import describe_input, describe_result
 from gpuclust.cli.request import Request, check_clusters, check_plot
 from gpuclust.tables.features import standardize
+from gpuclust.tables.files import atomic_files
 from gpuclust.tables.write import check_output, write_labels
 
 
@@ -29,10 +30,11 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
     with configured(request.backend), rows_numbered_as_in_file(row_numbers):
         clustering = method(X, k)
         # The files come first, so that they are written even if standard output has closed.
-        if request.output:
-            write_labels(request.output, table, clustering.labels, features.used_rows)
-        if request.plot:
-            from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
+        with atomic_files() as draft:
+            if request.output:
+                write_labels(draft(request.output), table, clustering.labels, features.used_rows)
+            if request.plot:
+                from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
 
-            write_pictures(request.plot, X, names, clustering, row_numbers)
+                write_pictures(draft(request.plot), X, names, clustering, row_numbers)
     click.echo(describe_result(clustering, request.files_written()))

@@ -37,7 +37,7 @@ def plain_messages() -> Iterator[None]:
         except OSError as error:
             path = error.filename2 or error.filename
             message = f"{path}: {error.strerror}" if path else str(error)
-            raise click.ClickException(message) from error
+            raise click.ClickException(printable(message)) from error
         except MemoryError as error:
             raise click.ClickException(_one_line(error) or "Out of memory.") from error
         except (ValueError, RuntimeError, ImportError) as error:
@@ -86,4 +86,5 @@ def _show_warning(message: Warning | str, *_where: object, **_named: object) -> 
 
 
 def _one_line(message: object) -> str:
-    return " ".join(str(message).split())
+    """A message may quote a file's names or cells, which must not steer the terminal."""
+    return printable(" ".join(str(message).split()))

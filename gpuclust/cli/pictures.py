@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 from matplotlib.figure import Figure, SubFigure
@@ -36,8 +37,10 @@ def write_pictures(
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for draw_row, strip in zip(rows, strips, strict=True):
         draw_row(strip)
+    picture = BytesIO()  # Matplotlib would bury a failed write of a PDF under errors of its own
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
     with atomic_file(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
+        file.write(picture.getbuffer())
 
 
 def _draw_evidence(choice: Choice, strip: SubFigure) -> None:

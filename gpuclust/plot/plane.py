@@ -12,6 +12,7 @@ from gpuclust.data.checks import as_rows
 from gpuclust.data.extent import extent_of
 from gpuclust.plot.style import VERBATIM
 from gpuclust.selection.sweep import some_rows
+from gpuclust.tables.text import drawable
 
 MOST_DRAWN = 20_000  # rows; more only hide each other
 
@@ -56,8 +57,8 @@ class Plane:
 
     def name_axes(self, ax: Axes) -> None:
         horizontal, vertical = self._projection.axis_names
-        ax.set_xlabel(horizontal, **VERBATIM)
-        ax.set_ylabel(vertical, **VERBATIM)
+        ax.set_xlabel(drawable(horizontal), **VERBATIM)
+        ax.set_ylabel(drawable(vertical), **VERBATIM)
 
     def _rows(self, indices: Array) -> Array:
         return to_host(self.X[move(indices, namespace(self.X))]).astype(np.float64)

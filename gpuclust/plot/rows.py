@@ -22,7 +22,7 @@ from gpuclust.plot.style import (
 )
 from gpuclust.scores.matching import matched
 from gpuclust.scores.silhouette import sample_by_cluster
-from gpuclust.tables.text import count
+from gpuclust.tables.text import count, drawable
 
 # The name of a cluster of fewer dots would hide it, and so goes some points above it.
 _FEW_DOTS = 10
@@ -126,8 +126,8 @@ def comparison(
     left, right = both
     _draw(left, plane, drawn, on_left, colour_codes=np.arange(len(on_left.names)))
     _draw(right, plane, drawn, on_right, colour_codes=partner_on_left)
-    left.set_title(titles[0], **VERBATIM)
-    right.set_title(f"{titles[1]}: {agreement:.1%} of rows agree", **VERBATIM)
+    left.set_title(drawable(titles[0]), **VERBATIM)
+    right.set_title(f"{drawable(titles[1])}: {agreement:.1%} of rows agree", **VERBATIM)
     return both
 
 

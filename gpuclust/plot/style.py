@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpuclust.backend.arrays import Array, as_array, to_host
 from gpuclust.data.checks import as_labels
+from gpuclust.tables.text import drawable
 
 SeveralAxes: TypeAlias = Sequence[Axes] | Array  # such as `pyplot.subplots` returns
 Rgb: TypeAlias = tuple[float, float, float]
@@ -102,4 +103,4 @@ def named_labels(labels: ArrayLike, n: int) -> NamedLabels:
     a_member = np.empty(k, dtype=np.int64)
     a_member[codes] = np.arange(n)
     as_given = to_host(as_array(labels)).ravel()
-    return NamedLabels(codes, [str(label) for label in as_given[a_member]])
+    return NamedLabels(codes, [drawable(str(label)) for label in as_given[a_member]])

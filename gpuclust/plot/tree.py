@@ -19,7 +19,7 @@ from gpuclust.data.checks import as_numbers
 from gpuclust.hierarchy.cut import checked_tree, cut_tree, subtree_heights
 from gpuclust.kernels import sequential
 from gpuclust.plot.style import FAINT, INK, VERBATIM, colour, colours, one_panel, tag
-from gpuclust.tables.text import count
+from gpuclust.tables.text import count, drawable
 
 _MOST_ROWS_IN_FULL = 200  # up to which the whole tree is legible
 _USUAL_LEAVES = 40  # of a larger tree
@@ -230,5 +230,6 @@ def _name_leaves(
     fits_upright = max(map(len, ticks)) * _LETTER_WIDTH < leaf_width
     rotation = 0 if fits_upright else 90
     font_size = min(0.9 * leaf_width, _LARGEST_FONT)
+    ticks = [drawable(tick) for tick in ticks]
     ax.set_xticks(range(len(ticks)), ticks, rotation=rotation, fontsize=font_size, **VERBATIM)
     ax.set_xlabel("Rows" if all_are_rows else "Single rows, and (the number of rows in a branch)")

@@ -1,7 +1,11 @@
 """Numbers, names and tables as plain text."""
 
+import re
 from collections.abc import Callable, Sequence
 from math import floor, log10
+
+# Control characters but the line break, and the others that XML forbids.
+_NOT_DRAWABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def count(number: int, noun: str) -> str:
@@ -13,6 +17,11 @@ def count(number: int, noun: str) -> str:
 def printable(text: str) -> str:
     """Text from a file, with an escape for each character that would steer a terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def drawable(text: str) -> str:
+    """A user's text for a picture, with an escape for each character that would spoil an SVG."""
+    return _NOT_DRAWABLE.sub(lambda found: printable(found[0]), text)
 
 
 def first_line(error: Exception) -> str:

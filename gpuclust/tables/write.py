@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend.arrays import Array
-from gpuclust.tables.files import atomic_file, check_not_input, check_writable
+from gpuclust.tables.files import atomic_file, check_not_input, check_replaceable
+from gpuclust.tables.npy import write_npy
 from gpuclust.tables.table import Table, named_frame
 from gpuclust.tables.text import first_line
 from gpuclust.tables.write_sheet import write_sheet
@@ -26,7 +27,7 @@ def check_output(
         raise ValueError(f"The output {path.name} must end in one of {', '.join(suffixes)}.")
     for source in sources:
         check_not_input(path, source)
-    check_writable(path.parent)
+    check_replaceable(path)
 
 
 def write_labels(path: Path, table: Table, labels: Array, used_rows: Array) -> None:
@@ -38,8 +39,7 @@ def write_labels(path: Path, table: Table, labels: Array, used_rows: Array) -> N
     all_labels = np.full(len(used_rows), _NO_LABEL, dtype=np.int64)
     all_labels[used_rows] = labels
     if path.suffix.lower() == ".npy":
-        with atomic_file(path) as file:
-            np.save(file, all_labels)
+        write_npy(path, all_labels)
     else:
         write_table(path, table, [pl.Series("cluster", all_labels).replace(_NO_LABEL, None)])
 
@@ -58,12 +58,13 @@ def write_table(path: Path, table: Table, added: Sequence[pl.Series] = ()) -> No
     typed_names = table.header or ()
     header = [*typed_names, *cells.columns[len(typed_names) :]]
     try:
-        with atomic_file(path) as file:
-            if suffix == ".parquet":
+        if suffix == ".xlsx":
+            write_sheet(path, cells, header)
+        elif suffix == ".parquet":
+            with atomic_file(path) as file:
                 cells.write_parquet(file)
-            elif suffix == ".xlsx":
-                write_sheet(file, cells, header)
-            else:
+        else:
+            with atomic_file(path) as file:
                 write_text(file, cells, header, _separator(suffix, table), table.decimal)
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"Cannot write {path.name}: {first_line(error)}") from error

@@ -3,14 +3,21 @@
 Text is stored as text, which no spreadsheet runs, so it needs no escaping here.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, BinaryIO
+from io import BytesIO
+from pathlib import Path
+from traceback import clear_frames
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from gpuclust.backend.optional import require
+from gpuclust.tables.files import atomic_files
 
 if TYPE_CHECKING:
+    from xlsxwriter import Workbook
     from xlsxwriter.format import Format
     from xlsxwriter.worksheet import Worksheet
 
@@ -27,7 +34,29 @@ _FILTER_BUTTON = 2
 _WIDEST = 50
 
 
-def write_sheet(file: BinaryIO, cells: pl.DataFrame, header: list[str]) -> None:
+@contextmanager
+def workbook(path: Path) -> Iterator["Workbook"]:
+    """An empty workbook, which is written to `path` at the end, whole or not at all."""
+    xlsxwriter = require("xlsxwriter", "xlsxwriter", "Writing a workbook")
+    with atomic_files() as draft:
+        drafted = draft(path)
+        # After a failure, XlsxWriter leaves its temporary files behind and its archive open. So
+        # the files go into the draft's scratch folder, and the archive into memory.
+        archive = BytesIO()
+        book = xlsxwriter.Workbook(archive, {"remove_timezone": True, "tmpdir": drafted.parent})
+        yield book
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            (system_error,) = error.args
+            clear_frames(system_error.__traceback__)  # closes the archive before its buffer goes
+            raise OSError(system_error.errno, system_error.strerror) from error
+        except xlsxwriter.exceptions.FileSizeError as error:
+            raise ValueError(f"{path.name} is too large for a workbook. Write .csv.") from error
+        drafted.write_bytes(archive.getbuffer())
+
+
+def write_sheet(path: Path, cells: pl.DataFrame, header: list[str]) -> None:
     """Write the cells below a bold header that stays in view and has filters."""
     if cells.height > _MOST_ROWS or cells.width > _MOST_COLUMNS:
         raise ValueError(
@@ -35,15 +64,14 @@ def write_sheet(file: BinaryIO, cells: pl.DataFrame, header: list[str]) -> None:
             f"table has {cells.height:,} and {cells.width:,}. Write .csv or .parquet."
         )
     columns = [_for_sheet(column) for column in cells]
-    xlsxwriter = require("xlsxwriter", "xlsxwriter", "Writing a workbook")
-    with xlsxwriter.Workbook(file, {"remove_timezone": True}) as book:
+    with workbook(path) as book:
         sheet = book.add_worksheet()
         bold = book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, cells.height, cells.width - 1)
         for position, (name, column) in enumerate(zip(header, columns, strict=True)):
             sheet.set_column(position, position, _column_width(name, column))
-            _write_string(sheet, 0, position, name, bold)
+            write_string(sheet, 0, position, name, bold)
             number_format = _DATE_FORMATS.get(type(column.dtype), "General")
             style = book.add_format({"num_format": number_format})
             _write_column(sheet, position, name, column, style)
@@ -58,7 +86,7 @@ def _column_width(name: str, column: pl.Series) -> int:
 def _write_column(
     sheet: "Worksheet", position: int, name: str, column: pl.Series, style: "Format"
 ) -> None:
-    write = partial(_write_string, sheet) if column.dtype == pl.String else sheet.write
+    write = partial(write_string, sheet) if column.dtype == pl.String else sheet.write
     for row, cell in enumerate(column, start=1):
         if cell is None:
             continue
@@ -67,7 +95,7 @@ def _write_column(
             raise ValueError(f"A cell of {name!r} is too long for a sheet. Write .csv.")
 
 
-def _write_string(sheet: "Worksheet", row: int, column: int, text: str, style: "Format") -> int:
+def write_string(sheet: "Worksheet", row: int, column: int, text: str, style: "Format") -> int:
     """Write text as text, and return XlsxWriter's status."""
     if text.startswith("<r>"):
         # XlsxWriter would copy `<r>...</r>` into the file as markup. In pieces, it is escaped.

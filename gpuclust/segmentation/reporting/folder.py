@@ -1,4 +1,8 @@
-"""The output folder."""
+"""The output folder.
+
+To add a file, name it in `_ALWAYS` or `_OPTIONAL`, and write it into the `draft` folder of
+`write_folder`. It then arrives together with the others, or not at all.
+"""
 
 import warnings
 from pathlib import Path
@@ -7,10 +11,20 @@ from typing import TypeVar
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.profiling.profiles import profile_table
 from gpuclust.storage.document import read_model
-from gpuclust.tables.files import atomic_folder, check_not_input, check_writable, nearest_existing
+from gpuclust.tables.files import (
+    atomic_folder,
+    check_not_input,
+    check_replaceable,
+    check_writable,
+    followed,
+    nearest_existing,
+)
 
 _CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
-_FILES = ("report.html", "segments.csv", "segments.xlsx", "profiles.csv", "model.json", *_CHARTS)
+_ALWAYS = ("report.html", "segments.csv", "profiles.csv", "model.json")
+# An earlier run's copy of one of these goes, so that the folder tells one story.
+_OPTIONAL = (*_CHARTS,)
+_FILES = (*_ALWAYS, *_OPTIONAL, "segments.xlsx")
 _CALLER_OF_SAVE = 3  # the stack level for warnings
 
 Result = TypeVar("Result", bound=Analysis)
@@ -18,9 +32,11 @@ Result = TypeVar("Result", bound=Analysis)
 
 def check_folder(folder: Path, source: Path | None) -> None:
     """Refuse a folder that cannot or must not be written, before any work is done."""
-    check_writable(nearest_existing(folder))
-    if source is not None:
-        for name in _FILES:
+    check_writable(nearest_existing(followed(folder)))
+    for name in _FILES:
+        if (folder / name).exists():
+            check_replaceable(folder / name)
+        if source is not None:
             check_not_input(folder / name, source)
 
 
@@ -51,14 +67,14 @@ def keep_edited_names(result: Result, folder: Path) -> Result:
 
 
 def write_folder(result: Analysis, folder: Path) -> None:
-    """Write every file or none. An earlier run's charts go, so that the folder tells one story."""
+    """Write every file or none."""
     # These load matplotlib, which a run that only prints does not wait for.
     from gpuclust.segmentation.reporting.chart_style import as_images
     from gpuclust.segmentation.reporting.charts import draw_charts
     from gpuclust.segmentation.reporting.report import report
 
     check_folder(folder, result.path)
-    with atomic_folder(folder, outdated=_CHARTS) as draft:
+    with atomic_folder(folder, outdated=_OPTIONAL) as draft:
         rows = result.rows
         rows.write(draft / "segments.csv")
         if result.data.source == "workbook":
