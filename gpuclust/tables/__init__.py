@@ -7,8 +7,8 @@ removes totals and footnotes. `delimited` leans on `compact` for large files, an
 for old versions of Polars.
 
 From cells to values: `numbers`, `decimals` and `dates` read cells as people write them. `columns`
-finds the columns that a user lists, `headings` and `measurements` judge the others, and
-`features` gives the matrix to cluster.
+finds the columns that a user lists, `judge/` says what the others are, with the words of
+`headings`, and `features` gives the matrix to cluster.
 
 The way out: `write` puts results beside their rows, through `write_text` or `write_sheet`, and
 `files` makes each write all or nothing.

@@ -35,8 +35,6 @@ _IN_ORDER = {
 
 # A spreadsheet stores a date as a serial number: the days from 1899-12-30.
 _SERIAL_OF_1970 = 25_569
-_SERIAL_OF_1990 = 32_874
-_SERIAL_OF_2040 = 51_136
 _LEAST_SERIAL = 20_000  # in 1954
 _GREATEST_SERIAL = 80_000  # in 2119
 
@@ -47,13 +45,6 @@ MOSTLY_DATES = 0.9  # the share of dates above which a column is one of dates
 def day_of(days: float) -> date:
     """The date so many days from 1970."""
     return EPOCH + timedelta(days=int(days))
-
-
-def recent_serials(low: float, high: float) -> tuple[date, date] | None:
-    """The days that these numbers are in a spreadsheet, if both are from 1990 to 2039."""
-    if not _SERIAL_OF_1990 <= low <= high < _SERIAL_OF_2040:
-        return None
-    return day_of(low - _SERIAL_OF_1970), day_of(high - _SERIAL_OF_1970)
 
 
 def holds_dates(cells: pl.Series) -> bool:

@@ -11,8 +11,8 @@ from gpuclust.backend.arrays import Array
 from gpuclust.tables.arguments import argument, setting
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.decimals import decimal_marks
-from gpuclust.tables.measurements import reason_to_leave_out
-from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
+from gpuclust.tables.judge.of_table import judge_table
+from gpuclust.tables.numbers import finite, holds_numbers, parse
 from gpuclust.tables.parallel import each_column
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
@@ -104,18 +104,13 @@ def _find_measurements(
     table: Table, decimal: str | None
 ) -> tuple[dict[str, pl.Series], dict[str, str]]:
     """The columns of measurements as numbers, and the reason to leave out each other column."""
-    numeric = [cells.name for cells in table.cells if holds_numbers(cells)]
-    numbers = _read_numbers(table, numeric, decimal)
-    left_out = {}
-    for cells in table.cells:
-        if cells.name in numbers:
-            known = numbers[cells.name].drop_nulls().to_numpy()
-            reason = reason_to_leave_out(table, cells.name, known)
-        else:
-            reason = "empty" if _has_no_values(cells) else "not numbers"
-        if reason:
-            left_out[cells.name] = reason
-    measurements = {name: values for name, values in numbers.items() if name not in left_out}
+    verdicts = judge_table(table)
+    measurements = [name for name, verdict in verdicts.items() if verdict.is_measurement]
+    left_out = {
+        name: verdict.reason_to_leave_out
+        for name, verdict in verdicts.items()
+        if not verdict.is_measurement
+    }
     if not measurements:
         examples = [f"{name[:40]!r} ({reason})" for name, reason in left_out.items()]
         raise ValueError(
@@ -123,12 +118,7 @@ def _find_measurements(
             f"{', '.join(examples[:10])}. Choose with {argument('columns')} or, if these are not "
             f"its columns, pass {argument('separator')} or {argument('header_row')}."
         )
-    return measurements, left_out
-
-
-def _has_no_values(cells: pl.Series) -> bool:
-    missing = is_missing(cells) if cells.dtype == pl.String else cells.is_null()
-    return missing.all()
+    return _read_numbers(table, measurements, decimal), left_out
 
 
 def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[str, pl.Series]:

@@ -1,5 +1,6 @@
 """Tables from pandas and Polars data frames."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
@@ -34,7 +35,8 @@ def table_of_frame(frame: object) -> Table:
     cells = named_frame(header, columns)
     if cells.is_empty():
         raise ValueError("The table has no rows of data.")
-    return numbered_from_one(cells, header, "frame")
+    index = cells.columns[: cells.width - len(frame.columns)]
+    return replace(numbered_from_one(cells, header, "frame"), index=tuple(index))
 
 
 def _with_named_index(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -1,6 +1,7 @@
 """Opening a file of any supported format as a table."""
 
 import zlib
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.files import NPY, PARQUET
+from gpuclust.tables.judge.of_arrow import pandas_index
 from gpuclust.tables.npy import NpyHeader
 from gpuclust.tables.table import Table, named_frame, numbered_from_one, unique_names
 from gpuclust.tables.text import first_line
@@ -63,7 +65,14 @@ def _read_parquet(path: Path) -> Table:
     cells = pl.read_parquet(path.resolve(), glob=False)
     header = cells.columns
     cells.columns = unique_names(header)
-    return numbered_from_one(cells, header, "parquet")
+    index = tuple(cells.columns[header.index(name)] for name in _saved_index(path))
+    return replace(numbered_from_one(cells, header, "parquet"), index=index)
+
+
+def _saved_index(path: Path) -> tuple[str, ...]:
+    from pyarrow.parquet import read_schema  # slow to import, and only Parquet needs it
+
+    return pandas_index(read_schema(path))
 
 
 def _read_array(path: Path) -> Table:

@@ -24,6 +24,7 @@ class Table:
         separator: What separates the cells of a text file.
         notes: What the reader passed over or assumed, as sentences for the user.
         decimal: The decimal mark for numbers that are written beside these cells.
+        index: The columns that pandas held as a frame's index.
     """
 
     cells: pl.DataFrame
@@ -33,6 +34,7 @@ class Table:
     separator: str = ","
     notes: tuple[str, ...] = ()
     decimal: str = "."
+    index: tuple[str, ...] = ()
 
     def typed_name(self, name: str) -> str | None:
         """A column's name as it was typed, which may be blank. None if there is no header."""

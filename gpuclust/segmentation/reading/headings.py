@@ -1,15 +1,11 @@
-"""What a column's name suggests. Each pattern sees lower-case words with one space between them."""
+"""What a column's name suggests of its role. Patterns are written as in `tables.headings`."""
 
 import re
 from collections.abc import Iterable
 
-from gpuclust.tables.headings import words_of
+from gpuclust.tables.headings import CUSTOMER as CUSTOMER
+from gpuclust.tables.headings import says as says
 
-CUSTOMER = re.compile(
-    r"^(customer|cust|client|user|member|buyer|shopper|account|kunden?|cliente)"
-    r"( ?(unique )?(id|key|no|nr|num|number|nummer|code|name|email))?$"
-    r"|^id (customer|client|cliente)$|^(客户|顾客|用户|会员|买家) ?(id|编号|号)?$"
-)
 INVOICE = re.compile(
     r"^(invoice|order|receipt|transaction|basket|bill)( ?(id|no|nr|num|number))?$"
     r"|^(订单|发票) ?(id|编号|号)$"
@@ -24,10 +20,6 @@ OUTCOME = re.compile(
 CODES = re.compile(
     r"\b(channel|region|type|class|category|group|status|gender|sex|country|state|branch|plan"
     r"|code)$|(渠道|地区|类型|类别|性别)$"
-)
-DATE = re.compile(
-    r"(?<!\bto )\b(date|dt|datum|fecha|dob|birthday)\b|日期|\bsince$|ed (at|on)$"
-    r"|^(joined|created|registered|enrolled|opened|sign ?up|signed up|last (seen|login|visit))$"
 )
 CALENDAR = re.compile(r"^(day|month|year|week|weekday|hour|quarter|day of (week|month))$|timestamp")
 PLACE = re.compile(r"^(lat|latitude|lon|lng|longitude)$")
@@ -45,11 +37,6 @@ _VALUE_NAMES = (
 )
 
 
-def says(pattern: re.Pattern[str], name: str) -> bool:
-    """Whether a column's name fits a pattern."""
-    return bool(pattern.search(words_of(name)))
-
-
 def first_that_says(pattern: re.Pattern[str], names: Iterable[str]) -> str | None:
     """The first name that fits a pattern."""
     return next((name for name in names if says(pattern, name)), None)
@@ -59,7 +46,7 @@ def value_column(names: Iterable[str]) -> str | None:
     """The column that says what a customer is worth, where just one is called so."""
     money = [name for name in names if not says(_NOT_MONEY, name)]
     for pattern in _VALUE_NAMES:
-        fitting = [name for name in money if re.search(pattern, words_of(name))]
+        fitting = [name for name in money if says(re.compile(pattern), name)]
         if fitting:
             return fitting[0] if len(fitting) == 1 else None
     return None

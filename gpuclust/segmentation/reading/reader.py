@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,8 @@ from gpuclust.tables.arguments import argument
 from gpuclust.tables.columns import find_listed
 from gpuclust.tables.dates import find_order
 from gpuclust.tables.decimals import decimal_marks
+from gpuclust.tables.judge.of_table import judge_table
+from gpuclust.tables.judge.verdict import Verdict
 from gpuclust.tables.numbers import is_missing
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
@@ -35,6 +38,11 @@ class ColumnReader:
     model_date_orders: Mapping[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     date_orders: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """What each column is: a measurement, an identifier, a date or something else."""
+        return judge_table(self.table)
 
     def find_all(self, listed: ColumnList, given_as: str) -> list[str]:
         """The names of the columns that an argument lists. `given_as` is its name, for errors."""

@@ -12,6 +12,7 @@ from gpuclust.segmentation.roles.infer_roles import Known, infer_role
 from gpuclust.segmentation.roles.labels import default_labels
 from gpuclust.segmentation.roles.role import Role, Roles, Use
 from gpuclust.tables.arguments import argument
+from gpuclust.tables.judge.of_table import best_identifier
 
 _USE_OF_OPTION: dict[str, Use] = {
     "features": "feature",
@@ -36,7 +37,8 @@ def assign_roles(reader: ColumnReader, options: Options) -> Roles:
     roles = _labelled(roles)
 
     for role in roles:
-        if role.caveat and role.use == "feature" and role.name not in option_of:
+        is_in_doubt = role.use == "feature" or role.column.kind == "date"
+        if role.caveat and is_in_doubt and role.name not in option_of:
             reader.notes.append(role.caveat)
     return Roles(roles, _identifier(roles, option_of), _value_columns(reader, options, roles))
 
@@ -152,19 +154,13 @@ def _check_features(roles: list[Role]) -> None:
 
 
 def _identifier(roles: list[Role], option_of: dict[str, str]) -> Column | None:
-    """The identifier that was given, or is named for customers, or else has the most values."""
-    columns = [role.column for role in roles if role.use == "identifier"]
-    if not columns:
-        return None
-    given = [column for column in columns if column.name in option_of]
-    named = given or [column for column in columns if headings.says(headings.CUSTOMER, column.name)]
-    if len(named) == 1:
-        return named[0]  # spares counting the values
-    rivals = named or columns
-    distinct = {column.name: column.cells.n_unique() for column in rivals}
-    best = max(rivals, key=lambda column: distinct[column.name])
-    tells_rows_apart = 2 * distinct[best.name] > len(best.cells)
-    return best if named or tells_rows_apart else None
+    """The identifier that was given, or else the one that best names the rows."""
+    columns = {role.name: role.column for role in roles if role.use == "identifier"}
+    for name, column in columns.items():
+        if name in option_of:
+            return column
+    best = best_identifier([column.cells for column in columns.values()])
+    return None if best is None else columns[best.name]
 
 
 def _value_columns(reader: ColumnReader, options: Options, roles: list[Role]) -> list[Column]:

@@ -15,8 +15,8 @@ from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.roles import clues
 from gpuclust.segmentation.roles.role import Role
 from gpuclust.tables.arguments import argument
-from gpuclust.tables.headings import names_an_earlier_result, names_an_identifier
-from gpuclust.tables.measurements import UNNAMED
+from gpuclust.tables.headings import names_an_earlier_result
+from gpuclust.tables.judge.verdict import NAMED_IDENTIFIER, UNNAMED, Verdict
 from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table
 
@@ -52,13 +52,14 @@ def _by_content(reader: ColumnReader, name: str, known: Known | None) -> Role:
     if known == "computed":
         return _of_computed(reader, name)
     text = reader.column(name, "category")
+    verdict = reader.verdicts[name]
     if known == "categories":
-        return _of_categories(text, f"listed in {argument('categories')}", listed=True)
-    if not names_an_identifier(name) and clues.is_dates(text.cells):
+        return _of_categories(text, verdict, f"listed in {argument('categories')}", listed=True)
+    if verdict.meaning == "date":
         return _of_dates(reader, text)
     if holds_numbers(text.cells):
         return _of_numbers(reader, text)
-    return _of_categories(text, "categories")
+    return _of_categories(text, verdict, "categories")
 
 
 def _of_computed(reader: ColumnReader, name: str) -> Role:
@@ -79,7 +80,11 @@ def _of_dates(reader: ColumnReader, text: Column) -> Role:
     days = reader.checked_numbers(column)
     if np.nanmin(days) == np.nanmax(days):
         return _constant(column, is_empty=False)
-    return Role(column, "descriptive", "dates")
+    role = Role(column, "descriptive", "dates")
+    if caveat := reader.verdicts[text.name].caveat:
+        advice = f"To segment on it, list it in {argument('features')}."
+        return replace(role, caveat=f"{text.name} is taken as dates, since {caveat}. {advice}")
+    return role
 
 
 def _of_numbers(reader: ColumnReader, text: Column) -> Role:
@@ -87,23 +92,36 @@ def _of_numbers(reader: ColumnReader, text: Column) -> Role:
     name = text.name
     column = reader.column(name, "number")
     numbers = without_nan(reader.checked_numbers(column))
-    if reason := clues.why_identifier(reader.table, name, numbers):
+    verdict = reader.verdicts[name]
+    if verdict.meaning in ("identifier", "earlier result"):
         if says(headings.CODES, name) or names_an_earlier_result(name):
-            return _of_categories(text, "codes")
-        return Role(column, "identifier", reason)
+            return _of_categories(text, verdict, "codes")
+        return Role(column, "identifier", _why_identifier(verdict))
 
     values, counts = np.unique(numbers, return_counts=True)
     if len(values) < 2:
         return _constant(column, is_empty=len(values) == 0)
+    if verdict.meaning == "time":
+        return Role(column, "descriptive", "points in time")
     if reason := clues.why_codes(name, values, len(numbers)):
-        return _of_categories(text, reason)
+        return _of_categories(text, verdict, reason)
 
     placeholder = clues.find_placeholder(values, counts)
     if placeholder is not None:
         column = replace(column, missing_codes=(placeholder,))
         counts = counts[values != placeholder]
     role = _of_measurements(column, counts)
-    return replace(role, caveat=clues.caveat_on_dates(name, values))
+    if verdict.caveat is None:
+        return role
+    caveat = (
+        f"{name} is segmented on as a number, but {verdict.caveat}. If they are dates, pass it in "
+        f"{argument('describe')}."
+    )
+    return replace(role, caveat=caveat)
+
+
+def _why_identifier(verdict: Verdict) -> str:
+    return "named as one" if verdict.reason == NAMED_IDENTIFIER else verdict.reason
 
 
 def _of_measurements(column: Column, counts: Array) -> Role:
@@ -124,12 +142,12 @@ def _of_measurements(column: Column, counts: Array) -> Role:
     return Role(column, "feature", f"numbers{remark}")
 
 
-def _of_categories(column: Column, reason: str, listed: bool = False) -> Role:
+def _of_categories(column: Column, verdict: Verdict, reason: str, listed: bool = False) -> Role:
     rows = len(column.cells)
     distinct = _count_distinct(column.cells)
     is_mostly_distinct = not listed and distinct > max(_MOSTLY_DISTINCT * column.cells.count(), 2)
     if distinct > MOST_CATEGORIES or is_mostly_distinct:
-        return _of_free_text(column, distinct, is_mostly_distinct)
+        return _of_free_text(column, verdict, distinct)
 
     counts = column.categories().counts
     if len(counts) == 0 or counts[0] == rows:
@@ -148,15 +166,13 @@ def _count_distinct(cells: pl.Series) -> int:
     return category_keys(spellings).drop_nulls().n_unique()
 
 
-def _of_free_text(column: Column, distinct: int, is_mostly_distinct: bool) -> Role:
+def _of_free_text(column: Column, verdict: Verdict, distinct: int) -> Role:
     """Text with too many different values to be categories: identifiers or remarks."""
     obstacle = None
     if distinct > MOST_CATEGORIES:
         obstacle = f"{distinct:,} different values, and the limit is {MOST_CATEGORIES} categories"
-    if names_an_identifier(column.name) or says(headings.CUSTOMER, column.name):
-        return Role(column, "identifier", clues.NAMED_AS_IDENTIFIER, obstacle)
-    if is_mostly_distinct and column.cells.count() > len(column.cells) / 2:
-        return Role(column, "identifier", "different text in nearly every row", obstacle)
+    if verdict.meaning == "identifier":
+        return Role(column, "identifier", _why_identifier(verdict), obstacle)
     return Role(column, "unusable", obstacle or "remarks", obstacle)
 
 

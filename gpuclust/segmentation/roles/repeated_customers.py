@@ -5,10 +5,10 @@ import polars as pl
 from gpuclust.segmentation.options import MOST_CATEGORIES
 from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.headings import first_that_says, says
-from gpuclust.segmentation.roles.clues import is_dates
 from gpuclust.segmentation.roles.role import Roles
 from gpuclust.tables.arguments import argument, setting
 from gpuclust.tables.headings import names_an_identifier
+from gpuclust.tables.judge.of_table import judge_table
 from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
@@ -23,7 +23,8 @@ def refuse_transactions(table: Table) -> None:
     if not id_names or any(_repeated_share(cells[name]) < _MANY_REPEATS for name in id_names):
         return
     others = (name for name in cells.columns if name not in id_names)
-    day = next((name for name in others if is_dates(cells[name])), None)
+    verdicts = judge_table(table)
+    day = next((name for name in others if verdicts[name].meaning == "date"), None)
     if day is None:
         return
     customer = id_names[0]

@@ -17,7 +17,7 @@ class Role:
     Attributes:
         obstacle: Why no option can make it a feature or compare it across segments, if so.
         in_reserve: Whether it is a category that becomes a feature when numbers are scarce.
-        caveat: What to tell the user if it becomes a feature without being asked for.
+        caveat: What to tell the user if it is taken as a feature or as dates without being asked.
         weight: What a feature's squared distances are multiplied by.
     """
 

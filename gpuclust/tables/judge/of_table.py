@@ -1,0 +1,114 @@
+"""The verdicts on a `Table`'s columns."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from gpuclust.tables import headings
+from gpuclust.tables.dates import holds_dates
+from gpuclust.tables.headings import says
+from gpuclust.tables.judge.of_numbers import judge_numbers
+from gpuclust.tables.judge.verdict import (
+    EMPTY,
+    JUDGED_ROWS,
+    LEADING_ZERO,
+    MEASUREMENT,
+    NAMED_IDENTIFIER,
+    OTHER,
+    QUANTITY_MARK,
+    TEXT,
+    NumberSample,
+    Verdict,
+)
+from gpuclust.tables.numbers import holds_numbers, is_missing, parse
+from gpuclust.tables.table import Table
+
+_MOSTLY_DISTINCT = 0.9
+
+
+def judge_table(table: Table) -> dict[str, Verdict]:
+    """What each column is, by its name in `table.cells`. No cell can make this fail."""
+    names = table.cells.columns
+    if table.source == "array":
+        return dict.fromkeys(names, MEASUREMENT)
+    verdicts = {}
+    samples = {}
+    for cells in table.cells:
+        if holds_numbers(cells):
+            samples[cells.name] = _sample_of(table, cells)
+        else:
+            verdicts[cells.name] = _of_other_cells(cells, cells.name in table.index)
+    verdicts |= judge_numbers(samples)
+    return {name: verdicts[name] for name in names}
+
+
+def best_identifier(rivals: Sequence[pl.Series]) -> pl.Series | None:
+    """Of some identifiers, the one that is named for customers, or else has the most values."""
+    named = [cells for cells in rivals if says(headings.CUSTOMER, cells.name)]
+    if len(named) == 1:
+        return named[0]  # spares counting the values
+    distinct = {cells.name: cells.n_unique() for cells in named or rivals}
+    best = max(named or rivals, key=lambda cells: distinct[cells.name], default=None)
+    if best is None:
+        return None
+    tells_rows_apart = 2 * distinct[best.name] > len(best)
+    return best if named or tells_rows_apart else None
+
+
+def _first_cells(cells: pl.Series) -> pl.Series:
+    """The cells that are judged: the first, or the first filled ones where those are all blank."""
+    first = cells.head(JUDGED_ROWS)
+    if len(first) < len(cells) and _are_missing(first).all():
+        return cells.filter(~_are_missing(cells)).head(JUDGED_ROWS)
+    return first
+
+
+def _are_missing(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return is_missing(cells)
+    return cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
+
+
+def _sample_of(table: Table, cells: pl.Series) -> NumberSample:
+    first = _first_cells(cells)
+    is_text = cells.dtype == pl.String
+    values = _by_either_mark(first) if is_text else first.cast(pl.Float64)
+    return NumberSample(
+        heading=table.typed_name(cells.name),
+        values=values.extend_constant(None, min(len(cells), JUDGED_ROWS) - len(first)).to_numpy(),
+        table_rows=len(cells),
+        is_first=table.cells.get_column_index(cells.name) == 0,
+        is_index=cells.name in table.index,
+        has_leading_zeros=is_text and first.str.contains(LEADING_ZERO).any(),
+        has_quantity_marks=is_text and first.str.contains(QUANTITY_MARK).any(),
+    )
+
+
+def _by_either_mark(cells: pl.Series) -> pl.Series:
+    """The numbers by the decimal mark that reads more of them. Codes are the same by both."""
+    by_point = parse(cells, ".")
+    if by_point.null_count() == cells.null_count():
+        return by_point
+    return max(by_point, parse(cells, ","), key=pl.Series.count)
+
+
+def _of_other_cells(cells: pl.Series, is_index: bool) -> Verdict:
+    first = _first_cells(cells)
+    if first.dtype in (pl.Categorical, pl.Enum):
+        first = first.cast(pl.String)
+    filled = first.filter(~_are_missing(first))
+    if filled.is_empty():
+        return EMPTY
+    is_named = headings.names_an_identifier(cells.name)
+    if not is_named and holds_dates(filled):
+        return Verdict("date", "dates", holds_numbers=False)
+    if filled.dtype != pl.String:
+        return OTHER
+    if is_index:
+        return Verdict("identifier", "pandas index", holds_numbers=False)
+    if is_named or says(headings.CUSTOMER, cells.name):
+        return Verdict("identifier", NAMED_IDENTIFIER, holds_numbers=False)
+    is_mostly_distinct = filled.n_unique() > max(_MOSTLY_DISTINCT * len(filled), 2)
+    if is_mostly_distinct and 2 * len(filled) > len(first):
+        return Verdict("identifier", "different text in nearly every row", holds_numbers=False)
+    return TEXT
