@@ -1,10 +1,10 @@
 """Reading and writing users' files.
 
-The way in: `read.read_table` picks a reader by the file's suffix (`delimited`, `workbook`, `npy`,
-Parquet), and `frames` wraps a data frame. Each gives a `table.Table`, whose cells are as they were
-stored. For text and workbooks, `layout` and `header` find where the table starts, and `body`
-removes totals and footnotes. `delimited` leans on `compact` for large files, and on `short_rows`
-for old versions of Polars.
+The way in: `read.read_table` picks a reader (`delimited`, `workbook`, `npy`, Parquet), and `frames`
+wraps a data frame. Each gives a `table.Table`, whose cells are as they were stored. `contents`
+decompresses a file and says what it is. Text goes through `decoding` and `quotes` to Arrow's
+reader, and `compact` shrinks a large one. For text and workbooks, `layout` and `header` find where
+the table starts, and `body` removes totals and footnotes.
 
 From cells to values: `numbers`, `decimals` and `dates` read cells as people write them. `columns`
 finds the columns that a user lists, `judge/` says what the others are, with the words of

@@ -1,4 +1,4 @@
-"""Telling the data from what people put around it: empty rows, totals and footnotes."""
+"""Telling the data from what people put around it: empty rows, comments, totals and footnotes."""
 
 import re
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _SUBTOTAL = r"(?i)^\s*(sub[- ]?total|zwischensumme|sous-total|小计|小計)\b"
+_COMMENT = r"^#( |$)"
 _NOT_BLANK = r"\S"
 _MOST_FOOTNOTES = 10
 _SAMPLE_ROWS = 1000
@@ -41,6 +42,16 @@ class _Body:
         self.cells = self.cells.filter(wanted)
         self.row_numbers = self.row_numbers[wanted]
 
+    def drop(self, rows: NDArray[np.integer], noun: str) -> None:
+        """Drop the rows at these indices, with a note if there are any."""
+        if len(rows) == 0:
+            return
+        first = self.row_numbers[rows[0]]
+        self.notes.append(f"Passed over {count(len(rows), noun)}, from row {first}.")
+        wanted = np.ones(self.cells.height, dtype=bool)
+        wanted[rows] = False
+        self.keep_where(wanted)
+
     def keep_slice(self, wanted: slice) -> None:
         """Unlike `keep_where`, this copies no cells."""
         self.cells = self.cells[wanted]
@@ -52,6 +63,8 @@ def table_below(layout: Layout, cells: pl.DataFrame, notes: Sequence[str] = ()) 
     row_numbers = np.arange(cells.height) + layout.first_row
     body = _Body(cells, row_numbers, [*_layout_notes(layout), *notes])
     _drop_empty_rows(body)
+    _drop_repeated_headers(body, layout.header)
+    _drop_comments(body)
     _drop_subtotals(body)
     _drop_footnotes(body)
     _drop_total(body, _LAST)
@@ -70,7 +83,7 @@ def table_below(layout: Layout, cells: pl.DataFrame, notes: Sequence[str] = ()) 
     )
 
 
-def is_empty(cells: pl.Series) -> bool:
+def _is_empty(cells: pl.Series) -> bool:
     """Whether a column of text holds nothing but blanks."""
     return not cells.drop_nulls().cast(pl.String).str.contains(_NOT_BLANK).any()
 
@@ -80,6 +93,9 @@ def _layout_notes(layout: Layout) -> list[str]:
     above = layout.passed_over
     if above:
         notes.append(f"Passed over {count(len(above), 'row')} above the table: {above[0][:60]!r}.")
+    if layout.header_rows == 2:
+        upper = layout.first_row - 2
+        notes.append(f"The names of the columns come from both row {upper} and row {upper + 1}.")
     if layout.header is None:
         notes.append(f"There is no header, so row {layout.first_row} is read as data.")
     return notes
@@ -88,7 +104,7 @@ def _layout_notes(layout: Layout) -> list[str]:
 def _without_empty_margin(header: list[str], cells: pl.DataFrame) -> list[str]:
     """The header without its last columns, where they have neither a name nor a value."""
     width = len(header)
-    while width > 1 and not header[width - 1].strip() and is_empty(cells[:, width - 1]):
+    while width > 1 and not header[width - 1].strip() and _is_empty(cells[:, width - 1]):
         width -= 1
     return header[:width]
 
@@ -115,14 +131,31 @@ def _drop_empty_rows(body: _Body) -> None:
         body.keep_slice(slice(len(filled)))
 
 
+def _drop_repeated_headers(body: _Body, header: list[str] | None) -> None:
+    """Files that were joined end to end, and reports in pages, repeat their header."""
+    if header is None or len(header) < 2:
+        return
+    rows = pl.int_range(body.cells.height, eager=True)
+    for column, name in zip(body.cells, header, strict=True):
+        cells = column if len(rows) == len(column) else column.gather(rows)
+        # A file's byte-order mark comes before its first name, and before any quote around that.
+        names = cells.cast(pl.String).str.strip_chars('\ufeff" ').fill_null("")
+        rows = rows.filter(names == name.strip())
+        if rows.is_empty():
+            return
+    body.drop(rows.to_numpy(), "repeated header")
+
+
+def _drop_comments(body: _Body) -> None:
+    """Drop the rows that start with "# ", unless a number shows them to be data."""
+    rows = np.flatnonzero(_matches(body.cells[:, 0], _COMMENT))
+    if len(rows):
+        has_number = [is_number(column.cast(pl.String)).to_numpy() for column in body.cells[rows]]
+        body.drop(rows[~np.any(has_number, axis=0)], "comment")
+
+
 def _drop_subtotals(body: _Body) -> None:
-    is_subtotal = _matches(body.cells[:, 0], _SUBTOTAL)
-    subtotals = body.row_numbers[is_subtotal]
-    if len(subtotals):
-        body.notes.append(
-            f"Passed over {count(len(subtotals), 'subtotal')}, from row {subtotals[0]}."
-        )
-        body.keep_where(~is_subtotal)
+    body.drop(np.flatnonzero(_matches(body.cells[:, 0], _SUBTOTAL)), "subtotal")
 
 
 def _drop_footnotes(body: _Body) -> None:

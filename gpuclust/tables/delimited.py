@@ -1,160 +1,172 @@
-"""Reading text tables: comma-, semicolon-, tab-, bar- or space-separated, plain or gzipped."""
+"""Reading text tables with Arrow's reader: comma-, semicolon-, tab-, bar- or space-separated."""
 
-import csv
-import gzip
 import io
+import re
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import IO
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from pyarrow import csv
 
-from gpuclust.tables.arguments import argument, setting
-from gpuclust.tables.body import is_empty, table_below
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.body import table_below
 from gpuclust.tables.compact import compacted, joined
-from gpuclust.tables.layout import Layout, end_of_lines, find_layout
-from gpuclust.tables.short_rows import polars_reads_short_rows, with_full_rows
+from gpuclust.tables.layout import Layout, find_layout, first_lines
+from gpuclust.tables.quotes import check_for_swallowed_rows, stray_quote, with_standard_quotes
 from gpuclust.tables.table import Table
-from gpuclust.tables.text import count, first_line
+from gpuclust.tables.text import count
 
-_PIECE = 2**24  # characters parsed at once, so that the whole text is never held beside its cells
-_PLAIN_PIECES = 16  # a text of more pieces than this is held compactly
-_BYTE_ORDER_MARK = "\ufeff"
-_REPLACEMENT = "\ufffd"  # what decoding puts for a byte that is not in the encoding
+_BLOCK = 2**23  # the characters that Arrow parses at once
+_PLAIN_BLOCKS = 32  # a text of more blocks than this is held compactly
+_END_OF_FILE = "\x1a"  # DOS's mark, which `copy` still adds to the files that it joins
 
 
-def read_delimited(
-    path: Path, separator: str | None, header_row: int | None, encoding: str
-) -> Table:
+def read_delimited(text: io.TextIOBase, separator: str | None, header_row: int | None) -> Table:
     """Read every cell of a text table as a string, or as a float that stands for it exactly."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding=encoding, errors="replace") as file:
-        pieces = _pieces(file)
-        first_piece = next(pieces, "").removeprefix(_BYTE_ORDER_MARK)
-        _check_is_text(first_piece, path, encoding)
-        layout = find_layout(first_piece, separator, header_row)
-        has_replacements = _REPLACEMENT in first_piece
-        first_piece = first_piece[end_of_lines(first_piece, layout.lines_above) :]
+    lines = first_lines(text, header_row)
+    layout = find_layout(lines, separator, header_row)
+    data = _StandardText("".join(lines[layout.lines_above :]), text, layout.separator)
 
-        parts: list[pl.DataFrame] = []
-        first_row = layout.first_row
-        for piece in chain([first_piece], pieces):
-            has_replacements |= _REPLACEMENT in piece
-            cells = _parse(piece, layout, first_row)
-            # Semicolons may get decimal commas on output, which must not touch these cells.
-            if len(parts) >= _PLAIN_PIECES and layout.separator != ";" and cells.height:
-                cells = compacted(cells)
-            parts.append(cells)
-            first_row += cells.height
-    notes = [_replacement_note(encoding)] if has_replacements else []
-    return table_below(layout, joined(parts), notes)
+    parts: list[pl.DataFrame] = []
+    for cells in _parts(data, layout):
+        # Semicolons may get decimal commas on output, which must not touch these cells.
+        if len(parts) >= _PLAIN_BLOCKS and layout.separator != ";":
+            cells = compacted(cells)
+        parts.append(cells)
+    cells = joined(parts)
+    pa.default_memory_pool().release_unused()
+
+    if any(cells.row(-1)):  # the empty line that ends `data` became part of a cell
+        raise stray_quote(layout.first_row + cells.height - 1, "which is never closed")
+    notes = []
+    if cells.height < data.lines:
+        notes = check_for_swallowed_rows(cells, layout.separator, layout.first_row)
+    return table_below(layout, cells, notes)
 
 
-def _check_is_text(text: str, path: Path, encoding: str) -> None:
-    """A zero in the first line shows a binary file, or UTF-16 that is read as something else."""
-    if "\0" in text[:1000].partition("\n")[0]:
-        raise ValueError(
-            f"{path.name} is not {encoding} text. If it is a text table, name its encoding, "
-            f"as in {setting(encoding='utf-16')}."
-        )
+class _StandardText(io.RawIOBase):
+    """The lines of data as Arrow reads them: in UTF-8 with standard quotes, then an empty line."""
 
+    def __init__(self, start: str, rest: io.TextIOBase, separator: str) -> None:
+        self._start = start
+        self._rest = rest
+        self._separator = separator
+        self._has_ended = False
+        self.lines = 0  # so far
 
-def _replacement_note(encoding: str) -> str:
-    return (
-        f"Some characters are not {encoding} and were replaced. Numbers in plain digits are not "
-        f"affected; to keep the text, name the file's encoding, as in {setting(encoding='cp1252')}."
-    )
+    def readable(self) -> bool:
+        return True
 
-
-def _pieces(file: IO[str]) -> Iterator[str]:
-    """The text, cut at line ends outside quotes."""
-    while text := file.read(_PIECE):
-        line = file.readline()
-        parts = [text, line]
-        quotes = _count_quotes(text) + _count_quotes(line)
-        while quotes % 2 == 1 and line:
-            line = file.readline()
-            parts.append(line)
-            quotes += _count_quotes(line)
-        yield "".join(parts)
-
-
-def _count_quotes(text: str) -> int:
-    # Many files have no quotes, and searching is quicker than counting.
-    return text.count('"') if '"' in text else 0
-
-
-def _parse(piece: str, layout: Layout, first_row: int) -> pl.DataFrame:
-    """The cells of a piece that holds only data, and starts at `first_row` of the file."""
-    if layout.separator == " ":
-        piece = _single_spaces(piece)
-    try:
-        return _split_cells(piece, layout)
-    except pl.exceptions.PolarsError as error:
-        fault = _first_fault(piece, layout, first_row)
-        raise ValueError(fault or f"Cannot read the table: {first_line(error)}") from error
-
-
-def _split_cells(piece: str, layout: Layout) -> pl.DataFrame:
-    # A spare column takes a separator at the end of a row, and must hold nothing.
-    names = [str(position) for position in range(layout.width + 1)]
-    if '"' in piece and not polars_reads_short_rows():
-        piece = with_full_rows(piece, layout.separator, len(names))
-    # Without a header, Polars takes the width from the first row, and its versions differ on what
-    # to do if that row is short or empty. With one, they all fill short rows with nulls.
-    header = layout.separator.join(f'"{name}"' for name in names)
-    cells = pl.read_csv(
-        f"{header}\n{piece}".encode(),
-        separator=layout.separator,
-        schema=dict.fromkeys(names, pl.String),
-    )
-    if not is_empty(cells[:, -1]):
-        raise pl.exceptions.ShapeError("a row has more cells than the table has columns")
-    return cells[:, :-1]
+    def read(self, size: int = -1) -> bytes:
+        """About `size` characters, as whole lines."""
+        if self._has_ended:
+            return b""
+        block = self._rest.read(size)
+        end_of_line = self._rest.readline()
+        self._has_ended = not end_of_line
+        text = "".join([self._start, block, end_of_line]).removesuffix(_END_OF_FILE)
+        self._start = ""
+        if self._has_ended:
+            text += "\n\n"
+        if self._separator == " ":
+            text = _single_spaces(text)
+        encoded = with_standard_quotes(text, self._separator).encode()
+        self.lines += np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n"))
+        return encoded
 
 
 def _single_spaces(text: str) -> str:
     """Reduce the blanks that align columns to one space between cells."""
-    is_aligned = text.startswith(" ") or any(blank in text for blank in ("  ", "\t", "\n "))
-    if not is_aligned:
-        return text
     lines: pl.Series = pl.Series([text]).str.split("\n").item()
-    cells = lines.str.extract_all(r'"(?:[^"]|"")*"|[^ \t]+')
+    if not lines.str.contains(r"^ | $|  |\t").any():
+        return text
+    cells = lines.str.extract_all(r'"(?:[^"\\]|""|\\.)*"|"(?:[^"]|"")*"|[^ \t]+')
     return str(cells.list.join(" ").str.join("\n").item())
 
 
-def _first_fault(piece: str, layout: Layout, first_row: int) -> str | None:
-    """Describe the first row that cannot be read. Polars does not say in which row it failed."""
-    row_number = first_row
+def _parts(data: _StandardText, layout: Layout) -> Iterator[pl.DataFrame]:
+    """The cells of each block. Arrow sets uneven rows aside, and they are put back in place."""
+    uneven: deque[csv.InvalidRow] = deque()
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        uneven.append(row)
+        return "skip"
+
+    rows_before = 0
     try:
-        for row in csv.reader(io.StringIO(piece), delimiter=layout.separator, strict=True):
-            surplus = row[layout.width :]
-            if len(surplus) > 1 or any(cell.strip() for cell in surplus):
-                return _too_many_cells(row_number, len(row), layout)
-            if any(_has_stray_quote(cell, piece) for cell in row):
-                return _stray_quote(row_number)
-            row_number += 1
-    except csv.Error:
-        return _stray_quote(row_number)
-    return None
+        for batch in csv.open_csv(data, **_options(layout, set_aside)):
+            cells = _with_uneven_rows(pl.DataFrame(batch), uneven, rows_before, layout)
+            rows_before += cells.height
+            yield cells
+    except pa.ArrowInvalid as error:
+        # Arrow gives up on a row that is longer than a block.
+        raise stray_quote(layout.first_row + rows_before, "which is never closed") from error
+    if uneven:
+        yield _evened(list(uneven), layout)
 
 
-def _has_stray_quote(cell: str, piece: str) -> bool:
-    """Whether a cell has an unpaired quote that was not doubled in the file."""
-    return cell.count('"') % 2 == 1 and cell.replace('"', '""') not in piece
+def _options(layout: Layout, on_uneven_row: object = None) -> dict[str, object]:
+    """Every cell is text, an empty one is null, and an empty line is a row, which keeps count."""
+    names = [str(position) for position in range(layout.width)]
+    return {
+        # With threads, Arrow does not know the number of a row.
+        "read_options": csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
+        "parse_options": csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_uneven_row,
+        ),
+        "convert_options": csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            check_utf8=False,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    }
 
 
-def _too_many_cells(row_number: int, cells: int, layout: Layout) -> str:
-    return (
-        f"Row {row_number} has {cells} cells, but the table has {count(layout.width, 'column')}. "
-        f"Put any cell that contains {layout.separator!r} in double quotes, or pass "
-        f"{argument('separator')} or {argument('header_row')}."
-    )
+def _with_uneven_rows(
+    cells: pl.DataFrame, uneven: "deque[csv.InvalidRow]", rows_before: int, layout: Layout
+) -> pl.DataFrame:
+    """A block's cells, and in their places those of the `uneven` rows that belong among them."""
+    rows: list[csv.InvalidRow] = []
+    while uneven and uneven[0].number <= rows_before + cells.height + len(rows) + 1:
+        rows.append(uneven.popleft())
+    if not rows:
+        return cells
+    is_uneven = np.zeros(cells.height + len(rows), dtype=bool)
+    is_uneven[[row.number - rows_before - 1 for row in rows]] = True
+    places = np.argsort(is_uneven, kind="stable")  # of the even rows, and then of the others
+    return pl.concat([cells, _evened(rows, layout)])[np.argsort(places)]
 
 
-def _stray_quote(row_number: int) -> str:
-    return (
-        f"Row {row_number} has a stray double quote. Quote the whole cell, and double any quote "
-        "inside it."
-    )
+def _evened(rows: "list[csv.InvalidRow]", layout: Layout) -> pl.DataFrame:
+    """The cells of rows that leave off their last empty cells, or have empty ones to spare."""
+    text = "".join(_even_line(row, layout) for row in rows)
+    try:
+        return pl.DataFrame(csv.read_csv(pa.py_buffer(text.encode()), **_options(layout)))
+    except pa.ArrowInvalid as error:
+        # Separators that are added to an open cell make no more cells. It runs to the end.
+        raise stray_quote(_row_number(rows[-1], layout), "which is never closed") from error
+
+
+def _even_line(row: "csv.InvalidRow", layout: Layout) -> str:
+    surplus = row.actual_columns - layout.width
+    if surplus < 0:
+        return f"{row.text}{layout.separator * -surplus}\n"
+    line, *spare_cells = row.text.rsplit(layout.separator, surplus)
+    if not re.fullmatch(r'(?:\s|"")*', "".join(spare_cells)):
+        raise ValueError(
+            f"Row {_row_number(row, layout)} has {row.actual_columns} cells, but the table has "
+            f"{count(layout.width, 'column')}. Put any cell that contains {layout.separator!r} in "
+            f"double quotes, or pass {argument('separator')} or {argument('header_row')}."
+        )
+    return f"{line}\n"
+
+
+def _row_number(row: "csv.InvalidRow", layout: Layout) -> int:
+    return layout.first_row + row.number - 1

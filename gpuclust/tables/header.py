@@ -1,24 +1,33 @@
 """Telling a table's header from the titles above it and the data below it.
 
-The header is a row of names above the columns that hold numbers further down.
+The header is a row of names above the columns that hold numbers further down. It may also be
+a comment, as NumPy writes it, or a row of questions above a row of their items, as surveys have.
 """
 
+import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import polars as pl
 
 from gpuclust.tables.arguments import setting
 from gpuclust.tables.numbers import MISSING, is_number
+from gpuclust.tables.table import ITEM_MARK
 
 Row = list[str]
 
+# What SurveyMonkey puts below a question that has no items.
+_NO_ITEM = ("response", "open-ended response")
+# A comment's first cell. "# of orders" is a name.
+_COMMENT = re.compile(r"#+ (?!of )")
+
 
 class Start(NamedTuple):
-    """The indices of a table's header, if it has one, and of its first row of data."""
+    """A table's names, if it has any, and the indices of its first row and first row of data."""
 
-    header: int | None
+    names: Row | None
+    top: int
     data: int
 
 
@@ -59,7 +68,7 @@ class _RowJudge:
         # Row names may have no heading, so a header may be a cell short. One cell above several
         # columns is a title.
         fewest_cells = self.width if self.width <= 2 else self.width - 1
-        if len(row) < fewest_cells or row[0].startswith("# "):
+        if len(row) < fewest_cells or _is_comment(row, self.width):
             return False
         right_aligned = [""] * (self.width - len(row)) + row
         names = self.names(self.numeric_cells(right_aligned))
@@ -99,19 +108,94 @@ def find_header(rows: list[Row], width: int) -> Start:
         if 2 * sum(row[column] in numbers for row in lower_half) >= len(lower_half)
     ]
     if not numeric_columns:
-        return Start(header=full[0], data=full[0] + 1)
+        return header_at(rows, full[0], width)
 
     judge = _RowJudge(width, numeric_columns, numbers)
     first_data = next((index for index in full if judge.is_data(rows[index])), full[-1])
+    for upper in range(min(first_data, len(rows) - 1)):
+        if _are_questions_and_items(rows, upper):
+            return header_at(rows, upper, width)
     candidates = [index for index in range(first_data) if judge.is_header(rows[index])]
     if candidates:
         header = max(candidates, key=lambda index: judge.header_merit(rows[index]))
-        return Start(header=header, data=header + 1)
+        return header_at(rows, header, width)
 
     start = next(index for index in full if judge.count_numbers(rows[index]) > 0)
+    for comment in reversed(range(start)):
+        if names := _names_in_comment(rows[comment], width):
+            return Start(names, top=start - 1, data=start)
     _refuse_possible_name_above(rows, start)
     _refuse_possible_header(rows, start, judge)
-    return Start(header=None, data=start)
+    return Start(names=None, top=start, data=start)
+
+
+def header_at(rows: list[Row], index: int, width: int) -> Start:
+    """The header that starts in this row."""
+    if _are_questions_and_items(rows, index):
+        return Start(_joined_names(rows[index], rows[index + 1]), top=index, data=index + 2)
+    return Start(_names_in_comment(rows[index], width) or rows[index], top=index, data=index + 1)
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    """A # that is a cell of its own names a column of row numbers, if there is one for it."""
+    if not row:
+        return False
+    return len(row) != width if row[0] == "#" else bool(_COMMENT.match(row[0]))
+
+
+def _names_in_comment(row: Row, width: int) -> Row | None:
+    """The words of a comment that has one for each column, whatever stands between them."""
+    if not (_is_comment(row, width) or (row[:1] == ["#"] and "," in "".join(row))):
+        return None
+    cells = filled_cells([row[0].lstrip("# "), *row[1:]])
+    text = " ".join(cells)
+    readings = [[cell.strip(",;") for cell in cells], re.split(r"[,;\t] *", text), text.split()]
+    return next((names for names in readings if len(names) == width), None)
+
+
+def _are_questions_and_items(rows: list[Row], upper: int) -> bool:
+    """Whether this row and the next make up the header between them."""
+    if upper + 2 >= len(rows):
+        return False
+    questions, items, *body = rows[upper:]
+    # A title has one cell, and a fact such as "Count, 3" has only numbers after its first.
+    later_questions = filled_cells(questions)[1:]
+    if not later_questions or len(questions) < len(items):
+        return False
+    if numbers_in([later_questions]) == set(later_questions):
+        return False
+    pairs = [
+        (above.strip(), below.strip())
+        for above, below in zip_longest(questions, items, fillvalue="")
+    ]
+    says_response = any(above and _is_no_item(below) for above, below in pairs)
+    if says_response and not any(_is_no_item(cell) for row in body for cell in row):
+        return True
+    # Otherwise each row must fill gaps of the other, and the lower one cannot be data.
+    has_lone_question = any(above and not below for above, below in pairs)
+    has_further_item = any(below and not above for above, below in pairs[1:])
+    return has_lone_question and has_further_item and _heads_numbers(items, body)
+
+
+def _is_no_item(cell: str) -> bool:
+    return cell.strip().lower() in _NO_ITEM
+
+
+def _heads_numbers(row: Row, body: list[Row]) -> bool:
+    """Whether a row has no number, though the row below it has."""
+    return not numbers_in([row]) and bool(numbers_in(body[:1]))
+
+
+def _joined_names(questions: Row, items: Row) -> Row:
+    """A name for each column. A blank question continues the one to its left."""
+    names = []
+    question = ""
+    for above, below in zip_longest(questions, items, fillvalue=""):
+        if above.strip() or not below.strip():
+            question = above.strip()
+        item = "" if _is_no_item(below) or below.strip() == question else below.strip()
+        names.append(ITEM_MARK.join(filled_cells([question, item])))
+    return names
 
 
 def _refuse_possible_name_above(rows: list[Row], start: int) -> None:
@@ -142,20 +226,21 @@ def padded_header(header: Row, body: list[Row], width: int, separator: str) -> R
     if len(header) != width - 1:
         return header
     full_rows = [row for row in body if len(row) == width]
-    rows_end_in_separator = not any(row[-1].strip() for row in full_rows)
-    if rows_end_in_separator:
-        return [*header, ""]
-    if _are_row_names([row[0] for row in full_rows], separator):
-        return ["", *header]
-    return header
+    return ["", *header] if _start_with_names(full_rows, separator) else header
 
 
-def _are_row_names(cells: Row, separator: str) -> bool:
-    """R's write.table gives row names no heading. They are distinct words, or rising integers."""
-    if all(cell.isdecimal() for cell in cells):
-        # Between commas, rising integers may be the whole parts of numbers with decimal commas.
-        return separator != "," and _is_rising([int(cell) for cell in cells])
-    return len(set(cells)) == len(cells) and not numbers_in([cells])
+def _start_with_names(rows: list[Row], separator: str) -> bool:
+    """R's write.table gives row names no heading. They are distinct words or integers."""
+    cells = [row[0] for row in rows]
+    if len(set(cells)) < len(cells):
+        return False
+    if not all(cell.isdecimal() for cell in cells):
+        return not numbers_in([cells])
+    integers = [int(cell) for cell in cells]
+    # Between commas, two integers may be the halves of one number with a decimal comma.
+    if separator == "," and all(row[1].isdecimal() for row in rows):
+        return integers == list(range(1, len(rows) + 1))
+    return True
 
 
 def _is_rising(integers: list[int]) -> bool:

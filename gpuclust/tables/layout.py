@@ -3,11 +3,21 @@
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from gpuclust.tables.header import Row, Start, filled_cells, find_header, numbers_in, padded_header
+from gpuclust.tables.header import (
+    Row,
+    Start,
+    filled_cells,
+    find_header,
+    header_at,
+    numbers_in,
+    padded_header,
+)
+from gpuclust.tables.quotes import with_standard_quotes
 
 SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 100_000  # past which a very wide table gives fewer rows
@@ -27,6 +37,7 @@ class Layout:
         first_row: The number of the first row of data, from 1.
         lines_above: The lines before that row, of which a quoted cell can span several.
         passed_over: The text of the rows above the table that are not its header.
+        header_rows: The number of rows from which the names come.
     """
 
     separator: str
@@ -35,6 +46,7 @@ class Layout:
     first_row: int
     lines_above: int
     passed_over: list[str]
+    header_rows: int
 
 
 class _Split(NamedTuple):
@@ -42,10 +54,24 @@ class _Split(NamedTuple):
     last_lines: list[int]  # the line on which each row ends, from 1
 
 
-def find_layout(text: str, separator: str | None, header_row: int | None) -> Layout:
+def first_lines(text: Iterable[str], header_row: int | None) -> list[str]:
+    """Take the lines above a named header, and a sample of those below them."""
+    skipped = _rows_above_header(header_row)
+    lines = []
+    characters = 0
+    for line in text:
+        lines.append(line)
+        characters += len(line)
+        enough = SAMPLE_ROWS if characters <= _SAMPLE_CHARACTERS else _FEWEST_SAMPLE_ROWS
+        if len(lines) >= skipped + enough:
+            break
+    return lines
+
+
+def find_layout(lines: list[str], separator: str | None, header_row: int | None) -> Layout:
     """Locate the table. `header_row` counts from 1; 0 means no header, and None asks for it."""
     skipped = _rows_above_header(header_row)
-    sample = _first_lines(text, skipped)
+    sample = "".join(lines)
     if separator is None:
         separator = max(_SEPARATORS, key=lambda mark: _merit(mark, sample, skipped))
     split = _split(sample, separator)
@@ -62,39 +88,35 @@ def layout_of_rows(rows: list[Row], header_row: int | None, separator: str = ","
     if not any(filled_cells(row) for row in rows[skipped:]):
         raise ValueError(f"There is nothing in the file from row {skipped + 1} on.")
     width = _usual_width(rows[skipped:])
+    rows = _with_last_cells(rows, width)
     if header_row is None:
         start = find_header(rows, width)
     elif header_row == 0:
-        start = Start(header=None, data=0)
+        start = Start(names=None, top=0, data=0)
     else:
-        start = Start(header=header_row - 1, data=header_row)
+        start = header_at(rows, header_row - 1, width)
 
-    if start.header is None:
-        header = None
-        above = rows[: start.data]
-    else:
-        header = padded_header(rows[start.header], rows[start.data :], width, separator)
-        width = len(header)
-        above = rows[: start.header]
+    header = None
+    if start.names is not None:
+        header = padded_header(start.names, rows[start.data :], width, separator)
     return Layout(
         separator=separator,
         header=header,
-        width=width,
+        width=width if header is None else len(header),
         first_row=start.data + 1,
         lines_above=start.data,
-        passed_over=[" ".join(filled_cells(row)) for row in above if filled_cells(row)],
+        passed_over=[" ".join(filled_cells(row)) for row in rows[: start.top] if filled_cells(row)],
+        header_rows=start.data - start.top,
     )
 
 
-def end_of_lines(text: str, lines: int, start: int = 0) -> int:
-    """The index just past so many lines from `start`, or the text's length if it has fewer."""
-    end = start
-    for _ in range(lines):
-        line_break = text.find("\n", end)
-        if line_break < 0:
-            return len(text)
-        end = line_break + 1
-    return end
+def _with_last_cells(rows: list[Row], width: int) -> list[Row]:
+    """Where the usual rows end in separators, give those empty cells to the header as well."""
+    usual = [row for row in rows if len(row) == width]
+    filled_width = width
+    while filled_width > 1 and not any(row[filled_width - 1].strip() for row in usual):
+        filled_width -= 1
+    return [row + [""] * (width - len(row)) if len(row) >= filled_width else row for row in rows]
 
 
 def _rows_above_header(header_row: int | None) -> int:
@@ -102,20 +124,11 @@ def _rows_above_header(header_row: int | None) -> int:
     return max((header_row or 0) - 1, 0)
 
 
-def _first_lines(text: str, skipped: int) -> str:
-    """The skipped lines, and a sample of whole lines below them."""
-    end = end_of_lines(text, skipped + _FEWEST_SAMPLE_ROWS)
-    for _ in range(SAMPLE_ROWS - _FEWEST_SAMPLE_ROWS):
-        if end > _SAMPLE_CHARACTERS:
-            break
-        end = end_of_lines(text, 1, start=end)
-    return text[:end]
-
-
 def _split(sample: str, separator: str) -> _Split:
-    lines = list(io.StringIO(sample))
+    """Arrow needs a table's width beforehand, so these rows of any width go to Python's reader."""
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        sample = "\n".join(line.replace("\t", " ").strip() for line in sample.split("\n"))
+    lines = io.StringIO(with_standard_quotes(sample, separator))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     split = _Split(rows=[], last_lines=[])
     # A very long line with no separator in it exceeds the size limit for one cell.
@@ -135,6 +148,7 @@ def _usual_width(rows: list[Row]) -> int:
 def _merit(separator: str, sample: str, skipped: int) -> tuple[int, int]:
     """How well a separator splits the sample.
 
+    Libraries' sniffers go by the counts of cells alone, and so split `1,5;2,5` at its commas.
     What counts first is the digits that it leaves in well-formed numbers, in rows of the usual
     width. The number of such rows breaks ties.
     """

@@ -1,6 +1,5 @@
 """Opening a file of any supported format as a table."""
 
-import zlib
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from gpuclust.tables.contents import contents_of
+from gpuclust.tables.decoding import decoded
 from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.files import NPY, PARQUET
 from gpuclust.tables.judge.of_arrow import pandas_index
 from gpuclust.tables.npy import NpyHeader
 from gpuclust.tables.table import Table, named_frame, numbered_from_one, unique_names
 from gpuclust.tables.text import first_line
-from gpuclust.tables.workbook import WORKBOOK, read_workbook
+from gpuclust.tables.workbook import read_workbook
 
 
 def read_table(
@@ -25,10 +26,10 @@ def read_table(
     encoding: str = "utf-8",
     sheet: str | int | None = None,
 ) -> Table:
-    """Read a workbook, a Parquet file, a `.npy` array or, under any other suffix, a text table.
+    """Read a Parquet file, a `.npy` array or, under any other suffix, a workbook or text table.
 
     Args:
-        path: The file. Text may be gzipped, with the suffix `.gz`.
+        path: The file. A workbook or a text table may be compressed.
         separator: What separates the cells of a text table; a space stands for any run of
             blanks. Found from the first rows by default.
         header_row: The row that holds the names, from 1, or 0 for none. Found from
@@ -43,19 +44,22 @@ def read_table(
     suffix = path.suffix.lower()
     if suffix == ".numbers":
         raise ValueError(f"Cannot read {path.name}. In Numbers, export it to Excel or CSV.")
-    if sheet is not None and suffix not in WORKBOOK:
-        raise ValueError(f"{path.name} is not a workbook, so it has no sheets to choose from.")
     try:
-        if suffix in WORKBOOK:
-            table = read_workbook(path, sheet, header_row)
-        elif suffix in NPY:
+        if suffix in NPY:
             table = _read_array(path)
         elif suffix in PARQUET:
             table = _read_parquet(path)
         else:
-            table = read_delimited(path, separator, header_row, encoding)
-    except (pl.exceptions.PolarsError, EOFError, zlib.error) as error:
+            with contents_of(path) as (kind, file):
+                if kind == "workbook":
+                    table = read_workbook(file.read(), path.name, sheet, header_row)
+                else:
+                    with decoded(file, encoding, path.name) as text:
+                        table = read_delimited(text, separator, header_row)
+    except (pl.exceptions.PolarsError, EOFError) as error:
         raise ValueError(f"Cannot read {path.name}: {first_line(error)}") from error
+    if sheet is not None and table.source != "workbook":
+        raise ValueError(f"{path.name} is not a workbook, so it has no sheets to choose from.")
     if table.cells.is_empty():
         raise ValueError(f"{path.name} has no rows of data.")
     return table

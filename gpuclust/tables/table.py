@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 SourceKind = Literal["text", "workbook", "parquet", "array", "frame"]
 
+ITEM_MARK = " - "  # joins a question and its item, where a header has two rows
+
 
 @dataclass(frozen=True)
 class Table:
@@ -54,6 +56,12 @@ def numbered_from_one(
     """A table whose source has no rows but its data."""
     row_numbers = np.arange(1, cells.height + 1)
     return Table(cells, row_numbers, None if header is None else tuple(header), source)
+
+
+def question_and_item(name: str) -> tuple[str, str]:
+    """The two parts of a name such as "Rate us - Price". The item is "" if there is none."""
+    question, mark, item = name.rpartition(ITEM_MARK)
+    return (question, item) if mark else (name, "")
 
 
 def named_frame(names: Iterable[str], columns: Iterable[object]) -> pl.DataFrame:

@@ -1,9 +1,9 @@
 """Reading one sheet of an Excel or OpenDocument workbook."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -19,23 +19,23 @@ from gpuclust.tables.text import count
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")  # the suffixes
-
 _EXACT_INTEGERS = 2**53  # a float holds every integer below this
 
 
-def read_workbook(path: Path, sheet: str | int | None, header_row: int | None) -> Table:
+def read_workbook(
+    content: bytes, name: str, sheet: str | int | None, header_row: int | None
+) -> Table:
     """Read a sheet. A column whose cells share a type keeps it; any other is text."""
     calamine = require("python_calamine", "python-calamine", "Reading a workbook")
     try:
-        with calamine.CalamineWorkbook.from_path(path) as book:
-            chosen, notes = _choose_sheet(book, sheet, path.name)
+        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+            chosen, notes = _choose_sheet(book, sheet, name)
             # With the empty rows at the top, so that rows keep their numbers.
             rows = chosen.to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
-        raise ValueError(f"Cannot read {path.name} as a workbook: {error}") from error
+        raise ValueError(f"Cannot read {name} as a workbook: {error}") from error
     if not rows or chosen.start is None:
-        raise ValueError(f"The sheet {chosen.name!r} of {path.name} is empty.")
+        raise ValueError(f"The sheet {chosen.name!r} of {name} is empty.")
 
     top_margin, left_margin = chosen.start
     first_rows = rows[: max(header_row or 0, top_margin) + SAMPLE_ROWS]
@@ -44,7 +44,7 @@ def read_workbook(path: Path, sheet: str | int | None, header_row: int | None) -
     data_rows = rows[layout.first_row - 1 :]
     columns = list(zip(*data_rows, strict=True))[left_margin:]
     if not columns:
-        raise ValueError(f"{path.name} has no rows of data.")
+        raise ValueError(f"{name} has no rows of data.")
 
     # Totals and footnotes are found in the text, as for any table. Without them, more columns
     # are of one type.

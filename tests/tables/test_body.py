@@ -48,8 +48,8 @@ def test_currency_words_are_read_and_other_letters_are_not():
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE", 60)
-    monkeypatch.setattr(delimited, "_PLAIN_PIECES", 2)
+    monkeypatch.setattr(delimited, "_BLOCK", 60)
+    monkeypatch.setattr(delimited, "_PLAIN_BLOCKS", 2)
 
 
 def test_pieces_change_neither_cells_nor_row_numbers(table_of, request):
@@ -65,9 +65,9 @@ def test_pieces_change_neither_cells_nor_row_numbers(table_of, request):
 
 @pytest.mark.usefixtures("small_pieces")
 def test_long_floats_are_held_as_floats_and_written_as_typed(table_of, tmp_path, rng):
-    values = rng.uniform(1, 2, size=(40, 2))
+    values = rng.uniform(1, 2, size=(140, 2))
     rows = [f"{10**17 + j},{x!r},{y!r}" for j, (x, y) in enumerate(values.tolist())]
-    rows[30] += "0"
+    rows[130] += "0"
     text = "\n".join(["id,x,y", *rows, ""])
     table = table_of(text)
     assert table.cells.dtypes == [pl.String, pl.Float64, pl.String]

@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.tables import delimited
 from gpuclust.tables.features import select_features
 from gpuclust.tables.read import read_table
 
@@ -126,15 +125,6 @@ def test_blank_and_repeated_names_become_unique(table_of):
     assert table.cells.columns == ["column_1", "x", "x_2"]
 
 
-def test_another_encoding_is_noted_and_can_be_named(table_of):
-    content = "café,x\na,1\nb,2\n".encode("cp1252")
-    assert "`encoding=" in table_of(content).notes[0]
-    assert table_of(content, encoding="cp1252").header == ("café", "x")
-    with pytest.raises(ValueError, match="`encoding='utf-16'`"):
-        table_of(CLEAN.encode("utf-16"))
-    assert table_of(CLEAN.encode("utf-16"), encoding="utf-16").cells.height == 3
-
-
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
@@ -143,11 +133,10 @@ def test_another_encoding_is_noted_and_can_be_named(table_of):
         (CLEAN + "Yew,1,5,60\n", "t.csv", "Row 5 has 4 cells, but the table has 3 columns"),
         (CLEAN + "Yew,1,5,,,60\n", "t.csv", "Row 5 has 6 cells"),
         (CLEAN + '"Yew,1,5\nFir,2,3\n', "t.csv", "Row 5 has a stray double quote"),
-        (CLEAN + '5" Yew,1,5\nFir,2,3\n', "t.csv", "Row 5 has a stray double quote"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "t.csv.gz", "Cannot read t.csv.gz"),
         (CLEAN, "t.parquet", "Cannot read t.parquet"),
         (CLEAN, "t.npy", "Cannot read t.npy"),
-        ("PK", "t.xlsx", "Cannot read t.xlsx as a workbook"),
+        ("PK\x03\x04", "t.xlsx", "Cannot read t.xlsx as a workbook"),
     ],
     ids=lambda value: None if isinstance(value, str) and len(value) < 40 else "content",
 )
@@ -194,8 +183,10 @@ def test_an_array_must_be_a_matrix_of_numbers(tmp_path, array):
     ],
 )
 def test_resaved_public_tables_equal_their_originals(shared_data, original, resaved):
+    folder = shared_data / "tables"
+    encoding = "latin-1" if "bad_utf8" in resaved else "utf-8"
     first, second = (
-        select_features(read_table(shared_data / "tables" / name), skip_incomplete=True)
+        select_features(read_table(folder / name, encoding=encoding), skip_incomplete=True)
         for name in (original, f"resaved/{resaved}")
     )
     assert first.columns == second.columns
@@ -210,18 +201,3 @@ def test_public_points_equal_numpys_reading(shared_data, name, delimiter):
     path = shared_data / "points" / f"{name}.gz"
     expected = np.loadtxt(path, delimiter=delimiter)
     assert_array_equal(select_features(read_table(path)).values, expected)
-
-
-@pytest.mark.parametrize("padded", [False, True], ids=["as installed", "padded"])
-def test_short_rows_with_quoted_cells_keep_their_ends(table_of, monkeypatch, padded):
-    if padded:
-        monkeypatch.setattr(delimited, "polars_reads_short_rows", lambda: False)
-    rows = '"Ash, é",1,2\n"Elm"\n"Yew ""a""\nb",3,"4",\n"",5\n' + '"Fir",6,7\n' * 2
-    expected = [("Ash, é", "1", "2"), ("Elm", None, None), ('Yew "a"\nb', "3", "4")]
-    expected += [("", "5", None), ("Fir", "6", "7"), ("Fir", "6", "7")]
-    text = "name,x,y\n" + rows * 10
-    assert table_of(text.rstrip(), header_row=1).cells.rows() == expected * 10
-    with pytest.raises(ValueError, match="Row 62 has a stray double quote"):
-        table_of(text + '5" Yew,1,5\nFir,2,3\n', header_row=1)
-    with pytest.raises(ValueError, match="Row 62 has 5 cells"):
-        table_of(text + '"Yew",1,5,,6\nFir,2,3\n', header_row=1)
