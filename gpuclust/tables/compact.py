@@ -26,7 +26,7 @@ def _is_long_floats(sample: pl.Series) -> bool:
     if sample.dtype != pl.String:
         return False
     long_cells = (sample.str.len_bytes() > _INLINE_BYTES).sum()
-    if 2 * long_cells <= len(sample):
+    if 2 * long_cells <= sample.count():
         return False
     return sample.cast(pl.Float64, strict=False).count() == sample.count()
 
@@ -44,9 +44,15 @@ def joined(parts: list[pl.DataFrame]) -> pl.DataFrame:
     if any(pl.Float64 in part.dtypes for part in parts):
         for index, part in enumerate(parts):
             parts[index] = compacted(part)
-        text_names = {column.name for part in parts for column in part if column.dtype == pl.String}
+        schema = {name: _common_type([part[name] for part in parts]) for name in parts[0].columns}
         for index, part in enumerate(parts):
-            parts[index] = part.cast(dict.fromkeys(text_names, pl.String))
+            parts[index] = part.cast(pl.Schema(schema))
     cells = pl.concat(parts, rechunk=False)
     parts.clear()
     return cells
+
+
+def _common_type(parts: list[pl.Series]) -> pl.DataType:
+    """Parts with no value have no say."""
+    types = {part.dtype for part in parts if part.count()}
+    return pl.Float64() if types == {pl.Float64()} else pl.String()

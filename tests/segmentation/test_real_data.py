@@ -43,7 +43,8 @@ def test_a_public_table_gives_usable_segments_that_its_model_reproduces(
     assert again.table.equals(found.table)
     assert again.warnings == []
     for other in RESAVED.get(name, []):
-        resaved = gpuclust.segment(path.parent / "resaved" / other)
+        encoding = "latin-1" if "bad_utf8" in other else "utf-8"
+        resaved = gpuclust.segment(path.parent / "resaved" / other, encoding=encoding)
         assert_array_equal(resaved.labels, found.labels)
         if "Dt_Customer" in found.roles:
             assert resaved.profiles.equals(found.profiles)

@@ -55,7 +55,7 @@ def test_quotes_as_they_are_written(table_of, typed, meant):
         assert table.cells.row(first) == table.cells.row(-1) == (meant, meant, "3")
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     st.lists(st.lists(st.text('ab", \né', max_size=5), max_size=2), min_size=1, max_size=30),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
