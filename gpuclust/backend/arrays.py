@@ -39,7 +39,8 @@ def gpu_of(value: object) -> int | None:
     return int(number) if kind in _DLPACK_CUDA else None
 
 
-def _library(value: object) -> str:
+def library_of(value: object) -> str:
+    """The package that defines the value's type, found without importing it."""
     return type(value).__module__.partition(".")[0]
 
 
@@ -48,7 +49,7 @@ def owners_stream(value: UserArray) -> AbstractContextManager[object]:
 
     CuPy's stream is current already, and JAX does not name its own.
     """
-    if _library(value) != "torch":
+    if library_of(value) != "torch":
         return nullcontext()
     handle = sys.modules["torch"].cuda.current_stream(value.device).cuda_stream
     foreign_stream = SimpleNamespace(__cuda_stream__=lambda: (0, handle))  # (protocol, handle)
@@ -58,7 +59,7 @@ def owners_stream(value: UserArray) -> AbstractContextManager[object]:
 def as_array(value: UserArray) -> Array:
     """A NumPy or CuPy view of the caller's data, on the side where it already is."""
     gpu = gpu_of(value)
-    if _library(value) == "torch":
+    if library_of(value) == "torch":
         value = value.detach()
         # NumPy cannot view a bfloat16 tensor, and CuPy can only with ml_dtypes.
         if str(value.dtype) == "torch.bfloat16" and (gpu is None or not if_installed("ml_dtypes")):
@@ -174,7 +175,7 @@ def like(result: Array, given: UserArray) -> UserArray:
 
 def _handed_over(result: Array, given: UserArray) -> UserArray:
     """`result`, which is on the side of `given`, as an array of the same library."""
-    library = _library(given)
+    library = library_of(given)
     if library not in _DLPACK_READERS:
         return result
     if not (result.flags.c_contiguous and getattr(result.flags, "writeable", True)):

@@ -5,11 +5,10 @@ a larger piece, for a kernel that does its own tiling on many threads.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
+from gpuclust.backend import cgroups
 from gpuclust.backend.arrays import Namespace
 from gpuclust.backend.optional import if_installed
 from gpuclust.backend.settings import settings
@@ -19,13 +18,12 @@ _UNKNOWN_FREE = 16 << 30  # assumed without psutil
 _HOST_TILE = 8 << 20  # stays in the last-level cache
 _HOST_SLAB = 128 << 20
 _GPU_TILE = 512 << 20
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def free(xp: Namespace) -> int:
     """The bytes that can still be allocated on the side of `xp`."""
     if xp is np:
-        return max(0, min(_host_allowances(), default=_UNKNOWN_FREE))
+        return max(0, min(_host_allowances()))
     pool = xp.get_default_memory_pool()
     free_on_device, _ = xp.cuda.Device().mem_info
     available = free_on_device + pool.free_bytes()
@@ -36,9 +34,11 @@ def free(xp: Namespace) -> int:
 
 
 def _host_allowances() -> Iterator[int]:
-    """The bytes that are left under each limit: the machine's, the process's and a container's."""
+    """The bytes that are left under each limit: a container's, the machine's and the process's."""
+    yield from cgroups.allowances()
     psutil = if_installed("psutil")
     if psutil is None:
+        yield _UNKNOWN_FREE
         return
     yield psutil.virtual_memory().available
     process = psutil.Process()
@@ -46,8 +46,6 @@ def _host_allowances() -> Iterator[int]:
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_space >= 0:  # -1 is no limit
             yield address_space - process.memory_info().vms
-    with suppress(OSError, ValueError):  # no container, or one whose limit is "max"
-        yield int(_CONTAINER_LIMIT.read_text()) - process.memory_info().rss
 
 
 def budget(xp: Namespace, wanted: int) -> int:

@@ -17,12 +17,9 @@ from gpuclust.backend.arrays import (
     namespace,
     to_host,
 )
+from gpuclust.data.frames import NotNumeric, unpacked
 
 _LARGEST_EXPONENT = 1023  # of a float64
-
-
-class NotNumeric(ValueError, TypeError):
-    """A cell is no number. scikit-learn's callers expect either of the two bases."""
 
 
 def is_sparse(X: object) -> bool:
@@ -37,6 +34,7 @@ def as_numbers(given: UserArray, name: str) -> Array:
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
         where = describe_place(np.argwhere(given.mask)[0].tolist())
         raise ValueError(f"{name} has a masked value at {where}. Fill it or leave the row out.")
+    given = unpacked(given, name)
     try:
         array = as_array(given)
     except ValueError as error:

@@ -16,6 +16,7 @@ from gpuclust.backend.arrays import Array, UserArray, as_array, like, move, name
 from gpuclust.data.checks import as_rows, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask
 from gpuclust.data.files import Scan
+from gpuclust.data.frames import has_list_column
 from gpuclust.data.opening import opened, recognised
 from gpuclust.data.sources import RowSource, centres_dtype
 
@@ -36,6 +37,8 @@ PerRow: TypeAlias = Callable[[RowSource], Array]
 
 def column_names(X: object) -> tuple[str, ...] | None:
     """The names of the columns of a data frame or an Arrow table, if they are strings."""
+    if has_list_column(X):  # the numbers in its lists have no names
+        return None
     # The `columns` of an Arrow table hold its data.
     names = getattr(X, "column_names", None) or getattr(X, "columns", ())
     are_text = [isinstance(name, str) for name in names]

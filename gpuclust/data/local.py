@@ -11,6 +11,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, UserArray, as_array, is_narrow, move
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_rows
+from gpuclust.data.frames import unpacked
 from gpuclust.data.parts import Part, PartsSource
 from gpuclust.data.sources import ArraySource, RowSource, centres_dtype
 from gpuclust.data.streaming import StreamedSource
@@ -27,6 +28,7 @@ class _Route(Enum):
 
 def stored_rows(X: UserArray) -> Array:
     """X as rows. Memory maps and numbers of 8 or 16 bits stay as they are, to spare a copy."""
+    X = unpacked(X, "X")
     if not hasattr(X, "shape") or isinstance(X, np.ma.MaskedArray):
         return as_rows(X)
     array = as_array(X)

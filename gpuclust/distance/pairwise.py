@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gpuclust.backend.arrays import Array, UserArray, as_array, like, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.data.checks import as_rows, refuse_non_finite
+from gpuclust.data.precomputed import checked_distances, checked_matrix
 from gpuclust.distance.handoff import missing_estimate, with_estimate
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.metrics import MetricLike, scipy_name
@@ -100,14 +101,11 @@ def _between_objects(
 
 def _checked_precomputed(X: UserArray, Y: UserArray | None) -> Array:
     matrix = as_rows(X)
-    refuse_non_finite(matrix, "X")
     if matrix.shape[1] != len(matrix if Y is None else Y):
         raise ValueError(
             f"Precomputed distances need a column per row of Y; got shape {matrix.shape}."
         )
-    if matrix.min() < 0:
-        raise ValueError("Precomputed distances must be non-negative values.")
-    return matrix
+    return checked_matrix(matrix) if Y is None else checked_distances(matrix, "X")
 
 
 def _as_booleans(given: ArrayLike) -> Array:

@@ -5,25 +5,27 @@ from math import isqrt
 
 import numpy as np
 
-from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, UserArray, any_true, cast, namespace
+from gpuclust.backend.arrays import Array, UserArray, any_true, namespace
 from gpuclust.backend.optional import if_installed
-from gpuclust.data.checks import as_numbers, as_rows, as_weights, refuse_non_finite
+from gpuclust.data.checks import as_numbers, as_rows, as_weights
 from gpuclust.data.extent import extent_of
+from gpuclust.data.precomputed import checked_distances, checked_matrix, is_symmetric
 
 _WEIGHT_RANGE = 1e15  # much beyond this ratio, adding the lighter weight would change nothing
 _CALLER_OF_LINKAGE = 5  # frames up from a warning here
 
 
-def checked_input(y: UserArray, precomputed: bool) -> tuple[Array, int]:
-    """Rows or condensed distances, and the number of rows."""
+def checked_input(y: UserArray, precomputed: bool, signed: bool) -> tuple[Array, int]:
+    """Rows or condensed distances, and the number of rows. `signed` allows negative distances."""
     data = as_numbers(y, "X")
     if data.ndim != 1 or data.size == 0:
         data = as_rows(data, least=2)
         if not precomputed:
             _warn_if_distances(data)
             return data, len(data)
-        data = _condensed(data)
+        data = _condensed(checked_matrix(data))
+    else:
+        data = checked_distances(data, "The condensed distance matrix", signed)
 
     n = (1 + isqrt(1 + 8 * len(data))) // 2
     if n * (n - 1) // 2 != len(data):
@@ -31,19 +33,9 @@ def checked_input(y: UserArray, precomputed: bool) -> tuple[Array, int]:
             f"A 1D input is a condensed distance matrix, but {len(data)} is not n (n - 1) / 2 for "
             "any n. If it is one column of observations, pass it with .reshape(-1, 1)."
         )
-    with np.errstate(invalid="ignore"):
-        extremes = np.array([[0], [float(data.min())], [float(data.max())]])
-    if not np.isfinite(extremes).all():
-        refuse_non_finite(data, "The condensed distance matrix")
+    extremes = np.array([[0], [float(data.min())], [float(data.max())]])
     extent_of(extremes).check_power(2)  # their squares, which Ward takes, must fit float64
     return data, n
-
-
-def check_euclidean(distances: Array) -> None:
-    """Refuse distances for Ward that are negative by more than rounding explains."""
-    least = float(distances.min())
-    if least < 0 and -least > 1e-9 * float(distances.max()):
-        raise ValueError(f"Ward linkage needs Euclidean distances, but one is {least:g}.")
 
 
 def checked_weights(given: UserArray, n: int) -> tuple[Array | None, float]:
@@ -60,32 +52,15 @@ def checked_weights(given: UserArray, n: int) -> tuple[Array | None, float]:
 
 def _condensed(matrix: Array) -> Array:
     """What lies above the diagonal of a matrix of distances, row by row."""
-    n = len(matrix)
-    if matrix.shape != (n, n):
-        raise ValueError(f"Distance matrix should be square, got matrix of shape {matrix.shape}.")
-    refuse_non_finite(matrix, "The distance matrix")
-    if not _is_symmetric(matrix):
-        raise ValueError("The distance matrix is not symmetric.")
-    numbers = namespace(matrix).arange(n)
+    numbers = namespace(matrix).arange(len(matrix))
     return matrix[numbers[:, None] < numbers]
-
-
-def _is_symmetric(matrix: Array) -> bool:
-    """Whether it is so up to float32 rounding, at the scale of its first row."""
-    xp = namespace(matrix)
-    n = len(matrix)
-    slack = 1e-6 * float(xp.abs(cast(matrix[0], "float64")).max())
-    for tile in memory.tiles(xp, 32 * n, n):
-        if any_true(~xp.isclose(matrix[tile], matrix[:, tile].T, atol=slack)):
-            return False
-    return True
 
 
 def _warn_if_distances(X: Array) -> None:
     n, d = X.shape
     if n != d or any_true(abs(X.diagonal()) > 1e-8):
         return
-    if float(X.min()) >= -1e-8 and _is_symmetric(X):
+    if float(X.min()) >= -1e-8 and is_symmetric(X, slack=1e-5 * float(X.max())):
         scipy = if_installed("scipy.cluster.hierarchy")
         warnings.warn(
             "These observations look like a distance matrix: square, symmetric, zero diagonal. "

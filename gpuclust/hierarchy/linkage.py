@@ -17,7 +17,7 @@ from gpuclust.distance.prepare import prepared
 from gpuclust.formulas.linkages import LINKAGES, Linkage
 from gpuclust.formulas.metrics import EUCLIDEAN, Metric, find_metric
 from gpuclust.hierarchy.build import check_matrix_fits, merges_of_condensed, merges_of_rows
-from gpuclust.hierarchy.inputs import check_euclidean, checked_input, checked_weights
+from gpuclust.hierarchy.inputs import checked_input, checked_weights
 from gpuclust.hierarchy.tree import linkage_matrix
 
 # These are not reducible: a merge can bring a cluster nearer, which the chain and rounds rule out.
@@ -86,7 +86,7 @@ def linkage(
            [3., 5., 7., 4.]])
     """
     check_choice("method", method, _METHODS)
-    data, n = checked_input(y, precomputed=metric == "precomputed")
+    data, n = checked_input(y, precomputed=metric == "precomputed", signed=method != "ward")
     if sample_weight is not None and method in _IN_SCIPY:
         raise ValueError(f"Method {method!r} takes no sample_weight.")
     weights, weight_scale = checked_weights(sample_weight, n)
@@ -99,8 +99,6 @@ def linkage(
             check_matrix_fits(np, n)
             data = pdist(cast(data, "float64"), metric, backend=backend, **options)
             refuse_non_finite(data, f"The {metric} distances")
-    if data.ndim == 1 and method == "ward":
-        check_euclidean(data)
 
     if method in _IN_SCIPY:
         Z = scipy_tree("linkage", to_host(data), method)

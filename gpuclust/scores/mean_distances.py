@@ -8,6 +8,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.data.checks import refuse_non_finite
+from gpuclust.data.precomputed import checked_matrix
 from gpuclust.distance.handoff import scipy_distances, with_estimate
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric, MetricLike
@@ -57,7 +58,7 @@ def on_the_host(
     starts = sizes.cumsum() - sizes
     members = chosen[order_by_cluster(codes)]
     if name == "precomputed":
-        _check_precomputed(X)
+        X = checked_matrix(X)
     else:
         refuse_non_finite(X, "X")
         X = X.astype("float64", copy=False)
@@ -71,16 +72,6 @@ def on_the_host(
         return (np.add.reduceat(distances, starts, axis=1) / sizes).T
 
     return MeanDistances(of_slab, len(members))
-
-
-def _check_precomputed(matrix: Array) -> None:
-    if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"Precomputed distances must be a square matrix; got {matrix.shape}.")
-    lowest = matrix.min()
-    if not np.isfinite([lowest, matrix.max()]).all():  # this test makes no copy of the matrix
-        refuse_non_finite(matrix, "X")
-    if lowest < 0 or matrix.diagonal().max() > 100 * np.finfo(matrix.dtype).eps:
-        raise ValueError("Precomputed distances must be zero on the diagonal, and never negative.")
 
 
 def _finite_distances(
