@@ -97,10 +97,10 @@ def _rounding_slack(largest: float, dtype: np.dtype) -> float:
 def _refuse_negative(distances: Array, name: str, least: float, slack: float) -> None:
     if least < -slack:
         place = np.unravel_index(int(distances.argmin()), distances.shape)
+        where = describe_place([int(index) for index in place])
         raise ValueError(
-            f"{name} has {least:g} at {describe_place([int(index) for index in place])}, and "
-            "distances must be non-negative values. If these are similarities, convert them "
-            "first, as with 1 - S."
+            f"{name} must hold non-negative values, but one is {least:g}, at {where}. If these "
+            "are similarities, convert them first, as with 1 - S."
         )
 
 

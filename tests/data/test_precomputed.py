@@ -61,7 +61,7 @@ def test_what_is_no_distance_matrix_is_refused_everywhere(similarities, call, un
 
 
 def test_ward_refuses_negative_condensed_distances():
-    with pytest.raises(ValueError, match=r"-0\.5 at position 1"):
+    with pytest.raises(ValueError, match=r"-0\.5, at position 1"):
         gpuclust.linkage([1, -0.5, 2], "ward")
 
 

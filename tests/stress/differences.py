@@ -13,6 +13,7 @@ DIFFERENCES = {
         r"not support connectivity",
         r"test_(precomputed_)?connectivity_.*DID NOT WARN",
     ],
+    "a precomputed matrix needs a zero diagonal": [r"looks like similarities"],
     "only the K-means estimators take sparse input": [r"X is sparse"],
     "nan_euclidean and haversine are not offered": [r"Unknown metric '(nan_euclidean|haversine)'"],
     "the default fit is not plain Lloyd": [r"test_kmeans_elkan_results", r"test_score_max_iter"],
