@@ -19,13 +19,14 @@ def load_model(path: str | PathLike[str]) -> "KMeans | MiniBatchKMeans | Segment
     Parameters
     ----------
     path : str or path
-        A file that `KMeans.save` or `MiniBatchKMeans.save` wrote, or a segmentation's
-        `model.json`.
+        A file that `KMeans.save` or `MiniBatchKMeans.save` wrote, or the command
+        `gpuclust kmeans --save`, or a segmentation's `model.json`.
 
     Returns
     -------
     KMeans, MiniBatchKMeans or SegmentModel
         Whichever was saved. All have `predict`. An estimator has NumPy arrays and no `labels_`.
+        One that was fitted with `--scale` takes rows in the file's units, and scales them itself.
 
     Raises
     ------

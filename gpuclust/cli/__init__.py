@@ -6,7 +6,7 @@ command takes these steps:
 1. `request.py` gathers the options.
 2. `routes.py` chooses how to read the file: `in_memory.py` or `in_blocks.py`.
 3. `methods.py` clusters the rows.
-4. `report.py` and `pictures.py` show the result.
+4. `report.py`, `centres.py` and `pictures.py` show the result.
 
 `messages.py` turns the library's warnings and errors into plain lines.
 """

@@ -26,6 +26,8 @@ def assign_to_clusters(
         labels = _label_in_blocks(model, file, output, columns)
     else:
         labels = _label_in_memory(model, file, output, columns, reader)
+    if model.scaling is not None:
+        click.echo("Scaling: z-scores, by the model's means and deviations")
     sizes = np.bincount(labels, minlength=model.n_clusters)
     lines = [[str(label), f"{size:,}"] for label, size in enumerate(sizes)]
     click.echo()

@@ -11,8 +11,8 @@ from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import by_kmeans, by_linkage, configured
 from gpuclust.cli.report import describe_clusters
 from gpuclust.cli.request import check_plot
+from gpuclust.models.scaling import Scaling
 from gpuclust.scores.matching import shared_rows
-from gpuclust.tables.features import standardize
 from gpuclust.tables.text import grid
 
 
@@ -21,7 +21,7 @@ def run_demo(backend: str | None, plot: Path | None) -> None:
     if plot:
         check_plot(plot)
     measurements, cultivars = load_wine(return_X_y=True)
-    X = standardize(measurements)
+    X = Scaling.of(measurements).z_scores(measurements)
     k = len(np.unique(cultivars))
     click.echo(
         f"The UCI wine table: {len(X)} Italian wines of {k} cultivars, with {X.shape[1]} chemical "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,8 +11,9 @@ import polars as pl
 
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.optional import require
+from gpuclust.cli.centres import describe_centres
 from gpuclust.cli.messages import counted_from_one
-from gpuclust.cli.methods import Method, configured
+from gpuclust.cli.methods import Method, configured, save_model
 from gpuclust.cli.report import describe_result, left_out_lines, list_names
 from gpuclust.cli.request import Columns, Request, check_clusters
 from gpuclust.data.files import Scan, files_in, scan
@@ -22,7 +24,7 @@ from gpuclust.tables.columns import find_columns
 from gpuclust.tables.features import select_features
 from gpuclust.tables.files import PARQUET, atomic_files
 from gpuclust.tables.npy import write_npy
-from gpuclust.tables.table import Table, unique_names
+from gpuclust.tables.table import Table, unique_names, unused_names
 from gpuclust.tables.text import count
 from gpuclust.tables.write import check_output
 
@@ -46,7 +48,13 @@ def cluster_in_blocks(
         with atomic_files() as draft:
             if request.output:
                 write_results(draft(request.output), files, X, clustering.model, clustering.labels)
-    click.echo(describe_result(clustering, request.files_written()))
+            if request.save:
+                columns = None if files.names is None else tuple(files.names)
+                model = replace(clustering.model, columns=columns)
+                save_model(draft(request.save), model, clustering.parameters)
+    names = files.names or unique_names([""] * files.shape[1])
+    centres = describe_centres(clustering.model.centres, names)
+    click.echo(describe_result(clustering, centres, request.files_written()))
 
 
 def is_parquet(path: Path) -> bool:
@@ -116,7 +124,7 @@ def write_results(
     with model.opened(X) as rows:
         distances = model.distances(rows)
     kept = files.kept(output, None, ())
-    *_, label_column, distance_column = unique_names([*kept, "cluster", "distance"])
+    label_column, distance_column = unused_names(kept, ["cluster", "distance"])
     files.write(output, {label_column: labels, distance_column: distances})
 
 

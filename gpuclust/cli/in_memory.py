@@ -1,14 +1,23 @@
 """Clustering a table that is read into memory."""
 
-import click
+from dataclasses import replace
 
+import click
+import polars as pl
+
+from gpuclust.cli.centres import cluster_means, describe_centres
 from gpuclust.cli.messages import rows_numbered_as_in_file
-from gpuclust.cli.methods import Method, configured
+from gpuclust.cli.methods import Method, configured, save_model
 from gpuclust.cli.report import describe_input, describe_result
 from gpuclust.cli.request import Request, check_clusters, check_plot
-from gpuclust.tables.features import standardize
+from gpuclust.models.scaling import Scaling
+from gpuclust.tables.features import Features
 from gpuclust.tables.files import atomic_files
+from gpuclust.tables.judge.of_table import naming_column
+from gpuclust.tables.table import Table
 from gpuclust.tables.write import check_output, write_labels
+
+_LONGEST_LEAF_NAME = 30
 
 
 def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
@@ -17,15 +26,12 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
         check_output(request.output, request.file)
     if request.plot:
         check_plot(request.plot, request.file)
-    table, features = request.reader.read(request.file, request.columns)
+    table, features = request.reader.read(request.file, request.columns, request.id)
     check_clusters(k, len(features.values))
     click.echo(describe_input(table, features, request.scale))
 
-    X = features.values
-    names = features.columns
-    if request.scale:
-        X = standardize(X)
-        names = [f"{name} (z-score)" for name in names]
+    scaling = Scaling.of(features.values) if request.scale else None
+    X = features.values if scaling is None else scaling.z_scores(features.values)
     row_numbers = table.row_numbers[features.used_rows]
     with configured(request.backend), rows_numbered_as_in_file(row_numbers):
         clustering = method(X, k)
@@ -33,8 +39,42 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
         with atomic_files() as draft:
             if request.output:
                 write_labels(draft(request.output), table, clustering.labels, features.used_rows)
+            if request.save:
+                assert clustering.model is not None
+                columns = _columns_of_model(table, features)
+                model = replace(clustering.model, columns=columns, scaling=scaling)
+                save_model(draft(request.save), model, clustering.parameters)
             if request.plot:
                 from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
 
-                write_pictures(draft(request.plot), X, names, clustering, row_numbers)
-    click.echo(describe_result(clustering, request.files_written()))
+                names = [f"{name} (z-score)" if scaling else name for name in features.columns]
+                leaves = None if clustering.tree is None else _leaf_names(table, features)
+                write_pictures(draft(request.plot), X, names, clustering, leaves)
+    centres = describe_centres(cluster_means(features.values, clustering.labels), features.columns)
+    click.echo(describe_result(clustering, centres, request.files_written()))
+
+
+def _columns_of_model(table: Table, features: Features) -> tuple[str, ...] | None:
+    """The names by which `assign` finds the columns. A bare matrix that is used whole has none."""
+    if table.header is None and features.columns == table.cells.columns:
+        return None
+    return tuple(features.columns)
+
+
+def _leaf_names(table: Table, features: Features) -> list[str]:
+    """For each used row its identifier, or else its number in the file."""
+    row_numbers = table.row_numbers[features.used_rows]
+    identifier = features.identifier or naming_column(table, apart_from=features.columns)
+    if identifier is None:
+        return list(map(str, row_numbers))
+    cells = table.cells[identifier].filter(features.used_rows).cast(pl.String)
+    names = [" ".join(cell.split()).removesuffix(".0") for cell in cells.fill_null("")]
+    return [_shortened(name) or f"row {row}" for name, row in zip(names, row_numbers, strict=True)]
+
+
+def _shortened(name: str) -> str:
+    """Without its middle, since long identifiers often differ only at one end."""
+    if len(name) <= _LONGEST_LEAF_NAME:
+        return name
+    half = _LONGEST_LEAF_NAME // 2
+    return f"{name[:half]}\u2026{name[1 - half :]}"

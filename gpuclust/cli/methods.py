@@ -5,9 +5,10 @@ They use no estimator, because importing scikit-learn takes longer than most fit
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -37,7 +38,8 @@ class Clustering:
     choice: Choice | None = None  # if k was chosen
     tree: Array | None = None  # if the clusters are a cut of one
     metric: str = "euclidean"
-    model: FittedKMeans | None = None  # of K-means on rows that are not in memory
+    model: FittedKMeans | None = None  # of K-means
+    parameters: Mapping[str, int] = field(default_factory=dict)  # of `KMeans`, for a saved model
 
     @property
     def n_clusters(self) -> int:
@@ -75,18 +77,19 @@ def by_kmeans(
         labels = np.asarray(model.labels)
     title = f"K-means, k={k} (restarts: {restarts}, seed: {seed})"
     if isinstance(X, np.ndarray):
-        labels = _without_empty_clusters(labels)
-        return Clustering(title, labels, sum_of_squares(X, labels), choice)
-    assert model is not None
-    return Clustering(title, labels, model.sums_of_squares(), choice, model=model)
+        model, labels = _without_empty_clusters(model, labels)
+        squares = sum_of_squares(X, labels)
+    else:
+        squares = model.sums_of_squares()
+    parameters = {"n_clusters": model.n_clusters, "n_init": restarts, "random_state": seed}
+    return Clustering(title, labels, squares, choice, model=model, parameters=parameters)
 
 
-def _chosen(X: RowsLike, chooser: Chooser, seed: int) -> tuple[Choice, FittedKMeans | None]:
-    """The choice, with its model if the rows are not in memory to be measured directly."""
+def _chosen(X: RowsLike, chooser: Chooser, seed: int) -> tuple[Choice, FittedKMeans]:
     with chooser.opened(X) as rows:
-        refit = not isinstance(X, np.ndarray)
-        choice, refitted = chooser.choose(rows, RandomState(seed), refit)
-    return choice, None if refitted is None else refitted.model
+        choice, refitted = chooser.choose(rows, RandomState(seed), refit=True)
+    assert refitted is not None
+    return choice, refitted.model
 
 
 def _fitted(X: RowsLike, fitter: KMeansFitter, seed: int) -> FittedKMeans:
@@ -98,12 +101,28 @@ def _fitted(X: RowsLike, fitter: KMeansFitter, seed: int) -> FittedKMeans:
     return model
 
 
-def _without_empty_clusters(labels: Array) -> Array:
-    is_used = np.bincount(labels) > 0
+def _without_empty_clusters(model: FittedKMeans, labels: Array) -> tuple[FittedKMeans, Array]:
+    is_used = np.bincount(labels, minlength=model.n_clusters) > 0
     if is_used.all():
-        return labels
-    new_label = is_used.cumsum() - 1
-    return new_label[labels]
+        return model, labels
+    new_labels = (is_used.cumsum() - 1)[labels]
+    smaller = replace(
+        model,
+        centres=model.centres[is_used],
+        labels=new_labels,
+        withinss=model.sums_of_squares().within[is_used],
+        cluster_sizes=np.bincount(new_labels),
+    )
+    return smaller, new_labels
+
+
+def save_model(path: Path, model: FittedKMeans, parameters: Mapping[str, int]) -> None:
+    """Write the model as `KMeans.save` would."""
+    # These import pydantic, which a run without --save should not have to wait for.
+    from gpuclust.storage.document import write_model
+    from gpuclust.storage.kmeans import to_stored
+
+    write_model(to_stored(model, "KMeans", parameters), path)
 
 
 def by_linkage(

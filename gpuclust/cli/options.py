@@ -45,6 +45,17 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add_all
 
 
+def _joined(
+    _context: click.Context, _option: click.Parameter, lists: tuple[str, ...]
+) -> str | None:
+    return ",".join(lists) if lists else None
+
+
+def columns_option(name: str, help: str) -> Callable[[Command], Command]:
+    """An option for a list of columns. Repeating it adds to the list, which arrives as one text."""
+    return click.option(name, metavar="LIST", multiple=True, callback=_joined, help=help)
+
+
 backend_option = click.option(
     "--backend",
     type=click.Choice(["auto", "numpy", "cupy"], case_sensitive=False),
@@ -91,6 +102,11 @@ kmeans_options = together(
         show_default=True,
         help="The same seed gives the same clusters.",
     ),
+    click.option(
+        "--save",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write the model, with its scaling, for `gpuclust assign` (.json).",
+    ),
 )
 
 reading_options = together(
@@ -122,11 +138,10 @@ reading_options = together(
 )
 
 _request_options = together(
-    click.option(
+    columns_option(
         "--columns",
-        metavar="LIST",
-        help="Names, positions from 1 and ranges, as in Age,Income or 1-3,7 or 2-. "
-        "[default: every column of numbers that is not an identifier]",
+        'Names, positions from 1 and ranges, as in Age,"Income, net" or 1-3,7 or 2-. It may be '
+        "repeated. [default: the measurements: no IDs, phones or dates]",
     ),
     click.option(
         "--scale", is_flag=True, help="Use z-scores, so that units do not decide the clusters."

@@ -1,6 +1,7 @@
 """The figure that `--plot` writes: rows of panels, drawn without a window system."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 from gpuclust import plot
 from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering, by_kmeans
+from gpuclust.plot.tree import MOST_ROWS_IN_FULL
 from gpuclust.selection.choice import Choice
 from gpuclust.tables.files import atomic_file
 
@@ -17,22 +19,33 @@ _WIDTH = 12  # inches
 _ROW_HEIGHT = 4.4
 _DOTS_PER_INCH = 120
 
-Names = Sequence[str] | None  # of the columns
+# The names of more leaves need a row of their own, which widens with them. The dendrogram of a
+# still larger table shows only its branches.
+_MOST_LEAVES_IN_HALF_ROW = 60
+_LEAVES_PER_INCH = 12
+
+Names = Sequence[str] | None  # of the columns, or of the rows
 
 
 def write_pictures(
-    path: Path, X: Array, columns: Names, clustering: Clustering, row_numbers: Array | None = None
+    path: Path, X: Array, columns: Names, clustering: Clustering, leaves: Names = None
 ) -> None:
     """Why k was chosen, if it was; the clusters; and a run of K-means, or K-means beside a cut."""
     rows: list[Callable[[SubFigure], None]] = []
     if clustering.choice is not None:
         rows.append(partial(_draw_evidence, clustering.choice))
-    rows.append(partial(_draw_clusters, X, columns, clustering, row_numbers))
+    width: float = _WIDTH
+    if clustering.tree is not None and _MOST_LEAVES_IN_HALF_ROW < len(X) <= MOST_ROWS_IN_FULL:
+        width = max(width, len(X) / _LEAVES_PER_INCH)
+        rows.append(partial(_draw_tree, clustering, leaves))
+        rows.append(partial(_draw_clusters, X, columns, replace(clustering, tree=None), leaves))
+    else:
+        rows.append(partial(_draw_clusters, X, columns, clustering, leaves))
     if clustering.n_clusters > 1:
         draw = _draw_one_run if clustering.tree is None else _draw_beside_kmeans
         rows.append(partial(draw, X, columns, clustering))
 
-    figure = Figure(figsize=(_WIDTH, _ROW_HEIGHT * len(rows)), layout="constrained")
+    figure = Figure(figsize=(width, _ROW_HEIGHT * len(rows)), layout="constrained")
     figure.suptitle(clustering.title, fontweight="bold", parse_math=False)
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for draw_row, strip in zip(rows, strips, strict=True):
@@ -49,15 +62,20 @@ def _draw_evidence(choice: Choice, strip: SubFigure) -> None:
     plot.elbow(choice, log=True, ax=logarithmic)
 
 
+def _draw_tree(clustering: Clustering, leaves: Names, strip: SubFigure) -> None:
+    assert clustering.tree is not None
+    plot.dendrogram(clustering.tree, clustering.n_clusters, names=leaves, ax=strip.subplots())
+
+
 def _draw_clusters(
-    X: Array, columns: Names, clustering: Clustering, row_numbers: Array | None, strip: SubFigure
+    X: Array, columns: Names, clustering: Clustering, leaves: Names, strip: SubFigure
 ) -> None:
     has_silhouettes = 1 < clustering.n_clusters < len(X)
     axes = strip.subplots(1, 2 if has_silhouettes else 1, squeeze=False)[0]
     if clustering.tree is None:
         plot.clusters(X, clustering.labels, columns=columns, ax=axes[0])
     else:
-        plot.dendrogram(clustering.tree, clustering.n_clusters, names=row_numbers, ax=axes[0])
+        plot.dendrogram(clustering.tree, clustering.n_clusters, names=leaves, ax=axes[0])
     if has_silhouettes:
         plot.silhouettes(X, clustering.labels, metric=clustering.metric, ax=axes[1])
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering
+from gpuclust.tables.columns import as_listed
 from gpuclust.tables.features import Features
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count, figure, grid
@@ -49,15 +50,16 @@ def list_names(names: Sequence[str]) -> str:
     """Column names between commas; only the first and last few, if there are many."""
     if len(names) > _MOST_NAMES:
         names = [*names[:5], "...", *names[-2:]]
-    return ", ".join(name if name.isprintable() else repr(name) for name in names)
+    return ", ".join(as_listed(name) if name.isprintable() else repr(name) for name in names)
 
 
-def describe_result(clustering: Clustering, written: Sequence[Path]) -> str:
-    """The evidence for k, the clusters and the files' names, each after a blank line."""
+def describe_result(clustering: Clustering, centres: str, written: Sequence[Path]) -> str:
+    """The evidence for k, the clusters, their centres and the files, each after a blank line."""
     parts = []
     if clustering.choice is not None:
         parts.append(str(clustering.choice))
     parts.append(describe_clusters(clustering))
+    parts.append(centres)
     if written:
         parts.append(f"Wrote {' and '.join(map(str, written))}")
     return "\n" + "\n\n".join(parts)

@@ -27,7 +27,9 @@ class TableReader:
     encoding: str
     sheet: str | None
 
-    def read(self, file: Path, columns: Columns) -> tuple[Table, Features]:
+    def read(
+        self, file: Path, columns: Columns, identifier: str | None = None
+    ) -> tuple[Table, Features]:
         """The table and its numbers, with a note on whatever is passed over."""
         table = read_table(
             file,
@@ -38,8 +40,13 @@ class TableReader:
         )
         tell("Note", table.notes)
         features = select_features(
-            table, columns, decimal=self.decimal, skip_incomplete=self.skip_incomplete
+            table,
+            columns,
+            identifier=identifier,
+            decimal=self.decimal,
+            skip_incomplete=self.skip_incomplete,
         )
+        tell("Note", features.notes)
         return table, features
 
     def given_options(self) -> list[str]:
@@ -59,6 +66,12 @@ class Request:
     plot: Path | None
     backend: str | None
     reader: TableReader
+    save: Path | None = None  # for K-means
+    id: str | None = None  # for a tree
+
+    def __post_init__(self) -> None:
+        if self.save:
+            check_output(self.save, self.file, suffixes=(".json",))
 
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Self:
@@ -78,7 +91,7 @@ class Request:
         return names
 
     def files_written(self) -> list[Path]:
-        return [path for path in (self.output, self.plot) if path]
+        return [path for path in (self.output, self.save, self.plot) if path]
 
 
 def check_clusters(k: int | None, rows: int) -> None:

@@ -273,7 +273,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def _adopt(self, model: FittedKMeans, rows: Input | None = None) -> Self:
         """Show the model as attributes, with the arrays of `rows`, or else NumPy's."""
-        results = {name: getattr(model, name) for name in ("labels", *FIGURES)}
+        results = {name: getattr(model, name) for name in ("labels", "scaling", *FIGURES)}
         results["cluster_centers"] = model.centres
         for name in ("cluster_centers", *_GIVEN_LIKE_X):
             if rows is not None and results[name] is not None:
@@ -292,7 +292,8 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             if known.get(name) is not None:
                 known[name] = to_host(as_array(known[name]))
         centres = to_host(as_rows(self.cluster_centers_, "cluster_centers_"))
-        return FittedKMeans(centres, self.metric, self._fitted_names(), **known)
+        scaling = getattr(self, "scaling_", None)  # only a model that a command saved has one
+        return FittedKMeans(centres, self.metric, self._fitted_names(), scaling, **known)
 
     @property
     def _n_features_out(self) -> int:

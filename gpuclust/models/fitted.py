@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_choice
 from gpuclust.data.checks import is_sparse
-from gpuclust.data.inputs import Input, OpenInput, RowsLike, open_input
+from gpuclust.data.inputs import Input, OpenInput, PerRow, RowsLike, open_input
+from gpuclust.data.sources import RowSource
 from gpuclust.kmeans.fit import Fit
 from gpuclust.kmeans.geometry import GEOMETRIES, METRICS_WITH_MEANS
 from gpuclust.kmeans.measures import (
@@ -21,6 +22,7 @@ from gpuclust.kmeans.measures import (
     squares_at,
     sums_of_squares,
 )
+from gpuclust.models.scaling import Scaling
 from gpuclust.scores.squares import SumOfSquares
 
 # The fields that describe a fit. A model file saves them under these names, and an estimator
@@ -43,13 +45,15 @@ FIGURES = (
 class FittedKMeans:
     """Centres under a metric, with whatever is known of the fit that found them.
 
-    Only the centres and the metric are needed to predict; None marks what is not known. The
-    fields mean what the estimators' attributes do. Every array but `labels` is on the host.
+    Only the centres, the metric and any scaling are needed to predict; None marks what is not
+    known. The fields mean what the estimators' attributes do. Every array but `labels` is on the
+    host.
     """
 
     centres: Array  # (k, d), float32 or float64
     metric: str = "euclidean"
     columns: tuple[str, ...] | None = None
+    scaling: Scaling | None = None  # if the centres and figures are those of z-scores
 
     # Of the rows that were labelled last.
     labels: Array | None = None  # as `predict` gives them
@@ -99,21 +103,32 @@ class FittedKMeans:
     def predict(self, rows: Input, known: Array | None = None) -> Array:
         """The nearest centre of each row. `known` holds them, if a fit has just found them."""
         compute = partial(assign, centres=self.float64_centres(), metric=self.metric)
-        return rows.per_row(compute, dtype="int32", known=known)
+        return rows.per_row(self._after_scaling(compute), dtype="int32", known=known)
 
     def distances(self, rows: Input) -> Array:
         """The distance from each row to its nearest centre."""
         compute = partial(own_distances, centres=self.float64_centres(), metric=self.metric)
-        return rows.per_row(compute)
+        return rows.per_row(self._after_scaling(compute), dtype=self._dtype_of_distances)
 
     def transform(self, rows: Input) -> Array:
         """The distance from each row to each centre."""
         compute = partial(all_distances, centres=self.float64_centres(), metric=self.metric)
-        return rows.per_row(compute, width=self.n_clusters)
+        return rows.per_row(
+            self._after_scaling(compute), dtype=self._dtype_of_distances, width=self.n_clusters
+        )
 
     def inertia_of(self, rows: Input) -> float:
         """The weighted sum of the rows' costs at their nearest centres."""
-        return objective(rows.source, self.float64_centres(), self.metric) * rows.weight_scale
+        source = rows.source if self.scaling is None else self.scaling.applied_to(rows.source)
+        return objective(source, self.float64_centres(), self.metric) * rows.weight_scale
+
+    def _after_scaling(self, compute: PerRow) -> PerRow:
+        return compute if self.scaling is None else partial(_on_z_scores, compute, self.scaling)
+
+    @property
+    def _dtype_of_distances(self) -> str | None:
+        """None where it follows the rows' dtype."""
+        return None if self.scaling is None else "float64"
 
     def float64_centres(self) -> Array:
         """The centres in the precision in which labels are decided."""
@@ -132,6 +147,10 @@ class FittedKMeans:
             totss=total * scale,
             cluster_sizes=to_host(result.best.sums.counts[0]).copy(),
         )
+
+
+def _on_z_scores(compute: PerRow, scaling: Scaling, source: RowSource) -> Array:
+    return compute(scaling.applied_to(source))
 
 
 def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, float]:

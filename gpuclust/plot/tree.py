@@ -21,7 +21,7 @@ from gpuclust.kernels import sequential
 from gpuclust.plot.style import FAINT, INK, VERBATIM, colour, colours, one_panel, tag
 from gpuclust.tables.text import count, drawable
 
-_MOST_ROWS_IN_FULL = 200  # up to which the whole tree is legible
+MOST_ROWS_IN_FULL = 200  # up to which the whole tree is legible
 _USUAL_LEAVES = 40  # of a larger tree
 _TAG_WIDTH = 0.04  # of the picture
 _NO_CLUSTER = -1  # for a node above the cut
@@ -119,7 +119,7 @@ def dendrogram(
 
 def _leaves_to_draw(asked: int | None, n: int) -> int:
     if asked is None:
-        return n if n <= _MOST_ROWS_IN_FULL else _USUAL_LEAVES
+        return n if n <= MOST_ROWS_IN_FULL else _USUAL_LEAVES
     return min(max(check_count("leaves", asked), 2), n)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from gpuclust.backend.arrays import as_array, to_host
 from gpuclust.models.fitted import FIGURES, FittedKMeans
-from gpuclust.storage.schema import KMeansModel
+from gpuclust.models.scaling import Scaling
+from gpuclust.storage.schema import KMeansModel, ZScores
 
 
 def to_stored(model: FittedKMeans, estimator: str, parameters: Mapping[str, object]) -> KMeansModel:
@@ -24,6 +25,7 @@ def to_stored(model: FittedKMeans, estimator: str, parameters: Mapping[str, obje
             "figures": {
                 name: _to_json(value) for name, value in figures.items() if value is not None
             },
+            "scaling": None if model.scaling is None else _stored_scaling(model.scaling),
         }
     )
 
@@ -35,6 +37,7 @@ def from_stored(stored: KMeansModel) -> FittedKMeans:
         centres=np.array(stored.centres, dtype=stored.dtype),
         metric=str(stored.parameters.get("metric", "euclidean")),
         columns=None if stored.columns is None else tuple(stored.columns),
+        scaling=None if stored.scaling is None else _scaling_of(stored.scaling, stored.dtype),
         **figures,
     )
 
@@ -42,6 +45,14 @@ def from_stored(stored: KMeansModel) -> FittedKMeans:
 def stored_parameters(stored: KMeansModel) -> dict[str, object]:
     """The parameters of the estimator that was saved."""
     return {name: _from_json(value) for name, value in stored.parameters.items()}
+
+
+def _stored_scaling(scaling: Scaling) -> ZScores:
+    return ZScores(means=scaling.means.tolist(), deviations=scaling.deviations.tolist())
+
+
+def _scaling_of(stored: ZScores, dtype: str) -> Scaling:
+    return Scaling(np.array(stored.means), np.array(stored.deviations), np.dtype(dtype))
 
 
 def _storable(parameters: Mapping[str, object]) -> dict[str, object]:

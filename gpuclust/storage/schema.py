@@ -170,6 +170,13 @@ class SegmentsModel(Record):
         return self
 
 
+class ZScores(Record):
+    """What is subtracted from each column, and what it is then divided by. 0 marks a constant."""
+
+    means: list[float]
+    deviations: list[Annotated[float, Field(ge=0)]]
+
+
 class KMeansModel(Record):
     """A `FittedKMeans`, with the estimator that it belongs to and that one's parameters."""
 
@@ -180,12 +187,17 @@ class KMeansModel(Record):
     dtype: Literal["float32", "float64"]  # of the centres
     centres: Matrix
     figures: dict[str, bool | int | float | list[int] | list[float]]
+    scaling: ZScores | None = None
 
     @model_validator(mode="after")
     def _centres_fit(self) -> Self:
         width = len(self.centres[0] if self.columns is None else self.columns)
         if any(len(centre) != width for centre in self.centres):
             raise ValueError(f"every centre must have {width} coordinates")
+        if self.scaling and not len(self.scaling.means) == len(self.scaling.deviations) == width:
+            raise ValueError(f"the scaling must have {width} means and deviations")
+        if self.scaling and self.estimator != "KMeans":
+            raise ValueError("only a model of KMeans can have a scaling")
         return self
 
 

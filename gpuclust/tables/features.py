@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from gpuclust.backend.arrays import Array
 from gpuclust.tables.arguments import argument, setting
-from gpuclust.tables.columns import find_columns
+from gpuclust.tables.columns import find_columns, find_one
 from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.judge.of_table import judge_table
+from gpuclust.tables.judge.verdict import Verdict
 from gpuclust.tables.numbers import finite, holds_numbers, parse
 from gpuclust.tables.parallel import each_column
 from gpuclust.tables.table import Table
@@ -27,18 +28,23 @@ class Features:
         columns: The name of each column of `values`.
         left_out: The reason for each other column of the table.
         used_rows: For each row of the table, whether it is in `values`.
+        identifier: The column that was given as the rows' names, if any.
+        notes: What the choice of columns assumed, as sentences for the user.
     """
 
     values: Array
     columns: list[str]
     left_out: dict[str, str]
     used_rows: NDArray[np.bool_]
+    identifier: str | None
+    notes: list[str]
 
 
 def select_features(
     table: Table,
     columns: str | Sequence[str] | None = None,
     *,
+    identifier: str | None = None,
     decimal: str | None = None,
     skip_incomplete: bool = False,
 ) -> Features:
@@ -47,19 +53,28 @@ def select_features(
     Args:
         table: What `read_table` returned.
         columns: Names, positions from 1 and ranges between commas, or a list of names. By
-            default, every column of numbers that is not an identifier.
+            default, those that the judge finds to be measurements.
+        identifier: The name or position of a column that names the rows, and so is no measurement.
         decimal: "." or ",". Found from the cells by default.
         skip_incomplete: Leave out the rows that lack a number in a chosen column.
 
     Raises:
         ValueError: No column is usable, or a cell is missing, ambiguous or not a number.
     """
+    if identifier is not None:
+        identifier = find_one(table.cells.columns, identifier, "id")
+    notes = []
     if columns is None:
-        numbers, left_out = _find_measurements(table, decimal)
+        verdicts = judge_table(table)
+        if identifier is not None:
+            verdicts[identifier] = Verdict("identifier", f"given in {argument('id')}")
+        names, left_out = _measurements_and_others(verdicts)
+        notes = [_note_on(name, verdict) for name, verdict in verdicts.items() if verdict.caveat]
     else:
-        numbers = _read_numbers(table, _listed_columns(table, columns), decimal)
-        others = [name for name in table.cells.columns if name not in numbers]
+        names = _listed_columns(table, columns)
+        others = [name for name in table.cells.columns if name not in names]
         left_out = dict.fromkeys(others, f"not in {argument('columns')}")
+    numbers = _read_numbers(table, names, decimal)
 
     frame = pl.DataFrame(numbers)
     is_complete = np.ones(frame.height, dtype=bool)
@@ -70,21 +85,9 @@ def select_features(
         if not skip_incomplete or not is_complete.any():
             raise ValueError(_describe_first_gap(table, frame, is_complete))
         frame = frame.filter(is_complete)
-    return Features(frame.to_numpy(order="c"), frame.columns, left_out, is_complete)
-
-
-def standardize(values: Array) -> Array:
-    """Z-scores with n - 1 in the variance, as R's `scale` gives. A constant column becomes 0."""
-    # Moving the first row to the origin leaves a constant column exactly 0, which its rounded
-    # mean would not. Dividing by the extent keeps the squares from overflowing.
-    scores = values - values[0].astype(np.float64)
-    extent = np.maximum(scores.max(axis=0), -scores.min(axis=0))
-    varies = extent > 0
-    scores /= np.where(varies, extent, 1)
-    scores -= scores.mean(axis=0)
-    variance = np.einsum("ij,ij->j", scores, scores) / max(len(scores) - 1, 1)
-    scores /= np.where(varies, np.sqrt(variance), 1)
-    return scores.astype(values.dtype, copy=False)
+    return Features(
+        frame.to_numpy(order="c"), frame.columns, left_out, is_complete, identifier, notes
+    )
 
 
 def _listed_columns(table: Table, columns: str | Sequence[str]) -> list[str]:
@@ -100,11 +103,16 @@ def _listed_columns(table: Table, columns: str | Sequence[str]) -> list[str]:
     return names
 
 
-def _find_measurements(
-    table: Table, decimal: str | None
-) -> tuple[dict[str, pl.Series], dict[str, str]]:
-    """The columns of measurements as numbers, and the reason to leave out each other column."""
-    verdicts = judge_table(table)
+def _note_on(name: str, verdict: Verdict) -> str:
+    if verdict.is_measurement:
+        doubt = f"{name} is clustered on as a number, but {verdict.caveat}."
+        return f"{doubt} If they are dates, leave it out with {argument('columns')}."
+    assumption = f"{name} is taken as dates, since {verdict.caveat}."
+    return f"{assumption} To cluster on it, list it in {argument('columns')}."
+
+
+def _measurements_and_others(verdicts: dict[str, Verdict]) -> tuple[list[str], dict[str, str]]:
+    """The names of the measurements, and the reason to leave out each other column."""
     measurements = [name for name, verdict in verdicts.items() if verdict.is_measurement]
     left_out = {
         name: verdict.reason_to_leave_out
@@ -118,7 +126,7 @@ def _find_measurements(
             f"{', '.join(examples[:10])}. Choose with {argument('columns')} or, if these are not "
             f"its columns, pass {argument('separator')} or {argument('header_row')}."
         )
-    return _read_numbers(table, measurements, decimal), left_out
+    return measurements, left_out
 
 
 def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[str, pl.Series]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from gpuclust.tables.headings import folded
 
 SourceKind = Literal["text", "workbook", "parquet", "array", "frame"]
 
@@ -67,6 +70,21 @@ def question_and_item(name: str) -> tuple[str, str]:
 def named_frame(names: Iterable[str], columns: Iterable[object]) -> pl.DataFrame:
     """A frame of these columns (series, arrays or lists), under these names made unique."""
     return pl.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
+
+
+def unused_names(taken: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """Names for columns that are added to a table, numbered where one is taken in any letter case.
+
+    Spreadsheets and databases cannot tell `segment` from `Segment`.
+    """
+    used = set(map(folded, taken))
+    names = []
+    for stem in wanted:
+        numbered = chain([stem], (f"{stem}_{repeat}" for repeat in count(2)))
+        name = next(name for name in numbered if folded(name) not in used)
+        names.append(name)
+        used.add(folded(name))
+    return names
 
 
 def unique_names(header: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from math import floor, log10
+from unicodedata import east_asian_width
 
 # Control characters but the line break, and the others that XML forbids.
 _NOT_DRAWABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -29,12 +30,20 @@ def first_line(error: Exception) -> str:
     return str(error).splitlines()[0]
 
 
+def width_on_screen(text: str) -> int:
+    """The places that text takes on a terminal, where a Chinese character takes two."""
+    return sum(2 if east_asian_width(letter) in ("W", "F") else 1 for letter in text)
+
+
 def grid(rows: Sequence[Sequence[str]]) -> str:
     """Cells in right-aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(width_on_screen, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
-        cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            " " * (width - width_on_screen(cell)) + cell
+            for cell, width in zip(row, widths, strict=True)
+        ]
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
 

@@ -9,7 +9,7 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.tables.files import atomic_file, check_not_input, check_replaceable
 from gpuclust.tables.npy import write_npy
-from gpuclust.tables.table import Table, named_frame
+from gpuclust.tables.table import Table, named_frame, unused_names
 from gpuclust.tables.text import first_line
 from gpuclust.tables.write_sheet import write_sheet
 from gpuclust.tables.write_text import write_text
@@ -47,8 +47,9 @@ def write_labels(path: Path, table: Table, labels: Array, used_rows: Array) -> N
 def with_columns(table: Table, added: Sequence[pl.Series]) -> pl.DataFrame:
     """The table's columns and then these, numbered where a name is taken."""
     own = [] if table.source == "array" else table.cells.get_columns()
-    columns = [*own, *added]
-    return named_frame([column.name for column in columns], columns)
+    own_names = [column.name for column in own]
+    added_names = unused_names(own_names, [column.name for column in added])
+    return named_frame([*own_names, *added_names], [*own, *added])
 
 
 def write_table(path: Path, table: Table, added: Sequence[pl.Series] = ()) -> None:

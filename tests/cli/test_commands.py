@@ -23,7 +23,9 @@ def python(*arguments):
 )
 def test_the_report_of_a_case_worked_by_hand(run, six_rows, command, title):
     result = run(command, six_rows, "-k", 2)
-    assert result.stdout.splitlines() == [
+    *lines, first_centre, second_centre = result.stdout.splitlines()
+    assert sorted(line.split()[1] for line in (first_centre, second_centre)) == ["1", "11"]
+    assert lines == [
         "Rows used: 6",
         "Columns used (1): x",
         "Left out (identifier): id",
@@ -37,6 +39,9 @@ def test_the_report_of_a_case_worked_by_hand(run, six_rows, command, title):
         "WithinSS   4",
         "BetweenSS  150 (97.4% of TotalSS)",
         "TotalSS    154",
+        "",
+        "Centres, in the file's units",
+        "Cluster   x",
     ]
     assert result.stderr == ""
 
@@ -98,7 +103,7 @@ def test_the_reading_options_reach_the_reader(run, tmp_path):
 def test_scaled_constant_columns_give_zeros(run, tmp_path, command):
     (tmp_path / "flat.csv").write_text("x,y\n0.1,7\n0.1,7\n0.1,7\n")
     result = run(command, tmp_path / "flat.csv", "-k", 1, "--scale")
-    assert result.stdout.endswith("BetweenSS  0\nTotalSS    0\n")
+    assert "BetweenSS  0\nTotalSS    0\n" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from gpuclust.tables.columns import find_columns
-from gpuclust.tables.features import select_features, standardize
+from gpuclust.tables.features import select_features
 from gpuclust.tables.numbers import parse
 from gpuclust.tables.read import read_table
 
@@ -166,13 +166,3 @@ def test_nan_in_an_array_is_named(tmp_path):
 def test_nothing_to_cluster_is_explained(table_of, text, columns, message):
     with pytest.raises(ValueError, match=message):
         select_features(table_of(text), columns, skip_incomplete=True)
-
-
-def test_z_scores_use_n_minus_one_and_zero_a_constant_column():
-    X = np.array([[1, 0.1, 1e200, 1.7e9], [2, 0.1, 2e200, 1.7e9 + 1], [3, 0.1, 3e200, 1.7e9 + 2]])
-    before = X.copy()
-    assert_allclose(standardize(X), np.outer([-1, 0, 1], [1, 0, 1, 1]), atol=1e-15)
-    assert_array_equal(standardize(X)[:, 1], 0)
-    assert_array_equal(X, before)
-    assert_array_equal(standardize(X[:1]), 0)
-    assert standardize(X[:, :2].astype("f4")).dtype == "f4"

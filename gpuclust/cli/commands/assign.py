@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gpuclust.cli.messages import plain_messages, tell
-from gpuclust.cli.options import as_of_option, backend_option, date_order_option, reading_options
+from gpuclust.cli.options import (
+    as_of_option,
+    backend_option,
+    columns_option,
+    date_order_option,
+    reading_options,
+)
 from gpuclust.tables.arguments import argument
 
 if TYPE_CHECKING:
@@ -32,7 +38,7 @@ _FOR_KMEANS = ("columns", "skip_incomplete")
 @click.option("--history", type=_FILE, help="Transactions: earlier ones, to fill the window.")
 @as_of_option
 @click.option("--allow-missing", is_flag=True, help="Go on without features that FILE lacks.")
-@click.option("--columns", metavar="LIST", help="K-means model: the columns, in the model's order.")
+@columns_option("--columns", "K-means model: the columns, in the model's order.")
 @click.option("--skip-incomplete", is_flag=True, help="K-means model: leave out rows with gaps.")
 @backend_option
 @reading_options
@@ -41,10 +47,10 @@ _FOR_KMEANS = ("columns", "skip_incomplete")
 def command(
     model: Path, file: Path, output: Path | None, backend: str | None, **options: Any
 ) -> None:
-    """Put the rows of FILE in the segments of a saved MODEL.
+    """Put the rows of FILE in the segments or clusters of a saved MODEL.
 
-    MODEL is the model.json of `gpuclust segment`, or a file from KMeans.save. For the second,
-    FILE may also be a folder of Parquet or .npy files.
+    MODEL is the model.json of `gpuclust segment`, or a K-means model from `gpuclust kmeans --save`
+    or KMeans.save. For a K-means model, FILE may also be a folder of Parquet or .npy files.
     """
     from gpuclust.cli.methods import configured
     from gpuclust.storage.document import read_model

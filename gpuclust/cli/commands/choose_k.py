@@ -64,6 +64,7 @@ def command(
     only_for_kmeans = {
         "--gap": gap,
         "--restarts": restarts,
+        "--save": request.save,
         "--scheduler": scheduler,
         "A folder": request.file.is_dir(),
     }

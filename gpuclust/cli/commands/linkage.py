@@ -26,6 +26,11 @@ from gpuclust.cli.options import LINKAGES, clusters_option, table_options
     help="The distance between two rows, such as cityblock, chebyshev, cosine or correlation. "
     "Ward needs euclidean.",
 )
+@click.option(
+    "--id",
+    metavar="COLUMN",
+    help="The column that names the rows, for the leaves of the dendrogram. [default: found]",
+)
 @table_options
 @plain_messages()
 def command(clusters: int | None, method: str, metric: str, **options: Any) -> None:

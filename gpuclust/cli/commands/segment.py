@@ -9,6 +9,7 @@ from gpuclust.cli.messages import plain_messages, tell
 from gpuclust.cli.options import (
     as_of_option,
     backend_option,
+    columns_option,
     date_order_option,
     reading_options,
     together,
@@ -34,7 +35,12 @@ _COLUMN_OPTIONS = (
     ),
 )
 _column_options = together(
-    *(click.option(name, metavar=kind, help=text) for name, kind, text in _COLUMN_OPTIONS)
+    *(
+        columns_option(name, text)
+        if kind == "LIST"
+        else click.option(name, metavar=kind, help=text)
+        for name, kind, text in _COLUMN_OPTIONS
+    )
 )
 
 
@@ -83,7 +89,8 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
     FILE is a text table, a workbook or Parquet, with a row for each customer. For a log of
     transactions, name its --customer, --date and --amount.
 
-    A LIST holds names, positions from 1 and ranges, as in Age,Income or 3-7.
+    A LIST holds names, positions from 1 and ranges, as in Age,"Income, net" or 3-7. Repeating
+    an option adds to its list.
     """
     from gpuclust.cli.methods import configured
     from gpuclust.segmentation.reporting.folder import check_folder

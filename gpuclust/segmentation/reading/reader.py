@@ -10,8 +10,7 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import ColumnList, ReadOptions
 from gpuclust.segmentation.reading.columns import Column, Kind
-from gpuclust.tables.arguments import argument
-from gpuclust.tables.columns import find_listed
+from gpuclust.tables.columns import find_listed, find_one
 from gpuclust.tables.dates import find_order
 from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.judge.of_table import judge_table
@@ -52,10 +51,7 @@ class ColumnReader:
 
     def find_one(self, item: str, given_as: str) -> str:
         """The same for an argument that takes one column."""
-        names = self.find_all([item], given_as)
-        if len(names) > 1:
-            raise ValueError(f"{argument(given_as)} takes one column; {item!r} is {len(names)}.")
-        return names[0]
+        return find_one(self.table.cells.columns, item, given_as)
 
     def column(self, name: str, kind: Kind) -> Column:
         """A column, with its decimal mark or its order of day and month settled."""

@@ -1,6 +1,6 @@
 """The verdicts on a `Table`'s columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -53,6 +53,22 @@ def best_identifier(rivals: Sequence[pl.Series]) -> pl.Series | None:
         return None
     tells_rows_apart = 2 * distinct[best.name] > len(best)
     return best if named or tells_rows_apart else None
+
+
+def naming_column(table: Table, apart_from: Collection[str]) -> str | None:
+    """The column by which a reader would best know the rows, if one tells them apart."""
+    rivals = {
+        name: verdict
+        for name, verdict in judge_table(table).items()
+        if verdict.meaning == "identifier" and name not in apart_from
+    }
+    # The first of equals wins: a column that is called an identifier, then text, then numbers.
+    in_order = sorted(
+        rivals,
+        key=lambda name: (rivals[name].reason != NAMED_IDENTIFIER, rivals[name].holds_numbers),
+    )
+    best = best_identifier([table.cells[name] for name in in_order])
+    return None if best is None else best.name
 
 
 def _first_cells(cells: pl.Series) -> pl.Series:
