@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 import numpy as np
-import polars as pl
 
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.optional import require
@@ -16,20 +15,18 @@ from gpuclust.cli.messages import counted_from_one
 from gpuclust.cli.methods import Method, configured, save_model
 from gpuclust.cli.report import describe_result, left_out_lines, list_names
 from gpuclust.cli.request import Columns, Request, check_clusters
-from gpuclust.data.files import Scan, files_in, scan
+from gpuclust.data.files import Files, Scan
+from gpuclust.data.folders import is_parquet
 from gpuclust.data.inputs import RowsLike
-from gpuclust.data.parquet import list_columns, opened_parquet
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.tables.columns import find_columns
-from gpuclust.tables.features import select_features
-from gpuclust.tables.files import PARQUET, atomic_files
+from gpuclust.tables.files import atomic_files
 from gpuclust.tables.npy import write_npy
-from gpuclust.tables.table import Table, unique_names, unused_names
+from gpuclust.tables.table import unique_names, unused_names
 from gpuclust.tables.text import count
 from gpuclust.tables.write import check_output
 
 OUTPUT_SUFFIXES = (".parquet", ".npy")
-_SAMPLED_ROWS = 10_000  # from which identifiers are told from measurements
 
 
 def cluster_in_blocks(
@@ -57,58 +54,33 @@ def cluster_in_blocks(
     click.echo(describe_result(clustering, centres, request.files_written()))
 
 
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in PARQUET
-
-
 @counted_from_one()
 def open_files(path: Path, columns: Columns, output: Path | None) -> Scan:
     """Choose the columns, check the output, and say what will be read."""
-    paths = files_in(path)
+    found = Files.find([path])
     if output:
-        check_output(output, *paths, suffixes=OUTPUT_SUFFIXES)
-        if output.resolve().is_relative_to(path.resolve()):
-            raise ValueError(f"The output {output} would join the input. Put it outside {path}.")
-    left_out: dict[str, str] = {}
-    if is_parquet(paths[0]):
-        columns, left_out = _parquet_columns(paths, columns)
-    files = scan(paths, columns)
+        check_output(output, *found.paths, suffixes=OUTPUT_SUFFIXES)
+        _check_outside(output, path, found.paths)
+    if columns and found.dataset is not None:
+        columns = find_columns(found.dataset.names, columns)
+    files = Scan(found, columns)
 
-    click.echo(f"Rows used: {len(files):,}, from {count(len(paths), 'file')}")
+    click.echo(f"Rows used: {len(files):,}, from {count(len(found.paths), 'file')}")
     columns_used = f"Columns used ({count(files.shape[1], 'number')})"
-    if is_parquet(paths[0]):
+    if found.dataset is not None:
         columns_used += f": {list_names(files.readers[0].columns)}"
-    for line in (columns_used, *left_out_lines(left_out)):
+    for line in (columns_used, *left_out_lines(files.left_out)):
         click.echo(line)
     if output and is_parquet(output):
         files.kept(output, None, ())  # refuses now, not after the fit, what cannot be copied
     return files
 
 
-def _parquet_columns(
-    paths: list[Path], columns: Columns
-) -> tuple[list[str] | None, dict[str, str]]:
-    """The columns to use, and why not the others. None leaves the choice to `scan`."""
-    for path in paths:
-        with opened_parquet(path) as parquet:
-            names = parquet.schema_arrow.names
-            if columns:
-                return find_columns(names, columns), {}
-            if list_columns(parquet.schema_arrow):
-                return None, {}
-            first_rows = next(parquet.iter_batches(_SAMPLED_ROWS), None)
-            if first_rows is not None:
-                cells = pl.DataFrame(first_rows.rename_columns(unique_names(names)))
-                return _measurements(cells, names)
-    return None, {}
-
-
-def _measurements(cells: pl.DataFrame, names: list[str]) -> tuple[list[str], dict[str, str]]:
-    """The columns that a table in memory would use, by their names in the file, and the others."""
-    table = Table(cells, np.arange(cells.height), tuple(names), "parquet")
-    features = select_features(table, skip_incomplete=True)
-    name_in_file = dict(zip(cells.columns, names, strict=True))
-    return [name_in_file[name] for name in features.columns], features.left_out
+def _check_outside(output: Path, source: Path, files: list[Path]) -> None:
+    """Refuse an output that the next run would read, also by way of a linked subfolder."""
+    folders = {source, *(file.parent for file in files)} if source.is_dir() else set()
+    if any(output.resolve().is_relative_to(folder.resolve()) for folder in folders):
+        raise ValueError(f"The output {output} would join the input. Put it outside {source}.")
 
 
 def write_results(

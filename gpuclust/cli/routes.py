@@ -6,16 +6,18 @@ from pathlib import Path
 
 import click
 
-from gpuclust.cli.in_blocks import OUTPUT_SUFFIXES, cluster_in_blocks, is_parquet
+from gpuclust.cli.in_blocks import OUTPUT_SUFFIXES, cluster_in_blocks
 from gpuclust.cli.in_memory import cluster_in_memory
 from gpuclust.cli.messages import counted_from_one
 from gpuclust.cli.methods import Method
 from gpuclust.cli.request import Columns, Request
+from gpuclust.data.arrow_types import list_columns
+from gpuclust.data.folders import is_parquet
 from gpuclust.data.npy import npy_header
-from gpuclust.data.parquet import list_columns, opened_parquet
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.files import NPY
+from gpuclust.tables.parquet import opened_parquet
 
 _MOST_CELLS_IN_MEMORY = 50_000_000  # unless an option or the kind of file leaves no choice
 

@@ -6,7 +6,8 @@
 
 - `local` for rows that this process can address. It chooses among one array, `parts` that are read
   where they lie, and `streaming` to a GPU that cannot hold them;
-- `files` for `.npy` and Parquet files, which `npy`, `parquet` and `spool` turn into such parts;
+- `files` for `.npy` and Parquet files, which `npy`, `parquet` and `spool` turn into such parts.
+  `folders` finds the files, and `dataset` makes one table of Parquet files whose columns differ;
 - `collections` for Dask, with `cluster` for blocks that stay on the workers;
 - `sparse` for sparse matrices.
 """

@@ -40,13 +40,13 @@ def common_types(kinds: Collection[ArrowType]) -> Iterator[ArrowType]:
     Whether one does can depend on the values, as for integers beside floats.
     """
     pa = arrow()
-    if len(kinds) == 1:
-        yield from kinds
-        return
     if all(pa.types.is_dictionary(kind) for kind in kinds):
         # Categories that grow outgrow their index.
         for values in common_types({kind.value_type for kind in kinds}):
-            yield pa.dictionary(pa.int32(), values)
+            yield pa.dictionary(pa.int32(), values, all(kind.ordered for kind in kinds))
+        return
+    if len(kinds) == 1:
+        yield from kinds
         return
     plain = {kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds}
     if any(map(_is_text, plain)):

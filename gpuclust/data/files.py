@@ -1,18 +1,19 @@
 """`scan`: `.npy` and Parquet files or folders as the rows of one table."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend.arrays import as_array, to_host
 from gpuclust.data.cluster import DaskArray
+from gpuclust.data.dataset import Dataset
+from gpuclust.data.folders import files_in, is_parquet, partition_keys
 from gpuclust.data.lazy_files import FileRows, dask_array
 from gpuclust.data.npy import NpyRows
 from gpuclust.data.parquet import ParquetRows
@@ -20,7 +21,7 @@ from gpuclust.data.parts import Part
 from gpuclust.data.sources import Place
 from gpuclust.data.spool import spooled
 from gpuclust.data.writing import write_beside_rows
-from gpuclust.tables.files import NPY, PARQUET, check_not_input
+from gpuclust.tables.files import NPY, check_not_input
 
 _MOST_MAPS = 128  # each holds a file descriptor, and macOS allows a process 256
 
@@ -39,10 +40,12 @@ def scan(path: PathName | Iterable[PathName], columns: str | Sequence[str] | Non
     path : path, or list of paths
         `.npy` files, Parquet files, or folders of either. A folder's files are read in the order
         of their names, with numbers compared as numbers. Names that start with "." or "_" are
-        skipped.
+        skipped, and links are followed. Partition keys, as in a subfolder ``year=2024``, are
+        columns too.
     columns : str or list of str, optional
         Parquet columns of numbers, or of lists of numbers. By default the one list column if
-        there is one, and otherwise every column.
+        there is one, and otherwise the measurements, as the commands judge them: not text,
+        identifiers, dates or partition keys.
 
     Returns
     -------
@@ -67,50 +70,44 @@ def scan(path: PathName | Iterable[PathName], columns: str | Sequence[str] | Non
     >>> gpuclust.KMeans(2, init=[[0, 0], [9, 9]]).fit(rows).labels_.tolist()
     [0, 0, 1, 1]
     """
-    given = [path] if isinstance(path, str | PathLike) else list(path)
-    files = [file for entry in given for file in files_in(Path(entry))]
-    return Scan(files, [columns] if isinstance(columns, str) else columns)
+    paths = [path] if isinstance(path, str | PathLike) else path
+    return Scan(Files.find(map(Path, paths)), [columns] if isinstance(columns, str) else columns)
 
 
-def files_in(path: Path) -> list[Path]:
-    """The path itself, or if it is a folder, the data files below it in order."""
-    if not path.is_dir():
-        path.stat()  # raises the system's own error if it is missing
-        return [path]
-    found = [file for file in path.rglob("*") if _is_data_file(file, path)]
-    if not found:
-        raise ValueError(f"The folder {path} holds no .npy or .parquet files.")
-    return sorted(found, key=lambda file: [_natural_order(name) for name in file.parts])
+class Files(NamedTuple):
+    """The files of a scan, before its columns are chosen."""
 
+    paths: list[Path]
+    dataset: Dataset | None  # None for `.npy` files
 
-def _is_data_file(file: Path, folder: Path) -> bool:
-    # Spark, Arrow and editors start the names of their own files with these.
-    hidden = any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
-    return file.suffix.lower() in NPY + PARQUET and file.is_file() and not hidden
+    @classmethod
+    def find(cls, given: Iterable[Path]) -> Self:
+        """The given files, and those below the given folders."""
+        given = list(given)
+        paths = [file for entry in given for file in files_in(entry)]
+        if not paths:
+            raise ValueError("At least one file is needed.")
+        are_arrays = paths[0].suffix.lower() in NPY
+        for path in paths:
+            if not (path.suffix.lower() in NPY if are_arrays else is_parquet(path)):
+                raise ValueError(
+                    f"Cannot read {path}: the files must be all .npy or all .parquet. Read other "
+                    "tables into a data frame first."
+                )
+        return cls(paths, None if are_arrays else Dataset(paths, partition_keys(paths, given)))
 
-
-def _natural_order(name: str) -> tuple[list[int | str], str]:
-    """A key that puts "part-9" before "part-10"."""
-    pieces = re.split(r"([0-9]+)", name)  # the numbers fall at the odd places
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name
-
-
-def _readers(files: list[Path], columns: Sequence[str] | None) -> Sequence[FileRows]:
-    if not files or (columns is not None and len(columns) == 0):
-        raise ValueError("At least one file and one column are needed.")
-    suffixes = NPY if files[0].suffix.lower() in NPY else PARQUET
-    for file in files:
-        if file.suffix.lower() not in suffixes:
-            raise ValueError(
-                f"Cannot read {file}: the files must be all .npy or all .parquet. Read other "
-                "tables into a data frame first."
-            )
-    if suffixes is PARQUET:
-        first = ParquetRows(files[0], columns)
-        return [first, *(ParquetRows(file, first.columns) for file in files[1:])]
-    if columns is not None:
-        raise ValueError("A .npy file has no named columns to choose from.")
-    return [NpyRows(file) for file in files]
+    def readers(self, columns: Sequence[str] | None) -> Sequence[FileRows]:
+        """A reader of these columns for each file that has rows."""
+        if self.dataset is not None:
+            if not columns:
+                raise ValueError("At least one column is needed.")
+            return [ParquetRows(part, columns) for part in self.dataset.parts]
+        if columns is not None:
+            raise ValueError("A .npy file has no named columns to choose from.")
+        arrays = [reader for reader in map(NpyRows, self.paths) if reader.shape[0]]
+        if not arrays:
+            raise ValueError(f"{self.paths[0]} has no rows.")
+        return arrays
 
 
 class Scan:
@@ -126,6 +123,8 @@ class Scan:
         The type of the stored numbers.
     names : list of str, or None
         The names of the columns, unless the files are `.npy` or a column holds lists.
+    left_out : dict of str to str
+        Where the measurements were chosen by default, why each other column is not one.
 
     Examples
     --------
@@ -137,11 +136,13 @@ class Scan:
     ((5, 3), 'float32', None)
     """
 
-    def __init__(self, files: list[Path], columns: Sequence[str] | None) -> None:
-        self.files = files
-        self.readers = [reader for reader in _readers(files, columns) if reader.shape[0]]
-        if not self.readers:
-            raise ValueError(f"{files[0]} has no rows.")
+    def __init__(self, files: Files, columns: Sequence[str] | None) -> None:
+        self.files = files.paths
+        self._dataset = files.dataset
+        self.left_out: dict[str, str] = {}
+        if columns is None and files.dataset is not None:
+            columns, self.left_out = files.dataset.default_columns()
+        self.readers = files.readers(columns)
         first = self.readers[0]
         for other in self.readers:
             if other.shape[1] != first.shape[1]:
@@ -209,8 +210,8 @@ class Scan:
         results : mapping of str to array of shape (rows,)
             The new columns, such as ``{"cluster": model.labels_}``.
         keep : str or list of str, optional
-            Columns to copy from the input. By default, all that were not read as numbers.
-            `.npy` files have none.
+            Columns to copy from the input. By default, all that were not read as numbers,
+            partition keys included. `.npy` files have none.
 
         Examples
         --------
@@ -228,7 +229,8 @@ class Scan:
         for name, values in arrays.items():
             if values.shape != (len(self),):
                 raise ValueError(f"{name} must have shape ({len(self)},); got {values.shape}.")
-        write_beside_rows(Path(path), self.readers, kept, arrays)
+        tables = self._dataset.tables(kept) if self._dataset and kept else None
+        write_beside_rows(Path(path), tables, arrays)
 
     def kept(
         self, path: PathName, keep: str | Sequence[str] | None, added: Iterable[str]
@@ -261,18 +263,18 @@ class Scan:
         for file in self.files:
             check_not_input(Path(path), file)
         names = [keep] if isinstance(keep, str) else list(keep or ())
-        tables = [reader for reader in self.readers if isinstance(reader, ParquetRows)]
-        if not tables:
+        if self._dataset is None:
             if names:
                 raise ValueError("A .npy file has no named columns to keep.")
             return []
-        first = tables[0]
         if keep is None:
-            names = [name for name in first.schema.names if name not in first.columns]
-        for name in names:
-            for table in tables:
-                table.check_has(name)
+            used = set(self.readers[0].columns)
+            names = [name for name in self._dataset.names if name not in used]
+        names = list(dict.fromkeys(names))
+        self._dataset.schema(names)  # raises if a column is absent, or its types disagree
         for name in added:
             if name in names:
-                raise ValueError(f"{first.path} has a column {name!r} too. Name the ones to keep.")
+                raise ValueError(
+                    f"{self.files[0]} has a column {name!r} too. Name the ones to keep."
+                )
         return names

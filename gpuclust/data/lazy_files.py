@@ -1,6 +1,7 @@
 """A scan as a Dask array, whose blocks the workers read for themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
@@ -12,8 +13,9 @@ from gpuclust.backend.optional import require
 from gpuclust.data.checks import refuse_non_finite
 from gpuclust.data.cluster import DaskArray
 from gpuclust.data.npy import NpyRows
-from gpuclust.data.parquet import ParquetRows
+from gpuclust.data.parquet import ParquetPart, ParquetRows
 from gpuclust.data.spool import stacked
+from gpuclust.tables.parquet import ArrowScalar
 
 FileRows: TypeAlias = NpyRows | ParquetRows
 
@@ -31,13 +33,25 @@ def dask_array(readers: Sequence[FileRows], dtype: np.dtype) -> DaskArray:
     blocks = []
     for reader in readers:
         for start, stop in pairwise(reader.cuts(block_rows)):
-            rows = read_later(reader.path.resolve(), reader.columns, start, stop, dtype)
+            rows = read_later(_opener(reader), start, stop, dtype)
             blocks.append(da.from_delayed(rows, (stop - start, d), dtype))
     return da.concatenate(blocks)
 
 
-def _read(path: Path, columns: list[str], start: int, stop: int, dtype: np.dtype) -> Array:
-    reader = ParquetRows(path, columns) if columns else NpyRows(path)
+def _opener(reader: FileRows) -> Callable[[], FileRows]:
+    """How a worker opens the same rows, whatever its working folder."""
+    path = reader.path.resolve()
+    if isinstance(reader, NpyRows):
+        return partial(NpyRows, path)
+    return partial(_open_parquet, path, reader.part.keys, reader.columns)
+
+
+def _open_parquet(path: Path, keys: Mapping[str, ArrowScalar], columns: list[str]) -> ParquetRows:
+    return ParquetRows(ParquetPart(path, keys), columns)
+
+
+def _read(open_rows: Callable[[], FileRows], start: int, stop: int, dtype: np.dtype) -> Array:
+    reader = open_rows()
     rows = stacked(reader.batches(start, stop), (stop - start, reader.shape[1]), dtype)
-    refuse_non_finite(rows, str(path), start)  # here, where the error can name the file
+    refuse_non_finite(rows, str(reader.path), start)  # here, where the error can name the file
     return rows

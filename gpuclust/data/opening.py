@@ -1,14 +1,15 @@
 """From whatever the caller gave to a row source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
 
 from gpuclust.backend.arrays import UserArray
 from gpuclust.backend.settings import resolve_backend
 from gpuclust.data.checks import as_weights, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask, running_client
-from gpuclust.data.files import Scan, scan
+from gpuclust.data.files import Files, Scan, scan
 from gpuclust.data.local import local_source, stored_rows
 from gpuclust.data.parts import Part
 from gpuclust.data.sources import RowSource
@@ -20,6 +21,17 @@ def recognised(X: UserArray) -> UserArray:
     if isinstance(X, str | PathLike):
         return scan(X)
     return DaskRows(X) if is_dask(X) else X
+
+
+def with_columns(X: UserArray, names: Sequence[str] | None) -> UserArray:
+    """A path to Parquet as a `Scan` of these columns, and anything else as it is.
+
+    A model reads the columns that it was fitted on, since new rows might be judged differently.
+    """
+    if names is None or not isinstance(X, str | PathLike):
+        return X
+    files = Files.find([Path(X)])
+    return Scan(files, None if files.dataset is None else names)
 
 
 @contextmanager

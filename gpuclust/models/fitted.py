@@ -11,6 +11,7 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_choice
 from gpuclust.data.checks import is_sparse
 from gpuclust.data.inputs import Input, OpenInput, PerRow, RowsLike, open_input
+from gpuclust.data.opening import with_columns
 from gpuclust.data.sources import RowSource
 from gpuclust.kmeans.fit import Fit
 from gpuclust.kmeans.geometry import GEOMETRIES, METRICS_WITH_MEANS
@@ -98,6 +99,7 @@ class FittedKMeans:
     ) -> OpenInput:
         """Open X for one of the methods below."""
         check_metric(self.metric, X)
+        X = with_columns(X, self.columns)
         return open_input(X, backend, self.n_clusters, sample_weight=sample_weight)
 
     def predict(self, rows: Input, known: Array | None = None) -> Array:

@@ -1,7 +1,7 @@
 """Reading and writing users' files.
 
-The way in: `read.read_table` picks a reader (`delimited`, `workbook`, `npy`, Parquet), and `frames`
-wraps a data frame. Each gives a `table.Table`, whose cells are as they were stored. `contents`
+The way in: `read.read_table` picks a reader (`delimited`, `workbook`, `npy`, `parquet`), and
+`frames` wraps a data frame. Each gives a `table.Table`, whose cells are as stored. `contents`
 decompresses a file and says what it is. Text goes through `decoding` and `quotes` to Arrow's
 reader, and `compact` shrinks a large one. For text and workbooks, `layout` and `header` find where
 the table starts, and `body` removes totals and footnotes.

@@ -13,6 +13,7 @@ ArrowTable: TypeAlias = Any
 ArrowType: TypeAlias = Any
 ParquetFile: TypeAlias = Any
 RecordBatch: TypeAlias = Any
+RowGroup: TypeAlias = Any
 Schema: TypeAlias = Any
 
 _READ_BYTES = 1 << 20  # per column, so that a row group is never read whole
@@ -40,12 +41,10 @@ def opened_parquet(path: Path) -> ParquetFile:
         ) from None
 
 
-def verify_checksums(path: Path) -> None:
-    """Refuse a file with a page that fails its stored checksum, which Polars does not look at."""
+def read_parquet(path: Path) -> ArrowTable:
+    """The whole file. PyArrow reads it, because Polars does not verify checksums."""
     with opened_parquet(path) as file:
         try:
-            for group in range(file.num_row_groups):
-                for _ in file.iter_batches(row_groups=[group]):
-                    pass
+            return file.read()
         except (arrow().ArrowInvalid, OSError) as error:
             raise ValueError(f"{path} is damaged: {error}") from None

@@ -13,6 +13,7 @@ from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.files import NPY, PARQUET
 from gpuclust.tables.judge.of_arrow import pandas_index
 from gpuclust.tables.npy import NpyHeader
+from gpuclust.tables.parquet import read_parquet
 from gpuclust.tables.table import Table, named_frame, numbered_from_one, unique_names
 from gpuclust.tables.text import first_line
 from gpuclust.tables.workbook import read_workbook
@@ -66,17 +67,12 @@ def read_table(
 
 
 def _read_parquet(path: Path) -> Table:
-    cells = pl.read_parquet(path.resolve(), glob=False)
-    header = cells.columns
-    cells.columns = unique_names(header)
-    index = tuple(cells.columns[header.index(name)] for name in _saved_index(path))
+    stored = read_parquet(path)
+    header = stored.column_names
+    names = unique_names(header)
+    index = tuple(names[header.index(name)] for name in pandas_index(stored.schema))
+    cells = pl.DataFrame(stored.rename_columns(names))
     return replace(numbered_from_one(cells, header, "parquet"), index=index)
-
-
-def _saved_index(path: Path) -> tuple[str, ...]:
-    from pyarrow.parquet import read_schema  # slow to import, and only Parquet needs it
-
-    return pandas_index(read_schema(path))
 
 
 def _read_array(path: Path) -> Table:

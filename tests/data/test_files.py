@@ -109,8 +109,9 @@ def test_parquet_columns_keep_their_names(rows, same_fit, tmp_path):
     with pytest.raises(ValueError, match="no column named 'z'"):
         gpuclust.scan(path, "z")
     frame.assign(name="x").to_parquet(path)
+    assert gpuclust.scan(path).left_out["name"] == "not numbers"
     with pytest.raises(ValueError, match=r"Column 'name' of .*x\.parquet holds"):
-        model.fit(path)
+        gpuclust.scan(path, "name")
 
 
 def test_a_saved_model_labels_a_file(engine, rows, tmp_path):

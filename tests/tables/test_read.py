@@ -134,7 +134,7 @@ def test_blank_and_repeated_names_become_unique(table_of):
         (CLEAN + "Yew,1,5,,,60\n", "t.csv", "Row 5 has 6 cells"),
         (CLEAN + '"Yew,1,5\nFir,2,3\n', "t.csv", "Row 5 has a stray double quote"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "t.csv.gz", "Cannot read t.csv.gz"),
-        (CLEAN, "t.parquet", "Cannot read t.parquet"),
+        (CLEAN, "t.parquet", "t.parquet: it is truncated, or is not Parquet"),
         (CLEAN, "t.npy", "Cannot read t.npy"),
         ("PK\x03\x04", "t.xlsx", "Cannot read t.xlsx as a workbook"),
     ],
