@@ -184,6 +184,16 @@ date_order_option = click.option(
     type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
     help="The order of day, month and year in dates such as 03/04/2024. [default: found]",
 )
+customers_options = together(
+    click.option(
+        "--customers",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Transactions: a table of attributes to join, with a row for each customer.",
+    ),
+    click.option(
+        "--customers-sheet", metavar="NAME", help="The sheet of --customers, by name or position."
+    ),
+)
 as_of_option = click.option(
     "--as-of",
     metavar="YYYY-MM-DD",

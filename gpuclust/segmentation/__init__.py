@@ -4,9 +4,11 @@
 stages before it. The files of each are listed in the order in which to read them.
 
 1. `reading/`    Reads cells as numbers, dates or categories (source, columns, reader, headings).
-                 Turns a log into one row for each customer (transactions, customers).
+                 Turns a log into one row for each customer (log_plan, transactions, invoices,
+                 summaries, purchases, customers, attributes).
 2. `roles/`      Decides what each column is: a feature, an outcome, descriptive, an identifier or
-                 unusable (role, assign_roles, infer_roles, clues, repeated_customers).
+                 unusable (role, assign_roles, infer_roles, clues, repeated_customers,
+                 log_clues).
 3. `fitting/`    Encodes the features as points, chooses the number of segments, fits K-means and
                  places each row (preparation, encoding, candidates, choose_segments, placement).
 4. `profiling/`  Describes each segment in the table's own units, and finds its rule and its name
@@ -19,7 +21,7 @@ together, as `result.Segmentation`.
 
 `model.SegmentModel` is the part of that record which is saved. It takes new customers through the
 same reading, encoding and placing, and `assigning/` holds what it needs besides: matching the
-columns, noticing drift, and counting moves between segments.
+columns, summing up a new log, noticing drift, and counting moves between segments.
 
 The stages share `options.py` (the user's choices and the limits), `wording.py` (figures as text)
 and `labelled_rows.py` (the user's rows with their segments, as a data frame or a file).

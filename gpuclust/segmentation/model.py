@@ -14,6 +14,7 @@ from gpuclust.backend.arrays import Array
 from gpuclust.backend.settings import config
 from gpuclust.segmentation.assigning import drift
 from gpuclust.segmentation.assigning.moves import Moves, find_moves
+from gpuclust.segmentation.assigning.new_log import add_attributes, summarise_transactions
 from gpuclust.segmentation.assigning.new_table import NewTable
 from gpuclust.segmentation.fitting.encoding import encode
 from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_notes
@@ -33,6 +34,8 @@ class AssignKeywords(ReadKeywords, total=False):
     previous: "Source | None"
     history: "Source | None"
     as_of: date | str | None
+    customers: "Source | None"
+    customers_sheet: str | int | None
     allow_missing: bool
     backend: str | None
 
@@ -230,6 +233,8 @@ class SegmentModel:
         previous: "Source | None" = None,
         history: "Source | None" = None,
         as_of: date | str | None = None,
+        customers: "Source | None" = None,
+        customers_sheet: str | int | None = None,
         allow_missing: bool = False,
         backend: str | None = None,
         **reading: Unpack[ReadKeywords],
@@ -246,6 +251,11 @@ class SegmentModel:
             Earlier transactions, which fill the window before the first day of `table`.
         as_of : date or str, optional
             The last day of the window. By default, that of the last transaction.
+        customers : str, path or data frame, optional
+            A table of attributes to join to a log's customers. A model that has a feature from
+            such a table needs it.
+        customers_sheet : str or int, optional
+            The sheet of that table, if it is in a workbook with several.
         allow_missing : bool, default False
             Treat a feature whose column is absent as missing in every row.
         backend : {"auto", "numpy", "cupy"}, optional
@@ -276,27 +286,28 @@ class SegmentModel:
         plan = self.stored.transactions
         last_day = None
         if plan is not None:
-            last_day = new.summarise_transactions(plan, history, as_of)
-        elif history is not None or as_of is not None:
+            last_day = summarise_transactions(new, plan, history, as_of)
+            add_attributes(new, plan, customers, customers_sheet, allow_missing)
+        elif any(given is not None for given in (history, as_of, customers, customers_sheet)):
             raise ValueError(
-                f"{argument('history')} and {argument('as_of')} are for a model made from "
-                "transactions."
+                f"{argument('history')}, {argument('as_of')} and {argument('customers')} are for a "
+                "model made from transactions."
             )
         encoded = encode(self.stored.features, new.feature_columns(allow_missing))
         with config(backend=backend):
             placement = place(encoded, self.centres)
 
-        customers = new.reader.table
+        assigned = new.reader.table
         added = placement.columns(self.names)
         move_counts = None
         if previous is not None:
-            moves = self._moves_since(previous, customers, placement)
+            moves = self._moves_since(previous, assigned, placement)
             added += moves.columns
             move_counts = like_source(moves.counts, table)
         return Assignment(
-            rows=LabelledRows(customers, added, table, same_rows=plan is None),
+            rows=LabelledRows(assigned, added, table, same_rows=plan is None),
             labels=placement.labels,
-            notes=[*new.reader.notes, *unplaced_notes(customers, placement)],
+            notes=[*new.reader.notes, *unplaced_notes(assigned, placement)],
             warnings=[*new.warnings, *drift.placement_warnings(self.stored, placement)],
             moves=move_counts,
             as_of=last_day,

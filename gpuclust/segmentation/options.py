@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date as Date
 from numbers import Real
-from typing import Any, Literal, TypeAlias, TypedDict
+from os import PathLike
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
 from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.storage.schema import How
 from gpuclust.tables.arguments import argument, setting
 from gpuclust.tables.dates import ORDERS
 
@@ -19,6 +21,13 @@ FEWEST_ROWS = 10
 LINKAGES = ("ward", "complete", "average")
 
 ColumnList: TypeAlias = str | Sequence[str] | None
+
+
+class DataFrame(Protocol):
+    """A pandas or Polars frame. Naming pandas's class would need pandas."""
+
+    @property
+    def columns(self) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,9 @@ class Options:
     invoice: str | None = None
     as_of: Date | str | None = None
     window: int | None = None
+    summaries: Mapping[str, How] | None = None
+    customers: str | PathLike[str] | DataFrame | None = None
+    customers_sheet: str | int | None = None
     each_row: bool = False
 
     # The segments.
@@ -90,7 +102,8 @@ class Options:
     def for_transactions(self) -> bool:
         """Whether any option speaks of transactions."""
         columns = (self.customer, self.date, self.amount, self.quantity, self.price, self.invoice)
-        return any(option is not None for option in (*columns, self.as_of, self.window))
+        others = (self.as_of, self.window, self.summaries, self.customers, self.customers_sheet)
+        return any(option is not None for option in (*columns, *others))
 
 
 def _check_segment_count(name: str, value: int | None) -> None:
@@ -141,6 +154,9 @@ class SegmentKeywords(ReadKeywords, total=False):
     invoice: str | None
     as_of: Date | str | None
     window: int | None
+    summaries: Mapping[str, How] | None
+    customers: str | PathLike[str] | DataFrame | None
+    customers_sheet: str | int | None
     each_row: bool
     k: int | None
     min_k: int

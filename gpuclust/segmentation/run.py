@@ -1,6 +1,5 @@
 """`segment`: from a table to explained segments, stage by stage."""
 
-from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -25,10 +24,9 @@ from gpuclust.segmentation.profiling.measures import measure_columns
 from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.names import name_segments
 from gpuclust.segmentation.profiling.profiles import profile_segments
-from gpuclust.segmentation.reading.customers import summarise
+from gpuclust.segmentation.reading.log_plan import read_customers
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
-from gpuclust.segmentation.reading.transactions import plan_purchases
 from gpuclust.segmentation.result import Segmentation
 from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.segmentation.roles.repeated_customers import refuse_transactions, repeat_notes
@@ -82,15 +80,24 @@ def segment(
         The columns whose sum is a customer's worth.
     customer, date : column, optional
         Who bought and when, in a log of transactions. Recency, frequency and monetary value are
-        built from the log.
+        built from the log as the features. Order value, tenure, return share and summaries of its
+        other columns describe the segments, and may be named in `features`.
     amount, quantity, price : column, optional
         For how much: either `amount`, or the other two.
     invoice : column, optional
-        The column that tells purchases apart. Without one, a day is a purchase.
+        The column that tells purchases apart. By default it is found. Without one, or with "",
+        a day is a purchase.
     as_of : date or str, optional
         The day at which recency is measured. By default, that of the last transaction.
     window : int, optional
         The days up to then that count. By default, all.
+    summaries : mapping of str to str, optional
+        How to sum up a log's other columns by customer: "sum", "sum_by_invoice", "mean", "shares"
+        (of the spend), "ever", "last" or "omit". By default each is chosen from the column.
+    customers : str, path or data frame, optional
+        A table of attributes, with a row for each customer, to join to a log's customers.
+    customers_sheet : str or int, optional
+        The sheet of that table, if it is in a workbook with several.
     each_row : bool, default False
         Segment the rows as they are, even if they look like transactions.
     k : int, optional
@@ -140,7 +147,7 @@ def segment(
     [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1]
     """
     read_options, choices = split_keywords(options)
-    reader, plan = _read_customers(table, read_options, choices)
+    reader, plan, choices = _read_customers(table, read_options, choices)
     roles = assign_roles(reader, choices)
     if plan is None and not choices.each_row:
         reader.notes += repeat_notes(roles)
@@ -151,8 +158,11 @@ def segment(
 
 def _read_customers(
     source: Source, read_options: ReadOptions, options: Options
-) -> tuple[ColumnReader, Purchases | None]:
-    """A table with a row for each customer and, if it was made from transactions, how."""
+) -> tuple[ColumnReader, Purchases | None, Options]:
+    """A table with a row for each customer and, if it was made from transactions, how.
+
+    The options come back naming that table's columns.
+    """
     table = open_source(source, read_options)
     if table.cells.width > MOST_COLUMNS:
         raise ValueError(
@@ -161,13 +171,11 @@ def _read_customers(
         )
     reader = ColumnReader(table, read_options, notes=list(table.notes))
     if options.for_transactions:
-        plan, log = plan_purchases(reader, options)
-        customers = summarise(log, plan, plan.as_of, reader.notes)
-        return replace(reader, table=customers), plan
+        return read_customers(reader, options)
     if not options.each_row:
-        refuse_transactions(table)
+        refuse_transactions(reader)
     _check_enough_rows(table.cells.height)
-    return reader, None
+    return reader, None, options
 
 
 def _check_enough_rows(rows: int) -> None:

@@ -136,6 +136,36 @@ class Segment(Record):
     centre: list[float]
 
 
+CustomerMeasure = Literal[
+    "recency_days", "frequency", "monetary", "order_value", "tenure_days", "return_share"
+]
+RFM: tuple[CustomerMeasure, ...] = ("recency_days", "frequency", "monetary")
+How = Literal["sum", "sum_by_invoice", "mean", "shares", "ever", "last", "omit"]
+
+
+class Summary(Record):
+    """How a column of a log is summed up by customer."""
+
+    column: str
+    how: How
+    names: list[str]  # of the customers' columns that it gives
+    categories: list[str] = []  # those that get a share of the spend, or the yes of "ever"
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        counts_categories = self.how in ("shares", "ever")
+        if len(self.names) != (len(self.categories) if counts_categories else self.how != "omit"):
+            raise ValueError("there must be one name for each column that it gives")
+        return self
+
+
+class Attributes(Record):
+    """How a table of attributes is joined to a log's customers."""
+
+    key: str  # its column of IDs
+    names: dict[str, str]  # its other columns, and what the customers' table calls each
+
+
 class Purchases(Record):
     """How a log of transactions becomes one row for each customer."""
 
@@ -143,10 +173,21 @@ class Purchases(Record):
     date: str
     amount: list[str] = Field(min_length=1, max_length=2)  # one column, or quantity and price
     invoice: str | None
-    carried: list[str]  # other columns that are kept for each customer
+    carried: list[
+        str
+    ]  # columns whose cell in a customer's last row is kept; only version 1 has any
     window_days: PositiveInt
     as_of: datetime.date  # the last day of the window
     last_date: datetime.date  # of the transactions that the model was made from
+    refunds: Literal["same day", "any day"] = "same day"  # when one cancels its purchase
+    measures: list[CustomerMeasure] = list(RFM)
+    summaries: list[Summary] = []
+    attributes: Attributes | None = None
+
+    @property
+    def summary_names(self) -> list[str]:
+        """The customers' columns that the summaries give."""
+        return [name for summary in self.summaries for name in summary.names]
 
 
 class SegmentsModel(Record):

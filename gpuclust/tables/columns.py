@@ -79,6 +79,14 @@ def find_listed(names: Sequence[str], listed: str | Sequence[str], given_as: str
     return list(dict.fromkeys(found))
 
 
+def find_mentioned(names: Sequence[str], listed: str | Sequence[str]) -> list[str]:
+    """The columns that a list gives by name. Its other items are passed over."""
+    known = _Names(names)
+    items = _items_of(listed, known) if isinstance(listed, str) else map(str, listed)
+    found = [known.find(item) or known.find(item.strip(" \"'")) for item in items]
+    return [name for name in found if name is not None]
+
+
 def find_one(names: Sequence[str], item: str, given_as: str) -> str:
     """Resolve the name or position that is given in an argument for a single column."""
     found = find_listed(names, [item], given_as)

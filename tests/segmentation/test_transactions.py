@@ -53,21 +53,19 @@ def test_returns_are_netted_invoices_counted_and_gaps_reported():
     assert found.notes[1] == "Subtracted 1 return, worth 100,000.00 in all."
 
 
-def test_a_named_column_is_taken_from_the_last_transaction_and_ids_keep_their_type():
+def test_an_outcome_is_taken_from_every_transaction_and_ids_keep_their_type():
     log = purchases().with_columns(
         pl.col("customer").str.slice(1).cast(pl.Int64), left=pl.col("day") < date(2023, 2, 1)
     )
     found = gpuclust.segment(log, **LOG_COLUMNS, outcome="left")
-    last = log.group_by("customer", maintain_order=True).last()
-    assert found.table.select("customer", "left").equals(last.select("customer", "left"))
+    ever = log.group_by("customer", maintain_order=True).agg(pl.any("left"))
+    assert found.table.select("customer", pl.col("left") == "Yes").equals(ever)
 
 
 def test_a_log_is_not_segmented_row_by_row_without_a_word():
     with pytest.raises(ValueError, match="`customer='customer', date='day', amount='amount'`"):
         gpuclust.segment(purchases())
     assert len(gpuclust.segment(purchases(), each_row=True).labels) == purchases().height
-    unnamed = gpuclust.segment(purchases().rename({"customer": "who"}))
-    assert "If these are transactions" in unnamed.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from gpuclust.cli.options import (
     as_of_option,
     backend_option,
     columns_option,
+    customers_options,
     date_order_option,
     reading_options,
 )
@@ -21,7 +22,15 @@ if TYPE_CHECKING:
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 # The options that only one kind of model takes.
-_FOR_SEGMENTS = ("previous", "history", "as_of", "allow_missing", "date_order")
+_FOR_SEGMENTS = (
+    "previous",
+    "history",
+    "as_of",
+    "customers",
+    "customers_sheet",
+    "allow_missing",
+    "date_order",
+)
 _FOR_KMEANS = ("columns", "skip_incomplete")
 
 
@@ -37,6 +46,7 @@ _FOR_KMEANS = ("columns", "skip_incomplete")
 @click.option("--previous", type=_FILE, help="An earlier output of this model: shows who moved.")
 @click.option("--history", type=_FILE, help="Transactions: earlier ones, to fill the window.")
 @as_of_option
+@customers_options
 @click.option("--allow-missing", is_flag=True, help="Go on without features that FILE lacks.")
 @columns_option("--columns", "K-means model: the columns, in the model's order.")
 @click.option("--skip-incomplete", is_flag=True, help="K-means model: leave out rows with gaps.")
@@ -57,7 +67,7 @@ def command(
     from gpuclust.tables.write import check_output
 
     if output:
-        inputs = (model, file, options["previous"], options["history"])
+        inputs = (model, file, options["previous"], options["history"], options["customers"])
         check_output(output, *(path for path in inputs if path))
     stored = read_model(model)
     with configured(backend):

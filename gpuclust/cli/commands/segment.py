@@ -10,6 +10,7 @@ from gpuclust.cli.options import (
     as_of_option,
     backend_option,
     columns_option,
+    customers_options,
     date_order_option,
     reading_options,
     together,
@@ -68,6 +69,7 @@ _column_options = together(
     metavar="DAYS",
     help="Transactions: the days up to --as-of that count. [default: all]",
 )
+@customers_options
 @click.option(
     "--each-row", is_flag=True, help="Segment the rows even if they look like transactions."
 )
@@ -97,7 +99,7 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
     from gpuclust.segmentation.run import segment
 
     if output:
-        check_folder(output, file)
+        check_folder(output, file, options["customers"])
     with configured(backend):
         result = segment(
             file, **{name: given for name, given in options.items() if given is not None}

@@ -27,6 +27,7 @@ class ColumnReader:
     Attributes:
         model_decimal, model_date_orders: What a saved model was made with. They settle the cells
             of a new table that could be read in two ways.
+        computed: The columns of numbers that were worked out from a log, and how.
         notes: What was passed over or assumed so far, as sentences for the user.
         date_orders: The order of day and month in each column of dates that was read so far.
     """
@@ -35,6 +36,7 @@ class ColumnReader:
     options: ReadOptions
     model_decimal: str | None = None
     model_date_orders: Mapping[str, str] = field(default_factory=dict)
+    computed: Mapping[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     date_orders: dict[str, str] = field(default_factory=dict)
 

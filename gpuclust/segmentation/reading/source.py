@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
-from gpuclust.segmentation.options import ReadOptions
+from gpuclust.segmentation.options import DataFrame, ReadOptions
 from gpuclust.tables.frames import table_of_frame
 from gpuclust.tables.read import read_table
 from gpuclust.tables.table import Table
@@ -18,7 +18,7 @@ Frame: TypeAlias = "pl.DataFrame | pd.DataFrame"
 Source: TypeAlias = "str | PathLike[str] | pl.LazyFrame | Frame"
 
 
-def open_source(source: Source, options: ReadOptions) -> Table:
+def open_source(source: "Source | DataFrame", options: ReadOptions) -> Table:
     """Read a file, or wrap a data frame."""
     path = path_of(source)
     if path is None:
@@ -32,6 +32,6 @@ def open_source(source: Source, options: ReadOptions) -> Table:
     )
 
 
-def path_of(source: Source) -> Path | None:
+def path_of(source: "Source | DataFrame | None") -> Path | None:
     """The source's file, or None for a data frame."""
     return Path(source) if isinstance(source, str | PathLike) else None

@@ -1,4 +1,4 @@
-"""Reading a log of transactions, and planning how `customers` will summarise it."""
+"""Reading a log of transactions."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -6,21 +6,20 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from gpuclust.segmentation.options import Options
-from gpuclust.segmentation.reading import headings
-from gpuclust.segmentation.reading.columns import tidy
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.reading.columns import NO_CODE, positions_among, tidy
 from gpuclust.segmentation.reading.reader import ColumnReader
-from gpuclust.storage.schema import Purchases
+from gpuclust.storage.schema import Summary
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.dates import day_of
-from gpuclust.tables.headings import folded
-from gpuclust.tables.numbers import is_missing
+from gpuclust.tables.judge.times import are_unix_times
+from gpuclust.tables.numbers import even_sample, is_missing
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
-# A column describes the customer, not the purchase, if it has one value for this share of the
-# customers who have several rows.
-_CONSTANT_SHARE = 0.95
+SECONDS_IN_DAY = 86_400
+UNIX_TIMES = range(10**8, 10**10)  # in seconds, from 1973 to 2286
+UNIX_UNITS = (1, 10**3, 10**6, 10**9)  # from seconds to nanoseconds
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Log:
 
     Attributes:
         lines: `customer`, `day` (from 1970), `amount`, `invoice`, and `row`, the index in `table`.
+            `with_values` adds a column for each summary, under its `values_name`.
     """
 
     table: Table
@@ -42,11 +42,28 @@ class Log:
     def last_day(self) -> date:
         return day_of(self.lines["day"].to_numpy().max())
 
+    def with_invoices(self, name: str | None) -> "Log":
+        """This log, with the invoices of this column, if there is one."""
+        if name is None:
+            return self
+        invoices = tidy(self.table.cells[name]).gather(self.lines["row"])
+        return replace(self, lines=self.lines.with_columns(invoice=invoices))
+
+    def with_values(self, reader: ColumnReader, summaries: list[Summary]) -> "Log":
+        """This log, with the values that these summaries are made from."""
+        values = [
+            _read_values(reader, summary).gather(self.lines["row"]).alias(values_name(summary))
+            for summary in summaries
+            if summary.names
+        ]
+        return replace(self, lines=self.lines.with_columns(values))
+
     def preceded_by(self, history: "Log") -> "Log":
         """This log, with what the history holds from before its first day."""
         before = history.lines.filter(pl.col("day") < self.lines["day"].min())
         no_row = pl.lit(None, dtype=self.lines["row"].dtype)
-        return replace(self, lines=pl.concat([before.with_columns(row=no_row), self.lines]))
+        parts = [before.with_columns(row=no_row), self.lines]
+        return replace(self, lines=pl.concat(parts, how="diagonal_relaxed"))
 
     def count_lacking(self, history: "Log") -> int:
         """The history's transactions from this log's first day on that this log does not have."""
@@ -54,44 +71,21 @@ class Log:
         return overlap.join(self.lines, on=["customer", "day"], how="anti").height
 
 
-def plan_purchases(reader: ColumnReader, options: Options) -> tuple[Purchases, Log]:
-    """Read the log that the options describe, and fix its reference date and window."""
-    factors = _factors_of_amount(options)
-    if not (options.customer and options.date and factors):
-        raise ValueError(
-            f"Transactions need {argument('customer')}, {argument('date')}, and either "
-            f"{argument('amount')} or both {argument('quantity')} and {argument('price')}."
-        )
-    customer = reader.find_one(options.customer, "customer")
-    day = reader.find_one(options.date, "date")
-    amount = [reader.find_one(str(item), option) for option, item in factors.items()]
-    others = [name for name in reader.table.cells.columns if name not in (customer, day, *amount)]
-    if options.invoice is None:
-        invoice = headings.first_that_says(headings.INVOICE, others)
-    else:
-        invoice = reader.find_one(options.invoice, "invoice")
-    log = read_log(reader, customer, day, amount, invoice)
-
-    as_of = log.last_day if options.as_of is None else as_date(options.as_of)
-    days_covered = max((as_of - log.first_day).days + 1, 1)
-    plan = Purchases(
-        customer=customer,
-        date=day,
-        amount=amount,
-        invoice=invoice,
-        carried=_columns_to_carry(log, [name for name in others if name != invoice], options),
-        window_days=min(options.window or days_covered, days_covered),
-        as_of=as_of,
-        last_date=log.last_day,
-    )
-    return plan, log
+def values_name(summary: Summary) -> str:
+    """The name of a summary's values among a log's lines, which is never `amount` or `day`."""
+    return f"values of {summary.names[0]}"
 
 
-def _factors_of_amount(options: Options) -> dict[str, str]:
-    """The columns whose product is the amount, by option. Empty if the options do not add up."""
-    offered = {"amount": options.amount, "quantity": options.quantity, "price": options.price}
-    given = {option: item for option, item in offered.items() if item is not None}
-    return given if list(given) in (["amount"], ["quantity", "price"]) else {}
+def _read_values(reader: ColumnReader, summary: Summary) -> pl.Series:
+    """For each row, a number, a position among the summary's categories, or the cell as it is."""
+    if summary.how == "last":
+        return reader.column(summary.column, "category").cells
+    if summary.how in ("shares", "ever"):
+        own = reader.column(summary.column, "category").categories()
+        positions = np.append(positions_among(own.names, summary.categories), NO_CODE)
+        return pl.Series(positions[own.codes], dtype=pl.Int16)  # a blank's NO_CODE picks the last
+    numbers = reader.checked_numbers(reader.column(summary.column, "number"))
+    return pl.Series(numbers, nan_to_null=True)
 
 
 def as_date(as_of: date | str) -> date:
@@ -104,22 +98,18 @@ def as_date(as_of: date | str) -> date:
         ) from None
 
 
-def read_log(
-    reader: ColumnReader, customer: str, day: str, amount: list[str], invoice: str | None
-) -> Log:
+def read_log(reader: ColumnReader, customer: str, day: str, amount: list[str]) -> Log:
     """Read the named columns, with a note on the rows that lack one."""
     cells = reader.table.cells
     factors = [reader.checked_numbers(reader.column(name, "number")) for name in amount]
-    days = reader.checked_numbers(reader.column(day, "date"))
     lines = pl.DataFrame(
         {
             "customer": customer_keys(cells[customer]),
-            "day": pl.Series(days, nan_to_null=True).cast(pl.Int32),
+            "day": pl.Series(read_days(reader, day), nan_to_null=True).cast(pl.Int32),
             "amount": pl.Series(np.prod(factors, axis=0), nan_to_null=True),
-            "invoice": tidy(cells[invoice]) if invoice else None,
         }
     )
-    lines = lines.with_columns(pl.col("invoice").cast(pl.String)).with_row_index("row")
+    lines = lines.with_columns(invoice=pl.lit(None, pl.String)).with_row_index("row")
 
     users_names = {"customer": customer, "day": day, "amount": " or ".join(amount)}
     for column, users_name in users_names.items():
@@ -136,24 +126,27 @@ def read_log(
     return Log(reader.table, lines)
 
 
+def holds_unix_times(cells: pl.Series) -> bool:
+    """Whether a column counts seconds, or their thousandths and so on, from 1970."""
+    if cells.dtype != pl.String and not cells.dtype.is_numeric():
+        return False
+    sample = even_sample(cells.drop_nulls()).cast(pl.Float64, strict=False)
+    return len(sample) > 0 and are_unix_times(sample.to_numpy())
+
+
+def read_days(reader: ColumnReader, name: str) -> Array:
+    """Each transaction's day from 1970, or NaN. A Unix time gives its day in UTC."""
+    if not holds_unix_times(reader.table.cells[name]):
+        return reader.checked_numbers(reader.column(name, "date"))
+    times = reader.checked_numbers(reader.column(name, "number"))
+    days = np.full(len(times), np.nan)
+    for unit in UNIX_UNITS:
+        fits = (times >= UNIX_TIMES.start * unit) & (times < UNIX_TIMES.stop * unit)
+        days[fits] = times[fits] // (SECONDS_IN_DAY * unit)
+    return days
+
+
 def customer_keys(cells: pl.Series) -> pl.Series:
     """IDs in the form in which they are compared, and null where there is none."""
     keys = tidy(cells)
     return keys.set(is_missing(keys), None)
-
-
-def _columns_to_carry(log: Log, names: list[str], options: Options) -> list[str]:
-    """The columns that options name, and those that describe the customer, such as a country."""
-    asked_for: set[str] = set()
-    for listed in (options.features, options.describe, options.outcome, options.categories):
-        items = listed.split(",") if isinstance(listed, str) else listed or ()
-        asked_for.update(map(folded, items))
-    repeat_lines = log.lines.filter(pl.len().over("customer") > 1)
-
-    def describes_customer(name: str) -> bool:
-        cells = log.table.cells[name].gather(repeat_lines["row"])
-        pairs = pl.DataFrame({"customer": repeat_lines["customer"], "cell": cells})
-        is_constant = pairs.group_by("customer").agg(pl.n_unique("cell"))["cell"] == 1
-        return is_constant.sum() >= _CONSTANT_SHARE * len(is_constant)
-
-    return [name for name in names if folded(name) in asked_for or describes_customer(name)]

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.profiling.profiles import profile_table
+from gpuclust.segmentation.reading.source import path_of
 from gpuclust.storage.document import read_model
 from gpuclust.tables.files import (
     atomic_folder,
@@ -30,13 +31,13 @@ _CALLER_OF_SAVE = 3  # the stack level for warnings
 Result = TypeVar("Result", bound=Analysis)
 
 
-def check_folder(folder: Path, source: Path | None) -> None:
+def check_folder(folder: Path, *inputs: Path | None) -> None:
     """Refuse a folder that cannot or must not be written, before any work is done."""
     check_writable(nearest_existing(followed(folder)))
     for name in _FILES:
         if (folder / name).exists():
             check_replaceable(folder / name)
-        if source is not None:
+        for source in filter(None, inputs):
             check_not_input(folder / name, source)
 
 
@@ -73,7 +74,7 @@ def write_folder(result: Analysis, folder: Path) -> None:
     from gpuclust.segmentation.reporting.charts import draw_charts
     from gpuclust.segmentation.reporting.report import report
 
-    check_folder(folder, result.path)
+    check_folder(folder, result.path, path_of(result.options.customers))
     with atomic_folder(folder, outdated=_OPTIONAL) as draft:
         rows = result.rows
         rows.write(draft / "segments.csv")

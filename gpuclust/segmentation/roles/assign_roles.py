@@ -6,11 +6,11 @@ from dataclasses import replace
 from gpuclust.segmentation.options import MOST_FEATURES, Options
 from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.columns import Column
-from gpuclust.segmentation.reading.customers import RFM_COLUMNS
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.roles.infer_roles import Known, infer_role
 from gpuclust.segmentation.roles.labels import default_labels
 from gpuclust.segmentation.roles.role import Role, Roles, Use
+from gpuclust.storage.schema import RFM
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.judge.of_table import best_identifier
 
@@ -30,7 +30,7 @@ def assign_roles(reader: ColumnReader, options: Options) -> Roles:
     if options.features is not None:
         roles = _features_only_among(roles, option_of)
     elif options.for_transactions:
-        roles = _features_only_among(roles, {*option_of, *RFM_COLUMNS})
+        roles = _features_only_among(roles, {*option_of, *RFM})
     else:
         roles = _with_reserves_if_needed(roles)
     _check_features(roles)
@@ -69,7 +69,7 @@ def _role_of_each_column(
     known: dict[str, Known] = {}
     customer = None
     if options.for_transactions:
-        known = dict.fromkeys(RFM_COLUMNS, "computed")
+        known = dict.fromkeys(reader.computed, "computed")
         customer = names[0]
     for name in reader.find_all(options.categories, "categories"):
         known[name] = "categories"

@@ -14,6 +14,7 @@ from gpuclust.segmentation.reading.headings import says
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.roles import clues
 from gpuclust.segmentation.roles.role import Role
+from gpuclust.storage.schema import RFM
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.headings import names_an_earlier_result
 from gpuclust.tables.judge.verdict import NAMED_IDENTIFIER, UNNAMED, Verdict
@@ -67,7 +68,7 @@ def _of_computed(reader: ColumnReader, name: str) -> Role:
     values = np.unique(without_nan(reader.checked_numbers(column)))
     if len(values) < 2:
         return _constant(column, is_empty=len(values) == 0)
-    return Role(column, "feature", "from the transactions")
+    return Role(column, "feature" if name in RFM else "descriptive", reader.computed[name])
 
 
 def _of_dates(reader: ColumnReader, text: Column) -> Role:

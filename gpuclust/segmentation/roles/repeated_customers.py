@@ -5,56 +5,64 @@ import polars as pl
 from gpuclust.segmentation.options import MOST_CATEGORIES
 from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.headings import first_that_says, says
+from gpuclust.segmentation.reading.reader import ColumnReader
+from gpuclust.segmentation.roles.log_clues import (
+    MANY_REPEATS,
+    date_columns,
+    find_customer,
+    measure_columns,
+    repeated_share,
+)
 from gpuclust.segmentation.roles.role import Roles
 from gpuclust.tables.arguments import argument, setting
-from gpuclust.tables.headings import names_an_identifier
-from gpuclust.tables.judge.of_table import judge_table
-from gpuclust.tables.numbers import holds_numbers
-from gpuclust.tables.table import Table
+from gpuclust.tables.numbers import even_sample
 from gpuclust.tables.text import count
 
-_MANY_REPEATS = 0.1  # of the rows
+_MANY_LOSSES = 0.1  # a column with more negative numbers is a profit rather than an amount
 
 
-def refuse_transactions(table: Table) -> None:
+def refuse_transactions(reader: ColumnReader) -> None:
     """Stop at a table with dates in which a customer has many rows, and suggest the options."""
-    cells = table.cells
-    id_names = _customer_columns(cells.columns)
-    if not id_names or any(_repeated_share(cells[name]) < _MANY_REPEATS for name in id_names):
+    dates = date_columns(reader)
+    customer = find_customer(reader, dates) if dates else None
+    if customer is None:
         return
-    others = (name for name in cells.columns if name not in id_names)
-    verdicts = judge_table(table)
-    day = next((name for name in others if verdicts[name].meaning == "date"), None)
+    cells = reader.table.cells
+    day = next((name for name in dates if name != customer), None)
     if day is None:
         return
-    customer = id_names[0]
-    suggestion = setting(customer=customer, date=day, **_amount_options(cells))
+    measures = [name for name in measure_columns(reader) if name != customer]
+    amount = _named_amount(measures)
+    doubt = ""
+    if amount is None:
+        guess = max(measures, key=lambda name: _like_money(cells[name]), default="COLUMN")
+        amount = {"amount": guess}
+        if len(measures) > 1:
+            doubt = f" (the amount is a guess among {', '.join(measures)})"
     raise ValueError(
         f"This looks like transactions: {cells.height:,} dated rows for "
         f"{cells[customer].drop_nulls().n_unique():,} values of {customer}. To segment the "
-        f"customers, pass {suggestion}. To segment the rows as they are, pass "
-        f"{setting(each_row=True)}."
+        f"customers, pass {setting(customer=customer, date=day, **amount)}{doubt}. To segment the "
+        f"rows as they are, pass {setting(each_row=True)}."
     )
 
 
-def _customer_columns(names: list[str]) -> list[str]:
-    """The columns that are named for customers, or else a first column that is named as an ID."""
-    named = [name for name in names if says(headings.CUSTOMER, name)]
-    first = names[0]
-    if not named and names_an_identifier(first) and not says(headings.CODES, first):
-        return [first]
-    return named
-
-
-def _amount_options(cells: pl.DataFrame) -> dict[str, str]:
-    """A guess at the options that give a transaction's amount."""
-    numeric = [column.name for column in cells if holds_numbers(column)]
-    amount = first_that_says(headings.AMOUNT, numeric)
-    quantity = first_that_says(headings.QUANTITY, numeric)
-    price = first_that_says(headings.PRICE, numeric)
+def _named_amount(measures: list[str]) -> dict[str, str] | None:
+    """The options that give a transaction's amount, if the headings show them."""
+    amount = first_that_says(headings.AMOUNT, measures)
+    quantity = first_that_says(headings.QUANTITY, measures)
+    price = first_that_says(headings.PRICE, measures)
     if quantity and price and not amount:
         return {"quantity": quantity, "price": price}
-    return {"amount": amount or price or "COLUMN"}
+    named = amount or price
+    return {"amount": named} if named else None
+
+
+def _like_money(cells: pl.Series) -> tuple[bool, bool, int]:
+    """A key to sort by: an amount is seldom negative, has cents, and takes many values."""
+    sample = even_sample(cells.drop_nulls()).cast(pl.String)
+    is_seldom_negative = sample.str.starts_with("-").sum() < _MANY_LOSSES * len(sample)
+    return is_seldom_negative, sample.str.contains("[.,]0*[1-9]").any(), sample.n_unique()
 
 
 def repeat_notes(roles: Roles) -> list[str]:
@@ -84,14 +92,8 @@ def repeat_notes(roles: Roles) -> list[str]:
     return []
 
 
-def _repeated_share(cells: pl.Series) -> float:
-    """The share of the filled cells that repeat an earlier one."""
-    filled = cells.drop_nulls()
-    return 1 - filled.n_unique() / len(filled) if len(filled) else 0.0
-
-
 def _could_name_customers(cells: pl.Series) -> bool:
     """Whether values repeat, and yet are too many for categories."""
     if cells.dtype != pl.String and not cells.dtype.is_numeric():
         return False
-    return cells.n_unique() > MOST_CATEGORIES and _repeated_share(cells) >= _MANY_REPEATS
+    return cells.n_unique() > MOST_CATEGORIES and repeated_share(cells) >= MANY_REPEATS
