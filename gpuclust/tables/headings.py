@@ -33,7 +33,7 @@ CUSTOMER = re.compile(
 )
 # Whole numbers under these names are identifiers, whatever the numbers.
 IDENTIFIER = re.compile(
-    r"^id\b|\b(id|uuid|guid|code|zip|zipcode|postcode|barcode|sku|ean|upc|isbn|imei|ssn)$"
+    r"^id\b|\b(id|uuid|guid|(?<!of )code|zip|zipcode|postcode|barcode|sku|ean|upc|isbn|imei|ssn)$"
     rf"|^({_NUMBERED_THINGS}) ?(id|key|no|nr|num|nbr|number)$"
     r"|^(|index|idx|row|row ?names?|unnamed 0|level 0|index level [0-9])$|[^a-z ]id$"
     r"|(?<![信符])号$|(?<![砝尺筹])码$|邮编$|索引$|^身[份分]证$"
@@ -41,15 +41,20 @@ IDENTIFIER = re.compile(
 # These also head counts and amounts ("Children No", "Invoice"), so the numbers must agree.
 PERHAPS_IDENTIFIER = re.compile(
     rf"\b(no|nr|num|nbr|number|key|ref)$|nummer$|^({_NUMBERED_THINGS})$|^(订单|发票|收据|帐户|账户)$"
+    r"|^id(no|nr|num)$|^(p|h|hh|u|c|fam|pat|sub|subj|study|sch|firm)id$"
 )
-PHONE = re.compile(r"phone|\b(tel|mobile|mob|cell|fax|whats ?app|msisdn|contact)\b|电话|手机|传真")
+PHONE = re.compile(
+    r"(phone|\b(tel|telefon|mobile|mob|cell|fax|whats ?app|msisdn|contact)|电话|手机|传真)"
+    r"( ?(no|nr|num|number|nummer|home|work|office))?$"
+)
 DATE = re.compile(
-    r"(?<!\bto )\b(date|dt|datum|fecha|dob|birthday|born)\b|(?<!up)(?<!candi)[a-z]{3}date$"
+    r"(?<!\bto )\b(date|dt|datum|fecha|dob|birthday|born)\b|[a-z]{3}date$|\bbirth$|出生$"
     r"|\bsince$|ed (at|on)$|日期|生日|年月日|(出生|入会|注册|加入|开户|到期|交易|购买|消费)日$"
     r"|^(joined|created|registered|enrolled|opened|sign ?up|signed up|last (seen|login|visit))$"
 )
-# These also head durations, so the numbers must agree.
-PERHAPS_DATE = re.compile(r"time ?stamp|\b(time|datetime|ts|day|month|period)\b|时间|年月|月份")
+# These also head durations and totals, so the numbers must agree.
+TIME = re.compile(r"time ?stamp|\b(time|datetime|ts)$|时间戳?$")
+PERIOD = re.compile(r"\b(day|week|month|period)$|年月|月份")
 # Names of things that are measured or counted. The shape of the numbers cannot overrule them.
 QUANTITY = re.compile(
     r"amount|revenue|income|salary|balance|price|profit|population|volume"
@@ -61,7 +66,8 @@ QUANTITY = re.compile(
     r"|latency|intensity|view|visit|click|step|follower|download|vote|byte|second|minute|hour"
     r"|mean|avg|average|median|min|max|cumulative|usd|eur|gbp|hkd|twd|cny|rmb|jpy|km|mile|kg|kwh"
     r"|ms|hz|easting|northing|betrag|umsatz)s?\b|^(no|number|num|n) [a-z]|^[xyz] ?[0-9]?$"
-    r"|[额价量率费数值度税薪]|收入|支出|成本|利润|资产|负债|工资|租金|存款|贷款|预算|奖金|票房|营收"
+    r"|[额价量率费数值度税薪]\b|金额|数量|价格|费用|薪资"
+    r"|收入|支出|成本|利润|资产|负债|工资|租金|存款|贷款|预算|奖金|票房|营收"
     r"|人口|面积|积分|里程|距离|年龄|体重|身高|气压|海拔|排名|名次|总计|合计|平均|\b[万亿千]?元\b"
 )
 _EARLIER_RESULT = re.compile(r"(cluster|(previous )?segment( name)?|segment clarity)( [0-9]+)?")

@@ -10,6 +10,7 @@ from gpuclust.tables.judge.verdict import Floats
 
 _LONGEST_CODE = 1e20  # every larger float is whole
 _NEARLY_ALL = 0.9
+_FEWEST_IN_A_RUN = 10
 # Where chance would give so many repeats, it gives none less than once in 100,000 tables.
 _TELLING_REPEATS = 12
 # Kolmogorov and Smirnov's statistic times sqrt(n), which 1% of uniform samples exceed.
@@ -40,23 +41,30 @@ def count_distinct(numbers: Floats) -> int:
     return len(np.unique(numbers))
 
 
-def are_evenly_spread(numbers: Floats, low: float, high: float) -> bool:
-    """Whether they could be uniform from low to high. Measurements thin out towards their ends."""
-    if low == high:
-        return False
+def are_evenly_spread(numbers: Floats) -> bool:
+    """Whether they could be uniform over their range. Measurements thin out towards their ends."""
     n = len(numbers)
-    quantiles = (np.sort(numbers) - low) / (high - low)
+    # Each whole number stands for the interval of width 1 about it.
+    quantiles = (np.sort(numbers) - numbers.min() + 0.5) / (np.ptp(numbers) + 1)
     unevenness = np.abs(quantiles - (np.arange(n) + 0.5) / n).max()
     return bool(unevenness < max(_KOLMOGOROV_LIMIT / np.sqrt(n), _TOLERATED_UNEVENNESS))
 
 
-def fill_their_width(numbers: Floats, width: int) -> bool:
-    """Whether they could have been drawn at random from all the numbers of so many digits."""
-    low = 10.0 ** (width - 1)
-    high = 10 * low
+def are_distinct_and_even(numbers: Floats) -> bool:
+    return count_distinct(numbers) == len(numbers) and are_evenly_spread(numbers)
+
+
+def leave_few_gaps(numbers: Floats) -> bool:
+    """Whether most whole numbers in their range occur, and the range holds ten or more."""
+    distinct = count_distinct(numbers)
+    return bool(distinct >= _FEWEST_IN_A_RUN and 2 * distinct > np.ptp(numbers))
+
+
+def fill_range(numbers: Floats, low: float, high: float) -> bool:
+    """Whether they could have been drawn at random from all the numbers from low up to high."""
     margin = 5 * (high - low) / len(numbers)  # five times the mean gap between neighbours
     reach_ends = low <= numbers.min() < low + margin and high - margin < numbers.max() < high
-    return bool(reach_ends) and are_evenly_spread(numbers, low, high)
+    return bool(reach_ends) and are_evenly_spread(numbers)
 
 
 def avoid_repeats(numbers: Floats, table_rows: int) -> bool:

@@ -20,6 +20,7 @@ from gpuclust.tables.judge.verdict import (
     EMPTY,
     MEASUREMENT,
     NAMED_IDENTIFIER,
+    PANDAS_INDEX,
     UNNAMED,
     Floats,
     NumberSample,
@@ -27,13 +28,21 @@ from gpuclust.tables.judge.verdict import (
 )
 
 _FEWEST_ROW_NUMBERS = 10
-_FEWEST_FOR_SHAPE = 20  # distinct values; the shape of fewer says nothing
-_FEWEST_TO_FILL_WIDTH = 40
-_LEAST_PHONE = 1e6
-_LEAST_WRITTEN_TIME = 1e5  # such as 202403, and above any serial date
-_SHORT_CODE = 4  # digits
+# Counts of distinct values. The shape of fewer says nothing.
+_FEWEST_DAYS = 10
+_FEWEST_CODES = 20
+_FEWEST_TO_FILL_RANGE = 40
+
+# Lengths of codes, in digits.
+_SHORT_CODE = 4
 _CODE = 5
 _LONG_CODE = 8
+
+_LEAST_PHONE = 1e6
+_LEAST_WRITTEN_TIME = 1e5  # such as 202403, and above any serial date
+_WIDEST_MEAN_STEP = 1000  # between the identifiers that are left when a table is filtered
+_NARROW = 1e-4  # of their size: numbers so close together are quantities with an offset
+_MOST_RANDOM_CODES = 4  # columns in one table; with more, large numbers are what it measures
 _TELLING_CORRELATION = 3.5  # standard errors
 
 _NAMED = Verdict("identifier", NAMED_IDENTIFIER)
@@ -48,11 +57,11 @@ def judge_numbers(samples: Mapping[str, NumberSample]) -> dict[str, Verdict]:
     """The verdict on each of a table's columns of numbers."""
     verdicts = {name: _on_its_own(sample) for name, sample in samples.items()}
     measured = [samples[name].values for name in samples if verdicts[name].is_measurement]
-    for name, sample in samples.items():
-        # A phone number says nothing of its owner, but one large quantity goes with others.
-        if verdicts[name] is _RANDOM_CODES and any(
-            _are_correlated(sample.values, other) for other in measured
-        ):
+    in_doubt = [name for name in samples if verdicts[name] is _RANDOM_CODES]
+    for name in in_doubt:
+        # A phone number says nothing of its owner, but a large quantity goes with others.
+        correlations = (_are_correlated(samples[name].values, other) for other in measured)
+        if len(in_doubt) > _MOST_RANDOM_CODES or any(correlations):
             verdicts[name] = MEASUREMENT
     return verdicts
 
@@ -61,8 +70,7 @@ def _on_its_own(sample: NumberSample) -> Verdict:
     numbers = sample.values[np.isfinite(sample.values)]
     heading = sample.heading
     if sample.is_index:
-        is_dated = len(numbers) > 0 and times.are_written_dates(numbers)
-        return _DATES if is_dated else Verdict("identifier", "pandas index")
+        return Verdict("identifier", PANDAS_INDEX)
     if len(numbers) == 0:
         return EMPTY
     are_whole = identifiers.are_integers(numbers)
@@ -98,46 +106,45 @@ def _by_heading(heading: str, numbers: Floats, are_whole: bool) -> Verdict | Non
         return _NAMED
     if headings.names_an_earlier_result(heading) and (are_whole or "clarity" in heading.lower()):
         return Verdict("earlier result", "earlier cluster labels")
-    if verdict := _named_time(heading, numbers):
+    bare_heading = headings.without_remark(heading)
+    if verdict := _named_time(bare_heading, numbers):
         return verdict
-    return _named_code(headings.without_remark(heading), numbers) if are_whole else None
+    return _named_code(bare_heading, numbers) if are_whole else None
 
 
 def _named_time(heading: str, numbers: Floats) -> Verdict | None:
     names_date = says(headings.DATE, heading)
-    if names_date and not says(headings.QUANTITY, heading):
+    names_quantity = says(headings.QUANTITY, heading)
+    if names_date and not names_quantity:
         if times.are_written_dates(numbers) or times.are_serial_dates(numbers, 1955, 2100):
             return _DATES
-        if np.median(numbers) >= _LEAST_WRITTEN_TIME or times.are_serial_dates(numbers, 1920, 2100):
-            return _TIMES
-    elif names_date or (says(headings.PERHAPS_DATE, heading) and not _names_quantity(heading)):
-        if times.are_serial_dates(numbers, 1990, 2039):
-            return _DATES
-        if times.are_unix_times(numbers) or times.are_written_months(numbers):
-            return _TIMES
-    return None
+        # `parse_dates` reads no earlier serials, since they are mostly mistakes.
+        are_early = times.are_serial_dates(numbers, 1920, 2100)
+        return _TIMES if are_early or np.median(numbers) >= _LEAST_WRITTEN_TIME else None
 
-
-def _names_quantity(heading: str) -> bool:
-    return says(headings.QUANTITY, heading)
+    # "Payment time" may be a date, but "Payment per month" is none.
+    names_period = says(headings.PERIOD, heading) and not names_quantity
+    if not (names_date or names_period or says(headings.TIME, heading)):
+        return None
+    if times.are_serial_dates(numbers, 1990, 2039):
+        return _DATES
+    return _TIMES if times.are_unix_times(numbers) or times.are_written_months(numbers) else None
 
 
 def _named_code(heading: str, numbers: Floats) -> Verdict | None:
     """The headings that other things have too: `Member` may be a flag, and `Mobile` a bill."""
     if says(headings.CUSTOMER, heading):
         return _NAMED if numbers.max() > 1 else None
-    names_phone = says(headings.PHONE, heading) and not _names_quantity(heading)
-    if names_phone and np.median(numbers) >= _LEAST_PHONE:
-        return Verdict("identifier", "phone numbers")
+    if says(headings.PHONE, heading):
+        given = numbers[numbers > 0]  # 0 stands for no phone
+        if len(given) and np.quantile(given, 0.1) >= _LEAST_PHONE:
+            return Verdict("identifier", "phone numbers")
     if not (says(headings.PERHAPS_IDENTIFIER, heading) and identifiers.could_be_codes(numbers)):
         return None
-    has_one_length = identifiers.common_width(numbers) >= _SHORT_CODE
-    return _NAMED if has_one_length or _are_distinct_and_even(numbers) else None
-
-
-def _are_distinct_and_even(numbers: Floats) -> bool:
-    are_distinct = identifiers.count_distinct(numbers) == len(numbers)
-    return are_distinct and identifiers.are_evenly_spread(numbers, numbers.min(), numbers.max())
+    if identifiers.common_width(numbers) >= _SHORT_CODE:
+        return _NAMED
+    is_numbering = identifiers.leave_few_gaps(numbers) and identifiers.are_evenly_spread(numbers)
+    return _NAMED if is_numbering or identifiers.are_distinct_and_even(numbers) else None
 
 
 # The values alone
@@ -146,41 +153,48 @@ def _are_distinct_and_even(numbers: Floats) -> bool:
 def _by_shape(sample: NumberSample, numbers: Floats) -> Verdict:
     """The verdict on a column whose heading says nothing."""
     could_be_codes = identifiers.could_be_codes(numbers)
-    could_be_days = times.are_serial_dates(numbers, 1990, 2039)
-    if not (could_be_codes or could_be_days or times.are_unix_times(numbers)):
-        return MEASUREMENT
-    if identifiers.count_distinct(numbers) < _FEWEST_FOR_SHAPE:
-        return MEASUREMENT
-    if could_be_codes and _are_serial_numbers(sample, numbers):
-        return _SERIAL_NUMBERS
-    if could_be_days:
-        return _of_possible_days(numbers, could_be_codes)
-    if times.are_unix_times(numbers) or times.are_written_months(numbers):
-        return _TIMES
-    return _RANDOM_CODES if _are_random_codes(sample, numbers) else MEASUREMENT
-
-
-def _of_possible_days(numbers: Floats, could_be_codes: bool) -> Verdict:
-    """Few quantities keep wholly within the narrow range of the recent past's serial dates."""
     ends = np.array([numbers.min(), numbers.max()])
-    if not times.are_serial_dates(ends, 1990, 2039):
+    could_be_days = times.are_serial_dates(ends, 1990, 2039)
+    if not (could_be_days or identifiers.are_integers(numbers)):
         return MEASUREMENT
+    distinct = identifiers.count_distinct(numbers)
+    are_many_codes = could_be_codes and distinct >= _FEWEST_CODES
+    if are_many_codes and _are_serial_numbers(sample, numbers, could_be_days):
+        return _SERIAL_NUMBERS
+    if distinct < _FEWEST_DAYS:
+        return MEASUREMENT
+    if could_be_days:
+        return _of_possible_days(numbers, ends, could_be_codes)
+    if times.are_written_months(numbers) or (times.are_unix_times(ends) and not _are_narrow(ends)):
+        return _TIMES
+    return _RANDOM_CODES if are_many_codes and _are_random_codes(sample, numbers) else MEASUREMENT
+
+
+def _are_narrow(numbers: Floats) -> bool:
+    return bool(np.ptp(numbers) < _NARROW * numbers.max())
+
+
+def _of_possible_days(numbers: Floats, ends: Floats, could_be_codes: bool) -> Verdict:
+    """Few quantities keep wholly within the narrow range of the recent past's serial dates."""
     first, last = map(times.day_of_serial, ends)
     caveat = f"in a spreadsheet its values would be the dates {first} to {last}"
-    are_dates = could_be_codes and times.are_serial_dates(ends, 1990, 2029)
+    are_past = times.are_serial_dates(ends, 1990, 2029)
+    are_dates = are_past and (could_be_codes or times.have_times_of_day(numbers))
     return replace(_DATES if are_dates else MEASUREMENT, caveat=caveat)
 
 
-def _are_serial_numbers(sample: NumberSample, numbers: Floats) -> bool:
+def _are_serial_numbers(sample: NumberSample, numbers: Floats, could_be_days: bool) -> bool:
     """Whether they were handed out one after another, in whatever order the rows now are."""
     width = identifiers.common_width(numbers)
     if width >= _CODE and identifiers.count_up(numbers):
-        return not times.are_serial_dates(numbers, 1990, 2039)
-    if (np.diff(numbers) > 0).all():
-        if sample.is_first and sample.heading is not None and _are_distinct_and_even(numbers):
+        return not could_be_days  # the days of a log count up too
+    steps = np.diff(numbers)
+    if (steps > 0).all():
+        is_named_first = sample.is_first and sample.heading is not None
+        are_close = steps.mean() < _WIDEST_MEAN_STEP
+        if is_named_first and are_close and identifiers.are_evenly_spread(numbers):
             return True
-        is_dense = numbers[-1] - numbers[0] < 2 * len(numbers)
-        if not (sample.is_first or is_dense or width >= _SHORT_CODE):
+        if not (sample.is_first or width >= _SHORT_CODE or identifiers.leave_few_gaps(numbers)):
             return False  # a running total never repeats either
     return identifiers.avoid_repeats(numbers, sample.table_rows)
 
@@ -188,14 +202,22 @@ def _are_serial_numbers(sample: NumberSample, numbers: Floats) -> bool:
 def _are_random_codes(sample: NumberSample, numbers: Floats) -> bool:
     """Whether they are like phone and card numbers: of one length, and otherwise in no order."""
     width = identifiers.common_width(numbers)
+    distinct = np.unique(numbers)
     if width >= _LONG_CODE:
-        return True
+        return not _are_narrow(numbers) or identifiers.are_distinct_and_even(numbers)
     if width < _CODE or sample.heading is None:
         return False
-    if sample.is_first and _are_distinct_and_even(numbers):
+    if sample.is_first and identifiers.are_distinct_and_even(numbers):
         return True
-    distinct = np.unique(numbers)
-    return len(distinct) >= _FEWEST_TO_FILL_WIDTH and identifiers.fill_their_width(distinct, width)
+    if len(distinct) < _FEWEST_TO_FILL_RANGE:
+        return False
+    least = 10.0 ** (width - 1)
+    if identifiers.fill_range(distinct, least, 10 * least):
+        return True
+    with_same_first_digit = least * (distinct[0] // least)
+    return width > _CODE and identifiers.fill_range(
+        distinct, with_same_first_digit, with_same_first_digit + least
+    )
 
 
 def _are_correlated(first: Floats, second: Floats) -> bool:

@@ -15,6 +15,7 @@ from gpuclust.tables.judge.verdict import (
     MEASUREMENT,
     NAMED_IDENTIFIER,
     OTHER,
+    PANDAS_INDEX,
     QUANTITY_MARK,
     TEXT,
     NumberSample,
@@ -87,8 +88,11 @@ def _are_missing(cells: pl.Series) -> pl.Series:
 
 def _sample_of(table: Table, cells: pl.Series) -> NumberSample:
     first = _first_cells(cells)
+    values = first.cast(pl.Float64, strict=False)
     is_text = cells.dtype == pl.String
-    values = _by_either_mark(first) if is_text else first.cast(pl.Float64)
+    is_formatted = is_text and values.null_count() > first.null_count()
+    if is_formatted:
+        values = _by_either_mark(first)
     return NumberSample(
         heading=table.typed_name(cells.name),
         values=values.extend_constant(None, min(len(cells), JUDGED_ROWS) - len(first)).to_numpy(),
@@ -96,16 +100,13 @@ def _sample_of(table: Table, cells: pl.Series) -> NumberSample:
         is_first=table.cells.get_column_index(cells.name) == 0,
         is_index=cells.name in table.index,
         has_leading_zeros=is_text and first.str.contains(LEADING_ZERO).any(),
-        has_quantity_marks=is_text and first.str.contains(QUANTITY_MARK).any(),
+        has_quantity_marks=is_formatted and first.str.contains(QUANTITY_MARK).any(),
     )
 
 
 def _by_either_mark(cells: pl.Series) -> pl.Series:
     """The numbers by the decimal mark that reads more of them. Codes are the same by both."""
-    by_point = parse(cells, ".")
-    if by_point.null_count() == cells.null_count():
-        return by_point
-    return max(by_point, parse(cells, ","), key=pl.Series.count)
+    return max(parse(cells, "."), parse(cells, ","), key=pl.Series.count)
 
 
 def _of_other_cells(cells: pl.Series, is_index: bool) -> Verdict:
@@ -121,7 +122,7 @@ def _of_other_cells(cells: pl.Series, is_index: bool) -> Verdict:
     if filled.dtype != pl.String:
         return OTHER
     if is_index:
-        return Verdict("identifier", "pandas index", holds_numbers=False)
+        return Verdict("identifier", PANDAS_INDEX, holds_numbers=False)
     if is_named or says(headings.CUSTOMER, cells.name):
         return Verdict("identifier", NAMED_IDENTIFIER, holds_numbers=False)
     is_mostly_distinct = filled.n_unique() > max(_MOSTLY_DISTINCT * len(filled), 2)

@@ -11,6 +11,7 @@ _DAY_ZERO = date(1899, 12, 30)
 _UNIX_2000 = 946_684_800  # in seconds
 _UNIX_2035 = 2_051_222_400
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # seconds to nanoseconds
+_SECONDS_PER_DAY = 86_400
 _MOSTLY = 0.9  # the others may be placeholders, such as 0 and 99991231
 
 
@@ -46,6 +47,15 @@ def are_unix_times(numbers: Floats) -> bool:
     return any(
         _mostly_between(numbers, _UNIX_2000 * unit, _UNIX_2035 * unit) for unit in _UNIX_UNITS
     )
+
+
+def have_times_of_day(serials: Floats) -> bool:
+    """Whether their fractions are whole seconds, and not just the cents of sums of money."""
+
+    def are_whole(numbers: Floats) -> bool:
+        return bool(np.abs(numbers - np.round(numbers)).max() < 0.01)
+
+    return are_whole(serials * _SECONDS_PER_DAY) and not are_whole(100 * serials)
 
 
 def _mostly_between(numbers: Floats, low: float, high: float) -> bool:

@@ -23,6 +23,7 @@ Meaning = Literal[
 ]
 
 NAMED_IDENTIFIER = "identifier"
+PANDAS_INDEX = "pandas index"
 UNNAMED = "no name in the header"
 NOT_NUMBERS = "not numbers"
 
