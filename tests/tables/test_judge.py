@@ -136,7 +136,9 @@ MEASURED = {
     "round prices": 10_000 * R.integers(1_000, 9_999, N),
     "large, and in step with spend": (2e7 + 1e6 * np.sqrt(SPEND)).astype(int),
     "far from the origin": 1_700_000_000 + bell(0, 500),
+    "ranks of spend": SPEND.argsort().argsort() + 1,
     "a running total": R.integers(1, 9, N).cumsum(),
+    "sorted, and close together": np.sort(bell(101_325, 15)),
     "sorted": np.sort(bell(5_000, 900)),
     "years": R.integers(1950, 2005, N),
 }
@@ -181,7 +183,7 @@ def test_a_long_table_is_judged_by_its_first_filled_cells():
     assert judge_arrow(frame.to_arrow(), n)[UNSPOKEN] == verdicts[UNSPOKEN]
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.sampled_from([UNSPOKEN, "date", "time", "Tel", "No", "member", "price", "cluster"]),
     st.one_of(

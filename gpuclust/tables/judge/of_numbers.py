@@ -5,7 +5,7 @@ The evidence is taken from the surest to the weakest:
 1. What leaves no doubt: a pandas index, row numbers, days written as 20240403.
 2. A heading that names an identifier or a date, if the values can be that.
 3. A heading or a currency sign that names a quantity.
-4. The shape of the values alone.
+4. The shape of the values alone. Its weakest verdicts yield to a correlation with a measurement.
 """
 
 from collections.abc import Mapping
@@ -42,14 +42,15 @@ _LEAST_PHONE = 1e6
 _LEAST_WRITTEN_TIME = 1e5  # such as 202403, and above any serial date
 _WIDEST_MEAN_STEP = 1000  # between the identifiers that are left when a table is filtered
 _NARROW = 1e-4  # of their size: numbers so close together are quantities with an offset
-_MOST_RANDOM_CODES = 4  # columns in one table; with more, large numbers are what it measures
+_MOST_IN_DOUBT = 4  # columns in one table; with more, such numbers are what it measures
 _TELLING_CORRELATION = 3.5  # standard errors
 
 _NAMED = Verdict("identifier", NAMED_IDENTIFIER)
 _DATES = Verdict("date", "dates")
 _TIMES = Verdict("time", "dates")
 _SERIAL_NUMBERS = Verdict("identifier", "serial numbers")
-# The one verdict that other columns can overturn.
+# Other columns can overturn these two.
+_SHUFFLED_ROW_NUMBERS = Verdict("identifier", "row numbers in another order")
 _RANDOM_CODES = Verdict("identifier", "codes of one length")
 
 
@@ -57,11 +58,13 @@ def judge_numbers(samples: Mapping[str, NumberSample]) -> dict[str, Verdict]:
     """The verdict on each of a table's columns of numbers."""
     verdicts = {name: _on_its_own(sample) for name, sample in samples.items()}
     measured = [samples[name].values for name in samples if verdicts[name].is_measurement]
-    in_doubt = [name for name in samples if verdicts[name] is _RANDOM_CODES]
+    in_doubt = [
+        name for name in samples if verdicts[name] in (_RANDOM_CODES, _SHUFFLED_ROW_NUMBERS)
+    ]
     for name in in_doubt:
-        # A phone number says nothing of its owner, but a large quantity goes with others.
+        # A phone number says nothing of its owner, but a rank or a quantity goes with others.
         correlations = (_are_correlated(samples[name].values, other) for other in measured)
-        if len(in_doubt) > _MOST_RANDOM_CODES or any(correlations):
+        if len(in_doubt) > _MOST_IN_DOUBT or any(correlations):
             verdicts[name] = MEASUREMENT
     return verdicts
 
@@ -152,15 +155,18 @@ def _named_code(heading: str, numbers: Floats) -> Verdict | None:
 
 def _by_shape(sample: NumberSample, numbers: Floats) -> Verdict:
     """The verdict on a column whose heading says nothing."""
-    could_be_codes = identifiers.could_be_codes(numbers)
     ends = np.array([numbers.min(), numbers.max()])
+    if ends[1] < len(numbers) / 2:
+        return MEASUREMENT  # too small for any rule below, as counts and scores are
+    could_be_codes = identifiers.could_be_codes(numbers)
     could_be_days = times.are_serial_dates(ends, 1990, 2039)
     if not (could_be_days or identifiers.are_integers(numbers)):
         return MEASUREMENT
     distinct = identifiers.count_distinct(numbers)
     are_many_codes = could_be_codes and distinct >= _FEWEST_CODES
     if are_many_codes and _are_serial_numbers(sample, numbers, could_be_days):
-        return _SERIAL_NUMBERS
+        could_be_ranks = ends[0] <= 1 and not sample.is_first and (np.diff(numbers) < 0).any()
+        return _SHUFFLED_ROW_NUMBERS if could_be_ranks else _SERIAL_NUMBERS
     if distinct < _FEWEST_DAYS:
         return MEASUREMENT
     if could_be_days:
@@ -186,7 +192,7 @@ def _of_possible_days(numbers: Floats, ends: Floats, could_be_codes: bool) -> Ve
 def _are_serial_numbers(sample: NumberSample, numbers: Floats, could_be_days: bool) -> bool:
     """Whether they were handed out one after another, in whatever order the rows now are."""
     width = identifiers.common_width(numbers)
-    if width >= _CODE and identifiers.count_up(numbers):
+    if width >= _CODE and identifiers.count_up(numbers) and identifiers.are_evenly_spread(numbers):
         return not could_be_days  # the days of a log count up too
     steps = np.diff(numbers)
     if (steps > 0).all():

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import polars as pl
+from polars import selectors
 
 from gpuclust.tables import headings
 from gpuclust.tables.dates import holds_dates
@@ -18,6 +20,7 @@ from gpuclust.tables.judge.verdict import (
     PANDAS_INDEX,
     QUANTITY_MARK,
     TEXT,
+    Floats,
     NumberSample,
     Verdict,
 )
@@ -32,13 +35,26 @@ def judge_table(table: Table) -> dict[str, Verdict]:
     names = table.cells.columns
     if table.source == "array":
         return dict.fromkeys(names, MEASUREMENT)
+    first_rows = table.cells.head(JUDGED_ROWS)
+    plain = _plain_numbers(first_rows)
+    padded = first_rows.select(pl.col(pl.String).str.contains(LEADING_ZERO).any())
     verdicts = {}
     samples = {}
-    for cells in table.cells:
-        if holds_numbers(cells):
-            samples[cells.name] = _sample_of(table, cells)
-        else:
-            verdicts[cells.name] = _of_other_cells(cells, cells.name in table.index)
+    for position, cells in enumerate(table.cells):
+        name = cells.name
+        if name not in plain and not holds_numbers(cells):
+            verdicts[name] = _of_other_cells(cells, name in table.index)
+            continue
+        values, has_quantity_marks = (plain[name], False) if name in plain else _numbers_in(cells)
+        samples[name] = NumberSample(
+            heading=table.typed_name(name),
+            values=values,
+            table_rows=len(cells),
+            is_first=position == 0,
+            is_index=name in table.index,
+            has_leading_zeros=cells.dtype == pl.String and padded[name].item(),
+            has_quantity_marks=has_quantity_marks,
+        )
     verdicts |= judge_numbers(samples)
     return {name: verdicts[name] for name in names}
 
@@ -86,27 +102,24 @@ def _are_missing(cells: pl.Series) -> pl.Series:
     return cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
 
 
-def _sample_of(table: Table, cells: pl.Series) -> NumberSample:
+def _plain_numbers(first_rows: pl.DataFrame) -> dict[str, Floats]:
+    """The columns with a plain number in every cell: the usual kind, read all at once."""
+    numeric = first_rows.select(selectors.numeric() | selectors.string())
+    floats = numeric.cast(pl.Float64, strict=False)
+    columns = {cells.name: cells.to_numpy() for cells in floats}
+    return {name: values for name, values in columns.items() if np.isfinite(values).all()}
+
+
+def _numbers_in(cells: pl.Series) -> tuple[Floats, bool]:
+    """The first numbers of any other column of them, and whether one is marked as a quantity."""
     first = _first_cells(cells)
-    values = first.cast(pl.Float64, strict=False)
-    is_text = cells.dtype == pl.String
-    is_formatted = is_text and values.null_count() > first.null_count()
-    if is_formatted:
-        values = _by_either_mark(first)
-    return NumberSample(
-        heading=table.typed_name(cells.name),
-        values=values.extend_constant(None, min(len(cells), JUDGED_ROWS) - len(first)).to_numpy(),
-        table_rows=len(cells),
-        is_first=table.cells.get_column_index(cells.name) == 0,
-        is_index=cells.name in table.index,
-        has_leading_zeros=is_text and first.str.contains(LEADING_ZERO).any(),
-        has_quantity_marks=is_formatted and first.str.contains(QUANTITY_MARK).any(),
-    )
-
-
-def _by_either_mark(cells: pl.Series) -> pl.Series:
-    """The numbers by the decimal mark that reads more of them. Codes are the same by both."""
-    return max(parse(cells, "."), parse(cells, ","), key=pl.Series.count)
+    blanks = min(len(cells), JUDGED_ROWS) - len(first)
+    first = first.extend_constant(None, blanks)
+    if first.dtype != pl.String:
+        return first.cast(pl.Float64).to_numpy(), False
+    # Codes are the same by either decimal mark, so the one that reads more cells will do.
+    values = max(parse(first, "."), parse(first, ","), key=pl.Series.count)
+    return values.to_numpy(), first.str.contains(QUANTITY_MARK).any()
 
 
 def _of_other_cells(cells: pl.Series, is_index: bool) -> Verdict:
