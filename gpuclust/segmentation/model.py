@@ -13,7 +13,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.settings import config
 from gpuclust.segmentation.assigning import drift
-from gpuclust.segmentation.assigning.moves import Moves, find_moves
+from gpuclust.segmentation.assigning.moves import Moves, check_same_model, find_moves
 from gpuclust.segmentation.assigning.new_log import add_attributes, summarise_transactions
 from gpuclust.segmentation.assigning.new_table import NewTable
 from gpuclust.segmentation.fitting.encoding import encode
@@ -320,4 +320,6 @@ class SegmentModel:
                 f"Moves need an ID column, and the model has none. Segment with {argument('id')}."
             )
         earlier = open_source(previous, ReadOptions())
-        return find_moves(identifier, customers, placement.segment_column(), self.names, earlier)
+        moves = find_moves(identifier, customers, placement.segment_column(), self.names, earlier)
+        check_same_model(self.stored, self.centres, earlier)
+        return moves

@@ -4,6 +4,8 @@ from typing import BinaryIO
 
 import polars as pl
 
+from gpuclust.tables.table import named_frame
+
 # A spreadsheet runs text that starts like a formula, unless it is merely a signed number or a dash.
 _FORMULA = r"^\s*[=+@-]"
 _HARMLESS = r"^\s*[+-][0-9.,' \u00a0\u202f$\u20ac\u00a3]*([eE][+-]?[0-9]+)?%?\s*$"
@@ -28,6 +30,13 @@ def write_text(
         if decimal == ",":
             part = _with_decimal_commas(part)
         part.write_csv(file, include_header=False, separator=separator)
+
+
+def without_escapes(cells: pl.DataFrame) -> pl.DataFrame:
+    """A table that was written here, without the apostrophes that keep its text from running."""
+    escaped = r"^'(\s*[=+@-])"
+    names = pl.Series(cells.columns).str.replace(escaped, "$1")
+    return named_frame(names, cells.with_columns(pl.col(pl.String).str.replace(escaped, "$1")))
 
 
 def _is_ascii(cells: pl.Series) -> bool:

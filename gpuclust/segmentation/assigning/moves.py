@@ -1,16 +1,27 @@
 """Who moved between segments."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.assigning.new_table import NewTable
+from gpuclust.segmentation.fitting.encoding import encode
+from gpuclust.segmentation.fitting.placement import place
+from gpuclust.segmentation.options import ReadOptions
+from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.transactions import customer_keys
+from gpuclust.storage.schema import SegmentsModel
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.table import Table
+from gpuclust.tables.text import count
+from gpuclust.tables.write_text import without_escapes
 
 _NEW = "(new)"
 _GONE = "(gone)"
+_ON_A_BORDER = 1e-5  # a clarity so low that the last digit of a saved number can tip the row
 
 
 class Moves(NamedTuple):
@@ -47,6 +58,33 @@ def find_moves(
         }
     )
     return Moves(columns, counts)
+
+
+def check_same_model(model: SegmentsModel, centres: Array, previous: Table) -> None:
+    """Refuse a previous table whose segments the model would not have given.
+
+    Another fit numbers its segments differently and draws other borders, even where the names are
+    the same. Customers who had not changed would seem to have moved.
+    """
+    advice = "Assign the earlier customers with this model, and give that output."
+    as_typed = replace(previous, cells=without_escapes(previous.cells))
+    reader = ColumnReader(as_typed, ReadOptions(), model.decimal, model.date_orders)
+    try:
+        columns = NewTable(model, reader).feature_columns(allow_missing=True)
+    except ValueError as error:
+        raise ValueError(
+            f"The previous table does not show that its segments are this model's. {error} {advice}"
+        ) from error
+    placement = place(encode(model.features, columns), centres)
+    recorded = _segments(previous, len(centres))
+    differs = (recorded != placement.segment_column()).fill_null(False).to_numpy()
+    differs = differs & (placement.clarity > _ON_A_BORDER)
+    if differs.any():
+        raise ValueError(
+            f"The previous segments are not this model's: it puts {count(differs.sum(), 'row')} "
+            f"of that table in another segment, from row {previous.row_numbers[differs][0]}. "
+            f"{advice}"
+        )
 
 
 def _ids(table: Table, identifier: str, which: str) -> pl.Series:
