@@ -1,6 +1,8 @@
 """The one place where work is handed to SciPy, on the host: rare options that are not tuned."""
 
 from collections.abc import Mapping
+from math import isqrt
+from types import ModuleType
 
 import numpy as np
 
@@ -9,7 +11,18 @@ from gpuclust.backend.optional import require
 from gpuclust.data.checks import refuse_non_finite
 from gpuclust.formulas.metrics import NAMES, MetricLike, scipy_name
 
-_ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}  # the option that describes the data
+# The option that describes the data, under each of SciPy's names for the metric.
+_ESTIMATED = {
+    "seuclidean": "V",
+    "se": "V",
+    "s": "V",
+    "mahalanobis": "VI",
+    "mahal": "VI",
+    "mah": "VI",
+}
+
+_TILE_STEPS = 20_000_000  # of SciPy's inner loop, each at most a power or a logarithm
+_MOST_TILE_ROWS = 256
 
 
 def scipy_distances(
@@ -17,7 +30,6 @@ def scipy_distances(
 ) -> Array:
     """`cdist`, or `pdist` if Y is None, for a function, a rare metric or a metric's options."""
     scipy = require("scipy.spatial.distance", "scipy", f"The metric {metric!r}")
-    distances = scipy.pdist if Y is None else scipy.cdist
     name = scipy_name(metric)
     sides = [to_host(side) for side in (X, Y) if side is not None]
     batch = np.broadcast_shapes(*(side.shape[:-2] for side in sides))
@@ -26,7 +38,7 @@ def scipy_distances(
     try:
         for place in np.ndindex(batch):
             matrices = [stack[place] for stack in stacks]
-            results.append(distances(*matrices, name, **options))
+            results.append(_in_tiles(scipy, matrices, name, options))
     except ValueError as error:
         if "Unknown Distance Metric" not in str(error):
             raise
@@ -42,11 +54,41 @@ def scipy_distances(
     return np.stack(results).reshape(batch + results[0].shape)
 
 
+def _in_tiles(
+    scipy: ModuleType, sides: list[Array], name: MetricLike, options: Mapping[str, object]
+) -> Array:
+    """`cdist` of two sides or `pdist` of one, in short calls, as SciPy's loops ignore Ctrl-C."""
+    X, Y = sides[0], sides[-1]
+    condensed = len(sides) == 1
+    d = X.shape[1]
+    steps_per_pair = d * d if _ESTIMATED.get(str(name)) == "VI" else d
+    side = min(isqrt(_TILE_STEPS // steps_per_pair) + 1, _MOST_TILE_ROWS)
+    if callable(name) or len(X) * len(Y) <= side * side:  # a function in Python sees Ctrl-C
+        return (scipy.pdist if condensed else scipy.cdist)(*sides, name, **options)
+    if missing_estimate(name, options):
+        options = with_estimate(np.vstack(sides), name, options)
+
+    n, m = len(X), len(Y)
+    out = np.empty(n * (n - 1) // 2 if condensed else n * m)
+    done = 0
+    for top in range(0, n, side):
+        rows = X[top : top + side]
+        tiles = [
+            scipy.cdist(rows, Y[left : left + side], name, **options)
+            for left in range(top if condensed else 0, m, side)
+        ]
+        strip = np.hstack(tiles)
+        strip = strip[~np.tri(*strip.shape, dtype=bool)] if condensed else strip.ravel()
+        out[done : done + len(strip)] = strip
+        done += len(strip)
+    return out if condensed else out.reshape(n, m)
+
+
 def missing_estimate(metric: MetricLike, options: Mapping[str, object]) -> str | None:
     """The option, V or VI, that this metric needs and was not given, if any."""
     name = scipy_name(metric)
     option = _ESTIMATED.get(name) if isinstance(name, str) else None
-    return None if option in options else option
+    return option if option and options.get(option) is None else None
 
 
 def with_estimate(X: Array, metric: MetricLike, options: Mapping[str, object]) -> dict[str, object]:
@@ -60,6 +102,11 @@ def with_estimate(X: Array, metric: MetricLike, options: Mapping[str, object]) -
     rows = to_host(X).astype("float64", copy=False)
     if option == "V":
         return {**options, "V": rows.var(axis=0, ddof=1)}
+    if len(rows) <= rows.shape[1]:
+        raise ValueError(
+            f"The number of observations ({len(rows)}) is too small; the covariance matrix is "
+            f"singular. The Mahalanobis distance needs more rows than columns ({rows.shape[1]})."
+        )
     return {**options, "VI": np.linalg.inv(np.atleast_2d(np.cov(rows.T))).T}
 
 
