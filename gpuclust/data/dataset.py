@@ -32,6 +32,7 @@ class Dataset:
             raise ValueError(f"{files[0]} has no rows.")
         stored = [name for part in self.parts for name in part.types if name not in part.keys]
         self.names = list(dict.fromkeys(chain(stored, keys)))
+        self._key_names = list(keys)
         self._types: dict[str, ArrowType] = {}
 
     def default_columns(self) -> tuple[list[str], dict[str, str]]:
@@ -54,8 +55,7 @@ class Dataset:
 
     def _reasons_to_leave_out(self) -> dict[str, str]:
         first = self.parts[0]
-        keys = [name for name in first.keys if all(name in part.keys for part in self.parts)]
-        judged = [name for name in self.names if name not in keys]
+        judged = [name for name in self.names if name not in self._key_names]
         n_rows = sum(part.n_rows for part in self.parts)
         reasons = {}
         for name, verdict in judge_arrow(self._first_rows(judged), n_rows).items():
@@ -63,7 +63,7 @@ class Dataset:
                 reasons[name] = verdict.reason_to_leave_out
             elif any(name not in part.types for part in self.parts) or first.is_empty(name):
                 reasons[name] = "not in every file"  # as when a pipeline has gained a column
-        return reasons | dict.fromkeys(keys, "partition key")
+        return reasons | dict.fromkeys(self._key_names, "partition key")
 
     def _first_rows(self, names: Sequence[str]) -> ArrowTable:
         """The rows that would be judged if the files were one."""

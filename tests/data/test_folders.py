@@ -118,7 +118,7 @@ def test_partition_keys_are_columns(tmp_path):
 
 def test_a_key_that_the_files_hold_too_is_one_column(tmp_path):
     write_part(tmp_path / "in/shop=1/a.parquet", shop=["1", "1"])
-    assert written(tmp_path / "in", tmp_path, "x") == {"shop": ["1", "1"]}
+    assert written(tmp_path / "in", tmp_path) == {"shop": ["1", "1"]}
 
 
 @posix
