@@ -47,7 +47,7 @@ def allowances(root: Path = Path("/")) -> Iterator[int]:
 
 def _own_groups(root: Path) -> dict[str, PurePosixPath]:
     """For each controller, the path of this process's group below its mount."""
-    groups = {}
+    groups: dict[str, PurePosixPath] = {}
     with suppress(OSError):  # not Linux
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)

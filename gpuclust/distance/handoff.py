@@ -78,7 +78,7 @@ def _in_tiles(
             for left in range(top if condensed else 0, m, side)
         ]
         strip = np.hstack(tiles)
-        strip = strip[~np.tri(*strip.shape, dtype=bool)] if condensed else strip.ravel()
+        strip = strip[~np.tri(*strip.shape, dtype=np.bool_)] if condensed else strip.ravel()
         out[done : done + len(strip)] = strip
         done += len(strip)
     return out if condensed else out.reshape(n, m)

@@ -1,6 +1,7 @@
 """Writing results beside the rows that they belong to."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -62,8 +63,10 @@ def write_table(path: Path, table: Table, added: Sequence[pl.Series] = ()) -> No
         if suffix == ".xlsx":
             write_sheet(path, cells, header)
         elif suffix == ".parquet":
+            encoded = BytesIO()  # Polars would call a full disk a "transport error"
+            cells.write_parquet(encoded)
             with atomic_file(path) as file:
-                cells.write_parquet(file)
+                file.write(encoded.getbuffer())
         else:
             with atomic_file(path) as file:
                 write_text(file, cells, header, _separator(suffix, table), table.decimal)

@@ -31,10 +31,9 @@ def test_a_failed_write_names_the_file_and_the_cause(rng, tmp_path, monkeypatch,
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     table = numbered_from_one(pl.DataFrame({"x": rng.random(4000)}), ["x"], "frame")
     (path := tmp_path / f"out{suffix}").write_text("old")
-    with files_of_at_most(8000), pytest.raises((OSError, ValueError)) as failure:
+    with files_of_at_most(8000), pytest.raises(OSError, match="File too large") as failure:
         write_labels(path, table, np.zeros(4000, int), np.ones(4000, bool))
     assert path.name in str(failure.value)
-    assert "File too large" in str(failure.value)
     assert ".part" not in str(failure.value)
     assert {file: file.read_text() for file in tmp_path.iterdir()} == {path: "old"}
 
