@@ -11,11 +11,12 @@ from gpuclust.segmentation.fitting.placement import Placement
 from gpuclust.segmentation.fitting.solutions import Solution
 from gpuclust.segmentation.labelled_rows import LabelledRows, like_source
 from gpuclust.segmentation.model import SegmentModel
-from gpuclust.segmentation.options import Options
+from gpuclust.segmentation.options import Options, ReadOptions
 from gpuclust.segmentation.profiling.measures import Measure
 from gpuclust.segmentation.profiling.profiles import Profile, profile_table
 from gpuclust.segmentation.reading.source import Frame, Source, path_of
 from gpuclust.segmentation.roles.role import Roles
+from gpuclust.segmentation.settings import Settings
 from gpuclust.tables.table import Table
 
 
@@ -35,12 +36,15 @@ class Analysis:
     Attributes:
         source: The path or data frame that the user gave.
         data: The table that was segmented, with a row for each customer.
+        settings: Those that the user gave. The options include them.
         measures: Each column's figure in each segment.
         solutions: The segments for k - 1, k and k + 1.
     """
 
     source: Source
     data: Table
+    settings: Settings
+    read_options: ReadOptions
     options: Options
     column_roles: Roles
     model: SegmentModel

@@ -50,6 +50,8 @@ class Assignment:
         The rows with ``segment``, ``segment_name`` and ``segment_clarity``.
     labels : ndarray of shape (n,)
         The segment of each row, and -1 for a row with no values.
+    shares : ndarray of shape (segments,)
+        Each segment's share of the rows, by their sampling weights if the model has such.
     notes : list of str
         What was passed over or assumed.
     warnings : list of str
@@ -74,6 +76,7 @@ class Assignment:
 
     rows: LabelledRows
     labels: Array
+    shares: Array
     notes: list[str]
     warnings: list[str]
     moves: "Frame | None"
@@ -299,6 +302,7 @@ class SegmentModel:
 
         assigned = new.reader.table
         added = placement.columns(self.names)
+        shares = placement.shares(len(self.names), new.row_weights)
         move_counts = None
         if previous is not None:
             moves = self._moves_since(previous, assigned, placement)
@@ -307,8 +311,9 @@ class SegmentModel:
         return Assignment(
             rows=LabelledRows(assigned, added, table, same_rows=plan is None),
             labels=placement.labels,
+            shares=shares,
             notes=[*new.reader.notes, *unplaced_notes(assigned, placement)],
-            warnings=[*new.warnings, *drift.placement_warnings(self.stored, placement)],
+            warnings=[*new.warnings, *drift.placement_warnings(self.stored, placement, shares)],
             moves=move_counts,
             as_of=last_day,
         )

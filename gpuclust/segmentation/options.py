@@ -22,6 +22,10 @@ LINKAGES = ("ward", "complete", "average")
 
 ColumnList: TypeAlias = str | Sequence[str] | None
 
+Kind = Literal["number", "date", "category", "scale", "tick"]
+# Only features decide the segments. Outcomes and descriptive columns are compared afterwards.
+Use = Literal["identifier", "feature", "descriptive", "outcome", "weight", "unusable"]
+
 
 class DataFrame(Protocol):
     """A pandas or Polars frame. Naming pandas's class would need pandas."""
@@ -60,6 +64,7 @@ class Options:
     outcome: ColumnList = None
     value: ColumnList = None
     id: str | None = None
+    weights: str | None = None
 
     # A log of transactions.
     customer: str | None = None
@@ -146,6 +151,7 @@ class SegmentKeywords(ReadKeywords, total=False):
     outcome: ColumnList
     value: ColumnList
     id: str | None
+    weights: str | None
     customer: str | None
     date: str | None
     amount: str | None

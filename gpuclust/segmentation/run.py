@@ -6,10 +6,15 @@ import numpy as np
 
 from gpuclust.backend.settings import config
 from gpuclust.segmentation.analysis import ShownRows
-from gpuclust.segmentation.fitting.choose_segments import ChosenSegments, choose_segments
+from gpuclust.segmentation.fitting.choose_segments import (
+    ChosenSegments,
+    Respondents,
+    choose_segments,
+)
 from gpuclust.segmentation.fitting.encoding import encode
 from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_notes
 from gpuclust.segmentation.fitting.preparation import gap_notes, learn_features
+from gpuclust.segmentation.fitting.skips import find_skippers, marking_skips
 from gpuclust.segmentation.fitting.solutions import Solution, neighbouring_solutions
 from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import (
@@ -31,6 +36,7 @@ from gpuclust.segmentation.result import Segmentation
 from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.segmentation.roles.repeated_customers import refuse_transactions, repeat_notes
 from gpuclust.segmentation.roles.role import Roles
+from gpuclust.segmentation.settings import Settings, SettingsSource, edited_names, read_settings
 from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel, width_of
 from gpuclust.tables.text import count
 
@@ -38,7 +44,11 @@ _SHOWN_ROWS = 3000
 
 
 def segment(
-    table: Source, *, backend: str | None = None, **options: Unpack[SegmentKeywords]
+    table: Source,
+    *,
+    settings: SettingsSource | None = None,
+    backend: str | None = None,
+    **options: Unpack[SegmentKeywords],
 ) -> Segmentation:
     """Segment customers, and explain the segments.
 
@@ -52,6 +62,10 @@ def segment(
     table : str, path or data frame
         A text table, a workbook or a Parquet file, or a pandas or Polars frame. It has a row for
         each customer, or for each transaction.
+    settings : str, path or mapping, optional
+        A ``settings.toml`` as an earlier run wrote it and you edited it, or a mapping with its
+        keys. It gives each column's role, kind, label, unit, answers, missing codes and weight,
+        the number of segments and their names. The other parameters override it.
     backend : {"auto", "numpy", "cupy"}, optional
         Where to compute. By default, as `config` says.
     **options
@@ -76,6 +90,8 @@ def segment(
         Columns whose numbers are codes.
     id : column, optional
         The column that names a customer.
+    weights : column, optional
+        The column of sampling weights. By default it is found.
     value : columns, optional
         The columns whose sum is a customer's worth.
     customer, date : column, optional
@@ -146,14 +162,16 @@ def segment(
     >>> result.labels.tolist()
     [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1]
     """
-    read_options, choices = split_keywords(options)
+    saved = read_settings(settings)
+    read_options, choices = split_keywords(saved.overridden_by(options))
     reader, plan, choices = _read_customers(table, read_options, choices)
-    roles = assign_roles(reader, choices)
+    roles = assign_roles(reader, choices, saved.columns)
     if plan is None and not choices.each_row:
         reader.notes += repeat_notes(roles)
     with config(backend=backend):
-        fitted = _fit(roles, choices)
-    return _explain(table, choices, reader, plan, roles, fitted)
+        fitted = _fit(roles, choices, k_is_saved=options.get("k") is None)
+    result = _explain(table, saved, choices, reader, plan, roles, fitted)
+    return result.renamed(edited_names(saved.segments, result.model.stored.segments, result.notes))
 
 
 def _read_customers(
@@ -197,13 +215,18 @@ class _Fitted(NamedTuple):
     solutions: list[Solution]
 
 
-def _fit(roles: Roles, options: Options) -> _Fitted:
+def _fit(roles: Roles, options: Options, k_is_saved: bool) -> _Fitted:
+    weights = roles.row_weights
     columns = [role.column for role in roles.used_as("feature")]
-    features = learn_features(columns)
+    features = learn_features(roles.used_as("feature"), weights)
+    is_skipper = find_skippers(features, columns, weights, options)
+    if is_skipper is not None:
+        features = marking_skips(features)
     encoded = encode(features, columns)
-    _check_enough_rows(int(encoded.has_values.sum()))
-    points = encoded.points if encoded.has_values.all() else encoded.points[encoded.has_values]
-    choice = choose_segments(points, [width_of(feature) for feature in features], options)
+    is_fitted = encoded.has_values if weights is None else encoded.has_values & (weights > 0)
+    _check_enough_rows(int(is_fitted.sum()))
+    rows = Respondents(encoded.points, weights, is_skipper).where(is_fitted)
+    choice = choose_segments(rows, [width_of(feature) for feature in features], options, k_is_saved)
     placement = place(encoded, choice.centres)
 
     membership = Membership.of(placement.labels, len(choice.centres), options.seed)
@@ -217,6 +240,7 @@ def _fit(roles: Roles, options: Options) -> _Fitted:
 
 def _explain(
     source: Source,
+    settings: Settings,
     options: Options,
     reader: ColumnReader,
     plan: Purchases | None,
@@ -226,6 +250,7 @@ def _explain(
     """Profile and name the segments, and put the result together."""
     features, choice, placement, membership, shown, solutions = fitted
     table = reader.table
+    feature_columns = [role.column for role in roles.used_as("feature")]
     measures = measure_columns(roles.used_as("outcome", "feature", "descriptive"), membership)
     profiles = profile_segments(table, roles, placement, membership, measures, choice.stability)
     names = name_segments(measures, membership.k, [column.name for column in roles.value])
@@ -240,10 +265,13 @@ def _explain(
         decimal=reader.options.decimal,
         date_orders=reader.date_orders,
         far=placement.far_distance(),
+        sampling_weight=roles.weight_column.name if roles.weight_column else None,
     )
     return Segmentation(
         source=source,
         data=table,
+        settings=settings,
+        read_options=reader.options,
         options=options,
         column_roles=roles,
         model=SegmentModel(stored),
@@ -252,6 +280,10 @@ def _explain(
         measures=measures,
         choice=choice,
         solutions=solutions,
-        notes=[*reader.notes, *unplaced_notes(table, placement), *gap_notes(features)],
+        notes=[
+            *reader.notes,
+            *unplaced_notes(table, placement),
+            *gap_notes(features, feature_columns),
+        ],
         shown=shown,
     )

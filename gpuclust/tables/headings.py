@@ -11,10 +11,10 @@ import unicodedata
 _TRADITIONAL = str.maketrans(
     "編號碼會員戶顧買賣訂單發據帳賬學證條郵遞區電話機聯絡繫傳動時間冊註額數價銷費營業潤產資債"
     "餘積點齡長寬體溫壓濕離總計幣稅貨庫類別響應運稱識貸獎盤開週這級狀態報紀錄記標約萬億預氣籌"
-    "負",
+    "負滿對從爾經還較極沒說確適過願絕贊難約幾歲於兩個無愛評薦權樣歷職況訪問",
     "编号码会员户顾买卖订单发据帐账学证条邮递区电话机联络系传动时间册注额数价销费营业润产资债"
     "余积点龄长宽体温压湿离总计币税货库类别响应运称识贷奖盘开周这级状态报纪录记标约万亿预气筹"
-    "负",
+    "负满对从尔经还较极没说确适过愿绝赞难约几岁于两个无爱评荐权样历职况访问",
 )
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _REMARK = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]\s*$|(?<=[^\W\d])[ _]?[0-9]$")
@@ -86,7 +86,12 @@ def words_of(name: str) -> str:
 def plain_words(name: str) -> str:
     """A name as the patterns see it: `會員 #` is "会员 no"."""
     spelled_out = re.sub(r"(?<=\w)\s*[#№]", " no ", name)
-    return words_of(spelled_out).translate(_TRADITIONAL)
+    return simplified(words_of(spelled_out))
+
+
+def simplified(text: str) -> str:
+    """Text with Simplified characters for the Traditional ones that patterns look for."""
+    return text.translate(_TRADITIONAL)
 
 
 def says(pattern: re.Pattern[str], name: str) -> bool:

@@ -49,7 +49,9 @@ def test_noise_forms_no_clear_groups(rng, draw):
     size = (400, 3)
     cells = rng.choice(list("abc"), size) if draw == "categories" else getattr(rng, draw)(size=size)
     table = pl.DataFrame(cells, orient="row")
-    assert gpuclust.segment(table).k == 1
+    found = gpuclust.segment(table)
+    assert (found.choice.evidence.level, found.choice.reason) == ("none", "tiers")
+    assert found.k > 1
     assert "form no clear groups" in str(gpuclust.segment(table, k=3))
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from gpuclust.cli.messages import plain_messages, tell
 from gpuclust.cli.options import (
@@ -24,6 +25,7 @@ _COLUMN_OPTIONS = (
     ("--categories", "LIST", "Read the numbers in these columns as codes."),
     ("--value", "LIST", "The columns that add up to a customer's worth. [default: found]"),
     ("--id", "COLUMN", "What names a customer. [default: found]"),
+    ("--weights", "COLUMN", "A survey's sampling weights. [default: found]"),
     ("--customer", "COLUMN", "Transactions: who bought."),
     ("--date", "COLUMN", "Transactions: when."),
     ("--amount", "COLUMN", "Transactions: for how much; negative for a return."),
@@ -52,6 +54,11 @@ _column_options = together(
     "--output",
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the report, the tables, the charts and the model.",
+)
+@click.option(
+    "--settings",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The settings.toml of an earlier run, as you edited it. Other options override it.",
 )
 @click.option("-k", type=click.IntRange(min=1), help="The number of segments. [default: chosen]")
 @click.option("--min-k", type=click.IntRange(min=1), help="The fewest to choose. [default: 1]")
@@ -100,10 +107,11 @@ def command(file: Path, output: Path | None, backend: str | None, **options: Any
 
     if output:
         check_folder(output, file, options["customers"])
+    # An option that is left at its default must not override the settings.
+    source_of = click.get_current_context().get_parameter_source
+    typed = {name: options[name] for name in options if source_of(name) != ParameterSource.DEFAULT}
     with configured(backend):
-        result = segment(
-            file, **{name: given for name, given in options.items() if given is not None}
-        )
+        result = segment(file, **typed)
     tell("Note", result.notes)
     if output:
         result = result.save(output)

@@ -11,10 +11,10 @@ from gpuclust.segmentation.fitting.preparation import bin_shares
 from gpuclust.segmentation.reading.columns import (
     NO_CODE,
     Column,
-    count_codes,
     positions_among,
     without_nan,
 )
+from gpuclust.segmentation.reading.weights import rising_values, weighted_counts
 from gpuclust.segmentation.wording import percent, short_number
 from gpuclust.storage.schema import (
     CategoryFeature,
@@ -32,7 +32,9 @@ _MANY_FAR = 5 * FAR_SHARE
 _MOST_LISTED = 5
 
 
-def category_warnings(feature: CategoryFeature | ScaleFeature, column: Column) -> Iterator[str]:
+def category_warnings(
+    feature: CategoryFeature | ScaleFeature, column: Column, weights: Array | None
+) -> Iterator[str]:
     """Unseen categories, a changed mix, and more missing cells than before."""
     own = column.categories()
     positions = positions_among(own.names, feature.categories)
@@ -47,22 +49,25 @@ def category_warnings(feature: CategoryFeature | ScaleFeature, column: Column) -
             f"{feature.column} has unseen categories in {count(unseen_rows, 'row')}, which count "
             f"as missing: {', '.join(listed)}."
         )
-    counts = np.bincount(positions[is_known], own.counts[is_known], len(feature.categories))
-    if change := _largest_change(feature.categories, feature.shares, counts):
+    totals = weighted_counts(own, weights)[is_known]
+    totals = np.bincount(positions[is_known], totals, len(feature.categories))
+    answered = int(own.counts[is_known].sum())
+    if change := _largest_change(feature.categories, feature.shares, totals, answered):
         yield f"Drift in {feature.column}: {change}."
-    yield from _gap_warnings(feature, filled=counts.sum() + unseen_rows, rows=len(own.codes))
+    yield from _gap_warnings(feature, filled=answered + unseen_rows, rows=len(own.codes))
 
 
-def number_warnings(feature: NumberFeature, numbers: Array) -> Iterator[str]:
+def number_warnings(feature: NumberFeature, numbers: Array, weights: Array | None) -> Iterator[str]:
     """A shifted distribution, and more missing cells than before."""
-    filled = without_nan(numbers)
-    if len(filled) and _has_shifted(feature.shares, bin_shares(filled, feature.edges), len(filled)):
+    filled = np.count_nonzero(~np.isnan(numbers))
+    values = without_nan(numbers) if weights is None else rising_values(numbers, weights)
+    if filled and _has_shifted(feature.shares, bin_shares(values, feature.edges), filled):
         spell = day_of if feature.type == "date" else short_number
         yield (
             f"Drift in {feature.column}: its values are spread differently, with a median of "
-            f"{spell(np.median(filled))} against {spell(feature.fill)} when the model was made."
+            f"{spell(np.median(values))} against {spell(feature.fill)} when the model was made."
         )
-    yield from _gap_warnings(feature, filled=len(filled), rows=len(numbers))
+    yield from _gap_warnings(feature, filled=filled, rows=len(numbers))
 
 
 def _gap_warnings(feature: Feature, filled: int, rows: int) -> Iterator[str]:
@@ -74,28 +79,29 @@ def _gap_warnings(feature: Feature, filled: int, rows: int) -> Iterator[str]:
         )
 
 
-def placement_warnings(model: SegmentsModel, placement: Placement) -> Iterator[str]:
+def placement_warnings(model: SegmentsModel, placement: Placement, shares: Array) -> Iterator[str]:
     """A changed mix of segments, and rows that fit none."""
-    sizes = count_codes(placement.labels, len(model.segments))
+    placed = int(placement.is_placed.sum())
     names = [segment.name for segment in model.segments]
     shares_before = [segment.share for segment in model.segments]
-    if change := _largest_change(names, shares_before, sizes):
+    if change := _largest_change(names, shares_before, shares, placed):
         yield f"Drift in the segments' sizes: {change}."
     far_rows = int(np.sum((placement.distances > model.far) & placement.is_placed))
-    if far_rows > _MANY_FAR * sizes.sum():
+    if far_rows > _MANY_FAR * placed:
         yield (
-            f"{count(far_rows, 'row')} ({percent(far_rows / sizes.sum())}) fit no segment well: "
+            f"{count(far_rows, 'row')} ({percent(far_rows / placed)}) fit no segment well: "
             f"they are farther from every centre than {percent(1 - FAR_SHARE)} of the model's own "
             "rows were. Check the units, or segment again."
         )
 
 
-def _largest_change(names: Sequence[str], before: Sequence[float], counts: Array) -> str | None:
-    """Describe the share that changed most, if the shares have shifted."""
-    rows = counts.sum()
-    if rows == 0:
+def _largest_change(
+    names: Sequence[str], before: Sequence[float], totals: Array, rows: int
+) -> str | None:
+    """Describe the share that changed most, if the shares of these `totals` have shifted."""
+    if not totals.any():
         return None
-    now = counts / rows
+    now = totals / totals.sum()
     if not _has_shifted(before, now, rows):
         return None
     largest = np.abs(now - before).argmax()

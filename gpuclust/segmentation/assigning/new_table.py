@@ -1,13 +1,18 @@
 """Reading a new table as a model's own was read."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
+
+from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.assigning import drift
 from gpuclust.segmentation.assigning.match_columns import match_columns
 from gpuclust.segmentation.options import ReadOptions
 from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
+from gpuclust.segmentation.reading.weights import scaled_weights
 from gpuclust.storage.schema import Feature, NumberFeature, SegmentsModel
 from gpuclust.tables.arguments import setting
 
@@ -23,6 +28,24 @@ class NewTable:
     @classmethod
     def open(cls, model: SegmentsModel, source: Source, options: ReadOptions) -> "NewTable":
         return cls(model, reader_for(model, source, options))
+
+    @cached_property
+    def row_weights(self) -> Array | None:
+        """The rows' sampling weights, if the model was made with some and this table has them."""
+        wanted = self.model.sampling_weight
+        if wanted is None:
+            return None
+        name = match_columns(self.reader.table.cells.columns, [wanted]).table_names.get(wanted)
+        numbers = None
+        if name is not None:
+            numbers = self.reader.checked_numbers(self.reader.column(name, "number"))
+        if numbers is None or not np.nan_to_num(numbers).any():
+            self.reader.notes.append(
+                f"The table has no sampling weights in {wanted!r}, so its rows count alike in the "
+                "shares. No row's segment depends on that."
+            )
+            return None
+        return scaled_weights(self.reader, wanted, numbers)
 
     def feature_columns(self, allow_missing: bool) -> list[Column | None]:
         """A column for each of the model's features, or None, with warnings on drift."""
@@ -50,12 +73,13 @@ class NewTable:
         if isinstance(feature, NumberFeature):
             column = self.reader.column(name, feature.type)
             column = replace(column, missing_codes=tuple(feature.no_answers))
-            self.warnings += drift.number_warnings(feature, self.reader.checked_numbers(column))
+            numbers = self.reader.checked_numbers(column)
+            self.warnings += drift.number_warnings(feature, numbers, self.row_weights)
         else:
             # A scale is read as categories too, so that answers which are not on it show.
             column = self.reader.column(name, "tick" if feature.type == "tick" else "category")
             column = replace(column, missing_codes=tuple(feature.missing_codes))
-            self.warnings += drift.category_warnings(feature, column)
+            self.warnings += drift.category_warnings(feature, column, self.row_weights)
         return column
 
 

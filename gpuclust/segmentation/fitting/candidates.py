@@ -39,32 +39,46 @@ class Candidate:
 
     Attributes:
         centres: Those of its segments, largest first, in float32.
+        shares: Each segment's share of the rows.
         explained: BetweenSS / TotalSS.
         gain: What that adds to the figure for one segment fewer.
         shuffled: The same figure for copies whose columns were shuffled, on average.
-        smallest: The share of the rows in the smallest segment.
         stability: Each segment's mean Jaccard index under resampling.
         linked: Whether the segments beat the shuffled copies, which shows linked columns.
         clumped: Whether they beat an even spread of rows. A shuffle keeps the groups that lie
             along one column, so it cannot show them.
     """
 
-    k: int
     centres: Array
+    shares: Array
     explained: float
     gain: float
     shuffled: float
-    smallest: float
     stability: Array
     linked: bool
     clumped: bool
+    skippers: int | None = None
+
+    @property
+    def k(self) -> int:
+        return len(self.centres)
+
+    @property
+    def smallest(self) -> float:
+        """The share of the rows in the smallest segment."""
+        return float(self.shares.min())
+
+    @property
+    def splits_the_answers(self) -> bool:
+        """Whether it does more than to set apart those who skipped most questions."""
+        return self.skippers is None or self.k > 2
 
     @property
     def has_structure(self) -> bool:
         return self.linked or self.clumped
 
     @property
-    def evidence(self) -> Evidence | None:
+    def evidence(self) -> Evidence:
         if self.has_structure:
             return Evidence("clear", "The segments explain more than in data with no groups.")
         return Evidence("none", "The segments explain no more than in data with no groups.")
@@ -91,10 +105,12 @@ def fit_each(points: Array, ks: list[int], random: RandomState, seed_from: str |
     return fit_from_seeds(points, ks, seeds, random)
 
 
-def fit_from_seeds(points: Array, ks: list[int], seeds: Array, random: RandomState) -> list[Fit]:
+def fit_from_seeds(
+    points: Array, ks: list[int], seeds: Array, random: RandomState, weights: Array | None = None
+) -> list[Fit]:
     """Plain Lloyd to convergence for each of `ks`, from seeds (len(ks), max(ks), coordinates)."""
     job = KMeansJob(ks=tuple(ks), init=seeds, restarts=1, max_iter=MAX_ITER, tol=0.0, random=random)
-    return fit(ArraySource(points), job)
+    return fit(ArraySource(points, weights), job)
 
 
 def sizes_of(result: Fit) -> Array:
@@ -127,17 +143,16 @@ def assess(
     gains = np.diff(explained_shares, prepend=0)
     return [
         Candidate(
-            k=k,
             centres=to_host(fits[i].best.centres)[by_size(fits[i])].astype(np.float32),
             explained=float(explained_shares[i]),
             gain=float(gains[i]),
             shuffled=float(of_shuffled[:, i].mean()),
-            smallest=float(sizes_of(fits[i]).min()) / len(points),
-            stability=stabilities[i],
+            shares=sizes_of(fits[i])[by_size(fits[i])] / len(points),
+            stability=stabilities[i][by_size(fits[i])],
             linked=bool(linked[i]),
             clumped=bool(clumped[i]),
         )
-        for i, k in enumerate(ks)
+        for i in range(len(ks))
     ]
 
 

@@ -1,8 +1,8 @@
-"""Choosing the number of segments among the candidates, and fitting it to every row."""
+"""Fitting each number of segments to a sample, and the chosen one to every row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -11,125 +11,153 @@ from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.kmeans.fit import MAX_ITER
 from gpuclust.segmentation.fitting.candidates import (
-    STABLE,
     Candidate,
     Evidence,
     assess,
     fit_each,
     fit_from_seeds,
-    sizes_of,
 )
+from gpuclust.segmentation.fitting.decision import Reason, decide
 from gpuclust.segmentation.options import Options
-from gpuclust.selection.sweep import some_rows
-from gpuclust.tables.arguments import argument
+from gpuclust.segmentation.reading.weights import rows_by_weight
+from gpuclust.selection.sweep import labels_of, some_rows
 
 SAMPLE_ROWS = 20_000  # on which the candidates are compared
 
-# `findings.why_this_k` has a sentence for each.
-Reason = Literal["given", "rule", "steadiest", "tiers", "no structure", "too small", "alike"]
+
+class Respondents(NamedTuple):
+    """The rows that are fitted.
+
+    Attributes:
+        weights: Their sampling weights, all above zero, or None if they count alike.
+        is_skipper: Whether each skipped most questions, or None if such rows get no segment of
+            their own.
+    """
+
+    points: Array
+    weights: Array | None
+    is_skipper: Array | None
+
+    def where(self, is_kept: Array) -> "Respondents":
+        if is_kept.all():
+            return self
+        weights = None if self.weights is None else self.weights[is_kept]
+        is_skipper = None if self.is_skipper is None else self.is_skipper[is_kept]
+        return Respondents(self.points[is_kept], weights, is_skipper)
+
+    def mean(self) -> Array:
+        """Their centre, in float32 and of shape (1, coordinates)."""
+        if self.weights is None:
+            return self.points.mean(axis=0, keepdims=True, dtype=np.float64).astype(np.float32)
+        return np.average(self.points, 0, self.weights, keepdims=True).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class ChosenSegments:
-    """The centres and their stability, largest segment first, and how their number was chosen."""
+    """The centres and their stability, largest segment first, and how their number was chosen.
+
+    Attributes:
+        evidence: How clearly the rows form these groups. None for a single segment.
+        skippers: The segment of those who skipped most questions, if there is one. The evidence,
+            and the variation that the candidates explain, are then those of the other rows.
+    """
 
     centres: Array
     stability: Array
     candidates: list[Candidate]
     reason: Reason
-    judged: Candidate | None  # the chosen one or, with one segment, the best that was tried
-    skippers: int | None = None  # the segment of those who skipped most questions
+    evidence: Evidence | None = None
+    skippers: int | None = None
 
     @property
-    def evidence(self) -> Evidence | None:
-        """How clearly the rows form these groups."""
-        return None if self.judged is None else self.judged.evidence
+    def judged(self) -> Candidate | None:
+        return next((each for each in self.candidates if each.k == len(self.centres)), None)
 
 
-class _Decision(NamedTuple):
-    chosen: Candidate | None  # None for a single segment
-    reason: Reason
-
-
-def choose_segments(points: Array, widths: Sequence[int], options: Options) -> ChosenSegments:
-    """Compare the numbers of segments on a sample, then fit the chosen one to every row.
-
-    `widths` has the number of coordinates of each feature.
-    """
+def choose_segments(
+    rows: Respondents, widths: Sequence[int], options: Options, k_is_saved: bool
+) -> ChosenSegments:
+    """Compare the numbers of segments on a sample, then fit the chosen one to every row."""
     random = RandomState(options.seed)
-    sample = _sample(points, random)
-    ks = _numbers_to_try(sample, options)
-    with running_on("auto", points, points.size * MAX_ITER) as xp:
+    answered = rows if rows.is_skipper is None else rows.where(~rows.is_skipper)
+    sample = _sample(answered, random)
+    ks = _numbers_to_try(sample, options, set_apart=int(rows.is_skipper is not None))
+    with running_on("auto", rows.points, rows.points.size * MAX_ITER) as xp:
         sample = move(sample, xp)
         fits = fit_each(sample, ks, random, options.seed_from) if ks else []
         candidates = assess(sample, fits, widths, random) if ks else []
-        chosen, reason = _decide(candidates, options)
+        if rows.is_skipper is not None:
+            candidates = _with_skippers(candidates, rows, rows.is_skipper)
+        chosen, reason = decide(candidates, options, lambda tried: tried.evidence, k_is_saved)
         if chosen is None:
-            return _single_segment(points, candidates, reason)
-
-        result = fits[ks.index(chosen.k)]
-        if len(sample) < len(points):
-            seeds = to_host(result.best.centres)[None]
-            (result,) = fit_from_seeds(move(points, xp), [chosen.k], seeds, random)
-        by_size = np.argsort(-sizes_of(result), kind="stable")
-        centres = to_host(result.best.centres).astype(np.float32)
-    return ChosenSegments(centres[by_size], chosen.stability[by_size], candidates, reason, chosen)
+            return ChosenSegments(rows.mean(), np.ones(1), candidates, reason)
+        choice = ChosenSegments(
+            chosen.centres, chosen.stability, candidates, reason, chosen.evidence, chosen.skippers
+        )
+        if rows.weights is None and len(sample) == len(rows.points):
+            return choice
+        return _fitted_to_all(choice, rows._replace(points=move(rows.points, xp)), random)
 
 
-def _sample(points: Array, random: RandomState) -> Array:
-    """Rows are drawn in order along a random direction, so sorting the file changes nothing."""
+def _sample(rows: Respondents, random: RandomState) -> Array:
+    """Rows are drawn in order along a random direction, so sorting the file changes nothing.
+
+    A row is drawn about as often as its weight says, so the sample itself needs no weights.
+    """
+    points = rows.points
     direction = random.random_sample(points.shape[1])
     order = np.argsort(np.einsum("ij,j", points, direction))
-    return points[order[some_rows(points, SAMPLE_ROWS, random)]]
+    if rows.weights is None:
+        return points[order[some_rows(points, SAMPLE_ROWS, random)]]
+    return points[order[rows_by_weight(rows.weights[order], min(len(points), SAMPLE_ROWS))]]
 
 
-def _numbers_to_try(sample: Array, options: Options) -> list[int]:
-    """From 2 up, so that each has a smaller one to be compared with."""
+def _numbers_to_try(sample: Array, options: Options, set_apart: int) -> list[int]:
+    """The numbers of clusters in the sample that, with those set apart, make 2 segments and up."""
     distinct_rows = len(np.unique(sample, axis=0))
-    most_possible = min(distinct_rows, len(sample) // 2)
+    most_possible = min(distinct_rows, len(sample) // 2) + set_apart
     fewest_wanted = options.k or options.min_k
     if fewest_wanted > most_possible:
         raise ValueError(
             f"Cannot make {fewest_wanted} segments: these rows are too few or too much alike for "
             f"more than {most_possible}."
         )
-    most_wanted = max(options.max_k, fewest_wanted)
-    return list(range(2, min(most_wanted, most_possible) + 1))
+    most = min(max(options.max_k, fewest_wanted), most_possible)
+    return [k - set_apart for k in range(2, most + 1)]
 
 
-def _decide(candidates: list[Candidate], options: Options) -> _Decision:
-    if options.k is not None or options.max_k == 1:
-        given = next((tried for tried in candidates if tried.k == options.k), None)
-        return _Decision(given, "given")
-
-    allowed = [
-        tried
-        for tried in candidates
-        if tried.smallest >= options.min_share and tried.k >= options.min_k
-    ]
-    eligible = [tried for tried in allowed if tried.has_structure]
-    if not eligible and options.min_k > 1:
-        # A single segment is ruled out, so slices of rows with no structure must do.
-        eligible = allowed
-        if not eligible:
-            raise ValueError(
-                f"No way to make {options.min_k} to {options.max_k} segments gives each of them "
-                f"{options.min_share:.0%} of the rows. Lower {argument('min_k')} or "
-                f"{argument('min_share')}."
+def _with_skippers(
+    candidates: list[Candidate], rows: Respondents, is_skipper: Array
+) -> list[Candidate]:
+    """Add their segment to each candidate. No resample could redraw it, so its stability is 1."""
+    centre = rows.where(is_skipper).mean()
+    share = np.average(is_skipper, weights=rows.weights)
+    completed = []
+    for tried in candidates:
+        shares = tried.shares * (1 - share)
+        place = int(np.count_nonzero(shares >= share))
+        completed.append(
+            replace(
+                tried,
+                centres=np.insert(tried.centres, place, centre, axis=0),
+                shares=np.insert(shares, place, share),
+                stability=np.insert(tried.stability, place, 1.0),
+                skippers=place,
             )
-    if not eligible:
-        has_structure = any(tried.has_structure for tried in candidates)
-        return _Decision(None, "too small" if has_structure else "no structure")
-
-    good = [tried for tried in eligible if tried.gains_enough and tried.stability.min() >= STABLE]
-    if good:
-        return _Decision(good[-1], "rule")
-    # Rounded as in the report, so that a tie there goes to the fewer segments.
-    steadiest = max(eligible, key=lambda tried: round(tried.stability.min(), 2))
-    return _Decision(steadiest, "steadiest")
+        )
+    return completed
 
 
-def _single_segment(points: Array, candidates: list[Candidate], reason: Reason) -> ChosenSegments:
-    centre = points.mean(axis=0, keepdims=True, dtype=np.float64).astype(np.float32)
-    best_tried = max(candidates, key=lambda tried: tried.explained - tried.shuffled, default=None)
-    return ChosenSegments(centre, np.ones(1), candidates, reason, best_tried)
+def _fitted_to_all(
+    choice: ChosenSegments, rows: Respondents, random: RandomState
+) -> ChosenSegments:
+    seeds = choice.centres[None].astype(np.float64)
+    (result,) = fit_from_seeds(rows.points, [len(choice.centres)], seeds, random, rows.weights)
+    sizes = np.bincount(labels_of(result), rows.weights, len(choice.centres))
+    order = np.argsort(-sizes, kind="stable")
+    return replace(
+        choice,
+        centres=to_host(result.best.centres)[order].astype(np.float32),
+        stability=choice.stability[order],
+        skippers=None if choice.skippers is None else order.tolist().index(choice.skippers),
+    )

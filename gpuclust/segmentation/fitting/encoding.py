@@ -58,8 +58,7 @@ def encode(features: Sequence[Feature], columns: Sequence[Column | None]) -> Enc
     needed = _BYTES_PER_COORDINATE * rows * coordinates
     memory.check_free(np, needed, "Segmenting this table", f"Choose fewer {argument('features')}.")
     points = np.empty((rows, coordinates), np.float32)
-    # Where there are only tick boxes, ticking none is an answer too.
-    has_values = np.full(rows, all(feature.type == "tick" for feature in features))
+    has_values = np.full(rows, places_blank_rows(features))
     for feature, column, place in zip(features, columns, coordinates_of(features), strict=True):
         if column is None:
             points[:, place] = _neutral(feature)
@@ -70,6 +69,13 @@ def encode(features: Sequence[Feature], columns: Sequence[Column | None]) -> Enc
             points[:, place], has_value = _encode_answers(answer_table(feature), column)
         has_values |= has_value
     return Encoded(points, has_values)
+
+
+def places_blank_rows(features: Sequence[Feature]) -> bool:
+    """Whether a row with no value gets a segment: it ticked no box, or it skipped everything."""
+    only_ticks = all(feature.type == "tick" for feature in features)
+    questions = [feature for feature in features if not isinstance(feature, NumberFeature)]
+    return only_ticks or any(feature.marks_skips for feature in questions)
 
 
 def coordinates_of(features: Sequence[Feature]) -> list[slice]:

@@ -36,6 +36,11 @@ class Placement:
     def is_placed(self) -> Array:
         return self.labels != NO_CODE
 
+    def shares(self, k: int, weights: Array | None) -> Array:
+        """Each segment's share of the rows that have one, with each row counting as its weight."""
+        totals = np.bincount(self.labels + 1, weights, k + 1)[1:]  # without NO_CODE
+        return totals / (totals.sum() or 1)
+
     def far_distance(self) -> float:
         """The distance from its centre beyond which a row is unusual among these."""
         return float(np.quantile(self.distances[self.is_placed], 1 - FAR_SHARE, method="higher"))

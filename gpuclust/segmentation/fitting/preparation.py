@@ -11,8 +11,10 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.fitting.encoding import signed_log
 from gpuclust.segmentation.options import MOST_COORDINATES
-from gpuclust.segmentation.reading.columns import Column, without_nan
-from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, width_of
+from gpuclust.segmentation.reading.columns import Column
+from gpuclust.segmentation.reading.weights import rising_values, weighted_counts
+from gpuclust.segmentation.roles.role import Role
+from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, ScaleFeature, width_of
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.parallel import each_column
 
@@ -20,6 +22,7 @@ CLIP = 3.0  # the largest size of a z-score
 
 _SKEWED = 1.0  # the skewness from which a column goes on a logarithmic scale
 _TAIL = 0.005  # the share at each end that is pulled in before the moments are taken
+_MOST_LISTED = 8
 _BINS = 10  # of the histogram that is kept for noticing drift
 
 
@@ -29,9 +32,9 @@ class _Moments(NamedTuple):
     skewness: float
 
 
-def learn_features(columns: Sequence[Column]) -> list[Feature]:
+def learn_features(roles: Sequence[Role], row_weights: Array | None) -> list[Feature]:
     """How to encode each column."""
-    features = each_column(_learn_feature, columns)
+    features = each_column(lambda role: _learn_feature(role, row_weights), roles)
     coordinates = sum(map(width_of, features))
     if coordinates > MOST_COORDINATES:
         raise ValueError(
@@ -41,18 +44,21 @@ def learn_features(columns: Sequence[Column]) -> list[Feature]:
     return features
 
 
-def gap_notes(features: Sequence[Feature]) -> list[str]:
+def gap_notes(features: Sequence[Feature], columns: Sequence[Column]) -> list[str]:
     """A word on the features that have missing cells."""
-    gaps = [
-        f"{feature.column} ({100 * feature.missing:.2g}%)"
-        for feature in features
+    gaps = {
+        f"{column.label} ({100 * feature.missing:.2g}%)": feature.missing
+        for feature, column in zip(features, columns, strict=True)
         if feature.missing
-    ]
+    }
     if not gaps:
         return []
+    where = ", ".join(gaps)
+    if len(gaps) > _MOST_LISTED:
+        where = f"{len(gaps)} features, most of all in {max(gaps, key=gaps.__getitem__)}"
     return [
-        f"Cells are missing in {', '.join(gaps)}. A missing number counts as the median, and a "
-        "missing category favours no segment."
+        f"Cells are missing in {where}. A missing number counts as the median, and a missing "
+        "answer or category favours no segment."
     ]
 
 
@@ -62,24 +68,40 @@ def bin_shares(numbers: Array, edges: Sequence[float]) -> Array:
     return np.diff([0, *up_to, len(numbers)]) / len(numbers)
 
 
-def _learn_feature(column: Column) -> Feature:
-    return _learn_categories(column) if column.kind == "category" else _learn_numbers(column)
+def _learn_feature(role: Role, row_weights: Array | None) -> Feature:
+    if role.column.kind in ("number", "date"):
+        return _learn_numbers(role.column, role.weight, row_weights)
+    return _learn_answers(role.column, role.weight, row_weights)
 
 
-def _learn_categories(column: Column) -> CategoryFeature:
+def _learn_answers(
+    column: Column, weight: float, row_weights: Array | None
+) -> CategoryFeature | ScaleFeature:
     categories = column.categories()
-    filled = categories.counts.sum()
-    return CategoryFeature(
-        type="category",
-        column=column.name,
-        categories=categories.names,
-        shares=(categories.counts / filled).tolist(),
-        missing=1 - filled / len(column.cells),
-    )
+    counts = weighted_counts(categories, row_weights)
+    shares = counts / counts.sum()
+    fields = {
+        "type": column.kind,
+        "column": column.name,
+        "categories": categories.names,
+        "shares": shares.tolist(),
+        "missing": 1 - categories.counts.sum() / len(column.cells),
+        "missing_codes": [str(code) for code in column.missing_codes],
+        "weight": weight,
+    }
+    if column.kind != "scale":
+        return CategoryFeature.model_validate(fields)
+    scores = np.array(column.scores)
+    mean = shares @ scores
+    spread = np.sqrt(shares @ (scores - mean) ** 2) or 1.0
+    scaling = {"scores": column.scores, "mean": mean, "spread": spread, "clip": CLIP}
+    return ScaleFeature.model_validate(fields | scaling)
 
 
-def _learn_numbers(column: Column) -> NumberFeature:
-    rising = np.sort(without_nan(column.numbers()))
+def _learn_numbers(column: Column, weight: float, row_weights: Array | None) -> NumberFeature:
+    numbers = column.numbers()
+    rising = rising_values(numbers, row_weights)
+    codes = [float(code) for code in column.missing_codes]
     n = len(rising)
     winsorised = _winsorised(rising)
     log_unit = None
@@ -91,7 +113,7 @@ def _learn_numbers(column: Column) -> NumberFeature:
     return NumberFeature(
         type="date" if column.kind == "date" else "number",
         column=column.name,
-        placeholder=next(map(float, column.missing_codes), None),
+        placeholder=codes[0] if codes else None,
         fill=median,
         log_unit=log_unit,
         mean=moments.mean,
@@ -99,7 +121,9 @@ def _learn_numbers(column: Column) -> NumberFeature:
         clip=CLIP,
         edges=edges,
         shares=bin_shares(rising, edges).tolist(),
-        missing=1 - n / len(column.cells),
+        missing=np.isnan(numbers).mean(),
+        missing_codes=codes[1:],
+        weight=weight,
     )
 
 

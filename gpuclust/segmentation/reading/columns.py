@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.options import Kind
 from gpuclust.segmentation.reading.answers import NO_TICK_WORDS, TICKED, UNTICKED, written_points
 from gpuclust.tables.dates import parse_dates
 from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
-
-Kind = Literal["number", "date", "category", "scale", "tick"]
 
 NO_CODE = -1  # of a row with no category, or with no segment
 
@@ -103,16 +102,10 @@ class Column:
 
     def written_categories(self) -> Categories:
         """Letter case and outer spaces do not count. The commonest spelling names a category."""
-        text = self.cells.cast(pl.String).alias("typed")
-        spellings = _spellings(text)
-        categories = (
-            spellings.group_by("key")
-            .agg(pl.first("name"), pl.sum("rows"))
-            .sort("rows", "key", descending=[True, False])
-            .with_row_index("code")
-        )
+        spellings = _spellings(self.cells)
+        categories = _by_key(spellings).with_row_index("code")
         coded = spellings.join(categories, on="key")
-        codes = text.replace_strict(
+        codes = _hashable(self.cells).replace_strict(
             coded["typed"], coded["code"], default=NO_CODE, return_dtype=pl.Int32
         )
         return Categories(
@@ -120,6 +113,10 @@ class Column:
             names=categories["name"].to_list(),
             counts=categories["rows"].to_numpy(),
         )
+
+    def count_categories(self) -> dict[str, int]:
+        """The rows of each of the `written_categories`, without the work of coding each row."""
+        return dict(_by_key(_spellings(self.cells)).select("name", "rows").rows())
 
 
 def _recoded(
@@ -131,15 +128,26 @@ def _recoded(
     return Categories(codes, names, count_codes(codes, len(names)))
 
 
-def _spellings(text: pl.Series) -> pl.DataFrame:
+def _hashable(cells: pl.Series) -> pl.Series:
+    """The cells as text, unless they are integers, which are quicker to count as they are."""
+    return (cells if cells.dtype.is_integer() else cells.cast(pl.String)).alias("typed")
+
+
+def _spellings(cells: pl.Series) -> pl.DataFrame:
     """Each distinct cell as `typed`, commonest first, with its `rows`, tidy `name` and `key`."""
-    spellings = text.drop_nulls().value_counts(name="rows")
+    spellings = _hashable(cells).drop_nulls().value_counts(name="rows")
     # Among numbers, NA is a missing value. Among words, it may be North America.
-    if holds_numbers(spellings["typed"]):
+    if spellings["typed"].dtype == pl.String and holds_numbers(spellings["typed"]):
         spellings = spellings.filter(~is_missing(spellings["typed"]))
     typed = spellings["typed"]
     spellings = spellings.with_columns(name=tidy(typed), key=category_keys(typed))
     return spellings.drop_nulls().sort("rows", "name", descending=[True, False])
+
+
+def _by_key(spellings: pl.DataFrame) -> pl.DataFrame:
+    """Each category's `key`, `name` and `rows`, commonest first."""
+    categories = spellings.group_by("key").agg(pl.first("name"), pl.sum("rows"))
+    return categories.sort("rows", "key", descending=[True, False])
 
 
 def tidy(cells: pl.Series) -> pl.Series:

@@ -24,6 +24,47 @@ CODES = re.compile(
 CALENDAR = re.compile(r"^(day|month|year|week|weekday|hour|quarter|day of (week|month))$|timestamp")
 PLACE = re.compile(r"^(lat|latitude|lon|lng|longitude)$")
 
+# Surveys.
+RATING = re.compile(
+    r"\b(rating|rated?|score|stars|nps|csat|satisfaction|satisfied|like|liking|likely|likelihood"
+    r"|recommend|agree|agreement|importance|important|rank|scale)\b|满意|评分|评价|推荐|重要"
+)
+OFTEN_RATED = re.compile(r"^(location|salary|size|job|family|rooms|hours|products)$")
+COUNT = re.compile(
+    r"\b(how many|(number|no|nr) of|num|nb|count|cnt|qty|quantity|size|times|visits|purchases"
+    r"|orders|items|products|calls|claims|complaints|trips|nights|rooms|cars|loans|cards|members"
+    r"|kids|children|dependents|siblings|tenure|years|months|weeks|days|hours)\b"
+    r"|^(household|family|n .+)$|数$|数量"
+)
+_PERSONAL_FACTS = (
+    "age|gender|sex|income|salary|education|edu|occupation|job|employment|marital|ethnicity|race"
+    "|religion|language|nationality|region|location|country|state|city|household|family|children"
+    "|kids|height|birth year|year (of )?birth"
+)
+# Who the respondent is, as a short name or as a question.
+BACKGROUND = re.compile(
+    rf"^((annual|monthly|household|family|hh|highest|census|respondent|(number|no) of) )*"
+    rf"({_PERSONAL_FACTS})( (group|band|range|bracket|level|status|size|years|census region))*$"
+    rf"|^(what|which|please)\b.*\byour (\w+ ){{0,3}}({_PERSONAL_FACTS})( \w+){{0,3}}$"
+    r"|^how (old|tall) are you|\bdo you live\b|^do you have (any )?(children|kids)"
+    r"|^(您的|你的)?(年龄|性别|[月年]?收入|家庭收入"
+    r"|学历|教育程度|职业|婚姻状况|地区|居住地)段?$"
+)
+# What a survey's software records beside the answers.
+FIELDWORK = re.compile(
+    r"^(duration( in)?( seconds| minutes)?|progress|finished|status|time taken|loi|wave"
+    r"|distribution channel|user language|response type|所用时间|作答时间)$"
+)
+SAMPLING_WEIGHT = re.compile(
+    r"^(sampling|sample|survey|design|final|case|respondent|person|population|rim|raked?|raking"
+    r"|post ?strat\w*) ?(weight|wgt|wt)s?$"
+    r"|^(pweight|pspwght|dweight|fnlwgt|(抽样|样本)?(权重|权数))$"
+)
+# These also head the weights of people and parcels, so the numbers must agree.
+PERHAPS_SAMPLING_WEIGHT = re.compile(
+    r"^(weights?|wgt|wght|wt|w|gewicht|poids|peso)( ?([0-9]+|final|var|factor))?$"
+)
+
 _NOT_MONEY = re.compile(
     r"\b(score|rate|ratio|share|frequency|num|number|count|trx|days|per|avg|average|rank)\b"
 )

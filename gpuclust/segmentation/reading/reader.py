@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend.arrays import Array
-from gpuclust.segmentation.options import ColumnList, ReadOptions
-from gpuclust.segmentation.reading.columns import Column, Kind
+from gpuclust.segmentation.options import ColumnList, Kind, ReadOptions
+from gpuclust.segmentation.reading.columns import Column
 from gpuclust.tables.columns import find_listed, find_one
 from gpuclust.tables.dates import find_order
 from gpuclust.tables.decimals import decimal_marks

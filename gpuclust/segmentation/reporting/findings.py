@@ -88,7 +88,7 @@ def why_this_k(result: Analysis) -> str:
             f"None that beats chance both {gains} and is stable throughout, so {result.k} was "
             f"taken: the steadiest in which every segment {is_large}."
         ),
-        "no structure": "None does clearly better than on data with no groups in it.",
+        "tiers": "None does clearly better than on data with no groups in it.",
         "too small": f"Those that beat chance all fail the limit that every segment {is_large}.",
     }
     tried = f"From 2 to {candidates[-1].k} segments were tried. " if candidates else ""

@@ -22,7 +22,7 @@ from gpuclust.tables.files import (
 )
 
 _CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
-_ALWAYS = ("report.html", "segments.csv", "profiles.csv", "model.json")
+_ALWAYS = ("report.html", "segments.csv", "profiles.csv", "model.json", "settings.toml")
 # An earlier run's copy of one of these goes, so that the folder tells one story.
 _OPTIONAL = (*_CHARTS,)
 _FILES = (*_ALWAYS, *_OPTIONAL, "segments.xlsx")
@@ -73,6 +73,7 @@ def write_folder(result: Analysis, folder: Path) -> None:
     from gpuclust.segmentation.reporting.chart_style import as_images
     from gpuclust.segmentation.reporting.charts import draw_charts
     from gpuclust.segmentation.reporting.report import report
+    from gpuclust.segmentation.reporting.settings_file import write_settings
 
     check_folder(folder, result.path, path_of(result.options.customers))
     with atomic_folder(folder, outdated=_OPTIONAL) as draft:
@@ -87,6 +88,7 @@ def write_folder(result: Analysis, folder: Path) -> None:
         profiles = profile_table(result.names, result.segments, result.measures)
         rows.write_alike(draft / "profiles.csv", profiles)
         result.model.save(draft / "model.json")
+        write_settings(result, folder, draft)
 
         charts = draw_charts(result)
         images = as_images([chart.figure for chart in charts])

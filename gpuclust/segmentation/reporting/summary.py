@@ -59,7 +59,7 @@ def assignment_summary(model: SegmentModel, assignment: Assignment) -> str:
     assigned = int(sizes.sum())
     lines.append(f"Assigned {count(assigned, 'customer')}")
     for number, (segment, size) in enumerate(zip(model.stored.segments, sizes, strict=True)):
-        shares = f"{percent(size / max(assigned, 1))}, against {percent(segment.share)} at first"
+        shares = f"{percent(assignment.shares[number])}, against {percent(segment.share)} at first"
         lines.append(f"  {number}. {segment.name}: {size:,} ({shares})")
     if assignment.moves is not None:
         lines += ["", *_move_lines(assignment.moves)]

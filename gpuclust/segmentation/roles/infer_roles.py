@@ -1,7 +1,7 @@
 """The role that a column has by default, judged by its name, its type and its values."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from gpuclust.segmentation.reading.columns import Column, category_keys, without
 from gpuclust.segmentation.reading.headings import says
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.roles import clues
+from gpuclust.segmentation.roles.questions import Question
 from gpuclust.segmentation.roles.role import Role
 from gpuclust.storage.schema import RFM
 from gpuclust.tables.arguments import argument
@@ -21,9 +22,9 @@ from gpuclust.tables.judge.verdict import NAMED_IDENTIFIER, UNNAMED, Verdict
 from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table
 
-# What may be known of a column beforehand: it was computed from transactions, or the user listed
-# it as categories.
-Known = Literal["computed", "categories"]
+# What may be known of a column beforehand: it was computed from transactions, it is a question of
+# a survey, or the user said how to read it.
+Known: TypeAlias = Literal["computed"] | Question | Column
 
 _NEARLY_ALL = 0.95
 _MOSTLY_DISTINCT = 0.9
@@ -34,7 +35,7 @@ def infer_role(reader: ColumnReader, name: str, known: Known | None = None) -> R
     """Give a column its default role."""
     table = reader.table
     cells = table.cells[name]
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration, pl.Time):
+    if not is_readable(cells):
         return _unusable(Column(cells, "category"), "neither numbers, dates nor text")
     role = _by_content(reader, name, known)
     if role.obstacle is None and names_an_earlier_result(name) and _is_earlier_output(table):
@@ -44,18 +45,27 @@ def infer_role(reader: ColumnReader, name: str, known: Known | None = None) -> R
     return role
 
 
+def is_readable(cells: pl.Series) -> bool:
+    """Whether a column holds numbers, dates or text."""
+    return not (
+        cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration, pl.Time)
+    )
+
+
 def _is_earlier_output(table: Table) -> bool:
     """A company's own `Segment` column is worth describing; the ones written here are not."""
     return "cluster" in table.cells or "segment_clarity" in table.cells
 
 
 def _by_content(reader: ColumnReader, name: str, known: Known | None) -> Role:
+    verdict = reader.verdicts[name]
+    if isinstance(known, Column):
+        return _of_set_kind(reader, known)
+    if isinstance(known, Question):
+        return _of_question(known, verdict)
     if known == "computed":
         return _of_computed(reader, name)
     text = reader.column(name, "category")
-    verdict = reader.verdicts[name]
-    if known == "categories":
-        return _of_categories(text, verdict, f"listed in {argument('categories')}", listed=True)
     if verdict.meaning == "date":
         return _of_dates(reader, text)
     if holds_numbers(text.cells):
@@ -69,6 +79,42 @@ def _of_computed(reader: ColumnReader, name: str) -> Role:
     if len(values) < 2:
         return _constant(column, is_empty=len(values) == 0)
     return Role(column, "feature" if name in RFM else "descriptive", reader.computed[name])
+
+
+def _of_set_kind(reader: ColumnReader, column: Column) -> Role:
+    verdict = reader.verdicts[column.name]
+    if column.kind == "category":
+        return _of_categories(column, verdict, "given as categories", listed=True)
+    if column.kind in ("scale", "tick"):
+        return _of_question(Question(column, len(column.cells)), verdict)
+    values, counts = np.unique(without_nan(reader.checked_numbers(column)), return_counts=True)
+    if len(values) < 2:
+        return _constant(column, is_empty=len(values) == 0)
+    if column.kind == "date":
+        return Role(column, "descriptive", "dates")
+    return _of_measurements(column, counts)
+
+
+def _of_question(question: Question, verdict: Verdict) -> Role:
+    """A scale in numbers is a feature like any number. Other answers are held in reserve."""
+    column = question.column
+    if column.kind == "category":
+        return _of_categories(column, verdict, "categories")
+    counts = column.categories().counts
+    if np.count_nonzero(counts) < 2:
+        return _constant(column, is_empty=not counts.any())
+    if says(headings.OUTCOME, column.name):
+        return Role(column, "outcome", "named as an outcome")
+    if counts.sum() < question.usual_base / 2:
+        unanswered = 1 - counts.sum() / len(column.cells)
+        return Role(column, "descriptive", f"no answer in {unanswered:.0%} of the rows")
+    if counts.max() > _NEARLY_ALL * counts.sum():
+        return Role(column, "descriptive", "nearly the same in every row")
+    if column.kind == "tick":
+        return Role(column, "descriptive", "tick boxes", in_reserve=True)
+    if column.is_worded:
+        return Role(column, "descriptive", "ordered answers", in_reserve=True)
+    return Role(column, "feature", f"a scale from {column.scores[0]} to {column.scores[-1]}")
 
 
 def _of_dates(reader: ColumnReader, text: Column) -> Role:
@@ -104,7 +150,7 @@ def _of_numbers(reader: ColumnReader, text: Column) -> Role:
         return _constant(column, is_empty=len(values) == 0)
     if verdict.meaning == "time":
         return Role(column, "descriptive", "points in time")
-    if reason := clues.why_codes(name, values, len(numbers)):
+    if reason := clues.why_codes(name, values, counts):
         return _of_categories(text, verdict, reason)
 
     placeholder = clues.find_placeholder(values, counts)

@@ -1,13 +1,10 @@
 """The records of what columns are used for."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.options import Use as Use
 from gpuclust.segmentation.reading.columns import Column
-
-# Only features decide the segments. Outcomes and descriptive columns are compared afterwards.
-Use = Literal["identifier", "feature", "descriptive", "outcome", "weight", "unusable"]
 
 
 @dataclass(frozen=True)

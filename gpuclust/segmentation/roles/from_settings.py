@@ -1,0 +1,122 @@
+"""Applying what the settings say of each column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from itertools import compress
+from math import isfinite
+
+from gpuclust.segmentation.options import MOST_CATEGORIES
+from gpuclust.segmentation.reading.answers import BLANK_WORDS
+from gpuclust.segmentation.reading.columns import NO_CODE, Column, keys_of, positions_among
+from gpuclust.segmentation.reading.reader import ColumnReader
+from gpuclust.segmentation.roles.infer_roles import Known, infer_role
+from gpuclust.segmentation.roles.labels import Label
+from gpuclust.segmentation.roles.questions import Question, scale_of
+from gpuclust.segmentation.roles.role import Role
+from gpuclust.segmentation.settings import ColumnSettings
+from gpuclust.tables.columns import find_columns
+from gpuclust.tables.dates import EPOCH
+from gpuclust.tables.text import count
+
+
+def match_settings(
+    reader: ColumnReader, settings: Mapping[str, ColumnSettings]
+) -> dict[str, ColumnSettings]:
+    """The settings by the table's own names. A column that the segments need must be there."""
+    names = reader.table.cells.columns
+    matched = {}
+    for listed, entry in settings.items():
+        try:
+            (name,) = find_columns(names, [listed])
+        except ValueError as error:
+            if entry.role in (None, "feature", "weight"):
+                raise ValueError(f"The settings do not fit the table. {error}") from error
+            reader.notes.append(f"The settings list {listed}, which the table lacks.")
+        else:
+            matched[name] = entry
+    unlisted = [name for name in names if name not in matched]
+    if 0 < len(unlisted) < len(matched):  # a short file is meant to leave most columns out
+        reader.notes.append(f"Not in the settings, so used as by default: {', '.join(unlisted)}.")
+    return matched
+
+
+def column_as_set(
+    reader: ColumnReader, name: str, known: Known | None, entry: ColumnSettings
+) -> Column:
+    """A column with the kind, answers and missing codes that are set, and the rest by default."""
+    kind = entry.kind or ("scale" if entry.answers else None)
+    if isinstance(known, Question) and kind in (None, known.column.kind):
+        column = known.column
+    else:
+        # The column is read again afterwards, and its notes are taken then.
+        kind = kind or infer_role(replace(reader, notes=[]), name, known).column.kind
+        column = reader.column(name, kind)
+    if entry.missing is not None:
+        column = replace(column, missing_codes=_missing_codes(column, entry.missing))
+    if column.kind == "scale":
+        return _scale(reader, column, entry)
+    if entry.answers:
+        reader.notes.append(f"{name}: its answers are not used, since its kind is {column.kind}.")
+    return column
+
+
+def with_label_and_weight(role: Role, default: Label, entry: ColumnSettings) -> Role:
+    """A role whose column has its label and its unit."""
+    unit = default.unit if entry.unit is None else entry.unit
+    column = replace(role.column, label=entry.label or default.text, unit=unit)
+    return replace(role, column=column, weight=entry.weight)
+
+
+def _missing_codes(column: Column, listed: Sequence[str | float | date]) -> tuple[str | float, ...]:
+    """Numbers for a column of numbers or dates, and text for any other."""
+    if column.kind not in ("number", "date"):
+        return tuple(map(_as_text, listed))
+    codes = []
+    for code in listed:
+        try:
+            if column.kind == "date":
+                codes.append(float((date.fromisoformat(str(code)) - EPOCH).days))
+            else:
+                codes.append(float(str(code)))
+        except ValueError as error:
+            if column.kind == "date":
+                raise ValueError(
+                    f"In the settings, the missing codes of {column.name!r} must be dates such as "
+                    f"1900-01-01; got {code!r}."
+                ) from error
+            # Text among numbers is missing anyway.
+    return tuple(filter(isfinite, codes))
+
+
+def _scale(reader: ColumnReader, column: Column, entry: ColumnSettings) -> Column:
+    """A missing code is no point of the scale, even if it is still listed among the answers."""
+    where = f"In the settings, the scale {column.name!r}"
+    if entry.answers:
+        column = replace(column, answers=tuple(map(_as_text, entry.answers)))
+    elif not column.answers:
+        found = scale_of(column)
+        if found is None:
+            raise ValueError(f"{where} needs its answers, from the lowest to the highest.")
+        column = found if entry.missing is None else replace(column, answers=found.answers)
+    if not keys_of(column.answers).is_unique().all():
+        raise ValueError(f"{where} lists an answer twice.")
+    is_point = positions_among(column.answers, column.missing_codes) == NO_CODE
+    column = replace(column, answers=tuple(compress(column.answers, is_point)))
+    if not 2 <= len(column.answers) <= MOST_CATEGORIES:
+        raise ValueError(f"{where} must have from 2 to {MOST_CATEGORIES} answers.")
+
+    rows_with = column.count_categories()
+    expected = [*column.answers, *column.missing_codes, *BLANK_WORDS]
+    unlisted = list(compress(rows_with, positions_among(list(rows_with), expected) == NO_CODE))
+    if unlisted:
+        cells = count(sum(rows_with[answer] for answer in unlisted), "cell")
+        reader.notes.append(
+            f"{column.name}: {cells} with an answer that the settings do not list, such as "
+            f"{unlisted[0][:40]!r}, counted as missing."
+        )
+    return column
+
+
+def _as_text(answer: str | float | date) -> str:
+    return f"{answer:.15g}" if isinstance(answer, float) else str(answer)
