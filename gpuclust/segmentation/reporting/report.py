@@ -75,7 +75,7 @@ def _template() -> "Template":
 def _method(result: Analysis) -> dict[str, object]:
     """The facts that the section on the method states."""
     features = result.model.stored.features
-    numeric = [feature for feature in features if feature.type != "category"]
+    numeric = [feature for feature in features if feature.type in ("number", "date")]
     return {
         "has_numbers": len(numeric) > 0,
         "has_categories": len(numeric) < len(features),
