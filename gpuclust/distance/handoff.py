@@ -77,10 +77,10 @@ def _in_tiles(
             scipy.cdist(rows, Y[left : left + side], name, **options)
             for left in range(top if condensed else 0, m, side)
         ]
-        strip = np.hstack(tiles)
-        strip = strip[~np.tri(*strip.shape, dtype=np.bool_)] if condensed else strip.ravel()
-        out[done : done + len(strip)] = strip
-        done += len(strip)
+        for row, line in enumerate(np.hstack(tiles)):
+            wanted = line[row + 1 :] if condensed else line
+            out[done : done + len(wanted)] = wanted
+            done += len(wanted)
     return out if condensed else out.reshape(n, m)
 
 
