@@ -158,7 +158,7 @@ def _likeness_of_numbers(numbers: Array) -> _Likeness:
     if low >= 1e6 and high < 100 * low:
         return _Likeness.CODES
     thins_out = np.mean(numbers > high - (high - low) / 5) < 0.02
-    if thins_out or not are_evenly_spread(distinct, low, high):
+    if thins_out or not are_evenly_spread(distinct):
         return _Likeness.NONE
     if low >= 1000:
         return _Likeness.CODES
