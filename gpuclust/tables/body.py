@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpuclust.tables.decimals import evident_mark
 from gpuclust.tables.layout import Layout
-from gpuclust.tables.numbers import is_number, parse
+from gpuclust.tables.numbers import is_number, parse_each
 from gpuclust.tables.table import Table, unique_names
 from gpuclust.tables.text import count
 
@@ -221,11 +221,11 @@ def _is_sum(cell: str, others: pl.Series) -> bool:
     sample = others.head(_SAMPLE_ROWS).cast(pl.String)
     evident = evident_mark(sample)
     for mark in [evident] if evident else [".", ","]:
-        total = parse(pl.Series([cell]), mark)[0]
-        sizes = parse(sample, mark).drop_nulls().abs().to_numpy()
+        total = parse_each(pl.Series([cell]), mark)[0]
+        sizes = parse_each(sample, mark).drop_nulls().abs().to_numpy()
         # An ordinary row is no larger than the sample's, which spares a pass over the column.
         if total and np.count_nonzero(sizes) > 1 and abs(total) > sizes.max():
-            column_sum = parse(others.cast(pl.String), mark).sum()
+            column_sum = parse_each(others.cast(pl.String), mark).sum()
             return bool(abs(column_sum - total) <= _SUM_TOLERANCE * abs(total))
     return False
 

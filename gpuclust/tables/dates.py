@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 
+from gpuclust.backend.arrays import Array
 from gpuclust.tables.arguments import setting
+from gpuclust.tables.calendar_days import last_year, without_placeholders
 from gpuclust.tables.numbers import even_sample
 
 EPOCH = date(1970, 1, 1)
@@ -32,6 +35,8 @@ _IN_ORDER = {
     "mdy": rf"{_MONTH}{_MARK}{_DAY}{_MARK}{_YEAR}",
     "ymd": rf"(?<y>[0-9]{{2}}){_MARK}{_MONTH}{_MARK}{_DAY}",
 }
+# Placeholders that the patterns above do not take for dates, such as 0000-00-00 and 99991231.
+_NO_DATE = r"^(?:000[01]-0|00?[-/.]00?[-/.]|0?1[-/.]0?1[-/.]0001|9999[0-9]{4}$)"
 
 # A spreadsheet stores a date as a serial number: the days from 1899-12-30.
 _SERIAL_OF_1970 = 25_569
@@ -59,8 +64,8 @@ def holds_dates(cells: pl.Series) -> bool:
     if 2 * small_numbers > len(sample):
         return False
     text = _normalised(sample)
-    text = text.filter(text.str.contains("[0-9]"))
-    dates = _match(text, [*_UNAMBIGUOUS, *_IN_ORDER.values()])
+    text = text.filter(text.str.contains("[0-9]") & ~text.str.contains(_NO_DATE))
+    dates = _match(text, [*_UNAMBIGUOUS, *_IN_ORDER.values()])["date"]
     return dates.count() > MOSTLY_DATES * len(text)
 
 
@@ -73,7 +78,7 @@ def find_order(cells: pl.Series, fallback: str | None = None) -> str | None:
     if cells.dtype != pl.String:
         return None
     text = _normalised(cells.unique(maintain_order=True).drop_nulls())
-    dates_in = {order: _match(text, [pattern]) for order, pattern in _IN_ORDER.items()}
+    dates_in = {order: _match(text, [pattern])["date"] for order, pattern in _IN_ORDER.items()}
     most_dates = max(dates.count() for dates in dates_in.values())
     if most_dates == 0:
         return None
@@ -88,9 +93,13 @@ def find_order(cells: pl.Series, fallback: str | None = None) -> str | None:
         differing = (dates_in[order] != dates_in[rival]).arg_true()
         if len(differing):
             cell = differing[0]
+            one, other = (
+                _in_their_centuries(_match(text[cell : cell + 1], _patterns(way)), cells.name)[0]
+                for way in (order, rival)
+            )
             raise ValueError(
-                f"In column {cells.name!r}, {text[cell]!r} could mean {dates_in[order][cell]} or "
-                f"{dates_in[rival][cell]}. Pass {setting(date_order=order)} for the first, or "
+                f"In column {cells.name!r}, {text[cell]!r} could mean {one} or "
+                f"{other}. Pass {setting(date_order=order)} for the first, or "
                 f"{setting(date_order=rival)} for the second."
             )
     return order
@@ -104,19 +113,55 @@ def _has_few_years(dates: pl.Series) -> bool:
 def parse_dates(cells: pl.Series, order: str | None) -> pl.Series:
     """Read a column as calendar days, with null for whatever is not one. Times are left off.
 
-    A spreadsheet's serial numbers count as dates here, though not in `holds_dates`.
+    A spreadsheet's serial numbers count as dates here, though not in `holds_dates`. Placeholders
+    such as 9999-12-31 do not.
+
+    Raises:
+        ValueError: The years have two digits, and their century cannot be told.
     """
     if cells.dtype in (pl.Date, pl.Datetime):
-        return cells.dt.date()
-    patterns = list(_UNAMBIGUOUS)
-    if order:
-        patterns.append(_IN_ORDER[order])
+        return without_placeholders(cells.dt.date())
     # Dates repeat, so each spelling is read once.
     cells = cells.cast(pl.String)
     spellings = cells.drop_nulls().unique()
     text = _normalised(spellings)
-    dates = _match(text, patterns).fill_null(_from_serials(text))
+    dates = _in_their_centuries(_match(text, _patterns(order)), cells.name)
+    dates = without_placeholders(dates.fill_null(_from_serials(text)))
     return cells.replace_strict(spellings, dates, default=None, return_dtype=pl.Date)
+
+
+def note_on_centuries(cells: pl.Series, order: str | None, days: Array) -> str | None:
+    """Say how years of two digits were read, unless as years from 2000 to now.
+
+    `days` are the cells' dates, from 1970, with NaN where there is none.
+    """
+    if cells.dtype != pl.String or np.isnan(days).all():
+        return None
+    first = day_of(np.nanmin(days)).year
+    last = day_of(np.nanmax(days)).year
+    if 2000 <= first <= last <= date.today().year:
+        return None
+    if not _match(_normalised(even_sample(cells)), _patterns(order))["is_short"].any():
+        return None
+    return (
+        f"{cells.name}: the years have two digits, and are read as {first} to {last}. If that is "
+        "wrong, save them with four."
+    )
+
+
+def _patterns(order: str | None) -> list[str]:
+    return [*_UNAMBIGUOUS, _IN_ORDER[order]] if order else list(_UNAMBIGUOUS)
+
+
+def _in_their_centuries(matched: pl.DataFrame, heading: str) -> pl.Series:
+    """The dates that `_match` found, with the century of its short years settled for all."""
+    short_years = matched.filter("is_short")["date"].dt.year().drop_nulls().unique() % 100
+    if short_years.is_empty():
+        return matched["date"]
+    day = pl.col("date")
+    centuries = (last_year(set(short_years), heading) - day.dt.year()) // 100
+    moved = day.dt.offset_by(pl.format("{}y", 100 * centuries))
+    return matched.select(pl.when("is_short").then(moved).otherwise(day)).to_series()
 
 
 def _from_serials(text: pl.Series) -> pl.Series:
@@ -130,24 +175,26 @@ def _normalised(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
 
 
-def _match(text: pl.Series, patterns: Sequence[str]) -> pl.Series:
-    """Each cell's date by the first pattern that makes a day of the calendar from it."""
+def _match(text: pl.Series, patterns: Sequence[str]) -> pl.DataFrame:
+    """Each cell's `date`, by the first pattern that makes one, and whether its year `is_short`."""
     dates = pl.repeat(None, len(text), dtype=pl.Date, eager=True)
+    is_short = pl.repeat(False, len(text), eager=True)
     for pattern in patterns:
         if not dates.has_nulls():
             break
         parts = text.str.extract_groups(f"^{_ANY_WEEKDAY}{pattern}{_ANY_TIME}$").struct.unnest()
         if parts["y"].count():
+            is_short = is_short.zip_with(dates.is_not_null(), parts["y"].str.len_bytes() == 2)
             dates = dates.fill_null(_from_parts(parts))
-    return dates
+    return pl.DataFrame({"date": dates, "is_short": is_short.fill_null(False)})
 
 
 def _from_parts(parts: pl.DataFrame) -> pl.Series:
     """The dates of the text columns y, m and d, with null for a day that the calendar lacks."""
     year = pl.col("y").cast(pl.Int32)
-    # Two-digit years follow POSIX: 69 is 1969, and 68 is 2068.
-    century = pl.when(year >= 100).then(0).when(year >= 69).then(1900).otherwise(2000)
+    # A short year gets 2000 for now, since only then is 29/02/00 a date.
+    full_year = pl.when(year >= 100).then(year).otherwise(2000 + year)
     month_numbers = {name: str(number) for number, name in enumerate(_MONTHS, start=1)}
     month = pl.col("m").replace(month_numbers)
-    iso = pl.concat_str(year + century, month, pl.col("d"), separator="-")
+    iso = pl.concat_str(full_year, month, pl.col("d"), separator="-")
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series()

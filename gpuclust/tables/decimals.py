@@ -3,7 +3,7 @@
 import polars as pl
 
 from gpuclust.tables.arguments import setting
-from gpuclust.tables.numbers import even_sample, holds_numbers, parse
+from gpuclust.tables.numbers import even_sample, holds_numbers, parse_each
 
 _HAS_MARK = "[.,]"
 _PLAIN_DECIMAL = r"^-?[0-9]*\.[0-9]+$"
@@ -65,8 +65,8 @@ def _mark_of(marked: pl.Series) -> str | None:
     if marked.str.contains(_PLAIN_DECIMAL).all():
         # Most files hold only such cells, of which just those like 1.234 can be read another way.
         return None if marked.str.contains(_COULD_BE_THOUSANDS).all() else "."
-    numbers_with_point = parse(marked, ".").count()
-    numbers_with_comma = parse(marked, ",").count()
+    numbers_with_point = parse_each(marked, ".").count()
+    numbers_with_comma = parse_each(marked, ",").count()
     if numbers_with_point == numbers_with_comma:
         return None
     return "." if numbers_with_point > numbers_with_comma else ","
@@ -74,7 +74,7 @@ def _mark_of(marked: pl.Series) -> str | None:
 
 def _refuse_ambiguous(cells: pl.Series, marked: pl.Series, may_use_commas: bool) -> None:
     """Let 1.234 pass as a decimal, unless the file hints that it may be a thousand and more."""
-    ambiguous = marked.filter(parse(marked, ".") != parse(marked, ","))
+    ambiguous = marked.filter(parse_each(marked, ".") != parse_each(marked, ","))
     if ambiguous.is_empty():
         return
     # A program that pads 1.23 to 1.230 would also write 567 as 567.000.
@@ -83,8 +83,8 @@ def _refuse_ambiguous(cells: pl.Series, marked: pl.Series, may_use_commas: bool)
     )
     if may_use_commas or is_unevenly_padded or ambiguous.str.contains(",", literal=True).any():
         example = ambiguous.head(1)
+        by_point, by_comma = (parse_each(example, mark)[0] for mark in ".,")
         raise ValueError(
-            f"In column {cells.name!r}, {example[0]!r} could mean {parse(example, '.')[0]:g} or "
-            f"{parse(example, ',')[0]:g}. Pass {setting(decimal='.')} for the first, or "
-            f"{setting(decimal=',')} for the second."
+            f"In column {cells.name!r}, {example[0]!r} could mean {by_point:g} or {by_comma:g}. "
+            f"Pass {setting(decimal='.')} for the first, or {setting(decimal=',')} for the second."
         )

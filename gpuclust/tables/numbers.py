@@ -1,33 +1,53 @@
-"""Numbers as people write them: decimal commas, digit groups, currency signs, percentages."""
+"""Numbers as people write them: decimal commas, digit groups, currencies, percentages, 萬."""
 
 import polars as pl
+
+from gpuclust.tables.currencies import CURRENCY, check_one_currency
+from gpuclust.tables.myriads import UNIT, value_with_units
 
 MISSING = ("", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none")
 
 _SAMPLE_CELLS = 1000
 # For each decimal mark, what may stand between groups of digits.
 _GROUP_MARKS = {".": "[,' \u2019]", ",": "[.' \u2019]"}
-# Any letters would turn identifiers such as C1001 into numbers, so the currencies are listed.
-_CURRENCY_WORDS = (
-    "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|KRW"
-    r"|RUB|TRY|AED|kr\.?|Rs\.?|Fr\.|zł|Kč|Ft|元|円|원"
-)
-_CURRENCY = rf"\s*(?:(?:US|CA|AU|NZ|HK|MX|CN|JP|NT|[ACRS])?\p{{Sc}}|{_CURRENCY_WORDS})\s*"
 _MINUS_SIGN = "\u2212"
 
 
 def parse(cells: pl.Series, decimal: str) -> pl.Series:
-    """Read text as float64, with null for whatever is not a finite number."""
+    """Read a column of text as float64, with null for whatever is not a finite number.
+
+    Raises:
+        ValueError: The numbers are in more than one currency.
+    """
+    values, formatted = _parse(cells, decimal)
+    if formatted.is_empty():
+        return values
+    amounts = cells.gather(formatted).filter(values.gather(formatted).is_not_null())
+    currencies = amounts.str.normalize("NFKC").str.extract(CURRENCY, 0)
+    is_example = currencies.is_first_distinct() & currencies.is_not_null()
+    examples = zip(currencies.filter(is_example), amounts.filter(is_example), strict=True)
+    check_one_currency(cells.name, dict(examples))
+    return values
+
+
+def parse_each(cells: pl.Series, decimal: str) -> pl.Series:
+    """Like `parse`, for cells that are only looked at, and so need not share a currency."""
+    values, _ = _parse(cells, decimal)
+    return values
+
+
+def _parse(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]:
+    """The numbers, and the indices of the cells that are more than plain digits."""
     # A plain cast settles most cells at once; only the others meet the patterns.
     plain = cells
     if decimal != ".":
         # Here a point groups digits, so it is swapped for something that the cast refuses.
         plain = cells.str.replace_many([",", "."], [".", "!"])
     values = plain.cast(pl.Float64, strict=False)
-    if values.null_count() > cells.null_count():
-        formatted = (values.is_null() & cells.is_not_null()).arg_true()
+    formatted = (values.is_null() & cells.is_not_null()).arg_true()
+    if len(formatted):
         values = values.scatter(formatted, _parse_formatted(cells.gather(formatted), decimal))
-    return finite(values)
+    return finite(values), formatted
 
 
 def finite(values: pl.Series) -> pl.Series:
@@ -42,7 +62,8 @@ def _parse_formatted(cells: pl.Series, decimal: str) -> pl.Series:
     text = (
         cells.str.normalize("NFKC")
         .str.replace(_MINUS_SIGN, "-", literal=True)
-        .str.replace(_CURRENCY, "")
+        .str.replace(rf"\s*(?:{CURRENCY})\s*", "")
+        .str.replace(r"元$", "")  # as in 人民币12元
         .str.strip_chars()
     )
     # Accountants write -12 as (12) or as 12-.
@@ -50,19 +71,34 @@ def _parse_formatted(cells: pl.Series, decimal: str) -> pl.Series:
     is_percentage = text.str.ends_with("%")
     text = text.str.replace(r"\s*%$", "")
 
-    is_valid = text.str.contains(_number_pattern(decimal))
-    plain = text.str.replace_all(_GROUP_MARKS[decimal], "").str.replace(decimal, ".", literal=True)
-    values = plain.cast(pl.Float64, strict=False).set(~is_valid, None)
+    # Each number between units must be well formed.
+    number = _number_pattern(decimal)
+    is_valid = text.str.contains(rf"^[+-]?{number}(?:\s*{UNIT}\s*零?{number})*$")
+    plain = text.str.replace_all(_GROUP_MARKS[decimal], "").str.replace_all(
+        decimal, ".", literal=True
+    )
+    values = plain.cast(pl.Float64, strict=False)
+    with_units = (is_valid & values.is_null() & text.str.contains(UNIT)).arg_true()
+    if len(with_units):
+        values = values.scatter(with_units, _parse_units(plain.gather(with_units)))
+    values = values.set(~is_valid, None)
     return (values / 100).zip_with(is_percentage, values)
 
 
+def _parse_units(plain: pl.Series) -> pl.Series:
+    """Such amounts are round, and repeat, so each spelling is read once."""
+    spellings = plain.unique()
+    values = pl.Series([value_with_units(text) for text in spellings], dtype=pl.Float64)
+    return plain.replace_strict(spellings, values, return_dtype=pl.Float64)
+
+
 def _number_pattern(decimal: str) -> str:
-    """A well-formed number. Inner groups may have two digits, as in India's 12,34,567."""
+    """An unsigned number. Inner groups may have two digits, as in India's 12,34,567."""
     mark = _GROUP_MARKS[decimal]
     grouped = rf"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{2,3}})*{mark}[0-9]{{3}}"
     fraction = rf"[{decimal}][0-9]*"
     exponent = r"[eE][+-]?[0-9]+"
-    return rf"^[+-]?(?:[0-9]*|{grouped})(?:{fraction})?(?:{exponent})?$"
+    return rf"(?:[0-9]*|{grouped})(?:{fraction})?(?:{exponent})?"
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
@@ -72,7 +108,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 def is_number(cells: pl.Series) -> pl.Series:
     """Which text cells are numbers with either decimal mark."""
-    return parse(cells, ".").is_not_null() | parse(cells, ",").is_not_null()
+    return parse_each(cells, ".").is_not_null() | parse_each(cells, ",").is_not_null()
 
 
 def holds_numbers(cells: pl.Series) -> bool:

@@ -30,6 +30,8 @@ class Table:
         notes: What the reader passed over or assumed, as sentences for the user.
         decimal: The decimal mark for numbers that are written beside these cells.
         index: The columns that pandas held as a frame's index.
+        merged: The columns in which a sheet's cells were merged over several rows. Each of those
+            rows holds the value.
     """
 
     cells: pl.DataFrame
@@ -40,6 +42,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str = "."
     index: tuple[str, ...] = ()
+    merged: tuple[str, ...] = ()
 
     def typed_name(self, name: str) -> str | None:
         """A column's name as it was typed, which may be blank. None if there is no header."""
@@ -59,6 +62,15 @@ def numbered_from_one(
     """A table whose source has no rows but its data."""
     row_numbers = np.arange(1, cells.height + 1)
     return Table(cells, row_numbers, None if header is None else tuple(header), source)
+
+
+def check_not_merged(table: Table, factors: Sequence[str]) -> None:
+    """Refuse to add up the product of these columns if it was written once for several rows."""
+    if factors and all(name in table.merged for name in factors):
+        raise ValueError(
+            f"Column {factors[0]!r} has cells that are merged over several rows, so an amount "
+            "could count once, or once for each row. Unmerge them, and give each row its own."
+        )
 
 
 def question_and_item(name: str) -> tuple[str, str]:

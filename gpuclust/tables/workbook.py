@@ -2,9 +2,11 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
@@ -13,6 +15,13 @@ from gpuclust.tables.arguments import argument
 from gpuclust.tables.body import table_below
 from gpuclust.tables.decimals import evident_mark
 from gpuclust.tables.layout import SAMPLE_ROWS, layout_of_rows
+from gpuclust.tables.sheet_cells import (
+    Rows,
+    check_calculated,
+    fill_merged_cells,
+    show_mixed_currencies,
+)
+from gpuclust.tables.sheet_markup import Markup, Place, read_markup
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
@@ -30,9 +39,13 @@ def read_workbook(
     try:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             chosen, notes = _choose_sheet(book, sheet, name)
+            markup = read_markup(content, chosen.name)
+            with suppress(calamine.MergedCellsNotSupported):
+                ranges = chosen.merged_cell_ranges
+                markup.merged += [(Place(*first), Place(*last)) for first, last in ranges]
             # With the empty rows at the top, so that rows keep their numbers.
             rows = chosen.to_python(skip_empty_area=False)
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, ParseError) as error:
         raise ValueError(f"Cannot read {name} as a workbook: {error}") from error
     if not rows or chosen.start is None:
         raise ValueError(f"The sheet {chosen.name!r} of {name} is empty.")
@@ -41,21 +54,44 @@ def read_workbook(
     first_rows = rows[: max(header_row or 0, top_margin) + SAMPLE_ROWS]
     sample = [[_as_text(cell) for cell in row[left_margin:]] for row in first_rows]
     layout = layout_of_rows(sample, header_row)
-    data_rows = rows[layout.first_row - 1 :]
-    columns = list(zip(*data_rows, strict=True))[left_margin:]
-    if not columns:
-        raise ValueError(f"{name} has no rows of data.")
-
     # Totals and footnotes are found in the text, as for any table. Without them, more columns
     # are of one type.
-    text = {str(position): _text_column(column) for position, column in enumerate(columns)}
+    data_rows = rows[layout.first_row - 1 :]
+    text = {
+        str(column): _text_column([row[column] for row in data_rows])
+        for column in range(left_margin, len(rows[0]))
+    }
     table = table_below(layout, pl.DataFrame(text), notes)
-    kept_rows = (table.row_numbers - layout.first_row).tolist()
-    typed_columns = [
-        _typed_column([column[row] for row in kept_rows], as_text)
-        for column, as_text in zip(columns, table.cells, strict=False)
-    ]
-    return replace(table, cells=pl.DataFrame(typed_columns), source="workbook")
+    return _with_typed_cells(table, rows, left_margin, markup)
+
+
+def _with_typed_cells(table: Table, rows: Rows, left_margin: int, markup: Markup) -> Table:
+    """The table with the sheet's own values in place of their text."""
+    kept_rows = (table.row_numbers - 1).tolist()
+    is_kept = set(kept_rows)
+    check_calculated(rows, markup, is_kept)
+    merged_columns = fill_merged_cells(rows, markup, is_kept)
+    changed_columns = merged_columns | show_mixed_currencies(rows, markup, is_kept)
+
+    columns = []
+    merged = []
+    for column, as_text in enumerate(table.cells, start=left_margin):
+        cells = [rows[row][column] for row in kept_rows]
+        if column in changed_columns:
+            as_text = _text_column(cells).alias(as_text.name)
+        if column in merged_columns:
+            merged.append(as_text.name)
+        columns.append(_typed_column(cells, as_text))
+    notes = list(table.notes)
+    if merged:
+        notes.append(f"A merged cell counts for each of its rows, in {_quoted(merged)}.")
+    return replace(
+        table,
+        cells=pl.DataFrame(columns),
+        source="workbook",
+        notes=tuple(notes),
+        merged=tuple(merged),
+    )
 
 
 def _choose_sheet(
@@ -81,7 +117,12 @@ def _choose_sheet(
 
 
 def _load(book: "CalamineWorkbook", name: str) -> "CalamineSheet":
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in .ods, where `read_markup` finds them
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _find_name(names: list[str], asked: str | int, file_name: str) -> str:

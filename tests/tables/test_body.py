@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from gpuclust.tables import delimited
 from gpuclust.tables.features import select_features
-from gpuclust.tables.numbers import parse
+from gpuclust.tables.numbers import parse_each
 from gpuclust.tables.write import write_table
 
 HEADER, BODY = "name,x,y\n", "a,1,2\nb,2,2\nc,3,2\nd,4,2\ne,5,3\n"
@@ -43,7 +43,7 @@ def test_a_header_that_looks_like_a_pattern_is_a_name(table_of):
 
 def test_currency_words_are_read_and_other_letters_are_not():
     cells = pl.Series(["EUR 12", "12 zł", "R$ 12", "12元", "US$12", "12-", "C12", "12 kg"])
-    assert parse(cells, ".").to_list() == [12, 12, 12, 12, 12, -12, None, None]
+    assert parse_each(cells, ".").to_list() == [12, 12, 12, 12, 12, -12, None, None]
 
 
 @pytest.fixture

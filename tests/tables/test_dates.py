@@ -28,7 +28,7 @@ def read(*cells):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@given(st.lists(st.dates(date(1970, 1, 1), date(2060, 1, 1)), max_size=4))
+@given(st.lists(st.dates(date(1970, 1, 2), date(2025, 1, 1)), max_size=4))
 def test_each_spelling_gives_the_days_that_were_written(form, days):
     days = [date(1999, 3, 25), date(2012, 9, 4), *days]
     # Windows formats only ASCII, so the Chinese letters are put in afterwards.
@@ -65,3 +65,48 @@ def test_impossible_days_are_missing_and_serial_numbers_are_days():
 @pytest.mark.parametrize("cells", [[45292, 45293], [1.5, 2.5], ["1.2.3"], ["may"], [20129999]])
 def test_other_columns_are_not_dates(cells):
     assert not holds_dates(pl.Series(cells))
+
+
+NOW = date.today().year
+
+
+@pytest.mark.parametrize(
+    ("heading", "years"),
+    [
+        ("day", range(NOW - 77, NOW - 33)),
+        ("day", range(NOW - 3, NOW + 6)),
+        ("day", [NOW - 60, NOW - 1, NOW]),
+        ("day", range(NOW - 104, NOW - 18)),
+        ("Date of birth", [NOW - 99, NOW - 98, NOW - 20]),
+        ("出生日期", range(NOW - 102, NOW - 90)),
+        ("Expiry", [NOW - 2, NOW + 30]),
+    ],
+)
+def test_years_of_two_digits_get_the_century_that_keeps_them_together(heading, years):
+    cells = pl.Series(heading, [f"13/05/{year % 100:02}" for year in years] + ["13/05/1850"])
+    assert parse_dates(cells, "dmy").dt.year().to_list() == [*years, 1850]
+
+
+def test_a_whole_century_of_short_years_is_refused():
+    with pytest.raises(ValueError, match="years of four digits"):
+        parse_dates(pl.Series([f"13/05/{year:02}" for year in range(100)]), "dmy")
+
+
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        *("9999-12-31", "31/12/9999", "99991231", "2999-01-01", "2099-12-31", "4712-12-31"),
+        *("1900-01-01", "1899-12-30 00:00:00", "1753-01-01", "0001-01-01", "0000-00-00"),
+        *("1970-01-01", "31/12/99", "01/01/1900"),
+    ],
+)
+def test_a_placeholder_is_no_date(placeholder):
+    cells = ["2024-03-25", "2025-04-26", placeholder, placeholder]
+    assert holds_dates(pl.Series(cells))
+    assert parse_dates(pl.Series(cells), "dmy").to_list()[1:3] == [date(2025, 4, 26), None]
+
+
+def test_placeholders_among_typed_dates_and_real_days_like_them():
+    assert read(datetime(2024, 3, 5), datetime(9999, 12, 31, 23, 59)) == [date(2024, 3, 5), None]
+    births = [date(1962, 3, 4), date(1970, 1, 1), date(1995, 6, 7), date(2000, 1, 1)]
+    assert read(*births) == births

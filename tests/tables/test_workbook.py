@@ -1,3 +1,4 @@
+import zipfile
 from datetime import date, datetime
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from gpuclust.tables.features import select_features
@@ -100,3 +102,100 @@ def test_the_other_formats(suffix, table_of):
     assert read_table(path, sheet="Old").cells.rows() == [(1, 2)]
     with pytest.raises(ValueError, match="as a workbook"):
         table_of(path.read_bytes()[: path.stat().st_size // 2], f"half.{suffix}")
+
+
+def changed(path, change):
+    workbook = openpyxl.load_workbook(path)
+    change(workbook.active)
+    workbook.save(path)
+    return path
+
+
+def test_merged_cells_count_for_each_of_their_rows(book):
+    rows = [["id", "size", None], [None, "x", "y"], ["a", 1, 2], [None, 3, None], ["b", 5, 6]]
+
+    def merge(sheet):
+        for cells in ("A1:A2", "B1:C1", "A3:A4", "C3:C4"):
+            sheet.merge_cells(cells)
+
+    path = changed(book(Data=rows), merge)
+    table = read_table(path)
+    assert table.header == ("id", "size - x", "size - y")
+    assert table.cells.rows() == [("a", 1, 2), ("a", 3, 2), ("b", 5, 6)]
+    assert table.merged == ("id", "size - y")
+    with pytest.raises(ValueError, match="B5 to C5 are merged"):
+        read_table(changed(path, lambda sheet: sheet.merge_cells("B5:C5")))
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        ([["x", "y"], [1, "=A2*2"], [2, "=A3*2"]], "B2"),
+        ([["x", "y"], [1, 2], [3, 4], ["=A2", "=B2"]], "A4"),
+        ([["x", "y"], ["=1", "=2"]], "A2"),
+    ],
+)
+def test_formulas_that_hold_no_values_are_refused(book, rows, first):
+    with pytest.raises(ValueError, match=f"formulas that hold no values.*from {first}"):
+        read_table(book(Data=rows))
+
+
+@pytest.mark.parametrize("results", [(0, 0), (0, 4)])
+def test_zeros_are_results_only_beside_others(tmp_path, results):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as workbook:
+        workbook.add_worksheet("Cover").write("A1", "=1+1")
+        sheet = workbook.add_worksheet("Data")
+        sheet.write_row("A1", ["name", "x", "y"])
+        for row, result in enumerate(results, start=1):
+            sheet.write_row(row, 0, ["ab"[row - 1], 2 * row - 2])
+            sheet.write_formula(row, 2, f"=B{row + 1}*2", value=result)
+        sheet.write_row("A4", ["Total", "=SUM(B2:B3)", "=SUM(C2:C3)"])
+    if any(results):
+        assert read_table(tmp_path / "t.xlsx").cells["y"].to_list() == [0, 4]
+    else:
+        with pytest.raises(ValueError, match=r"2 cells, from C2"):
+            read_table(tmp_path / "t.xlsx")
+
+
+def test_currencies_in_formats_count_as_if_typed(book):
+    def format_as_money(sheet):
+        formats = {"A2": '"$"#,##0', "A3": "[$¥-411]#,##0", "B2": "0 €", "B3": "[$€-407]0"}
+        for cell, code in (formats | {"C2": "[$-409]0.0", "C3": '"£"0_$'}).items():
+            sheet[cell].number_format = code
+
+    table = read_table(changed(book(Data=[list("xyz"), [1, 2, 3], [4, 5, 6]]), format_as_money))
+    with pytest.raises(ValueError, match=r"'x' has amounts in more than one currency: \$ .* ¥"):
+        select_features(table)
+    assert_array_equal(select_features(table, "y,z").values, [[2, 3], [5, 6]])
+
+
+def test_open_document_markup(tmp_path):
+    def cell(value, attributes=""):
+        typed = f'office:value-type="float" office:value="{value}"'
+        return f"<table:table-cell {typed} {attributes}/>"
+
+    def save(*rows):
+        body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+        with (
+            zipfile.ZipFile(Path(__file__).parent / "workbooks" / "book.ods") as model,
+            zipfile.ZipFile(tmp_path / "t.ods", "w") as archive,
+        ):
+            for name in model.namelist():
+                content = model.read(name).decode()
+                if name == "content.xml":
+                    before = content[: content.index("<table:table ")]
+                    after = content.rpartition("</table:table>")[2]
+                    content = f'{before}<table:table table:name="S">{body}</table:table>{after}'
+                archive.writestr(name, content)
+        return read_table(tmp_path / "t.ods", header_row=0)
+
+    first = cell(7, 'table:number-columns-repeated="2"') + cell(8, 'table:number-rows-spanned="2"')
+    second = cell(1) + cell(2) + "<table:covered-table-cell/>"
+    assert save(first, second).cells.rows() == [(7, 7, 8), (1, 2, 8)]
+    with pytest.raises(ValueError, match="from B3"):
+        save(first, second, cell(1) + '<table:table-cell table:formula="of:=[.A3]"/>')
+
+
+def test_a_workbook_is_known_under_any_name(book, table_of):
+    assert table_of(book(Data=ROWS).read_bytes(), "book.csv").source == "workbook"
+    assert table_of("x\ty\n1\t2\n", "text.xls").source == "text"

@@ -11,7 +11,7 @@ from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import ColumnList, Kind, ReadOptions
 from gpuclust.segmentation.reading.columns import Column
 from gpuclust.tables.columns import find_listed, find_one
-from gpuclust.tables.dates import find_order
+from gpuclust.tables.dates import find_order, note_on_centuries
 from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.judge.of_table import judge_table
 from gpuclust.tables.judge.verdict import Verdict
@@ -101,4 +101,8 @@ class ColumnReader:
                 f"{column.name}: {count(len(unreadable), 'cell')} with no {column.kind}, such as "
                 f"{cell!r} in row {row}, counted as missing."
             )
+        if column.kind == "date" and (
+            note := note_on_centuries(column.cells, column.date_order, numbers)
+        ):
+            self.notes.append(note)
         return column.without_missing_codes(numbers)

@@ -14,7 +14,7 @@ from gpuclust.tables.arguments import argument
 from gpuclust.tables.dates import day_of
 from gpuclust.tables.judge.times import are_unix_times
 from gpuclust.tables.numbers import even_sample, is_missing
-from gpuclust.tables.table import Table
+from gpuclust.tables.table import Table, check_not_merged
 from gpuclust.tables.text import count
 
 SECONDS_IN_DAY = 86_400
@@ -101,6 +101,7 @@ def as_date(as_of: date | str) -> date:
 def read_log(reader: ColumnReader, customer: str, day: str, amount: list[str]) -> Log:
     """Read the named columns, with a note on the rows that lack one."""
     cells = reader.table.cells
+    check_not_merged(reader.table, amount)
     factors = [reader.checked_numbers(reader.column(name, "number")) for name in amount]
     lines = pl.DataFrame(
         {

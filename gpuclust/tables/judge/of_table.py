@@ -24,7 +24,7 @@ from gpuclust.tables.judge.verdict import (
     NumberSample,
     Verdict,
 )
-from gpuclust.tables.numbers import holds_numbers, is_missing, parse
+from gpuclust.tables.numbers import holds_numbers, is_missing, parse_each
 from gpuclust.tables.table import Table
 
 _MOSTLY_DISTINCT = 0.9
@@ -118,7 +118,7 @@ def _numbers_in(cells: pl.Series) -> tuple[Floats, bool]:
     if first.dtype != pl.String:
         return first.cast(pl.Float64).to_numpy(), False
     # Codes are the same by either decimal mark, so the one that reads more cells will do.
-    values = max(parse(first, "."), parse(first, ","), key=pl.Series.count)
+    values = max(parse_each(first, "."), parse_each(first, ","), key=pl.Series.count)
     return values.to_numpy(), first.str.contains(QUANTITY_MARK).any()
 
 
