@@ -54,6 +54,19 @@ class _Split(NamedTuple):
     last_lines: list[int]  # the line on which each row ends, from 1
 
 
+class _Trial(NamedTuple):
+    """What a separator makes of the sample's even rows, which are those of the usual width."""
+
+    separator: str
+    digits: int  # in cells that are numbers
+    even_rows: int
+    top: int  # the index of the first
+    has_names: bool  # whether the first has no number
+
+    def merit(self) -> tuple[int, int]:
+        return self.digits, self.even_rows
+
+
 def first_lines(text: Iterable[str], header_row: int | None) -> list[str]:
     """Take the lines above a named header, and a sample of those below them."""
     skipped = _rows_above_header(header_row)
@@ -73,7 +86,7 @@ def find_layout(lines: list[str], separator: str | None, header_row: int | None)
     skipped = _rows_above_header(header_row)
     sample = "".join(lines)
     if separator is None:
-        separator = max(_SEPARATORS, key=lambda mark: _merit(mark, sample, skipped))
+        separator = _find_separator(sample, skipped)
     split = _split(sample, separator)
     layout = layout_of_rows(split.rows, header_row, separator)
     rows_above = layout.first_row - 1
@@ -145,19 +158,35 @@ def _usual_width(rows: list[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def _merit(separator: str, sample: str, skipped: int) -> tuple[int, int]:
-    """How well a separator splits the sample.
+def _find_separator(sample: str, skipped: int) -> str:
+    """The separator that leaves most digits in well-formed numbers, and then most even rows.
 
     Libraries' sniffers go by the counts of cells alone, and so split `1,5;2,5` at its commas.
-    What counts first is the digits that it leaves in well-formed numbers, in rows of the usual
-    width. The number of such rows breaks ties.
     """
-    rows = _split(sample, separator).rows[skipped:]
+    tried = (_try(mark, _split(sample, mark).rows[skipped:]) for mark in _SEPARATORS)
+    trials = [trial for trial in tried if trial is not None]
+    if not trials:
+        return _SEPARATORS[0]
+    best = max(trials, key=_Trial.merit)
+    if best.separator == " ":
+        # Spaces also cut numbers out of cells such as "Store 12", so they yield to a separator
+        # that splits a header as it does the rows.
+        rivals = [trial for trial in trials[:-1] if trial.has_names and trial.top <= best.top]
+        best = max(rivals, key=_Trial.merit, default=best)
+    return best.separator
+
+
+def _try(separator: str, rows: list[Row]) -> _Trial | None:
     width = _usual_width(rows)
     if width < 2:
-        return 0, 0
-    regular_rows = [row for row in rows if len(row) == width]
-    numbers = numbers_in(regular_rows)
-    number_cells = [cell for row in regular_rows for cell in row if cell in numbers]
-    digits = sum(map(str.isdigit, "".join(number_cells)))
-    return digits, len(regular_rows)
+        return None
+    even_rows = [row for row in rows if len(row) == width]
+    numbers = numbers_in(even_rows)
+    number_cells = [cell for row in even_rows for cell in row if cell in numbers]
+    return _Trial(
+        separator,
+        digits=sum(map(str.isdigit, "".join(number_cells))),
+        even_rows=len(even_rows),
+        top=rows.index(even_rows[0]),
+        has_names=numbers.isdisjoint(even_rows[0]),
+    )
