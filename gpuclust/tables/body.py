@@ -38,10 +38,6 @@ class _Body:
     row_numbers: NDArray[np.integer]
     notes: list[str]
 
-    def keep_where(self, wanted: NDArray[np.bool_]) -> None:
-        self.cells = self.cells.filter(wanted)
-        self.row_numbers = self.row_numbers[wanted]
-
     def drop(self, rows: NDArray[np.integer], noun: str) -> None:
         """Drop the rows at these indices, with a note if there are any."""
         if len(rows) == 0:
@@ -50,10 +46,11 @@ class _Body:
         self.notes.append(f"Passed over {count(len(rows), noun)}, from row {first}.")
         wanted = np.ones(self.cells.height, dtype=bool)
         wanted[rows] = False
-        self.keep_where(wanted)
+        self.cells = self.cells.filter(wanted)
+        self.row_numbers = self.row_numbers[wanted]
 
     def keep_slice(self, wanted: slice) -> None:
-        """Unlike `keep_where`, this copies no cells."""
+        """Unlike `drop`, this copies no cells."""
         self.cells = self.cells[wanted]
         self.row_numbers = self.row_numbers[wanted]
 
@@ -114,30 +111,29 @@ def _matches(cells: pl.Series, pattern: str) -> NDArray[np.bool_]:
 
 
 def _drop_empty_rows(body: _Body) -> None:
-    is_filled = np.zeros(body.cells.height, dtype=bool)
-    for column in body.cells:
-        is_filled |= _matches(column, _NOT_BLANK)
-        if is_filled.all():
-            return
-    filled = body.row_numbers[is_filled]
-    empty = body.row_numbers[~is_filled]
-    last_filled = filled[-1] if len(filled) else 0
-    inside = empty[empty < last_filled]
-    if len(inside):
-        body.notes.append(f"Passed over {count(len(inside), 'empty row')}, from row {inside[0]}.")
-        body.keep_where(is_filled)
-    else:
-        # Blank lines at the end of a file are not worth a note.
-        body.keep_slice(slice(len(filled)))
+    empty = np.flatnonzero(~_matches(body.cells[:, 0], _NOT_BLANK))
+    for column in body.cells[:, 1:]:
+        if len(empty):
+            empty = empty[~_matches(column.gather(empty), _NOT_BLANK)]
+    # Blank lines at the end of a file are not worth a note.
+    height = body.cells.height
+    is_at_end = empty == np.arange(height - len(empty), height)
+    body.keep_slice(slice(height - np.count_nonzero(is_at_end)))
+    body.drop(empty[~is_at_end], "empty row")
 
 
 def _drop_repeated_headers(body: _Body, header: list[str] | None) -> None:
     """Files that were joined end to end, and reports in pages, repeat their header."""
     if header is None or len(header) < 2:
         return
-    rows = pl.int_range(body.cells.height, eager=True)
+    # One quick search, for the longest name, leaves few rows to compare.
+    longest = max(header, key=len)
+    cells = body.cells[:, header.index(longest)]
+    if cells.dtype != pl.String:
+        return
+    rows = cells.str.contains(longest, literal=True).arg_true()
     for column, name in zip(body.cells, header, strict=True):
-        cells = column if len(rows) == len(column) else column.gather(rows)
+        cells = column.gather(rows)
         # A file's byte-order mark comes before its first name, and before any quote around that.
         names = cells.cast(pl.String).str.strip_chars('\ufeff" ').fill_null("")
         rows = rows.filter(names == name.strip())

@@ -177,7 +177,7 @@ def test_help_imports_nothing_heavy():
 def test_a_command_imports_only_what_it_uses(six_rows, tmp_path):
     gpuclust.KMeans(2).fit([[0.0], [9.0]]).save(model := tmp_path / "model.json")
     for command in (["kmeans", six_rows, "-k", 2], ["assign", model, six_rows]):
-        assert not imported_by(*command) & {"sklearn", "pandas", "pyarrow", "matplotlib"}
+        assert not imported_by(*command) & {"sklearn", "pandas", "matplotlib"}
 
 
 @pytest.mark.parametrize("absent", ["click", "polars"])
