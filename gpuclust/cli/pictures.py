@@ -1,7 +1,6 @@
 """The figure that `--plot` writes: rows of panels, drawn without a window system."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -38,7 +37,8 @@ def write_pictures(
     if clustering.tree is not None and _MOST_LEAVES_IN_HALF_ROW < len(X) <= MOST_ROWS_IN_FULL:
         width = max(width, len(X) / _LEAVES_PER_INCH)
         rows.append(partial(_draw_tree, clustering, leaves))
-        rows.append(partial(_draw_clusters, X, columns, replace(clustering, tree=None), leaves))
+        if _has_silhouettes(X, clustering):
+            rows.append(partial(_draw_silhouettes, X, clustering))
     else:
         rows.append(partial(_draw_clusters, X, columns, clustering, leaves))
     if clustering.n_clusters > 1:
@@ -67,10 +67,18 @@ def _draw_tree(clustering: Clustering, leaves: Names, strip: SubFigure) -> None:
     plot.dendrogram(clustering.tree, clustering.n_clusters, names=leaves, ax=strip.subplots())
 
 
+def _has_silhouettes(X: Array, clustering: Clustering) -> bool:
+    return 1 < clustering.n_clusters < len(X)
+
+
+def _draw_silhouettes(X: Array, clustering: Clustering, strip: SubFigure) -> None:
+    plot.silhouettes(X, clustering.labels, metric=clustering.metric, ax=strip.subplots())
+
+
 def _draw_clusters(
     X: Array, columns: Names, clustering: Clustering, leaves: Names, strip: SubFigure
 ) -> None:
-    has_silhouettes = 1 < clustering.n_clusters < len(X)
+    has_silhouettes = _has_silhouettes(X, clustering)
     axes = strip.subplots(1, 2 if has_silhouettes else 1, squeeze=False)[0]
     if clustering.tree is None:
         plot.clusters(X, clustering.labels, columns=columns, ax=axes[0])

@@ -61,7 +61,8 @@ def describe_result(clustering: Clustering, centres: str, written: Sequence[Path
     parts.append(describe_clusters(clustering))
     parts.append(centres)
     if written:
-        parts.append(f"Wrote {' and '.join(map(str, written))}")
+        *others, last = map(str, written)
+        parts.append(f"Wrote {', '.join(others)} and {last}" if others else f"Wrote {last}")
     return "\n" + "\n\n".join(parts)
 
 

@@ -33,16 +33,18 @@ CUSTOMER = re.compile(
 )
 # Whole numbers under these names are identifiers, whatever the numbers.
 IDENTIFIER = re.compile(
-    r"^id\b|\b(id|uuid|guid|(?<!of )code|zip|zipcode|postcode|barcode|sku|ean|upc|isbn|imei|ssn)$"
+    r"^id\b|\b(id|uuid|guid|nr|(?<!of )code|zip|zipcode|postcode"
+    r"|barcode|sku|ean|upc|isbn|imei|ssn)$"
     rf"|^({_NUMBERED_THINGS}) ?(id|key|no|nr|num|nbr|number)$"
     r"|^(|index|idx|row|row ?names?|unnamed 0|level 0|index level [0-9])$|[^a-z ]id$"
     r"|(?<![信符])号$|(?<![砝尺筹])码$|邮编$|索引$|^身[份分]证$"
 )
 # These also head counts and amounts ("Children No", "Invoice"), so the numbers must agree.
 PERHAPS_IDENTIFIER = re.compile(
-    rf"\b(no|nr|num|nbr|number|key|ref)$|nummer$|^({_NUMBERED_THINGS})$|^(订单|发票|收据|帐户|账户)$"
+    rf"\b(no|num|nbr|number|key|ref)$|nummer$|^({_NUMBERED_THINGS})$|^(订单|发票|收据|帐户|账户)$"
     r"|^id(no|nr|num)$|^(p|h|hh|u|c|fam|pat|sub|subj|study|sch|firm)id$"
 )
+SOMETHING_NO = re.compile(r"\w no$")
 PHONE = re.compile(
     r"(phone|\b(tel|telefon|mobile|mob|cell|fax|whats ?app|msisdn|contact)|电话|手机|传真)"
     r"( ?(no|nr|num|number|nummer|home|work|office))?$"

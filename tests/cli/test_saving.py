@@ -92,6 +92,16 @@ def test_new_rows_are_scaled_as_the_old_were(run, rng, tmp_path, engine):
     assert not hasattr(loaded.fit(rows), "scaling_")
 
 
+def test_a_scaled_model_labels_dask_arrays(run, rng, tmp_path):
+    dask_array = pytest.importorskip("dask.array")
+    X = (rng.normal(size=(60, 2)) * [1, 1000]).astype("float32")
+    np.save(tmp_path / "in.npy", X)
+    model, labels = tmp_path / "model.json", tmp_path / "out.npy"
+    run("kmeans", tmp_path / "in.npy", "-k", 3, "--scale", "--save", model, "-o", labels)
+    lazy = gpuclust.load_model(model).predict(dask_array.from_array(X, chunks=(25, 2)))
+    assert_array_equal(lazy.compute(), np.load(labels))
+
+
 def test_a_scaled_model_refuses_what_it_cannot_scale(run, rng, tmp_path):
     X = rng.normal(size=(20, 2))
     np.save(tmp_path / "in.npy", X)
@@ -168,7 +178,7 @@ def test_the_leaves_carry_the_identifiers_of_the_used_rows(run, rng, tmp_path, n
     table[5, "name"] = None
     table.write_csv(tmp_path / "in.csv")
     picture = tmp_path / "tree.svg"
-    run("linkage", tmp_path / "in.csv", "-k", 1, "--skip-incomplete", "--plot", picture)
+    run("linkage", tmp_path / "in.csv", "-k", 3, "--skip-incomplete", "--plot", picture)
     leaves = {text for text in texts_in(picture) if re.fullmatch(r"P\d+|row \d+", text)}
     assert leaves == set(table.drop_nulls()["name"]) | {"row 7"}
 

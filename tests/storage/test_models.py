@@ -1,4 +1,4 @@
-"""The files in `models/` were saved by version 0.1.0 from generated data. Never save them again."""
+"""The files in `models/` were saved earlier, from generated data. Never save them again."""
 
 import json
 import subprocess
@@ -31,6 +31,13 @@ def test_a_saved_kmeans_keeps_its_answers():
     assert model.cluster_centers_.tobytes() == np.float32([[1, 0.1], [11, 0.1]]).tobytes()
     assert_array_equal(model.predict(pd.DataFrame({"x": [5.9, 6.1], "y": [0, 0]})), [0, 1])
     assert (model.inertia_, model.betweenss_, model.totss_) == (4, 150, 154)
+
+
+def test_a_saved_scaled_kmeans_keeps_its_answers():
+    """Its centres are (1, 100) and (11, 300). Unscaled, y alone would decide."""
+    model = gpuclust.load_model(MODELS / "v2-kmeans-scaled.json")
+    labels = model.predict(pd.DataFrame({"x": [1, 11, 2, 10], "y": [100, 300, 220, 180]}))
+    assert labels[0] == labels[2] != labels[1] == labels[3]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

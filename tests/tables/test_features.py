@@ -1,6 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from gpuclust.tables.columns import find_columns
@@ -117,6 +119,10 @@ NAMES = ["Age", "Score (1-100)", "a, b", "2", "Income"]
         ("1-3,5,1", [0, 1, 2, 4]),
         ("4-", [3, 4]),
         ("2", [3]),
+        ('Age,"a, b"', [0, 2]),
+        (" 'A, B' , 1", [2, 0]),
+        ("Age,a, b,5", [0, 2, 4]),
+        ("Income\uff0cAge\u30013", [4, 0, 2]),
     ],
 )
 def test_columns_by_name_position_and_range(listed, positions):
@@ -131,11 +137,21 @@ def test_columns_by_name_position_and_range(listed, positions):
         ("0", "counted from 1"),
         ("3-9", "has 5 columns"),
         (",", "no column"),
+        ('"3"', "There is no column '3'"),
+        ('"a, c",Age', "Did you mean 'a, b'"),
     ],
 )
 def test_a_wrong_column_list_is_explained(listed, message):
     with pytest.raises(ValueError, match=message):
         find_columns(NAMES, listed)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.lists(st.text("ab1,-'\"", min_size=1, max_size=4), min_size=1, max_size=5, unique=True))
+def test_any_names_can_be_listed_between_quotes(stems):
+    names = [f"{stem}x" for stem in stems]  # so that none is another with quotes about it
+    listed = ", ".join('"' + name.replace('"', '""') + '"' for name in reversed(names))
+    assert find_columns(names, listed) == names[::-1]
 
 
 @pytest.mark.parametrize("cell", ["", " ", "NA", "inf", "#DIV/0!", "about 5", "1,5"])

@@ -89,6 +89,7 @@ def test_a_heading_names_serial_dates(heading):
         ("subject", np.arange(N) // 10, "identifier"),
         ("Member", R.integers(2, size=N), "measurement"),
         ("Children No", COUNTS, "measurement"),
+        ("Agent No", np.repeat([7, 82, 415, 1203, 88_051], N // 5), "identifier"),
         ("Invoice", SPEND.astype(int), "measurement"),
         ("Lines of code", MEMBERS, "measurement"),
         ("信號", COUNTS, "measurement"),

@@ -38,6 +38,7 @@ _SHORT_CODE = 4
 _CODE = 5
 _LONG_CODE = 8
 
+_LARGEST_COUNT = 99  # under a heading such as "Children No"
 _LEAST_PHONE = 1e6
 _LEAST_WRITTEN_TIME = 1e5  # such as 202403, and above any serial date
 _WIDEST_MEAN_STEP = 1000  # between the identifiers that are left when a table is filtered
@@ -146,6 +147,8 @@ def _named_code(heading: str, numbers: Floats) -> Verdict | None:
         return None
     if identifiers.common_width(numbers) >= _SHORT_CODE:
         return _NAMED
+    if says(headings.SOMETHING_NO, heading) and numbers.max() > _LARGEST_COUNT:
+        return None if says(headings.QUANTITY, heading) else _NAMED
     is_numbering = identifiers.leave_few_gaps(numbers) and identifiers.are_evenly_spread(numbers)
     return _NAMED if is_numbering or identifiers.are_distinct_and_even(numbers) else None
 
