@@ -254,10 +254,11 @@ def _explain(
     measures = measure_columns(roles.used_as("outcome", "feature", "descriptive"), membership)
     profiles = profile_segments(table, roles, placement, membership, measures, choice.stability)
     names = name_segments(measures, membership.k, [column.name for column in roles.value])
+    shares = placement.shares(membership.k, roles.row_weights).tolist()
     stored = SegmentsModel(
         segments=[
-            Segment(name=name, suggested=name, share=profile.share, centre=centre)
-            for name, profile, centre in zip(names, profiles, choice.centres.tolist(), strict=True)
+            Segment(name=name, suggested=name, share=share, centre=centre)
+            for name, share, centre in zip(names, shares, choice.centres.tolist(), strict=True)
         ],
         features=features,
         identifier=roles.identifier.name if roles.identifier else None,

@@ -30,6 +30,15 @@ def customers(seed=0):
     )
 
 
+def ratings(seed=0):
+    """Six questions from 1 to 5. Each of the three groups agrees with two of them."""
+    random = np.random.default_rng(seed)
+    names = ["Price", "Deals", "Quality", "Brand", "Service", "Speed"]
+    means = np.where(TRUTH[:, None] == np.arange(6) // 2, 4.6, 1.8)
+    points = (means + 0.6 * random.normal(size=means.shape)).round().clip(1, 5).astype(int)
+    return pl.DataFrame(points, schema=names, orient="row")
+
+
 def purchases(seed=0):
     """Thirteen months. Of each three customers, two left early and one buys often and dearly."""
     random, rows = np.random.default_rng(seed), []

@@ -7,7 +7,7 @@ order can be given in the settings.
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from gpuclust.segmentation.reading.answers import written_point
 from gpuclust.segmentation.roles import answer_words as words
@@ -18,8 +18,11 @@ FEWEST_POINTS = 3  # two answers need no order
 _Ranks = Sequence[float | None]
 
 _A_LITTLE = 0.01  # moves "under 18" before "18-24", and "over 60" after "45-60"
-_NUMBER = re.compile(r"([0-9]+(?:[,. ][0-9]{3})*(?:\.[0-9]+)?) ?(k\b|m\b|千|万)?")
-_MULTIPLES = {"": 1, "k": 1e3, "千": 1e3, "万": 1e4, "m": 1e6}
+_MULTIPLES = words.UNITS | {"": 1, "k": 1000, "千": 1000, "万": 10**4, "m": 10**6, "million": 10**6}
+_MULTIPLE = "|".join(sorted(_MULTIPLES, key=len, reverse=True))
+_NUMBER = re.compile(
+    rf"([0-9]+(?:[,. ][0-9]{{3}})*(?:\.[0-9]+)?)\+?(?: ?({_MULTIPLE})s?(?![a-z]))?"
+)
 _POINT_AND_MARKS = re.compile(r"^\W*[0-9]+\W*|\W*[0-9]+\W*$")
 
 
@@ -48,14 +51,18 @@ def _by_points(answers: Sequence[str]) -> _Ranks:
         _POINT_AND_MARKS.sub("", answer) for _, answer in sorted(zip(points, answers, strict=True))
     ]
     has_labelled_end = bool(labels[0] or labels[-1]) and not all(labels)
-    return points if has_labelled_end or _tell_apart(_by_words(labels)) else []
+    units = {label.removesuffix("s") for label in labels}
+    count_one_thing = len(units) == 1 and all(labels) and answers[0][0].isdigit()  # "3 stars"
+    return points if has_labelled_end or count_one_thing or _tell_apart(_by_words(labels)) else []
 
 
 def _by_words(answers: Sequence[str]) -> _Ranks:
     """Steps of a familiar ladder, or else degrees of one quality."""
     texts = [plain(answer) for answer in answers]
-    for ladder in words.LADDERS:
-        ranks = [ladder.get(text) for text in texts]
+    shared = set.intersection(*(set(text.split()) for text in texts))  # as in "low priority"
+    steps = [" ".join(word for word in text.split() if word not in shared) for text in texts]
+    for ladder, spellings in product(words.LADDERS, (texts, steps)):
+        ranks = [ladder.get(text) for text in spellings]
         if _tell_apart(ranks):
             return ranks
     return _by_degree(texts)
@@ -114,8 +121,8 @@ def _times_a_year(text: str) -> float | None:
     period = next((each for each in words.PERIODS if each.pattern.search(text)), None)
     if period is None:
         return None
-    in_digits = words.in_digits(text)
-    number = next(iter(_numbers_in(in_digits)), 1.0)
+    first = re.search(r"[0-9]+(\.[0-9]+)?", words.in_digits(text))
+    number = float(first[0]) if first else 1.0
     if words.TIMES.search(text):
         rate = period.in_a_year * number
     elif words.EVERY.search(text):
@@ -142,11 +149,11 @@ def _by_band(answers: Sequence[str]) -> _Ranks:
 
 
 def _numbers_in(text: str) -> list[float]:
-    """The numbers in an answer. In "25-50k", the multiple holds for both."""
+    """The numbers in an answer. In "25-50k" and "1-2 years", the multiple holds for both."""
     found = _NUMBER.findall(text)
     numbers = [float(re.sub(r"[,. ](?=[0-9]{3})", "", digits)) for digits, _ in found]
     multiples = [_MULTIPLES[multiple] for _, multiple in found]
-    if len(found) == 2 and multiples[0] == 1 and numbers[0] <= numbers[1]:
+    if len(found) == 2 and not found[0][1] and numbers[0] <= numbers[1]:
         multiples[0] = multiples[1]
     return [number * multiple for number, multiple in zip(numbers, multiples, strict=True)]
 

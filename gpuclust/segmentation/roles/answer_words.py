@@ -31,7 +31,7 @@ DONT_KNOW = _any_of(
 )
 # Beside a scale these are no answer either. Elsewhere they may be categories like any other.
 OFF_THE_SCALE = _any_of(
-    "n a|na|not applicable|does not apply|doesnt apply|not sure|unsure|unknown|refused|no answer"
+    "n a|not applicable|does not apply|doesnt apply|not sure|unsure|unknown|refused|no answer"
     "|not asked|skipped|missing|never heard of"
     "|(have not|havent|did not|didnt|dont|never) (used?|tried)"
     "|不适用|不确定|未作答|没用过"
@@ -42,17 +42,18 @@ OFF_THE_SCALE = _any_of(
 NEUTRAL = _any_of(
     "neutral|neither|undecided|indifferent|mixed|about the same|about right|just right|no change"
     "|^same$|^average$|^ok(ay)?$|^一般$|^普通$|中立|^尚可$|^还好$|^还可以$|[没无]意见|^说不准$"
-    "|teils|weder|neutre|^ni"
+    "|or (might|may) not|也不(同意|反对|满意)|teils|weder|neutre|^ni"
 )
 YES_OR_NO_FIRST = re.compile(r"^(yes|no) (?=\w)")
-NEGATION = _any_of("not|dont|do not|nicht|pas|不|没")
+NEGATION = _any_of("not|no|none|dont|do not|nicht|pas|不|没")
 NEGATIVE_PREFIXES = ("un", "dis", "in", "im", "ir", "non", "des")
 OPPOSITES = (
     *(("difficult", "easy"), ("hard", "easy"), ("bad", "good"), ("poor", "good")),
     *(("worse", "better"), ("low", "high"), ("less", "more"), ("negative", "positive")),
     *(("oppose", "support"), ("oppose", "favor"), ("oppose", "favour"), ("false", "true")),
     *(("slow", "fast"), ("weak", "strong"), ("cheap", "expensive"), ("sad", "happy")),
-    *(("decrease", "increase"), ("反对", "赞成"), ("反对", "同意"), ("反对", "支持"), ("差", "好")),
+    *(("decrease", "increase"), ("below", "above")),
+    *(("反对", "赞成"), ("反对", "同意"), ("反对", "支持"), ("差", "好")),
     *(("低", "高"), ("困难", "容易"), ("endesacuerdo", "deacuerdo")),
 )
 UNQUALIFIED = 4.0  # the degree of plain "agree"
@@ -64,7 +65,7 @@ DEGREES = [
         (8.0, "at all|一点也|一点都|du tout|überhaupt|gar"),
         (7.0, "extremely|completely|totally|entirely|absolutely|a great deal|完全|极其|极为|极"),
         (7.0, "voll und ganz|voll|völlig|tout à fait|totalmente"),
-        (6.0, "very much|very|strongly|highly|definitely|a lot|much|非常|十分|sehr|très|muy"),
+        (6.0, "very much|very|strongly|highly|definitely|a lot|much|far|非常|十分|sehr|très|muy"),
         (5.0, "quite a bit|quite|很"),
         (3.5, "mostly|mainly|largely|pretty|比较|较"),
         (3.0, "moderately|fairly|a moderate amount|probably|基本|assez"),
@@ -108,13 +109,13 @@ LADDERS = (
         "outstanding|exceptional",
     ),
     _ladder(
-        "none|not at all|无",
-        "very low|very little|很低|非常低",
-        "low|mild|a little|little|低|较低|niedrig",
+        "none|not at all|no|not a|无",
+        "very low|very little|very small|很低|非常低",
+        "low|small|mild|a little|little|低|较低|niedrig",
         "some|somewhat",
         "medium|moderate|average|middle|a moderate amount|中|中等|一般|mittel",
-        "high|severe|a lot|高|较高|hoch",
-        "very high|very severe|a great deal|很高|非常高",
+        "high|large|severe|a lot|高|较高|hoch",
+        "very high|very large|very severe|a great deal|很高|非常高",
     ),
     _ladder(
         "definitely not|definitely no|definitely will not|definitely would not|一定不会|肯定不会",
@@ -123,6 +124,7 @@ LADDERS = (
         "probably|probably yes|probably will|probably would|可能会",
         "definitely|definitely yes|definitely will|definitely would|一定会|肯定会",
     ),
+    _ladder("not at all", "several days", "more than half the days", "nearly every day"),
     _ladder("hate|hate it", "dislike|dislike it", "neutral|its ok", "like|like it", "love|love it"),
 )
 
@@ -145,10 +147,24 @@ PERIODS = (
     Period(_any_of("years?|yearly|annually|年"), 1),
     Period(_any_of("days?|daily|everyday|天|日"), 365),
 )
+# The units in which the bands of one question may differ, each in the smallest of its kind.
+UNITS = {
+    **dict.fromkeys(["minute", "min", "分钟", "g", "gram", "ml", "mb", "metre", "meter"], 1),
+    **dict.fromkeys(["kg", "l", "litre", "liter", "gb", "km"], 1000),
+    **dict.fromkeys(["hour", "hr", "h", "小时"], 60),
+    **dict.fromkeys(["day", "天"], 1440),
+    **dict.fromkeys(["week", "周"], 7 * 1440),
+    **dict.fromkeys(["month", "个月"], 30 * 1440),
+    **dict.fromkeys(["year", "yr", "年"], 360 * 1440),
+}
 NEVER = ("never", "none", "从不", "从未", "没有", "无")
 LESS_OFTEN = ("less often", "less frequently", "rarely", "很少", "更少")
-TIMES = _any_of("(once|twice|times|days?) (a|per|each)|times|twice|[0-9两二三四五几数多]次")
-EVERY = _any_of("every|everyday|once|[a-z]+ly|每|一次")
+TIMES = _any_of(
+    "(once|twice|times|days?) (a|per|each)|\\w+(?<!ly) times|twice|[0-9两二三四五几数多]次"
+)
+EVERY = _any_of(
+    "every|everyday|once|^(almost |about |at least |\\w+ than )?[a-z]+ly( or .*)?$|每|一次"
+)
 
 # These three see an answer with its punctuation.
 BELOW = re.compile(

@@ -1,0 +1,257 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gpuclust
+from gpuclust.segmentation.options import Options, ReadOptions
+from gpuclust.segmentation.reading.reader import ColumnReader
+from gpuclust.segmentation.roles.assign_roles import assign_roles
+from gpuclust.tables.frames import table_of_frame
+from tests.segmentation.samples import TRUTH, customers, ratings
+
+N = len(TRUTH)
+RANDOM = np.random.default_rng(1)
+QUICK = {"max_k": 4}
+AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
+LABELLED_ENDS = ["1 - Poor", "2", "3", "4", "5 - Superb"]
+CHINESE = ["非常不滿意", "不滿意", "普通", "滿意", "非常滿意"]
+
+
+def spelled(answers):
+    return ratings().select(pl.all().replace_strict(dict(enumerate(answers, start=1))))
+
+
+def roles_of(table, **options):
+    reader = ColumnReader(table_of_frame(table), ReadOptions())
+    return {role.name: role for role in assign_roles(reader, Options(**options)).all}
+
+
+def reloaded(result, tmp_path):
+    result.model.save(tmp_path / "model.json")
+    return gpuclust.load_model(tmp_path / "model.json")
+
+
+@pytest.fixture(scope="module")
+def in_numbers():
+    return gpuclust.segment(ratings(), **QUICK)
+
+
+def test_a_scale_is_a_z_score_of_its_points(in_numbers):
+    points = ratings().to_numpy()
+    scores = (points - points.mean(axis=0)) / points.std(axis=0)
+    assert_array_equal(in_numbers.labels, TRUTH)
+    means = [scores[group == TRUTH].mean(axis=0) for group in range(3)]
+    assert_allclose(in_numbers.model.centres, means, atol=1e-6)
+
+
+@pytest.mark.parametrize("answers", [AGREEMENT, LABELLED_ENDS, CHINESE])
+def test_words_give_the_segments_that_numbers_give(in_numbers, answers, tmp_path):
+    age = pl.Series("Age", RANDOM.integers(18, 80, N))
+    table = spelled(answers).with_columns(age)
+    found = gpuclust.segment(table, **QUICK)
+    assert found.roles["Age"][0] == "descriptive"
+    assert_array_equal(found.model.centres, in_numbers.model.centres)
+    assert_array_equal(reloaded(found, tmp_path).assign(table).labels, TRUTH)
+
+
+@pytest.mark.parametrize(
+    ("answers", "code"),
+    [
+        (range(1, 6), 9),
+        (range(1, 6), 99),
+        (range(1, 6), -1),
+        (list("12345"), "Don't know"),
+        (AGREEMENT, "Not applicable"),
+        (LABELLED_ENDS, "9"),
+        (LABELLED_ENDS, "98 - Prefer not to say"),
+        (CHINESE, "不知道"),
+    ],
+)
+def test_dont_know_is_no_answer(answers, code):
+    table = spelled(answers)
+    table[np.arange(0, 30, 3), "Price"] = code
+    column = roles_of(table)["Price"].column
+    expected = ratings()["Price"].to_numpy().astype(float)
+    expected[0:30:3] = np.nan
+    assert_array_equal(column.numbers(), expected)
+
+
+def test_dont_know_is_noted_and_assigned_as_a_blank_is():
+    table = ratings()
+    table[np.arange(0, 300, 7), "Price"] = 9
+    found = gpuclust.segment(table, **QUICK)
+    assert "'9' is taken as no answer in Price." in found.notes
+    blank = found.model.assign(table.with_columns(pl.col("Price").replace(9, None)))
+    assert blank.table["segment_clarity"].equals(found.table["segment_clarity"])
+    assert found.model.assign(table).warnings == []
+    off_the_scale = found.model.assign(table.with_columns(pl.col("Price").replace(9, 6)))
+    assert "unseen categories in 43 rows" in off_the_scale.warnings[0]
+
+
+def test_a_question_keeps_the_scores_of_its_battery_though_an_answer_is_never_chosen():
+    for table, unchosen in ((ratings(), {5: 4}), (spelled(AGREEMENT), {"Neutral": "Agree"})):
+        roles = roles_of(table.with_columns(pl.col("Deals").replace(unchosen)))
+        assert roles["Deals"].column.answers == roles["Price"].column.answers
+
+
+def test_a_slip_does_not_undo_a_scale():
+    for table, slip in ((ratings(), 55), (spelled(AGREEMENT), "Agre")):
+        table[0, "Deals"] = slip
+        column = roles_of(table)["Deals"].column
+        assert (column.kind, column.missing_codes) == ("scale", (str(slip),))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind", "use"),
+    [
+        ("Location", RANDOM.integers(1, 6, N), "scale", "feature"),
+        ("Region", RANDOM.integers(1, 6, N), "category", "descriptive"),
+        ("Household", RANDOM.integers(1, 6, N), "number", "descriptive"),
+        ("What is your age?", RANDOM.choice(["18-29", "30-44", "45+"], N), "scale", "descriptive"),
+        ("Duration (in seconds)", RANDOM.integers(100, 900, N), "number", "descriptive"),
+        ("weight", RANDOM.uniform(0.3, 3, N), "number", "weight"),
+        ("weight", RANDOM.uniform(900, 4000, N), "number", "weight"),
+        ("Weight", RANDOM.uniform(50, 110, N), "number", "feature"),
+        ("Golf", RANDOM.choice(["x", ""], N), "tick", "feature"),
+        ("Hobbies - Golf", RANDOM.choice(["Golf", ""], N), "tick", "feature"),
+        ("Panel", RANDOM.choice(["Main", ""], N), "category", "descriptive"),
+    ],
+)
+def test_a_column_beside_a_battery(name, cells, kind, use):
+    role = roles_of(ratings().with_columns(pl.Series(name, cells)))[name]
+    assert (role.column.kind, role.use) == (kind, use)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind", "use"),
+    [
+        ("SEC", RANDOM.integers(1, 6, N), "category", "descriptive"),
+        ("MT", RANDOM.choice([*range(1, 16), *[10] * 40], N), "category", "descriptive"),
+        ("AGE", RANDOM.integers(1, 5, N), "category", "descriptive"),
+        ("HS", RANDOM.poisson(2, N), "number", "feature"),
+        ("No. of brands", RANDOM.integers(1, 6, N), "number", "feature"),
+        ("Satisfaction", RANDOM.integers(1, 6, N), "scale", "feature"),
+        ("Risk", RANDOM.choice(["Low", "Medium", "High"], N), "scale", "descriptive"),
+        ("weight", RANDOM.uniform(0.5, 9, N), "number", "feature"),
+        ("survey_weight", RANDOM.uniform(20, 90, N), "number", "weight"),
+    ],
+)
+def test_a_column_in_a_table_of_customers(name, cells, kind, use):
+    roles = roles_of(customers().drop("age").with_columns(pl.Series(name, cells)))
+    assert (roles[name].column.kind, roles[name].use) == (kind, use)
+    assert roles["spend"].use == "feature"
+
+
+@pytest.mark.parametrize("marks", [[1] * 4, [1, 2, 3, 4], ["golf", "wine", "games", "None"]])
+def test_a_blank_box_is_no_tick(marks, tmp_path):
+    is_first_kind = np.arange(50) < 30
+    boxes = {
+        name: [mark if first == (place < 2) else None for first in is_first_kind]
+        for place, (name, mark) in enumerate(zip("abcd", marks, strict=True))
+    }
+    found = gpuclust.segment(pl.DataFrame(boxes))
+    assert_array_equal(found.labels, ~is_first_kind)
+    new = pl.DataFrame({"a": ["x", "0", None], "b": ["1", "no", None], "c": [None, "y", None]})
+    assigned = reloaded(found, tmp_path).assign(new, allow_missing=True)
+    assert assigned.labels[:2].tolist() == [0, 1]
+    assert assigned.labels[2] != -1
+
+
+@pytest.mark.parametrize("blank", [None, "NA"])
+@pytest.mark.parametrize("k", [None, 4])
+def test_those_who_skip_most_questions_get_their_own_segment(k, blank, tmp_path):
+    answered = spelled(AGREEMENT)
+    skipped = pl.DataFrame({name: [blank] * 70 for name in answered.columns}, answered.schema)
+    skipped[0, "Price"] = "Agree"
+    table = pl.concat([answered, skipped])
+    found = gpuclust.segment(table, k=k, max_k=5)
+    assert found.choice.skippers == 2
+    assert_array_equal(found.labels, [*np.array([0, 1, 3])[TRUTH], *[2] * 70])
+    assert_array_equal(reloaded(found, tmp_path).assign(table.reverse()).labels, found.labels[::-1])
+
+
+def test_a_few_who_skip_everything_get_no_segment():
+    table = pl.concat([ratings(), ratings().clear(5)])
+    assert_array_equal(gpuclust.segment(table, **QUICK).labels, [*TRUTH, *[-1] * 5])
+
+
+@pytest.fixture(scope="module")
+def weighted():
+    """The smallest group weighs most. Beside the scales are a number and a category."""
+    weights = np.where(TRUTH == 2, 8, 1) * RANDOM.integers(1, 4, N)
+    spend = pl.Series("spend", RANDOM.integers(20, 60, N) + 30 * TRUTH)
+    plan = pl.Series("plan", RANDOM.choice(["a", "b"], N))
+    table = ratings().with_columns(spend, plan)
+    options = {"features": table.columns, **QUICK}
+    table = table.with_columns(survey_weight=weights)
+    return table, options, gpuclust.segment(table, **options)
+
+
+def test_a_weight_counts_as_that_many_rows(weighted):
+    table, options, found = weighted
+    repeats = np.repeat(np.arange(N), table["survey_weight"])
+    repeated = gpuclust.segment(table[repeats].drop("survey_weight"), **options)
+    assert_array_equal(found.labels, (TRUTH + 1) % 3)
+    assert_array_equal(found.labels[repeats], repeated.labels)
+    assert_allclose(found.model.centres, repeated.model.centres, atol=1e-3)
+
+
+def test_new_rows_are_weighed_as_the_first_were(weighted, tmp_path):
+    table, _, found = weighted
+    model = reloaded(found, tmp_path)
+    weights = table["survey_weight"].to_numpy()
+    again = model.assign(table)
+    assert_allclose(again.shares, np.bincount(found.labels, weights) / weights.sum())
+    assert again.warnings == []
+    unweighted = model.assign(table.drop("survey_weight"))
+    assert_array_equal(unweighted.labels, found.labels)
+    assert_allclose(unweighted.shares, np.bincount(found.labels) / N)
+    assert "no sampling weights" in unweighted.notes[0]
+
+
+def test_a_row_without_a_weight_gets_a_segment_but_moves_no_centre():
+    weights = pl.Series("w8", [None, 0.0, *[2.0] * (N - 2)])
+    found = gpuclust.segment(ratings().with_columns(weights), weights="w8", **QUICK)
+    assert_array_equal(found.labels, TRUTH)
+    assert_allclose(found.model.centres, gpuclust.segment(ratings()[2:]).model.centres, atol=1e-6)
+    assert "no weight in 2 rows" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"), [(-1, "cannot be negative"), (0, "not above zero"), ("x", "hold numbers")]
+)
+def test_unusable_weights_are_refused(weight, cause):
+    with pytest.raises(ValueError, match=cause):
+        roles_of(ratings().with_columns(w8=pl.lit(weight)), weights="w8")
+
+
+def test_only_a_model_that_needs_it_is_of_version_2(result, in_numbers, tmp_path):
+    for found, version in ((result, 1), (in_numbers, 2)):
+        assert reloaded(found, tmp_path) == found.model
+        assert json.loads((tmp_path / "model.json").read_text())["version"] == version
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options", "scales", "ticks", "skippers"),
+    [
+        ("flying.csv.gz", {}, 11, 0, range(180, 195)),
+        ("starwars.csv.gz", {"encoding": "latin-1"}, 20, 6, range(350, 365)),
+        ("bfi.csv.gz", {}, 25, 0, None),
+        ("mcdonalds.csv.gz", {}, 2, 0, None),
+    ],
+)
+def test_a_public_survey(shared_data, tmp_path, name, options, scales, ticks, skippers):
+    path = shared_data / "tables" / name
+    found = gpuclust.segment(path, **options)
+    types = [feature.type for feature in found.model.stored.features]
+    assert (types.count("scale"), types.count("tick"), types.count("number")) == (scales, ticks, 0)
+    assert found.k >= 3
+    if skippers:
+        assert found.segments[found.choice.skippers].rows in skippers
+    again = reloaded(found, tmp_path).assign(path, **options)
+    assert again.table.equals(found.table)
+    assert again.warnings == []
