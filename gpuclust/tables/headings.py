@@ -41,7 +41,8 @@ IDENTIFIER = re.compile(
 )
 # These also head counts and amounts ("Children No", "Invoice"), so the numbers must agree.
 PERHAPS_IDENTIFIER = re.compile(
-    rf"\b(no|num|nbr|number|key|ref)$|nummer$|^({_NUMBERED_THINGS})$|^(订单|发票|收据|帐户|账户)$"
+    rf"\b(no|num|nbr|number|key|ref)$|nummer$|^({_NUMBERED_THINGS})$"
+    r"|[卡单证]$|^(发票|收据|帐户|账户|员工|学生|病人)$"
     r"|^id(no|nr|num)$|^(p|h|hh|u|c|fam|pat|sub|subj|study|sch|firm)id$"
 )
 SOMETHING_NO = re.compile(r"\w no$")

@@ -57,7 +57,7 @@ def meaning_of(heading, cells):
             "學號",
             "郵遞區號",
         ),
-        *("產品代碼", "客戶ID", "會員", "卡號2", "ＩＤ"),  # noqa: RUF001
+        *("產品代碼", "客戶ID", "會員卡", "會員", "卡號2", "ＩＤ"),  # noqa: RUF001
     ],
 )
 def test_a_heading_names_an_identifier(heading):
@@ -153,6 +153,12 @@ def test_measurements_need_no_heading(kind):
 def test_many_columns_of_long_numbers_are_measurements():
     frame = pl.DataFrame(R.integers(10**7, 10**8, (N, 5)))
     assert all(verdict.is_measurement for verdict in judge_table(table_of_frame(frame)).values())
+
+
+def test_a_slight_correlation_does_not_make_phones_a_measurement():
+    phones = R.integers(5 * 10**7, 10**8, JUDGED_ROWS)
+    frame = pl.DataFrame({"age": R.normal(phones / 1e7, 10), UNSPOKEN: phones})
+    assert judge_table(table_of_frame(frame))[UNSPOKEN].meaning == "identifier"
 
 
 def test_a_currency_sign_marks_a_quantity():

@@ -44,7 +44,8 @@ _LEAST_WRITTEN_TIME = 1e5  # such as 202403, and above any serial date
 _WIDEST_MEAN_STEP = 1000  # between the identifiers that are left when a table is filtered
 _NARROW = 1e-4  # of their size: numbers so close together are quantities with an offset
 _MOST_IN_DOUBT = 4  # columns in one table; with more, such numbers are what it measures
-_TELLING_CORRELATION = 3.5  # standard errors
+_TELLING_STANDARD_ERRORS = 3.5  # of a correlation
+_LEAST_CORRELATION = 0.3  # in a large table, even the prefixes of phones go a little with age
 
 _NAMED = Verdict("identifier", NAMED_IDENTIFIER)
 _DATES = Verdict("date", "dates")
@@ -230,13 +231,16 @@ def _are_random_codes(sample: NumberSample, numbers: Floats) -> bool:
 
 
 def _are_correlated(first: Floats, second: Floats) -> bool:
-    """Whether Spearman's correlation of two columns is clearly more than chance."""
+    """Whether Spearman's correlation of two columns is sizeable, and more than chance."""
     in_both = np.isfinite(first) & np.isfinite(second)
     first_ranks = _centred_ranks(first[in_both])
     second_ranks = _centred_ranks(second[in_both])
     spread = np.linalg.norm(first_ranks) * np.linalg.norm(second_ranks)
-    agreement = abs(first_ranks @ second_ranks)
-    return bool(agreement * np.sqrt(in_both.sum()) > _TELLING_CORRELATION * spread)
+    if spread == 0:
+        return False
+    correlation = abs(first_ranks @ second_ranks) / spread
+    by_chance = _TELLING_STANDARD_ERRORS / np.sqrt(in_both.sum())
+    return bool(correlation > max(by_chance, _LEAST_CORRELATION))
 
 
 def _centred_ranks(numbers: Floats) -> Floats:
