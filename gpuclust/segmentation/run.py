@@ -32,6 +32,7 @@ from gpuclust.segmentation.profiling.profiles import profile_segments
 from gpuclust.segmentation.reading.log_plan import read_customers
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
+from gpuclust.segmentation.reading.tick_lists import with_listed_boxes
 from gpuclust.segmentation.result import Segmentation
 from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.segmentation.roles.repeated_customers import refuse_transactions, repeat_notes
@@ -165,7 +166,7 @@ def segment(
     saved = read_settings(settings)
     read_options, choices = split_keywords(saved.overridden_by(options))
     reader, plan, choices = _read_customers(table, read_options, choices)
-    roles = assign_roles(reader, choices, saved.columns)
+    roles = assign_roles(reader if plan else with_listed_boxes(reader), choices, saved.columns)
     if plan is None and not choices.each_row:
         reader.notes += repeat_notes(roles)
     with config(backend=backend):

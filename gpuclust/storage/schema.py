@@ -88,10 +88,19 @@ class _AnswerFeature(Record):
         return self
 
 
+class ListedBox(Record):
+    """A tick box that has no column of its own, but is listed in one, as in "Golf;Wine"."""
+
+    column: str
+    separator: str = Field(min_length=1)
+    item: str = Field(min_length=1)
+
+
 class CategoryFeature(_AnswerFeature):
     """A column of categories, each of which becomes a column of 0 and 1. A tick box has two."""
 
     type: Literal["category", "tick"]
+    listed: ListedBox | None = None
 
     @model_validator(mode="after")
     def _ticks_agree(self) -> Self:
@@ -117,6 +126,17 @@ class ScaleFeature(_AnswerFeature):
 
 
 Feature = Annotated[NumberFeature | CategoryFeature | ScaleFeature, Field(discriminator="type")]
+
+
+def listed_box(feature: Feature) -> ListedBox | None:
+    """Where a feature is listed, if it has no column of its own."""
+    return feature.listed if isinstance(feature, CategoryFeature) else None
+
+
+def source_column(feature: Feature) -> str:
+    """The column of a table from which a feature is read."""
+    box = listed_box(feature)
+    return feature.column if box is None else box.column
 
 
 def width_of(feature: Feature) -> int:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gpuclust
 from gpuclust.segmentation.options import Options, ReadOptions
 from gpuclust.segmentation.reading.reader import ColumnReader
+from gpuclust.segmentation.reading.tick_lists import with_listed_boxes
 from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.tables.frames import table_of_frame
 from tests.segmentation.samples import TRUTH, customers, ratings
@@ -25,7 +26,7 @@ def spelled(answers):
 
 
 def roles_of(table, **options):
-    reader = ColumnReader(table_of_frame(table), ReadOptions())
+    reader = with_listed_boxes(ColumnReader(table_of_frame(table), ReadOptions()))
     return {role.name: role for role in assign_roles(reader, Options(**options)).all}
 
 
@@ -158,6 +159,47 @@ def test_a_blank_box_is_no_tick(marks, tmp_path):
     assigned = reloaded(found, tmp_path).assign(new, allow_missing=True)
     assert assigned.labels[:2].tolist() == [0, 1]
     assert assigned.labels[2] != -1
+
+
+def hobbies(separator):
+    """Lists of ticked boxes, and the same with a column for each box."""
+    names = ["Games", "Golf", "Music", "Wine", "Wine tours"]
+    likes = np.array([[0.9, 0.1, 0.9, 0.1, 0.1], [0.1, 0.9, 0.1, 0.9, 0.5]])[TRUTH % 2]
+    is_ticked = np.random.default_rng(0).random(likes.shape) < likes
+    lists = [separator.join(np.compress(row, names)) for row in is_ticked]
+    boxes = pl.DataFrame(np.where(is_ticked, "x", ""), schema=names, orient="row")
+    return pl.DataFrame({"Hobbies": lists, "id": np.arange(N)}), boxes
+
+
+@pytest.mark.parametrize("separator", [";", ", "])
+def test_boxes_that_are_listed_in_one_cell_count_as_if_each_had_a_column(separator, tmp_path):
+    table, boxes = hobbies(separator)
+    found = gpuclust.segment(table, features="Hobbies", **QUICK)
+    assert_array_equal(found.model.centres, gpuclust.segment(boxes, **QUICK).model.centres)
+    assert found.table.columns[:3] == ["Hobbies", "id", "segment"]
+    assert (
+        reloaded(found, tmp_path)
+        .assign(table, previous=found.table)
+        .table[:, :5]
+        .equals(found.table)
+    )
+    assert roles_of(table)["Hobbies"].use == "unusable"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [
+            f"{town}, {state}"
+            for town in ("Aurora", "Salem", "Troy")
+            for state in ("IL", "NY", "OH")
+        ],
+        [f"{whole},{part}" for whole in "1234" for part in "1234"],
+        ["No, never", "Yes, sometimes", "Yes, often", "No", "Yes"],
+    ],
+)
+def test_other_cells_with_commas_stay_whole(cells):
+    assert len(roles_of(ratings().with_columns(said=np.resize(cells, N)))) == 7
 
 
 @pytest.mark.parametrize("blank", [None, "NA"])

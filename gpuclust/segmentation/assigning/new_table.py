@@ -12,8 +12,9 @@ from gpuclust.segmentation.options import ReadOptions
 from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
+from gpuclust.segmentation.reading.tick_lists import ticks_of
 from gpuclust.segmentation.reading.weights import scaled_weights
-from gpuclust.storage.schema import Feature, NumberFeature, SegmentsModel
+from gpuclust.storage.schema import Feature, NumberFeature, SegmentsModel, listed_box, source_column
 from gpuclust.tables.arguments import setting
 
 
@@ -50,7 +51,7 @@ class NewTable:
     def feature_columns(self, allow_missing: bool) -> list[Column | None]:
         """A column for each of the model's features, or None, with warnings on drift."""
         cells = self.reader.table.cells
-        needed = [feature.column for feature in self.model.features]
+        needed = list(dict.fromkeys(map(source_column, self.model.features)))
         table_names, complaint = match_columns(cells.columns, needed)
         if complaint:
             if not table_names:
@@ -63,8 +64,8 @@ class NewTable:
             self.warnings.append(f"{complaint} Every row counts as missing there.")
 
         return [
-            self._read_feature(feature, table_names[feature.column])
-            if feature.column in table_names
+            self._read_feature(feature, table_names[source_column(feature)])
+            if source_column(feature) in table_names
             else None
             for feature in self.model.features
         ]
@@ -79,6 +80,8 @@ class NewTable:
             # A scale is read as categories too, so that answers which are not on it show.
             column = self.reader.column(name, "tick" if feature.type == "tick" else "category")
             column = replace(column, missing_codes=tuple(feature.missing_codes))
+            if box := listed_box(feature):
+                column = replace(column, cells=ticks_of(box, column.cells))
             self.warnings += drift.category_warnings(feature, column, self.row_weights)
         return column
 

@@ -90,7 +90,7 @@ def _learn_answers(
         "weight": weight,
     }
     if column.kind != "scale":
-        return CategoryFeature.model_validate(fields)
+        return CategoryFeature.model_validate(fields | {"listed": column.listed})
     scores = np.array(column.scores)
     mean = shares @ scores
     spread = np.sqrt(shares @ (scores - mean) ** 2) or 1.0

@@ -11,6 +11,7 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import Kind
 from gpuclust.segmentation.reading.answers import NO_TICK_WORDS, TICKED, UNTICKED, written_points
+from gpuclust.storage.schema import ListedBox
 from gpuclust.tables.dates import parse_dates
 from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
 
@@ -32,6 +33,7 @@ class Column:
     Attributes:
         answers: A scale's answers, from the lowest.
         missing_codes: Cells that stand for no answer, such as -1, 9 or "Don't know".
+        listed: For a tick box that has no column in the user's table, where it is listed.
         label, unit: What the column and its unit are called in names, charts and tables.
     """
 
@@ -41,6 +43,7 @@ class Column:
     date_order: str | None = None
     answers: tuple[str, ...] = ()
     missing_codes: tuple[str | float, ...] = ()
+    listed: ListedBox | None = None
     label: str = ""
     unit: str = ""
 

@@ -10,6 +10,7 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import ColumnList, Kind, ReadOptions
 from gpuclust.segmentation.reading.columns import Column
+from gpuclust.storage.schema import ListedBox
 from gpuclust.tables.columns import find_listed, find_one
 from gpuclust.tables.dates import find_order, note_on_centuries
 from gpuclust.tables.decimals import decimal_marks
@@ -28,6 +29,7 @@ class ColumnReader:
         model_decimal, model_date_orders: What a saved model was made with. They settle the cells
             of a new table that could be read in two ways.
         computed: The columns of numbers that were worked out from a log, and how.
+        listed_boxes: The columns of ticks that were made from lists in other columns.
         notes: What was passed over or assumed so far, as sentences for the user.
         date_orders: The order of day and month in each column of dates that was read so far.
     """
@@ -37,6 +39,7 @@ class ColumnReader:
     model_decimal: str | None = None
     model_date_orders: Mapping[str, str] = field(default_factory=dict)
     computed: Mapping[str, str] = field(default_factory=dict)
+    listed_boxes: Mapping[str, ListedBox] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     date_orders: dict[str, str] = field(default_factory=dict)
 
@@ -64,7 +67,7 @@ class ColumnReader:
             return Column(cells, kind, date_order=self._date_order(cells))
         if kind == "number":
             return Column(cells, kind, self._decimal_mark(cells))
-        return Column(cells, kind)
+        return Column(cells, kind, listed=self.listed_boxes.get(name))
 
     def _date_order(self, cells: pl.Series) -> str | None:
         order = self.options.date_order or find_order(cells, self.model_date_orders.get(cells.name))

@@ -87,7 +87,7 @@ def _options_by_column(reader: ColumnReader, options: Options) -> dict[str, str]
         if option in ("id", "weights") and listed is not None:
             names = [reader.find_one(listed, option)]
         else:
-            names = reader.find_all(listed, option)
+            names = _with_their_boxes(reader, reader.find_all(listed, option), options)
         for name in names:
             if name in option_of:
                 raise ValueError(
@@ -96,6 +96,16 @@ def _options_by_column(reader: ColumnReader, options: Options) -> dict[str, str]
                 )
             option_of[name] = option
     return option_of
+
+
+def _with_their_boxes(reader: ColumnReader, names: list[str], options: Options) -> list[str]:
+    """A column that lists ticked boxes stands for those, unless it is to be read as categories."""
+    as_categories = reader.find_all(options.categories, "categories")
+    columns = []
+    for name in names:
+        boxes = [own for own, box in reader.listed_boxes.items() if box.column == name]
+        columns += boxes if boxes and name not in as_categories else [name]
+    return list(dict.fromkeys(columns))
 
 
 def _given_uses(

@@ -52,6 +52,8 @@ def column_as_set(
         # The column is read again afterwards, and its notes are taken then.
         kind = kind or infer_role(replace(reader, notes=[]), name, known).column.kind
         column = reader.column(name, kind)
+    if name in reader.listed_boxes and column.kind != "tick":
+        raise ValueError(f"{name!r} is a box from a list of ticks, so its kind must be tick.")
     if entry.missing is not None:
         column = replace(column, missing_codes=_missing_codes(column, entry.missing))
     if column.kind == "scale":

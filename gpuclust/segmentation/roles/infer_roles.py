@@ -40,6 +40,10 @@ def infer_role(reader: ColumnReader, name: str, known: Known | None = None) -> R
     role = _by_content(reader, name, known)
     if role.obstacle is None and names_an_earlier_result(name) and _is_earlier_output(table):
         return _set_aside(role, "the result of an earlier run")
+    if not isinstance(known, Column) and any(
+        box.column == name for box in reader.listed_boxes.values()
+    ):
+        return _set_aside(role, "split into a column for each box")
     if table.is_unnamed(name) and role.use != "identifier":
         return _set_aside(role, UNNAMED)
     return role
