@@ -27,7 +27,7 @@ installed | grep -v '^gpuclust' | diff "$environment/floors.txt" -
 ls "$environment"/lib/python*/site-packages/gpuclust/{py.typed,__init__.pyi}
 
 echo "== Tests"
-install --constraints "$environment/floors.txt" hypothesis jedi numpydoc openpyxl pytest
+install --constraints "$environment/floors.txt" duckdb hypothesis jedi numpydoc openpyxl pytest
 if [ $# -eq 0 ]; then
     # Compiling takes most of the time, so the tests that go through every metric are left out.
     set -- -k "not stand-in and not portable and not every_metric" \

@@ -21,6 +21,8 @@ from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_n
 from gpuclust.segmentation.labelled_rows import LabelledRows, like_source
 from gpuclust.segmentation.options import ReadKeywords, ReadOptions
 from gpuclust.segmentation.reading.source import Frame, Source, open_source, path_of
+from gpuclust.segmentation.sql.segments import segments_query
+from gpuclust.segmentation.sql.tables import Tables
 from gpuclust.storage.document import write_model
 from gpuclust.storage.schema import Segment, SegmentsModel
 from gpuclust.tables.arguments import argument
@@ -196,6 +198,50 @@ class SegmentModel:
         ['Younger', 'Older']
         """
         write_model(self.stored, path)
+
+    def sql(
+        self,
+        table: str | None = None,
+        *,
+        customers: str = "customers",
+        columns: Mapping[str, str] | None = None,
+    ) -> str:
+        """Write one SQL query that gives new rows their segments, as `assign` does.
+
+        It runs in SQLite 3.35 or later and in DuckDB. It selects the table's rows or, for a model
+        made from transactions, a row for each customer, with ``segment`` and ``segment_name``.
+
+        Parameters
+        ----------
+        table : str, optional
+            The table or view of new rows: by default ``customers``, or ``transactions`` for a model
+            made from them.
+        customers : str, default "customers"
+            The table of attributes, for a model made from transactions that has a feature from one.
+        columns : mapping of str to str, optional
+            The database's name for each of the model's columns that it calls something else.
+
+        Returns
+        -------
+        str
+            The query.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> import gpuclust
+        >>> import polars as pl
+        >>> ages = [21, 22, 23, 24, 25, 26, 27, 64, 65, 66, 67, 68]
+        >>> model = gpuclust.segment(pl.DataFrame({"age": ages}), k=2).model
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE members AS SELECT 66 AS age")
+        >>> database.execute(model.sql("members")).fetchall()
+        [(1, 66, 1, 'Older')]
+        >>> database.close()
+        """
+        if table is None:
+            table = "customers" if self.stored.transactions is None else "transactions"
+        return segments_query(self.stored, Tables(table, customers, columns or {}))
 
     def predict(self, table: Source, **options: Unpack[AssignKeywords]) -> Frame:
         """Add each row's segment to a table.

@@ -30,6 +30,7 @@ from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.names import name_segments
 from gpuclust.segmentation.profiling.profiles import profile_segments
 from gpuclust.segmentation.reading.log_plan import read_customers
+from gpuclust.segmentation.reading.notation import needed_notations
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
 from gpuclust.segmentation.reading.tick_lists import with_listed_boxes
@@ -266,6 +267,7 @@ def _explain(
         transactions=plan,
         decimal=reader.options.decimal,
         date_orders=reader.date_orders,
+        notations=needed_notations(reader.notations, features, plan),
         far=placement.far_distance(),
         sampling_weight=roles.weight_column.name if roles.weight_column else None,
     )

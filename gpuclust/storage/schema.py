@@ -210,6 +210,13 @@ class Purchases(Record):
         return [name for summary in self.summaries for name in summary.names]
 
 
+class Notation(Record):
+    """How a column of text wrote its numbers. The SQL query cannot find that out for itself."""
+
+    decimal: Literal[".", ","] = "."
+    marks: list[Annotated[str, Field(min_length=1)]] = []  # such as "$", "%", or the "-" of 12-
+
+
 class SegmentsModel(Record):
     """A segmentation: how a table is read and prepared, and the centres of its segments."""
 
@@ -221,6 +228,7 @@ class SegmentsModel(Record):
     decimal: Literal[".", ","] | None
     date_orders: dict[str, Annotated[str, Field(pattern="^(dmy|mdy|ymd)$")]]
     far: float  # the distance from its centre beyond which a row is unusual
+    notations: dict[str, Notation] = {}  # of the columns that it needs, if not plain
     sampling_weight: str | None = None  # the column that weighs the rows
 
     @model_validator(mode="after")

@@ -22,7 +22,7 @@ LIKELY_PLACEHOLDERS = (
     *(date(year, 12, 31) for year in (1969, 1999, 2049, 2050)),
     date(2038, 1, 19),
 )
-_FAR_APART = timedelta(days=3653)  # ten years
+FAR_APART = timedelta(days=3653)  # ten years
 
 _PAST = re.compile(r"birth|\b(born|dob)\b|geburt|生日|出生|生年")
 _FUTURE = re.compile(r"expir|maturity|renewal|\b(due|until|valid to|end)\b|到期|有效期")
@@ -38,7 +38,7 @@ def without_placeholders(dates: pl.Series) -> pl.Series:
     others = dates.filter(is_real & ~is_doubtful)
     if is_doubtful.any() and len(others):
         first, last = others.sort().gather([0, -1])
-        margin = max(_FAR_APART, (last - first) / 2)
+        margin = max(FAR_APART, (last - first) / 2)
         is_real &= ~is_doubtful | dates.is_between(first - margin, last + margin)
     return dates.set(~is_real.fill_null(False), None)
 

@@ -15,8 +15,8 @@ EPOCH = date(1970, 1, 1)
 ORDERS = ("dmy", "mdy", "ymd")
 
 # The patterns see lower-case text, and capture the year, month and day as y, m and d.
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH_NAME = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH_NAME = rf"(?<m>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _MONTH = r"(?<m>[0-9]{1,2})"
 _DAY = r"(?<d>[0-9]{1,2})"
 _ORDINAL_DAY = rf"{_DAY}(?:st|nd|rd|th)?"
@@ -39,9 +39,9 @@ _IN_ORDER = {
 _NO_DATE = r"^(?:000[01]-0|00?[-/.]00?[-/.]|0?1[-/.]0?1[-/.]0001|9999[0-9]{4}$)"
 
 # A spreadsheet stores a date as a serial number: the days from 1899-12-30.
-_SERIAL_OF_1970 = 25_569
-_LEAST_SERIAL = 20_000  # in 1954
-_GREATEST_SERIAL = 80_000  # in 2119
+SERIAL_OF_1970 = 25_569
+LEAST_SERIAL = 20_000  # in 1954
+GREATEST_SERIAL = 80_000  # in 2119
 
 _LEAST_NUMBER_AS_DATE = 19_000_000  # of dates written like 20240403
 MOSTLY_DATES = 0.9  # the share of dates above which a column is one of dates
@@ -166,9 +166,9 @@ def _in_their_centuries(matched: pl.DataFrame, heading: str) -> pl.Series:
 
 def _from_serials(text: pl.Series) -> pl.Series:
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    is_serial = numbers.is_between(_LEAST_SERIAL, _GREATEST_SERIAL).fill_null(False)
+    is_serial = numbers.is_between(LEAST_SERIAL, GREATEST_SERIAL).fill_null(False)
     serials = numbers.set(~is_serial, None).cast(pl.Int32)
-    return (serials - _SERIAL_OF_1970).cast(pl.Date)
+    return (serials - SERIAL_OF_1970).cast(pl.Date)
 
 
 def _normalised(cells: pl.Series) -> pl.Series:
@@ -194,7 +194,7 @@ def _from_parts(parts: pl.DataFrame) -> pl.Series:
     year = pl.col("y").cast(pl.Int32)
     # A short year gets 2000 for now, since only then is 29/02/00 a date.
     full_year = pl.when(year >= 100).then(year).otherwise(2000 + year)
-    month_numbers = {name: str(number) for number, name in enumerate(_MONTHS, start=1)}
+    month_numbers = {name: str(number) for number, name in enumerate(MONTHS, start=1)}
     month = pl.col("m").replace(month_numbers)
     iso = pl.concat_str(full_year, month, pl.col("d"), separator="-")
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series()

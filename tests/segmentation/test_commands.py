@@ -15,7 +15,15 @@ from tests.segmentation.samples import TRUTH, customers, purchases
 # ruff: noqa: F811
 
 CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
-FILES = {"settings.toml", "segments.csv", "profiles.csv", "model.json", "report.html", *CHARTS}
+FILES = {
+    "settings.toml",
+    "segments.csv",
+    "profiles.csv",
+    "model.json",
+    "segments.sql",
+    "report.html",
+    *CHARTS,
+}
 
 
 @pytest.fixture

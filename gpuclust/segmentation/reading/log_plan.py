@@ -140,12 +140,15 @@ def _requests(reader: ColumnReader, options: Options, attribute_names: list[str]
     given = {}
     for item, how in (options.summaries or {}).items():
         check_choice(f"The summary of {item!r}", how, get_args(How))
-        given[reader.find_one(item, "summaries")] = how
+        found = find_mentioned(reader.table.cells.columns, [item])
+        given |= dict.fromkeys(found, how)
+        if not found and how != "omit":  # the settings may be those of another month's log
+            reader.notes.append(f"The summaries list {item}, which the log lacks.")
 
     joined = set(map(folded, attribute_names))
     names = [name for name in reader.table.cells.columns if folded(name) not in joined]
     options_of = defaultdict(list)
-    for option in (*_LIST_OPTIONS, "id"):
+    for option in (*_LIST_OPTIONS, "id", "weights"):
         for name in find_mentioned(names, getattr(options, option) or ()):
             options_of[name].append(option)
     return Requests(given, options_of)

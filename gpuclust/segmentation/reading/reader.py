@@ -10,7 +10,8 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import ColumnList, Kind, ReadOptions
 from gpuclust.segmentation.reading.columns import Column
-from gpuclust.storage.schema import ListedBox
+from gpuclust.segmentation.reading.notation import notation_of
+from gpuclust.storage.schema import ListedBox, Notation
 from gpuclust.tables.columns import find_listed, find_one
 from gpuclust.tables.dates import find_order, note_on_centuries
 from gpuclust.tables.decimals import decimal_marks
@@ -32,6 +33,7 @@ class ColumnReader:
         listed_boxes: The columns of ticks that were made from lists in other columns.
         notes: What was passed over or assumed so far, as sentences for the user.
         date_orders: The order of day and month in each column of dates that was read so far.
+        notations: The same for how each column of numbers is written.
     """
 
     table: Table
@@ -42,6 +44,7 @@ class ColumnReader:
     listed_boxes: Mapping[str, ListedBox] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     date_orders: dict[str, str] = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -66,7 +69,10 @@ class ColumnReader:
         if kind == "date":
             return Column(cells, kind, date_order=self._date_order(cells))
         if kind == "number":
-            return Column(cells, kind, self._decimal_mark(cells))
+            column = Column(cells, kind, self._decimal_mark(cells))
+            if cells.dtype == pl.String:
+                self.notations[name] = notation_of(column)
+            return column
         return Column(cells, kind, listed=self.listed_boxes.get(name))
 
     def _date_order(self, cells: pl.Series) -> str | None:

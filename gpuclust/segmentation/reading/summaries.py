@@ -65,7 +65,7 @@ def choose_summaries(
         how = requests.given.get(name)
         if "ignore" in options:
             how = "omit"
-        elif how is None or (how == "omit" and options):
+        elif how is None or (how == "omit" and options) or (how == "mean" and "value" in options):
             how = _default_how(reader, name, lines, options)
         categories = _categories_to_count(reader.column(name, "category"), how)
         new_names = unused_names(taken, _new_names(name, how, categories))
@@ -85,11 +85,13 @@ def _default_how(
     filled = lines.with_columns(cell=cells).drop_nulls("cell")
     is_code = "categories" in options or says(headings.CODES, name) or says(headings.CALENDAR, name)
     is_flag = _is_flag(cells.drop_nulls().unique().to_list()) and not says(_ADDS_UP, name)
+    if "id" in options or "weights" in options:
+        return "last"
     if "value" in options or (verdict.is_measurement and not is_code and not is_flag):
         return _how_of_numbers(reader, name, filled, options)
 
     is_sparse_flag = is_flag and filled["cell"].n_unique() == 1  # "Yes", and blank for no
-    if "id" in options or (_describes_customer(filled) and not is_sparse_flag):
+    if _describes_customer(filled) and not is_sparse_flag:
         return "last"
     if verdict.meaning in ("date", "time"):
         return "last" if options else "omit"
@@ -125,7 +127,12 @@ def _how_of_numbers(
         return "last"
     if is_rate and "value" not in options:
         return "mean"
-    return "sum_by_invoice" if _repeats_invoice_total(filled) else "sum"
+    if _repeats_invoice_total(filled):
+        return "sum_by_invoice"
+    if name in reader.table.merged and not options:
+        reader.notes.append(f"{name} is not summed, since its merged cells would count repeatedly.")
+        return "omit"
+    return "sum"
 
 
 def _witnesses(filled: pl.DataFrame, differing: str) -> pl.DataFrame:

@@ -84,6 +84,8 @@ def _read_values(reader: ColumnReader, summary: Summary) -> pl.Series:
         own = reader.column(summary.column, "category").categories()
         positions = np.append(positions_among(own.names, summary.categories), NO_CODE)
         return pl.Series(positions[own.codes], dtype=pl.Int16)  # a blank's NO_CODE picks the last
+    if summary.how == "sum":
+        check_not_merged(reader.table, [summary.column])
     numbers = reader.checked_numbers(reader.column(summary.column, "number"))
     return pl.Series(numbers, nan_to_null=True)
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.profiling.profiles import profile_table
 from gpuclust.segmentation.reading.source import path_of
+from gpuclust.segmentation.sql.tables import typed_names
 from gpuclust.storage.document import read_model
 from gpuclust.tables.files import (
     atomic_folder,
@@ -22,7 +23,14 @@ from gpuclust.tables.files import (
 )
 
 _CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
-_ALWAYS = ("report.html", "segments.csv", "profiles.csv", "model.json", "settings.toml")
+_ALWAYS = (
+    "report.html",
+    "segments.csv",
+    "profiles.csv",
+    "model.json",
+    "segments.sql",
+    "settings.toml",
+)
 # An earlier run's copy of one of these goes, so that the folder tells one story.
 _OPTIONAL = (*_CHARTS,)
 _FILES = (*_ALWAYS, *_OPTIONAL, "segments.xlsx")
@@ -88,6 +96,8 @@ def write_folder(result: Analysis, folder: Path) -> None:
         profiles = profile_table(result.names, result.segments, result.measures)
         rows.write_alike(draft / "profiles.csv", profiles)
         result.model.save(draft / "model.json")
+        query = result.model.sql(columns=typed_names(result.data))
+        (draft / "segments.sql").write_text(query, encoding="utf-8", newline="")
         write_settings(result, folder, draft)
 
         charts = draw_charts(result)

@@ -1,0 +1,42 @@
+"""Recording how numbers were written, so that the SQL query can read them too."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import polars as pl
+
+from gpuclust.segmentation.reading.columns import Column
+from gpuclust.storage.schema import Feature, Notation, Purchases
+from gpuclust.tables.numbers import even_sample, parse_each
+
+# What stands beside or between the digits: "US$ ", "kr.", "%", and either unusual minus.
+_MARK = r"(?:\p{L}\.|[^\d.,+()\-\u2212])+|\u2212|-$"
+
+
+def notation_of(column: Column) -> Notation:
+    """The decimal mark of a text column of numbers, and the other marks in its cells."""
+    decimal: Literal[".", ","] = "," if column.decimal == "," else "."
+    # Few columns have any marks, and only those are worth a pass over every cell.
+    has_marks = _marks(even_sample(column.cells), decimal)
+    marks = _marks(column.cells.unique(), decimal) if has_marks else []
+    return Notation(decimal=decimal, marks=marks)
+
+
+def _marks(cells: pl.Series, decimal: str) -> list[str]:
+    text = cells.drop_nulls().str.strip_chars()
+    formatted = text.filter(text.str.replace(",", ".").cast(pl.Float64, strict=False).is_null())
+    if formatted.is_empty():
+        return []
+    numbers = formatted.filter(parse_each(formatted, decimal).is_not_null())
+    return sorted({mark for marks in numbers.str.extract_all(_MARK).unique() for mark in marks})
+
+
+def needed_notations(
+    notations: Mapping[str, Notation], features: Sequence[Feature], plan: Purchases | None
+) -> dict[str, Notation]:
+    """Those that are not plain, of the columns that the features are made from."""
+    needed = {feature.column for feature in features}
+    if plan is not None:
+        needed |= {one.column for one in plan.summaries if needed & set(one.names)}
+        needed |= set(plan.amount)
+    return {name: one for name, one in notations.items() if name in needed and one != Notation()}
