@@ -119,7 +119,9 @@ def holds_numbers(cells: pl.Series) -> bool:
     plain_numbers = sample.cast(pl.Float64, strict=False).is_finite().sum()
     if 2 * plain_numbers > len(sample):
         return True  # the usual case, which needs no pass over the column
-    values = even_sample(cells.filter(~is_missing(cells)))
+    values = sample.filter(~is_missing(sample))
+    if 2 * len(values) <= len(sample):  # too few are left to judge by
+        values = even_sample(cells.filter(~is_missing(cells)))
     return len(values) > 0 and 2 * is_number(values).sum() >= len(values)
 
 

@@ -124,6 +124,16 @@ def test_a_survey_with_scales_ticks_missing_codes_skips_and_weights(run, tmp_pat
     assert_agrees(run, model, with_gaps(new))
 
 
+def test_ticks_that_are_listed_in_one_cell(run):
+    random = np.random.default_rng(0)
+    hobbies = ["Golf", "Mini Golf", "Wine", "Rock 'n' roll"]
+    lists = ["; ".join(random.permutation(hobbies)[: random.integers(5)]) for _ in range(200)]
+    table = pl.DataFrame({"id": range(200), "hobbies": [listed or None for listed in lists]})
+    model = gpuclust.segment(table, k=5).model
+    assert [feature.listed.column for feature in model.stored.features] == ["hobbies"] * 4
+    assert_agrees(run, model, table)
+
+
 def test_a_tie_goes_to_the_lower_number(run):
     table = pl.DataFrame({"a": ["x", "y"] * 10, "b": ["p", "q"] * 10})
     model = gpuclust.segment(table, k=2).model

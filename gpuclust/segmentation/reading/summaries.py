@@ -100,7 +100,7 @@ def _default_how(
     if options:
         return "shares"
     has_few = filled["cell"].n_unique() <= _MOST_SHARES and not says(headings.CALENDAR, name)
-    return "shares" if has_few and len(column.categories().names) <= _MOST_SHARES else "omit"
+    return "shares" if has_few and len(column.count_categories()) <= _MOST_SHARES else "omit"
 
 
 def _how_of_numbers(
@@ -180,7 +180,7 @@ def _categories_to_count(column: Column, how: How) -> list[str]:
     """Of a yes and a no, the yes says it all."""
     if how not in ("shares", "ever"):
         return []
-    names = column.categories().names
+    names = list(column.count_categories())
     if _is_flag(list(map(folded, names))):
         return [name for name in names if folded(name) in _YES]
     if how == "ever":

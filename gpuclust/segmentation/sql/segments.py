@@ -7,6 +7,7 @@ from statistics import mode
 import numpy as np
 
 from gpuclust.segmentation.fitting.encoding import AnswerTable, answer_table, places_blank_rows
+from gpuclust.segmentation.reading.answers import TICKED
 from gpuclust.segmentation.reading.columns import NO_CODE
 from gpuclust.segmentation.reading.customers import computed_columns
 from gpuclust.segmentation.sql.cells import Answers, Wanted, add_reading
@@ -19,10 +20,18 @@ from gpuclust.segmentation.sql.syntax import (
     double,
     quoted_name,
     quoted_text,
+    replaced,
     unchanged,
 )
 from gpuclust.segmentation.sql.tables import Tables, add_numbered
-from gpuclust.storage.schema import Feature, Notation, NumberFeature, SegmentsModel
+from gpuclust.storage.schema import (
+    Feature,
+    ListedBox,
+    Notation,
+    NumberFeature,
+    SegmentsModel,
+    listed_box,
+)
 from gpuclust.tables.table import unused_names
 
 _HEADING = """\
@@ -60,6 +69,8 @@ def segments_query(model: SegmentsModel, tables: Tables) -> str:
 
 def _wanted(feature: Feature, model: SegmentsModel, tables: Tables) -> Wanted:
     cell = tables.cell(feature.column)
+    if box := listed_box(feature):
+        cell = _tick_of(box, tables.cell(box.column))
     if not isinstance(feature, NumberFeature):
         return Wanted(cell, Answers(answer_table(feature).answers))
     if feature.type == "date":
@@ -68,6 +79,14 @@ def _wanted(feature: Feature, model: SegmentsModel, tables: Tables) -> Wanted:
     if model.transactions and feature.column in computed_columns(model.transactions):
         return Wanted(f"CAST({cell} AS DOUBLE)")
     return Wanted(cell, model.notations.get(feature.column, Notation()))
+
+
+def _tick_of(box: ListedBox, cell: str) -> str:
+    """A tick where a cell such as "Golf;Wine" lists the box."""
+    mark = quoted_text(box.separator)
+    items = replaced(f"trim(CAST({cell} AS TEXT), ' ')", {f"{box.separator} ": box.separator})
+    item = quoted_text(f"{box.separator}{box.item}{box.separator}")
+    return case([(f"instr({mark} || {items} || {mark}, {item}) > 0", quoted_text(TICKED))])
 
 
 def _add_points(
