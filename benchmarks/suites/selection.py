@@ -1,8 +1,9 @@
-"""The silhouette, and fits for many values of k."""
+"""The silhouette, fits for many values of k, and `choose_k`."""
 
 from functools import partial
 
 import numpy as np
+from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 import gpuclust
@@ -12,6 +13,7 @@ from benchmarks.suites import kmeans_peers as peers
 from gpuclust.bench.families import generate
 
 _KS = range(2, 16)
+_CHOOSING_SHAPES = ((300, 4), (1000, 10), (3000, 384), (5000, 16), (200_000, 16))
 
 
 def _silhouette(n: int) -> Case:
@@ -32,10 +34,15 @@ def _silhouette(n: int) -> Case:
 
 def _in_one_batch(X: np.ndarray) -> list[np.ndarray]:
     # No public call does the peers' work and no more: `choose_k` also refines and scores.
-    from gpuclust.selection.sweep import sweep
+    from gpuclust.data.sources import ArraySource
+    from gpuclust.kmeans.fit import MAX_ITER, KMeansJob, fit
 
-    fits = sweep(X, _KS, np.random.RandomState(0), restarts=10, tol=1e-4, refine=False)
-    return [fit.best.centres for fit in fits]
+    random = np.random.RandomState(0)
+    job = KMeansJob(
+        tuple(_KS), "k-means++", restarts=10, max_iter=MAX_ITER, tol=1e-4, random=random
+    )
+    fits = fit(ArraySource(X), job)
+    return [result.best.centres for result in fits]
 
 
 def _in_a_loop(module: str, X: np.ndarray) -> list[np.ndarray]:
@@ -58,6 +65,30 @@ def _many_ks(n: int) -> Case:
     )
 
 
+def _by_best_silhouette(X: np.ndarray) -> int:
+    """With the same sample for the silhouettes as `choose_k` takes."""
+
+    def silhouette_at(k: int) -> float:
+        labels = KMeans(k, random_state=0).fit_predict(X)
+        return silhouette_score(X, labels, sample_size=5000, random_state=0)
+
+    return max(_KS, key=silhouette_at)
+
+
+def _choosing(n: int, d: int) -> Case:
+    return Case(
+        f"choose_k among k=2..15, {thousands(n)} x {d}",
+        make=lambda family: generate(family, n, d, groups=8),
+        ours=lambda X: gpuclust.choose_k(X, _KS).best_k,
+        peers={"scikit-learn": _by_best_silhouette},
+        target=2,
+    )
+
+
 def cases(options: Options) -> list[Case]:
     n = options.rows(20_000)
-    return [_silhouette(n), _many_ks(n)]
+    return [
+        _silhouette(n),
+        _many_ks(n),
+        *(_choosing(options.rows(n), d) for n, d in _CHOOSING_SHAPES),
+    ]

@@ -17,6 +17,7 @@ from numpy.random import RandomState
 import gpuclust
 from gpuclust.backend.arrays import Array
 from gpuclust.data.inputs import RowsLike
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.kmeans import KMeansFitter
 from gpuclust.scores.squares import SumOfSquares, sum_of_squares
@@ -133,7 +134,8 @@ def by_linkage(
     tree = gpuclust.linkage(X, method, metric)
     choice = None
     if k is None:
-        choice = gpuclust.choose_k(X, ks, tree=tree, random_state=seed)
+        scored_by = metric if metric in METRICS_WITH_MEANS else "euclidean"
+        choice = gpuclust.choose_k(X, ks, metric=scored_by, tree=tree, random_state=seed)
         k = choice.best_k
     labels = gpuclust.cut_tree(tree, n_clusters=k)[:, 0]
     title = f"{method.capitalize()} linkage, k={k} (metric: {metric})"

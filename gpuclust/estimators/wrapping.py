@@ -12,7 +12,7 @@ from gpuclust.models.fitted import FittedKMeans
 
 def seeded_estimator(model: FittedKMeans, seeds: Array, rows: Input, backend: str) -> KMeans:
     """The `KMeans` that found `model` in these rows, in one run from `seeds`."""
-    estimator = KMeans(model.n_clusters, init=seeds, n_init=1, backend=backend)
+    estimator = KMeans(model.n_clusters, metric=model.metric, init=seeds, n_init=1, backend=backend)
     return estimator._adopt(model, rows)
 
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from gpuclust.backend.arrays import Array, move, namespace, to_host
 from gpuclust.data.checks import as_rows
 from gpuclust.data.extent import extent_of
+from gpuclust.data.sampling import some_rows
 from gpuclust.plot.style import VERBATIM
-from gpuclust.selection.sweep import some_rows
 from gpuclust.tables.text import drawable
 
 MOST_DRAWN = 20_000  # rows; more only hide each other

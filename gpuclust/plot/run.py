@@ -11,6 +11,7 @@ from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
+from gpuclust.data.sampling import some_rows
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, KMeansJob, fit
 from gpuclust.kmeans.lloyd import Snapshot
@@ -18,7 +19,6 @@ from gpuclust.kmeans.measures import assign, objective
 from gpuclust.plot.plane import MOST_DRAWN, Plane, draw_dots
 from gpuclust.plot.style import INK, SeveralAxes, colours, panels
 from gpuclust.scores.labelling import RandomStateLike, as_random
-from gpuclust.selection.sweep import some_rows
 from gpuclust.tables.text import count
 
 _MOST_IN_A_ROW = 4  # panels

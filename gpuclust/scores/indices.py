@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.by_label import add_by_label
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.data.checks import as_rows
@@ -101,26 +101,29 @@ def davies_bouldin_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "aut
     """
     rows = as_rows(X)
     codes, sizes = scored_labels(labels, len(rows))
+    with running_on(backend, rows, rows.size * len(sizes)) as xp:
+        return davies_bouldin(ArraySource(move(rows, xp)), codes, sizes)
+
+
+def davies_bouldin(source: ArraySource, codes: Array, sizes: Array) -> float:
+    """The index for dense or sparse rows, given int32 `codes` and `sizes` on the host."""
+    xp = source.xp
     k = len(sizes)
-    with running_on(backend, rows, rows.size * k) as xp:
-        radii, means = _radii_and_means(move(rows, xp), move(codes, xp), move(sizes, xp))
-        worst = xp.empty(k)
-        for tile in memory.tiles(xp, 32 * k, k):
-            gaps = cdist(means[tile], means, backend="numpy" if xp is np else "cupy")
-            overlaps = (radii[tile, None] + radii) / xp.where(gaps > 0, gaps, xp.inf)
-            worst[tile] = overlaps.max(axis=1)
-        return float(to_host(worst).mean())
+    radii, means = _radii_and_means(source, move(codes, xp), move(sizes, xp))
+    worst = xp.empty(k)
+    for tile in memory.tiles(xp, 32 * k, k):
+        gaps = cdist(means[tile], means, backend="numpy" if xp is np else "cupy")
+        overlaps = (radii[tile, None] + radii) / xp.where(gaps > 0, gaps, xp.inf)
+        worst[tile] = overlaps.max(axis=1)
+    return float(to_host(worst).mean())
 
 
-def _radii_and_means(X: Array, codes: Array, sizes: Array) -> tuple[Array, Array]:
+def _radii_and_means(source: ArraySource, codes: Array, sizes: Array) -> tuple[Array, Array]:
     """Each cluster's radius, and its mean about some origin."""
-    xp = namespace(X)
-    source = ArraySource(X)
     source.extent.check_power(2)
-    if X.dtype == np.float64:
+    if source.dtype == np.float64 and not source.sparse:
         # Far from the origin, a mean would round by more than a tight cluster's radius can bear.
-        X = X - X[0]
-        source = ArraySource(X)
-    means = cluster_sums(source, codes, len(sizes)).means()[0]
-    squares = kernels.pairs(X, means, SQEUCLIDEAN, xp.arange(len(X)), codes[:, None])[:, 0]
-    return add_by_label(xp.sqrt(squares), codes, len(sizes)) / sizes, means
+        source = ArraySource(source.X - source.X[0])
+    means = cluster_sums(source, codes, len(sizes)).means()
+    (squares,) = kernels.own_distances(source.X, means, codes[None], SQEUCLIDEAN)
+    return add_by_label(source.xp.sqrt(squares), codes, len(sizes)) / sizes, means[0]

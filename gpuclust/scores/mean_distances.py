@@ -49,6 +49,20 @@ def by_kernels(X: Array, codes: Array, metric: Metric) -> MeanDistances:
     return MeanDistances(of_slab, len(sizes))
 
 
+def from_matrix(matrix: Array, codes: Array) -> MeanDistances:
+    """For a symmetric matrix of distances on the host, which is read once and in order."""
+    sizes = np.bincount(codes)
+
+    def of_slab(slab: slice) -> Array:
+        sums = np.zeros((len(sizes), slab.stop - slab.start))
+        of_cluster = list(sums)
+        for code, distances in zip(codes.tolist(), matrix[:, slab], strict=True):
+            of_cluster[code] += distances
+        return sums / sizes[:, None]
+
+    return MeanDistances(of_slab, len(sizes))
+
+
 def on_the_host(
     X: Array, chosen: Array, codes: Array, name: MetricLike, options: Mapping[str, object]
 ) -> MeanDistances:

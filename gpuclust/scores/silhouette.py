@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, cast, like, move, to_host
+from gpuclust.backend.arrays import Array, Namespace, as_array, cast, like, move, namespace, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_rows
+from gpuclust.data.sampling import taken
 from gpuclust.distance.prepare import prepared
 from gpuclust.formulas.metrics import MetricLike, find_metric
 from gpuclust.scores import mean_distances
@@ -49,8 +50,8 @@ def silhouette_samples(
     Returns
     -------
     float64 array of shape (n,)
-        From -1, for a row in the wrong cluster, to 1. A row alone in its cluster has 0. It is the
-        same kind of array as `X`.
+        From -1, for a row in the wrong cluster, to 1. A row alone in its cluster has 0, and so
+        has a row of zeros with the label -1 under cosine. It is the same kind of array as `X`.
 
     See Also
     --------
@@ -65,8 +66,12 @@ def silhouette_samples(
     [0.9, 0.889, 0.0]
     """
     rows = as_rows(X)
-    codes, _ = scored_labels(labels, len(rows))
-    return like(widths(rows, codes, np.arange(len(rows)), metric, options, backend), X)
+    clustered, codes, _ = _clustered(rows, labels, metric)
+    found = widths(taken(rows, clustered), codes, np.arange(len(codes)), metric, options, backend)
+    xp = namespace(found)
+    result = xp.zeros(len(rows))
+    result[move(clustered, xp)] = found
+    return like(result, X)
 
 
 @beside_the_data
@@ -121,11 +126,26 @@ def silhouette_score(
     -0.105
     """
     rows = as_rows(X)
-    codes, sizes = scored_labels(labels, len(rows))
+    clustered, codes, sizes = _clustered(rows, labels, metric)
+    rows = taken(rows, clustered)
     most = len(rows) if sample_size is None else check_count("sample_size", sample_size)
     chosen = sample_by_cluster(codes, most, random_state)
     sampled_widths = to_host(widths(rows, codes, chosen, metric, options, backend))
     return mean_width(sampled_widths, codes[chosen], sizes)
+
+
+def _clustered(rows: Array, labels: ArrayLike, metric: MetricLike) -> tuple[Array, Array, Array]:
+    """The numbers of the rows that count, their labels as codes, and the clusters' sizes.
+
+    Under cosine, K-means gives a row of zeros the label -1, and such a row does not count.
+    """
+    codes, sizes = scored_labels(labels, len(rows))
+    if metric == "cosine":
+        unlabelled = to_host(as_array(labels)).ravel() == -1
+        if unlabelled.any():
+            (clustered,) = np.nonzero(~unlabelled | to_host((rows != 0).any(axis=1)))
+            return clustered, *scored_labels(codes[clustered], len(clustered))
+    return np.arange(len(rows)), codes, sizes
 
 
 def mean_width(sampled_widths: Array, codes: Array, sizes: Array) -> float:
@@ -163,16 +183,18 @@ def widths(
     codes = codes[chosen]
     metric = find_metric(name, options)
     if metric is None:
-        return _from_means(mean_distances.on_the_host(X, chosen, codes, name, options), codes, np)
+        return widths_from_means(
+            mean_distances.on_the_host(X, chosen, codes, name, options), codes, np
+        )
     with running_on(backend, X, len(chosen) ** 2 * X.shape[1]) as xp:
         (rows,), _ = prepared([X], metric, xp)  # all of them, so that any bad row is named
         if len(chosen) < len(rows):
             rows = rows[move(chosen, xp)]
         means = mean_distances.by_kernels(cast(rows, "float64"), codes, metric)
-        return _from_means(means, codes, xp)
+        return widths_from_means(means, codes, xp)
 
 
-def _from_means(means: MeanDistances, codes: Array, xp: Namespace) -> Array:
+def widths_from_means(means: MeanDistances, codes: Array, xp: Namespace) -> Array:
     """The silhouettes, a slab of rows at a time. `codes` are on the host."""
     sizes = move(np.bincount(codes), xp)
     codes = move(codes, xp)

@@ -1,67 +1,39 @@
-"""The clusterings under comparison, one for each k, and their scores."""
+"""The clusterings under comparison, one for each k."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import Array, to_host
-from gpuclust.data.sources import ArraySource, RowSource
-from gpuclust.hierarchy.cut import cut_tree
+from gpuclust.backend.arrays import Array, move, to_host
+from gpuclust.data.sources import ArraySource
+from gpuclust.hierarchy.cut import checked_tree, cut_tree
 from gpuclust.kmeans.fit import Fit
-from gpuclust.kmeans.measures import assign
-from gpuclust.scores.indices import davies_bouldin_score, variance_ratio
-from gpuclust.scores.silhouette import silhouette_score
-from gpuclust.scores.squares import sum_of_squares
+from gpuclust.kmeans.measures import assign, sums_of_squares
+from gpuclust.selection.examined import ExaminedRows
 from gpuclust.selection.sweep import labels_of, sweep, withinss
-
-_OUTLIER_SHARE = 0.02  # of the mean cluster size: a smaller cluster is a few outliers
-
-
-class ExaminedRows(NamedTuple):
-    """The rows behind the scores and the test for structure: all rows, or a sample of them."""
-
-    X: Array
-    source: RowSource  # of all rows
-
-    @property
-    def is_sample(self) -> bool:
-        return len(self.X) < self.source.shape[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A clustering into k clusters. The sums of squares are of all rows."""
+    """A clustering into k clusters. The sums of squares are of all `n` rows that count."""
 
     k: int
     labels: Array  # of the examined rows, on the host
     within: float  # WithinSS
     total: float  # TotalSS
+    n: int
     fit: Fit | None  # None for the cut of a tree
-
-    @property
-    def outlying_rows(self) -> Array:
-        """Whether each row is in a cluster of a few outliers."""
-        return self._outlying_clusters()[self.labels]
-
-    @property
-    def n_proper_clusters(self) -> int:
-        """The number of clusters that are more than a few outliers."""
-        return int(np.count_nonzero(~self._outlying_clusters()))
-
-    def _outlying_clusters(self) -> Array:
-        least_size = max(2, _OUTLIER_SHARE * len(self.labels) / self.k)
-        return np.bincount(self.labels) < least_size
 
 
 class CandidateMaker(Protocol):
     """A way to make candidates."""
 
-    def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
-        """One for each of the rising `ks`. `previous` has the largest k so far."""
+    def candidates(self, ks: Sequence[int], earlier: Sequence[Candidate]) -> list[Candidate]:
+        """One for each of the rising `ks`, and any of the `earlier` that had to be made again."""
 
 
 @dataclass(frozen=True)
@@ -72,65 +44,51 @@ class KMeansCandidates:
     restarts: int
     random: RandomState
 
-    def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
-        all_rows = self.examined.source if self.examined.is_sample else self.examined.X
-        after = None if previous is None else previous.fit
-        fits = sweep(all_rows, ks, self.random, self.restarts, after=after)
-        return [
-            Candidate(k, self._labels(fit), withinss(fit), fit.total, fit)
-            for k, fit in zip(ks, fits, strict=True)
-        ]
+    def candidates(self, ks: Sequence[int], earlier: Sequence[Candidate]) -> list[Candidate]:
+        known = {candidate.k: candidate.fit for candidate in earlier if candidate.fit is not None}
+        fits = sweep(
+            self.examined.source,
+            ks,
+            self.random,
+            self.restarts,
+            metric=self.examined.metric,
+            labelled=not (self.examined.is_sample or self.examined.source.remote),
+            among=list(known.values()),
+        )
+        by_k = {len(fit.best.centres): fit for fit in fits}
+        return [self._candidate(k, fit) for k, fit in by_k.items() if fit is not known.get(k)]
 
-    def _labels(self, fit: Fit) -> Array:
-        if self.examined.is_sample:
-            return to_host(assign(ArraySource(self.examined.X), to_host(fit.best.centres)))
-        return labels_of(fit)
+    def _candidate(self, k: int, fit: Fit) -> Candidate:
+        if fit.labels is None:
+            centres = to_host(fit.best.centres)
+            labels = to_host(assign(ArraySource(self.examined.X), centres, self.examined.metric))
+        else:
+            labels = labels_of(fit)[self.examined.numbers]
+        sizes = to_host(fit.best.sums.counts[0])[:k]
+        within = withinss(fit)
+        if self.examined.metric == "cosine":
+            # m unit rows with the sum s cost m - |s|, and have the sum of squares m - |s|^2 / m.
+            costs = fit.best.within
+            within = float((costs * (2 - costs / np.maximum(sizes, 1))).sum())
+        return Candidate(k, labels, within, fit.total, int(sizes.sum()), fit)
 
 
 @dataclass(frozen=True)
 class TreeCandidates:
-    """Candidates from the cuts of a tree of the rows of X."""
+    """Candidates from the cuts of a tree of the examined rows."""
 
-    X: Array
+    examined: ExaminedRows
     tree: ArrayLike
 
-    def candidates(self, ks: Sequence[int], previous: Candidate | None) -> list[Candidate]:
-        return [self._cut(k) for k in ks]
-
-    def _cut(self, k: int) -> Candidate:
-        labels = cut_tree(self.tree, k)[:, 0]
-        if len(labels) != len(self.X):
-            raise ValueError(
-                f"The tree has {len(labels):,} leaves, but X has {len(self.X):,} rows."
-            )
-        squares = sum_of_squares(self.X, labels)
-        return Candidate(k, labels, float(squares.within.sum()), squares.total, fit=None)
-
-
-class Scores(NamedTuple):
-    """The scores of a candidate. One that is undefined, as at k=1, is NaN."""
-
-    silhouette: float = np.nan
-    calinski_harabasz: float = np.nan
-    davies_bouldin: float = np.nan
-
-
-def scores_of(
-    candidate: Candidate, examined: ExaminedRows, sample_size: int | None, seed: int
-) -> Scores:
-    """Score a candidate. `sample_size` and `seed` say how its silhouette is sampled."""
-    labels = candidate.labels
-    found = int(np.count_nonzero(np.bincount(labels)))  # below k if X has few distinct rows
-    if not 1 < found < len(examined.X):
-        return Scores()
-    if candidate.within == 0:
-        ratio = np.inf
-    else:
-        between = candidate.total - candidate.within
-        clusters = candidate.k if examined.is_sample else found  # a sample may miss a cluster
-        ratio = variance_ratio(candidate.within, between, examined.source.shape[0], clusters)
-    return Scores(
-        silhouette=silhouette_score(examined.X, labels, sample_size=sample_size, random_state=seed),
-        calinski_harabasz=ratio,
-        davies_bouldin=davies_bouldin_score(examined.X, labels),
-    )
+    def candidates(self, ks: Sequence[int], earlier: Sequence[Candidate]) -> list[Candidate]:
+        source = ArraySource(self.examined.X)
+        n = source.shape[0]
+        leaves = len(checked_tree(self.tree)[1]) + 1
+        if leaves != n:
+            raise ValueError(f"The tree has {leaves:,} leaves, but X has {n:,} rows.")
+        cuts = cut_tree(self.tree, ks)
+        candidates = []
+        for k, labels in zip(ks, to_host(cuts).T, strict=True):
+            within, total = sums_of_squares(source, move(labels.astype("int32"), source.xp), k)
+            candidates.append(Candidate(k, labels, float(within.sum()), total, n, fit=None))
+        return candidates

@@ -4,11 +4,12 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array
+from gpuclust.selection.evidence.weighing import Level
 from gpuclust.tables.text import figures_like, grid
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _BEST_ROW_STYLE = "font-weight: bold; background: #0072b233"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Choice:
-    """The evidence for each number of clusters and a recommendation, as `choose_k` returns them.
+    """The scores of each number of clusters and a recommendation, as `choose_k` returns them.
 
     The arrays with an entry for each k are NumPy's. A score is NaN where it is undefined, as at
     k=1.
@@ -37,6 +38,10 @@ class Choice:
         The sum of squares about the mean of all rows.
     silhouette : array
         The mean silhouette for each k. Higher is better.
+    elbow : array
+        How many times faster WithinSS falls up to each k than after it, on logarithmic axes.
+    score : array
+        What the ks are ranked by: the silhouette, raised at an elbow, lowered for tiny clusters.
     calinski_harabasz : array
         The variance ratio for each k. Higher is better.
     davies_bouldin : array
@@ -46,9 +51,11 @@ class Choice:
     gap_error : array or None
         Its standard error.
     sample_size : int or None
-        About how many rows the silhouettes come from, or None if they are exact.
+        How many rows the silhouettes come from, or None if they are exact.
     best_k : int
-        The recommendation. It is 1 where there is no structure.
+        The recommendation. It is 1 only where `evidence` is "none".
+    evidence : {"clear", "weak", "none"}
+        Whether the rows fall into groups: with space between them, overlapping, or not at all.
     reason : str
         Why, in a sentence or two.
     labels : array of shape (n,)
@@ -57,7 +64,7 @@ class Choice:
         Fitted at `best_k`, with the sweep's centres as its `init`; None for the cuts of a tree.
     rows_examined : int or None
         For a large X that is not one array in memory, the size of the sample behind the
-        silhouettes, Davies-Bouldin, the gap and the test for structure. The rest uses all rows.
+        silhouettes, Davies-Bouldin and the gap. The rest uses all rows.
 
     See Also
     --------
@@ -76,16 +83,25 @@ class Choice:
     betweenss: Array
     totss: float
     silhouette: Array
+    elbow: Array
+    score: Array
     calinski_harabasz: Array
     davies_bouldin: Array
     gap: Array | None
     gap_error: Array | None
     sample_size: int | None
     best_k: int
+    evidence: Level
     reason: str
     labels: Array
     best_model: "KMeans | None"
     rows_examined: int | None = None
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A pickle of version 0.1.0 has no elbows, scores or evidence."""
+        unknown = np.full(np.shape(cast(Array, state["ks"])), np.nan)
+        evidence = "none" if state["best_k"] == 1 else "weak"
+        vars(self).update({"elbow": unknown, "score": unknown, "evidence": evidence}, **state)
 
     def __repr__(self) -> str:
         header, *rows = self._cells()
@@ -115,6 +131,8 @@ class Choice:
             _column("BetweenSS", self.betweenss, as_squares),
             _column("Explained", self.betweenss / (self.totss or 1), "{:.1%}".format),
             _column("Silhouette", self.silhouette, "{:.3f}".format),
+            _column("Elbow", self.elbow, "{:.1f}".format),
+            _column("Score", self.score, "{:.3f}".format),
             _column("Calinski-Harabasz", self.calinski_harabasz, "{:,.1f}".format),
             _column("Davies-Bouldin", self.davies_bouldin, "{:.3f}".format),
         ]
@@ -126,7 +144,7 @@ class Choice:
     def _notes(self) -> list[str]:
         notes = [self.reason]
         if self.sample_size is not None:
-            notes.append(f"Silhouettes are sampled, from about {self.sample_size:,} rows.")
+            notes.append(f"Silhouettes are sampled, from {self.sample_size:,} rows.")
         if self.rows_examined is not None:
             notes.append(
                 "The sums of squares and Calinski-Harabasz come from all rows, and the other "

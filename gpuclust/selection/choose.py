@@ -3,45 +3,35 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import Array, cast, to_host
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.choice import beside_the_data
-from gpuclust.backend.settings import check_count, config
-from gpuclust.data.checks import as_rows, is_sparse
+from gpuclust.backend.settings import check_choice, check_count, config
+from gpuclust.data.checks import is_sparse
 from gpuclust.data.inputs import Input, RowsLike, open_input
-from gpuclust.data.sources import ArraySource, RowSource
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.fitter import Seed
 from gpuclust.models.kmeans import KMeansFitter
 from gpuclust.scores.labelling import as_random
 from gpuclust.scores.squares import sum_of_squares
-from gpuclust.selection.candidates import (
-    Candidate,
-    CandidateMaker,
-    ExaminedRows,
-    KMeansCandidates,
-    TreeCandidates,
-    scores_of,
-)
+from gpuclust.selection.candidates import CandidateMaker, KMeansCandidates, TreeCandidates
 from gpuclust.selection.choice import Choice
+from gpuclust.selection.evidence.sketch import Sketch
+from gpuclust.selection.examined import ExaminedRows, examine
 from gpuclust.selection.gap import Gap, gap_statistic
-from gpuclust.selection.recommendation import Recommendation
-from gpuclust.selection.reference import MOST_REFERENCE_ROWS
+from gpuclust.selection.recommendation import Entry, Recommendation
+from gpuclust.selection.scoring import Scorer
 from gpuclust.selection.search import Search
 
-RESTARTS = 3  # each is a default fit, which already leaves most poor minima
+RESTARTS = 1  # a default fit already leaves most poor minima
 _SAMPLE_SIZE = 5000
-_TYPICAL_COMPARISONS = 2000  # of a row with a centre, in one restart of a sweep
-
-# Limits on the sample of a source that is not in memory.
-_MOST_EXAMINED = 100_000  # rows
-_EXAMINED_CELLS = 1 << 24
+_TYPICAL_COMPARISONS = 6000  # of a row with a centre, in one restart of a sweep
 
 
 @beside_the_data
@@ -49,6 +39,7 @@ def choose_k(
     X: RowsLike,
     ks: Iterable[int] | None = None,
     *,
+    metric: str = "euclidean",
     tree: ArrayLike | None = None,
     n_init: int = RESTARTS,
     gap: bool = False,
@@ -57,14 +48,17 @@ def choose_k(
     random_state: Seed = 0,
     backend: str = "auto",
 ) -> Choice:
-    """Compare numbers of clusters, and recommend one: 1 if the rows show no structure.
+    """Compare numbers of clusters, recommend one, and weigh the evidence for groups.
 
     Parameters
     ----------
     X : array of shape (n, d)
-        Or any other dense input of `KMeans`: see `Choice.rows_examined`.
+        Or any other input of `KMeans`, such as sparse rows: see `Choice.rows_examined`.
     ks : iterable of int, optional
-        By default 1 to 10, doubled up to 80 while the evidence points past the end.
+        By default 1 to 10, and where the rows show finer structure, a few larger ks that close in
+        on the best.
+    metric : {"euclidean", "cosine"}
+        As for `KMeans`. Under cosine, the sums of squares are of the rows scaled to unit length.
     tree : linkage matrix of the rows of X, optional
         Score its cuts in place of K-means.
     n_init : int
@@ -84,8 +78,8 @@ def choose_k(
     Returns
     -------
     Choice
-        The evidence for each k, and the recommendation. It prints as a table, with the reason
-        for `best_k`.
+        The scores for each k, the recommended `best_k`, and the strength of the `evidence` for
+        groups. It prints as a table, with the reason.
 
     See Also
     --------
@@ -98,14 +92,22 @@ def choose_k(
     >>> import gpuclust
     >>> noise = np.random.default_rng(0).normal(size=(120, 2))
     >>> groups = np.repeat([[0, 0], [12, 0], [6, 11]], 40, axis=0)
-    >>> gpuclust.choose_k(groups + noise).best_k
-    3
-    >>> gpuclust.choose_k(noise).best_k
-    1
+    >>> choice = gpuclust.choose_k(groups + noise)
+    >>> choice.best_k, choice.evidence
+    (3, 'clear')
+    >>> choice = gpuclust.choose_k(noise)
+    >>> choice.best_k, choice.evidence
+    (1, 'none')
     """
     random = as_random(random_state)
     chooser = Chooser(
-        ks=ks, tree=tree, n_init=n_init, gap=gap, sample_size=sample_size, backend=backend
+        ks=ks,
+        metric=metric,
+        tree=tree,
+        n_init=n_init,
+        gap=gap,
+        sample_size=sample_size,
+        backend=backend,
     )
     with chooser.opened(X) as rows:
         choice, refitted = chooser.choose(rows, random, refit)
@@ -132,6 +134,7 @@ class Chooser:
     """
 
     ks: Iterable[int] | None = None
+    metric: str = "euclidean"
     tree: ArrayLike | None = None
     n_init: int = RESTARTS
     gap: bool = False
@@ -139,15 +142,18 @@ class Chooser:
     backend: str = "auto"
 
     def __post_init__(self) -> None:
+        check_choice("metric", self.metric, METRICS_WITH_MEANS)
         check_count("n_init", self.n_init)
+        if self.sample_size is not None:
+            check_count("sample_size", self.sample_size)
         if self.gap and self.tree is not None:
             raise ValueError("The gap statistic is for K-means, not for the cuts of a tree.")
 
     @contextmanager
     def opened(self, X: RowsLike) -> Iterator[Input]:
         """Open X, and keep the many small jobs that follow on the backend chosen for it."""
-        if is_sparse(X):
-            as_rows(X)  # refuses it: the scores and the reference data are dense
+        if self.gap and (is_sparse(X) or self.metric != "euclidean"):
+            raise ValueError("The gap statistic is for dense rows and the Euclidean metric.")
         comparisons = int(self.n_init) * _TYPICAL_COMPARISONS
         with (
             open_input(X, self.backend, comparisons, one_array=self.tree is not None) as rows,
@@ -159,61 +165,59 @@ class Chooser:
         self, rows: Input, random: RandomState, refit: bool
     ) -> tuple[Choice, Refitted | None]:
         """The choice with no `best_model`, and the fit at the best k if one was made."""
-        sampling_seed = random.randint(2**31)
-        ks = _checked_ks(self.ks, rows.source.shape[0])
-        examined = _examined(rows.source, sampling_seed, all_rows=self.tree is not None)
-        sample_size = self._silhouette_rows(examined)
-        score = partial(scores_of, examined=examined, sample_size=sample_size, seed=sampling_seed)
-        search = Search(examined, self._maker(examined, random), score, random)
-        recommendation = search.run(ks)
-        gap = _gap(examined, search.reported, random) if self.gap else None
+        examined = examine(rows.source, self.metric, random, all_rows=self.tree is not None)
+        n = len(examined.X)
+        ks = _checked_ks(self.ks, rows.source.shape[0] if examined.is_sample else n)
+        scorer = Scorer(examined, int(self.sample_size or n), random)
+        search = Search(
+            self._maker(examined, random), scorer, Sketch(examined.X, random), n, random
+        )
+        recommendation = search.anywhere() if ks is None else search.among(ks)
+        table = search.table
+        gap = _gap(examined, table, random) if self.gap else None
 
         best = recommendation.best
         refitted = None
-        # The sweep labels only the rows that it examined, so after a sample there must be a refit.
-        if best.fit is not None and (refit or examined.is_sample):
+        # The sweep's labels are only of the examined rows, so if some were not there is a refit.
+        if best.fit is not None and (refit or n < rows.source.shape[0]):
             seeds = to_host(best.fit.best.centres)
-            fitter = KMeansFitter(n_clusters=best.k, init=seeds, n_init=1)
+            fitter = KMeansFitter(n_clusters=best.k, metric=self.metric, init=seeds, n_init=1)
             refitted = Refitted(fitter.fit(rows, random), seeds)
         labels = rows.like(best.labels) if refitted is None else refitted.model.labels
         assert labels is not None
-        return self._record(search, recommendation, examined, gap, labels), refitted
+        return self._record(table, recommendation, examined, gap, labels), refitted
 
     def _maker(self, examined: ExaminedRows, random: RandomState) -> CandidateMaker:
         if self.tree is None:
             return KMeansCandidates(examined, int(self.n_init), random)
-        return TreeCandidates(examined.X, self.tree)
-
-    def _silhouette_rows(self, examined: ExaminedRows) -> int | None:
-        """How many of the examined rows a silhouette samples, or None for all."""
-        if self.sample_size is None:
-            return None
-        size = check_count("sample_size", self.sample_size)
-        return size if size < len(examined.X) else None
+        return TreeCandidates(examined, self.tree)
 
     def _record(
         self,
-        search: Search,
+        table: list[Entry],
         recommendation: Recommendation,
         examined: ExaminedRows,
         gap: Gap | None,
         labels: Array,
     ) -> Choice:
-        within = np.array([candidate.within for candidate in search.reported])
-        scores = search.scores.values()
+        within = np.array([entry.candidate.within for entry in table])
         rows_examined = len(examined.X) if examined.is_sample else None
+        is_sampled = self.sample_size is not None and self.sample_size < len(examined.X)
         return Choice(
-            ks=np.array(list(search.scores)),
+            ks=np.array([entry.k for entry in table]),
             withinss=within,
             betweenss=np.maximum(recommendation.best.total - within, 0),
             totss=recommendation.best.total,
-            silhouette=np.array([score.silhouette for score in scores]),
-            calinski_harabasz=np.array([score.calinski_harabasz for score in scores]),
-            davies_bouldin=np.array([score.davies_bouldin for score in scores]),
+            silhouette=np.array([entry.scores.silhouette for entry in table]),
+            elbow=np.array([entry.elbow for entry in table]),
+            score=np.array([entry.score for entry in table]),
+            calinski_harabasz=np.array([entry.scores.calinski_harabasz for entry in table]),
+            davies_bouldin=np.array([entry.scores.davies_bouldin for entry in table]),
             gap=None if gap is None else gap.statistic,
             gap_error=None if gap is None else gap.error,
-            sample_size=self._silhouette_rows(examined) or rows_examined,
+            sample_size=self.sample_size if is_sampled else rows_examined,
             best_k=recommendation.best.k,
+            evidence=recommendation.evidence,
             reason=recommendation.reason,
             labels=labels,
             best_model=None,
@@ -237,26 +241,12 @@ def _checked_ks(ks: Iterable[int] | None, n: int) -> list[int] | None:
     return sorted(found)
 
 
-def _examined(source: RowSource, seed: int, all_rows: bool) -> ExaminedRows:
-    """All rows as one array; or a sample, if the source is large and is not an array."""
-    if isinstance(source, ArraySource):
-        return ExaminedRows(cast(source.X, source.dtype), source)
-    source.extent.check_power(2)  # a bad cell outside the sample must be refused too
-    n, d = source.shape
-    size = n
-    if not all_rows:
-        affordable = max(_EXAMINED_CELLS // d, MOST_REFERENCE_ROWS)
-        size = min(n, _MOST_EXAMINED, affordable)
-    drawn = np.random.default_rng(seed).choice(n, size, replace=False)
-    return ExaminedRows(source.take(np.sort(drawn)), source)
-
-
-def _gap(examined: ExaminedRows, candidates: list[Candidate], random: RandomState) -> Gap:
+def _gap(examined: ExaminedRows, table: list[Entry], random: RandomState) -> Gap:
     """The gap statistic of the examined rows, which set the size of its reference tables."""
+    X = examined.X
     if examined.is_sample:
-        squares = [sum_of_squares(examined.X, candidate.labels) for candidate in candidates]
+        squares = [sum_of_squares(X, entry.candidate.labels) for entry in table]
         within = [float(of_sample.within.sum()) for of_sample in squares]
     else:
-        within = [candidate.within for candidate in candidates]
-    ks = [candidate.k for candidate in candidates]
-    return gap_statistic(examined.X, ks, np.array(within), random)
+        within = [entry.candidate.within for entry in table]
+    return gap_statistic(X, [entry.k for entry in table], np.array(within), random)

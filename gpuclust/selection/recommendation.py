@@ -1,4 +1,4 @@
-"""The recommended k: the strongest elbow whose clusters pass the test for structure."""
+"""The recommended k: that with the highest score, unless the rows' islands say otherwise."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,53 +6,118 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import RandomState
 
-from gpuclust.backend.arrays import Array
+from gpuclust.scores.matching import matched
 from gpuclust.selection import reasons
 from gpuclust.selection.candidates import Candidate
-from gpuclust.selection.elbows import SHARP, STRAIGHT
-from gpuclust.selection.structure import compare_with_reference
+from gpuclust.selection.elbows import CHANCE_ELBOW
+from gpuclust.selection.evidence.dips import dip_within_islands
+from gpuclust.selection.evidence.sketch import Sketch
+from gpuclust.selection.evidence.weighing import Evidence, Level, weigh_evidence
+from gpuclust.selection.outliers import count_outlying_rows, count_proper
+from gpuclust.selection.scoring import Scores
 
-_MOST_ELBOWS_TESTED = 3
+_SHARP_ELBOW = 2.0
+_SMALL_CLUSTER_DISCOUNT = 3.0  # rows: clusters of this size would have their score divided by e
+_NO_DIP = 0.8  # borders this dense, as a share of the centres, only slice an island
+_FOLLOWS_ISLANDS = 0.9  # the share of the rows on which clusters and islands must agree
+
+
+class Entry(NamedTuple):
+    """A line of the table."""
+
+    candidate: Candidate
+    scores: Scores
+    elbow: float
+
+    @property
+    def k(self) -> int:
+        return self.candidate.k
+
+    @property
+    def is_at_sharp_elbow(self) -> bool:
+        return self.elbow >= _SHARP_ELBOW
+
+    @property
+    def score(self) -> float:
+        """The silhouette, raised at an elbow, and lowered where clusters are tight by being small.
+
+        Alone, the silhouette merges near clusters when others are far. It is NaN where k only
+        splits off outliers, or leaves fewer than two rows to a cluster.
+        """
+        n = self.candidate.n
+        if 2 * self.k > n or count_proper(self.candidate.labels) < 2:
+            return np.nan
+        bonus = np.fmax(self.elbow / CHANCE_ELBOW, 1)
+        discount = np.exp(-_SMALL_CLUSTER_DISCOUNT * self.k / n)
+        return float(self.scores.silhouette * bonus * discount)
 
 
 class Recommendation(NamedTuple):
     best: Candidate
+    evidence: Level
     reason: str
 
 
+def leader(table: Sequence[Entry]) -> Entry | None:
+    """The entry with the highest score, if any has one. A tie goes to the smaller k."""
+    scores = np.array([entry.score for entry in table])
+    return None if np.isnan(scores).all() else table[int(np.nanargmax(scores))]
+
+
 def recommend(
-    X: Array, candidates: Sequence[Candidate], strengths: Array, random: RandomState
+    table: Sequence[Entry], one_cluster: Candidate, sketch: Sketch, random: RandomState
 ) -> Recommendation:
-    """The candidate to use, and why.
-
-    The first candidate is k=1. `strengths` are those of the candidates' elbows, with 0 for a
-    candidate that may not be recommended.
-    """
-    one_cluster = candidates[0]
+    """The candidate to use, the evidence that it stands for groups, and why."""
     if one_cluster.total == 0:
-        return Recommendation(one_cluster, reasons.ALL_ROWS_EQUAL)
+        return Recommendation(one_cluster, "none", reasons.ALL_ROWS_EQUAL)
+    best = leader(table)
+    if best is None:
+        return Recommendation(one_cluster, "none", reasons.NOTHING_TO_JUDGE)
 
-    strongest_first = np.argsort(-strengths, kind="stable").tolist()
-    elbows = [i for i in strongest_first if strengths[i] > 0]
-    if not elbows:
-        return Recommendation(one_cluster, reasons.TOO_FEW_ROWS)
+    evidence = weigh_evidence(sketch, best.candidate.labels, random)
+    if evidence.level != "none":
+        best, sentences = _with_islands(table, best, evidence, sketch)
+    else:
+        reason = reasons.no_clusters(table[-1].k, best.k, evidence.reason)
+        # In many dimensions all silhouettes are near 0, and the highest may be at a poor k.
+        scored = [entry for entry in table if not np.isnan(entry.score + entry.elbow)]
+        sharpest = max(scored, key=lambda entry: entry.elbow, default=best)
+        if sharpest is not best:
+            evidence = weigh_evidence(sketch, sharpest.candidate.labels, random)
+        if evidence.level == "none":
+            return Recommendation(one_cluster, "none", reason)
+        sentences = [reasons.sharpest_elbow(sharpest.k, best.k), reasons.strength(evidence)]
+        best = sharpest
+    if outlying_rows := count_outlying_rows(best.candidate.labels):
+        outlying_clusters = best.k - count_proper(best.candidate.labels)
+        sentences.append(reasons.outliers(outlying_clusters, outlying_rows))
+    return Recommendation(best.candidate, evidence.level, " ".join(sentences))
 
-    # An elbow that only splits off outliers says nothing of the other rows.
-    proper_elbows = [i for i in elbows if candidates[i].n_proper_clusters > 1]
-    failures = []
-    if elbows[0] not in proper_elbows:
-        failures.append(reasons.only_outliers(candidates[elbows[0]]))
 
-    for rank, i in enumerate(proper_elbows[:_MOST_ELBOWS_TESTED]):
-        candidate = candidates[i]
-        strength = float(strengths[i])
-        is_strongest = rank == 0
-        if not is_strongest and strength <= STRAIGHT:
-            break
-        test = compare_with_reference(X, candidate, random, sharp_elbow=strength >= SHARP)
-        if test.passed:
-            return Recommendation(candidate, reasons.recommended(candidates, i, strength, test))
-        if is_strongest:
-            failures.append(reasons.failed_test(candidate, test))
-    largest_k = candidates[max(elbows)].k
-    return Recommendation(one_cluster, reasons.no_clusters(largest_k, failures))
+def _with_islands(
+    table: Sequence[Entry], leading: Entry, evidence: Evidence, sketch: Sketch
+) -> tuple[Entry, list[str]]:
+    """The entry with the highest score, or the one that the islands call for; and why."""
+    best = _one_for_each_island(table, leading, sketch)
+    if best is None:
+        silhouette = leading.scores.silhouette
+        why = reasons.highest_score(leading.k, leading.score, silhouette, leading.elbow)
+        return leading, [why, reasons.strength(evidence)]
+    sentences = [reasons.islands(best.k, leading.k, evidence)]
+    labels = best.candidate.labels[sketch.numbers]
+    if np.mean(matched(sketch.islands, labels)[labels] == sketch.islands) < _FOLLOWS_ISLANDS:
+        sentences.append(reasons.ISLANDS_NOT_FOLLOWED)
+    return best, sentences
+
+
+def _one_for_each_island(table: Sequence[Entry], best: Entry, sketch: Sketch) -> Entry | None:
+    """The entry with as many clusters as there are islands, if `best` joins or only slices them."""
+    n_islands = count_proper(sketch.islands)
+    n_clusters = count_proper(best.candidate.labels)
+    if n_islands < 2 or n_islands == n_clusters:
+        return None
+    if n_clusters > n_islands:
+        labels = best.candidate.labels[sketch.numbers]
+        if dip_within_islands(sketch.dithered, labels, sketch.islands).density < _NO_DIP:
+            return None
+    return next((e for e in table if count_proper(e.candidate.labels) == n_islands), None)

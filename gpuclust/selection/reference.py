@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, move, namespace, to_host
-from gpuclust.selection.sweep import explained, quick_sweep, some_rows
+from gpuclust.data.sampling import some_rows
+from gpuclust.selection.sweep import explained, quick_sweep
 
 MOST_REFERENCE_ROWS = 4000  # in a reference copy, unless its clusters would be too small
 _LEAST_CLUSTER_ROWS = 10

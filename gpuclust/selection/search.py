@@ -1,113 +1,155 @@
-"""Which values of k are tried: those asked for, or a range that grows with the evidence."""
+"""Which values of k are tried: those asked for, or as few as will find the best.
 
-from collections.abc import Callable, Sequence
+By default they are 1 to 10, and then *rungs* that rise by a factor of the square root of 2 for as
+long as a sample shows structure. The gaps beside the best k are halved until none is left.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import RandomState
 
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.settings import config
 from gpuclust.selection import reasons
-from gpuclust.selection.candidates import Candidate, CandidateMaker, ExaminedRows, Scores
-from gpuclust.selection.elbows import SHARP, elbow_strengths
-from gpuclust.selection.recommendation import Recommendation, recommend
-from gpuclust.selection.structure import compare_with_reference
+from gpuclust.selection.candidates import Candidate, CandidateMaker
+from gpuclust.selection.elbows import NEIGHBOURS, elbow_strengths
+from gpuclust.selection.evidence.dips import held_out_dip
+from gpuclust.selection.evidence.sketch import Sketch
+from gpuclust.selection.evidence.weighing import WEAK_DIP
+from gpuclust.selection.outliers import count_proper
+from gpuclust.selection.recommendation import Entry, Recommendation, leader, recommend
+from gpuclust.selection.scoring import Scorer, Scores
 
-# The default range of k ends at the first of these, and may double up to the second.
-_FIRST_LARGEST_K = 10
-_FINAL_LARGEST_K = 80
-_LOOKAHEAD = 2  # values of k fitted past the end, so that the last one can show an elbow
-_NEAR_END = 0.8  # of the largest k: a score that peaks beyond this may peak later still
-_SMALL_CLUSTER = 20  # rows
+_FIRST_RUNG = 10  # up to which every k is tried
+_ROWS_PER_CLUSTER = 8  # at the highest rung
+_HIGHEST_RUNG = 1000
+_HOLDS_UP = 0.8  # of the best k's silhouette
+_PATIENCE = 8  # times the best k, beyond which the search climbs no further
 
 
 class Search:
-    """The candidates made so far, by rising k.
+    """The candidates made so far.
 
-    Only those with `scores` are reported, and may be recommended. The others, k=1 and the
+    Only those that were asked for are scored, and may be recommended. The others, k=1 and the
     neighbours of the range, are made so that the ends of the range can show an elbow.
     """
 
     def __init__(
-        self,
-        examined: ExaminedRows,
-        maker: CandidateMaker,
-        score: Callable[[Candidate], Scores],
-        random: RandomState,
+        self, maker: CandidateMaker, scorer: Scorer, sketch: Sketch, n: int, random: RandomState
     ) -> None:
-        self._examined = examined
         self._maker = maker
-        self._score = score
+        self._scorer = scorer
+        self._sketch = sketch
+        self._n = n
         self._random = random
-        self._candidates: list[Candidate] = []
-        self.scores: dict[int, Scores] = {}  # by k
+        self._candidates: dict[int, Candidate] = {}  # by k
+        self._scores: dict[int, Scores] = {}
 
     @property
-    def reported(self) -> list[Candidate]:
-        return [candidate for candidate in self._candidates if candidate.k in self.scores]
+    def table(self) -> list[Entry]:
+        """The scored candidates, by rising k."""
+        ks = sorted(self._candidates)
+        within = [self._candidates[k].within for k in ks]
+        elbows = dict(zip(ks, elbow_strengths(np.array(ks), np.array(within)), strict=True))
+        return [
+            Entry(self._candidates[k], self._scores[k], elbows[k]) for k in sorted(self._scores)
+        ]
 
-    @property
-    def _largest_k(self) -> int:
-        """Of the reported candidates."""
-        return max(self.scores)
+    def among(self, ks: Sequence[int]) -> Recommendation:
+        """Try these ks, and recommend one."""
+        self._try(ks)
+        return self._with_advice(self._recommend())
 
-    def run(self, ks: Sequence[int] | None) -> Recommendation:
-        """Try these rising ks, or else as many as seem needed, and recommend one."""
-        X = self._examined.X
-        most_clusters = max(len(X) // 2, 1)  # which leaves two rows to a cluster
-        self._try(ks or range(1, min(_FIRST_LARGEST_K, most_clusters) + 1))
-        improving = self._larger_k_may_be_better()
-        while improving and ks is None and self._largest_k < min(_FINAL_LARGEST_K, most_clusters):
-            doubled = min(2 * self._largest_k, most_clusters)
-            self._try(range(self._largest_k + 1, doubled + 1))
-            improving = self._larger_k_may_be_better()
+    def anywhere(self) -> Recommendation:
+        """Try as many ks as seem needed, and recommend one."""
+        rungs = self._rungs()
+        reach = self._reach(rungs)
+        every_k = range(1, min(_FIRST_RUNG, max(self._n // 2, 1)) + 1)
+        self._try([*every_k, *(k for k in rungs if k <= reach), *self._for_the_islands()])
+        while True:
+            while midpoints := self._midpoints():
+                self._try(midpoints)
+            recommendation = self._recommend()
+            higher = [k for k in rungs if k > max(self._scores)]
+            if not (higher and self._is_worth_climbing(recommendation)):
+                return self._with_advice(recommendation)
+            self._try(higher[:2])
 
-        best, reason = recommend(X, self._candidates, self._elbow_strengths(), self._random)
-        if improving:
-            reason = f"{reason} {reasons.still_improving(self._largest_k)}"
-        return Recommendation(best, reason)
+    def _rungs(self) -> list[int]:
+        highest = min(self._n // _ROWS_PER_CLUSTER, _HIGHEST_RUNG)
+        rungs: list[int] = []
+        while (k := round(_FIRST_RUNG * 2 ** (len(rungs) / 2))) <= highest:
+            rungs.append(k)
+        return rungs
 
-    def _try(self, ks: Sequence[int]) -> None:
-        """Make and score the candidates for these ks, which lie above those reported so far."""
-        neighbours = {1, ks[0] - 1, *range(ks[-1] + 1, ks[-1] + _LOOKAHEAD + 1)}
-        previous = self._candidates[-1] if self._candidates else None
-        made_up_to = 0 if previous is None else previous.k
-        new_ks = sorted(k for k in neighbours.union(ks) if made_up_to < k <= len(self._examined.X))
+    def _reach(self, rungs: list[int]) -> int:
+        """How far it is worth fitting all rows: half as far again as the sketch shows structure.
+
+        Every scale is looked at, since many evenly spaced clusters pass for noise at a small k.
+        """
+        X = self._sketch.dithered
+        finest = count_proper(self._sketch.islands)
+        with config(backend="numpy"):
+            for k in reversed(rungs[::2]):
+                if k <= finest:
+                    break
+                if k * _ROWS_PER_CLUSTER > len(X):
+                    continue
+                if held_out_dip(X, k, self._random, quick=True).z >= WEAK_DIP:
+                    finest = k
+        return finest * 3 // 2
+
+    def _for_the_islands(self) -> list[int]:
+        return [max(count_proper(self._sketch.islands), 1)]
+
+    def _midpoints(self) -> list[int]:
+        """The ks halfway from the one with the highest score to those tried next to it."""
+        best = leader(self.table)
+        if best is None:
+            return []
+        gaps = [ends for ends in pairwise(sorted(self._scores)) if best.k in ends]
+        return [(low + high) // 2 for low, high in gaps if high > low + 1]
+
+    def _try(self, ks: Iterable[int]) -> None:
+        """Make and score the candidates for these ks."""
+        scored = {*self._scores, *ks}
+        largest = max(scored)
+        step = max(1, largest // _FIRST_RUNG)
+        beyond = [largest + step * (i + 1) for i in range(NEIGHBOURS)]
+        wanted = {1, min(scored) - 1, *scored, *beyond}
+        new_ks = sorted(k for k in wanted - set(self._candidates) if 1 <= k <= self._n)
         if new_ks:
-            self._candidates += self._maker.candidates(new_ks, previous)
-        for candidate in self._candidates:
-            if candidate.k in ks:
-                self.scores[candidate.k] = self._score(candidate)
+            for candidate in self._maker.candidates(new_ks, list(self._candidates.values())):
+                self._candidates[candidate.k] = candidate
+                self._scores.pop(candidate.k, None)
+        for k in scored - set(self._scores):
+            self._scores[k] = self._scorer(self._candidates[k])
 
-    def _elbow_strengths(self) -> Array:
-        """One for each candidate, and 0 for those that are not reported."""
-        ks = np.array([candidate.k for candidate in self._candidates])
-        within = np.array([candidate.within for candidate in self._candidates])
-        strengths = elbow_strengths(ks, within, self._examined.source.shape[0])
-        return np.where(np.isin(ks, list(self.scores)), strengths, 0.0)
+    def _recommend(self) -> Recommendation:
+        return recommend(self.table, self._candidates[1], self._sketch, self._random)
 
-    def _larger_k_may_be_better(self) -> bool:
-        """Whether a score peaks near the largest k, and there is structure at that k."""
-        last = self.reported[-1]
-        if last.within == 0 or last.n_proper_clusters < 2:
+    def _is_worth_climbing(self, recommendation: Recommendation) -> bool:
+        """Whether the silhouette holds up at the last k, so that finer groups may yet beat the best.
+
+        In many dimensions, fine groups overlap too much for `_reach` to see them.
+        """
+        if recommendation.evidence == "none":
             return False
-        if self._latest_peak() <= _NEAR_END * last.k:
-            return False
-        # The lenient form of the test will do: a wrong yes costs only time.
-        return compare_with_reference(self._examined.X, last, self._random, sharp_elbow=True).passed
+        last = self.table[-1]
+        (best,) = (entry for entry in self.table if entry.candidate is recommendation.best)
+        holds_up = last.scores.silhouette >= _HOLDS_UP * best.scores.silhouette
+        return holds_up and last.k < _PATIENCE * best.k and not best.is_at_sharp_elbow
 
-    def _latest_peak(self) -> int:
-        """The largest k at which a score that can be trusted is at its best, or 0."""
-        silhouette_peak = self._peak([scores.silhouette for scores in self.scores.values()])
-        strengths = self._elbow_strengths()
-        elbow = self._candidates[strengths.argmax()]
-        if strengths.max() >= SHARP and elbow.n_proper_clusters > 1:
-            # Only a better silhouette is reason to look past a sharp elbow.
-            return silhouette_peak if silhouette_peak > elbow.k else 0
-        if len(self._examined.X) <= _SMALL_CLUSTER * self._largest_k:
-            return silhouette_peak  # the variance ratio rises by itself once clusters are small
-        ratio_peak = self._peak([scores.calinski_harabasz for scores in self.scores.values()])
-        return max(silhouette_peak, ratio_peak)
+    def _may_lie_higher(self, recommendation: Recommendation) -> bool:
+        """Whether there are more islands than clusters, or the best k is the last and no elbow."""
+        last = self.table[-1]
+        if count_proper(self._sketch.islands) > last.k:
+            return True
+        return recommendation.best is last.candidate and last.k > 1 and not last.is_at_sharp_elbow
 
-    def _peak(self, values: list[float]) -> int:
-        """The k that has the highest of these values, of which there is one for each reported k."""
-        return list(self.scores)[np.nan_to_num(values, nan=-1).argmax()]
+    def _with_advice(self, recommendation: Recommendation) -> Recommendation:
+        if not self._may_lie_higher(recommendation):
+            return recommendation
+        advice = reasons.try_larger(max(self._scores))
+        return recommendation._replace(reason=f"{recommendation.reason} {advice}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import RandomState
 
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sources import ArraySource, RowSource
 from gpuclust.kmeans.fit import MAX_ITER, Fit, KMeansJob, fit
 
@@ -18,16 +18,17 @@ def sweep(
     X: Array | RowSource,
     ks: Sequence[int],
     random: RandomState,
-    restarts: int = 10,
+    restarts: int,
     *,
-    tol: float = 0.0,
-    refine: bool = True,
-    after: Fit | None = None,
+    quick: bool = False,
+    metric: str = "euclidean",
+    labelled: bool = True,
+    among: Sequence[Fit] = (),
 ) -> list[Fit]:
-    """A fit for each of the rising `ks`, from one batch. WithinSS never rises with k.
+    """A fit for each of `ks` from one batch, by rising k. The objective never rises with k.
 
-    `after` is the last fit of an earlier sweep that this one continues. If X is a row source,
-    which may be large, the fits come without labels.
+    A `quick` fit is plain Lloyd's algorithm, stopped early. The fits of an earlier sweep, `among`,
+    are returned too, or made again if a new fit with fewer clusters beats them.
     """
     source = X if isinstance(X, RowSource) else ArraySource(X)
     job = KMeansJob(
@@ -35,18 +36,16 @@ def sweep(
         init="k-means++",
         restarts=restarts,
         max_iter=MAX_ITER,
-        tol=tol,
+        tol=_QUICK_TOL if quick else 0.0,
         random=random,
-        refine=refine,
-        labelled=not isinstance(X, RowSource),
+        refine=not quick,
+        metric=metric,
+        labelled=labelled,
     )
-    fits = []
-    previous = after
-    for result in fit(source, job):
-        if previous is not None and withinss(result) > withinss(previous):
-            result = _grown_from(previous, result, source, job)
-        fits.append(result)
-        previous = result
+    fits = sorted([*among, *fit(source, job)], key=lambda result: len(result.best.centres))
+    for i in range(1, len(fits)):
+        if withinss(fits[i]) > withinss(fits[i - 1]):
+            fits[i] = _grown_from(fits[i - 1], fits[i], source, job)
     return fits
 
 
@@ -61,11 +60,11 @@ def _grown_from(smaller: Fit, poor: Fit, source: RowSource, job: KMeansJob) -> F
 
 def quick_sweep(X: Array, ks: Sequence[int], random: RandomState) -> list[Fit]:
     """The sweep for resampled and reference data, which is fitted many times over."""
-    return sweep(X, ks, random, _QUICK_RESTARTS, tol=_QUICK_TOL, refine=False)
+    return sweep(X, ks, random, _QUICK_RESTARTS, quick=True)
 
 
 def labels_of(result: Fit) -> Array:
-    """The labels, on the host, of a fit from a sweep of an array."""
+    """The labels, on the host, of a fit from a `labelled` sweep."""
     assert result.labels is not None
     return to_host(result.labels)
 
@@ -82,14 +81,3 @@ def explained(fits: Sequence[Fit]) -> Array:
         if result.total:
             shares[i] = max(1 - withinss(result) / result.total, 0.0)
     return shares
-
-
-def some_rows(X: Array, most: int, random: RandomState) -> Array:
-    """The numbers of all rows, or of `most` drawn at random, in order and on the device of X."""
-    n = len(X)
-    if n <= most:
-        return move(np.arange(n), namespace(X))
-    # A Generator draws without replacement in time that grows with `most`, not with n.
-    generator = np.random.default_rng(random.randint(2**31))
-    drawn = generator.choice(n, most, replace=False)
-    return move(np.sort(drawn), namespace(X))

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 import gpuclust
 from gpuclust import silhouette_samples, silhouette_score
+from gpuclust.backend.arrays import to_host
 from tests.shapes import column
 
 
@@ -96,3 +97,14 @@ def test_memory_does_not_grow_with_the_square(rng):
 def test_bad_input_is_named(X, labels, options, message):
     with pytest.raises(ValueError, match=message):
         silhouette_score(X, labels, **options)
+
+
+def test_rows_of_zeros_that_k_means_left_out_do_not_count_under_cosine(engine, rng):
+    X = rng.normal(size=(30, 4))
+    labels = np.arange(30) % 3
+    expected = metrics.silhouette_samples(X, labels, metric="cosine")
+    with_zeros = engine.asarray(np.vstack([np.zeros((2, 4)), X]))
+    labels = np.append([-1, -1], labels)
+    widths = silhouette_samples(with_zeros, labels, metric="cosine")
+    assert_allclose(to_host(widths), [0, 0, *expected])
+    assert_allclose(silhouette_score(with_zeros, labels, metric="cosine"), expected.mean())

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn import metrics
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris, make_circles
+from sklearn.preprocessing import normalize, scale
 
 import gpuclust
+from benchmarks import known_k
 from gpuclust import choose_k
 from gpuclust.backend.arrays import to_host
 from tests.shapes import column
@@ -36,10 +39,10 @@ def test_the_record_matches_independent_scores(engine, three):
         assert_allclose(getattr(choice, name)[1], getattr(metrics, f"{name}_score")(three, labels))
 
 
-def test_iris_gives_rs_sums_though_the_silhouette_prefers_two():
+def test_iris_gives_rs_sums_and_its_two_separate_groups():
     X = load_iris(as_frame=True).data
     choice = pickle.loads(pickle.dumps(choose_k(X)))
-    assert (choice.best_k, choice.ks[np.nanargmax(choice.silhouette)]) == (3, 2)
+    assert (choice.best_k, choice.evidence) == (2, "clear")
     assert (choice.totss, choice.betweenss[2]) == pytest.approx((681.3706, 602.5192), abs=1e-4)
     assert choice.best_model.feature_names_in_.tolist() == X.columns.tolist()
     assert str(choice) == str(choose_k(X))
@@ -64,6 +67,7 @@ def test_noise_has_no_structure(rng, kind, shape):
         X = getattr(rng, kind)(size=shape)
     choice = choose_k(X, range(2, 11))
     assert choice.best_k == choice.best_model.n_clusters == 1
+    assert choice.evidence == "none"
     assert not choice.labels.any()
     assert choice.reason.startswith("No clear clusters up to k=10")
 
@@ -81,16 +85,18 @@ def test_an_outlier_is_not_structure_and_does_not_hide_it(rng, three):
     far = [[3000, 0]]
     alone = choose_k(np.vstack([rng.normal(size=(300, 2)), far]))
     assert (alone.best_k, alone.ks[np.nanargmax(alone.silhouette)]) == (1, 2)
-    assert "k=2 only splits off 1 outlying row" in alone.reason
+    assert np.isnan(alone.score[1])
     beside = choose_k(np.vstack([three, far]))
     assert beside.best_k == 4
-    assert "leaving out 1 outlying row" in beside.reason
+    assert "1 only set aside 1 outlying row" in beside.reason
 
 
 def test_it_goes_further_only_while_the_evidence_does(rng, three):
     X = blobs(rng, rng.normal(scale=12, size=(23, 10)), 25)
     choice = choose_k(X)
-    assert (choice.best_k, choice.ks.tolist()) == (23, list(range(1, 41)))
+    assert choice.best_k == 23
+    assert {22, 24} < set(choice.ks)
+    assert len(choice.ks) < 23
     assert "try larger" not in choice.reason
     assert "try larger" in choose_k(X, range(1, 9)).reason
     assert choose_k(three).ks.tolist() == list(range(1, 11))
@@ -102,9 +108,9 @@ def test_the_ends_of_a_range_can_win(three, ks):
     assert (choice.best_k, choice.ks.tolist()) == (3, ks)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-30, 0), (1e30, 0), (1, 1.7e9)])
-def test_units_and_offsets_change_nothing(three, scale, offset):
-    choice = choose_k(three * scale + offset, range(1, 5))
+@pytest.mark.parametrize(("unit", "offset"), [(1e-30, 0), (1e30, 0), (1, 1.7e9)])
+def test_units_and_offsets_change_nothing(three, unit, offset):
+    choice = choose_k(three * unit + offset, range(1, 5))
     assert choice.best_k == 3
     assert max(map(len, str(choice).splitlines())) <= 100
 
@@ -115,9 +121,9 @@ def test_units_and_offsets_change_nothing(three, scale, offset):
         ([5], 1, "all rows are equal"),
         ([5] * 30, 1, "all rows are equal"),
         ([1, 2, 9], 1, "could be judged"),
-        ([4, 4, 4, 9, 9, 9], 2, "each distinct row"),
-        ([0, 1, 2, 10, 11, 12], 2, "97.4% of TotalSS"),
-        ([0, 1, 2, 100, 101, 102] * 20, 2, "WithinSS falls"),
+        ([4, 4, 4, 9, 9, 9], 2, "silhouette of 1.000"),
+        ([0, 1, 2, 10, 11, 12], 2, "silhouette of 0.866"),
+        ([0, 1, 2, 100, 101, 102] * 20, 2, "2 islands"),
     ],
 )
 def test_few_and_repeated_rows(engine, values, k, reason):
@@ -149,7 +155,7 @@ def test_it_shows_as_text_and_html_and_admits_to_sampling(three):
     lines, page = repr(choice).splitlines(), choice._repr_html_()
     assert lines[0].split()[:3] == ["k", "WithinSS", "BetweenSS"]
     assert [line.endswith("<") for line in lines[1:5]] == [False, False, True, False]
-    assert lines[-1] == "Silhouettes are sampled, from about 60 rows."
+    assert lines[-1] == "Silhouettes are sampled, from 60 rows."
     assert (page.count("<tr"), page.count("bold")) == (5, 1)
     assert choice.reason in page
 
@@ -165,6 +171,9 @@ def test_it_shows_as_text_and_html_and_admits_to_sampling(three):
         ({"tree": [[0, 1, 1, 2]]}, "2 leaves, but X has 4 rows"),
         ({"tree": [[0, 1, 1, 2]], "gap": True}, "for K-means"),
         ({"n_init": 0}, "n_init"),
+        ({"metric": "cosinus"}, "metric"),
+        ({"metric": "cosine", "gap": True}, "Euclidean"),
+        ({"sample_size": 0}, "sample_size"),
     ],
 )
 def test_bad_options_are_named(options, message):
@@ -177,3 +186,70 @@ def test_without_a_refit_the_choice_is_the_same_but_for_its_model(rng):
     full, bare = gpuclust.choose_k(X), gpuclust.choose_k(X, refit=False)
     assert (bare.best_k, bare.reason, bare.best_model) == (3, full.reason, None)
     assert np.array_equal(bare.labels, full.best_model.labels_)
+
+
+def test_the_reason_can_be_checked_against_the_table(rng):
+    choice = choose_k(blobs(rng, [[0, 0], [5, 0], [16, 0], [16, 5]], 150))
+    best = choice.best_k - 1
+    assert choice.best_k == 4, "the silhouette alone merges the near clusters"
+    assert np.nanargmax(choice.silhouette) == 1
+    assert np.nanargmax(choice.score) == best
+    assert f"{choice.score[best]:.3f}, from a silhouette of {choice.silhouette[best]:.3f}" in (
+        choice.reason
+    )
+    by_the_manual = choice.silhouette * np.fmax(choice.elbow / 1.3, 1) * np.exp(-choice.ks / 200)
+    assert_allclose(choice.score, by_the_manual)
+
+
+def test_overlapping_groups_are_weak_evidence_but_still_get_their_k():
+    choice = choose_k(scale(load_breast_cancer().data))
+    assert (choice.best_k, choice.evidence) == (2, "weak")
+    assert "evidence for groups is weak" in choice.reason
+
+
+@pytest.mark.parametrize(("name", "k"), [("fourty", 40), ("sizes2", 4), ("cuboids", 4)])
+def test_many_uneven_and_long_groups(shared_data, name, k):
+    halves = (known_k.public_sets(shared_data / "known-k", half) for half in known_k.HALVES)
+    (table,) = (table for half in halves for table in half if table.name == name)
+    choice = choose_k(table.X)
+    assert (choice.best_k, choice.evidence) == (k, "clear")
+
+
+def test_islands_that_k_means_cannot_follow_are_counted_and_owned_up_to():
+    X, _ = make_circles(600, noise=0.02, factor=0.4, random_state=0)
+    choice = choose_k(X)
+    assert (choice.best_k, choice.evidence) == (2, "clear")
+    assert "single linkage" in choice.reason
+
+
+def test_hundreds_of_clusters_take_few_fits(rng):
+    choice = choose_k(blobs(rng, rng.normal(scale=20, size=(137, 6)), 14))
+    assert (choice.best_k, choice.evidence) == (137, "clear")
+    assert len(choice.ks) < 35
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.coo_matrix])
+def test_sparse_rows_and_cosine_are_scored_as_by_scikit_learn(rng, form, metric):
+    topics = np.arange(240) % 4
+    X = rng.poisson(np.where(np.arange(160) % 4 == topics[:, None], 1.0, 0.03)).astype(float)
+    choice = choose_k(form(X), metric=metric)
+    assert (choice.best_k, choice.evidence, choice.best_model.metric) == (4, "clear", metric)
+    assert metrics.adjusted_rand_score(topics, choice.labels) == 1
+    assert_allclose(choice.silhouette[3], metrics.silhouette_score(X, topics, metric=metric))
+    rows = normalize(X) if metric == "cosine" else X
+    assert_allclose(choice.calinski_harabasz[3], metrics.calinski_harabasz_score(rows, topics))
+    assert_allclose(choice.davies_bouldin[3], metrics.davies_bouldin_score(rows, topics))
+
+
+def test_cosine_goes_by_direction_alone(engine, rng):
+    X = blobs(rng, 12 * np.eye(3)) * rng.lognormal(sigma=2, size=(120, 1))
+    assert choose_k(engine.asarray(X), range(1, 6), metric="cosine").best_k == 3
+    Z = gpuclust.linkage(X, "average", "cosine")
+    assert choose_k(X, metric="cosine", tree=Z).best_k == 3
+
+
+@pytest.mark.slow
+def test_the_intents_of_banking_queries(shared_data):
+    X = np.load(shared_data / "other/banking77_minilm.npy")
+    assert 45 <= choose_k(X, metric="cosine", refit=False).best_k <= 130

@@ -19,12 +19,10 @@ def random():
 
 def test_withinss_never_rises_even_from_single_plain_runs(engine, rng, random):
     X = rng.normal(size=(80, 2))
-    plain = partial(sweep, engine.asarray(X), random=random, restarts=1, refine=False)
-    fits = plain(range(1, 31))
-    fits += [fit for k in range(31, 41) for fit in plain([k], after=fits[29])]
-    within = np.array([withinss(fit) for fit in fits])
-    assert (np.diff(within[:30]) <= 0).all()
-    assert (within[30:] <= within[29]).all()
+    plain = partial(sweep, engine.asarray(X), random=random, restarts=1, quick=True)
+    fits = plain(range(2, 41, 2))
+    fits = plain(range(1, 40, 2), among=fits)
+    assert (np.diff([withinss(fit) for fit in fits]) <= 0).all()
     assert any(len(fit.inertias) == 2 for fit in fits), "no run needed mending"
     for k, fit in enumerate(fits, 1):
         squares = cdist(X, to_host(fit.best.centres), "sqeuclidean")
@@ -58,7 +56,9 @@ def test_references_explain_what_theory_says(engine, rng, random):
 
 
 def test_a_power_law_has_no_elbow_and_a_broken_one_has_one():
-    ks = np.arange(1, 11)
-    assert_allclose(elbow_strengths(ks, ks**-0.7, 10**18), [0, *[1] * 8, 0])
+    ks = np.array([1, 2, 3, 4, 5, 6, 10, 14, 20])
+    assert_allclose(elbow_strengths(ks, ks**-0.7), [np.nan, *[1] * 7, np.nan])
     broken = np.maximum((ks / 4) ** -3.0, (ks / 4) ** -0.5)
-    assert elbow_strengths(ks, broken, 10**18) == pytest.approx([0, 1, 1, 6, 1, 1, 1, 1, 1, 0])
+    strengths = elbow_strengths(ks, broken)
+    assert strengths[3] == pytest.approx(6)
+    assert (np.delete(strengths, [0, 3, 8]) < 1 + 1e-9).all()

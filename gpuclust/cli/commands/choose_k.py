@@ -24,7 +24,7 @@ def _range(_context: click.Context, _option: click.Parameter, text: str | None) 
     "--ks",
     metavar="FROM-TO",
     callback=_range,
-    help="The numbers of clusters to try. [default: 1-10, and more if the evidence points there]",
+    help="The numbers of clusters to try. [default: 1-10, and more where there are finer groups]",
 )
 @click.option(
     "--method",

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, to_host
+from gpuclust.data.sampling import some_rows
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans.fit import MAX_ITER, Fit, KMeansJob, fit
 from gpuclust.selection.reference import Draw, explained_by_chance, shuffled, uniform
 from gpuclust.selection.stability import stability
-from gpuclust.selection.sweep import explained, some_rows, sweep
+from gpuclust.selection.sweep import explained, sweep
 
 LEAST_GAIN = 0.05  # of TotalSS, that one more segment must explain
 STABLE = 0.75  # the Jaccard index from which a segment counts as stable

@@ -9,6 +9,7 @@ from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.choice import running_on
+from gpuclust.data.sampling import some_rows
 from gpuclust.kmeans.fit import MAX_ITER
 from gpuclust.segmentation.fitting.candidates import (
     Candidate,
@@ -20,7 +21,7 @@ from gpuclust.segmentation.fitting.candidates import (
 from gpuclust.segmentation.fitting.decision import Reason, decide
 from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.reading.weights import rows_by_weight
-from gpuclust.selection.sweep import labels_of, some_rows
+from gpuclust.selection.sweep import labels_of
 
 SAMPLE_ROWS = 20_000  # on which the candidates are compared
 
