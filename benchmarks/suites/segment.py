@@ -15,6 +15,7 @@ from benchmarks.suites import Options
 
 _FEATURES = 20
 _GROUPS = 5
+_AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 
 
 def _customers(n: int, decimals: int | None) -> pl.DataFrame:
@@ -29,12 +30,28 @@ def _customers(n: int, decimals: int | None) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def _survey(n: int) -> pl.DataFrame:
+    """The same as answers: in words, from 1 to 5 with 9 for "don't know", and with weights."""
+    rng = np.random.default_rng(0)
+    group = rng.integers(_GROUPS, size=n)
+    columns = {"respondent_id": pl.Series(np.arange(1, n + 1))}
+    for j in range(_FEATURES):
+        points = (2 + rng.normal(size=_GROUPS)[group] + rng.normal(size=n)).round().clip(0, 4)
+        points = points.astype(int)
+        numbers = pl.Series(np.where(rng.random(n) < 0.03, 9, points + 1))
+        columns[f"question_{j}"] = pl.Series(_AGREEMENT).gather(points) if j % 2 else numbers
+    return pl.DataFrame(columns).with_columns(weight=rng.uniform(0.5, 1.5, n).round(3))
+
+
 @contextmanager
 def _saved_table(n: int, form: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         if form == "Parquet":
             file = Path(scratch, "customers.parquet")
             _customers(n, decimals=None).write_parquet(file)
+        elif form == "CSV, a survey":
+            file = Path(scratch, "survey.csv")
+            _survey(n).write_csv(file)
         else:
             file = Path(scratch, "customers.csv")
             _customers(n, decimals=2 if form == "CSV, 2 decimals" else None).write_csv(file)
@@ -61,6 +78,7 @@ def _segment(n: int, forms: list[str], most_seconds: float, quick: bool) -> Case
 def cases(options: Options) -> list[Case]:
     forms = ["CSV, 2 decimals", "CSV, all 17 digits", "Parquet"]
     return [
-        _segment(options.rows(10_000), forms[:1], most_seconds=5, quick=True),
+        _segment(options.rows(10_000), [forms[0], "CSV, a survey"], most_seconds=5, quick=True),
+        _segment(options.rows(1_000_000), ["CSV, a survey"], most_seconds=12, quick=False),
         _segment(options.rows(5_000_000), forms, most_seconds=60, quick=False),
     ]

@@ -3,18 +3,22 @@
 `run.segment` takes a table through five stages, a folder to each. A stage imports only from the
 stages before it. The files of each are listed in the order in which to read them.
 
-1. `reading/`    Reads cells as numbers, dates or categories (source, columns, reader, headings).
+1. `reading/`    Reads cells as numbers, dates, categories or a survey's answers (source, columns,
+                 answers, reader, headings, tick_lists, weights).
                  Turns a log into one row for each customer (log_plan, transactions, invoices,
                  summaries, purchases, customers, attributes).
-2. `roles/`      Decides what each column is: a feature, an outcome, descriptive, an identifier or
-                 unusable (role, assign_roles, infer_roles, clues, repeated_customers,
-                 log_clues).
+2. `roles/`      Decides what each column is: a feature, an outcome, descriptive, an identifier, a
+                 sampling weight or unusable (role, assign_roles, infer_roles, clues,
+                 default_features, from_settings, labels, repeated_customers, log_clues).
+                 Recognises scales and tick boxes (questions, tallies, numbered_scales,
+                 answer_order, answer_words).
 3. `fitting/`    Encodes the features as points, chooses the number of segments, fits K-means and
-                 places each row (preparation, encoding, candidates, choose_segments, placement).
+                 places each row (preparation, skips, encoding, choose_segments, candidates,
+                 decision, placement, solutions).
 4. `profiling/`  Describes each segment in the table's own units, and finds its rule and its name
                  (membership, measures, rules, beam_search, profiles, names).
 5. `reporting/`  Words the findings, draws the charts and writes the folder with the report
-                 (findings, summary, charts, chart_style, report, folder).
+                 (findings, summary, charts, chart_style, report, settings_file, folder).
 
 Stages 1 to 4 fill one record, `analysis.Analysis`, and stage 5 only reads it. The user gets both
 together, as `result.Segmentation`.
@@ -23,6 +27,7 @@ together, as `result.Segmentation`.
 same reading, encoding and placing, and `assigning/` holds what it needs besides: matching the
 columns, summing up a new log, noticing drift, and counting moves between segments.
 
-The stages share `options.py` (the user's choices and the limits), `wording.py` (figures as text)
+The stages share `options.py` (the user's choices and the limits), `settings.py` (the same and more,
+from a file), `wording.py` (figures as text)
 and `labelled_rows.py` (the user's rows with their segments, as a data frame or a file).
 """
