@@ -42,7 +42,7 @@ def neighbouring_solutions(
     sample = Encoded(points[rows], has_values=np.ones(len(rows), dtype=bool))
     weights = np.ones(len(rows)) if row_weights is None else row_weights[rows]
     deviations = sample.points - np.average(sample.points, axis=0, weights=weights)
-    total = _by_feature(features, weights @ deviations**2)
+    total = _by_feature(features, np.einsum("i,ij,ij->j", weights, deviations, deviations))
 
     centres_for = {1: choice.centres[:1]} | {tried.k: tried.centres for tried in choice.candidates}
     centres_for[k] = choice.centres  # these were fitted to every row
@@ -62,7 +62,8 @@ def _between_squares(deviations: Array, weights: Array, labels: Array) -> Array:
     if len(segments) == 1:
         return np.zeros(deviations.shape[1])  # and not the rounding error of the mean
     shares = (labels == segments[:, None]) * weights  # (segments, rows)
-    return ((shares @ deviations) ** 2 / shares.sum(axis=1, keepdims=True)).sum(axis=0)
+    sums = np.einsum("si,ij->sj", shares, deviations)
+    return (sums**2 / shares.sum(axis=1, keepdims=True)).sum(axis=0)
 
 
 def _by_feature(features: Sequence[Feature], by_coordinate: Array) -> dict[str, float]:

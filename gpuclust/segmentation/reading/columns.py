@@ -1,7 +1,8 @@
 """A column's cells as numbers, dates, categories, the points of a scale, or ticks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
@@ -26,9 +27,25 @@ class Categories(NamedTuple):
     counts: Array
 
 
+class _Coder:
+    """Sorts cells into categories. Every stage asks for them, so it keeps its last answer.
+
+    The codes are kept in the narrowest type, mostly a byte for each row.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[pl.Series, Categories] | None = None
+
+    def categories_of(self, cells: pl.Series) -> Categories:
+        if self._last is None or self._last[0] is not cells:
+            self._last = (cells, _categories_of(cells))
+        categories = self._last[1]
+        return categories._replace(codes=categories.codes.astype(np.int32))
+
+
 @dataclass(frozen=True)
 class Column:
-    """Cells, and how to read them. Values are not kept, since they would double the memory.
+    """Cells, and how to read them. Numbers are not kept, since they would double the memory.
 
     Attributes:
         answers: A scale's answers, from the lowest.
@@ -46,6 +63,7 @@ class Column:
     listed: ListedBox | None = None
     label: str = ""
     unit: str = ""
+    coder: _Coder = field(default_factory=_Coder, repr=False, compare=False)
 
     @property
     def name(self) -> str:
@@ -105,21 +123,12 @@ class Column:
 
     def written_categories(self) -> Categories:
         """Letter case and outer spaces do not count. The commonest spelling names a category."""
-        spellings = _spellings(self.cells)
-        categories = _by_key(spellings).with_row_index("code")
-        coded = spellings.join(categories, on="key")
-        codes = _hashable(self.cells).replace_strict(
-            coded["typed"], coded["code"], default=NO_CODE, return_dtype=pl.Int32
-        )
-        return Categories(
-            codes=codes.to_numpy(),
-            names=categories["name"].to_list(),
-            counts=categories["rows"].to_numpy(),
-        )
+        return self.coder.categories_of(self.cells)
 
     def count_categories(self) -> dict[str, int]:
-        """The rows of each of the `written_categories`, without the work of coding each row."""
-        return dict(_by_key(_spellings(self.cells)).select("name", "rows").rows())
+        """The rows of each of the `written_categories`."""
+        _, names, counts = self.written_categories()
+        return dict(zip(names, counts.tolist(), strict=True))
 
 
 def _recoded(
@@ -131,26 +140,37 @@ def _recoded(
     return Categories(codes, names, count_codes(codes, len(names)))
 
 
-def _hashable(cells: pl.Series) -> pl.Series:
-    """The cells as text, unless they are integers, which are quicker to count as they are."""
-    return (cells if cells.dtype.is_integer() else cells.cast(pl.String)).alias("typed")
+def _categories_of(cells: pl.Series) -> Categories:
+    # Integers are quicker to count as they are.
+    typed = (cells if cells.dtype.is_integer() else cells.cast(pl.String)).alias("typed")
+    spellings = _spellings(typed)
+    categories = (
+        spellings.group_by("key")
+        .agg(pl.first("name"), pl.sum("rows"))
+        .sort("rows", "key", descending=[True, False])
+        .with_row_index("code")
+    )
+    coded = spellings.join(categories, on="key")
+    codes = typed.replace_strict(
+        coded["typed"], coded["code"], default=NO_CODE, return_dtype=pl.Int32
+    )
+    return Categories(
+        codes=codes.to_numpy().astype(np.min_scalar_type(NO_CODE - categories.height)),
+        names=categories["name"].to_list(),
+        counts=categories["rows"].to_numpy(),
+    )
 
 
-def _spellings(cells: pl.Series) -> pl.DataFrame:
+def _spellings(typed: pl.Series) -> pl.DataFrame:
     """Each distinct cell as `typed`, commonest first, with its `rows`, tidy `name` and `key`."""
-    spellings = _hashable(cells).drop_nulls().value_counts(name="rows")
+    spellings = typed.drop_nulls().value_counts(name="rows")
+    text = spellings["typed"].cast(pl.String)
+    spellings = spellings.with_columns(name=tidy(text), key=category_keys(text))
     # Among numbers, NA is a missing value. Among words, it may be North America.
-    if spellings["typed"].dtype == pl.String and holds_numbers(spellings["typed"]):
-        spellings = spellings.filter(~is_missing(spellings["typed"]))
-    typed = spellings["typed"]
-    spellings = spellings.with_columns(name=tidy(typed), key=category_keys(typed))
+    is_gap = is_missing(text)
+    if is_gap.any() and holds_numbers(text):
+        spellings = spellings.filter(~is_gap)
     return spellings.drop_nulls().sort("rows", "name", descending=[True, False])
-
-
-def _by_key(spellings: pl.DataFrame) -> pl.DataFrame:
-    """Each category's `key`, `name` and `rows`, commonest first."""
-    categories = spellings.group_by("key").agg(pl.first("name"), pl.sum("rows"))
-    return categories.sort("rows", "key", descending=[True, False])
 
 
 def tidy(cells: pl.Series) -> pl.Series:
@@ -166,7 +186,12 @@ def category_keys(cells: pl.Series) -> pl.Series:
 
 def keys_of(answers: Sequence[str | float]) -> pl.Series:
     """The `category_keys` of a few answers."""
-    return category_keys(pl.Series([str(answer) for answer in answers], dtype=pl.String))
+    return _keys_of_texts(tuple(map(str, answers)))
+
+
+@lru_cache(maxsize=256)  # the questions of a survey share their answers
+def _keys_of_texts(texts: tuple[str, ...]) -> pl.Series:
+    return category_keys(pl.Series(texts, dtype=pl.String))
 
 
 def positions_among(names: Sequence[str], answers: Sequence[str | float]) -> Array:
