@@ -4,6 +4,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,10 @@ from gpuclust.tables.quotes import check_for_swallowed_rows, stray_quote, with_s
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
-_BLOCK = 2**23  # the characters that Arrow parses at once
-_PLAIN_BLOCKS = 32  # a text of more blocks than this is held compactly
+# Arrow reads up to 32 blocks ahead, so they are small. Polars is quicker on larger parts.
+_BLOCK = 2**21  # characters
+_BLOCKS_IN_PART = 8
+_PLAIN_PARTS = 16  # a text of more parts than this is held compactly
 _END_OF_FILE = "\x1a"  # DOS's mark, which `copy` still adds to the files that it joins
 
 
@@ -32,7 +35,7 @@ def read_delimited(text: io.TextIOBase, separator: str | None, header_row: int |
     parts: list[pl.DataFrame] = []
     for cells in _parts(data, layout):
         # Semicolons may get decimal commas on output, which must not touch these cells.
-        if len(parts) >= _PLAIN_BLOCKS and layout.separator != ";":
+        if len(parts) >= _PLAIN_PARTS and layout.separator != ";":
             cells = compacted(cells)
         parts.append(cells)
     cells = joined(parts)
@@ -87,24 +90,30 @@ def _single_spaces(text: str) -> str:
 
 
 def _parts(data: _StandardText, layout: Layout) -> Iterator[pl.DataFrame]:
-    """The cells of each block. Arrow sets uneven rows aside, and they are put back in place."""
+    """The cells, part by part. Arrow sets uneven rows aside, and they are put back in place."""
+    blocks: list[pa.RecordBatch] = []
     uneven: deque[csv.InvalidRow] = deque()
+    rows_before = 0  # in earlier parts
 
     def set_aside(row: csv.InvalidRow) -> str:
         uneven.append(row)
         return "skip"
 
-    rows_before = 0
     try:
-        for batch in csv.open_csv(data, **_options(layout, set_aside)):
-            cells = _with_uneven_rows(pl.DataFrame(batch), uneven, rows_before, layout)
+        reader = csv.open_csv(data, **_options(layout, set_aside))
+        while True:
+            blocks.extend(islice(reader, _BLOCKS_IN_PART))
+            if not (blocks or uneven):
+                return
+            even = pa.Table.from_batches(blocks, reader.schema).combine_chunks()
+            cells = _with_uneven_rows(pl.DataFrame(even), uneven, rows_before, layout)
             rows_before += cells.height
+            blocks.clear()
             yield cells
     except pa.ArrowInvalid as error:
-        # Arrow gives up on a row that is longer than a block.
-        raise stray_quote(layout.first_row + rows_before, "which is never closed") from error
-    if uneven:
-        yield _evened(list(uneven), layout)
+        # Blocks end where lines do, so only a quoted cell can be too long for them.
+        rows_read = rows_before + sum(map(len, blocks)) + len(uneven)
+        raise stray_quote(layout.first_row + rows_read, "which is never closed") from error
 
 
 def _options(layout: Layout, on_uneven_row: object = None) -> dict[str, object]:
@@ -130,21 +139,21 @@ def _options(layout: Layout, on_uneven_row: object = None) -> dict[str, object]:
 
 
 def _with_uneven_rows(
-    cells: pl.DataFrame, uneven: "deque[csv.InvalidRow]", rows_before: int, layout: Layout
+    cells: pl.DataFrame, uneven: deque[csv.InvalidRow], rows_before: int, layout: Layout
 ) -> pl.DataFrame:
-    """A block's cells, and in their places those of the `uneven` rows that belong among them."""
+    """A part's cells, and in their places those of the `uneven` rows that belong among them."""
     rows: list[csv.InvalidRow] = []
-    while uneven and uneven[0].number <= rows_before + cells.height + len(rows) + 1:
+    while uneven and uneven[0].number <= rows_before + len(cells) + len(rows) + 1:
         rows.append(uneven.popleft())
     if not rows:
         return cells
-    is_uneven = np.zeros(cells.height + len(rows), dtype=bool)
+    is_uneven = np.zeros(len(cells) + len(rows), dtype=bool)
     is_uneven[[row.number - rows_before - 1 for row in rows]] = True
     places = np.argsort(is_uneven, kind="stable")  # of the even rows, and then of the others
     return pl.concat([cells, _evened(rows, layout)])[np.argsort(places)]
 
 
-def _evened(rows: "list[csv.InvalidRow]", layout: Layout) -> pl.DataFrame:
+def _evened(rows: list[csv.InvalidRow], layout: Layout) -> pl.DataFrame:
     """The cells of rows that leave off their last empty cells, or have empty ones to spare."""
     text = "".join(_even_line(row, layout) for row in rows)
     try:
@@ -154,7 +163,7 @@ def _evened(rows: "list[csv.InvalidRow]", layout: Layout) -> pl.DataFrame:
         raise stray_quote(_row_number(rows[-1], layout), "which is never closed") from error
 
 
-def _even_line(row: "csv.InvalidRow", layout: Layout) -> str:
+def _even_line(row: csv.InvalidRow, layout: Layout) -> str:
     surplus = row.actual_columns - layout.width
     if surplus < 0:
         return f"{row.text}{layout.separator * -surplus}\n"
@@ -168,5 +177,5 @@ def _even_line(row: "csv.InvalidRow", layout: Layout) -> str:
     return f"{line}\n"
 
 
-def _row_number(row: "csv.InvalidRow", layout: Layout) -> int:
+def _row_number(row: csv.InvalidRow, layout: Layout) -> int:
     return layout.first_row + row.number - 1

@@ -49,7 +49,7 @@ def test_currency_words_are_read_and_other_letters_are_not():
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 60)
-    monkeypatch.setattr(delimited, "_PLAIN_BLOCKS", 2)
+    monkeypatch.setattr(delimited, "_PLAIN_PARTS", 1)
 
 
 def test_pieces_change_neither_cells_nor_row_numbers(table_of, request):
