@@ -163,10 +163,11 @@ def _find_separator(sample: str, skipped: int) -> str:
 
     Libraries' sniffers go by the counts of cells alone, and so split `1,5;2,5` at its commas.
     """
-    tried = (_try(mark, _split(sample, mark).rows[skipped:]) for mark in _SEPARATORS)
-    trials = [trial for trial in tried if trial is not None]
-    if not trials:
-        return _SEPARATORS[0]
+    splits = {mark: _split(sample, mark).rows[skipped:] for mark in _SEPARATORS}
+    marks = [mark for mark in _SEPARATORS if _usual_width(splits[mark]) > 1]
+    if len(marks) < 2:
+        return marks[0] if marks else _SEPARATORS[0]
+    trials = [_try(mark, splits[mark]) for mark in marks]
     best = max(trials, key=_Trial.merit)
     if best.separator == " ":
         # Spaces also cut numbers out of cells such as "Store 12", so they yield to a separator
@@ -176,10 +177,8 @@ def _find_separator(sample: str, skipped: int) -> str:
     return best.separator
 
 
-def _try(separator: str, rows: list[Row]) -> _Trial | None:
+def _try(separator: str, rows: list[Row]) -> _Trial:
     width = _usual_width(rows)
-    if width < 2:
-        return None
     even_rows = [row for row in rows if len(row) == width]
     numbers = numbers_in(even_rows)
     number_cells = [cell for row in even_rows for cell in row if cell in numbers]

@@ -45,6 +45,7 @@ def _parse(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]:
         plain = cells.str.replace_many([",", "."], [".", "!"])
     values = plain.cast(pl.Float64, strict=False)
     formatted = (values.is_null() & cells.is_not_null()).arg_true()
+    formatted = formatted.filter(cells.gather(formatted).str.contains(r"\d"))
     if len(formatted):
         values = values.scatter(formatted, _parse_formatted(cells.gather(formatted), decimal))
     return finite(values), formatted
@@ -108,7 +109,11 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 def is_number(cells: pl.Series) -> pl.Series:
     """Which text cells are numbers with either decimal mark."""
-    return parse_each(cells, ".").is_not_null() | parse_each(cells, ",").is_not_null()
+    by_point = parse_each(cells, ".").is_not_null()
+    # Without a comma or a point, the two readings are the same.
+    if not cells.filter(~by_point).str.contains("[.,]").any():
+        return by_point
+    return by_point | parse_each(cells, ",").is_not_null()
 
 
 def holds_numbers(cells: pl.Series) -> bool:
