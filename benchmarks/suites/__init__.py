@@ -23,6 +23,7 @@ CPU_SUITES = (
     "routes",
     "large",
     "files",
+    "reading",
     "commands",
     "segment",
     "startup",

@@ -3,9 +3,10 @@
 The way in: `read.read_table` picks a reader (`delimited`, `workbook`, `npy`, `parquet`), and
 `frames` wraps a data frame. Each gives a `table.Table`, whose cells are as stored. `contents`
 decompresses a file and says what it is. Text goes through `decoding` and `quotes` to Arrow's
-reader, and `compact` shrinks a large one. For text and workbooks, `layout` and `header` find where
-the table starts, and `body` removes totals and footnotes. `sheet_markup` finds a workbook's merged
-cells, formulas and currency formats, and `sheet_cells` deals with them.
+reader, and `compact` shrinks a large one. For text and workbooks, `layout`, `header` and
+`survey_header` find where the table starts from its first `rows`, and `body` removes totals and
+footnotes. `sheet_markup` finds a workbook's merged cells, formulas and currency formats, and
+`sheet_cells` deals with them.
 
 From cells to values: `numbers` (with `decimals`, `currencies` and `myriads`) and `dates` (with
 `calendar_days`) read cells as people write them. `columns` finds the columns that a user lists,

@@ -90,9 +90,9 @@ def _layout_notes(layout: Layout) -> list[str]:
     above = layout.passed_over
     if above:
         notes.append(f"Passed over {count(len(above), 'row')} above the table: {above[0][:60]!r}.")
-    if layout.header_rows == 2:
-        upper = layout.first_row - 2
-        notes.append(f"The names of the columns come from both row {upper} and row {upper + 1}.")
+    if layout.header_rows > 1:
+        top = layout.first_row - layout.header_rows
+        notes.append(f"The header takes {layout.header_rows} rows, from row {top}.")
     if layout.header is None:
         notes.append(f"There is no header, so row {layout.first_row} is read as data.")
     return notes

@@ -40,7 +40,7 @@ def without_placeholders(dates: pl.Series) -> pl.Series:
         first, last = others.sort().gather([0, -1])
         margin = max(FAR_APART, (last - first) / 2)
         is_real &= ~is_doubtful | dates.is_between(first - margin, last + margin)
-    return dates.set(~is_real.fill_null(False), None)
+    return pl.select(pl.when(is_real).then(dates)).to_series()
 
 
 def last_year(two_digit_years: Set[int], heading: str) -> int:

@@ -23,7 +23,8 @@ from gpuclust.tables.text import count
 _BLOCK = 2**21  # characters
 _BLOCKS_IN_PART = 8
 _PLAIN_PARTS = 16  # a text of more parts than this is held compactly
-_END_OF_FILE = "\x1a"  # DOS's mark, which `copy` still adds to the files that it joins
+# DOS's mark, which `copy` still adds to the files that it joins, and a fixed-size file's padding.
+_END_OF_FILE = "\x1a\0"
 
 
 def read_delimited(text: io.TextIOBase, separator: str | None, header_row: int | None) -> Table:
@@ -69,14 +70,14 @@ class _StandardText(io.RawIOBase):
         block = self._rest.read(size)
         end_of_line = self._rest.readline()
         self._has_ended = not end_of_line
-        text = "".join([self._start, block, end_of_line]).removesuffix(_END_OF_FILE)
+        text = "".join([self._start, block, end_of_line]).rstrip(_END_OF_FILE)
         self._start = ""
         if self._has_ended:
             text += "\n\n"
         if self._separator == " ":
             text = _single_spaces(text)
         encoded = with_standard_quotes(text, self._separator).encode()
-        self.lines += np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n"))
+        self.lines += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
         return encoded
 
 

@@ -6,19 +6,16 @@ a comment, as NumPy writes it, or a row of questions above a row of their items,
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import NamedTuple
 
-import polars as pl
-
 from gpuclust.tables.arguments import setting
-from gpuclust.tables.numbers import MISSING, is_number
-from gpuclust.tables.table import ITEM_MARK
+from gpuclust.tables.numbers import MISSING
+from gpuclust.tables.rows import Row, filled_cells, numbers_in
+from gpuclust.tables.survey_header import survey_header
 
-Row = list[str]
-
-# What SurveyMonkey puts below a question that has no items.
-_NO_ITEM = ("response", "open-ended response")
+_LISTED_NAMES = re.compile(r"\S+,\S*")  # "x,y" or "x,", in a file that is split at blanks
+_COMMENT_MARK = re.compile(r"#+|%+|//")
 # A comment's first cell. "# of orders" is a name.
 _COMMENT = re.compile(r"#+ (?!of )")
 
@@ -29,17 +26,6 @@ class Start(NamedTuple):
     names: Row | None
     top: int
     data: int
-
-
-def filled_cells(row: Row) -> Row:
-    """The cells that are not blank."""
-    return [cell for cell in row if cell.strip()]
-
-
-def numbers_in(rows: list[Row]) -> set[str]:
-    """The cells that are numbers, with either decimal mark."""
-    cells = pl.Series(list({cell for row in rows for cell in row}), dtype=pl.String)
-    return set(cells.filter(is_number(cells)))
 
 
 @dataclass(frozen=True)
@@ -74,9 +60,10 @@ class _RowJudge:
         names = self.names(self.numeric_cells(right_aligned))
         return 2 * len(names) >= len(self.numeric_columns)
 
-    def header_merit(self, row: Row) -> tuple[bool, int]:
+    def header_merit(self, row: Row) -> tuple[bool, int, int]:
         """Group titles above the header, and units below it, repeat themselves or leave gaps."""
-        return len(row) == self.width, len(self.names(row))
+        above_numbers = [row[column] for column in self.numeric_columns if column < len(row)]
+        return len(row) == self.width, len(self.names(row)), len(self.names(above_numbers))
 
     def counts_up(self, row: Row) -> bool:
         """Whether a row's numbers could be headings: rising years, or the columns' numbers."""
@@ -93,8 +80,10 @@ class _RowJudge:
         return integers == list(range(first, first + len(integers)))
 
 
-def find_header(rows: list[Row], width: int) -> Start:
+def find_header(rows: list[Row], width: int, may_split_numbers: bool) -> Start:
     """Find the header among a table's first rows, most of which have `width` cells.
+
+    `may_split_numbers` says that the rows were split at commas, and that their cells are bare.
 
     Raises:
         ValueError: The first row could be either a header or data.
@@ -112,8 +101,8 @@ def find_header(rows: list[Row], width: int) -> Start:
 
     judge = _RowJudge(width, numeric_columns, numbers)
     first_data = next((index for index in full if judge.is_data(rows[index])), full[-1])
-    for upper in range(min(first_data, len(rows) - 1)):
-        if _are_questions_and_items(rows, upper):
+    for upper in range(first_data):
+        if survey_header(rows[upper:]):
             return header_at(rows, upper, width)
     candidates = [index for index in range(first_data) if judge.is_header(rows[index])]
     if candidates:
@@ -125,77 +114,35 @@ def find_header(rows: list[Row], width: int) -> Start:
         if names := _names_in_comment(rows[comment], width):
             return Start(names, top=start - 1, data=start)
     _refuse_possible_name_above(rows, start)
+    if may_split_numbers:
+        _refuse_split_numbers(rows, start)
     _refuse_possible_header(rows, start, judge)
     return Start(names=None, top=start, data=start)
 
 
 def header_at(rows: list[Row], index: int, width: int) -> Start:
     """The header that starts in this row."""
-    if _are_questions_and_items(rows, index):
-        return Start(_joined_names(rows[index], rows[index + 1]), top=index, data=index + 2)
+    if survey := survey_header(rows[index:]):
+        names, height = survey
+        return Start(names, top=index, data=index + height)
     return Start(_names_in_comment(rows[index], width) or rows[index], top=index, data=index + 1)
 
 
 def _is_comment(row: Row, width: int) -> bool:
-    """A # that is a cell of its own names a column of row numbers, if there is one for it."""
-    if not row:
-        return False
-    return len(row) != width if row[0] == "#" else bool(_COMMENT.match(row[0]))
+    if row and _COMMENT_MARK.fullmatch(row[0]):
+        # As a cell of its own, it may name a column, if there is one for it.
+        return len(row) != width or any(_LISTED_NAMES.fullmatch(cell) for cell in row)
+    return bool(row and _COMMENT.match(row[0]))
 
 
 def _names_in_comment(row: Row, width: int) -> Row | None:
     """The words of a comment that has one for each column, whatever stands between them."""
-    if not (_is_comment(row, width) or (row[:1] == ["#"] and "," in "".join(row))):
+    if not _is_comment(row, width):
         return None
-    cells = filled_cells([row[0].lstrip("# "), *row[1:]])
+    cells = filled_cells([row[0].lstrip("#%/ "), *row[1:]])
     text = " ".join(cells)
     readings = [[cell.strip(",;") for cell in cells], re.split(r"[,;\t] *", text), text.split()]
     return next((names for names in readings if len(names) == width), None)
-
-
-def _are_questions_and_items(rows: list[Row], upper: int) -> bool:
-    """Whether this row and the next make up the header between them."""
-    if upper + 2 >= len(rows):
-        return False
-    questions, items, *body = rows[upper:]
-    # A title has one cell, and a fact such as "Count, 3" has only numbers after its first.
-    later_questions = filled_cells(questions)[1:]
-    if not later_questions or len(questions) < len(items):
-        return False
-    if numbers_in([later_questions]) == set(later_questions):
-        return False
-    pairs = [
-        (above.strip(), below.strip())
-        for above, below in zip_longest(questions, items, fillvalue="")
-    ]
-    says_response = any(above and _is_no_item(below) for above, below in pairs)
-    if says_response and not any(_is_no_item(cell) for row in body for cell in row):
-        return True
-    # Otherwise each row must fill gaps of the other, and the lower one cannot be data.
-    has_lone_question = any(above and not below for above, below in pairs)
-    has_further_item = any(below and not above for above, below in pairs[1:])
-    return has_lone_question and has_further_item and _heads_numbers(items, body)
-
-
-def _is_no_item(cell: str) -> bool:
-    return cell.strip().lower() in _NO_ITEM
-
-
-def _heads_numbers(row: Row, body: list[Row]) -> bool:
-    """Whether a row has no number, though the row below it has."""
-    return not numbers_in([row]) and bool(numbers_in(body[:1]))
-
-
-def _joined_names(questions: Row, items: Row) -> Row:
-    """A name for each column. A blank question continues the one to its left."""
-    names = []
-    question = ""
-    for above, below in zip_longest(questions, items, fillvalue=""):
-        if above.strip() or not below.strip():
-            question = above.strip()
-        item = "" if _is_no_item(below) or below.strip() == question else below.strip()
-        names.append(ITEM_MARK.join(filled_cells([question, item])))
-    return names
 
 
 def _refuse_possible_name_above(rows: list[Row], start: int) -> None:
@@ -205,6 +152,19 @@ def _refuse_possible_name_above(rows: list[Row], start: int) -> None:
         raise ValueError(
             f"{above[-1][0]!r} could be a title above two columns, or the name of one column. "
             f"Remove the title, or pass {setting(separator=';')} to read one column."
+        )
+
+
+def _refuse_split_numbers(rows: list[Row], start: int) -> None:
+    """Bare decimal commas make the rows so much wider that their header looks like a title."""
+    above = rows[start - 1] if start else []
+    width = len(rows[start])
+    could_be_header = len(above) < width <= 2 * len(above) and not _is_comment(above, width)
+    if could_be_header and _may_be_halves(rows[start:]):
+        raise ValueError(
+            f"Row {start + 1} has {width} cells, but the row of names above it has "
+            f"{len(above)}. If its numbers have decimal commas, put them in double quotes or "
+            "save the file with semicolons. If that row is a title, remove it."
         )
 
 
@@ -221,26 +181,30 @@ def _refuse_possible_header(rows: list[Row], start: int, judge: _RowJudge) -> No
         )
 
 
-def padded_header(header: Row, body: list[Row], width: int, separator: str) -> Row:
-    """The header, with a blank name for the column that it lacks if it is one cell short."""
+def padded_header(header: Row, body: list[Row], width: int, may_split_numbers: bool) -> Row:
+    """The header, with a blank name above the row names if it is one cell short of them.
+
+    R's write.table gives them no heading. They are distinct words or integers. But if
+    `may_split_numbers`, the extra cell could also come from a decimal comma.
+    """
     if len(header) != width - 1:
         return header
-    full_rows = [row for row in body if len(row) == width]
-    return ["", *header] if _start_with_names(full_rows, separator) else header
+    rows = [row for row in body if len(row) == width]
+    first_cells = [row[0] for row in rows]
+    are_names = all(map(str.isdecimal, first_cells)) or not numbers_in([first_cells])
+    are_distinct = len(set(first_cells)) == len(first_cells)
+    if are_names and are_distinct and not (may_split_numbers and _may_be_halves(rows)):
+        return ["", *header]
+    return header
 
 
-def _start_with_names(rows: list[Row], separator: str) -> bool:
-    """R's write.table gives row names no heading. They are distinct words or integers."""
-    cells = [row[0] for row in rows]
-    if len(set(cells)) < len(cells):
-        return False
-    if not all(cell.isdecimal() for cell in cells):
-        return not numbers_in([cells])
-    integers = [int(cell) for cell in cells]
-    # Between commas, two integers may be the halves of one number with a decimal comma.
-    if separator == "," and all(row[1].isdecimal() for row in rows):
-        return integers == list(range(1, len(rows) + 1))
-    return True
+def _may_be_halves(rows: list[Row]) -> bool:
+    """Whether each row has two integers side by side, as a number split at its comma gives."""
+    return all(
+        any(whole.lstrip("-").isdecimal() and part.isdecimal() for whole, part in pairwise(row))
+        for row in rows
+        if filled_cells(row)
+    )
 
 
 def _is_rising(integers: list[int]) -> bool:

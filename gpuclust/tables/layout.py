@@ -8,16 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from gpuclust.tables.header import (
-    Row,
-    Start,
-    filled_cells,
-    find_header,
-    header_at,
-    numbers_in,
-    padded_header,
-)
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.header import Start, find_header, header_at, padded_header
 from gpuclust.tables.quotes import with_standard_quotes
+from gpuclust.tables.rows import Row, filled_cells, numbers_in
 
 SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 100_000  # past which a very wide table gives fewer rows
@@ -37,7 +31,7 @@ class Layout:
         first_row: The number of the first row of data, from 1.
         lines_above: The lines before that row, of which a quoted cell can span several.
         passed_over: The text of the rows above the table that are not its header.
-        header_rows: The number of rows from which the names come.
+        header_rows: The number of rows that the header takes.
     """
 
     separator: str
@@ -88,14 +82,20 @@ def find_layout(lines: list[str], separator: str | None, header_row: int | None)
     if separator is None:
         separator = _find_separator(sample, skipped)
     split = _split(sample, separator)
-    layout = layout_of_rows(split.rows, header_row, separator)
+    starts_quoted = 2 * sum(line.startswith('"') for line in lines) > len(lines)
+    may_split_numbers = separator == "," and not starts_quoted
+    layout = layout_of_rows(split.rows, header_row, separator, may_split_numbers)
+    if separator == " " and layout.header:
+        _check_names_fit(layout, split.rows[layout.first_row - 1 :])
     rows_above = layout.first_row - 1
     if rows_above == 0:
         return layout
     return replace(layout, lines_above=split.last_lines[rows_above - 1])
 
 
-def layout_of_rows(rows: list[Row], header_row: int | None, separator: str = ",") -> Layout:
+def layout_of_rows(
+    rows: list[Row], header_row: int | None, separator: str = ",", may_split_numbers: bool = False
+) -> Layout:
     """Locate the table, given its first rows as cells."""
     skipped = _rows_above_header(header_row)
     if not any(filled_cells(row) for row in rows[skipped:]):
@@ -103,7 +103,7 @@ def layout_of_rows(rows: list[Row], header_row: int | None, separator: str = ","
     width = _usual_width(rows[skipped:])
     rows = _with_last_cells(rows, width)
     if header_row is None:
-        start = find_header(rows, width)
+        start = find_header(rows, width, may_split_numbers)
     elif header_row == 0:
         start = Start(names=None, top=0, data=0)
     else:
@@ -111,7 +111,7 @@ def layout_of_rows(rows: list[Row], header_row: int | None, separator: str = ","
 
     header = None
     if start.names is not None:
-        header = padded_header(start.names, rows[start.data :], width, separator)
+        header = padded_header(start.names, rows[start.data :], width, may_split_numbers)
     return Layout(
         separator=separator,
         header=header,
@@ -121,6 +121,17 @@ def layout_of_rows(rows: list[Row], header_row: int | None, separator: str = ","
         passed_over=[" ".join(filled_cells(row)) for row in rows[: start.top] if filled_cells(row)],
         header_rows=start.data - start.top,
     )
+
+
+def _check_names_fit(layout: Layout, body: list[Row]) -> None:
+    """Between blanks, a name of two words would shift every name after it."""
+    widest = max(map(len, body), default=0)
+    if 0 < widest < layout.width:
+        raise ValueError(
+            f"Row {layout.first_row - 1} has {layout.width} names, but the rows below it have "
+            f"{widest} cells. Put any name that contains a space in double quotes, or pass "
+            f"{argument('separator')}."
+        )
 
 
 def _with_last_cells(rows: list[Row], width: int) -> list[Row]:

@@ -210,6 +210,10 @@ def test_numpys_commented_header_names_the_columns(tmp_path, rng, header, delimi
         ("Store name\tx\nStore 12\t3\nStore 14\t5\n", ("Store name", "x")),
         ("Store name,x\nStore 12,3\nStore 14,5\n", ("Store name", "x")),
         ("x y\n1,5 2,5\n3,5 4,5\n", ("x", "y")),
+        ("% x y\n1 2\n3 4\n", ("x", "y")),
+        ("Sales,,Draft\n,x,y\na,1,2\nb,4,5\n", ("", "x", "y")),
+        ('Q1,Q2\nAge?,Pay?\n"{""ImportId"":1}","{""ImportId"":2}"\n1,2\n3,4\n', ("Q1", "Q2")),
+        ("x,y\n1,2\n3,4\n\0\0", ("x", "y")),
         ("x,y\n1,2,,\n4,5,,\n", ("x", "y")),
         ("Sales,,\n,x,y\na,1,2\nb,4,5\n", ("", "x", "y")),
         ("Sales,,Draft\nid,Response,y\n7,1,2\n9,0,5\n", ("id", "Response", "y")),
@@ -223,6 +227,20 @@ def test_headers_of_other_shapes(table_of, text, header):
         header = ("id", "Member?", "Rate us - Price", "Rate us - Staff")
     table = table_of(text)
     assert (table.header, table.cells.height) == (header, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "decimal commas"),
+        ("name,x\na,1,5\nb,2,25\n", "Row 2 has 3 cells"),
+        ("id,x\n1,200,5\n2,300,7\n", "Row 2 has 3 cells"),
+        ("net pay age\n1.5 20\n2.5 30\n", "Row 1 has 3 names"),
+    ],
+)
+def test_names_that_do_not_fit_their_columns_are_refused(table_of, text, message):
+    with pytest.raises(ValueError, match=message):
+        table_of(text)
 
 
 def test_a_public_surveys_two_header_rows(shared_data):

@@ -48,7 +48,7 @@ def command(
 ) -> None:
     """Compare numbers of clusters for the rows of FILE, and recommend one.
 
-    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy;
+    FILE is a text table (CSV, TSV or space-separated, even zipped), a workbook, Parquet or .npy;
     for K-means, also a folder of Parquet or .npy files.
     """
     from gpuclust.cli.in_memory import cluster_in_memory

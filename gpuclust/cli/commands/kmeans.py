@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Cluster the rows of FILE by K-means.
 
-    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy,
+    FILE is a text table (CSV, TSV or space-separated, even zipped), a workbook, Parquet or .npy,
     or a folder of Parquet or .npy files.
     """
     from gpuclust.cli.methods import by_kmeans

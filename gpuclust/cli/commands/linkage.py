@@ -36,7 +36,7 @@ from gpuclust.cli.options import LINKAGES, clusters_option, table_options
 def command(clusters: int | None, method: str, metric: str, **options: Any) -> None:
     """Cluster the rows of FILE hierarchically, and cut the tree.
 
-    FILE is a text table (CSV, TSV or space-separated, plain or .gz), a workbook, Parquet or .npy.
+    FILE is a text table (CSV, TSV or space-separated, even zipped), a workbook, Parquet or .npy.
     """
     from gpuclust.cli.in_memory import cluster_in_memory
     from gpuclust.cli.methods import by_linkage
