@@ -12,7 +12,7 @@ from docs.examples import DOCS, PAGES, has_examples, pictures_of, run_page
 PUBLIC_NAMES = [*gpuclust.__all__, *(f"plot.{name}" for name in gpuclust.plot.__all__)]
 
 # These start a Dask cluster or other processes.
-SLOW_PAGES = {"cli", "large-data", "segmentation"}
+SLOW_PAGES = {"cli", "large-data", "report", "segmentation"}
 
 
 def pages_with_examples():

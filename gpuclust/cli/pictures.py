@@ -10,6 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from gpuclust import plot
 from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering, by_kmeans
+from gpuclust.plot.fonts import use_installed_fonts
 from gpuclust.plot.tree import MOST_ROWS_IN_FULL
 from gpuclust.selection.choice import Choice
 from gpuclust.tables.files import atomic_file
@@ -50,6 +51,7 @@ def write_pictures(
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for draw_row, strip in zip(rows, strips, strict=True):
         draw_row(strip)
+    use_installed_fonts(figure)
     picture = BytesIO()  # Matplotlib would bury a failed write of a PDF under errors of its own
     figure.savefig(picture, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
     with atomic_file(path) as file:

@@ -55,8 +55,12 @@ class Plane:
             places[..., 1] = (len(self.X) - 1) / 2  # halfway up the rows
         return places
 
+    @property
+    def axis_names(self) -> list[str]:
+        return self._projection.axis_names
+
     def name_axes(self, ax: Axes) -> None:
-        horizontal, vertical = self._projection.axis_names
+        horizontal, vertical = self.axis_names
         ax.set_xlabel(drawable(horizontal), **VERBATIM)
         ax.set_ylabel(drawable(vertical), **VERBATIM)
 

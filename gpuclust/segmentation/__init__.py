@@ -16,9 +16,9 @@ stages before it. The files of each are listed in the order in which to read the
                  places each row (preparation, skips, encoding, choose_segments, candidates,
                  decision, placement, solutions).
 4. `profiling/`  Describes each segment in the table's own units, and finds its rule and its name
-                 (membership, measures, rules, beam_search, profiles, names).
+                 (see its guide).
 5. `reporting/`  Words the findings, draws the charts and writes the folder with the report
-                 (findings, summary, charts, chart_style, report, settings_file, folder).
+                 (see its guide).
 
 Stages 1 to 4 fill one record, `analysis.Analysis`, and stage 5 only reads it. The user gets both
 together, as `result.Segmentation`.
@@ -28,6 +28,6 @@ same reading, encoding and placing, and `assigning/` holds what it needs besides
 columns, summing up a new log, noticing drift, and counting moves between segments.
 
 The stages share `options.py` (the user's choices and the limits), `settings.py` (the same and more,
-from a file), `wording.py` (figures as text)
-and `labelled_rows.py` (the user's rows with their segments, as a data frame or a file).
+from a file), `wording.py` (figures as text), `shortening.py` (long questions as short phrases) and
+`labelled_rows.py` (the user's rows with their segments, as a data frame or a file).
 """

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,7 +13,7 @@ from gpuclust.segmentation.fitting.solutions import Solution
 from gpuclust.segmentation.labelled_rows import LabelledRows, like_source
 from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import Options, ReadOptions
-from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.measure import Measure
 from gpuclust.segmentation.profiling.profiles import Profile, profile_table
 from gpuclust.segmentation.reading.source import Frame, Source, path_of
 from gpuclust.segmentation.roles.role import Roles
@@ -81,12 +82,20 @@ class Analysis:
         """The column or columns whose total is shared among the segments, if it is above zero."""
         if self.segments[0].value_share is None:
             return None
-        names = [column.name for column in self.column_roles.value]
-        if names == ["monetary"]:
-            return "monetary value"
+        names = [column.label for column in self.column_roles.value]
         if len(names) <= 2:
             return " + ".join(names)
         return f"{names[0]} + {len(names) - 1} more"
+
+    @cached_property
+    def column_labels(self) -> dict[str, str]:
+        """What the report calls each column."""
+        return {role.name: role.column.label or role.name for role in self.column_roles.all}
+
+    @property
+    def customers(self) -> int:
+        """The number of rows that have a segment."""
+        return sum(profile.rows for profile in self.segments)
 
     @property
     def rows(self) -> LabelledRows:

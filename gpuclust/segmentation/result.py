@@ -80,9 +80,11 @@ class Segmentation(Analysis):
         >>> list(result.charts())
         ['sizes', 'profiles', 'map', 'choice-of-k']
         """
-        from gpuclust.segmentation.reporting.charts import draw_charts  # loads matplotlib
+        # These load matplotlib.
+        from gpuclust.segmentation.reporting.charts import charts_of
+        from gpuclust.segmentation.reporting.slides import draw_slides
 
-        return {chart.name: chart.figure for chart in draw_charts(self)}
+        return draw_slides(charts_of(self), self)
 
     def save(self, folder: str | PathLike[str]) -> "Segmentation":
         """Write the tables, charts, model and report into a folder: all of them, or none.

@@ -29,6 +29,7 @@ from gpuclust.segmentation.profiling.measures import measure_columns
 from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.names import name_segments
 from gpuclust.segmentation.profiling.profiles import profile_segments
+from gpuclust.segmentation.reading.customers import share_columns
 from gpuclust.segmentation.reading.log_plan import read_customers
 from gpuclust.segmentation.reading.notation import needed_notations
 from gpuclust.segmentation.reading.reader import ColumnReader
@@ -231,7 +232,9 @@ def _fit(roles: Roles, options: Options, k_is_saved: bool) -> _Fitted:
     choice = choose_segments(rows, [width_of(feature) for feature in features], options, k_is_saved)
     placement = place(encoded, choice.centres)
 
-    membership = Membership.of(placement.labels, len(choice.centres), options.seed)
+    membership = Membership.of(
+        placement.labels, len(choice.centres), options.seed, roles.row_weights
+    )
     drawn = np.random.default_rng(options.seed).permutation(membership.sample)[:_SHOWN_ROWS]
     shown = ShownRows(encoded.points[drawn], placement.labels[drawn])
     solutions = neighbouring_solutions(
@@ -253,7 +256,8 @@ def _explain(
     features, choice, placement, membership, shown, solutions = fitted
     table = reader.table
     feature_columns = [role.column for role in roles.used_as("feature")]
-    measures = measure_columns(roles.used_as("outcome", "feature", "descriptive"), membership)
+    compared = roles.used_as("outcome", "feature", "descriptive")
+    measures = measure_columns(compared, membership, [] if plan is None else share_columns(plan))
     profiles = profile_segments(table, roles, placement, membership, measures, choice.stability)
     names = name_segments(measures, membership.k, [column.name for column in roles.value])
     shares = placement.shares(membership.k, roles.row_weights).tolist()

@@ -1,20 +1,20 @@
 """Figures and names as people read them."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from gpuclust.tables.headings import words_of
-
-_BRACKETED = re.compile(r"[(\[][^([]*?[)\]]")
-_PREFIX = re.compile(r"^(mnt|amt|num|nb|(no|number) of|is|has) (?=\D)")
+_ORDINAL_ENDINGS = {1: "st", 2: "nd", 3: "rd"}
 
 
 def percent(share: float) -> str:
     """A whole percentage, with a decimal where rounding would hide a few rows."""
     if np.isnan(share):
         return "-"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
     if 0 < abs(share) < 0.01 or 0.99 < share < 1:
         return f"{share:.1%}"
     return f"{share:.0%}"
@@ -32,10 +32,15 @@ def exact_number(value: float) -> str:
     return f"{value + 0.0:,.15g}"
 
 
-def plain_name(name: str) -> str:
-    """A column's name for a phrase: `Annual_Income (k$)` is "annual income"."""
-    words = words_of(_BRACKETED.sub("", name)) or name
-    return "spending" if words == "monetary" else _PREFIX.sub("", words)
+def capitalised(text: str) -> str:
+    """The text with a capital first letter, and the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def ordinal(number: int) -> str:
+    """1st, 2nd, 3rd, 4th and so on."""
+    is_teen = number % 100 in (11, 12, 13)
+    return f"{number}{'th' if is_teen else _ORDINAL_ENDINGS.get(number % 10, 'th')}"
 
 
 def listing(items: Sequence[str]) -> str:

@@ -22,6 +22,7 @@ FILES = {
     "model.json",
     "segments.sql",
     "report.html",
+    "report.xlsx",
     *CHARTS,
 }
 

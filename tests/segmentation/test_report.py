@@ -1,7 +1,9 @@
 """The report, in headless Chromium."""
 
 import os
+import re
 import shutil
+import warnings
 
 import polars as pl
 import pytest
@@ -45,12 +47,22 @@ def report(tmp_path_factory):
     return folder / "report.html"
 
 
+@pytest.fixture(scope="module")
+def chinese_report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chinese")
+    names = {"age": "年齡", "visits": "到訪次數", "spend": "過去十二個月內在本店的消費金額"}
+    found = gpuclust.segment(customers().rename(names), k=7).renamed({0: "常客" * 8})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No installed font")
+        found.save(folder)
+    return folder / "report.html"
+
+
 def visit(browser, path, width):
     page, requests = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth == 1600)")
+    assert requests == [path.as_uri()]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     return page
 
@@ -61,14 +73,51 @@ def test_the_page_leads_with_findings_and_cells_stay_text(browser, report, width
     assert page.inner_text("h1") == "300 customers fall into 3 segments"
     assert page.locator("#findings li").first.bounding_box()["y"] < 300
     assert page.locator("h2").all_inner_texts() == [
-        *("The segments", "Charts", "Every column, by segment", "The number of segments", "Method")
+        *("The segments", "Charts", "Every column, by segment"),
+        *("With one segment fewer, or one more", "The number of segments", "Method"),
     ]
     assert page.locator("h3").first.inner_text().endswith(f"</h3>{MARKUP}")
-    assert f"region: {MARKUP}" in page.inner_text("#comparison")
-    assert (page.locator("img").count(), page.locator("script").count()) == (5, 0)
+    assert MARKUP in page.locator("#comparison th").all_inner_texts()
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 0)
 
 
-def test_no_clear_groups_is_a_report_too(browser, tmp_path, rng):
+def test_a_continuum_is_a_report_too(browser, tmp_path, rng):
     gpuclust.segment(pl.DataFrame({"x": rng.normal(size=200)})).save(tmp_path)
     page = visit(browser, tmp_path / "report.html", 360)
-    assert page.inner_text("h1") == "These 200 customers form no clear groups"
+    assert page.inner_text("h1").startswith("These 200 customers form no clear groups")
+
+
+def test_a_single_segment_is_a_report_too(browser, tmp_path):
+    gpuclust.segment(customers(), k=1).save(tmp_path)
+    page = visit(browser, tmp_path / "report.html", 360)
+    assert page.inner_text("h1") == "300 customers in one segment"
+
+
+# For each piece of text in a figure: its size in pixels, and whether it is within the screen or
+# in a table that scrolls.
+TEXT_IN_FIGURES = """() => [...document.querySelectorAll("figure *")]
+    .filter(each => [...each.childNodes].some(node => node.nodeType == 3 && node.data.trim()))
+    .filter(each => each.checkVisibility())
+    .map(each => {
+        const scale = each.getScreenCTM ? each.getScreenCTM().a : 1
+        const box = each.getBoundingClientRect()
+        const fits = box.left >= 0 && box.right <= innerWidth || each.closest(".scroll") != null
+        return [each.textContent, parseFloat(getComputedStyle(each).fontSize) * scale, fits]
+    })"""
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_charts_in_chinese_are_text_that_can_be_read(browser, chinese_report, width):
+    page = visit(browser, chinese_report, width)
+    texts, sizes, fits = zip(*page.evaluate(TEXT_IN_FIGURES), strict=True)
+    assert any("到訪次數" in text for text in texts)
+    assert any("常客" in text for text in texts)
+    assert min(sizes) >= 12
+    assert all(fits)
+
+
+def test_a_card_shows_the_base_of_each_share(browser, report):
+    cells = visit(browser, report, 360).locator("article td").all_inner_texts()
+    shares = [cell for cell in cells if "%" in cell]
+    assert shares
+    assert all(re.fullmatch(r"\S+%\nof (150|100|50|300)", cell) for cell in shares)

@@ -28,6 +28,8 @@ def best_conjunction(meets: Bits, members: Bits) -> Conjunction:
     `meets` (words, conditions) has the rows that meet each condition.
     """
     best: Conjunction = ()
+    if meets.shape[1] == 0:
+        return best
     score_to_beat = 0.0
     beam = [best]
     for _ in range(_MOST_CONDITIONS):

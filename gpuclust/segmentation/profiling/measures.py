@@ -1,171 +1,163 @@
-"""Each column's figure in each segment, in its own units, beside everyone's."""
+"""Working out each column's figures in each segment, in its own units, beside everyone's."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from gpuclust.backend.arrays import Array
+from gpuclust.segmentation.profiling.answers import (
+    EVERYONE,
+    Base,
+    answers_by_segment,
+    pooled,
+    ratio,
+    with_total,
+)
+from gpuclust.segmentation.profiling.measure import Measure, Statistic, indicator
 from gpuclust.segmentation.profiling.membership import Membership
-from gpuclust.segmentation.reading.columns import NO_CODE, Column, count_codes
+from gpuclust.segmentation.profiling.significance import z_of_means, z_of_shares
+from gpuclust.segmentation.reading.columns import NO_CODE, Categories
 from gpuclust.segmentation.roles.role import Role, Use
-from gpuclust.segmentation.wording import exact_number, percent, short_number
-from gpuclust.tables.dates import day_of
-from gpuclust.tables.headings import folded, words_of
+from gpuclust.segmentation.shortening import shortened_apart, whole_where_alike
+from gpuclust.tables.headings import folded
 from gpuclust.tables.parallel import each_column
-
-EVERYONE = -1  # the index of everyone's figure, after those of the segments
+from gpuclust.tables.text import width_on_screen
 
 _YES = ("yes", "true", "1", "y", "t", "ja", "oui", "sí", "是")
 _NO = ("no", "false", "0", "n", "f", "nein", "non", "否")
-_YEAR = re.compile(r"\b(year|born)\b")
+_YES_OR_NO_WITH_REASON = re.compile(r"(yes|no),", re.IGNORECASE)
+_WIDEST_ANSWER = 32  # letters
+_FEWEST_FOR_TOP_TWO = 4  # points; with fewer, the top two take in the middle of the scale
 
 
-@dataclass(frozen=True)
-class Measure:
-    """A statistic of a column of numbers, or the share of one category.
-
-    Attributes:
-        values: The figure for each segment and, last, for everyone. NaN where no row has a value.
-        rows: How many values each figure rests on.
-        contrast: For each segment, the chance that a member is above a random row, less the chance
-            that it is below (Cliff's delta). It runs from -1 to 1 whatever the unit.
-        sample: The values in the rows of `Membership.sample`; 0 or 1 for a category.
-        level: The category whose share this is.
-        is_flag: Whether that is the "yes" of a yes-or-no column.
-    """
-
-    column: Column
-    use: Use
-    statistic: Literal["median", "mean", "share"]
-    values: Array
-    rows: Array
-    contrast: Array
-    sample: Array
-    level: str | None = None
-    is_flag: bool = False
-
-    @property
-    def title(self) -> str:
-        return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
-
-    @property
-    def by_segment(self) -> Array:
-        return self.values[:EVERYONE]
-
-    @property
-    def overall(self) -> float:
-        return self.values[EVERYONE]
-
-    def contrast_with_rest(self, segment: int) -> float:
-        """The contrast with the other segments' rows, or 0 if the figures do not bear it out.
-
-        A segment that holds most rows is much like everyone, and may still be unlike the rest.
-        """
-        share_of_rest = 1 - self.rows[segment] / max(self.rows[EVERYONE], 1)
-        if share_of_rest <= 0:
-            return 0.0
-        # A majority decides everyone's median, so it is compared with the average segment.
-        baseline = np.nanmean(self.by_segment) if share_of_rest < 0.5 else self.overall
-        contrast = self.contrast[segment]
-        figures_agree = np.sign(self.values[segment] - baseline) * contrast > 0
-        return float(contrast / share_of_rest) if figures_agree else 0.0
-
-    def every_value(self) -> Array:
-        """Like `sample`, for all the rows."""
-        if self.level is None:
-            return self.column.numbers()
-        categories = self.column.categories()
-        return _indicator(categories.codes, categories.names.index(self.level))
-
-    def spell(self, value: float, exact: bool = False) -> str:
-        """A value as text: a share, a date, a year or a number."""
-        if np.isnan(value):
-            return "-"
-        if self.statistic == "share":
-            return percent(value)
-        if self.column.kind == "date":
-            return str(day_of(value))
-        text = exact_number(value) if exact else short_number(value)
-        is_year = 1000 <= value <= 2200 and _YEAR.search(words_of(self.column.name))
-        return text.replace(",", "") if is_year else text
-
-
-def measure_columns(roles: Iterable[Role], membership: Membership) -> list[Measure]:
-    """Medians of numbers and dates, means of numeric outcomes, and shares of categories."""
+def measure_columns(
+    roles: Iterable[Role], membership: Membership, proportions: Collection[str] = ()
+) -> list[Measure]:
+    """The figures of each column. `proportions` names those whose numbers are shares."""
 
     def measures_of(role: Role) -> list[Measure]:
-        if role.column.kind == "category":
+        if role.column.is_categorical:
             return _measure_categories(role, membership)
-        return [_measure_numbers(role, membership)]
+        if role.column.kind == "scale":
+            return _measure_scale(role, membership)
+        return _measure_numbers(role, role.column.numbers(), membership, role.name in proportions)
 
     return [measure for measures in each_column(measures_of, roles) for measure in measures]
 
 
-def most_telling_first(measures: Iterable[Measure]) -> list[Measure]:
-    """The measures, first those that differ most between segments."""
-    return sorted(measures, key=lambda measure: -np.ptp(measure.contrast))
-
-
-def _measure_numbers(role: Role, membership: Membership) -> Measure:
-    numbers = role.column.numbers()
-    parts = membership.split(numbers)
-    parts.append(np.concatenate(parts))  # everyone
-    is_mean = role.use == "outcome" and role.column.kind == "number"
-    average = np.mean if is_mean else np.median
+def _measure_numbers(
+    role: Role, numbers: Array, membership: Membership, is_proportion: bool = False
+) -> list[Measure]:
+    """The median; or the mean, with the median as a detail, where that would say little."""
+    parts = answers_by_segment(numbers, membership)
+    groups = [*parts, pooled(parts)]
+    base = Base.of(parts, membership)
     sample = numbers[membership.sample]
-    return Measure(
+    ranks = answers_by_segment(_ranks(sample, membership.of_sample), membership.of_sample)
+    # A segment's mean rank, on a scale from -1 to 1, is its Cliff's delta.
+    contrast = _unless_thin(np.array([part.mean() for part in ranks]), base)
+    median = Measure(
         column=role.column,
         use=role.use,
-        statistic="mean" if is_mean else "median",
-        values=np.array([average(part) if len(part) else np.nan for part in parts]),
-        rows=np.array([len(part) for part in parts]),
-        contrast=_cliffs_delta(sample, membership.sample_labels, membership.k),
+        statistic="median",
+        values=np.array([group.median() for group in groups]),
+        base=base,
+        contrast=contrast,
+        z=z_of_means(ranks, Base.of(ranks, membership.of_sample)),
         sample=sample,
+        is_proportion=is_proportion,
     )
+    is_outcome = role.use == "outcome" and role.column.kind == "number"
+    medians_are_equal = membership.k > 1 and len(set(median.values[~base.is_thin])) == 1
+    if not (is_outcome or is_proportion or medians_are_equal or role.column.kind == "scale"):
+        return [median]
+    means = np.array([group.mean() for group in groups])
+    mean = replace(median, statistic="mean", values=means, z=z_of_means(parts, base))
+    return [mean, replace(median, is_detail=True, z=np.full(membership.k, np.nan))]
 
 
-def _cliffs_delta(numbers: Array, labels: Array, k: int) -> Array:
-    """Each segment's mean rank among all the numbers, on a scale from -1 to 1."""
-    ranks = pl.Series(numbers, nan_to_null=True).rank()
-    scaled_ranks = ((2 * ranks - 1) / max(ranks.count(), 1) - 1).to_numpy()
-    has_rank = ~np.isnan(scaled_ranks)
-    sums = np.bincount(labels[has_rank], scaled_ranks[has_rank], minlength=k)
-    counts = np.bincount(labels[has_rank], minlength=k)
-    return sums / np.maximum(counts, 1)
+def _ranks(numbers: Array, membership: Membership) -> Array:
+    """For each number, the share of the weight below it less the share above it."""
+    counts = ~np.isnan(numbers)
+    _, positions = np.unique(numbers[counts], return_inverse=True)
+    weights = None if membership.weights is None else membership.weights[counts]
+    at = np.bincount(positions, weights)
+    below = np.cumsum(at) - at
+    above = at.sum() - below - at
+    ranks = np.full(len(numbers), np.nan)
+    ranks[counts] = ratio(below - above, at.sum())[positions]
+    return ranks
+
+
+def _unless_thin(contrast: Array, base: Base) -> Array:
+    return np.where(base.is_thin[:EVERYONE], 0.0, np.nan_to_num(contrast))
+
+
+def _measure_scale(role: Role, membership: Membership) -> list[Measure]:
+    """The mean and, as details, the share of the top two answers and that of each answer."""
+    categories = role.column.categories()
+    scores = np.array([*role.column.scores, np.nan])[categories.codes]  # NO_CODE picks NaN
+    mean, median = _measure_numbers(role, scores, membership)
+    weights, base = _crosstab(categories, membership)
+    measures = [mean]
+    if len(categories.names) >= _FEWEST_FOR_TOP_TWO:
+        measures.append(_share(role, "top two", weights[:, -2:].sum(axis=1), base))
+    return [*measures, median, *_shares_of_each(role, categories.names, weights, base)]
 
 
 def _measure_categories(role: Role, membership: Membership) -> list[Measure]:
-    codes, names, _ = role.column.categories()
-    in_segments = [count_codes(codes[rows], len(names)) for rows in membership.members]
-    counts = np.array([*in_segments, sum(in_segments)])  # (segments and everyone, categories)
-    rows = counts.sum(axis=1)
-    shares = counts / np.where(rows > 0, rows, np.nan)[:, None]
-    sample_codes = codes[membership.sample]
-    yes = _code_of_yes(names)
+    categories = role.column.categories()
+    shares = _shares_of_each(role, categories.names, *_crosstab(categories, membership))
+    sample_codes = categories.codes[membership.sample]
+    yes = _code_of_yes(categories.names)
     return [
-        Measure(
-            column=role.column,
-            use=role.use,
-            statistic="share",
-            values=shares[:, code],
-            rows=rows,
-            # For values of 0 and 1, Cliff's delta is the difference of the shares.
-            contrast=np.nan_to_num(shares[:EVERYONE, code] - shares[EVERYONE, code]),
-            sample=_indicator(sample_codes, code).astype(np.float32),
-            level=names[code],
+        replace(
+            shares[code],
+            sample=indicator(sample_codes, code).astype(np.float32),
+            is_detail=False,
             is_flag=yes is not None,
         )
-        for code in _codes_to_show(len(names), yes, role.use)
+        for code in _codes_to_show(len(shares), yes, role.use)
     ]
 
 
-def _indicator(codes: Array, code: int) -> Array:
-    """1 for the rows of this category, 0 for those of another, and NaN for those of none."""
-    return np.where(codes == NO_CODE, np.nan, codes == code)
+def _crosstab(categories: Categories, membership: Membership) -> tuple[Array, Base]:
+    """The weight of each category, as (segments and everyone, categories), and its base."""
+    codes = np.where(categories.codes == NO_CODE, np.float32("nan"), categories.codes.astype("f"))
+    parts = answers_by_segment(codes, membership)
+    weights = [
+        np.bincount(part.values.astype(np.intp), part.weights, minlength=len(categories.names))
+        for part in parts
+    ]
+    return with_total(np.array(weights)), Base.of(parts, membership)
+
+
+def _shares_of_each(role: Role, names: list[str], weights: Array, base: Base) -> list[Measure]:
+    return [
+        replace(_share(role, "share", weights[:, code], base), level=name, short_level=short)
+        for code, (name, short) in enumerate(zip(names, _short_answers(names), strict=True))
+    ]
+
+
+def _share(role: Role, statistic: Statistic, weights: Array, base: Base) -> Measure:
+    shares = np.minimum(ratio(weights, base.weight), 1)  # two sums of weights may round apart
+    # For values of 0 and 1, Cliff's delta is the difference of the shares.
+    contrast = _unless_thin(shares[:EVERYONE] - shares[EVERYONE], base)
+    z = z_of_shares(weights, base)
+    return Measure(role.column, role.use, statistic, shares, base, contrast, z, is_detail=True)
+
+
+def _short_answers(answers: list[str]) -> list[str]:
+    """A long answer such as "Yes, because..." is "Yes", and another goes by a phrase of its own."""
+    openings = []
+    for answer in answers:
+        opening = _YES_OR_NO_WITH_REASON.match(answer)
+        openings.append(
+            opening[1] if opening and width_on_screen(answer) > _WIDEST_ANSWER else answer
+        )
+    return shortened_apart(whole_where_alike(openings, answers), _WIDEST_ANSWER)
 
 
 def _codes_to_show(categories: int, yes: int | None, use: Use) -> Sequence[int]:

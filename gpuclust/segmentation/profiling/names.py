@@ -1,65 +1,113 @@
-"""A plain name for each segment, from what sets it apart."""
+"""A short name for each segment, from the traits that most set it apart."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import groupby
-from typing import NamedTuple
+from itertools import groupby, permutations
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.segmentation.profiling.measures import Measure
-from gpuclust.segmentation.wording import listing, plain_name
+from gpuclust.segmentation.profiling.answers import EVERYONE
+from gpuclust.segmentation.profiling.measure import Measure, main_measures
+from gpuclust.segmentation.profiling.traits import NOTABLE, Trait, subject_of, trait_of
+from gpuclust.segmentation.shortening import shared_length
+from gpuclust.segmentation.wording import capitalised, listing
+from gpuclust.tables.text import width_on_screen
 
-_NOTABLE = 0.25  # the contrast from which a trait is worth naming
-_VALUE_BONUS = 0.15  # the head start of the value column, which readers care about most
+_HEAD_START = 0.15  # of the value column and of recency, which readers care about most
+_HANDICAP = 0.1  # of what a segment lacks, against what it has
 _USUAL_TRAITS = 2
-_MOST_TRAITS = 4
+_MOST_TRAITS = 3
+_TRAITS_KEPT = 8  # for each segment, among which one is sought that another segment lacks
+_WIDEST = 50  # letters; a name is longer only where it would not be distinct
 
-
-class _Idiom(NamedTuple):
-    low: str
-    high: str
-
-
-_IDIOMS = {
-    "age": _Idiom("younger", "older"),
-    "year birth": _Idiom("older", "younger"),
-    "birth year": _Idiom("older", "younger"),
-    "recency days": _Idiom("recent", "lapsed"),
-}
-
-
-class _Trait(NamedTuple):
-    """A part of a name, such as "high income"."""
-
-    measure: Measure
-    qualifier: str  # a word such as "high", which neighbouring traits share; it may be empty
-    subject: str
+_SKIPPED = "skipped most questions"
 
 
 def name_segments(measures: Sequence[Measure], k: int, value_names: Collection[str]) -> list[str]:
-    """Distinct names. Each is true of the segment's medians, or of most of its members."""
+    """Distinct names. Each is true of the segment's averages, or of most of its members."""
     if k == 1:
         return ["Everyone"]
-    features = [measure for measure in measures if measure.use == "feature"]
-    traits = [_choose_traits(features, segment, k, value_names) for segment in range(k)]
-    names = [_phrase(own[:_USUAL_TRAITS]) for own in traits]
-    # Segments that share a name get one more trait at a time, and at last their numbers.
-    for length in range(_USUAL_TRAITS + 1, _MOST_TRAITS + 1):
-        for segment in _sharing_a_name(names):
-            names[segment] = _phrase(traits[segment][:length])
-    for segment in _sharing_a_name(names):
-        names[segment] += f" ({segment})"
-    return names
+    features = main_measures(measures, "feature")
+    answers_of: dict[str, list[Measure]] = defaultdict(list)
+    for measure in measures:
+        if measure.level is not None:
+            answers_of[measure.column.name].append(measure)
+
+    traits = []
+    for segment in range(k):
+        possible = [trait_of(each, segment, answers_of[each.column.name]) for each in features]
+        found = [trait for trait in possible if trait is not None]
+        if _skipped_most(features, segment):
+            traits.append(_traits_of_skippers(found, features, segment, k))
+        else:
+            traits.append(_choose_traits(found, segment, k, value_names))
+
+    names = [_phrase(said) for said in _told_apart(traits)]
+    return [
+        name if names.count(name) == 1 else f"{name} ({segment})"
+        for segment, name in enumerate(names)
+    ]
 
 
-def _sharing_a_name(names: list[str]) -> list[int]:
-    return [segment for segment, name in enumerate(names) if names.count(name) > 1]
+def _skipped_most(features: list[Measure], segment: int) -> bool:
+    """Whether most members left most features blank, and another segment's did not."""
+    covered = {
+        measure.column.name: measure.base.covers_most[:EVERYONE]
+        for measure in features
+        if measure.column.kind != "tick"  # a box cannot be left blank
+    }
+    if not covered:
+        return False
+    answered_most = np.mean(list(covered.values()), axis=0) >= 0.5
+    return bool(answered_most.any() and not answered_most[segment])
+
+
+def _traits_of_skippers(
+    found: list[Trait], features: list[Measure], segment: int, k: int
+) -> list[Trait]:
+    """That they skipped, after the answer that may be why. Their empty boxes may be no answer."""
+    answered = [trait for trait in found if trait.measure.column.kind != "tick"]
+    skipped = Trait(features[0], "", _SKIPPED)
+    with_reason = [*_choose_traits(answered, segment, k, value_names=())[:1], skipped]
+    return with_reason if width_on_screen(_phrase(with_reason)) <= _WIDEST else [skipped]
+
+
+def _told_apart(traits: list[list[Trait]]) -> list[list[Trait]]:
+    """The traits that each name states: the usual number if they fit, and more if it is vague."""
+    said = [
+        own[: _USUAL_TRAITS if width_on_screen(_phrase(own[:_USUAL_TRAITS])) <= _WIDEST else 1]
+        for own in traits
+    ]
+    # "Younger" is vague beside "Younger, low income", so it gets a trait that the other lacks.
+    for segment, rival in permutations(range(len(traits)), 2):
+        if _words(said[segment]) <= _words(said[rival]) and len(said[segment]) < _MOST_TRAITS:
+            lacking = [each for each in traits[segment] if each.words not in _words(traits[rival])]
+            said[segment] += lacking[:1]
+    # Tiers differ only in degree, so figures tell them apart.
+    words = [_words(own) for own in said]
+    return [
+        _with_figure(own, segment) if words.count(words[segment]) > 1 else own
+        for segment, own in enumerate(said)
+    ]
+
+
+def _words(traits: list[Trait]) -> set[tuple[str, str, str]]:
+    return {trait.words for trait in traits}
+
+
+def _with_figure(traits: list[Trait], segment: int) -> list[Trait]:
+    """The traits, with the segment's average beside the first that has one."""
+    for place, trait in enumerate(traits):
+        if not trait.measure.is_share and trait.measure.base.covers_most[segment]:
+            figure = trait.figure or f"about {trait.measure.spell(trait.measure.values[segment])}"
+            return [*traits[:place], trait._replace(figure=figure), *traits[place + 1 :]]
+    return traits
 
 
 def _choose_traits(
-    features: list[Measure], segment: int, k: int, value_names: Collection[str]
-) -> list[_Trait]:
+    remaining: list[Trait], segment: int, k: int, value_names: Collection[str]
+) -> list[Trait]:
     """Choose greedily: far from everyone, and from the segment that the traits so far fit too."""
     separation = np.zeros(k - 1)  # from each other segment, by the best trait so far
 
@@ -67,87 +115,59 @@ def _choose_traits(
         gaps = np.abs(measure.contrast - measure.contrast[segment])
         return np.maximum(separation, np.delete(gaps, segment))
 
-    def merit(trait: _Trait) -> float:
+    def merit(trait: Trait) -> float:
         measure = trait.measure
-        bonus = _VALUE_BONUS if measure.column.name in value_names else 0.0
+        bonus = _HEAD_START if measure.column.name in value_names or trait.figure else 0.0
+        bonus -= _HANDICAP if trait.is_denial else 0.0
         return abs(measure.contrast[segment]) + separation_with(measure).min() / 2 + bonus
 
-    possible = (_trait_of(measure, segment) for measure in features)
-    remaining = [trait for trait in possible if trait is not None]
-    chosen: list[_Trait] = []
-    while remaining and len(chosen) < _MOST_TRAITS:
+    chosen: list[Trait] = []
+    while remaining and len(chosen) < _TRAITS_KEPT:
         best = max(remaining, key=merit)
         chosen.append(best)
         separation = separation_with(best.measure)
-        remaining = [trait for trait in remaining if not _say_the_same(trait.measure, best.measure)]
+        remaining = [trait for trait in remaining if not _say_the_same(trait, best)]
     return chosen
 
 
-def _say_the_same(first: Measure, second: Measure) -> bool:
+def _say_the_same(first: Trait, second: Trait) -> bool:
     """Whether one trait makes the other needless, as "cash advance" does "cash advance count"."""
-    if first.column is second.column:
+    one, other = first.measure, second.measure
+    if one.column is other.column or first.words == second.words:
         return True
-    if first.statistic == second.statistic == "share":
-        return bool(np.mean(first.sample == second.sample) > 0.98)
-    first_words = set(plain_name(first.column.name).split())
-    second_words = set(plain_name(second.column.name).split())
-    one_extends_other = first_words < second_words or second_words < first_words
-    return one_extends_other and np.abs(first.contrast - second.contrast).max() < 2 * _NOTABLE
+    if one.is_one_of_several and other.is_one_of_several:
+        return bool(np.mean(one.sample == other.sample) > 0.98)
+    words = set(subject_of(one.column).split())
+    other_words = set(subject_of(other.column).split())
+    one_extends_other = words < other_words or other_words < words
+    return one_extends_other and np.abs(one.contrast - other.contrast).max() < 2 * NOTABLE
 
 
-def _trait_of(measure: Measure, segment: int) -> _Trait | None:
-    """What the measure says of the segment, if that is notable."""
-    contrast = measure.contrast_with_rest(segment)
-    if abs(contrast) < _NOTABLE:
-        return None
-    if measure.statistic == "share":
-        return _trait_of_category(measure, measure.values[segment], is_high=contrast > 0)
-    return _trait_of_number(measure, segment, is_high=contrast > 0)
-
-
-def _trait_of_number(measure: Measure, segment: int, is_high: bool) -> _Trait:
-    name = plain_name(measure.column.name)
-    median = measure.values[segment]
-    if name in _IDIOMS:
-        idiom = _IDIOMS[name]
-        return _Trait(measure, "", idiom.high if is_high else idiom.low)
-    if measure.column.kind == "date":
-        return _Trait(measure, "late" if is_high else "early", name)
-    if is_high:
-        is_highest = median == np.nanmax(measure.by_segment)
-        is_outdone = measure.contrast.max() - measure.contrast[segment] > _NOTABLE
-        return _Trait(measure, "above-average" if is_outdone and not is_highest else "high", name)
-    # Where zero is rare, it is just a low point on the scale.
-    has_none = median == 0 and np.mean(measure.sample == 0) > 0.1
-    return _Trait(measure, "no" if has_none else "low", name)
-
-
-def _trait_of_category(measure: Measure, share: float, is_high: bool) -> _Trait | None:
-    name = plain_name(measure.column.name)
-    if not is_high:
-        return _Trait(measure, "no", name) if measure.is_flag and share < 0.2 else None
-    if share <= 0.5:
-        return None
-    level = str(measure.level)
-    mostly = "" if share > 0.8 else "mostly "
-    if measure.is_flag or level.lower() == "yes":
-        return _Trait(measure, f"{mostly}with", name)
-    if level.lower() == "no":
-        return _Trait(measure, f"{mostly}no", name)
-    if level.lower().startswith("no "):  # "No internet service" needs no column name
-        return _Trait(measure, "", f"{mostly}{level}")
-    return _Trait(measure, "", f"{name}: {mostly}{level}")
-
-
-def _phrase(traits: list[_Trait]) -> str:
+def _phrase(traits: list[Trait]) -> str:
     """Traits as a name: "High income and spending, no children"."""
     parts = []
-    for qualifier, neighbours in groupby(traits, key=lambda trait: trait.qualifier):
-        subjects = [trait.subject for trait in neighbours]
+    for (before, after), group in groupby(traits, key=lambda trait: (trait.before, trait.after)):
+        neighbours = list(group)
+        subjects = [
+            f"{trait.subject} ({trait.figure})" if trait.figure else trait.subject
+            for trait in neighbours
+        ]
         # "No loan and mortgage" could be read in two ways, so "no" is repeated.
-        if qualifier and not qualifier.endswith("no"):
-            parts.append(f"{qualifier} {listing(subjects)}")
-        else:
-            parts += [f"{qualifier} {subject}".strip() for subject in subjects]
-    text = ", ".join(parts) or "close to the average"
-    return text[0].upper() + text[1:]
+        are_flags = all(trait.measure.is_flag and trait.subject != _SKIPPED for trait in neighbours)
+        can_share = (before or after or are_flags) and not neighbours[0].is_denial
+        for subject in [_joined(subjects)] if can_share else subjects:
+            parts.append(f"{before} {subject}{after}".strip())
+    separator = "; " if any(trait.after.startswith(":") for trait in traits) else ", "
+    return capitalised(separator.join(parts) or "close to the average")
+
+
+def _joined(subjects: list[str]) -> str:
+    """Words that all start or end with are said once: "fish and meat products"."""
+    words = [subject.split() for subject in subjects]
+    at_start = shared_length(words)
+    at_end = shared_length([own[at_start:][::-1] for own in words])
+    middles = [" ".join(own[at_start : len(own) - at_end]) for own in words]
+    if not all(middles):
+        return listing(subjects)
+    first = words[0]
+    return " ".join([*first[:at_start], listing(middles), *first[len(first) - at_end :]])

@@ -9,7 +9,8 @@ import polars as pl
 
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.fitting.placement import Placement
-from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.answers import answers_by_segment
+from gpuclust.segmentation.profiling.measure import Measure
 from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.rules import Rule, find_rules
 from gpuclust.segmentation.reading.columns import Column, tidy
@@ -25,7 +26,7 @@ _DECIMALS = 4
 
 @dataclass(frozen=True)
 class Profile:
-    """One segment.
+    """One segment. Its shares and its value are weighted, if the rows have sampling weights.
 
     Attributes:
         rows: The number of its members.
@@ -58,22 +59,22 @@ def profile_segments(
 ) -> list[Profile]:
     """The profile of each segment."""
     rules = find_rules(measures, membership)
-    placed_rows = sum(map(len, membership.members))
     values = np.zeros(membership.k)
     for column in roles.value:
-        values += [part.sum() for part in membership.split(column.numbers())]
+        values += [part.total() for part in answers_by_segment(column.numbers(), membership)]
     total_value = values.sum()
 
     profiles = []
     for segment, rows in enumerate(membership.members):
-        borderline_rows = np.count_nonzero(placement.clarity[rows] < BORDERLINE)
+        size = float(membership.sizes[segment])
+        near_a_border = rows[placement.clarity[rows] < BORDERLINE]
         profile = Profile(
             rows=len(rows),
-            share=len(rows) / placed_rows,
+            share=size / float(membership.sizes.sum()),
             value=float(values[segment]) if roles.value else None,
             value_share=float(values[segment] / total_value) if total_value > 0 else None,
             stability=float(stability[segment]),
-            borderline=borderline_rows / max(len(rows), 1),
+            borderline=membership.weight_of(near_a_border) / (size or 1),
             rule=rules[segment],
             typical=_typical_members(table, roles.identifier, rows, placement.distances[rows]),
         )
@@ -101,7 +102,11 @@ def profile_table(
     columns = list(_profile_columns(names, profiles))
     for measure in measures:
         cells = [_cell(measure, value) for value in measure.values.tolist()]
-        columns.append(pl.Series(f"{measure.statistic} {measure.title}", cells))
+        name = measure.column.name
+        subject = name if measure.level is None else f"{name}: {measure.level}"
+        columns.append(pl.Series(f"{measure.statistic} {subject}", cells))
+    bases = {measure.column.name: measure.base.rows for measure in measures}
+    columns += [pl.Series(f"base {name}", rows) for name, rows in bases.items()]
     return named_frame([column.name for column in columns], columns)
 
 
@@ -125,6 +130,7 @@ def _profile_columns(names: Sequence[str], profiles: Sequence[Profile]) -> Itera
         ]
         yield _blank_for_everyone(f"rule_{field}", figures)
     yield _blank_for_everyone("typical", [", ".join(profile.typical) for profile in profiles])
+    yield _blank_for_everyone("rule_matches", [rule.matches if rule else None for rule in rules])
 
 
 def _blank_for_everyone(name: str, by_segment: Sequence[object]) -> pl.Series:
@@ -136,6 +142,6 @@ def _cell(measure: Measure, value: float) -> date | float | None:
         return None
     if measure.column.kind == "date":
         return day_of(value)
-    if measure.statistic == "share":
+    if measure.is_share:
         return round(value, _DECIMALS)
     return float(f"{value:.12g}")  # without the rounding error of a mean

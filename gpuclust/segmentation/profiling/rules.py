@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
-from typing import NamedTuple
+from itertools import compress, permutations
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.profiling.beam_search import Bits, as_bits, best_conjunction
-from gpuclust.segmentation.profiling.measures import Measure
+from gpuclust.segmentation.profiling.measure import Measure, main_measures
 from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.reading.columns import NO_CODE, without_nan
 
@@ -19,39 +19,68 @@ _LARGEST_POWER = 300  # of ten, well within what a float holds
 
 
 class Condition(NamedTuple):
-    """A measure's value is above `cut`, or else at most `cut`. A missing value meets neither."""
+    """A measure's value is above `cut`, at most `cut`, or blank. A blank meets only the last."""
 
     measure: Measure
-    above: bool
-    cut: float
+    test: Literal["above", "at most", "blank"]
+    cut: float = 0.0
 
     def holds(self, values: Array) -> Array:
-        return values > self.cut if self.above else values <= self.cut
+        if self.test == "blank":
+            return np.isnan(values)
+        return values > self.cut if self.test == "above" else values <= self.cut
+
+    def can_describe(self, segment: int) -> bool:
+        """A segment is described by the answers that most of its members gave, or by their lack."""
+        return bool(self.measure.base.covers_most[segment]) != (self.test == "blank")
 
     @property
     def spelled_cut(self) -> str:
         return self.measure.spell(self.cut, exact=True)
 
-    def __str__(self) -> str:
-        name = self.measure.column.name
-        if self.measure.level is not None:
-            verb = "is" if self.above else "is not"
-            return f'{name} {verb} "{self.measure.level}"'
-        sign = ">" if self.above else "≤"
-        return f"{name} {sign} {self.spelled_cut}"
+    @property
+    def is_in_words(self) -> bool:
+        column = self.measure.column
+        return column.is_categorical or (column.kind == "scale" and column.is_worded)
+
+    def text(self, by_label: bool) -> str:
+        """The condition, with its column and its category as in the table or as in the report."""
+        measure = self.measure
+        name = measure.column.label if by_label else measure.column.name
+        is_above = self.test == "above"
+        if self.test == "blank":
+            return f"{name} has no answer"
+        if measure.level is not None:
+            level = measure.short_level if by_label else measure.level
+            return f'{name} {"is" if is_above else "is not"} "{level}"'
+        if self.is_in_words:
+            return f"{name} is {self._answers_that_meet_it()}"
+        return f"{name} {'>' if is_above else '≤'} {self.spelled_cut}"
+
+    def _answers_that_meet_it(self) -> str:
+        column = self.measure.column
+        answers = list(compress(column.answers, self.holds(np.array(column.scores))))
+        if len(answers) <= 2:
+            return " or ".join(f'"{answer}"' for answer in answers)
+        return f'from "{answers[0]}" to "{answers[-1]}"'
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Conditions that all hold, with figures from every row.
+    """Conditions that all hold, with figures from every row, weighted if the rows are.
 
     Attributes:
-        precision: The share of the rows that meet the rule which are in the segment.
+        text: The conditions, with the table's own names.
+        by_labels: The same with the columns' labels, for the report.
+        matches: The number of rows that meet the rule.
+        precision: The share of those which are in the segment.
         recall: The share of the segment that meets the rule.
         accuracy: The share of all rows that the rule puts rightly in or out of the segment.
     """
 
     text: str
+    by_labels: str
+    matches: int
     precision: float
     recall: float
     accuracy: float
@@ -59,12 +88,12 @@ class Rule:
 
 def find_rules(measures: Sequence[Measure], membership: Membership) -> list[Rule | None]:
     """For each segment, the conditions on the features that fit it best in the sample."""
-    labels = membership.sample_labels
+    labels = membership.of_sample.labels
     by_segment = np.argsort(labels)  # so that a segment's members lie in few words
     conditions: list[Condition] = []
     meets_by_measure: list[Bits] = []
-    for measure in measures:
-        own = _conditions_on(measure, labels) if measure.use == "feature" else []
+    for measure in main_measures(measures, "feature"):
+        own = _conditions_on(measure, labels)
         if own:
             values = measure.sample[by_segment]
             flags = np.array([condition.holds(values) for condition in own])
@@ -77,18 +106,26 @@ def find_rules(measures: Sequence[Measure], membership: Membership) -> list[Rule
     members = as_bits(labels[by_segment] == np.arange(membership.k)[:, None])
     rules = []
     for segment in range(membership.k):
-        chosen = [conditions[index] for index in best_conjunction(meets, members[segment])]
+        is_allowed = [condition.can_describe(segment) for condition in conditions]
+        allowed = list(compress(conditions, is_allowed))
+        best = best_conjunction(meets.compress(is_allowed, axis=1), members[segment])
+        chosen = [allowed[index] for index in best]
         rules.append(_scored_on_every_row(chosen, membership, segment) if chosen else None)
     return rules
 
 
 def _conditions_on(measure: Measure, labels: Array) -> list[Condition]:
     distinct = np.unique(without_nan(measure.sample))
-    if len(distinct) < 2:
-        return []
-    # A category's values are 0 and 1.
-    cuts = [0.0] if measure.level is not None else _cuts(measure.sample, distinct, labels)
-    return [Condition(measure, above, cut) for cut in cuts for above in (True, False)]
+    cuts = []
+    if len(distinct) > 1:
+        # A category's values are 0 and 1.
+        cuts = [0.0] if measure.level is not None else _cuts(measure.sample, distinct, labels)
+    conditions = []
+    for cut in cuts:
+        conditions += [Condition(measure, "above", cut), Condition(measure, "at most", cut)]
+    if not measure.base.covers_most.all():
+        conditions.append(Condition(measure, "blank"))
+    return conditions
 
 
 def _cuts(numbers: Array, distinct: Array, labels: Array) -> list[float]:
@@ -120,26 +157,30 @@ def _roundest(low: float, high: float) -> float:
 
 def _scored_on_every_row(conditions: list[Condition], membership: Membership, segment: int) -> Rule:
     members = membership.members[segment]
-    is_placed = membership.labels != NO_CODE
-    is_match = is_placed.copy()
+    is_match = membership.labels != NO_CODE
     for condition in conditions:
         is_match &= condition.holds(condition.measure.every_value())
-    matches = is_match.sum()
-    hits = is_match[members].sum()
-    mistakes = (matches - hits) + (len(members) - hits)
+    matches = np.flatnonzero(is_match)
+    matched = membership.weight_of(matches)
+    hits = membership.weight_of(members[is_match[members]])
+    size = float(membership.sizes[segment])
+    mistakes = (matched - hits) + (size - hits)
     return Rule(
-        text=_text(conditions),
-        precision=hits / matches,
-        recall=hits / len(members),
-        accuracy=1 - mistakes / is_placed.sum(),
+        text=_text(conditions, by_label=False),
+        by_labels=_text(conditions, by_label=True),
+        matches=len(matches),
+        precision=hits / (matched or 1),
+        recall=hits / (size or 1),
+        accuracy=1 - max(mistakes, 0) / float(membership.sizes.sum()),
     )
 
 
-def _text(conditions: list[Condition]) -> str:
-    """The conditions, with the two ends of a range put together."""
-    parts = [str(condition) for condition in conditions]
+def _text(conditions: list[Condition], by_label: bool) -> str:
+    """The conditions, with the two ends of a range of numbers put together."""
+    parts = [condition.text(by_label) for condition in conditions]
     for (i, lower), (j, upper) in permutations(enumerate(conditions), 2):
-        if lower.measure is upper.measure and lower.above and not upper.above:
-            parts[i] = f"{lower.spelled_cut} < {upper}"
+        is_range = (lower.test, upper.test) == ("above", "at most") and not lower.is_in_words
+        if is_range and lower.measure is upper.measure:
+            parts[i] = f"{lower.spelled_cut} < {upper.text(by_label)}"
             parts[j] = ""
     return " and ".join(part for part in parts if part)

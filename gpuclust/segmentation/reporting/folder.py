@@ -11,6 +11,9 @@ from typing import TypeVar
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.profiling.profiles import profile_table
 from gpuclust.segmentation.reading.source import path_of
+from gpuclust.segmentation.reporting.comparison import compare_solutions
+from gpuclust.segmentation.reporting.crosstab import crosstab
+from gpuclust.segmentation.reporting.workbook import write_workbook
 from gpuclust.segmentation.sql.tables import typed_names
 from gpuclust.storage.document import read_model
 from gpuclust.tables.files import (
@@ -25,6 +28,7 @@ from gpuclust.tables.files import (
 _CHARTS = [f"chart-{name}.png" for name in ("sizes", "profiles", "outcomes", "map", "choice-of-k")]
 _ALWAYS = (
     "report.html",
+    "report.xlsx",
     "segments.csv",
     "profiles.csv",
     "model.json",
@@ -77,10 +81,6 @@ def keep_edited_names(result: Result, folder: Path) -> Result:
 
 def write_folder(result: Analysis, folder: Path) -> None:
     """Write every file or none."""
-    # These load matplotlib, which a run that only prints does not wait for.
-    from gpuclust.segmentation.reporting.chart_style import as_images
-    from gpuclust.segmentation.reporting.charts import draw_charts
-    from gpuclust.segmentation.reporting.report import report
     from gpuclust.segmentation.reporting.settings_file import write_settings
 
     check_folder(folder, result.path, path_of(result.options.customers))
@@ -99,9 +99,21 @@ def write_folder(result: Analysis, folder: Path) -> None:
         query = result.model.sql(columns=typed_names(result.data))
         (draft / "segments.sql").write_text(query, encoding="utf-8", newline="")
         write_settings(result, folder, draft)
+        _write_reports(result, draft)
 
-        charts = draw_charts(result)
-        images = as_images([chart.figure for chart in charts])
-        for chart, image in zip(charts, images, strict=True):
-            (draft / f"chart-{chart.name}.png").write_bytes(image)
-        (draft / "report.html").write_text(report(result, charts, images), encoding="utf-8")
+
+def _write_reports(result: Analysis, draft: Path) -> None:
+    # These load matplotlib, which a run that only prints does not wait for.
+    from gpuclust.segmentation.reporting.charts import charts_of
+    from gpuclust.segmentation.reporting.report import report
+    from gpuclust.segmentation.reporting.slide_style import as_images
+    from gpuclust.segmentation.reporting.slides import draw_slides
+
+    charts = charts_of(result)
+    table = crosstab(result)
+    comparison = compare_solutions(result)
+    slides = draw_slides(charts, result)
+    for name, image in zip(slides, as_images(list(slides.values())), strict=True):
+        (draft / f"chart-{name}.png").write_bytes(image)
+    (draft / "report.html").write_text(report(result, charts, table, comparison), encoding="utf-8")
+    write_workbook(draft / "report.xlsx", result, table, comparison)

@@ -1,24 +1,30 @@
-"""`report.html`: one file that needs no network and runs no script."""
+"""`report.html`: one file that needs no network and runs no script.
 
-from base64 import b64encode
-from collections.abc import Sequence
+Its charts are text and shapes, not images, so they fit any screen and use the browser's fonts.
+"""
+
+from collections.abc import Mapping
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 import gpuclust
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.optional import require
 from gpuclust.segmentation import wording
 from gpuclust.segmentation.analysis import Analysis
 from gpuclust.segmentation.fitting import candidates, choose_segments
 from gpuclust.segmentation.fitting.preparation import CLIP
-from gpuclust.segmentation.profiling.measures import Measure, most_telling_first
+from gpuclust.segmentation.profiling.answers import ENOUGH_ANSWERS
+from gpuclust.segmentation.profiling.measure import Measure, main_measures
 from gpuclust.segmentation.profiling.profiles import BORDERLINE
 from gpuclust.segmentation.reading.customers import window_sentence
 from gpuclust.segmentation.reporting import findings
-from gpuclust.segmentation.reporting.chart_style import COLOURS, HIGH, LOW
-from gpuclust.segmentation.reporting.charts import Chart
+from gpuclust.segmentation.reporting.charts import Chart, MapChart
+from gpuclust.segmentation.reporting.colours import SEGMENT_COLOURS, shade
+from gpuclust.segmentation.reporting.comparison import Comparison
+from gpuclust.segmentation.reporting.crosstab import Crosstab, Line
 from gpuclust.segmentation.reporting.summary import role_groups
 
 if TYPE_CHECKING:
@@ -27,28 +33,30 @@ if TYPE_CHECKING:
 _MOST_HIGHLIGHTS = 5  # on a segment's card
 _NOTABLE = 0.15  # the contrast from which a measure is a highlight
 _RARE = 0.02  # a category with less than this share of every segment is not shown
-_DEEPEST_SHADE = 200  # the opacity, out of 255, under which text stays legible
-_SECTION_TITLES = {"outcome": "Outcomes", "feature": "Features", "descriptive": "Not segmented on"}
+_MAP_MARGIN = 0.05  # of its width and its height
 
 
-def report(result: Analysis, charts: Sequence[Chart], images: Sequence[bytes]) -> str:
-    """The page, with each chart's PNG image inside it."""
+def report(
+    result: Analysis, charts: Mapping[str, Chart], table: Crosstab, comparison: Comparison | None
+) -> str:
+    """The page."""
     plan = result.model.stored.transactions
+    lines = (line for blocks in table.sections.values() for block in blocks for line in block.lines)
     return _template().render(
         result=result,
         headline=findings.headline(result),
         findings=findings.findings(result),
         why_this_k=findings.why_this_k(result),
+        weighting=findings.on_weighting(result),
+        total_value=findings.total_value(result),
         window=None if plan is None else window_sentence(plan, plan.as_of),
         outcomes=findings.main_outcomes(result),
         highlights=[_highlights(result, segment) for segment in range(result.k)],
-        sections=_sections(result),
-        rare=None if all(map(_is_shown, result.measures)) else _RARE,
-        charts={
-            chart.name: {"title": chart.title, "image": b64encode(image).decode()}
-            for chart, image in zip(charts, images, strict=True)
-        },
-        colours=COLOURS,
+        charts=charts,
+        crosstab=table,
+        rare=_RARE if any(map(_is_rare, lines)) else None,
+        enough_answers=ENOUGH_ANSWERS,
+        comparison=comparison,
         roles=role_groups(result),
         method=_method(result),
         version=gpuclust.__version__,
@@ -59,76 +67,107 @@ def _template() -> "Template":
     """Every value is escaped by the template engine."""
     jinja2 = require("jinja2", "jinja2", "The report")
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.globals["colours"] = SEGMENT_COLOURS
+    environment.tests["shown"] = _is_shown
     environment.filters |= {
         "percent": wording.percent,
         "listing": wording.listing,
         "stability_word": findings.stability_word,
-        "shade": _shade,
+        "short_number": wording.short_number,
+        "shade": shade,
         "grouped": "{:,}".format,
+        "css_percent": "{:.1%}".format,
+        "laid_out": _laid_out,
     }
-    text = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    return environment.from_string(text)
+    environment.globals["style"] = (files(__package__) / "templates/report.css").read_text("utf-8")
+    return environment.get_template("report.html.jinja")
 
 
 def _method(result: Analysis) -> dict[str, object]:
     """The facts that the section on the method states."""
-    features = result.model.stored.features
-    numeric = [feature for feature in features if feature.type in ("number", "date")]
+    features = result.column_roles.used_as("feature")
     return {
-        "has_numbers": len(numeric) > 0,
-        "has_categories": len(numeric) < len(features),
-        "logarithmic": [feature.column for feature in numeric if feature.log_unit],
+        "kinds": {role.column.kind for role in features},
+        "logarithmic": [
+            result.column_labels[feature.column]
+            for feature in result.model.stored.features
+            if feature.type in ("number", "date") and feature.log_unit
+        ],
+        "reweighted": [
+            f"{role.column.label} ({role.weight:g})" for role in features if role.weight != 1
+        ],
         "clip": CLIP,
         "sample_rows": choose_segments.SAMPLE_ROWS,
         "resamples": candidates.RESAMPLES,
         "stable": candidates.STABLE,
-        "copies": candidates.COPIES,
         "borderline": BORDERLINE,
     }
-
-
-def _shade(contrast: float) -> str:
-    """A cell's background, as #rrggbbaa."""
-    colour = HIGH if contrast > 0 else LOW
-    opacity = int(_DEEPEST_SHADE * min(abs(contrast), 1))
-    return f"{colour}{opacity:02x}"
 
 
 def _highlights(result: Analysis, segment: int) -> list[Measure]:
     """The columns in which this segment differs most from the others, one figure for each."""
 
     def strength(measure: Measure) -> float:
-        return abs(measure.contrast_with_rest(segment))
+        # Of a column's categories, the one that the segment has says more than one that it lacks.
+        contrast = measure.contrast_with_rest[segment]
+        return abs(contrast) / 2 if contrast < 0 and measure.is_one_of_several else abs(contrast)
 
     by_column: dict[str, Measure] = {}
-    for measure in sorted(result.measures, key=strength, reverse=True):
+    measures = main_measures(result.measures, "feature", "descriptive")
+    for measure in sorted(measures, key=strength, reverse=True):
         if len(by_column) == _MOST_HIGHLIGHTS or strength(measure) < _NOTABLE:
             break
-        covers_most_members = 2 * measure.rows[segment] > result.segments[segment].rows
-        repeats = any(np.array_equal(measure.values, other.values) for other in by_column.values())
-        if measure.use != "outcome" and covers_most_members and not repeats:
+        if not any(measure.repeats(other) for other in by_column.values()):
             by_column.setdefault(measure.column.name, measure)
-    return list(by_column.values())
+    return [_in_words(measure, result, segment) for measure in by_column.values()]
 
 
-def _is_shown(measure: Measure) -> bool:
-    """Every measure is, but for rare categories."""
-    return measure.level is None or measure.is_flag or bool((measure.values >= _RARE).any())
+def _in_words(measure: Measure, result: Analysis, segment: int) -> Measure:
+    """A scale in words reads better by the answer that the segment favours than by its mean."""
+    if measure.column.kind != "scale" or not measure.column.is_worded:
+        return measure
+    answers = [each for each in result.measures if each.column is measure.column and each.level]
+    return max(answers, key=lambda answer: answer.contrast[segment])
 
 
-def _sections(result: Analysis) -> dict[str, list[Measure]]:
-    """The measures by role, the most telling columns first and a column's categories together."""
-    rank_of_column: dict[str, int] = {}
-    for rank, measure in enumerate(most_telling_first(result.measures)):
-        rank_of_column.setdefault(measure.column.name, rank)
-    shown = [measure for measure in result.measures if _is_shown(measure)]
-    shown.sort(key=lambda measure: rank_of_column[measure.column.name])
+def _is_rare(line: Line) -> bool:
+    measure = line.measure
+    is_common = (measure.values >= _RARE).any()
+    return measure.is_one_of_several and not measure.is_detail and not is_common
 
-    sections = {}
-    for use, title in _SECTION_TITLES.items():
-        measures = [measure for measure in shown if measure.use == use]
-        if measures:
-            sections[title] = measures
-    return sections
+
+def _is_shown(line: Line) -> bool:
+    """The page leaves rare categories to the workbook, and details that add little."""
+    measure = line.measure
+    if not measure.is_detail:
+        return not _is_rare(line)
+    is_worded_answer = measure.level is not None and measure.column.is_worded
+    return measure.statistic == "top two" or is_worded_answer
+
+
+class _LaidOutMap(NamedTuple):
+    """A map in percent from its top left corner: an SVG path of dots for each segment."""
+
+    paths: list[str]
+    centres: Array
+
+
+def _laid_out(chart: MapChart) -> _LaidOutMap:
+    everything = np.vstack([chart.places, chart.centres])
+    middle = (everything.min(axis=0) + everything.max(axis=0)) / 2
+    extent = np.ptp(everything, axis=0)
+    # On a page, y runs downwards.
+    scale = 100 * (1 - 2 * _MAP_MARGIN) * np.array([1, -1]) / np.where(extent > 0, extent, 1)
+    places = 50 + (chart.places - middle) * scale
+    paths = [
+        # A line of no length with round ends is a dot.
+        "".join(f"M{x:.1f} {y:.1f}h0" for x, y in places[chart.labels == segment].tolist())
+        for segment in range(len(chart.centres))
+    ]
+    return _LaidOutMap(paths, 50 + (chart.centres - middle) * scale)

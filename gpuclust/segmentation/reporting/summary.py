@@ -8,7 +8,13 @@ from gpuclust.segmentation.model import Assignment, SegmentModel
 from gpuclust.segmentation.reading.columns import count_codes
 from gpuclust.segmentation.reading.customers import window_sentence
 from gpuclust.segmentation.reading.source import Frame
-from gpuclust.segmentation.reporting.findings import findings, headline, stability_word, why_this_k
+from gpuclust.segmentation.reporting.findings import (
+    findings,
+    headline,
+    on_weighting,
+    stability_word,
+    why_this_k,
+)
 from gpuclust.segmentation.roles.role import Use
 from gpuclust.segmentation.wording import percent
 from gpuclust.tables.text import count, printable
@@ -40,6 +46,8 @@ def summary(result: Analysis) -> str:
     plan = result.model.stored.transactions
     if plan is not None:
         lines.append(f"  {window_sentence(plan, plan.as_of)}")
+    if weighting := on_weighting(result):
+        lines.append(f"  {weighting}")
     lines += ["", headline(result)]
     lines += [f"  - {sentence}" for sentence in findings(result)]
     if result.k > 1:
@@ -79,7 +87,7 @@ def role_groups(result: Analysis) -> list[RoleGroup]:
 
 def _segment_lines(result: Analysis, segment: int) -> list[str]:
     profile = result.segments[segment]
-    facts = [f"{profile.rows:,} customers ({percent(profile.share)})"]
+    facts = [f"{profile.rows:,} of {result.customers:,} customers ({percent(profile.share)})"]
     if profile.value_share is not None:
         facts.append(f"{percent(profile.value_share)} of {result.value_name}")
     facts.append(f"{stability_word(profile.stability)} ({profile.stability:.2f})")
@@ -87,8 +95,8 @@ def _segment_lines(result: Analysis, segment: int) -> list[str]:
     rule = profile.rule
     if rule is not None:
         lines.append(
-            f"  Rule: {rule.text} (finds {percent(rule.recall)} of them; "
-            f"{percent(rule.precision)} of its matches belong)"
+            f"  Rule: {rule.by_labels} (finds {percent(rule.recall)} of them; "
+            f"{percent(rule.precision)} of its {rule.matches:,} matches belong)"
         )
     return lines
 

@@ -1,4 +1,4 @@
-"""What the charts share: the shape of a slide, fonts, colours, and text that is cut to fit."""
+"""What the slides share: their shape, their settings, and text that is made to fit."""
 
 import io
 import textwrap
@@ -8,43 +8,22 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib
-import numpy as np
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
 
-from gpuclust.plot.style import colours
-from gpuclust.segmentation.options import MOST_SEGMENTS
-from gpuclust.tables.text import printable
+from gpuclust.segmentation.shortening import shortened_apart
+from gpuclust.tables.text import printable, width_on_screen
 
-COLOURS = [to_hex(colour) for colour in colours(np.arange(MOST_SEGMENTS))]
-HIGH = "#e08a3c"  # for a figure above everyone's
-LOW = "#4a90c9"
 SLIDE_INCHES = (10, 5.625)
 
 _DOTS_PER_INCH = 160
 _QUICK_COMPRESSION = {"compress_level": 3}
-_FIRST_WIDE_LETTER = "\u2e80"  # where the Chinese, Japanese and Korean scripts start
-# A letter that one font lacks is taken from the next.
-_FONTS = (
-    "DejaVu Sans",
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "Microsoft YaHei",
-    "PingFang SC",
-    "Hiragino Sans GB",
-    "WenQuanYi Zen Hei",
-    "Malgun Gothic",
-    "Arial Unicode MS",
-)
 _LETTERS_LACKING = "No installed font has all the letters for the charts. Install Noto Sans CJK."
 
 
 def slide_style() -> AbstractContextManager[None]:
-    """The matplotlib settings under which the charts are drawn."""
-    installed = set(get_font_names())
+    """The matplotlib settings under which the slides are drawn."""
     settings: dict[Any, object] = {  # matplotlib's type for the keys is not in every version
-        "font.family": [font for font in _FONTS if font in installed],
+        "font.family": "DejaVu Sans",
         "font.size": 12,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -56,16 +35,25 @@ def slide_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(settings)
 
 
-def shortened(text: str, width: int, lines: int = 1) -> str:
+def fitted(text: str, width: int, lines: int = 1) -> str:
     """The text in at most so many lines of this width, counting a wide letter as two."""
     text = printable(text)
-    wide_letters = sum(letter >= _FIRST_WIDE_LETTER for letter in text)
-    letters_per_line = max(width * len(text) // max(len(text) + wide_letters, 1), 4)
-    wrapped = textwrap.wrap(text, letters_per_line)
+    letters_per_line = max(width * len(text) // max(width_on_screen(text), 1), 4)
+    wrapped = textwrap.wrap(text, letters_per_line, break_on_hyphens=False)
     if len(wrapped) > lines:
+        # Texts that start alike mostly differ at their ends, so the cut is made in the middle.
         rest = " ".join(wrapped[lines - 1 :])
-        wrapped[lines - 1 :] = [rest[: letters_per_line - 1] + "…"]
+        kept = letters_per_line // 2
+        wrapped[lines - 1 :] = [f"{rest[: kept - 1]}…{rest[-kept:]}"]
     return "\n".join(wrapped)
+
+
+def fitted_apart(texts: Sequence[str], width: int, lines: int) -> list[str]:
+    """Like `fitted`; but if two would then read alike, long ones go by what tells them apart."""
+    cut = [fitted(text, width, lines) for text in texts]
+    if len(set(cut)) == len(set(texts)):
+        return cut
+    return [fitted(phrase, width, lines) for phrase in shortened_apart(texts, width)]
 
 
 def as_images(figures: Sequence[Figure]) -> list[bytes]:

@@ -1,0 +1,76 @@
+"""A formatted worksheet that is filled line by line. Text is always stored as text."""
+
+from collections.abc import Sequence
+from datetime import date
+from math import ceil, isfinite
+from typing import TYPE_CHECKING, NamedTuple
+
+from gpuclust.tables.text import width_on_screen
+from gpuclust.tables.write_sheet import write_string
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
+    from xlsxwriter.format import Format
+
+Style = dict[str, object]  # XlsxWriter's properties of a format
+
+_PARAGRAPH_WIDTH = 90  # characters, at least
+_LINE_HEIGHT = 1.4  # times the size of the font
+_FONT_SIZE = 11
+
+
+class Cell(NamedTuple):
+    value: str | float | date
+    style: Style
+
+
+class Sheet:
+    """A new sheet with columns of these widths, which prints one page wide."""
+
+    def __init__(self, book: "Workbook", name: str, widths: Sequence[int]) -> None:
+        self._book = book
+        self._sheet = book.add_worksheet(name)
+        self._widths = widths
+        self._formats: dict[frozenset[tuple[str, object]], Format] = {}
+        self._row = 0
+        for column, width in enumerate(widths):
+            self._sheet.set_column(column, column, width)
+        self._sheet.hide_gridlines(option=2)  # on the screen and on paper
+        self._sheet.set_landscape()
+        self._sheet.fit_to_pages(width=1, height=0)
+
+    def add(self, cells: Sequence[Cell]) -> None:
+        """Write the next line. An empty text or a NaN leaves its cell blank."""
+        for column, (value, style) in enumerate(cells):
+            cell_format = self._format(style)
+            if value == "" or (isinstance(value, float) and not isfinite(value)):
+                self._sheet.write_blank(self._row, column, None, cell_format)
+            elif isinstance(value, str):
+                write_string(self._sheet, self._row, column, value, cell_format)
+            else:
+                self._sheet.write(self._row, column, value, cell_format)
+        self._row += 1
+
+    def add_headings(self, cells: Sequence[Cell]) -> None:
+        """Write a line that stays in view, as does the first column, and heads each page."""
+        self._sheet.freeze_panes(self._row + 1, 1)
+        self._sheet.repeat_rows(self._row)
+        self.add(cells)
+
+    def add_paragraph(self, text: str, style: Style, font_size: int = _FONT_SIZE) -> None:
+        """Write a text across the first few columns, in as many lines as it needs."""
+        columns = 2
+        while sum(self._widths[:columns]) < _PARAGRAPH_WIDTH and columns < len(self._widths):
+            columns += 1
+        style = style | Style(text_wrap=True, font_size=font_size)
+        self._sheet.merge_range(self._row, 0, self._row, columns - 1, "", self._format(style))
+        # A spreadsheet does not fit a row's height to a merged cell.
+        lines = ceil(width_on_screen(text) * font_size / _FONT_SIZE / sum(self._widths[:columns]))
+        self._sheet.set_row(self._row, lines * font_size * _LINE_HEIGHT)
+        self.add([Cell(text, style)])
+
+    def _format(self, style: Style) -> "Format":
+        key = frozenset(style.items())
+        if key not in self._formats:
+            self._formats[key] = self._book.add_format({"valign": "top"} | style)
+        return self._formats[key]
