@@ -1,5 +1,6 @@
 """`report.xlsx`: the findings, the crosstab and the neighbouring solutions, for a spreadsheet."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,7 +86,7 @@ def _key(result: Analysis, table: Crosstab) -> list[str]:
     ]
 
 
-def _unmarked(title: str, heading: str, figures: list[float], style: Style) -> list[Cell]:
+def _unmarked(title: str, heading: str, figures: Sequence[float], style: Style) -> list[Cell]:
     """A line of figures, given for each segment and then for everyone."""
     cells = [Cell(title, _QUIET), Cell(heading, _QUIET), Cell(figures[EVERYONE], style)]
     for figure in figures[:EVERYONE]:
