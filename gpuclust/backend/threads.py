@@ -9,8 +9,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
 from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gpuclust.backend.progress import Advance, progress
 from gpuclust.backend.settings import settings
@@ -21,6 +25,7 @@ _LEAST_TASK = 200_000  # cycles; waking a thread costs about as much
 _MOST_TASK = 300_000_000  # cycles; Ctrl-C is seen between tasks
 _FIXED_TASKS = 16  # for a job that must be cut the same way for any number of threads
 _MOST_FIXED_TASK = _MOST_TASK / 6  # smaller, so that a long job has tasks for many threads
+_WAKE_EVERY = 0.1  # seconds; on Windows, Ctrl-C does not end a wait
 _LONG_RUN = 10  # tasks per thread from which a run has its own progress bar
 
 
@@ -118,3 +123,22 @@ def run(task: Callable[[int, int], T], parts: Sequence[range]) -> list[T]:
     for helper in started:
         helper.result()  # raises the error of a task that it ran
     return [results[number] for number in range(len(parts))]
+
+
+def run_haltable(
+    task: Callable[[NDArray[np.bool_], int, int], T], parts: Sequence[range]
+) -> list[T]:
+    """`run`, for work whose least item may take too long for Ctrl-C to wait for it.
+
+    `task(halt, start, stop)` must return soon after `halt[0]` turns true; its result is then not
+    used. The calling thread only waits, as Python handles a signal in no other.
+    """
+    halt = np.zeros(1, dtype=bool)
+    job = _pool().submit(copy_context().run, run, partial(task, halt), parts)
+    try:
+        while not job.done():
+            wait([job], _WAKE_EVERY)
+    finally:
+        halt[0] = True
+        wait([job])
+    return job.result()

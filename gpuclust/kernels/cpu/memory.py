@@ -57,6 +57,11 @@ class Memory:
         zeros = ir.Constant(vector, None)
         return Value(ops.intrinsic(name, vector, address, I32(self.itemsize), mask.ir, zeros))
 
+    def is_raised(self) -> Value:
+        """Whether the array's first flag is set. It is read afresh, as another thread sets it."""
+        flag = output.builder.load_atomic(self._address(0, self.element), "monotonic", align=1)
+        return Value(flag) != 0
+
     def store(self, index: Index, value: Value, mask: Value) -> None:
         """Write the lanes inside `mask`."""
         value = ops.cast(value, self.element)
