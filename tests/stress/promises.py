@@ -27,6 +27,15 @@ _LONG_JOBS = {
     "nearest": "gpuclust.nearest(rows((n * 8, 64)))",
     "distances": "gpuclust.pdist(rows((n // 3, 400)), 'minkowski', p=2.5)",
     "silhouette": "gpuclust.silhouette_score(rows((n * 4, 64)), np.arange(n * 4) % 2)",
+    "wide distances": "gpuclust.pdist(rows((n // 20, k * 2)), 'minkowski', p=2.5)",
+    "wide nearest": "gpuclust.nearest(rows((n // 20, k * 2)), metric='minkowski', p=2.5)",
+    "wide silhouette": (
+        "gpuclust.silhouette_score("
+        "rows((n // 20, k * 2)), np.arange(n // 20) % 2, metric='minkowski', p=2.5)"
+    ),
+    "wide single": "gpuclust.linkage(rows((n // 20, k * 2)), 'single', 'minkowski', p=2.5)",
+    "wide weighted": "gpuclust.linkage(rows((n // 20, k * 2)), 'weighted', 'minkowski', p=2.5)",
+    "a metric of SciPy's": "gpuclust.pdist(rows((n // 20, k * 2)), 'canberra')",
     "single": "gpuclust.linkage(rows((n * 4, 64)), 'single')",
     "average": "gpuclust.linkage(rows((n * 4, 64)), 'average')",
     "ward": "gpuclust.linkage(rows((n * 4, 64)), 'ward')",

@@ -9,6 +9,7 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.halting import is_halted, run_tiles
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.matrix import mirror
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
@@ -80,11 +81,12 @@ def _fill_on_threads(
     Y = read_only(Y)
     specialised = metric_token(metric)
 
-    def task(start: int, stop: int) -> None:
-        _fill(specialised, X, Y, out, upper, condensed, new_panel(m, d, X.dtype), start, stop)
+    def task(halt: Array, start: int, stop: int) -> None:
+        panel = new_panel(m, d, X.dtype)
+        _fill(specialised, X, Y, out, upper, condensed, panel, start, stop, halt)
 
     cost = m * (pair_cost(metric, d, X.itemsize) + 1)
-    threads.run(task, threads.spans(len(out) * X.shape[1], cost, SWEEP))
+    run_tiles(task, len(out) * X.shape[1], cost, SWEEP)
 
 
 @loop
@@ -98,6 +100,7 @@ def _fill(
     panel: Array,
     start: int,
     stop: int,
+    halt: Array,
 ) -> None:
     """Fill rows `start` to `stop`, counted through all batches, a panel of columns at a time."""
     n = X.shape[1]
@@ -110,6 +113,8 @@ def _fill(
         first = max(start - batch * n, 0)
         last = min(stop - batch * n, n)
         for edge in range(first if upper else 0, m, len(panel) * lanes):
+            if is_halted(halt):
+                return
             tiles = min(len(panel), (m - edge + lanes - 1) // lanes)
             for t in range(tiles):
                 load_tile(panel[t], columns, None, edge + t * lanes, m, None)

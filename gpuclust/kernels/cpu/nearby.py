@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.boxes import BoxTree, bound_boxes, box_tree
 from gpuclust.kernels.cpu.distances import metric_token, pair_cost
+from gpuclust.kernels.cpu.halting import is_halted, run_tiles
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.lists import (
     MOST_INSERTED,
@@ -60,18 +60,19 @@ def best_nearby(
     tree = box_tree(loop_columns)
     found = new_found(q, count)
 
-    def task(start: int, stop: int) -> None:
+    def task(halt: Array, start: int, stop: int) -> None:
         slots = len(tree.spans) + SWEEP  # a search touches only the few that it needs
         floors = new_tiles((slots,), "float64")
         queue = _Queue(floors, np.empty(slots, "int64"), np.empty(slots, "int64"))
         tile = new_tiles((d,), "float64")
         lists = new_lists(count, "float64")
         _descend(
-            specialised, loop_queries, loop_columns, tree, start, stop, tile, lists, queue, found
-        )
+            specialised, loop_queries, loop_columns, tree, start, stop,
+            tile, lists, queue, found, halt,
+        )  # fmt: skip
 
     visited = max(_VISITED, len(columns.rows) // 16)  # so that Ctrl-C is seen if pruning fails
-    threads.run(task, threads.spans(q, visited * pair_cost(metric, d, 8), LANES64))
+    run_tiles(task, q, visited * pair_cost(metric, d, 8), LANES64)
     return found.columns, found.costs
 
 
@@ -87,6 +88,7 @@ def _descend(
     lists: Lists[Array],
     queue: _Queue,
     found: Found[Array],
+    halt: Array,
 ) -> None:
     floors, box_in_slot, heap = queue
     for first in range(start, stop, LANES64):
@@ -97,6 +99,8 @@ def _descend(
         waiting = slots = 0
         box = len(tree.spans) - 1  # the root
         while box != _NO_BOX:
+            if is_halted(halt):
+                return
             # Open the box: offer its rows to the lists, or queue its children.
             end = tree.spans[box, 1]
             for part in range(tree.spans[box, 0], end, SWEEP):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame, difference_floor, frame_rows
 from gpuclust.kernels.cpu.distances import metric_token, pair_cost
+from gpuclust.kernels.cpu.halting import is_halted, run_tiles
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.lists import (
     MOST_INSERTED,
@@ -74,14 +74,14 @@ def _search_on_threads(
     loop_queries = loop_points(queries)
     loop_columns = loop_points(columns)
 
-    def task(start: int, stop: int) -> None:
+    def task(halt: Array, start: int, stop: int) -> None:
         tile = new_tiles((d,), dtype)
         lists = new_lists(count, dtype)
-        _search(specialised, loop_queries, loop_columns, start, stop, tile, lists, found)
+        _search(specialised, loop_queries, loop_columns, start, stop, tile, lists, found, halt)
 
     comparing = len(columns.rows) * pair_cost(metric, d, np.dtype(dtype).itemsize)
     inserting = 20 * count * count
-    threads.run(task, threads.spans(q, comparing + inserting, LANES32))
+    run_tiles(task, q, comparing + inserting, LANES32)
     return found.columns, found.costs
 
 
@@ -95,6 +95,7 @@ def _search(
     tile: Array,
     lists: Lists[Array],
     found: Found[Array],
+    halt: Array,
 ) -> None:
     lanes = tile.shape[1]
     m = len(columns.rows)
@@ -104,5 +105,7 @@ def _search(
         own = tile_attributes(tile, queries.attributes, first, last)
         limit = empty_lists(lists, last - first)
         for column in range(0, m, SWEEP):
+            if is_halted(halt):
+                return
             limit = offer(metric, tile, own, columns, column, m, lists, limit)
         copy_lists(lists, first, last, found)
