@@ -27,6 +27,7 @@ CPU_SUITES = (
     "commands",
     "segment",
     "startup",
+    "interrupts",
     "dask",
     "sweep",
 )
