@@ -11,6 +11,7 @@ Compiling
 Shared parts
     `tiles` compares rows. `screens` scores centres for `centres`. `lists` keeps the best points for
     `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.
+    `halting` lets Ctrl-C stop a long loop.
 """
 
 from gpuclust.kernels.dispatch import versions_in
