@@ -1,5 +1,6 @@
+import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuclust
 
@@ -51,3 +52,33 @@ def test_a_public_table_gives_usable_segments_that_its_model_reproduces(
     if TABLES[name]:
         with pytest.raises(ValueError, match="looks like transactions"):
             gpuclust.segment(path)
+
+
+def test_superstores_customers_are_those_of_pandas(shared_data):
+    path = shared_data / "tables" / "superstore.csv.gz"
+    options = {
+        "customer": "Customer ID",
+        "date": "Order Date",
+        "amount": "Sales",
+        "value": "Profit",
+    }
+    found = gpuclust.segment(path, **options, k=3)
+    customers = found.table.to_pandas().set_index("Customer ID").sort_index()
+    log = pd.read_csv(path, parse_dates=["Order Date"], date_format="%d/%m/%y")
+    lines = log.groupby("Customer ID")
+    last_day = log["Order Date"].max()
+    spend = log.pivot_table("Sales", "Customer ID", "Category", "sum", fill_value=0)
+    expected = {
+        "recency_days": (last_day - lines["Order Date"].max()).dt.days,
+        "frequency": lines["Order ID"].nunique(),
+        "monetary": lines["Sales"].sum(),
+        "order_value": lines["Sales"].sum() / lines["Order ID"].nunique(),
+        "tenure_days": (last_day - lines["Order Date"].min()).dt.days,
+        "Profit": lines["Profit"].sum(),
+        "Discount": lines["Discount"].mean(),
+        **{f"Category: {name} share": spend[name] / spend.sum(axis=1) for name in spend},
+    }
+    for name, figures in expected.items():
+        assert_allclose(customers[name], figures, atol=1e-6, err_msg=name)
+    profits = log.groupby(log["Customer ID"].map(customers["segment_2"]))["Profit"].sum()
+    assert_allclose([segment.value_share for segment in found.segments], profits / profits.sum())

@@ -29,8 +29,9 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
-def in_sqlite(query, tables):
+def in_sqlite(query, tables, on_progress=None):
     with closing(sqlite3.connect(":memory:")) as database:
+        database.set_progress_handler(on_progress, 1000)
         for name, frame in tables.items():
             columns = [
                 f"{quoted(cells.name)} {SQL_TYPES.get(cells.dtype, 'TEXT')}" for cells in frame
@@ -252,6 +253,25 @@ def test_a_log_with_every_summary_and_attributes(run):
             assert found[feature.column] == pytest.approx(
                 expected[feature.column].to_list(), abs=2e-6
             )
+
+
+def test_the_work_in_sqlite_grows_in_step_with_the_rows():
+    def tables(size):
+        numbers = np.arange(size)
+        days = np.datetime64("2001-01-01") + numbers
+        log = pl.DataFrame({"customer": numbers, "day": days, "amount": 5 + numbers % 7})
+        people = pl.DataFrame({"customer": numbers, "born": days - 9000, "seen": days})
+        return {"transactions": log, "customers": people}
+
+    def work(model, size):
+        calls = []
+        in_sqlite(model.sql(), tables(size), lambda: calls.append(1))
+        return len(calls)
+
+    log, people = tables(100).values()
+    of_log = gpuclust.segment(log, **SHOP, customers=people, features="2,born,seen", k=2)
+    for model in (of_log.model, gpuclust.segment(people, features="born,seen", k=2).model):
+        assert work(model, 2000) < 2.05 * work(model, 1000)
 
 
 def test_the_models_own_log_is_taken_at_the_models_date(run):

@@ -176,7 +176,9 @@ def _spellings(typed: pl.Series) -> pl.DataFrame:
 def tidy(cells: pl.Series) -> pl.Series:
     """Text without outer spaces or the `.0` that exports add to whole numbers; null if blank."""
     text = cells.cast(pl.String).str.strip_chars()
-    return text.str.replace(r"^(-?[0-9]+)[.,]00?$", "$1").replace("", None)
+    if text.str.contains("[.,]0").any():  # seldom, and much quicker to ask than to replace
+        text = text.str.replace(r"^(-?[0-9]+)[.,]00?$", "$1")
+    return text.replace("", None)
 
 
 def category_keys(cells: pl.Series) -> pl.Series:

@@ -31,6 +31,9 @@ def summarise(log: Log, plan: Purchases, as_of: date, notes: list[str]) -> Table
     last_day = (as_of - EPOCH).days
     in_window = pl.col("day") > last_day - plan.window_days
     so_far = log.lines.filter(pl.col("day") <= last_day)
+    ids = so_far["customer"].unique(maintain_order=True)
+    # Numbers are much quicker to group by than text.
+    so_far = so_far.with_columns(pl.col("customer").replace_strict(ids, np.arange(len(ids))))
     window = so_far.filter(in_window)
     if window.is_empty():
         raise ValueError(
@@ -50,6 +53,7 @@ def summarise(log: Log, plan: Purchases, as_of: date, notes: list[str]) -> Table
     customers = _latest_values(so_far, plan)
     for figures in (purchases, _totals(window, plan)):
         customers = customers.join(figures, on="customer", how="left", maintain_order="left")
+    customers = customers.with_columns(customer=ids.gather(customers["customer"]))
     notes += _window_notes(log, so_far, window, customers, as_of)
     return _as_table(_with_measures(customers, plan), log.table, plan)
 

@@ -20,7 +20,6 @@ from gpuclust.segmentation.sql.syntax import (
     Query,
     as_text,
     case,
-    is_digits,
     one_of,
     replaced,
     unchanged,
@@ -131,7 +130,7 @@ def _key(text: str, keys: Keys) -> str:
     without_zeros = f"rtrim({text}, '0')"
     whole_part = f"substr({without_zeros}, 1, length({without_zeros}) - 1)"
     ends_in_zeros = f"({text} GLOB '*[.,]0' OR {text} GLOB '*[.,]00')"
-    is_whole = is_digits(f"ltrim({whole_part}, '-')")
+    is_whole = f"trim({whole_part}, '-0123456789') = ''"
     branches = [
         (f"lower({text}) IN {one_of(keys.missing_words)}", "NULL"),
         (f"{ends_in_zeros} AND {is_whole}", whole_part),

@@ -73,11 +73,11 @@ def add_days(query: Query, source: str, column: str, calendar: Calendar) -> str:
         "date_fields": ("Which part is which.", _fields(calendar.order) | _counted_days(calendar)),
         "date_numbers": ("As numbers.", _numbers(calendar) | unchanged("counted")),
         "date_days": ("Days from 1970.", {"days": f"coalesce(counted, {_days_of_fields()})"}),
-        "dates": ("Without placeholders such as 1900-01-01.", {"days": _real_days(calendar)}),
     }
     for name, (comment, columns) in steps.items():
         step = query.select(name, comment, unchanged("cell") | columns, f"FROM {step}")
-    return step
+    comment = "Without placeholders such as 1900-01-01."
+    return query.lookup("dates", comment, "cell", {"days": _real_days(calendar)}, f"FROM {step}")
 
 
 def _fields(order: str | None) -> dict[str, str]:

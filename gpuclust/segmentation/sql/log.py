@@ -66,10 +66,11 @@ def _add_lines(
     last_date = days_from_1970(plan.last_date)
     calendar = Calendar(model.date_orders.get(plan.date), as_of - plan.window_days, last_date, True)
     factors = {f"factor{at}": number(name) for at, name in enumerate(plan.amount, start=1)}
+    invoice = Wanted(tables.cell(plan.invoice), Keys([""])) if plan.invoice else Wanted("NULL")
     wanted = {
         "id": Wanted(tables.cell(plan.customer)),
         "customer": Wanted(tables.cell(plan.customer), Keys()),
-        "invoice": Wanted(tables.cell(plan.invoice) if plan.invoice else "NULL", Keys([""])),
+        "invoice": invoice,
         "day": Wanted(tables.cell(plan.date), calendar),
         **factors,
     }
@@ -84,10 +85,13 @@ def _add_lines(
 
     amount = " * ".join(factors)
     is_whole = f"customer IS NOT NULL AND day IS NOT NULL AND {amount} IS NOT NULL"
+    last_day = "max(day)"
+    if as_of != last_date:  # so that the model's own transactions give its own segments
+        last_day = case([(f"max(day) = {last_date}", str(as_of))], last_day)
     period = query.select(
         "period",
         "The window's last day, from 1970: the log's last. To fix another, change it here.",
-        {"last_day": case([(f"max(day) = {last_date}", str(as_of))], "max(day)")},
+        {"last_day": last_day},
         f"FROM {values}",
         f"WHERE {is_whole}",
     )
@@ -268,16 +272,11 @@ def _add_attributes(
         ),
     )
     link = {"link": case([(f"{short} IN (SELECT short FROM {clashes})", "customer")], short)}
-    own = query.select(
-        "own_links", "The log's IDs.", unchanged("customer") | link, f"FROM {totals}"
-    )
-    theirs = query.select(
-        "their_links", "The attributes' IDs.", link | unchanged(*aliases.values()), f"FROM {values}"
-    )
-    return query.select(
-        "joined",
-        "The attributes of each customer.",
-        unchanged("customer") | {alias: f"max({alias})" for alias in aliases.values()},
-        f"FROM {own} JOIN {theirs} USING (link)",
-        "GROUP BY customer",
-    )
+    own = query.lookup("own_links", "The log's IDs.", "customer", link, f"FROM {totals}")
+    attributes = unchanged(*aliases.values())
+    comment = "The attributes' IDs."
+    theirs = query.lookup("their_links", comment, "customer", link | attributes, f"FROM {values}")
+    columns = {"customer": "o.customer"} | attributes
+    joined = f"FROM {own} AS o JOIN {theirs} AS t ON t.link = o.link"
+    step = query.select("matches", "The customers who have attributes.", columns, joined)
+    return query.lookup("joined", "Those, to be looked up.", "customer", attributes, f"FROM {step}")

@@ -61,7 +61,7 @@ def segments_query(model: SegmentsModel, tables: Tables) -> str:
     statement = (
         f"SELECT t.*, n.segment AS {number}, n.name AS {name}\n"
         f"FROM {rows} AS t\n"
-        f"LEFT JOIN {nearest} AS n ON n.{ROW} = t.{ROW} AND n.place = 1\n"
+        f"LEFT JOIN {nearest} AS n ON n.{ROW} = t.{ROW}\n"
         f"ORDER BY t.{ROW}"
     )
     return _HEADING + query.ending_in(statement)
@@ -164,7 +164,7 @@ def _gives_value(position: str, table: AnswerTable) -> list[str]:
 
 
 def _add_nearest(query: Query, points: str, coordinates: list[str], model: SegmentsModel) -> str:
-    """Add the steps that give each row and segment a `place`, which is 1 for the nearest."""
+    """Add the steps that give each row the `segment` and `name` of its nearest centre."""
     rows = []
     for number, segment in enumerate(model.segments):
         centre = map(double, np.float32(segment.centre).tolist())
@@ -173,7 +173,7 @@ def _add_nearest(query: Query, points: str, coordinates: list[str], model: Segme
     centres = query.add("centres", "The segments.", body, ["segment", "name", *coordinates])
     squares = "\n      + ".join(f"(p.{x} - c.{x}) * (p.{x} - c.{x})" for x in coordinates)
     order = f"{squares}, c.segment"
-    return query.select(
+    ranking = query.select(
         "ranking",
         "The segments by their distance from each row. A tie goes to the lower number.",
         {
@@ -184,3 +184,5 @@ def _add_nearest(query: Query, points: str, coordinates: list[str], model: Segme
         },
         f"FROM {points} AS p CROSS JOIN {centres} AS c",
     )
+    columns = unchanged("segment", "name")
+    return query.lookup("nearest", "The first.", ROW, columns, f"FROM {ranking}", "WHERE place = 1")

@@ -37,6 +37,17 @@ class Query:
         """Add a step that selects these expressions, by their aliases."""
         return self.add(name, comment, select(columns, *clauses))
 
+    def lookup(
+        self, name: str, comment: str, key: str, columns: Mapping[str, str], *clauses: str
+    ) -> str:
+        """Add a step with one row for each key, for another to be joined to.
+
+        SQLite 3.40 guesses that each step has fewer rows than the last, and so at the end of a
+        chain joins without an index, in quadratic time. Grouping resets its guess.
+        """
+        aggregates = {alias: f"max({value})" for alias, value in columns.items()}
+        return self.select(name, comment, {key: key} | aggregates, *clauses, f"GROUP BY {key}")
+
     def ending_in(self, statement: str) -> str:
         """The whole query."""
         return "WITH\n" + ",\n\n".join(self.steps) + f"\n\n{statement};\n"
