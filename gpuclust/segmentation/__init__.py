@@ -14,7 +14,7 @@ stages before it. The files of each are listed in the order in which to read the
                  answer_order, answer_words).
 3. `fitting/`    Encodes the features as points, chooses the number of segments, fits K-means and
                  places each row (preparation, skips, encoding, choose_segments, candidates,
-                 decision, placement, solutions).
+                 evidence, decision, placement, solutions).
 4. `profiling/`  Describes each segment in the table's own units, and finds its rule and its name
                  (see its guide).
 5. `reporting/`  Words the findings, draws the charts and writes the folder with the report

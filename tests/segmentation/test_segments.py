@@ -55,7 +55,36 @@ def test_noise_forms_no_clear_groups(rng, draw):
     assert "form no clear groups" in str(gpuclust.segment(table, k=3))
 
 
-def test_groups_along_one_column_are_found_though_a_shuffle_keeps_them(rng):
+def test_one_correlated_cloud_is_cut_into_tiers_and_said_to_be(rng):
+    cloud = rng.normal(size=(1000, 1)) + 0.6 * rng.normal(size=(1000, 4))
+    found = gpuclust.segment(pl.DataFrame(cloud, orient="row"), max_k=5)
+    assert (found.choice.evidence.level, found.choice.reason) == ("none", "tiers")
+    assert gpuclust.choose_k(cloud, random_state=0).evidence == "none"
+    assert found.k >= 3
+    tiers = np.argsort(np.argsort(found.model.centres.sum(axis=1)))[found.labels]
+    assert np.corrcoef(tiers, cloud.sum(axis=1))[0, 1] > 0.85
+
+
+def test_slices_of_clear_groups_are_not_called_clear(result):
+    assert result.choice.evidence.level == "clear"
+    assert gpuclust.segment(customers(), k=5, max_k=5).choice.evidence.level == "weak"
+
+
+def test_a_far_handful_does_not_make_the_halves_of_a_cloud_clear(rng):
+    rows = np.concatenate([rng.normal(size=(970, 3)), 9 + 0.3 * rng.normal(size=(30, 3))])
+    assert (
+        gpuclust.segment(pl.DataFrame(rows, orient="row"), max_k=3).choice.evidence.level != "clear"
+    )
+
+
+def test_the_few_values_of_a_count_are_no_groups(rng):
+    is_big = np.arange(60) % 2
+    spend = 1000 + 8000 * is_big + rng.normal(0, 60, 60)
+    visits = 1 + 9 * is_big + np.arange(60) // 2 % 3
+    assert gpuclust.segment(pl.DataFrame({"spend": spend, "visits": visits})).k == 2
+
+
+def test_groups_along_one_column_are_found(rng):
     table = pl.DataFrame({"x": 12.0 * rng.integers(8, size=400) + rng.normal(size=400)})
     assert gpuclust.segment(table).k == 8
 

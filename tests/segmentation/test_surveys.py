@@ -155,6 +155,7 @@ def test_a_blank_box_is_no_tick(marks, tmp_path):
     }
     found = gpuclust.segment(pl.DataFrame(boxes))
     assert_array_equal(found.labels, ~is_first_kind)
+    assert found.choice.evidence.level == "clear"
     new = pl.DataFrame({"a": ["x", "0", None], "b": ["1", "no", None], "c": [None, "y", None]})
     assigned = reloaded(found, tmp_path).assign(new, allow_missing=True)
     assert assigned.labels[:2].tolist() == [0, 1]

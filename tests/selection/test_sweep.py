@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 
 from gpuclust.backend.arrays import to_host
 from gpuclust.selection.elbows import elbow_strengths
-from gpuclust.selection.reference import explained_by_chance, shuffled, uniform
 from gpuclust.selection.stability import stability
 from gpuclust.selection.sweep import explained, sweep, withinss
 
@@ -39,20 +38,9 @@ def test_true_clusters_are_stable_and_a_needless_split_is_not(engine, rng, rando
     assert np.sort(four)[1] < 0.75
 
 
-def test_a_shuffle_keeps_each_column_and_each_group(rng, random):
-    X = np.arange(50.0)[:, None] + [0, 100, 200]
-    copy = shuffled(X, groups=[7, 3, 7])(random)
-    assert (np.sort(copy, axis=0) == X).all()
-    assert (copy[:, 2] - copy[:, 0] == 200).all()
-    assert (copy[:, 1] - copy[:, 0] != 100).any()
-
-
-def test_references_explain_what_theory_says(engine, rng, random):
-    """Halving explains 3/4 of a uniform axis, and 2/pi of a Gaussian one."""
+def test_halving_a_gaussian_explains_what_theory_says(engine, rng, random):
     X = engine.asarray(rng.normal(size=(6000, 1)) * [1, 1])
     assert explained(sweep(X, [2], random, 1)) == pytest.approx(2 / np.pi, abs=0.02)
-    assert explained_by_chance(X, [2], random, uniform) == pytest.approx(3 / 4, abs=0.02)
-    assert explained_by_chance(X, [2], random) == pytest.approx(1 / np.pi, abs=0.02)
 
 
 def test_a_power_law_has_no_elbow_and_a_broken_one_has_one():

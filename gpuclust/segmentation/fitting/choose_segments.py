@@ -13,14 +13,15 @@ from gpuclust.data.sampling import some_rows
 from gpuclust.kmeans.fit import MAX_ITER
 from gpuclust.segmentation.fitting.candidates import (
     Candidate,
-    Evidence,
     assess,
     fit_each,
     fit_from_seeds,
 )
 from gpuclust.segmentation.fitting.decision import Reason, decide
+from gpuclust.segmentation.fitting.evidence import Examiner
 from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.reading.weights import rows_by_weight
+from gpuclust.selection.evidence.weighing import Evidence
 from gpuclust.selection.sweep import labels_of
 
 SAMPLE_ROWS = 20_000  # on which the candidates are compared
@@ -70,34 +71,46 @@ class ChosenSegments:
     evidence: Evidence | None = None
     skippers: int | None = None
 
-    @property
-    def judged(self) -> Candidate | None:
-        return next((each for each in self.candidates if each.k == len(self.centres)), None)
-
 
 def choose_segments(
     rows: Respondents, widths: Sequence[int], options: Options, k_is_saved: bool
 ) -> ChosenSegments:
-    """Compare the numbers of segments on a sample, then fit the chosen one to every row."""
+    """Compare the numbers of segments on a sample, then fit the chosen one to every row.
+
+    `widths` has the number of coordinates of each feature. `k_is_saved` is as for `decide`.
+    """
     random = RandomState(options.seed)
     answered = rows if rows.is_skipper is None else rows.where(~rows.is_skipper)
     sample = _sample(answered, random)
     ks = _numbers_to_try(sample, options, set_apart=int(rows.is_skipper is not None))
     with running_on("auto", rows.points, rows.points.size * MAX_ITER) as xp:
-        sample = move(sample, xp)
-        fits = fit_each(sample, ks, random, options.seed_from) if ks else []
-        candidates = assess(sample, fits, widths, random) if ks else []
+        candidates = _candidates(move(sample, xp), ks, random, options)
         if rows.is_skipper is not None:
             candidates = _with_skippers(candidates, rows, rows.is_skipper)
-        chosen, reason = decide(candidates, options, lambda tried: tried.evidence, k_is_saved)
+        # Rows that a sample repeats for their weight would look like tight groups.
+        unrepeated = (
+            sample if rows.weights is None else _sample(answered._replace(weights=None), random)
+        )
+        examiner = Examiner(unrepeated, widths, options.seed)
+        chosen, reason = decide(candidates, options, examiner, k_is_saved)
+        evidence = None if chosen is None else examiner.headline_for(chosen)
+        candidates = [replace(each, evidence=examiner.verdicts.get(each.k)) for each in candidates]
         if chosen is None:
             return ChosenSegments(rows.mean(), np.ones(1), candidates, reason)
         choice = ChosenSegments(
-            chosen.centres, chosen.stability, candidates, reason, chosen.evidence, chosen.skippers
+            chosen.centres, chosen.stability, candidates, reason, evidence, chosen.skippers
         )
         if rows.weights is None and len(sample) == len(rows.points):
             return choice
         return _fitted_to_all(choice, rows._replace(points=move(rows.points, xp)), random)
+
+
+def _candidates(
+    sample: Array, ks: list[int], random: RandomState, options: Options
+) -> list[Candidate]:
+    if not ks:
+        return []
+    return assess(sample, fit_each(sample, ks, random, options.seed_from), random)
 
 
 def _sample(rows: Respondents, random: RandomState) -> Array:

@@ -89,7 +89,8 @@ def weigh_with_categories(
     with config(backend="numpy"):
         comparison = clouds.compare(X[some], copies, count_proper(to_host(labels)) or 1, random)
     if comparison.is_tighter:
-        return Evidence("weak", f"the categories go together: the clusters {_explain(comparison)}")
+        level: Level = "clear" if _are_tight(X[some], to_host(labels)[some]) else "weak"
+        return Evidence(level, f"the categories go together: the clusters {_explain(comparison)}")
     return Evidence("none", f"the clusters {_explain(comparison)}")
 
 
