@@ -10,6 +10,7 @@ from gpuclust.segmentation.fitting.choose_segments import (
     ChosenSegments,
     Respondents,
     choose_segments,
+    outlier_notes,
 )
 from gpuclust.segmentation.fitting.encoding import encode
 from gpuclust.segmentation.fitting.placement import Placement, place, unplaced_notes
@@ -291,6 +292,7 @@ def _explain(
         notes=[
             *reader.notes,
             *unplaced_notes(table, placement),
+            *outlier_notes(choice),
             *gap_notes(features, feature_columns),
         ],
         shown=shown,

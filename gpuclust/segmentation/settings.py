@@ -47,7 +47,7 @@ class ColumnSettings(_Table):
     unit: str | None = None
     answers: list[_Text | float] | None = None  # of a scale, from the lowest
     missing: list[_Text | float | datetime.date] | None = None
-    weight: float = Field(1.0, gt=0, le=_MOST_WEIGHT)
+    weight: float = Field(default=1.0, gt=0, le=_MOST_WEIGHT)
 
 
 class SegmentSettings(_Table):
@@ -92,7 +92,7 @@ class Settings(_Table):
     min_k: int | None = None
     max_k: int | None = None
     min_share: float | None = None
-    seed: int | None = Field(None, ge=0, lt=2**32)
+    seed: int | None = Field(default=None, ge=0, lt=2**32)
     seed_from: str | None = None
     id: str | None = None
     value: list[str] | None = None

@@ -1,4 +1,5 @@
 import re
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuclust
 from gpuclust.segmentation.fitting import candidates, choose_segments
+from gpuclust.segmentation.reporting.settings_file import settings_text
 from tests.segmentation.samples import SIZES, TRUTH, customers
 
 
@@ -70,11 +72,28 @@ def test_slices_of_clear_groups_are_not_called_clear(result):
     assert gpuclust.segment(customers(), k=5, max_k=5).choice.evidence.level == "weak"
 
 
+def cloud_and_far_handful(rng, columns):
+    rows = np.vstack([rng.normal(50, 1, (970, columns)), rng.normal(59, 0.3, (30, columns))])
+    return pl.DataFrame(rows, orient="row")
+
+
 def test_a_far_handful_does_not_make_the_halves_of_a_cloud_clear(rng):
-    rows = np.concatenate([rng.normal(size=(970, 3)), 9 + 0.3 * rng.normal(size=(30, 3))])
-    assert (
-        gpuclust.segment(pl.DataFrame(rows, orient="row"), max_k=3).choice.evidence.level != "clear"
-    )
+    halves = gpuclust.segment(cloud_and_far_handful(rng, columns=2), k=2, max_k=2)
+    assert halves.segments[1].share > 0.3
+    assert "islands, but the two nearest segments run into" in halves.choice.evidence.reason
+
+
+def test_a_far_handful_that_takes_a_centre_does_not_prevent_tiers(rng):
+    table = cloud_and_far_handful(rng, columns=10)
+    tiers = gpuclust.segment(table, max_k=3)
+    assert tiers.choice.evidence.level == "none"
+    assert min(segment.share for segment in tiers.segments) > 0.05
+    assert "A group of 30 rows" in tiers.notes[0]
+    forced = gpuclust.segment(table, k=2, max_k=3)
+    assert forced.segments[1].rows == 30
+    for found in (tiers, forced):
+        settings = tomllib.loads(settings_text(found))
+        assert gpuclust.segment(table, settings=settings).model == found.model
 
 
 def test_the_few_values_of_a_count_are_no_groups(rng):

@@ -59,7 +59,7 @@ def category_warnings(
 
 def number_warnings(feature: NumberFeature, numbers: Array, weights: Array | None) -> Iterator[str]:
     """A shifted distribution, and more missing cells than before."""
-    filled = np.count_nonzero(~np.isnan(numbers))
+    filled = int(np.count_nonzero(~np.isnan(numbers)))
     values = without_nan(numbers) if weights is None else rising_values(numbers, weights)
     if filled and _has_shifted(feature.shares, bin_shares(values, feature.edges), filled):
         spell = day_of if feature.type == "date" else short_number

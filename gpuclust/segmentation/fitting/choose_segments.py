@@ -10,6 +10,7 @@ from numpy.random import RandomState
 from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.data.sampling import some_rows
+from gpuclust.distance.neighbours import nearest
 from gpuclust.kmeans.fit import MAX_ITER
 from gpuclust.segmentation.fitting.candidates import (
     Candidate,
@@ -23,8 +24,12 @@ from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.reading.weights import rows_by_weight
 from gpuclust.selection.evidence.weighing import Evidence
 from gpuclust.selection.sweep import labels_of
+from gpuclust.tables.arguments import argument
+from gpuclust.tables.text import count
 
 SAMPLE_ROWS = 20_000  # on which the candidates are compared
+
+_MOST_OUTLYING = 0.05  # the share of the rows that may be left out of the fit
 
 
 class Respondents(NamedTuple):
@@ -62,6 +67,7 @@ class ChosenSegments:
         evidence: How clearly the rows form these groups. None for a single segment.
         skippers: The segment of those who skipped most questions, if there is one. The evidence,
             and the variation that the candidates explain, are then those of the other rows.
+        outlying_rows: How many rows were left out of the fit, as a group too small for a segment.
     """
 
     centres: Array
@@ -70,6 +76,11 @@ class ChosenSegments:
     reason: Reason
     evidence: Evidence | None = None
     skippers: int | None = None
+    outlying_rows: int = 0
+
+    def are_all_too_small(self, min_share: float) -> bool:
+        """Whether there are candidates, and each has a segment with less than this share."""
+        return bool(self.candidates) and all(each.smallest < min_share for each in self.candidates)
 
 
 def choose_segments(
@@ -79,6 +90,34 @@ def choose_segments(
 
     `widths` has the number of coordinates of each feature. `k_is_saved` is as for `decide`.
     """
+    choice = _compare_and_fit(rows, widths, options, k_is_saved)
+    is_forced = options.k is not None and not k_is_saved
+    if is_forced or not choice.are_all_too_small(options.min_share):
+        return choice
+    # A far handful takes a centre for itself whatever k is, and so rules out every split.
+    first = choice.candidates[0]
+    if first.smallest > _MOST_OUTLYING:
+        return choice
+    labels = nearest(rows.points, first.centres, k=1)[0][:, 0]
+    others = rows.where(labels != first.k - 1)
+    choice = _compare_and_fit(others, widths, options, k_is_saved)
+    return replace(choice, outlying_rows=len(rows.points) - len(others.points))
+
+
+def outlier_notes(choice: ChosenSegments) -> list[str]:
+    """A word on the rows that were left out of the fit."""
+    if not choice.outlying_rows:
+        return []
+    return [
+        f"A group of {count(choice.outlying_rows, 'row')} lies far from the rest, but is too small "
+        f"for a segment, so each of its rows joins the nearest. To see the group, lower "
+        f"{argument('min_share')}."
+    ]
+
+
+def _compare_and_fit(
+    rows: Respondents, widths: Sequence[int], options: Options, k_is_saved: bool
+) -> ChosenSegments:
     random = RandomState(options.seed)
     answered = rows if rows.is_skipper is None else rows.where(~rows.is_skipper)
     sample = _sample(answered, random)

@@ -96,11 +96,15 @@ def _choices(result: Analysis) -> dict[str, object]:
     roles = result.column_roles
     # Only a choice among identifiers is written, so that editing a column's role is enough.
     is_chosen = options.id is not None or len(roles.used_as("identifier")) > 1
+    # A run with these settings would apply the limit, which a given k has overruled.
+    is_overruled = result.choice.reason == "given" and result.choice.are_all_too_small(
+        options.min_share
+    )
     return {
         "k": result.k,
         "min_k": int(options.min_k),
         "max_k": int(options.max_k),
-        "min_share": float(options.min_share),
+        "min_share": 0.0 if is_overruled else float(options.min_share),
         "seed": int(options.seed),
         "seed_from": options.seed_from,
         "id": roles.identifier.name if roles.identifier and is_chosen else None,
