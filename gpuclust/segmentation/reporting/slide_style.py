@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from gpuclust.segmentation.shortening import shortened_apart
@@ -70,5 +71,7 @@ def as_images(figures: Sequence[Figure]) -> list[bytes]:
 
 def _as_png(figure: Figure) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, pil_kwargs=_QUICK_COMPRESSION)
+    figure.set_dpi(_DOTS_PER_INCH)
+    # `savefig` would draw the figure twice, the first time only to lay it out.
+    FigureCanvasAgg(figure).print_png(image, pil_kwargs=_QUICK_COMPRESSION)
     return image.getvalue()

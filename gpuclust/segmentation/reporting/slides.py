@@ -154,7 +154,9 @@ def _draw_map(figure: Figure, chart: MapChart, result: Analysis) -> None:
         ax.scatter(xs, ys, s=dot_area, c=colour, alpha=0.7, lw=0, label=name)
         x, y = chart.centres[segment]
         ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": colour, "linewidth": 2}
-        ax.text(x, y, str(segment), ha="center", va="center", weight="bold", bbox=ring)
+        ax.text(
+            x, y, str(segment), ha="center", va="center", weight="bold", bbox=ring, in_layout=False
+        )
     legend_scale = (60 / dot_area) ** 0.5  # so that the legend's dots are always of one size
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=10, markerscale=legend_scale)
     horizontal, vertical = (fitted(name, 60) for name in chart.axis_names)
@@ -166,7 +168,7 @@ def _draw_choice_of_k(figure: Figure, chart: ChoiceChart, result: Analysis) -> N
     for ax, curve in zip(figure.subplots(1, len(chart.curves)), chart.curves, strict=True):
         ax.plot(chart.ks, curve.values, "o-", color=_INK)
         for k, value, label in list(zip(chart.ks, curve.values, curve.labels, strict=True))[::step]:
-            ax.text(k, value + 0.03, label, ha="center", size=10)
+            ax.text(k, value + 0.03, label, ha="center", size=10, in_layout=False)
         if curve.threshold is not None:
             ax.axhline(curve.threshold, color=_GREY, linestyle="--", label="Stable from here up")
             ax.legend(loc="lower left")
