@@ -20,6 +20,7 @@ from gpuclust.segmentation.shortening import shortened_apart
 from tests.segmentation.samples import LOG_COLUMNS, purchases
 
 AGREEMENT = ("Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree")
+TIERS = ("Low", "Below-average", "Above-average", "High")
 
 
 def labels_of(*names):
@@ -104,6 +105,7 @@ def test_different_texts_stay_different(texts):
             ["Low fish and meat products", "High fish and meat products"],
         ),
         ({"NumVisits": [1, 9], "Age": [60, 20]}, ["Few visits, older", "Many visits, younger"]),
+        ({"cost": [1, 2, 3, 4]}, [f"{tier} cost" for tier in TIERS]),
         ({"income": [1, 5, 9]}, ["Low income", "Mid income", "High income"]),
     ],
 )
@@ -141,7 +143,7 @@ def test_those_who_skipped_are_named_for_the_answer_that_they_gave():
 def test_tiers_that_differ_only_in_degree_state_their_figures():
     names = names_of({"spend": range(10, 90, 10)})
     assert len(set(names)) == 8
-    assert names[:2] == ["Low spend (about 10)", "Low spend (about 20)"]
+    assert names[3:5] == ["Mid spend (about 40)", "Mid spend (about 50)"]
 
 
 def test_lapsed_and_recent_state_their_days():

@@ -147,17 +147,21 @@ def _trait_of_number(measure: Measure, segment: int, is_high: bool) -> Trait:
     if column.kind == "date":
         return Trait(measure, "late" if is_high else "early", subject)
 
-    is_count = _COUNT_PREFIX.match(_spoken(column)) is not None
-    if is_high:
-        is_highest = figure == np.nanmax(measure.by_segment)
-        is_outdone = measure.contrast.max() - measure.contrast[segment] > NOTABLE
-        if is_outdone and not is_highest:
-            return Trait(measure, "above-average", subject)
-        return Trait(measure, "many" if is_count else "high", subject)
     # Where zero is rare, it is just a low point on the scale.
-    if figure == 0 and np.mean(measure.sample == 0) > 0.1:
+    if not is_high and figure == 0 and np.mean(measure.sample == 0) > 0.1:
         return Trait(measure, "no", subject)
-    return Trait(measure, "few" if is_count else "low", subject)
+    if _is_outdone(measure, segment, direction=1 if is_high else -1):
+        return Trait(measure, "above-average" if is_high else "below-average", subject)
+    if _COUNT_PREFIX.match(_spoken(column)):
+        return Trait(measure, "many" if is_high else "few", subject)
+    return Trait(measure, "high" if is_high else "low", subject)
+
+
+def _is_outdone(measure: Measure, segment: int, direction: int) -> bool:
+    """Whether another segment lies well beyond this one, in that direction."""
+    is_beyond = direction * (measure.by_segment - measure.values[segment]) > 0
+    gaps = direction * (measure.contrast - measure.contrast[segment])
+    return bool((is_beyond & (gaps > NOTABLE)).any())
 
 
 def _trait_of_scale(

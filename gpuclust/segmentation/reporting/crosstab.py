@@ -13,6 +13,7 @@ from gpuclust.segmentation.profiling.significance import LEVEL, holds_by_holm
 from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.roles.role import Use
 from gpuclust.segmentation.wording import capitalised, percent
+from gpuclust.tables.table import question_and_item
 from gpuclust.tables.text import count
 
 MARKS = {1: "▲", 0: "", -1: "▼"}
@@ -78,15 +79,27 @@ def crosstab(result: Analysis) -> Crosstab:
     for measure, own in zip(result.measures, directions, strict=True):
         lines[measure.column.name].append(Line(measure, _marks(measure, own)))
 
-    def how_telling(own: list[Line]) -> float:
-        return float(max(np.ptp(line.measure.contrast) for line in own))
+    gap_in_group: dict[str, float] = defaultdict(float)
+    for measure in result.measures:
+        group = _group_of(measure)
+        gap_in_group[group] = max(gap_in_group[group], np.ptp(measure.contrast))
+
+    def place(own: list[Line]) -> tuple[float, str]:
+        group = _group_of(own[0].measure)
+        return -gap_in_group[group], group
 
     sections: dict[str, list[Block]] = {title: [] for title in _SECTION_TITLES.values()}
-    for own in sorted(lines.values(), key=how_telling, reverse=True):
+    for own in sorted(lines.values(), key=place):
         first = own[0].measure
         sections[_SECTION_TITLES[first.use]].append(Block(first.column, first.base, own))
     filled = {title: blocks for title, blocks in sections.items() if blocks}
     return Crosstab(filled, tests=int(np.count_nonzero(~np.isnan(z))))
+
+
+def _group_of(measure: Measure) -> str:
+    """The items of a grid stay together, and so do a log's shares of one column's categories."""
+    name = measure.column.name
+    return name.partition(": ")[0] if measure.is_proportion else question_and_item(name)[0]
 
 
 def _marks(measure: Measure, directions: Array) -> list[str]:

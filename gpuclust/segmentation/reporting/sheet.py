@@ -1,8 +1,9 @@
 """A formatted worksheet that is filled line by line. Text is always stored as text."""
 
+import textwrap
 from collections.abc import Sequence
 from datetime import date
-from math import ceil, isfinite
+from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpuclust.tables.text import width_on_screen
@@ -24,6 +25,12 @@ class Cell(NamedTuple):
     style: Style
 
 
+def _lines_of(text: str, width: int) -> int:
+    """About how many lines a text takes in a cell of this width."""
+    letters = width * len(text) // max(width_on_screen(text), 1)
+    return len(textwrap.wrap(text, max(letters - 1, 1))) or 1
+
+
 class Sheet:
     """A new sheet with columns of these widths, which prints one page wide."""
 
@@ -41,15 +48,12 @@ class Sheet:
 
     def add(self, cells: Sequence[Cell]) -> None:
         """Write the next line. An empty text or a NaN leaves its cell blank."""
-        for column, (value, style) in enumerate(cells):
-            cell_format = self._format(style)
-            if value == "" or (isinstance(value, float) and not isfinite(value)):
-                self._sheet.write_blank(self._row, column, None, cell_format)
-            elif isinstance(value, str):
-                write_string(self._sheet, self._row, column, value, cell_format)
-            else:
-                self._sheet.write(self._row, column, value, cell_format)
-        self._row += 1
+        lines = [
+            _lines_of(value, width)
+            for (value, style), width in zip(cells, self._widths, strict=False)
+            if isinstance(value, str) and style.get("text_wrap")
+        ]
+        self._write(cells, height=max(lines, default=1) * _FONT_SIZE)
 
     def add_headings(self, cells: Sequence[Cell]) -> None:
         """Write a line that stays in view, as does the first column, and heads each page."""
@@ -64,10 +68,21 @@ class Sheet:
             columns += 1
         style = style | Style(text_wrap=True, font_size=font_size)
         self._sheet.merge_range(self._row, 0, self._row, columns - 1, "", self._format(style))
-        # A spreadsheet does not fit a row's height to a merged cell.
-        lines = ceil(width_on_screen(text) * font_size / _FONT_SIZE / sum(self._widths[:columns]))
-        self._sheet.set_row(self._row, lines * font_size * _LINE_HEIGHT)
-        self.add([Cell(text, style)])
+        width = sum(self._widths[:columns]) * _FONT_SIZE // font_size
+        self._write([Cell(text, style)], height=_lines_of(text, width) * font_size)
+
+    def _write(self, cells: Sequence[Cell], height: float) -> None:
+        # Not every spreadsheet fits a row's height to its text, and none does for merged cells.
+        self._sheet.set_row(self._row, height * _LINE_HEIGHT)
+        for column, (value, style) in enumerate(cells):
+            cell_format = self._format(style)
+            if value == "" or (isinstance(value, float) and not isfinite(value)):
+                self._sheet.write_blank(self._row, column, None, cell_format)
+            elif isinstance(value, str):
+                write_string(self._sheet, self._row, column, value, cell_format)
+            else:
+                self._sheet.write(self._row, column, value, cell_format)
+        self._row += 1
 
     def _format(self, style: Style) -> "Format":
         key = frozenset(style.items())

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SECTION = Style(bold=True, font_size=12)
 _HEADING = Style(bold=True, text_wrap=True, bottom=1, bg_color="#f2f5f9")
+_FIGURE_HEADING = _HEADING | Style(align="right")
 _TEXT = Style(text_wrap=True)
 _QUIET = Style(font_color="#566072")
 _COUNT = Style(num_format="#,##0")
@@ -29,8 +30,8 @@ _DECIMAL = Style(num_format="#,##0.00")
 _BACKGROUND_OF_MARK = {MARKS[1]: "#fbdcb8", MARKS[-1]: "#dcdee2"}
 
 # In characters.
-_TEXT_WIDTH = 42
-_FIGURE_WIDTH = 15
+_TEXT_WIDTH = 40
+_FIGURE_WIDTH = 17
 _MARK_WIDTH = 3
 
 
@@ -48,17 +49,9 @@ def write_workbook(
 def _write_crosstab(book: "Workbook", result: Analysis, table: Crosstab) -> None:
     """A line has everyone's figure, each segment's with its mark, and each segment's index."""
     widths = [_TEXT_WIDTH, _TEXT_WIDTH, _FIGURE_WIDTH]
-    widths += [_FIGURE_WIDTH, _MARK_WIDTH] * result.k + [_FIGURE_WIDTH] * result.k
+    widths += [_FIGURE_WIDTH, _MARK_WIDTH] * result.k + [_FIGURE_WIDTH] * result.k + [_TEXT_WIDTH]
     sheet = Sheet(book, "Crosstab", widths)
-    headings = [Cell(text, _HEADING) for text in ("Column", "Figure", "Everyone")]
-    for segment, name in enumerate(result.names):
-        style = _HEADING | Style(bottom=5, bottom_color=SEGMENT_COLOURS[segment], align="right")
-        headings += [Cell(f"{segment}. {name}", style), Cell("", style)]
-    headings += [
-        Cell(f"Index: {segment}. {name}", _HEADING) for segment, name in enumerate(result.names)
-    ]
-    sheet.add_headings(headings)
-
+    sheet.add_headings(_crosstab_headings(result.names))
     sizes = [*(profile.rows for profile in result.segments), result.customers]
     shares = [*(profile.share for profile in result.segments), 1.0]
     sheet.add(_unmarked("Customers", "Base", sizes, _COUNT))
@@ -72,6 +65,20 @@ def _write_crosstab(book: "Workbook", result: Analysis, table: Crosstab) -> None
     sheet.add([])
     for sentence in _key(result, table):
         sheet.add_paragraph(sentence, _QUIET)
+
+
+def _crosstab_headings(names: list[str]) -> list[Cell]:
+    numbered = [f"{segment}. {name}" for segment, name in enumerate(names)]
+    cells = [Cell("Column", _HEADING), Cell("Figure", _HEADING), Cell("Everyone", _FIGURE_HEADING)]
+    for name, colour in zip(numbered, SEGMENT_COLOURS, strict=False):
+        style = _FIGURE_HEADING | Style(bottom=5, bottom_color=colour)
+        cells += [Cell(name, style), Cell("", style)]
+    cells += [Cell(f"Index: {name}", _FIGURE_HEADING) for name in numbered]
+    return [*cells, Cell("Heading in the table", _HEADING | Style(indent=1))]
+
+
+def _headings(first: str, *over_figures: str) -> list[Cell]:
+    return [Cell(first, _HEADING), *(Cell(text, _FIGURE_HEADING) for text in over_figures)]
 
 
 def _key(result: Analysis, table: Crosstab) -> list[str]:
@@ -98,14 +105,16 @@ def _add_block(sheet: Sheet, block: Block, is_weighted: bool) -> None:
     """Every line names its column, so that the sheet can be filtered and looked up in."""
     base = _unmarked(block.title, "Base", block.base.rows.tolist(), _COUNT | _QUIET)
     base[0] = Cell(block.title, Style(bold=True, text_wrap=True))
+    base += [Cell("", Style())] * (len(block.base.rows) - 1)  # a base has no index
+    base.append(Cell(block.full_name or "", _QUIET | Style(indent=1)))
     sheet.add([Cell(cell.value, cell.style | Style(top=1, top_color="#d5dae3")) for cell in base])
     if is_weighted:
         effective = block.base.effective_rows.tolist()
         sheet.add(_unmarked(block.title, "Effective base", effective, _COUNT | _QUIET))
     for line in block.lines:
+        if line.measure.statistic == "median" and line.measure.is_detail:
+            continue  # the mean says more
         sheet.add([Cell(block.title, _QUIET), Cell(line.heading, _TEXT), *_figures(line)])
-    if block.full_name is not None:
-        sheet.add_paragraph(f"In the table: {block.full_name}", _QUIET | Style(italic=True))
 
 
 def _figures(line: Line) -> list[Cell]:
@@ -151,19 +160,19 @@ def _write_summary(book: "Workbook", result: Analysis) -> None:
     sheet.add([])
 
     value_heading = f"Share of {result.value_name}" if result.value_name else ""
-    headings = ["Segment", "Customers", "Share", value_heading, "Stability", "Rule of thumb"]
-    headings += ["Members found", "Matches", "Matches that belong"]
-    sheet.add([Cell(heading, _HEADING) for heading in headings])
+    headings = _headings("Segment", "Customers", "Share", value_heading, "Stability")
+    headings += _headings("Rule of thumb", "Members found", "Matches", "Matches that belong")
+    sheet.add(headings)
     for segment, profile in enumerate(result.segments):
         cells = [
             Cell(f"{segment}. {result.names[segment]}", _TEXT),
             Cell(profile.rows, _COUNT),
             Cell(profile.share, _SHARE),
             Cell("" if profile.value_share is None else profile.value_share, _SHARE),
-            Cell(profile.stability, _DECIMAL),
+            Cell(profile.stability, _DECIMAL | Style(align="right", indent=1)),
         ]
         if rule := profile.rule:
-            cells += [Cell(rule.by_labels, _TEXT | Style(indent=1)), Cell(rule.recall, _SHARE)]
+            cells += [Cell(rule.by_labels, _TEXT), Cell(rule.recall, _SHARE)]
             cells += [Cell(rule.matches, _COUNT), Cell(rule.precision, _SHARE)]
         sheet.add(cells)
 
@@ -183,7 +192,7 @@ def _write_solutions(book: "Workbook", comparison: Comparison) -> None:
         sheet.add([])
     sheet.add([Cell("How much each feature drives the split", _SECTION)])
     counts = [f"{solution.k} segments" for solution in comparison.solutions if solution.k > 1]
-    sheet.add([Cell(heading, _HEADING) for heading in ("Share of BetweenSS", *counts)])
+    sheet.add(_headings("Share of BetweenSS", *counts))
     for label, shares in comparison.drivers.items():
         sheet.add([Cell(label, _TEXT), *(Cell(share, _SHARE) for share in shares)])
 
@@ -191,7 +200,7 @@ def _write_solutions(book: "Workbook", comparison: Comparison) -> None:
 def _add_step(sheet: Sheet, step: Step) -> None:
     sheet.add([Cell(f"From {step.before.k} to {step.after.k} segments", _SECTION)])
     sheet.add_paragraph(" ".join(step.sentences), Style())
-    sheet.add([Cell(text, _HEADING) for text in ("Customers in both", *step.after.names, "All")])
+    sheet.add(_headings("Customers in both", *step.after.names, "All"))
     names = [*step.before.names, "All"]
     for name, rows in zip(names, [*step.rows.tolist(), step.after.rows.tolist()], strict=True):
         sheet.add([Cell(name, _TEXT), *(Cell(count, _COUNT) for count in (*rows, sum(rows)))])
