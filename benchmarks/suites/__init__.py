@@ -26,6 +26,7 @@ CPU_SUITES = (
     "reading",
     "commands",
     "segment",
+    "logs",
     "startup",
     "interrupts",
     "dask",

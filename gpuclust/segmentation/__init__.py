@@ -6,7 +6,8 @@ stages before it. The files of each are listed in the order in which to read the
 1. `reading/`    Reads cells as numbers, dates, categories or a survey's answers (source, columns,
                  answers, reader, headings, tick_lists, weights).
                  Turns a log into one row for each customer (log_plan, transactions, invoices,
-                 summaries, purchases, customers, attributes).
+                 summaries, purchases, customers, attributes). Records how numbers were written
+                 (notation).
 2. `roles/`      Decides what each column is: a feature, an outcome, descriptive, an identifier, a
                  sampling weight or unusable (role, assign_roles, infer_roles, clues,
                  default_features, from_settings, labels, repeated_customers, log_clues).
@@ -25,7 +26,8 @@ together, as `result.Segmentation`.
 
 `model.SegmentModel` is the part of that record which is saved. It takes new customers through the
 same reading, encoding and placing, and `assigning/` holds what it needs besides: matching the
-columns, summing up a new log, noticing drift, and counting moves between segments.
+columns, summing up a new log, noticing drift, and counting moves between segments. `sql/` writes
+those same steps as one query.
 
 The stages share `options.py` (the user's choices and the limits), `settings.py` (the same and more,
 from a file), `wording.py` (figures as text), `shortening.py` (long questions as short phrases) and

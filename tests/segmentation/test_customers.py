@@ -208,7 +208,7 @@ def test_attributes_are_joined_and_what_did_not_match_is_counted():
     assert found.roles["age"][0] == "descriptive"
     assert "Country_2" in found.table
     (note,) = [note for note in found.notes if "table of customers" in note]
-    assert "has 55 of the log's 60 customers. It lacks 5" in note
+    assert "has 55 of the log's 60 customers, by ref. It lacks 5" in note
     assert "Left out 3 rows" in note
 
 
@@ -221,7 +221,18 @@ def test_ids_match_without_the_zeros_that_a_spreadsheet_drops_unless_those_tell_
     assert joined["age"].to_list() == [70, None, 80, 90]
 
 
-def test_attributes_that_cannot_be_joined_are_refused():
+def test_row_numbers_are_not_taken_for_the_ids():
+    log = pl.DataFrame({"customer": range(1, 21), "day": date(2024, 1, 1), "amount": 1})
+    attributes = pl.DataFrame({"line": range(1, 21), "ref": range(24, 4, -1)})
+    assert summed_up(log, customers=attributes).plan.attributes.key == "ref"
+    with pytest.raises(ValueError, match="No column of `customers` holds the IDs"):
+        summed_up(log, customers=attributes.with_columns(customer=pl.col("ref") + 100))
+
+
+def test_attributes_that_cannot_be_joined_are_refused(tmp_path):
+    (tmp_path / "people.csv").write_text("customer;income\nC001;1.200\nC002;35.250\n")
+    with pytest.raises(ValueError, match=r"could mean 1\.2 or 1200"):
+        summed_up(shop(), customers=tmp_path / "people.csv")
     with pytest.raises(ValueError, match="C040 of row 23 has several rows that differ in 'age'"):
         summed_up(
             shop(), customers=pl.concat([people(), people()[22].with_columns(age=-pl.col("age"))])

@@ -9,7 +9,9 @@ from gpuclust.segmentation.reading.source import Source, open_source
 from gpuclust.segmentation.reading.transactions import customer_keys
 from gpuclust.storage.schema import Attributes
 from gpuclust.tables.arguments import argument
+from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.headings import CUSTOMER, says, words_of
+from gpuclust.tables.numbers import holds_numbers
 from gpuclust.tables.table import Table, unused_names
 from gpuclust.tables.text import count
 
@@ -27,6 +29,10 @@ def open_attributes(
             f"In {argument('customers')}, whose sheet is chosen by "
             f"{argument('customers_sheet')}: {error}"
         ) from error
+    if options.decimal is None:
+        # This refuses a 1.200 that only the file's own separator shows to be in doubt.
+        numbers = [cells.name for cells in table.cells if holds_numbers(cells)]
+        decimal_marks(table.cells.select(numbers), table.separator, neighbours=table.cells)
     notes += [f"In the table of customers: {note}" for note in table.notes]
     return table
 
@@ -49,15 +55,26 @@ def find_key(attributes: Table, customers: Table) -> str:
     columns = [cells for cells in attributes.cells if not cells.dtype.is_nested()]
     namesakes = [cells for cells in columns if words_of(cells.name) == words_of(ids.name)]
     named = [cells for cells in columns if says(CUSTOMER, cells.name)]
-    distinct = [cells for cells in columns if cells.n_unique() > _MOSTLY_DISTINCT * len(cells)]
-    for rivals in (namesakes, named, distinct):
-        matches = {cells.name: _count_matches(ids, cells) for cells in rivals}
-        if any(matches.values()):
-            return max(matches, key=matches.__getitem__)
-    raise ValueError(
-        f"No column of {argument('customers')} holds the IDs of the log's {ids.name}, such as "
-        f"{str(ids[0])[:40]!r}."
-    )
+    matches = {cells.name: _count_matches(ids, cells) for cells in namesakes or named}
+    if not (namesakes or any(matches.values())):
+        matches = {cells.name: _matches_beyond_chance(ids, cells) for cells in columns}
+    if not any(matches.values()):
+        raise ValueError(
+            f"No column of {argument('customers')} holds the IDs of the log's {ids.name}, such as "
+            f"{str(ids[0])[:40]!r}."
+        )
+    return max(matches, key=matches.__getitem__)
+
+
+def _matches_beyond_chance(ids: pl.Series, cells: pl.Series) -> int:
+    """The matches of a column that only its values speak for. Those of row numbers count less."""
+    if cells.n_unique() < _MOSTLY_DISTINCT * len(cells):
+        return 0
+    matches = _count_matches(ids, cells)
+    if 2 * matches < min(len(ids), len(cells)):
+        return 0
+    steps = cells.cast(pl.Int64, strict=False).diff().slice(1)
+    return matches if steps.eq_missing(1).all() else 2 * matches
 
 
 def _count_matches(ids: pl.Series, other_ids: pl.Series) -> int:
@@ -92,9 +109,8 @@ def join_attributes(
     first_rows = matched.unique("key", keep="first")
     rows = own_keys.to_frame().join(first_rows, on="key", how="left", maintain_order="left")["row"]
 
-    note = (
-        f"The table of customers has {rows.count():,} of the log's {count(len(ids), 'customer')}."
-    )
+    of_log = f"the log's {count(len(ids), 'customer')}"
+    note = f"The table of customers has {rows.count():,} of {of_log}, by {plan.key}."
     if rows.has_nulls():
         example = ids.filter(rows.is_null())[0]
         note += f" It lacks {rows.null_count():,}, such as {example}, whose attributes are blank."
