@@ -298,7 +298,7 @@ def test_a_log_model_of_format_1(run, tmp_path):
     [
         ("marketing_campaign.csv", {"features": "Income,Dt_Customer,Education,MntWines"}),
         ("flying.csv.gz", {}),
-        ("starwars.csv.gz", {}),
+        ("bfi.csv.gz", {}),
         ("superstore.csv.gz", {"customer": "Customer ID", "date": "Order Date", "amount": "Sales"}),
     ],
 )

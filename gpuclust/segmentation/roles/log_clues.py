@@ -25,6 +25,8 @@ MANY_REPEATS = 0.1  # of the rows
 
 _FEWEST_NAMED = 4  # a `Member` column with fewer values holds a status
 _FEWEST_CUSTOMERS = 10
+_FEWEST_BEYOND_CATEGORIES = 20  # a table may well have fewer jobs or towns
+_MOST_MEASURES = 12  # even where invoices speak for a log
 _MOSTLY = 0.9
 
 _NO_CUSTOMERS = re.compile(
@@ -48,12 +50,6 @@ class _Likeness(IntEnum):
     NONE = 0
     PLAIN = 1  # names, or numbers from 1
     CODES = 2  # C001, 10017, an email address
-
-
-# The most measurements in a log, by that likeness, without and with a column that numbers the rows,
-# which may be the true customers' IDs. A column of invoices outweighs both.
-_MOST_MEASURES = {_Likeness.PLAIN: (2, 1), _Likeness.CODES: (5, 3)}
-_MOST_MEASURES_WITH_INVOICES = 12
 
 
 def date_columns(reader: ColumnReader) -> list[str]:
@@ -99,7 +95,7 @@ def find_customer(reader: ColumnReader, dates: list[str]) -> str | None:
 def _customer_by_values(reader: ColumnReader, dates: list[str]) -> str | None:
     """Of the columns that could be, one that has invoices, and then the most like IDs."""
     all_measures = measure_columns(reader)
-    if says(_DATE_OF_A_PERSON, dates[0]) or len(all_measures) > _MOST_MEASURES_WITH_INVOICES:
+    if says(_DATE_OF_A_PERSON, dates[0]) or len(all_measures) > _MOST_MEASURES:
         return None
     cells = reader.table.cells
     has_row_ids = any(
@@ -119,12 +115,25 @@ def _customer_by_values(reader: ColumnReader, dates: list[str]) -> str | None:
             continue
         others = [other for other in cells.columns if other != name]
         has_invoices = invoice_by_values(reader, lines, others) is not None
-        is_sure = likeness == _Likeness.CODES and not has_row_ids
-        repeats_enough = is_sure or repeated_share(cells[name]) >= 3 * MANY_REPEATS
-        is_narrow = len(measures) <= _MOST_MEASURES[likeness][has_row_ids]
-        if has_invoices or (is_narrow and repeats_enough):
+        if has_invoices or _is_shaped_like_log(cells, name, likeness, measures, has_row_ids):
             ranks[name] = (has_invoices, likeness)
     return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _is_shaped_like_log(
+    cells: pl.DataFrame, name: str, likeness: _Likeness, measures: list[str], has_row_ids: bool
+) -> bool:
+    """Whether the table is narrow enough for this column to be its customers.
+
+    A column that numbers the rows counts against that, since it may hold the true customers' IDs.
+    """
+    repeats_much = repeated_share(cells[name]) >= 3 * MANY_REPEATS
+    if likeness == _Likeness.CODES:
+        return (len(measures) <= 3 and repeats_much) if has_row_ids else len(measures) <= 5
+    precedes_amount = cells.get_column_index(name) < cells.get_column_index(measures[-1])
+    could_be_categories = cells[name].n_unique() < _FEWEST_BEYOND_CATEGORIES and cells.width > 4
+    is_narrow = len(measures) <= (1 if has_row_ids else 2)
+    return is_narrow and repeats_much and precedes_amount and not could_be_categories
 
 
 def _likeness(reader: ColumnReader, name: str) -> _Likeness:
