@@ -41,7 +41,7 @@ from gpuclust.segmentation.roles.assign_roles import assign_roles
 from gpuclust.segmentation.roles.repeated_customers import refuse_transactions, repeat_notes
 from gpuclust.segmentation.roles.role import Roles
 from gpuclust.segmentation.settings import Settings, SettingsSource, edited_names, read_settings
-from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel, width_of
+from gpuclust.storage.schema import Feature, Purchases, Segment, SegmentsModel
 from gpuclust.tables.text import count
 
 _SHOWN_ROWS = 3000
@@ -230,7 +230,7 @@ def _fit(roles: Roles, options: Options, k_is_saved: bool) -> _Fitted:
     is_fitted = encoded.has_values if weights is None else encoded.has_values & (weights > 0)
     _check_enough_rows(int(is_fitted.sum()))
     rows = Respondents(encoded.points, weights, is_skipper).where(is_fitted)
-    choice = choose_segments(rows, [width_of(feature) for feature in features], options, k_is_saved)
+    choice = choose_segments(rows, features, options, k_is_saved)
     placement = place(encoded, choice.centres)
 
     membership = Membership.of(

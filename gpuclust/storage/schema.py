@@ -128,6 +128,11 @@ class ScaleFeature(_AnswerFeature):
 Feature = Annotated[NumberFeature | CategoryFeature | ScaleFeature, Field(discriminator="type")]
 
 
+def marks_skips(feature: Feature) -> bool:
+    """Whether a feature's last coordinate says that its cell was blank."""
+    return not isinstance(feature, NumberFeature) and feature.marks_skips
+
+
 def listed_box(feature: Feature) -> ListedBox | None:
     """Where a feature is listed, if it has no column of its own."""
     return feature.listed if isinstance(feature, CategoryFeature) else None
@@ -141,10 +146,8 @@ def source_column(feature: Feature) -> str:
 
 def width_of(feature: Feature) -> int:
     """The number of coordinates that a feature takes in a centre."""
-    if isinstance(feature, NumberFeature):
-        return 1
-    for_answers = 1 if feature.type == "scale" else len(feature.categories)
-    return for_answers + feature.marks_skips
+    for_values = len(feature.categories) if isinstance(feature, CategoryFeature) else 1
+    return for_values + marks_skips(feature)
 
 
 class Segment(Record):

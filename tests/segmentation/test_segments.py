@@ -72,19 +72,20 @@ def test_slices_of_clear_groups_are_not_called_clear(result):
     assert gpuclust.segment(customers(), k=5, max_k=5).choice.evidence.level == "weak"
 
 
-def cloud_and_far_handful(rng, columns):
-    rows = np.vstack([rng.normal(50, 1, (970, columns)), rng.normal(59, 0.3, (30, columns))])
+def cloud_and_far_handful(rng, offsets):
+    rows = 50 + rng.normal(size=(1000, len(offsets)))
+    rows[970:] = 50 + rng.normal(offsets, 0.3, (30, len(offsets)))
     return pl.DataFrame(rows, orient="row")
 
 
 def test_a_far_handful_does_not_make_the_halves_of_a_cloud_clear(rng):
-    halves = gpuclust.segment(cloud_and_far_handful(rng, columns=2), k=2, max_k=2)
+    halves = gpuclust.segment(cloud_and_far_handful(rng, [9, 0]), k=2, max_k=2)
     assert halves.segments[1].share > 0.3
     assert "islands, but the two nearest segments run into" in halves.choice.evidence.reason
 
 
 def test_a_far_handful_that_takes_a_centre_does_not_prevent_tiers(rng):
-    table = cloud_and_far_handful(rng, columns=10)
+    table = cloud_and_far_handful(rng, [9] * 10)
     tiers = gpuclust.segment(table, max_k=3)
     assert tiers.choice.evidence.level == "none"
     assert min(segment.share for segment in tiers.segments) > 0.05

@@ -40,9 +40,9 @@ def in_numbers():
     return gpuclust.segment(ratings(), **QUICK)
 
 
-def test_a_scale_is_a_z_score_of_its_points(in_numbers):
+def test_scales_with_the_same_points_share_one_spread(in_numbers):
     points = ratings().to_numpy()
-    scores = (points - points.mean(axis=0)) / points.std(axis=0)
+    scores = (points - points.mean(axis=0)) / points.var(axis=0).mean() ** 0.5
     assert_array_equal(in_numbers.labels, TRUTH)
     means = [scores[group == TRUTH].mean(axis=0) for group in range(3)]
     assert_allclose(in_numbers.model.centres, means, atol=1e-6)
@@ -214,6 +214,23 @@ def test_those_who_skip_most_questions_get_their_own_segment(k, blank, tmp_path)
     assert found.choice.skippers == 2
     assert_array_equal(found.labels, [*np.array([0, 1, 3])[TRUTH], *[2] * 70])
     assert_array_equal(reloaded(found, tmp_path).assign(table.reverse()).labels, found.labels[::-1])
+
+
+def test_skips_do_not_make_groups_of_one_cloud_of_answers(rng):
+    points = (3 + rng.normal(0, 0.8, (500, 1)) + rng.normal(0, 0.8, (500, 6))).round().clip(1, 5)
+    answered = pl.DataFrame(points.astype(int), schema=ratings().columns, orient="row")
+    found = gpuclust.segment(pl.concat([answered, answered.clear(80)]), **QUICK)
+    assert found.segments[found.choice.skippers].rows == 80
+    assert found.choice.evidence.level == "none"
+
+
+def test_those_who_never_fly_are_a_segment_whatever_one_of_them_answers(tmp_path):
+    flyers = [("Often", "Yes", "Aisle", "Tea"), ("Often", "No", "Window", "Coffee")] * 40
+    others = [("Never", None, "Middle", "Whisky"), *[("Never", None, None, None)] * 38]
+    table = pl.DataFrame(flyers + others, ["flies", "recline", "seat", "drink"], orient="row")
+    found = gpuclust.segment(table, k=3).save(tmp_path)
+    assert found.choice.skippers == 2
+    assert_array_equal(found.labels == 2, table["flies"] == "Never")
 
 
 def test_a_few_who_skip_everything_get_no_segment():

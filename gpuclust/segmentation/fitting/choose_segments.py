@@ -24,6 +24,7 @@ from gpuclust.segmentation.options import Options
 from gpuclust.segmentation.reading.weights import rows_by_weight
 from gpuclust.selection.evidence.weighing import Evidence
 from gpuclust.selection.sweep import labels_of
+from gpuclust.storage.schema import Feature
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.text import count
 
@@ -84,13 +85,13 @@ class ChosenSegments:
 
 
 def choose_segments(
-    rows: Respondents, widths: Sequence[int], options: Options, k_is_saved: bool
+    rows: Respondents, features: Sequence[Feature], options: Options, k_is_saved: bool
 ) -> ChosenSegments:
     """Compare the numbers of segments on a sample, then fit the chosen one to every row.
 
-    `widths` has the number of coordinates of each feature. `k_is_saved` is as for `decide`.
+    `k_is_saved` is as for `decide`.
     """
-    choice = _compare_and_fit(rows, widths, options, k_is_saved)
+    choice = _compare_and_fit(rows, features, options, k_is_saved)
     is_forced = options.k is not None and not k_is_saved
     if is_forced or not choice.are_all_too_small(options.min_share):
         return choice
@@ -100,7 +101,7 @@ def choose_segments(
         return choice
     labels = nearest(rows.points, first.centres, k=1)[0][:, 0]
     others = rows.where(labels != first.k - 1)
-    choice = _compare_and_fit(others, widths, options, k_is_saved)
+    choice = _compare_and_fit(others, features, options, k_is_saved)
     return replace(choice, outlying_rows=len(rows.points) - len(others.points))
 
 
@@ -116,7 +117,7 @@ def outlier_notes(choice: ChosenSegments) -> list[str]:
 
 
 def _compare_and_fit(
-    rows: Respondents, widths: Sequence[int], options: Options, k_is_saved: bool
+    rows: Respondents, features: Sequence[Feature], options: Options, k_is_saved: bool
 ) -> ChosenSegments:
     random = RandomState(options.seed)
     answered = rows if rows.is_skipper is None else rows.where(~rows.is_skipper)
@@ -130,7 +131,7 @@ def _compare_and_fit(
         unrepeated = (
             sample if rows.weights is None else _sample(answered._replace(weights=None), random)
         )
-        examiner = Examiner(unrepeated, widths, options.seed)
+        examiner = Examiner(unrepeated, features, options.seed)
         chosen, reason = decide(candidates, options, examiner, k_is_saved)
         evidence = None if chosen is None else examiner.headline_for(chosen)
         candidates = [replace(each, evidence=examiner.verdicts.get(each.k)) for each in candidates]
@@ -175,7 +176,9 @@ def _numbers_to_try(sample: Array, options: Options, set_apart: int) -> list[int
             f"Cannot make {fewest_wanted} segments: these rows are too few or too much alike for "
             f"more than {most_possible}."
         )
-    most = min(max(options.max_k, fewest_wanted), most_possible)
+    # Past `max_k`, one more than was asked for is fitted, so that the two can be compared.
+    most_wanted = options.max_k if fewest_wanted <= options.max_k else fewest_wanted + 1
+    most = min(most_wanted, most_possible)
     return [k - set_apart for k in range(2, most + 1)]
 
 

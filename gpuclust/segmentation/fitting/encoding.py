@@ -14,6 +14,7 @@ from gpuclust.storage.schema import (
     Feature,
     NumberFeature,
     ScaleFeature,
+    marks_skips,
     width_of,
 )
 from gpuclust.tables.arguments import argument
@@ -74,8 +75,7 @@ def encode(features: Sequence[Feature], columns: Sequence[Column | None]) -> Enc
 def places_blank_rows(features: Sequence[Feature]) -> bool:
     """Whether a row with no value gets a segment: it ticked no box, or it skipped everything."""
     only_ticks = all(feature.type == "tick" for feature in features)
-    questions = [feature for feature in features if not isinstance(feature, NumberFeature)]
-    return only_ticks or any(feature.marks_skips for feature in questions)
+    return only_ticks or any(map(marks_skips, features))
 
 
 def coordinates_of(features: Sequence[Feature]) -> list[slice]:

@@ -10,8 +10,10 @@ from gpuclust.distance.matrices import cdist
 from gpuclust.distance.neighbours import nearest
 from gpuclust.scores.matching import shared_rows
 from gpuclust.segmentation.fitting.candidates import Candidate
+from gpuclust.segmentation.fitting.encoding import coordinates_of
 from gpuclust.selection.evidence.sketch import Sketch
 from gpuclust.selection.evidence.weighing import Evidence, weigh_with_categories
+from gpuclust.storage.schema import Feature, marks_skips, width_of
 
 _FEW_CUT_OFF = 0.1  # of the smaller segment
 
@@ -23,9 +25,14 @@ class Examiner:
         verdicts: The evidence for each number of segments that was tested so far.
     """
 
-    def __init__(self, points: Array, widths: Sequence[int], seed: int) -> None:
-        self._points = points
-        self._widths = widths
+    def __init__(self, points: Array, features: Sequence[Feature], seed: int) -> None:
+        # The coordinates for skips are left out: with one, a scale would pass for a category.
+        self._widths = [width_of(feature) - marks_skips(feature) for feature in features]
+        starts = [place.start for place in coordinates_of(features)]
+        self._coordinates = np.concatenate(
+            [start + np.arange(width) for start, width in zip(starts, self._widths, strict=True)]
+        )
+        self._points = points.take(self._coordinates, axis=1)
         self._seed = seed
         self.verdicts: dict[int, Evidence] = {}
 
@@ -49,7 +56,7 @@ class Examiner:
 
     def closest_pair(self, tried: Candidate) -> Evidence:
         """The evidence that even the two nearest segments are two groups, and not one."""
-        centres = tried.fitted_centres
+        centres = self._centres(tried)
         gaps = cdist(centres, centres, backend="numpy")
         np.fill_diagonal(gaps, np.inf)
         first, second = np.unravel_index(gaps.argmin(), gaps.shape)
@@ -77,8 +84,11 @@ class Examiner:
             return np.arange(len(points))
         return sketch.numbers[sketch.islands == cut_off.argmax()]
 
+    def _centres(self, tried: Candidate) -> Array:
+        return tried.fitted_centres.take(self._coordinates, axis=1)
+
     def _labels(self, tried: Candidate) -> Array:
-        indices, _ = nearest(self._points, tried.fitted_centres, k=1, backend="numpy")
+        indices, _ = nearest(self._points, self._centres(tried), k=1, backend="numpy")
         return indices[:, 0]
 
     def _weigh(self, points: Array, labels: Array) -> Evidence:

@@ -3,7 +3,9 @@
 The result is saved with the model, and `encoding` applies it.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,7 @@ class _Moments(NamedTuple):
 def learn_features(roles: Sequence[Role], row_weights: Array | None) -> list[Feature]:
     """How to encode each column."""
     features = each_column(lambda role: _learn_feature(role, row_weights), roles)
+    features = _with_shared_spreads(features)
     coordinates = sum(map(width_of, features))
     if coordinates > MOST_COORDINATES:
         raise ValueError(
@@ -72,6 +75,23 @@ def _learn_feature(role: Role, row_weights: Array | None) -> Feature:
     if role.column.kind in ("number", "date"):
         return _learn_numbers(role.column, role.weight, row_weights)
     return _learn_answers(role.column, role.weight, row_weights)
+
+
+def _with_shared_spreads(features: list[Feature]) -> list[Feature]:
+    """Scales with the same scores get one spread, so that a step counts alike in each.
+
+    Otherwise a question on which nearly everyone agrees would make a segment of the few who do not.
+    """
+    variances = defaultdict(list)
+    for feature in features:
+        if feature.type == "scale":
+            variances[tuple(feature.scores)].append(feature.spread**2)
+    return [
+        feature.model_copy(update={"spread": fmean(variances[tuple(feature.scores)]) ** 0.5})
+        if feature.type == "scale"
+        else feature
+        for feature in features
+    ]
 
 
 def _learn_answers(

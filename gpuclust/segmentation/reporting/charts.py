@@ -14,7 +14,7 @@ from gpuclust.segmentation.profiling.measure import Measure, main_measures, most
 from gpuclust.segmentation.profiling.significance import wilson_interval
 from gpuclust.segmentation.reporting.findings import main_outcomes, total_value
 from gpuclust.segmentation.wording import percent
-from gpuclust.storage.schema import width_of
+from gpuclust.storage.schema import CategoryFeature, marks_skips
 
 _MOST_MEASURES = 12
 
@@ -179,10 +179,12 @@ def _map(result: Analysis) -> MapChart:
 def _coordinate_names(result: Analysis) -> Iterator[str]:
     for feature in result.model.stored.features:
         label = result.column_labels[feature.column]
-        if feature.type == "category":
+        if isinstance(feature, CategoryFeature):
             yield from (f"{label}: {category}" for category in feature.categories)
         else:
-            yield from [label] * width_of(feature)
+            yield label
+        if marks_skips(feature):
+            yield f"{label}: skipped"
 
 
 def _choice_of_k(result: Analysis) -> ChoiceChart:
