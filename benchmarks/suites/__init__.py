@@ -16,6 +16,7 @@ CPU_SUITES = (
     "distances",
     "lloyd",
     "default_fit",
+    "rare_rows",
     "selection",
     "linkage",
     "linkage_scale",

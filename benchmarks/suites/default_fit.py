@@ -16,7 +16,7 @@ from benchmarks.suites.kmeans_peers import INTEL, OURS, SKLEARN
 from gpuclust.bench.families import generate
 
 _AS_LOW = 1.001  # objectives this close count as equal
-_MOST_EXCESS = 0.3  # percent above the best known objectives, on average
+_MOST_EXCESS = 0.2  # percent above the best known objectives, on average
 _EPOCHS = (0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 8)
 
 
@@ -118,6 +118,31 @@ def _true_clusters() -> Case:
     )
 
 
+def _one_column(n: int, k: int, weighted: bool = False) -> Case:
+    """`ckmeans` takes no weights, so with them it only gives the scale."""
+
+    def make(family: str) -> np.ndarray:
+        return getattr(np.random.default_rng(2027), family)(size=(n, 1))
+
+    def ours(X: np.ndarray) -> np.ndarray:
+        weights = 1.0 + np.arange(n) % 3 if weighted else None
+        return gpuclust.KMeans(k).fit(X, sample_weight=weights).cluster_centers_
+
+    def by_ckmeans(X: np.ndarray) -> np.ndarray:
+        return np.array([[run.mean()] for run in import_module("ckmeans").ckmeans(X[:, 0], k)])
+
+    return Case(
+        f"One {'weighted ' if weighted else ''}column, {thousands(n)} values, k={k}",
+        make=make,
+        ours=ours,
+        peers={"ckmeans": by_ckmeans},
+        score=peers.objective,
+        agree=None if weighted else lambda ours, theirs: ours <= (1 + 1e-9) * theirs,
+        target=2,
+        inputs=["lognormal", "normal", "uniform"],
+    )
+
+
 class Goal(NamedTuple):
     X: np.ndarray
     loss: float
@@ -171,5 +196,8 @@ def cases(options: Options) -> list[Case]:
         _default_fits(rows(1_000_000), 8, "float64", 16, fits=4),
         _default_fits(rows(200_000), 32, "float32", clusters(100), fits=2),
         _default_fits(rows(100_000), 128, "float32", clusters(1024), fits=1),
+        _one_column(rows(1_000_000), 4),
+        _one_column(rows(1_000_000), 16),
+        _one_column(rows(1_000_000), 16, weighted=True),
         _to_the_loss_of_lloyd(rows(500_000), clusters(1024)),
     ]

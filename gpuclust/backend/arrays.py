@@ -148,6 +148,14 @@ def move(array: Array, xp: Namespace) -> Array:
     return xp.asarray(array)
 
 
+def overwrite(target: Array, values: Array) -> None:
+    """Copy a host array into one of the same shape and dtype on either side, in one transfer."""
+    if isinstance(target, np.ndarray):
+        target[...] = values
+    else:
+        target.set(values)
+
+
 def _uploaded_in_slabs(array: Array, cupy: Namespace) -> Array:
     """`array` on the GPU in C order, by way of the driver's own small staging buffers.
 

@@ -53,7 +53,7 @@ def record_fallback(name: str, reason: str, remedy: str) -> None:
         f"gpuclust is using a slower route in place of {name}, because {fallback.reason}. "
         f"It is just as exact. {remedy}",
         FallbackWarning,
-        stacklevel=_stack_level_of_user(),
+        stacklevel=stack_level_of_user(),
     )
 
 
@@ -77,7 +77,7 @@ def describe_error(error: BaseException) -> str:
     return one_line(f"{type(error).__name__}: {error}")
 
 
-def _stack_level_of_user() -> int:
+def stack_level_of_user() -> int:
     """The `stacklevel` that makes our caller's warning point at the code that called gpuclust."""
     frames = traceback.walk_stack(sys._getframe(1))
     is_ours = [frame.f_code.co_filename.startswith(_PACKAGE) for frame, _ in frames]

@@ -11,6 +11,7 @@ from gpuclust.cli.messages import counted_from_one, rows_numbered_as_in_file
 from gpuclust.cli.report import list_names
 from gpuclust.cli.request import Columns, TableReader
 from gpuclust.cli.routes import reads_in_blocks
+from gpuclust.kmeans.zero_rows import NO_CLUSTER
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.tables.text import count, grid
 from gpuclust.tables.write import write_labels
@@ -28,7 +29,8 @@ def assign_to_clusters(
         labels = _label_in_memory(model, file, output, columns, reader)
     if model.scaling is not None:
         click.echo("Scaling: z-scores, by the model's means and deviations")
-    sizes = np.bincount(labels, minlength=model.n_clusters)
+    model.warn_of_unlabelled(labels)
+    sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=model.n_clusters)
     lines = [[str(label), f"{size:,}"] for label, size in enumerate(sizes)]
     click.echo()
     click.echo(grid([["Cluster", "Size"], *lines]))

@@ -59,6 +59,7 @@ class BlockState:
     closest: Array = field(default_factory=nothing)  # k-means++: distances to the seeds so far
     masses: Array = field(default_factory=nothing)  # k-means++: their sums over chunks of rows
     column_order: Array = field(default_factory=nothing)  # medians: each column's argsort
+    cosine_weights: Array = field(default_factory=nothing)  # the weights, with 0 for rows of zeros
     slabs: dict[Convert, list["_Slab"]] = field(default_factory=dict)  # of each conversion
 
 

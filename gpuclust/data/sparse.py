@@ -4,7 +4,6 @@ from typing import cast
 
 import numpy as np
 
-from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, UserArray
 from gpuclust.data.checks import as_numbers, check_shape
 from gpuclust.data.sources import ArraySource, Convert, Place, RowSource
@@ -41,7 +40,7 @@ class SparseSource(ArraySource):
         # They pass for an array, as the kernels of K-means take either.
         super().__init__(cast(Array, X), weights)
         sample_bytes = 8 * X.width * min(len(X), _SAMPLE_ROWS)
-        self.wide = sample_bytes > _SAMPLE_BYTES or not memory.fits(np, sample_bytes)
+        self.wide = sample_bytes > _SAMPLE_BYTES
 
     def subset(self, rows: Array) -> Array:
         return self.X[rows] if self.wide else self.take(rows)

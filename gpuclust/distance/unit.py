@@ -30,7 +30,35 @@ def unit_rows(
     norms = kernels.row_norms(X)
     if name is not None and any_true(norms < _SHORTEST):
         row = first_row + int((to_host(norms) < _SHORTEST).argmax()) % norms.shape[-2]
-        raise ValueError(f"Row {row} of {name} is {problem}. Remove it or use another metric.")
+        raise no_direction(row, name, problem)
+    return _divided(X, norms, out)
+
+
+def no_direction(row: int, name: str, problem: str = _ALL_ZEROS) -> ValueError:
+    """The error for a row that a job cannot do without."""
+    return ValueError(f"Row {row} of {name} is {problem}. Remove it or use another metric.")
+
+
+def unit_or_zero_rows(X: Rows) -> Rows:
+    """Like `unit_rows`, but a row with no direction becomes all zeros. It never waits for a GPU."""
+    norms = kernels.row_norms(X)
+    return _divided(X, namespace(norms).where(norms < _SHORTEST, np.inf, norms), None)
+
+
+def lacks_direction(X: Array) -> Array:
+    """Whether each dense or sparse row is all zeros, or too near that to have a direction."""
+    return kernels.row_norms(X)[:, 0] < _SHORTEST
+
+
+def rows_without_direction(X: Array) -> Array:
+    """The numbers of those rows."""
+    lacks = lacks_direction(X)
+    xp = namespace(lacks)
+    # There is seldom any, and on a GPU listing them takes seconds to compile.
+    return xp.nonzero(lacks)[0] if any_true(lacks) else xp.empty(0, "int64")
+
+
+def _divided(X: Rows, norms: Array, out: Array | None) -> Rows:
     if isinstance(X, SparseRows):
         return X / norms
     if isinstance(X, np.ndarray):

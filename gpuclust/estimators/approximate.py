@@ -10,6 +10,7 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.inputs import Input, RowsLike, looked_up, open_input
+from gpuclust.distance.unit import no_direction
 from gpuclust.formulas.words import join_words
 from gpuclust.hierarchy.cut import cut_tree
 from gpuclust.hierarchy.linkage import linkage
@@ -140,6 +141,8 @@ def approximate_linkage(
     k = check_count("n_centres", n_centres)
     with open_input(X, backend, _MOST_EPOCHS * k, sample_weight=sample_weight) as rows:
         space = Space(rows.source, metric)
+        if len(space.zero_rows):  # as in `linkage`: a tree has no place for a row in no cluster
+            raise no_direction(int(space.zero_rows[0]), "X")
         clusters = _small_clusters(space, k, metric, as_random(random_state))
         means, weights = _means_and_weights(clusters, space)
         is_leaf = weights > 0

@@ -83,6 +83,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             self._adopt(self._fit_rows(fitter, rows), rows)
         return self
 
+    @beside_the_data
     def fit_predict(
         self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Array:
@@ -106,7 +107,10 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """
         X = recognised(X)  # so that files are decoded once, even if they are read twice
         self.fit(X, sample_weight=sample_weight)
-        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+        if hasattr(self, "labels_"):
+            return self.labels_
+        with self._applied_to(X) as (model, rows):  # not `predict`, which would warn again
+            return model.predict(rows)
 
     @beside_the_data
     def fit_transform(
@@ -149,7 +153,8 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         Returns
         -------
         int32 array of shape (n,)
-            Of the same kind as X, and lazy for a Dask collection.
+            Of the same kind as X, and lazy for a Dask collection. Under the cosine metric, a row of
+            zeros gets -1.
 
         Examples
         --------
@@ -159,7 +164,9 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         [0, 0, 1]
         """
         with self._applied_to(X) as (model, rows):
-            return model.predict(rows)
+            labels = model.predict(rows)
+        model.warn_of_unlabelled(labels)
+        return labels
 
     @beside_the_data
     def distances(self, X: RowsLike) -> Array:

@@ -48,10 +48,12 @@ class KMeans(CentreEstimator):
         Accepted for scikit-learn's sake; X is never modified.
     algorithm : {"auto", "lloyd", "elkan"}
         "auto" moves centres out of poor local minima, and on large data does its early work on
-        samples; it ends at a fixed point of Lloyd on all rows. "lloyd" and "elkan" are plain Lloyd
-        from the seeds, as is "auto" when `init` is an array.
+        samples; it ends at a fixed point of Lloyd on all rows. For one column it finds the best
+        Euclidean clusters exactly. "lloyd" and "elkan" are plain Lloyd from the seeds, as is "auto"
+        when `init` is an array.
     metric : {"euclidean", "cosine", "cityblock"}
-        Cosine gives unit centres, and cityblock medians.
+        Cosine gives unit centres, and cityblock medians. Under cosine, a row of zeros has no
+        influence and gets the label -1, with a warning.
     backend : {"auto", "numpy", "cupy"}
         The CPU, the GPU, or whichever suits the job.
 

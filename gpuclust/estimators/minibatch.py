@@ -47,7 +47,7 @@ class MiniBatchKMeans(CentreEstimator):
     reassignment_ratio : float
         With 0, centres that serve almost nothing are left where they are.
     metric : {"euclidean", "cosine"}
-        Cosine gives unit centres.
+        Cosine gives unit centres. A row of zeros then has no influence and gets the label -1.
     backend : {"auto", "numpy", "cupy"}
         The CPU, the GPU, or whichever suits the job.
 

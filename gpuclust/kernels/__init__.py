@@ -53,6 +53,8 @@ from gpuclust.kernels.contract.kmeans import (
     column_statistics,
     divide_sums,
     draw_rows,
+    find_rivals,
+    iterate_lloyd,
     move_rows,
     nearest_centre,
     own_distances,
@@ -67,10 +69,7 @@ from gpuclust.kernels.contract.steps import (
     LANES,
     blend,
     cheapest_centroid,
-    fill_tiles,
-    find_rivals,
     first_least,
-    new_tiles,
     padded,
     squared_gap,
 )
@@ -106,8 +105,14 @@ from gpuclust.kernels.contract.trees import (
 from gpuclust.kernels.dispatch import runs_tuned
 from gpuclust.kernels.graphs import Replay, can_replay
 from gpuclust.kernels.portable.groups import pool_runs
-from gpuclust.kernels.portable.labelled import second_nearest_by
-from gpuclust.kernels.portable.means import Labelling, LloydState, MovingAverages
+from gpuclust.kernels.portable.labelled import InverseWeights, find_rivals_by, second_nearest_by
+from gpuclust.kernels.portable.means import (
+    ExactSums,
+    Labelling,
+    LloydJob,
+    LloydState,
+    MovingAverages,
+)
 from gpuclust.kernels.portable.search import least_in_rows, take_in_rows
 from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses, draw
 from gpuclust.kernels.portable.sparse import all_squares

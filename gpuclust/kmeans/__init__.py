@@ -3,11 +3,12 @@
 A plain fit seeds each restart (`seeding`) and runs Lloyd's algorithm on all of them together
 (`lloyd`). The default fit first finds much better seeds on a sample of the rows (`refine`), and
 then runs the same loop with momentum. On a GPU, short iterations are captured once as a CUDA graph
-and replayed (`kernels.graphs`). Start reading at `fit.fit`.
+and replayed (`kernels.graphs`); on the CPU they run in one compiled loop. Start reading at
+`fit.fit`.
 
 Modules, from the bottom up
 ---------------------------
-`geometry`, `space`
+`geometry`, `zero_rows`, `space`
     What a label and a centre are under each metric, and the rows as a fit sees them.
 `sums`, `medians`, `batch`, `empty_clusters`
     Several sets of centres over the same rows, with their labels and their clusters' exact sums.
@@ -15,10 +16,15 @@ Modules, from the bottom up
     The one Lloyd loop.
 `seeding`
     k-means++, and seeds at random.
-`refine`
-    The early work of the default fit. It draws a `sample`, improves centres on it by `breathing`
-    (or by `small`, in one compiled loop) and by `hartigan`'s moves, adds the `outliers` that the
-    sample missed, and sharpens the centres on mini-batches (`stream`).
+`sample`, `settling`, `resizing`, `hartigan`, `search`
+    The search of a sample: it adds and removes centres, and settles them by the Lloyd loop.
+`shuffle`, `reviving`, `stream`
+    Mini-batches.
+`importance`, `refine`
+    The early work of the default fit: an even sample, a second one by importance where the cost is
+    concentrated in a few rows, and otherwise mini-batches.
+`cuts`, `one_column`
+    The exact optimum of one column, which takes the place of that early work.
 `fit`, `minibatch`
     Whole fits.
 `measures`

@@ -3,13 +3,14 @@
 Restarts and values of k are sets of one batch, and so share each pass over the rows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, known_all_false
 from gpuclust.data.sources import Block, nothing, overwrites
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import KnownLabels
@@ -17,22 +18,14 @@ from gpuclust.kmeans.geometry import Geometry
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Change, Grids, Sums, change_of_labels
 
+_BYTES_PER_SUM_WORD = 40  # that a cluster may need, temporaries included
+
 
 class Sets(NamedTuple):
     """Sets of centres, as the kernels compare rows with them."""
 
     centres: Array  # (s, k, d)
     sizes: Array  # (s,) int64: how many of its k places each set uses
-
-
-# Computes some numbers ("figures") for each cluster, (s, figures, k), from a block and its labels
-# (s, n). The results of all blocks are added up.
-Measure = Callable[[Block, Geometry, Array, Sets], Array]
-
-
-def scatter(block: Block, geometry: Geometry, labels: Array, sets: Sets) -> Array:
-    """The usual `Measure`: each cluster's weighted sum of deciding values."""
-    return geometry.scatter(block, labels, sets.centres)[:, None]
 
 
 class Batch:
@@ -73,10 +66,10 @@ class Batch:
         sizes = self.device_sizes if chosen is None else self.device_sizes[chosen]
         return Sets(self.space.geometry.compared(centres), sizes)
 
-    def measure(self, measure: Measure, chosen: Array | None = None) -> Array:
-        """The figures of the sets at the places `chosen`, or of all."""
+    def scatter(self, chosen: Array | None = None) -> Array:
+        """Each cluster's weighted sum of deciding values, in the sets `chosen` or in all."""
         space = self.space
-        return space.source.sum(_measure, measure, space.geometry, self._sets(chosen), chosen)
+        return space.source.sum(_scatter, space.geometry, self._sets(chosen).centres, chosen)
 
     def keep_labels(self, places: Sequence[int], numbers: Sequence[int]) -> None:
         """Keep the labels of the sets at `places` in `state.final_labels`, under `numbers`."""
@@ -101,6 +94,23 @@ def stacked(space: Space, sets: Sequence[Array], room: int = 0) -> tuple[Array, 
     return padded, sizes
 
 
+def batches_that_fit(
+    space: Space, sizes: np.ndarray, bytes_for_rows: int, most_bytes: int | None = None
+) -> list[np.ndarray]:
+    """The indices of `sizes`, split into batches that fit the memory budget and `most_bytes`.
+
+    Each set needs `bytes_for_rows`, and room for its centres and sums.
+    """
+    places = np.arange(len(sizes))
+    if len(places) == 1:
+        return [places]
+    per_set = bytes_for_rows + _BYTES_PER_SUM_WORD * int(sizes.max()) * space.grids.rows.size
+    wanted = per_set * len(places)
+    allowed = memory.budget(space.xp, min(wanted, most_bytes or wanted))
+    together = max(1, allowed // per_set)
+    return np.array_split(places, -(-len(places) // together))
+
+
 def forget_labels(block: Block, kept: list[int]) -> None:
     """Free a block's current labels, and the final labels of all runs but those numbered `kept`."""
     block.state.labels = nothing()
@@ -120,8 +130,7 @@ def _assign_block(
     unchanged: Array | None,
 ) -> Change:
     old = None if first else block.state.labels
-    known = None if unchanged is None else KnownLabels(block.state.labels, unchanged)
-    new = geometry.labels(block, sets.centres, sets.sizes, frame, known)
+    new = _new_labels(block, geometry, sets, frame, unchanged)
     change = change_of_labels(block, old, new, sets.centres.shape[1], grids)
     if old is None or block.xp is np:
         block.state.labels = new
@@ -130,11 +139,24 @@ def _assign_block(
     return change
 
 
-def _measure(
-    block: Block, measure: Measure, geometry: Geometry, sets: Sets, chosen: Array | None
+def _new_labels(
+    block: Block, geometry: Geometry, sets: Sets, frame: Frame, unchanged: Array | None
 ) -> Array:
+    """A GPU is told which sets are `unchanged`, and on the host they are left out."""
+    if unchanged is None or known_all_false(unchanged):
+        return geometry.labels(block, sets.centres, sets.sizes, frame)
+    if block.xp is not np:
+        known = KnownLabels(block.state.labels, unchanged)
+        return geometry.labels(block, sets.centres, sets.sizes, frame, known)
+    labels = block.state.labels.copy()
+    changed = unchanged == 0
+    labels[changed] = geometry.labels(block, sets.centres[changed], sets.sizes[changed], frame)
+    return labels
+
+
+def _scatter(block: Block, geometry: Geometry, centres: Array, chosen: Array | None) -> Array:
     labels = block.state.labels if chosen is None else block.state.labels[chosen]
-    return measure(block, geometry, labels, sets)
+    return geometry.scatter(block, labels, centres)
 
 
 def _keep_labels(block: Block, places: list[int], numbers: list[int]) -> None:

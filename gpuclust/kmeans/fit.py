@@ -1,31 +1,30 @@
 """A whole fit: restarts in as few batches as memory allows, and the best of them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.progress import Advance, progress
 from gpuclust.backend.settings import settings
 from gpuclust.data.sources import Block, RowSource
 from gpuclust.formulas.convergence import Pace
 from gpuclust.kmeans import seeding
-from gpuclust.kmeans.batch import Batch, forget_labels, scatter, stacked
+from gpuclust.kmeans.batch import Batch, batches_that_fit, forget_labels, stacked
 from gpuclust.kmeans.lloyd import Lloyd, Outcome, Snapshot
 from gpuclust.kmeans.measures import scatter_about
-from gpuclust.kmeans.refine import refined, sample_rows
+from gpuclust.kmeans.one_column import has_exact_optimum, optimal_centres
+from gpuclust.kmeans.refine import refined
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums
+from gpuclust.kmeans.zero_rows import NO_CLUSTER
 
 MAX_ITER = 300  # by default, as in scikit-learn
 TYPICAL_ITERATIONS = 50  # for judging the size of a job
 _STREAMED_STATE = 1 << 30  # the most bytes for a batch, where the rows stay out of memory
-# What each set of a batch may need, temporaries included.
-_BYTES_PER_ROW = 16
-_BYTES_PER_SUM_WORD = 40
+_BYTES_PER_ROW = 16  # that each set of a batch may need, temporaries included
 
 Watch = Callable[[Snapshot], object]
 
@@ -62,14 +61,14 @@ class Fit(NamedTuple):
     labels: Array | None  # None if the source is remote, or the job is not `labelled`
     inertias: np.ndarray  # of every restart
     total: float  # the sum of squares of the prepared rows
+    zero_rows: np.ndarray  # the numbers of the rows that cosine leaves in `NO_CLUSTER`
 
 
 def fit(source: RowSource, job: KMeansJob, watch: Watch | None = None) -> list[Fit]:
     """Run the job, showing each iteration to `watch`. Returns a fit for each of `job.ks`."""
     space = Space(source, job.metric, None if isinstance(job.init, str) else job.init)
+    space.check_enough_directions(max(job.ks))
     space.pack()
-    if source.wide:  # refining needs a dense sample
-        job = replace(job, refine=False)
     pace = Pace(
         job.max_iter,
         least_shift=job.tol * _mean_variance(space.source) if job.tol else 0.0,
@@ -81,19 +80,19 @@ def fit(source: RowSource, job: KMeansJob, watch: Watch | None = None) -> list[F
     for which_k, best in sorted(leaders.items()):
         within = _within(space, best)
         solution = Solution(best.centres, best.sums, within, best.iterations, best.converged)
-        labels = _labels_of(space.source, best.number) if job.labelled else None
-        fits.append(Fit(solution, labels, inertias[which_k :: len(job.ks)], total))
+        labels = _labels_of(space, best.number) if job.labelled else None
+        fits.append(Fit(solution, labels, inertias[which_k :: len(job.ks)], total, space.zero_rows))
     return fits
 
 
 def evaluate(space: Space, centres: Array) -> Fit:
     """The fit that these centres (k, d) give as they are."""
     batch = Batch(space, centres[None], np.array([len(centres)]))
-    within = to_host(batch.measure(scatter))[0, 0] * space.geometry.cost
+    within = to_host(batch.scatter())[0] * space.geometry.cost
     batch.keep_labels(places=[0], numbers=[0])
     solution = Solution(centres, batch.sums, within, iterations=0, converged=False)
     total = _total_squares(space, batch.sums)
-    return Fit(solution, _labels_of(space.source, 0), within.sum(keepdims=True), total)
+    return Fit(solution, _labels_of(space, 0), within.sum(keepdims=True), total, space.zero_rows)
 
 
 def _best_runs(
@@ -135,8 +134,8 @@ def _run(lloyd: Lloyd, numbers: np.ndarray, advance: Advance, watch: Watch | Non
 
 
 def _within(space: Space, outcome: Outcome) -> np.ndarray:
-    """Each cluster's cost, from an outcome that was measured by `scatter`."""
-    return outcome.figures[0] * space.geometry.cost
+    """Each cluster's cost in the fit's metric."""
+    return outcome.scatter * space.geometry.cost
 
 
 def _total_squares(space: Space, sums: Sums) -> float:
@@ -152,47 +151,28 @@ def _mean_variance(source: RowSource) -> float:
 
 def _starts(space: Space, job: KMeansJob, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, Array]]:
     """The numbers and seeds of the runs, in as few batches as memory allows."""
-    n = space.source.shape[0]
     most_bytes = None
     if not space.source.resident and settings().memory_limit is None:
         most_bytes = _STREAMED_STATE
-    if job.refine:
-        # Runs that are refined together share a sample, so splitting them changes the result. They
-        # are split only if their state on the sample does not fit.
-        seeded_together = _batches(space, sizes, min(n, sample_rows(max(job.ks))), None)
-    else:
-        seeded_together = _batches(space, sizes, n, most_bytes)
-    for numbers in seeded_together:
-        seeds = _seeds(space, job, numbers)
-        for part in _batches(space, sizes[numbers], n, most_bytes):
-            yield numbers[part], seeds[int(part[0]) : int(part[-1]) + 1]
+    # All runs are refined on one sample, so that the batches change no result.
+    sets = _refined_seeds(space, job, sizes) if job.refine else None
+    bytes_for_rows = _BYTES_PER_ROW * space.source.shape[0]
+    for numbers in batches_that_fit(space, sizes, bytes_for_rows, most_bytes):
+        if sets is None:
+            yield numbers, _plain_seeds(space, job, numbers)
+        else:
+            yield numbers, stacked(space, [sets[number] for number in numbers])[0]
 
 
-def _batches(
-    space: Space, sizes: np.ndarray, rows: int, most_bytes: int | None
-) -> list[np.ndarray]:
-    """The indices of `sizes`, split into batches whose state for this many rows fits in memory."""
-    places = np.arange(len(sizes))
-    if len(places) == 1:
-        return [places]
-    per_set = _BYTES_PER_ROW * rows + _BYTES_PER_SUM_WORD * int(sizes.max()) * space.grids.rows.size
-    wanted = per_set * len(places)
-    allowed = memory.budget(space.xp, min(wanted, most_bytes or wanted))
-    together = max(1, allowed // per_set)
-    return np.array_split(places, -(-len(places) // together))
-
-
-def _seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
-    """The centres (s, k, d) from which these runs start. Sets of fewer than k are padded."""
-    ks = [job.ks[number % len(job.ks)] for number in numbers.tolist()]
-    if not job.refine:
-        return _plain_seeds(space, job, numbers)
-    if isinstance(job.init, str) and job.init == "k-means++":  # seeded on the sample
-        sets = refined(space, ks, job.random)
-    else:
-        seeds = _plain_seeds(space, job, numbers)
-        sets = refined(space, [seeds[s, :k] for s, k in enumerate(ks)], job.random)
-    return stacked(space, sets)[0]
+def _refined_seeds(space: Space, job: KMeansJob, sizes: np.ndarray) -> list[Array]:
+    """For each run, centres near a good optimum, or at the best."""
+    if has_exact_optimum(space, max(job.ks)):
+        centres = optimal_centres(space, job.ks)
+        return [centres[k] for k in sizes.tolist()]
+    if isinstance(job.init, str) and job.init == "k-means++":  # the search grows its own seeds
+        return refined(space, sizes.tolist(), job.random)
+    seeds = _plain_seeds(space, job, np.arange(len(sizes)))
+    return refined(space, [seeds[number, :k] for number, k in enumerate(sizes)], job.random)
 
 
 def _plain_seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
@@ -207,8 +187,10 @@ def _plain_seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
     return space.seeds_at(rows)
 
 
-def _labels_of(source: RowSource, number: int) -> Array | None:
-    return None if source.remote else source.rows_of(_final_labels, number)
+def _labels_of(space: Space, number: int) -> Array | None:
+    if space.source.remote:
+        return None
+    return space.per_row(_final_labels, number, if_zero=NO_CLUSTER)
 
 
 def _final_labels(block: Block, number: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, known_all_false, namespace
 from gpuclust.data.sources import Block, Place, RowSource
-from gpuclust.distance.unit import unit_rows
+from gpuclust.distance.unit import unit_or_zero_rows
 from gpuclust.formulas.metrics import CITYBLOCK, COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import KnownLabels, Points
@@ -102,8 +102,8 @@ class Spherical(Geometry):
         return space.stored(self.placed(sums.means(), old))
 
 
-def _unit_rows(X: Array, place: Place | None) -> Array:
-    return unit_rows(X, None) if place is None else unit_rows(X, place.name, place.row)
+def _unit_rows(X: Array, _place: Place | None) -> Array:
+    return unit_or_zero_rows(X)
 
 
 class Manhattan(Geometry):

@@ -3,189 +3,158 @@
 They matter where clusters have few rows, as a row then pulls its own centre towards it. Each move
 depends on the last, so they are made on the host. A row is only tried in its rival: the other
 cluster that it could join for least.
-
-`blend(a, p, b, q)` sets a to p a + q b. The compiled loops index with unsigned numbers, which
-spares Numba a test for negative ones.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, all_to_host, to_host
-from gpuclust.formulas.metrics import SQEUCLIDEAN
-from gpuclust.formulas.rounding import frame_rows
-from gpuclust.kernels import LANES, blend, padded, sequential, squared_gap
-from gpuclust.kernels.records import Points
-from gpuclust.kmeans.sample import Candidate, Sample
-from gpuclust.kmeans.space import Space
+from gpuclust.backend import threads
+from gpuclust.backend.arrays import all_to_host, cast, to_host
+from gpuclust.kernels import InverseWeights, blend, padded, sequential, squared_gap
+from gpuclust.kmeans.sample import Sample
+from gpuclust.kmeans.settling import SettlingSets
 
-NEARLY = 1.1  # moves within this factor of paying are tried too, as earlier ones shift the means
-SWEEPS = 8  # over those rows, before the rivals are found again
+_LLOYD_FIRST = 30  # the most iterations before the moves, as they are cheaper
+_NEARLY = 1.1  # moves within this factor of paying are tried too, as earlier ones shift the means
+_SWEEPS = 8  # over those rows, before the rivals are found again
 _MOST_ROUNDS = 20
 _LEAST_GAIN = 1e-5  # of the cost, for another round
 _ROUNDING = 1e-9  # a smaller share of a cluster's weight, or of a row's cost, counts as none
 _TINY = 1e-290  # has a reciprocal, with room to spare
-_FAR = 1e9  # times the greatest own cost: no move pays, and float32 still holds it
-
-_frame_rows = sequential(frame_rows)
 
 
-class Rows(NamedTuple):
-    """Host rows in a frame."""
+class _Partitions(NamedTuple):
+    """The clusters of a sample under s sets of centres, on the host."""
 
-    X: np.ndarray  # `padded`
-    weights: np.ndarray  # positive
-
-
-class Partition(NamedTuple):
-    """The clusters of some `Rows`. The per-row arrays are padded to a multiple of `LANES`."""
-
-    labels: np.ndarray  # int32
-    own_costs: np.ndarray  # float32: about the squared distance to the row's mean
-    rivals: np.ndarray  # int32
-    rival_costs: np.ndarray  # float32: about what joining the rival costs, per unit of weight
-    movers: np.ndarray  # int32: room to list the rows that may move
-    means: np.ndarray  # `padded`
-    cluster_weights: np.ndarray
+    sizes: np.ndarray  # (s,)
+    labels: np.ndarray  # (s, n) int32
+    means: np.ndarray  # (s, k, d), `padded`, and measured from the origin of the rows
+    weights: np.ndarray  # (s, k)
 
 
-def framed(space: Space, X: np.ndarray, dtype: str = "float64") -> np.ndarray:
-    """Rows or centres in the frame of the space, and `padded`."""
-    rows = padded(len(X), X.shape[1], dtype)
-    _frame_rows(X, space.origin, space.frame.scale, rows)
-    return rows
+class _Moves(NamedTuple):
+    """The moves that are worth trying, set after set."""
+
+    starts: np.ndarray  # (s + 1,) of each set's moves
+    rows: np.ndarray
+    rivals: np.ndarray
 
 
-def unframed(space: Space, means: np.ndarray) -> Array:
-    """`framed` means as the space stores centres."""
-    centres = means[:, : len(space.origin)] / space.frame.scale + space.origin
-    return space.stored(space.clipped(space.on_device(centres)))
-
-
-def framed_rows(sample: Sample, X: np.ndarray, dtype: str) -> Rows:
-    """The sample as the compiled loops take it, from its rows `X` on the host."""
-    return Rows(framed(sample.space, X, dtype), np.maximum(sample.weights, _TINY))
-
-
-def empty_partition(rows: Rows, k: int) -> Partition:
-    """Room for k clusters."""
-    length = -(-len(rows.X) // LANES) * LANES
-    return Partition(
-        labels=np.zeros(length, "int32"),
-        own_costs=np.zeros(length, "float32"),
-        rivals=np.zeros(length, "int32"),
-        rival_costs=np.zeros(length, "float32"),
-        movers=np.zeros(length, "int32"),
-        means=padded(k, rows.X.shape[1]),
-        cluster_weights=np.zeros(k),
-    )
-
-
-def polished(sample: Sample, candidates: list[Candidate]) -> list[Candidate]:
-    """Each candidate after Hartigan's moves, which leave it better or as good."""
-    rows = framed_rows(sample, sample.on_host(), "float64")
-    return [_polished(sample, rows, candidate) for candidate in candidates]
-
-
-def _polished(sample: Sample, rows: Rows, candidate: Candidate) -> Candidate:
-    centres, cost = candidate
-    k = len(centres)
-    if k == 1:
-        return candidate
-    partition = empty_partition(rows, k)
-    partition.labels[: len(sample)] = to_host(sample.labels(centres[None])[0])
-    for _ in range(_MOST_ROUNDS):
-        take_means(rows, partition, k)
-        _find_rivals(sample, centres, partition)
-        gain = make_moves(rows, partition, NEARLY, SWEEPS) / sample.space.frame.scale**2
-        centres = unframed(sample.space, partition.means)
-        cost -= gain
-        if gain <= _LEAST_GAIN * cost:
-            break
-    return Candidate(centres, cost)
-
-
-def _find_rivals(sample: Sample, centres: Array, partition: Partition) -> None:
-    """Fill in the rivals and both costs. Joining a cluster costs a row what Ward's merge would."""
+def polished(sets: SettlingSets, costs: np.ndarray) -> np.ndarray:
+    """Improve the centres of sets with these costs by Hartigan's moves. Returns the new costs."""
+    sample = sets.sample
     space = sample.space
-    xp = space.xp
-    n = len(sample)
-    k = len(centres)
-    lightest = _ROUNDING * sample.weights.max()
-    row_weights = sample.weights + lightest
-    cluster_weights = partition.cluster_weights + lightest
-    labels = space.on_device(partition.labels[:n])
-    rows = Points(sample.block.X, labels, xp.zeros(n), space.on_device(1 / row_weights))
-    numbers = xp.arange(k, dtype="int32")
-    clusters = Points(centres, numbers, xp.zeros(k), space.on_device(1 / cluster_weights))
-    rivals, merge_costs = kernels.best_columns(rows, clusters, SQEUCLIDEAN, 1)
-    own_costs, rivals, merge_costs = all_to_host(
-        sample.distances(centres[None], labels[None])[0], rivals[:, 0], merge_costs[:, 0]
-    )
-    unit = max(own_costs.max(), _TINY)  # only the costs' ratios matter, and float32 must hold them
-    partition.rivals[:n] = rivals
-    partition.own_costs[:n] = own_costs / unit
-    partition.rival_costs[:n] = np.minimum(merge_costs / row_weights, _FAR * unit) / unit
+    (which,) = np.nonzero((sets.sizes > 1) & (costs > 0))
+    if len(which) == 0:
+        return costs
+    within, weights, means = sets.settle(which, _LLOYD_FIRST)
+    left = within.sum(axis=1)
+    listed = space.on_device(which)
+    # Near the rows, so that far from 0 no digits are lost, and the same however they are blocked.
+    origin = np.clip(0, space.extent.lowest, space.extent.highest)
+    X = _padded_from(origin, to_host(cast(sample.block.X, "float64")))
+    labels = to_host(sets.labels.take(listed, axis=0))
+    means = _padded_from(origin, np.where(weights[..., None] > 0, to_host(means), origin))
+    partitions = _Partitions(sets.sizes[which], labels, means, weights.copy())
 
-
-@sequential
-def take_means(rows: Rows, partition: Partition, k: int) -> None:
-    """Set the first k means and weights from the labels. An empty cluster keeps its mean."""
-    means = partition.means
-    cluster_weights = partition.cluster_weights
-    for c in range(k):
-        cluster_weights[c] = 0
-    for i in range(len(rows.X)):
-        own = np.uint64(partition.labels[i])
-        kept = 1.0 if cluster_weights[own] else 0.0  # the first row replaces the old mean
-        blend(means[own], kept, rows.X[i], rows.weights[i])
-        cluster_weights[own] += rows.weights[i]
-    for c in range(k):
-        if cluster_weights[c]:
-            blend(means[c], 1 / cluster_weights[c], means[c], 0.0)
-
-
-@sequential
-def make_moves(rows: Rows, partition: Partition, nearly: float, sweeps: int) -> float:
-    """Make each move to a rival that pays, and return the fall in cost.
-
-    A row is tried if its costs come within a factor `nearly` of paying. Once it has moved, its old
-    cluster is its rival, so a later sweep may take the move back.
-    """
-    labels, own_costs, rivals, rival_costs, movers, means, cluster_weights = partition
-    # Leaving a cluster of weight W saves a row of weight w its own cost times W / (W - w).
-    count = 0
-    for i in range(len(rows.X)):
-        weight = cluster_weights[np.uint64(labels[i])]
-        movers[np.uint64(count)] = i  # overwritten unless it is counted: a branch would be slower
-        count += rival_costs[i] * (weight - rows.weights[i]) < nearly * own_costs[i] * weight
-
-    gain = 0.0
-    for _ in range(sweeps):
-        gain_before = gain
-        for place in range(count):
-            row = np.uint64(movers[place])
-            own = np.uint64(labels[row])
-            rival = np.uint64(rivals[row])
-            x = rows.X[row]
-            weight = rows.weights[row]
-            if cluster_weights[own] <= weight * (1 + _ROUNDING):  # the row is all of its cluster
-                continue
-            # Each mean would move by this share of its gap to the row.
-            recoil = weight / (cluster_weights[own] - weight)
-            pull = weight / (cluster_weights[rival] + weight)
-            saved_by_leaving = squared_gap(x, means[own]) * (1 + recoil)
-            saved = saved_by_leaving - squared_gap(x, means[rival]) * (1 - pull)
-            if saved > _ROUNDING * saved_by_leaving:
-                blend(means[own], 1 + recoil, x, -recoil)
-                blend(means[rival], 1 - pull, x, pull)
-                cluster_weights[own] -= weight
-                cluster_weights[rival] += weight
-                labels[row] = rival
-                rivals[row] = own
-                gain += weight * saved
-        if gain == gain_before:
+    moving = np.arange(len(which))
+    for _ in range(_MOST_ROUNDS):
+        moves = _promising_moves(sample, partitions, moving, origin)
+        gains = np.zeros(len(moving))
+        task = partial(_make_moves, X, sample.weights, partitions, moving, moves, gains)
+        threads.run(task, threads.spans(len(moving), len(moves.rows) * X.shape[1] / len(moving)))
+        left[moving] -= gains
+        moving = moving[gains > _LEAST_GAIN * abs(left[moving])]
+        if len(moving) == 0:
             break
-    return gain
+    sets.centres[listed] = space.clipped(space.on_device(means[..., : len(origin)] + origin))
+    costs = costs.copy()
+    costs[which] = left
+    return costs
+
+
+def _padded_from(origin: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points (..., d) measured from the origin, and `padded`."""
+    *shape, d = points.shape
+    measured = padded(points.size // d, d).reshape(*shape, -1)
+    np.subtract(points, origin, out=measured[..., :d])
+    return measured
+
+
+def _promising_moves(
+    sample: Sample, partitions: _Partitions, moving: np.ndarray, origin: np.ndarray
+) -> _Moves:
+    """In the sets `moving`, the rows whose move to their rival pays or nearly does."""
+    space = sample.space
+    own_labels = partitions.labels[moving]
+    cluster_weights = partitions.weights[moving]
+    centres = space.on_device(partitions.means[moving, :, : len(origin)] + origin)
+    sizes = space.on_device(partitions.sizes[moving])
+    labels = space.on_device(own_labels)
+    inverse_weights = InverseWeights(
+        rows=space.on_device(1 / np.maximum(sample.weights, _TINY)),
+        clusters=space.on_device(1 / np.maximum(cluster_weights, _TINY)),
+    )
+    # A GPU's tuned search is `best_columns`.
+    on_gpu = partial(kernels.find_rivals_by, kernels.best_columns)
+    find_rivals = kernels.find_rivals if space.xp is np else on_gpu
+    rivals, joining = find_rivals(sample.block.X, centres, sizes, labels, inverse_weights)
+    squares = space.geometry.distances(sample.block, labels, centres)
+    rivals, joining, squares = all_to_host(rivals.ravel(), joining.ravel(), squares.ravel())
+
+    # Leaving a cluster of weight W saves a row of weight w its square times w W / (W - w).
+    totals = np.take_along_axis(cluster_weights, own_labels, axis=1)
+    saved = squares.reshape(totals.shape) * (_NEARLY * sample.weights) * totals
+    (places,) = np.nonzero(joining * (totals - sample.weights).ravel() < saved.ravel())
+    n = len(sample)
+    return _Moves(places.searchsorted(n * np.arange(len(moving) + 1)), places % n, rivals[places])
+
+
+@sequential
+def _make_moves(
+    X: np.ndarray,
+    weights: np.ndarray,
+    partitions: _Partitions,
+    moving: np.ndarray,
+    moves: _Moves,
+    gains: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """In the sets `moving[start:stop]`, make each move that pays, and add up the falls in cost.
+
+    Once a row has moved, its old cluster is its rival, so a later sweep may take the move back.
+    `blend(a, p, b, q)` sets a to p a + q b.
+    """
+    for line in range(start, stop):
+        labels = partitions.labels[moving[line]]
+        means = partitions.means[moving[line]]
+        cluster_weights = partitions.weights[moving[line]]
+        for _ in range(_SWEEPS):
+            gain_before = gains[line]
+            for move in range(moves.starts[line], moves.starts[line + 1]):
+                row = moves.rows[move]
+                own = labels[row]
+                rival = moves.rivals[move]
+                x = X[row]
+                weight = weights[row]
+                if cluster_weights[own] <= weight * (1 + _ROUNDING):  # it is all of its cluster
+                    continue
+                # Each mean would move by this share of its gap to the row.
+                recoil = weight / (cluster_weights[own] - weight)
+                pull = weight / (cluster_weights[rival] + weight)
+                saved_by_leaving = squared_gap(x, means[own]) * (1 + recoil)
+                saved = saved_by_leaving - squared_gap(x, means[rival]) * (1 - pull)
+                if saved > _ROUNDING * saved_by_leaving:
+                    blend(means[own], 1 + recoil, x, -recoil)
+                    blend(means[rival], 1 - pull, x, pull)
+                    cluster_weights[own] -= weight
+                    cluster_weights[rival] += weight
+                    labels[row] = rival
+                    moves.rivals[move] = own
+                    gains[line] += weight * saved
+            if gains[line] == gain_before:
+                break

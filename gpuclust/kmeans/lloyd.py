@@ -2,25 +2,41 @@
 
 Each run's progress is kept on the same side as its centres, where a kernel applies the stopping
 rule (`formulas.convergence`). A run that has ended, or has an empty cluster, is halted: further
-iterations leave it as it is. So the host may queue many iterations on a GPU, as replays of a CUDA
-graph, before it waits to read the progress, and each run still ends exactly where it would have
-alone. Without graphs, the host reads the progress after every iteration.
+iterations leave it as it is. So the host may make many iterations before it next reads the
+progress, and each run still ends exactly where it would have alone. They are made in one of three
+ways, all with the same result:
+
+- plainly, by a call of each kernel, with the progress read after every iteration;
+- on a GPU, as replays of a CUDA graph of those calls;
+- for a small job on the CPU, by one compiled loop over the same kernels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, known_all_false, to_host
-from gpuclust.formulas.convergence import CONVERGED, HAS_EMPTY_CLUSTER, RUNNING, Pace, Progress
+from gpuclust.backend.arrays import Array, known_all_false, overwrite, to_host
+from gpuclust.formulas.convergence import (
+    CONVERGED,
+    HAS_EMPTY_CLUSTER,
+    RUNNING,
+    STOPPED,
+    Pace,
+    Progress,
+)
 from gpuclust.kernels import Replay, can_replay
-from gpuclust.kmeans.batch import Batch, Measure, scatter
+from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.empty_clusters import fill_empty_clusters
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums
+
+# A job is small if a pass for one set has at most this many comparisons of coordinates. The calls
+# of its kernels would then take about as long as their work.
+SMALL_WORK = 30_000_000
+_PAIR_WORK = 4  # what a row and a centre cost besides their columns, in comparisons of coordinates
 
 _ITERATIONS_PER_GRAPH = 4
 _ITERATIONS_PER_WAIT = 16  # those after a run's end are skipped, at the cost of their launches
@@ -29,6 +45,14 @@ _ITERATIONS_PER_WAIT = 16  # those after a run's end are skipped, at the cost of
 _MOST_REPLAYED_WORK = 1e11
 _MOST_REPLAYED_LABELS = 30_000_000  # likewise for n s, where there is little to compare
 
+# Computes some numbers ("figures") for each cluster of a batch, (sets, figures, k).
+Measure = Callable[[], Array]
+
+
+def small_rows(d: int, k: int) -> int:
+    """The most rows of a small job."""
+    return SMALL_WORK // (k * (d + _PAIR_WORK))
+
 
 class Outcome(NamedTuple):
     """How one run ended. Its labels are those of its centres."""
@@ -36,8 +60,7 @@ class Outcome(NamedTuple):
     number: int
     centres: Array  # (k, d)
     sums: Sums  # of this set alone
-    figures: np.ndarray  # (figures, k), from the `Measure` that was asked for
-    assignments: int  # how often the rows were labelled
+    scatter: np.ndarray  # (k,) each cluster's weighted sum of deciding values
     iterations: int  # as scikit-learn counts them
     converged: bool  # whether it is at a fixed point
 
@@ -63,78 +86,121 @@ class Lloyd:
     ) -> None:
         """Label the rows by the first `sizes[s]` centres of each set s, which it then overwrites.
 
-        If `watched`, there is no replay, so that `steps` yields after every iteration.
+        If `watched`, iterations are made plainly, so that `steps` yields after each.
         """
         self.batch = Batch(space, centres, sizes)
         self._space = space
         self._pace = pace
+        self._next_and_previous = space.xp.empty((2, *centres.shape))  # one copy fills both
+        self._next_and_previous[...] = self.batch.centres
         self._state = kernels.LloydState(
-            progress=space.on_device(self._initial_progress()),
+            progress=space.on_device(self._initial_progress(np.full(len(sizes), pace.max_iter))),
             halted=space.xp.zeros(len(sizes), "int32"),
-            next_centres=self.batch.centres.copy(),
-            previous_means=self.batch.centres.copy(),
+            next_centres=self._next_and_previous[0],
+            previous_means=self._next_and_previous[1],
         )
         self.replays = not watched and self._can_replay()
+        self._is_compiled = not watched and self._can_compile()
+        self._keeps_ended = self.replays or self._is_compiled  # which then cost little
         self._iteration_graph: Replay | None = None  # until one has been launched plainly
-        self._measure_graphs: dict[Measure, Replay] = {}
+        self._measure_graphs: dict[str, Replay] = {}
         self._queued = 1  # labellings of the rows that have been launched
         self._seen = 0  # those of them that the host has waited for
         self._advance(RUNNING)
 
-    def restart(self, centres: Array, sizes: np.ndarray, max_iter: int) -> None:
-        """Start new runs of the same shape in the buffers of a batch that `replays`.
+    def restart(self, max_iter: np.ndarray) -> None:
+        """Start new runs, each with its own `max_iter`, from the batch's present centres and sizes.
 
-        This keeps its graphs valid. The old labels and sums need no reset: the sums are exact, so
-        moving rows from the old labels to the new gives the same bits as summing afresh.
+        A set with a `max_iter` of 0 rests, and must be as its last run left it. The buffers stay,
+        and so the graphs do. The old labels and sums need no reset: the sums are exact, so moving
+        rows from the old labels to the new gives the same bits as summing afresh.
         """
-        self._pace = self._pace._replace(max_iter=max_iter)
-        self.batch.sizes = sizes
-        self.batch.device_sizes.set(sizes)  # type: ignore[attr-defined]
-        self._state.progress.set(self._initial_progress())  # type: ignore[attr-defined]
-        self._state.halted.fill(0)
-        self._state.next_centres[...] = centres
-        self._state.previous_means[...] = centres
+        batch = self.batch
+        state = self._state
+        self._pace = self._pace._replace(max_iter=int(max_iter.max()))
+        self._keeps_ended = True
+        overwrite(batch.device_sizes, batch.sizes)
+        overwrite(state.progress, self._initial_progress(max_iter))
+        overwrite(state.halted, (max_iter == 0).astype("int32"))
+        self._next_and_previous[...] = batch.centres
         self._queued = self._seen = 0
 
-    def steps(
-        self, numbers: np.ndarray, measure: Measure = scatter, measure_waits: bool = False
-    ) -> Iterator[Snapshot]:
-        """Iterate until every run has ended. The runs are known by `numbers`.
+    def finish(self, measure: Measure, waits: bool) -> tuple[Progress[np.ndarray], np.ndarray]:
+        """After a `restart`, iterate until every run has ended. Returns the figures of `measure`.
 
-        `measure` gives the figures of each `Outcome`. Unless `measure_waits` for the device, which
-        cannot be captured, it may be replayed too.
+        Unless it `waits` for the device, which cannot be captured, it may be replayed too.
         """
         while True:
-            self._queue_iterations()
-            progress, figures = self._read(None if measure_waits else measure)
-            if HAS_EMPTY_CLUSTER in progress.status.tolist():
-                progress = self._fill_empty_clusters(progress)
-                figures = None
+            progress, figures = self._next_progress(None if waits else measure)
+            if RUNNING not in progress.status.tolist():
+                return progress, to_host(measure()) if figures is None else figures
+
+    def steps(self, numbers: np.ndarray) -> Iterator[Snapshot]:
+        """Iterate until every run has ended. The runs are known by `numbers`."""
+        while True:
+            progress, figures = self._next_progress(self._scatter)
             # Lists are quicker than arrays here, and a small fit is mostly this bookkeeping.
             statuses = progress.status.tolist()
             running = [s for s, status in enumerate(statuses) if status == RUNNING]
             ended = []
-            # With graphs, runs leave together: a halted run costs little, whereas a smaller batch
-            # would need a new graph.
-            if not running or (len(running) < len(statuses) and not self.replays):
+            if not running or (len(running) < len(statuses) and not self._keeps_ended):
                 leaving = [s for s, status in enumerate(statuses) if status != RUNNING]
-                ended = self._outcomes(leaving, numbers, progress, measure, figures)
-            assignments = progress.assignments.tolist()
+                ended = self._outcomes(leaving, numbers, progress, figures)
+            iteration = int(max(progress.assignments.tolist()))
             moved = progress.moved.astype(int)
-            yield Snapshot(int(max(assignments)), numbers, self.batch.centres, moved, ended)
+            yield Snapshot(iteration, numbers, self.batch.centres, moved, ended)
             if not running:
                 return
-            # Iterations that were queued while a run was halted did nothing, and do not count.
-            self._queued = self._seen = int(min(assignments[s] for s in running))
             if ended:
                 numbers = numbers[running]
                 self._narrow_to(np.array(running))
 
+    def _scatter(self) -> Array:
+        return self.batch.scatter()[:, None]
+
+    def _next_progress(
+        self, measure: Measure | None
+    ) -> tuple[Progress[np.ndarray], np.ndarray | None]:
+        """Make some iterations, and return what `_read` does, with no cluster left empty."""
+        self._queue_iterations()
+        progress, figures = self._read(measure)
+        if HAS_EMPTY_CLUSTER in progress.status.tolist():
+            progress = self._fill_empty_clusters(progress)
+            figures = None
+        # Iterations that were queued while a run was halted did nothing, and do not count.
+        so_far = progress.assignments[progress.status == RUNNING].tolist()
+        self._queued = self._seen = int(min(so_far, default=0))
+        return progress, figures
+
     def _iterate(self, count: int = 1) -> None:
         for _ in range(count):
             self.batch.centres[...] = self._state.next_centres
-            self.batch.relabel(unchanged=self._state.halted if self.replays else None)
+            self.batch.relabel(unchanged=self._state.halted if self._keeps_ended else None)
             self._advance(RUNNING)
+
+    def _iterate_compiled(self, count: int) -> None:
+        space = self._space
+        batch = self.batch
+        grids = space.grids
+        (block,) = space.source.map(lambda block: block)
+        weight_sums = None
+        if grids.weights is not None:
+            weight_sums = kernels.ExactSums(batch.sums.weight_words, grids.weights)
+        job = kernels.LloydJob(
+            X=block.X,
+            weights=block.weights,
+            frame=space.frame,
+            packed=block.state.packed,
+            box=space.box,
+            dtype=space.dtype,
+            pace=self._pace,
+            labels=block.state.labels,
+            labelling=batch.labelling,
+            row_sums=kernels.ExactSums(batch.sums.rows, grids.rows),
+            weight_sums=weight_sums,
+            state=self._state,
+        )
+        kernels.iterate_lloyd(job, count)
 
     def _advance(self, turn: int) -> None:
         """Apply the stopping rule to the runs whose status is `turn`; set their next centres."""
@@ -165,7 +231,9 @@ class Lloyd:
 
     def _queue_iterations(self) -> None:
         """Launch the iterations that are to run before the host next reads the progress."""
-        if not self.replays:
+        if self._is_compiled:
+            self._iterate_compiled(_ITERATIONS_PER_WAIT)
+        elif not self.replays:
             if self._queued == self._seen:  # not at first, when the seeds' labelling is unread
                 self._queued += 1
                 self._iterate()
@@ -191,13 +259,12 @@ class Lloyd:
         sets, k, _ = self.batch.centres.shape
 
         def report() -> Array:
-            figures = self.batch.measure(measure)
-            return self._space.xp.concatenate([table.reshape(-1), figures.reshape(-1)])
+            return self._space.xp.concatenate([table.reshape(-1), measure().reshape(-1)])
 
-        if measure not in self._measure_graphs:
-            kind = f"{type(measure)} on {self._space.kind}"
-            self._measure_graphs[measure] = Replay(kind, state=[])
-        both = to_host(self._measure_graphs[measure].run(report))  # type: ignore[arg-type]
+        kind = f"{measure.__qualname__} on {self._space.kind}"
+        if kind not in self._measure_graphs:
+            self._measure_graphs[kind] = Replay(kind, state=[])
+        both = to_host(self._measure_graphs[kind].run(report))  # type: ignore[arg-type]
         progress = Progress(*both[: table.size].reshape(table.shape))
         return progress, both[table.size :].reshape(sets, -1, k)
 
@@ -217,7 +284,6 @@ class Lloyd:
         places: list[int],
         numbers: np.ndarray,
         progress: Progress[np.ndarray],
-        measure: Measure,
         figures: np.ndarray | None,
     ) -> list[Outcome]:
         """The outcomes of the runs at `places`. Their labels are kept with the blocks."""
@@ -225,7 +291,7 @@ class Lloyd:
         if figures is None:
             are_all = len(places) == len(numbers)
             chosen = None if are_all else self._space.on_device(np.array(places))
-            figures = to_host(batch.measure(measure, chosen))
+            figures = to_host(batch.scatter(chosen))[:, None]
         batch.keep_labels(places, numbers[places].tolist())
         outcomes = []
         for s, own_figures in zip(places, figures, strict=True):
@@ -234,8 +300,7 @@ class Lloyd:
                 number=int(numbers[s]),
                 centres=batch.centres[s, :k],
                 sums=batch.sums.take((slice(s, s + 1), slice(k))),
-                figures=own_figures[..., :k],
-                assignments=int(progress.assignments[s]),
+                scatter=own_figures[0, :k],
                 iterations=int(progress.assignments[s] - progress.stopping[s]),
                 converged=bool(progress.status[s] == CONVERGED),
             )
@@ -246,25 +311,33 @@ class Lloyd:
         """Go on with only the runs at these places."""
         self.batch.narrow_to(staying)
         listed = self._space.on_device(staying)
-        progress, *per_run = self._state
-        self._state = kernels.LloydState(
-            progress.take(listed, axis=1), *(array[listed] for array in per_run)
-        )
+        self._next_and_previous = self._next_and_previous.take(listed, axis=1)
+        progress = self._state.progress.take(listed, axis=1)
+        halted = self._state.halted[listed]
+        self._state = kernels.LloydState(progress, halted, *self._next_and_previous)
 
-    def _initial_progress(self) -> np.ndarray:
+    def _initial_progress(self, max_iter: np.ndarray) -> np.ndarray:
         """A table with a line for each field of `Progress`, and a column for each run."""
         source = self._space.source
         rows = source.shape[0] if source.weights is None else np.count_nonzero(source.weights)
-        start = Progress(
-            status=RUNNING,
-            assignments=0,
-            moved=rows,
-            streak=0,
-            momentum=0,
-            stopping=0,
-            max_iter=self._pace.max_iter,
+        start = Progress(*np.zeros((len(Progress._fields), len(max_iter))))
+        start.status[:] = np.where(max_iter > 0, RUNNING, STOPPED)
+        start.moved[:] = rows
+        start.max_iter[:] = max_iter
+        return np.array(start)
+
+    def _can_compile(self) -> bool:
+        """Whether the job is small, and an iteration just the kernels of `iterate_lloyd`."""
+        space = self._space
+        n, d = space.source.shape
+        return (
+            space.xp is np
+            and space.source.in_one_block
+            and space.has_plain_means
+            and space.grids.product_errors is None
+            and n <= small_rows(d, self.batch.centres.shape[1])
+            and kernels.runs_tuned(on_gpu=False)
         )
-        return np.array(start, "float64")[:, None].repeat(len(self.batch.sizes), axis=1)
 
     def _can_replay(self) -> bool:
         """Whether an iteration is short, and always the same launches with no wait among them."""

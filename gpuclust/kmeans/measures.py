@@ -6,17 +6,19 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
+from gpuclust.distance.unit import rows_without_direction
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kmeans.geometry import Geometry
+from gpuclust.kmeans.geometry import GEOMETRIES, Geometry
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Grids, Sums, change_of_labels, grids_for
+from gpuclust.kmeans.zero_rows import NO_CLUSTER, NO_SIMILARITY
 
 
 def assign(source: RowSource, centres: np.ndarray, metric: str = "euclidean") -> Array:
-    """The nearest centre of each row."""
+    """The nearest centre of each row, or `NO_CLUSTER` for a row of zeros under cosine."""
     space, compared = _space_with(source, centres, metric)
-    return space.source.rows_of(_labels, space.geometry, compared, space.frame)
+    return space.per_row(_labels, space.geometry, compared, space.frame, if_zero=NO_CLUSTER)
 
 
 def _labels(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
@@ -37,7 +39,8 @@ def _scatter_about_nearest(block: Block, geometry: Geometry, centres: Array, fra
 def own_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
     """Each row's distance to its nearest centre."""
     space, compared = _space_with(source, centres, metric)
-    return space.source.rows_of(_own_distances, space.geometry, compared, space.frame, source.dtype)
+    arguments = space.geometry, compared, space.frame, source.dtype
+    return space.per_row(_own_distances, *arguments, if_zero=NO_SIMILARITY)
 
 
 def _own_distances(
@@ -53,8 +56,8 @@ def all_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
     source.extent.check_power(2)
     if source.sparse:
         space, compared = _space_with(source, centres, metric)
-        distance = space.geometry.distance
-        return space.source.rows_of(_sparse_distances, compared[0], distance, source.dtype)
+        arguments = compared[0], space.geometry.distance, source.dtype
+        return space.per_row(_sparse_distances, *arguments, if_zero=NO_SIMILARITY)
     narrow = centres.astype(source.dtype)
     if (narrow == centres).all():  # the distances can then be computed in that type
         centres = narrow
@@ -65,7 +68,14 @@ def _dense_distances(
     block: Block, centres: np.ndarray, metric: str, dtype: np.dtype, stay: bool
 ) -> Array:
     backend = "numpy" if block.xp is np else "cupy"
-    distances = cast(cdist(block.X, centres, metric, backend=backend), dtype)
+    X = block.X
+    zero_rows = rows_without_direction(X) if GEOMETRIES[metric].on_sphere else ()
+    if len(zero_rows):  # `cdist` would refuse them
+        X = X.copy()
+        X[zero_rows] = 1
+    distances = cast(cdist(X, centres, metric, backend=backend), dtype)
+    if len(zero_rows):
+        distances[zero_rows] = NO_SIMILARITY
     return distances if stay else to_host(distances)
 
 
@@ -96,7 +106,10 @@ def _scatter_about(block: Block, point: Array, weighted: bool) -> Array:
 
 
 def sums_of_squares(source: RowSource, labels: Array, k: int) -> tuple[Array, float]:
-    """WithinSS per cluster and TotalSS, about the means, for int32 `labels` (n,) below k."""
+    """WithinSS per cluster and TotalSS, about the means, for int32 `labels` (n,) below k.
+
+    A row of weight 0 may be in `NO_CLUSTER`.
+    """
     source.extent.check_power(2)
     source.each(_hold_labels, labels)
     return _squares_of_held_labels(source, k)
@@ -122,7 +135,14 @@ def _hold_nearest(block: Block, centres: Array, metric: str) -> None:
     block.state.labels = assign(ArraySource(block.X), to_host(centres), metric)[None]
 
 
+def _place_unlabelled(block: Block) -> None:
+    """Kernels need a cluster for each row. One of weight 0 adds nothing to it."""
+    if block.weights is not None:
+        block.state.labels = block.xp.maximum(block.state.labels, 0)
+
+
 def _squares_of_held_labels(source: RowSource, k: int) -> tuple[Array, float]:
+    source.each(_place_unlabelled)
     sums = source.sum(_sums, k, grids_for(source))
     (within,) = source.sum(_scatter, sums.means())
     return within, scatter_about(source, sums.overall_mean(), weighted=True)

@@ -8,7 +8,8 @@ from gpuclust.backend.arrays import Array
 from gpuclust.kmeans import refine, seeding
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.fit import KMeansJob
-from gpuclust.kmeans.sample import Seeds, best_of, drawn_sample
+from gpuclust.kmeans.sample import drawn_sample
+from gpuclust.kmeans.search import Effort, Seeds, best_of, search
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages, streamed
 
@@ -49,7 +50,7 @@ def first_centres(space: Space, job: KMeansJob, rows: float, sample_rows: int | 
         return space.on_device(np.asarray(job.init[0]))
     if sample_rows is None:
         sample_rows = max(int(min(refine.sample_rows(k), rows / _ROWS_PER_SAMPLED)), _LEAST_SAMPLE)
-    sample = drawn_sample(space, max(sample_rows, 3 * k), job.random)
+    sample = drawn_sample(space, max(sample_rows, 3 * k), k, job.random)
     seeds: list[Seeds]
     if not isinstance(job.init, str):
         seeds = list(space.on_device(job.init))
@@ -59,7 +60,7 @@ def first_centres(space: Space, job: KMeansJob, rows: float, sample_rows: int | 
         seeds = [sample.space.seeds_at(own) for own in drawn]
     else:
         seeds = [k] * job.restarts
-    return best_of(refine.search(sample, seeds, _SEARCH_SHARE * rows, job.random, _FREE_WORK))
+    return best_of(search(sample, seeds, Effort(_SEARCH_SHARE * rows, _FREE_WORK), job.random))
 
 
 def learn(space: Space, averages: Averages) -> None:

@@ -1,8 +1,11 @@
 """The early work of the default fit: centres near a good optimum, from which Lloyd's loop starts.
 
-1. Draw a sample of the rows, and `search` it for good centres. If it is all the rows, that is all.
-2. If the sample missed outliers that deserve centres, add them to it and search again.
+1. Draw an even sample of the rows, and `search` it. If it is all the rows, that is all.
+2. If the cost is concentrated in a few rows, draw a sample by `importance`, and search that too.
 3. Otherwise sharpen the centres on mini-batches, which see many more rows than the sample has.
+
+What is done depends on the rows, the numbers of centres and the random state. It never depends on
+the backend, on Numba or on the memory, which only choose how each step is computed.
 """
 
 from collections.abc import Sequence
@@ -10,30 +13,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.kernels import compiles_loops
-from gpuclust.kmeans.batch import stacked
-from gpuclust.kmeans.breathing import breathe
-from gpuclust.kmeans.hartigan import polished
-from gpuclust.kmeans.outliers import with_outliers
-from gpuclust.kmeans.sample import Candidate, Sample, Seeds, best_of, drawn_sample, size_of
-from gpuclust.kmeans.small.search import row_work, searched
+from gpuclust.kmeans.batch import batches_that_fit, stacked
+from gpuclust.kmeans.importance import resampled
+from gpuclust.kmeans.lloyd import small_rows
+from gpuclust.kmeans.sample import Sample, drawn_sample
+from gpuclust.kmeans.search import Effort, Seeds, best_of, search, size_of
 from gpuclust.kmeans.space import Space
-from gpuclust.kmeans.stream import Averages, streamed
+from gpuclust.kmeans.stream import Averages, default_batch_rows, streamed
 
 SAMPLE_ROWS = 24_000
 _ROWS_PER_CENTRE = 16  # the fewest in a sample
-_AMPLE_PER_CENTRE = 200  # a sample shrinks to suit the compiled search, if this many rows remain
+_AMPLE_PER_CENTRE = 200  # a sample shrinks to a small job, if this many rows remain
 STREAMED_PER_CENTRE = 4000  # rows; by then a mean is good to a few percent of its cluster's spread
 
-# Work is counted in comparisons of coordinates: about n k d for a pass over n rows.
-SMALL_WORK = 30_000_000  # in a pass, up to which one compiled loop beats calls of kernels
-_FREE_WORK = 6e9  # what any fit may spend on breathing
-_BREATHING_EPOCHS = 8  # what larger fits may spend, in passes over all rows
-_MOST_PASSES = 600  # over the sample
+_FREE_WORK = 6e9  # comparisons of coordinates that any search may spend
+_SEARCH_EPOCHS = 8  # what a larger one may spend, in passes over all rows
 
-# A lone run gets the best of several searches, if the sample is so small a share of the rows that
-# they cost little beside the passes over all rows.
+# A run for one k gets the best of several searches, if the rows are few, or if the sample is so
+# small a share of them that searching costs little beside the passes over all rows.
 _TRIES = 3
+_TRIES_UP_TO = 8e6  # comparisons of coordinates in a pass over the sample for all runs
 _TRIES_FROM = 32  # rows of the source for each row of the sample
 
 # A sample is thin if it has fewer rows per centre than columns, within these bounds.
@@ -41,6 +40,7 @@ _ALWAYS_THIN_BELOW = 4 * _ROWS_PER_CENTRE
 _NEVER_THIN_FROM = _AMPLE_PER_CENTRE
 _THIN_BATCH = 32  # rows per centre in each mini-batch that follows a thin sample
 _THIN_STEPS = 24  # the fewest such mini-batches
+_MINIBATCH_BYTES_PER_ROW = 8  # that each set may need
 
 
 def sample_rows(k: int) -> int:
@@ -49,27 +49,29 @@ def sample_rows(k: int) -> int:
 
 
 def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState) -> list[Array]:
-    """Better centres for each set of seeds. A set given as a number is seeded on the sample."""
+    """Better centres for each set of seeds. A set given as a number is grown on the sample."""
     k = max(map(size_of, seeds))
     if k == 1:  # any seed leads to the one optimum
         return [space.seeds_at(np.zeros(1, "int64"))] * len(seeds)
-    sample = drawn_sample(space, _sample_size(k, space.source.shape[1]), random)
+    sample = drawn_sample(space, _sample_size(k, space.source.shape[1]), k, random)
     n = sample.stands_for
     has_all_rows = n == len(sample)
-    row_budget = _BREATHING_EPOCHS * n
+    effort = Effort(rows=_SEARCH_EPOCHS * n, work=_FREE_WORK)
+    tries = _tries(sample, seeds)
 
-    if len(seeds) == 1 and isinstance(seeds[0], int) and n >= _TRIES_FROM * len(sample):
-        sets = [best_of(search(sample, [k] * _TRIES, row_budget, random))]
-    else:
-        found = search(sample, seeds, row_budget, random, finish=has_all_rows)
-        sets = [candidate.centres for candidate in found]
+    def searched(sample: Sample, seeds: Sequence[Seeds]) -> list[Array]:
+        polish = has_all_rows and sample.space.has_plain_means
+        found = search(sample, [*seeds] * tries, effort, random, polish)
+        return [best_of(found[run :: len(seeds)]) for run in range(len(seeds))]
+
+    sets = searched(sample, seeds)
     if has_all_rows:
         return sets
-
-    fuller = with_outliers(space, sample, max(sets, key=len))
-    if fuller is not None:
-        return [candidate.centres for candidate in search(fuller, sets, row_budget, random)]
-    if not space.geometry.from_sums or _is_uneven(space.source.weights, n):
+    by_importance = resampled(space, sample, max(sets, key=len), random)
+    if by_importance is not None:
+        return searched(by_importance, sets)
+    # The mini-batches of wide sparse rows would take longer to average than to label.
+    if not space.geometry.from_sums or space.source.wide or _is_uneven(space.source.weights, n):
         return sets
     sampled = len(sample)
     del sample  # a large one makes room for the mini-batches
@@ -77,37 +79,19 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
 
 
 def _sample_size(k: int, d: int) -> int:
-    """`sample_rows`, or fewer if that allows the compiled search and still leaves ample rows."""
-    small = SMALL_WORK // row_work(k, d)
+    """`sample_rows`, or fewer if that makes a small job and still leaves ample rows."""
+    small = small_rows(d, k)
     return min(sample_rows(k), small) if small >= _AMPLE_PER_CENTRE * k else sample_rows(k)
 
 
-def search(
-    sample: Sample,
-    seeds: Sequence[Seeds],
-    row_budget: float,
-    random: np.random.RandomState,
-    free_work: float = _FREE_WORK,
-    finish: bool = False,
-) -> list[Candidate]:
-    """Seed where needed, and breathe for about as long as it takes to label `row_budget` rows.
-
-    It may always spend `free_work`, if that is more. With `finish`, Hartigan's moves follow.
-    """
-    if sample.space.source.sparse:  # breathing needs dense rows, so these only get a few iterations
-        return breathe(sample, sample.seeded(seeds, random), 0, random)
-    n, d = sample.block.X.shape
-    k = max(map(size_of, seeds))
-    work_per_row = k * (d + 8)  # keeping the nearest centre counts as a few more columns
-    passes = min(max(row_budget, free_work / work_per_row) / n, _MOST_PASSES)
-    geometry = sample.space.geometry
-    plain_means = geometry.from_sums and not geometry.on_sphere
-    if plain_means and n * row_work(k, d) <= SMALL_WORK and compiles_loops():
-        found = searched(sample, seeds, passes, random, finish)
-        if found is not None:
-            return found
-    found = breathe(sample, sample.seeded(seeds, random), passes, random)
-    return polished(sample, found) if finish and plain_means else found
+def _tries(sample: Sample, seeds: Sequence[Seeds]) -> int:
+    """How many searches each run gets the best of."""
+    ks = [size_of(own) for own in seeds]
+    if len(sample) == sample.stands_for:
+        are_cheap = len(set(ks)) == 1 and sum(ks) * sample.work_per_centre <= _TRIES_UP_TO
+    else:
+        are_cheap = len(ks) == 1 and sample.stands_for >= _TRIES_FROM * len(sample)
+    return _TRIES if are_cheap else 1
 
 
 def _is_uneven(weights: np.ndarray | None, n: int) -> bool:
@@ -138,12 +122,27 @@ def _sharpened(
             averages = streamed(space, Averages(centres), rows, random, batch_rows)
             sharpened[s] = averages.stored(space)
     others = [s for s in range(len(sets)) if s not in sharpened]
-    if others:  # these share their mini-batches
-        centres, sizes = stacked(space, [sets[s] for s in others])
-        averages = Averages(centres.reshape(-1, d), sizes=space.on_device(sizes))
-        rows = min(n, STREAMED_PER_CENTRE * centres.shape[1])
+    if others:
+        shared = _on_shared_minibatches(space, [sets[s] for s in others], n, random)
+        sharpened.update(zip(others, shared, strict=True))
+    return [sharpened[s] for s in range(len(sets))]
+
+
+def _on_shared_minibatches(
+    space: Space, sets: list[Array], n: int, random: np.random.RandomState
+) -> list[Array]:
+    """The sets after the same mini-batches, which as many as fit in memory take together."""
+    sizes = np.array([len(centres) for centres in sets])
+    k = int(sizes.max())
+    rows = min(n, STREAMED_PER_CENTRE * k)
+    bytes_for_rows = _MINIBATCH_BYTES_PER_ROW * default_batch_rows(rows, k)
+    before = random.get_state()
+    sharpened = []
+    for part in batches_that_fit(space, sizes, bytes_for_rows):
+        random.set_state(before)
+        centres, own_sizes = stacked(space, [sets[s] for s in part], room=k)
+        averages = Averages(centres.reshape(len(part) * k, -1), sizes=space.on_device(own_sizes))
         streamed(space, averages, rows, random, revive=False)
         centres = averages.stored(space).reshape(centres.shape)
-        for place, s in enumerate(others):
-            sharpened[s] = centres[place, : sizes[place]]
-    return [sharpened[s] for s in range(len(sets))]
+        sharpened += [centres[place, :size] for place, size in enumerate(own_sizes)]
+    return sharpened

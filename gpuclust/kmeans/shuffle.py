@@ -7,6 +7,8 @@ import numpy as np
 from gpuclust.backend.arrays import Array, Namespace
 from gpuclust.data.sources import RowSource
 
+GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly however many are taken
+
 _ATTEMPTS = 1000
 _LARGEST_QUOTIENT = 24
 

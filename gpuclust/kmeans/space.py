@@ -1,5 +1,6 @@
 """The rows as a fit sees them."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans.geometry import GEOMETRIES
 from gpuclust.kmeans.sums import Grids, grids_for
+from gpuclust.kmeans.zero_rows import filled_in, find_zero_rows, weightless
 
 
 class Space:
@@ -30,7 +32,10 @@ class Space:
         self.geometry = GEOMETRIES[metric]
         self.dtype = source.dtype  # in which centres are stored
         self.xp = source.xp
-        self.source = self.geometry.prepared(source)
+        prepared = self.geometry.prepared(source)
+        # The numbers of the rows that the metric cannot compare, which get weight 0.
+        self.zero_rows = find_zero_rows(source) if self.geometry.on_sphere else np.empty(0, "int64")
+        self.source = weightless(prepared, self.zero_rows)
         self.extent = self.source.extent
         self.extent.check_power(2)
         self.frame = self.extent.frame(self.xp, self._extent_of_centres(centres))
@@ -52,10 +57,11 @@ class Space:
         weighting = "unweighted" if self.source.weights is None else "weighted"
         return f"{weighting} {self.geometry.distance.name} rows"
 
-    @cached_property
-    def origin(self) -> np.ndarray:
-        """The frame's origin, on the host."""
-        return self.extent.mean
+    @property
+    def has_plain_means(self) -> bool:
+        """Whether the rows are dense, and each centre is just the mean of its cluster."""
+        geometry = self.geometry
+        return geometry.from_sums and not geometry.on_sphere and not self.source.sparse
 
     @cached_property
     def box(self) -> Array:
@@ -66,6 +72,21 @@ class Space:
     def grids(self) -> Grids:
         """The grids on which these rows add up exactly."""
         return grids_for(self.source, self.extent)
+
+    def check_enough_directions(self, k: int) -> None:
+        """Refuse more clusters than there are rows that count, once rows of zeros do not."""
+        weights = self.source.weights
+        if len(self.zero_rows) and weights is not None and (n := np.count_nonzero(weights)) < k:
+            raise ValueError(
+                f"Too few rows: n_samples={n} should be >= n_clusters={k}. Under the cosine "
+                f"metric, rows of all zeros do not count, and X has {len(self.zero_rows):,}."
+            )
+
+    def per_row(self, step: Callable[..., Array], *args: object, if_zero: float) -> Array:
+        """A step's results for all rows, with `if_zero` for the `zero_rows`."""
+        if len(self.zero_rows):
+            return self.source.rows_of(filled_in, if_zero, step, *args)
+        return self.source.rows_of(step, *args)
 
     def stored(self, centres: Array) -> Array:
         """Centres in float64, but rounded as they will be stored."""
@@ -82,9 +103,13 @@ class Space:
             self.source.each(_pack, self.frame)
 
     def of_rows(self, X: Array, weights: np.ndarray | None) -> "Space":
-        """The same space over some of its rows, in memory."""
+        """The same space over some of its rows, in memory on either side."""
         part = copy(self)
         part.source = ArraySource(X, weights)
+        part.zero_rows = self.zero_rows[:0]
+        part.xp = part.source.xp
+        part.frame = Frame(part.on_device(self.frame.origin), self.frame.scale)
+        vars(part).pop("box", None)
         vars(part).pop("grids", None)  # they depend on the weights and on the number of rows
         return part
 

@@ -67,6 +67,11 @@ class Averages:
         return space.stored(space.geometry.placed(self.centres, any_direction))
 
 
+def default_batch_rows(rows: int, k: int) -> int:
+    """The size of a mini-batch, in a run that sees this many rows."""
+    return max(rows // _STEPS, 2 * k, 1024)
+
+
 def streamed(
     space: Space,
     averages: Averages,
@@ -76,7 +81,7 @@ def streamed(
     revive: bool = True,
 ) -> Averages:
     """Update `averages` from this many rows, in mini-batches. `revive` needs a single set."""
-    batch_rows = batch_rows or max(rows // _STEPS, 2 * averages.k, 1024)
+    batch_rows = batch_rows or default_batch_rows(rows, averages.k)
     stream = _Stream(space, averages, rows, batch_rows, revive)
     with progress("mini-batches", rows, "rows") as advance:
         for numbers in _row_numbers(space, rows, batch_rows, random):

@@ -42,7 +42,7 @@ def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
         digits = np.finfo(source.dtype).nmant + 1
         return Grids(move(word_grid(extent.largest, extent.least, digits, n), source.xp))
     heaviest = source.weights.max(keepdims=True)
-    lightest = source.weights[source.weights > 0].min(keepdims=True)
+    lightest = source.weights[source.weights > 0].min(keepdims=True, initial=np.inf)
     largest = extent.largest * heaviest
     least = extent.least * lightest
     grids = [

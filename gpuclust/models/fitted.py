@@ -1,5 +1,6 @@
 """The record of a fitted K-means model, and what can be computed from it."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -7,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, any_true, as_array, to_host
+from gpuclust.backend.fallbacks import stack_level_of_user
 from gpuclust.backend.settings import check_choice
 from gpuclust.data.checks import is_sparse
-from gpuclust.data.inputs import Input, OpenInput, PerRow, RowsLike, open_input
+from gpuclust.data.inputs import Input, OpenInput, PerRow, RowsLike, is_lazy, open_input
 from gpuclust.data.opening import with_columns
 from gpuclust.data.sources import RowSource
 from gpuclust.kmeans.fit import Fit
@@ -23,6 +25,7 @@ from gpuclust.kmeans.measures import (
     squares_at,
     sums_of_squares,
 )
+from gpuclust.kmeans.zero_rows import NO_CLUSTER, weightless
 from gpuclust.models.scaling import Scaling
 from gpuclust.scores.squares import SumOfSquares
 
@@ -107,6 +110,12 @@ class FittedKMeans:
         compute = partial(assign, centres=self.float64_centres(), metric=self.metric)
         return rows.per_row(self._after_scaling(compute), dtype="int32", known=known)
 
+    def warn_of_unlabelled(self, labels: Array) -> None:
+        """Warn of the rows that `predict` has left in no cluster. Lazy labels cannot be counted."""
+        if GEOMETRIES[self.metric].on_sphere and not is_lazy(labels):
+            unlabelled = as_array(labels) == NO_CLUSTER
+            warn_of_zero_rows(int(unlabelled.sum()) if any_true(unlabelled) else 0)
+
     def distances(self, rows: Input) -> Array:
         """The distance from each row to its nearest centre."""
         compute = partial(own_distances, centres=self.float64_centres(), metric=self.metric)
@@ -159,11 +168,23 @@ def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, floa
     """WithinSS of each cluster, and TotalSS. They are squared Euclidean under every metric."""
     if metric == "euclidean":
         return result.best.within, result.total
+    source = weightless(rows.source, result.zero_rows)
     if result.labels is None:  # they stay with the rows, on a cluster
-        within, total = squares_at(rows.source, result.best.centres, metric)
+        within, total = squares_at(source, result.best.centres, metric)
     else:
-        within, total = sums_of_squares(rows.source, result.labels, len(result.best.within))
+        within, total = sums_of_squares(source, result.labels, len(result.best.within))
     return to_host(within), total
+
+
+def warn_of_zero_rows(count: int) -> None:
+    """Say how many rows the cosine metric has left out, if any."""
+    if count:
+        rows = "1 row is" if count == 1 else f"{count:,} rows are"
+        warnings.warn(
+            f"{rows} all zeros, which has no direction under the cosine metric. Such a row has no "
+            f"influence on the centres, and gets the label {NO_CLUSTER}.",
+            stacklevel=stack_level_of_user(),
+        )
 
 
 def check_metric(metric: str, X: RowsLike) -> None:

@@ -10,7 +10,7 @@ from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.inputs import Input
 from gpuclust.kmeans.fit import MAX_ITER, TYPICAL_ITERATIONS, fit
 from gpuclust.kmeans.lloyd import Snapshot
-from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.fitted import FittedKMeans, warn_of_zero_rows
 from gpuclust.models.fitter import Fitter
 
 
@@ -34,6 +34,7 @@ class KMeansFitter(Fitter):
     def fit(self, rows: Input, random: RandomState) -> FittedKMeans:
         job = self._job(rows, random, int(self.max_iter), refine=self.algorithm == "auto")
         (result,) = fit(rows.source, job, self.watch)
+        warn_of_zero_rows(len(result.zero_rows))
         model = FittedKMeans(
             centres=to_host(result.best.centres).astype(rows.source.dtype),
             metric=self.metric,

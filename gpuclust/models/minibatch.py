@@ -15,7 +15,7 @@ from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.kmeans.minibatch import Budget, first_centres, learn, minibatch
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.stream import Averages
-from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.fitted import FittedKMeans, warn_of_zero_rows
 from gpuclust.models.fitter import Fitter
 
 _TYPICAL_PASSES = 3
@@ -88,6 +88,7 @@ class MiniBatchFitter(Fitter):
         )
 
     def _record(self, averages: Averages, space: Space, rows: Input) -> FittedKMeans:
+        warn_of_zero_rows(len(space.zero_rows))
         centres = averages.stored(space)
         model = FittedKMeans(
             centres=to_host(centres).astype(space.dtype),
@@ -104,4 +105,6 @@ class MiniBatchFitter(Fitter):
 def _space_of(job: KMeansJob, rows: Input) -> Space:
     """Given seeds may lie outside the rows, so the space has to know of them."""
     seeds = None if isinstance(job.init, str) else job.init
-    return Space(rows.source, job.metric, seeds)
+    space = Space(rows.source, job.metric, seeds)
+    space.check_enough_directions(max(job.ks))
+    return space

@@ -42,7 +42,8 @@ def write_labels(path: Path, table: Table, labels: Array, used_rows: Array) -> N
     if path.suffix.lower() == ".npy":
         write_npy(path, all_labels)
     else:
-        write_table(path, table, [pl.Series("cluster", all_labels).replace(_NO_LABEL, None)])
+        column = pl.Series("cluster", all_labels).scatter(np.flatnonzero(~used_rows), None)
+        write_table(path, table, [column])
 
 
 def with_columns(table: Table, added: Sequence[pl.Series]) -> pl.DataFrame:

@@ -30,3 +30,15 @@ def test_a_name_that_is_a_number_is_no_position(run, rng, tmp_path, monkeypatch,
     assert_array_equal(np.load(output), fitted.labels_)
     table.drop(name).write_parquet(file)
     assert f"There is no column {name!r}" in run("assign", model, file, status=1).stderr
+
+
+@pytest.mark.parametrize("cells", [routes._MOST_CELLS_IN_MEMORY, 2], ids=["whole", "in blocks"])
+def test_a_row_of_zeros_is_in_no_cluster_under_cosine(run, tmp_path, monkeypatch, cells):
+    monkeypatch.setattr(routes, "_MOST_CELLS_IN_MEMORY", cells)
+    model, file, output = (tmp_path / name for name in ("m.json", "in.parquet", "out.parquet"))
+    seeds = [[1.0, 0], [0, 1]]
+    gpuclust.KMeans(2, init=seeds, metric="cosine").fit(seeds).save(model)
+    pl.DataFrame({"a": [0.5, 0, 3.5, 0], "b": [2.5, 0, 0.5, 0]}).write_parquet(file)
+    result = run("assign", model, file, "-o", output)
+    assert result.stderr.count("2 rows are all zeros") == 1
+    assert pl.read_parquet(output)["cluster"].to_list() == [1, -1, 0, -1]

@@ -116,10 +116,3 @@ def test_a_long_vector_is_one_column(run, X, tmp_path, monkeypatch):
     np.save(tmp_path / "in.npy", X[:, 0])
     monkeypatch.setattr(routes, "_MOST_CELLS_IN_MEMORY", 100)
     assert "Columns used (1)" in run("kmeans", tmp_path / "in.npy", "-k", 2).stdout
-
-
-def test_assign_names_the_row_of_the_file(run, X, tmp_path):
-    gpuclust.KMeans(2, metric="cosine").fit(X[:, :2]).save(tmp_path / "model.json")
-    (tmp_path / "in.csv").write_text("a,b\n1.5,2.5\n0,0\n")
-    refusal = run("assign", tmp_path / "model.json", tmp_path / "in.csv", status=1)
-    assert "Row 3 is all zeros" in refusal.stderr

@@ -55,6 +55,13 @@ def test_uneven_and_empty_blocks(client, rows, same_fit, options):
     assert not hasattr(pickle.loads(pickle.dumps(model)), "labels_")
 
 
+@pytest.mark.filterwarnings("ignore:3 rows are all zeros")
+def test_rows_of_zeros_under_cosine(client, rows, same_fit):
+    rows[[0, 500, 899]] = 0  # the second is a whole block
+    model, _ = same_fit(uneven(rows), rows, metric="cosine")
+    assert np.flatnonzero(model.labels_.compute() == -1).tolist() == [0, 500, 899]
+
+
 def test_a_filtered_data_frame(client, rows, same_fit):
     frame = pd.DataFrame(rows, columns=list("abcde")).sort_values("a").reset_index(drop=True)
     lazy = dd.from_pandas(frame, npartitions=4)

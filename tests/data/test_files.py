@@ -126,14 +126,12 @@ def test_a_saved_model_labels_a_file(engine, rows, tmp_path):
 def test_a_fault_in_the_last_block_names_the_file_and_row(rows, tmp_path, suffix):
     write = np.save if suffix == "npy" else write_lists
     write(tmp_path / f"a.{suffix}", rows)
-    rows[897], rows[899, 2] = 0, np.nan
+    rows[899, 2] = np.nan
     write(last := tmp_path / f"b.{suffix}", rows)
-    with gpuclust.config(**FEW_BLOCKS):
-        with pytest.raises(ValueError, match=rf"b\.{suffix} contains NaN at row 899, column 2"):
-            gpuclust.KMeans(3).fit(tmp_path)
-        write(last, rows[:899])
-        with pytest.raises(ValueError, match=rf"Row 897 of .*b\.{suffix} is all zeros"):
-            gpuclust.KMeans(3, metric="cosine").fit(tmp_path)
+    fault = rf"b\.{suffix} contains NaN at row 899, column 2"
+    with gpuclust.config(**FEW_BLOCKS), pytest.raises(ValueError, match=fault):
+        gpuclust.KMeans(3).fit(tmp_path)
+    write(last, rows[:899])
     last.write_bytes(last.read_bytes()[:-30])
     where = "ends at row 897 of 899" if suffix == "npy" else "row 0"
     with pytest.raises(ValueError, match=rf"b\.{suffix}(: it)? is truncated.*{where}"):

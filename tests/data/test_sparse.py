@@ -82,9 +82,6 @@ def test_it_follows_scikit_learn_from_the_same_seeds(rng):
 
 def test_bad_input_is_named(rng):
     X = terms(rng)
-    X[7] = 0
-    with pytest.raises(ValueError, match="Row 7 of X is all zeros"):
-        gpuclust.KMeans(3, metric="cosine").fit(sparse.csr_array(X))
     with pytest.raises(ValueError, match="not 'cityblock'"):
         gpuclust.KMeans(3, metric="cityblock").fit(sparse.csr_array(X))
     X[8, 0] = np.nan
@@ -96,9 +93,11 @@ def test_bad_input_is_named(rng):
         gpuclust.KMeans(1).fit(sparse.csr_array(([1.0], [5], [0, 1]), (1, 2)))
 
 
-def test_wide_rows_get_plain_lloyd_by_default(rng):
-    X = terms(rng)
-    with gpuclust.config(memory_limit=X.nbytes // 2):
-        ours = gpuclust.KMeans(6, random_state=0).fit(sparse.csr_array(X))
-    dense = gpuclust.KMeans(6, algorithm="lloyd", random_state=0).fit(X)
-    assert np.array_equal(ours.labels_, dense.labels_)
+def test_wide_rows_get_the_search_too(rng):
+    """Of one-hot rows, the commonest categories deserve the centres, which k-means++ misses."""
+    categories = rng.zipf(1.3, 6000) % 3000
+    X = sparse.csr_array((np.ones(6000), categories, np.arange(6001)), (6000, 3000))
+    rest = np.sort(np.bincount(categories))[:-11]
+    least = rest.sum() - (rest**2).sum() / rest.sum()
+    assert gpuclust.KMeans(12, random_state=0).fit(X).inertia_ < 1.03 * least
+    assert gpuclust.KMeans(12, algorithm="lloyd", random_state=0).fit(X).inertia_ > 1.03 * least

@@ -5,18 +5,14 @@ import sys
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist
+from numpy.testing import assert_array_equal
 
 import gpuclust
 from gpuclust.kernels import (
     LANES,
     blend,
     cheapest_centroid,
-    fill_tiles,
-    find_rivals,
     first_least,
-    new_tiles,
     padded,
     sequential,
     squared_gap,
@@ -31,28 +27,6 @@ def make(request):
     else:
         with gpuclust.config(kernels=request.param):
             yield sequential
-
-
-def _rivals(tiles, X, frame, centres, weights, labels, found):
-    fill_tiles(tiles, X, frame)
-    find_rivals(tiles, centres, weights, labels, found)
-
-
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("n", "d", "k"), [(5, 1, 2), (70, 11, 13), (64, 130, 8)])
-def test_rivals_are_the_cheapest_other_centres(make, rng, n, d, k, weighted):
-    X, centres, tiles = rng.random((n, d)), rng.random((k, d), "float32"), new_tiles(n, d)
-    places = len(tiles) * tiles.shape[2]
-    totals, each = rng.random(k, "float32"), rng.random(places, "float32") if weighted else None
-    labels = rng.integers(-1, k, places, "int32")
-    found = np.empty(places, "float32"), np.empty(places, "int32"), np.empty(places, "float32")
-    make(_rivals)(tiles, X, (np.full(d, 0.25), 2.0), centres, (totals, each), labels, found)
-    squares, own = cdist(2 * X - 0.5, centres, "sqeuclidean"), labels[:n, None] == np.arange(k)
-    pulls = totals / (totals + each[:n, None]) if weighted else totals
-    costs = np.where(own, np.inf, squares * pulls)
-    assert_allclose(found[0][:n], np.where(own, squares, np.inf).min(axis=1), rtol=1e-4)
-    assert_array_equal(found[1][:n], costs.argmin(axis=1))
-    assert_allclose(found[2][:n], costs.min(axis=1), rtol=1e-4)
 
 
 def _blended_gap(x, y):
@@ -107,21 +81,14 @@ def test_the_setting_chooses_the_steps_of_a_loop_that_stays_compiled(kernels, is
 
 
 def _results_of_all_steps(rng, dtype):
-    n, d, k = 70, 150, 13
+    d = 150
     x, y = padded(1, d)[0], padded(1, d, dtype)[0]
     x[:d], y[:d] = rng.normal(size=(2, d))
     gap = sequential(_blend_by)(x, rng.random(), y, rng.random())
     table = rng.random((11, 45 + LANES))
     table[0, 45:] = np.inf
     cheapest = [sequential(_cheapest)(table, own, 45) for own in range(0, 45, 9)]
-    tiles = new_tiles(n, d)
-    places = len(tiles) * tiles.shape[2]
-    weights = rng.random(k, "float32"), rng.random(places, "float32")
-    found = np.empty(places, "float32"), np.empty(places, "int32"), np.empty(places, "float32")
-    X, frame, centres = rng.random((n, d)), (rng.random(d), 2.0), rng.random((k, d), "float32")
-    labels = rng.integers(-1, k, places, "int32")
-    sequential(_rivals)(tiles, X, frame, centres, weights, labels, found)
-    return x, gap, cheapest, tiles, *found
+    return x, gap, cheapest
 
 
 def _blend_by(x, own, y, other):
@@ -151,11 +118,15 @@ def test_a_loop_may_call_one_that_it_encloses():
     assert quadruple(3) == 12
 
 
-def test_tiles_fit_in_arrays_that_are_rounded_up_to_lanes():
-    assert LANES % new_tiles(1, 1).shape[2] == 0
-
-
 def test_defining_loops_does_not_load_numba():
     code = "import sys, gpuclust; gpuclust.linkage; print('numba' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.strip() == "False"
+
+
+def test_blending_and_its_gap_have_the_same_bits_without_numba(rng):
+    x, y = padded(2, 150)
+    x[:150], y[:150] = rng.normal(size=(2, 150))
+    interpreted = x.copy()
+    assert _blend_by(interpreted, 0.3, y, 0.7) == sequential(_blend_by)(x, 0.3, y, 0.7)
+    assert_array_equal(interpreted, x)

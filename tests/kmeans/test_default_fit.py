@@ -2,12 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-import gpuclust
 from gpuclust import KMeans
-from gpuclust.backend.arrays import to_host
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans import refine
-from gpuclust.kmeans.fit import KMeansJob, fit
 from gpuclust.kmeans.shuffle import Shuffle
 from tests import naive
 
@@ -23,13 +20,6 @@ def one_centre_each(truth, found):
     )
 
 
-@pytest.fixture(params=["on the host", "by kernels"])
-def either_search(request, monkeypatch):
-    if request.param == "by kernels":
-        monkeypatch.setattr(refine, "SMALL_WORK", 1)
-
-
-@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("sample_rows", [24_000, 700])
 def test_it_finds_every_blob_where_plain_lloyd_does_not(engine, rng, monkeypatch, sample_rows):
     monkeypatch.setattr(refine, "SAMPLE_ROWS", sample_rows)
@@ -43,7 +33,6 @@ def test_it_finds_every_blob_where_plain_lloyd_does_not(engine, rng, monkeypatch
         assert_array_equal(model.labels_, naive.lloyd(X, model.cluster_centers_, 1)[1])
 
 
-@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("seed", range(6))
 def test_it_finds_the_optimum_of_a_tiny_input(seed):
     X = np.random.default_rng(seed).normal(size=(9, 6))
@@ -53,28 +42,11 @@ def test_it_finds_the_optimum_of_a_tiny_input(seed):
     assert KMeans(3, n_init=5, random_state=0).fit(X).inertia_ == pytest.approx(best)
 
 
-@pytest.mark.usefixtures("either_search")
 def test_outliers_that_the_sample_misses_get_their_centres(engine, rng, monkeypatch):
     monkeypatch.setattr(refine, "SAMPLE_ROWS", 100)
     X = rng.normal(size=(8000, 2))
     X[[17, 4000, 4001]] = [[5000, 0], [0, -7000], [0, -7001]]
     assert sorted(KMeans(3, random_state=0).fit(X).cluster_sizes_) == [1, 2, 7997]
-
-
-@pytest.mark.usefixtures("either_search")
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("sample_rows", [24_000, 300])
-def test_blocks_and_backends_change_no_label(engine, rng, monkeypatch, weighted, sample_rows):
-    monkeypatch.setattr(refine, "SAMPLE_ROWS", sample_rows)
-    X, weights = rng.normal(size=(1500, 3)), rng.integers(3, size=1500) / 4 if weighted else None
-
-    def run(source):
-        job = KMeansJob((6,), "k-means++", 2, 300, 0.0, np.random.RandomState(1), refine=True)
-        return to_host(fit(source, job)[0].labels)
-
-    with gpuclust.config(kernels="tuned"):
-        expected = run(ArraySource(X, weights))
-    assert_array_equal(run(ArraySource(engine.asarray(X), weights, cuts=[1, 34, 900])), expected)
 
 
 def test_an_array_of_seeds_means_plain_lloyd(rng):
@@ -90,7 +62,6 @@ def test_a_shuffle_visits_each_row_once_and_spreads_evenly(n):
         assert np.diff(np.sort(order.rows(0, 500))).max() < 8 * n / 500
 
 
-@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("name", ["s1", "s3", "a3", "d31", "r15", "unbalance"])
 def test_one_centre_per_true_cluster_of_the_benchmark_sets(shared_data, name):
     X, labels = (
@@ -100,10 +71,8 @@ def test_one_centre_per_true_cluster_of_the_benchmark_sets(shared_data, name):
     assert one_centre_each(truth, KMeans(len(truth), random_state=0).fit(X).cluster_centers_)
 
 
-@pytest.mark.parametrize("small_work", [1, refine.SMALL_WORK])
-def test_few_wide_rows_leave_no_cluster_of_one(rng, monkeypatch, small_work):
+def test_few_wide_rows_leave_no_cluster_of_one(rng):
     """Such a centre is far from every other row, which would still gain by joining it."""
-    monkeypatch.setattr(refine, "SMALL_WORK", small_work)
     X = rng.normal(size=(400, 200))
     model = KMeans(10, random_state=0).fit(X)
     assert model.cluster_sizes_.min() > 10
@@ -118,7 +87,6 @@ def test_a_thin_sample_of_wide_noise_leaves_no_crowd_of_idle_centres(rng, monkey
     assert model.inertia_ < KMeans(100, algorithm="lloyd", random_state=0).fit(X).inertia_
 
 
-@pytest.mark.usefixtures("either_search")
 def test_weights_down_to_the_least_float_give_the_optimum():
     X = np.random.default_rng(126).normal(size=(60, 2)) * 10
     weights = np.exp(-2 * (X**2).sum(axis=1))

@@ -82,7 +82,7 @@ def test_many_restarts_take_the_calls_of_one(gpu, counting):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_no_row_leaves_the_device_in_a_large_default_fit(gpu, counting, monkeypatch, metric):
-    monkeypatch.setattr(refine, "SMALL_WORK", 1)
+    monkeypatch.setattr(lloyd, "SMALL_WORK", 1)
     X = gpu.asarray(generate("blobs", 50_000, 8))
     model = KMeans(12, metric=metric, random_state=0)
     with counting():  # checking a graph brings its labels to the host
@@ -122,7 +122,7 @@ def test_a_cosine_fit_needs_little_more_memory_than_its_rows(softgpu, gpu, monke
     monkeypatch.setattr(lloyd.Lloyd, "_read", two_iterations)
     monkeypatch.setattr(lloyd, "to_host", ones_like)
     monkeypatch.setattr(reviving, "all_to_host", lambda *vectors: list(map(ones_like, vectors)))
-    monkeypatch.setattr(refine, "with_outliers", lambda *_: None)
+    monkeypatch.setattr(refine, "resampled", lambda *_: None)
     monkeypatch.setattr(sample, "nearest_rows", kernels.best_columns)
     pool = gpu.get_default_memory_pool()
     peak = 0

@@ -66,8 +66,6 @@ def test_cosine_with_no_room_for_unit_rows(engine, rng, monkeypatch):
 
 
 def test_cosine_hard_cases(engine):
-    with pytest.raises(ValueError, match="Row 1 of X is all zeros"):
-        KMeans(2, metric="cosine").fit([[1, 0], [0, 0], [0, 1]])
     assert KMeans(1, metric="cosine").fit(column([1, -1])).inertia_ == 2
     with pytest.warns(ConvergenceWarning, match="2 distinct directions"):
         KMeans(3, metric="cosine", random_state=0).fit(

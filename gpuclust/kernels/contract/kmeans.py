@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from gpuclust.kernels.compiling import cpu_module
 from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.portable import centres, labelled, means, seeds, sparse, sums
 
@@ -13,7 +14,8 @@ add_seeds = dispatched(seeds.add_seeds, sparse.add_seeds)
 draw_rows = dispatched(seeds.draw_rows)
 
 own_distances = dispatched(labelled.own_distances, partial(labelled.own_distances_by, sparse.pairs))
-second_nearest = dispatched(labelled.second_nearest)
+second_nearest = dispatched(labelled.second_nearest, sparse.second_nearest)
+find_rivals = dispatched(labelled.find_rivals)
 sum_by_label = dispatched(labelled.sum_by_label)
 argmax_by_label = dispatched(labelled.argmax_by_label)
 
@@ -24,3 +26,13 @@ scatter = dispatched(sums.scatter, sparse.scatter)
 divide_sums = dispatched(means.divide_sums)
 advance_centres = dispatched(means.advance_centres, repeatable=False)
 update_averages = dispatched(means.update_averages, repeatable=False)
+
+
+def iterate_lloyd(job: means.LloydJob, iterations: int) -> None:
+    """Make this many of Lloyd's iterations, in place, for each run that has not halted.
+
+    It chains the CPU's `nearest_centre`, `move_rows`, `divide_sums` and `advance_centres` in one
+    compiled loop, and so has their results without the cost of their calls. Those four are its
+    portable form: it is only for host rows, where `runs_tuned`.
+    """
+    cpu_module("lloyd").iterate_lloyd(job, iterations)

@@ -4,6 +4,8 @@ A file that has a namesake in `portable/` holds kernels, and that namesake speci
 three layers: a Python function cuts the work into tasks for threads, a `@loop` walks through one
 task, and the `@traced` functions that it calls are the SIMD code. Read `tracing` and `tiles` first.
 
+`lloyd` has no namesake: it chains four of those kernels in one loop.
+
 Writing SIMD code
     `tracing` lets a loop call it, `values` has its numbers, and `memory` its arrays.
 Compiling

@@ -105,15 +105,14 @@ def _label(
             for first in range(start, stop, chunk):
                 last = min(first + chunk, stop)
                 pack_rows(X[first:last], origin_and_scale, tiles, scratch)
-                _screen_rows(tiles, packed_centres, sizes, error, labels, first, last, chunk)
+                screen_rows(tiles, packed_centres, sizes, error, labels, first, last, chunk)
         else:
             tiles = kept[start // LANES32 :]
             if not is_packed:
                 pack_rows(X[start:stop], origin_and_scale, tiles, screen.new_scratch())
-            _screen_rows(tiles, packed_centres, sizes, error, labels, start, stop, chunk)
+            screen_rows(tiles, packed_centres, sizes, error, labels, start, stop, chunk)
         if not screen.integer:
-            listed = np.empty(LANES32 + LANES64, dtype="int64")
-            _decide_rows(X, centres, sizes, labels, start, stop, new_tiles((d,), "float64"), listed)
+            decide_rows(X, centres, sizes, labels, start, stop, *room_for_doubts(d))
 
     cost = sets * (k + SWEEP) * sweep_cost(screen.lines, 2)
     threads.run(task, threads.spans(n, cost, LANES32))
@@ -123,7 +122,7 @@ def _label(
 
 
 @loop
-def _screen_rows(
+def screen_rows(
     tiles: Array,
     centres: PackedCentres[Array],
     sizes: Array,
@@ -142,8 +141,13 @@ def _screen_rows(
                 screen_tile(tiles[(row - start) // LANES32], one_set, error, labels[s], row)
 
 
+def room_for_doubts(d: int) -> tuple[Array, Array]:
+    """The tile and the list that `decide_rows` works in."""
+    return new_tiles((d,), "float64"), np.empty(LANES32 + LANES64, dtype="int64")
+
+
 @loop
-def _decide_rows(
+def decide_rows(
     X: Array,
     centres: Array,
     sizes: Array,

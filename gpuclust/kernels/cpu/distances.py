@@ -206,12 +206,19 @@ def _write_pairs(
     stop: Value,
     out: Memory,
 ) -> None:
-    """Rank the next `SQUARE` queued pairs. Their terms are transposed, to add in column order."""
-    formula = metric.formula
-    d = X.shape[1]
+    """Rank the next `SQUARE` queued pairs."""
     entries = swept_rows(start, stop, SQUARE)
     x_rows = [X.part(queue.x_rows[entry]) for entry in entries]
     y_rows = [Y.part(queue.y_rows[entry]) for entry in entries]
+    ranks = pair_ranks(metric, x_rows, y_rows)
+    for lane, entry in enumerate(entries):
+        out[queue.places[entry]] = ops.lane(ranks, lane)
+
+
+def pair_ranks(metric: Specialised, x_rows: list[Memory], y_rows: list[Memory]) -> Value:
+    """The deciding values of `SQUARE` pairs. Their terms are transposed, to add in column order."""
+    formula = metric.formula
+    (d,) = x_rows[0].shape
 
     def columns(row: Memory, j: Value, inside: Value) -> Value:
         row.prefetch(ops.minimum(j + _PREFETCH_AHEAD, d - 1))
@@ -226,6 +233,4 @@ def _write_pairs(
             terms.append(ops.cast(term, F64))
         for term in transposed(terms):
             total.value = formula.combine(ops, total.value, term)
-    ranks = formula.rank(ops, total.value)
-    for lane, entry in enumerate(entries):
-        out[queue.places[entry]] = ops.lane(ranks, lane)
+    return formula.rank(ops, total.value)

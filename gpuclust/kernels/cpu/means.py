@@ -19,14 +19,14 @@ def divide_sums(rows: Array, weights: Array, dtype: np.dtype) -> Array:
     means = np.empty((sets * k, d))
 
     def task(start: int, stop: int) -> None:
-        _divide_sums(rows, weights, dtype.itemsize == 4, means, start, stop)
+        divide_words(rows, weights, dtype.itemsize == 4, means, start, stop)
 
     threads.run(task, threads.spans(sets * k, words * d))
     return means.reshape(sets, k, d)
 
 
 @loop
-def _divide_sums(
+def divide_words(
     rows: Array, weights: Array, to_float32: bool, means: Array, start: int, stop: int
 ) -> None:
     for c in range(start, stop):
@@ -55,14 +55,17 @@ def advance_centres(
     box: Array,
     dtype: np.dtype,
 ) -> None:
-    # One type for each field, so that the loop compiles once. `max_iter` is read from the progress.
-    pace = Pace(0, float(pace.least_shift), float(pace.least_moved), bool(pace.use_momentum))
-    to_float32 = dtype.itemsize == 4
-    _advance_centres(np.ascontiguousarray(means), labelling, state, pace, turn, box, to_float32)
+    means = np.ascontiguousarray(means)
+    advance_runs(means, labelling, state, typed_pace(pace), turn, box, dtype.itemsize == 4)
+
+
+def typed_pace(pace: Pace) -> Pace:
+    """One type for each field, so that a loop compiles once. The progress has the `max_iter`."""
+    return Pace(0, float(pace.least_shift), float(pace.least_moved), bool(pace.use_momentum))
 
 
 @loop
-def _advance_centres(
+def advance_runs(
     means: Array,
     labelling: Labelling,
     state: LloydState,

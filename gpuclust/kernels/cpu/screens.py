@@ -75,16 +75,17 @@ class Screen:
         """The float32 tile that `pack_rows` works in."""
         return new_tiles((self.d + 1,), "float32")
 
-    def pack_centres(self, centres: Array, sizes: Array, frame: Frame) -> PackedCentres[Array]:
-        sets, k, _ = centres.shape
-        if self.integer:
-            factors: Array = np.zeros((sets, k, 2 * self.lines), "int16")
-        else:
-            factors = np.empty(centres.shape, "float32")
+    def new_centres(self, sets: int, k: int) -> PackedCentres[Array]:
+        """Room for packed centres."""
+        factors = np.zeros((sets, k, self.lines), self.dtype)
         terms = np.empty((sets, 2, k + SWEEP), "float32")
-        extremes = np.empty((sets, 3), "float32")
-        _pack_centres(centres, sizes, frame, factors, terms, extremes)
-        return PackedCentres(factors.view(self.dtype), terms, extremes)
+        return PackedCentres(factors, terms, np.empty((sets, 3), "float32"))
+
+    def pack_centres(self, centres: Array, sizes: Array, frame: Frame) -> PackedCentres[Array]:
+        packed = self.new_centres(*centres.shape[:2])
+        factors = packed.factors.view("int16") if self.integer else packed.factors
+        pack_sets(centres, sizes, frame, factors, packed.terms, packed.extremes)
+        return packed
 
 
 def _square(value: Value) -> Value:
@@ -166,7 +167,7 @@ def _pack_centre(centre: Memory, frame: TracedFrame, factors: Memory) -> tuple[V
 
 
 @loop
-def _pack_centres(
+def pack_sets(
     centres: Array, sizes: Array, frame: Frame, factors: Array, terms: Array, extremes: Array
 ) -> None:
     for s in range(len(centres)):

@@ -6,8 +6,8 @@ from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.kernels.cpu import matrix
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.memory import Memory
-from gpuclust.kernels.cpu.tiles import LANES32, TracedFrame, each_sweep, load_tile, tile_squares
-from gpuclust.kernels.cpu.values import F32, F64, I32, Value, Variable
+from gpuclust.kernels.cpu.tiles import LANES32
+from gpuclust.kernels.cpu.values import F64, I32, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR
 
 _ROWS = LANES32  # compared at once; in float64, enough independent sums to hide their latency
@@ -31,8 +31,7 @@ def squared_gap(x: Memory, y: Memory) -> Value:
 
 def blend(x: Memory, x_share: Value, y: Memory, y_share: Value) -> None:
     for j in ops.each(0, x.shape[0], VECTOR):
-        with ops.fused():
-            x[j] = _doubles(x, j) * x_share + _doubles(y, j) * y_share
+        x[j] = _doubles(x, j) * x_share + _doubles(y, j) * y_share
 
 
 def cheapest_centroid(table: Memory, own: Value, count: Value) -> tuple[Value, Value]:
@@ -53,41 +52,3 @@ def cheapest_centroid(table: Memory, own: Value, count: Value) -> tuple[Value, V
         best_start.value = ops.where(cost < best.value, first, best_start.value)
         best.value = ops.minimum(cost, best.value)
     return matrix.least_lane(best.value, best_start.value, count)
-
-
-def fill_tiles(tiles: Memory, X: Memory, frame: TracedFrame) -> None:
-    for t in ops.each(0, tiles.shape[0]):
-        load_tile(tiles.part(t), X, None, t * LANES32, X.shape[0], frame)
-
-
-def find_rivals(
-    tiles: Memory,
-    centres: Memory,
-    weights: tuple[Memory, Memory | None],
-    labels: Memory,
-    found: tuple[Memory, Memory, Memory],
-) -> None:
-    cluster_weights, row_weights = weights
-    own_squares, rivals, rival_costs = found
-    infinity = ops.cast(np.inf, F32, LANES32)
-    for t in ops.each(0, tiles.shape[0]):
-        start = t * LANES32
-        label = labels.load(start, LANES32)
-        row_weight = None if row_weights is None else row_weights.load(start, LANES32)
-        own_square = Variable(infinity)
-        rival = Variable(ops.cast(0, I32, LANES32))
-        rival_cost = Variable(infinity)
-        for _, swept in each_sweep(centres.shape[0]):
-            squares = tile_squares(tiles.part(t), centres, swept, deciding=False)
-            for c, square in zip(swept, squares, strict=True):
-                share = cluster_weights[c]
-                if row_weight is not None:
-                    share = share / (share + row_weight)
-                is_own = label == ops.cast(c, I32)
-                own_square.value = ops.where(is_own, square, own_square.value)
-                cost = ops.where(is_own, infinity, square * share)
-                rival.value = ops.where(cost < rival_cost.value, ops.cast(c, I32), rival.value)
-                rival_cost.value = ops.minimum(cost, rival_cost.value)
-        own_squares[start] = own_square.value
-        rivals[start] = rival.value
-        rival_costs[start] = rival_cost.value

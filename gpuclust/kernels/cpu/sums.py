@@ -74,13 +74,13 @@ def _add_to_statistics(X: Memory, start: Value, stop: Value, j: Value, statistic
         statistics[line, j] = variable.value
 
 
-class _Relabelling(NamedTuple):
+class Relabelling(NamedTuple):
     old: Array  # (s, n); not read if `is_first`
     new: Array  # (s, n)
     is_first: bool  # whether the rows were in no cluster
 
 
-class _Changes(NamedTuple):
+class Changes(NamedTuple):
     """The results of `move_rows`."""
 
     sums: Array  # (s, k, words, d padded)
@@ -95,15 +95,13 @@ def move_rows(
     weights = read_only_or_none(weights)
     n, d = X.shape
     sets = len(new)
-    labels = _Relabelling(read_only(new if old is None else old), read_only(new), old is None)
-    padded_grid = np.zeros((len(grid), d + VECTOR))
-    padded_grid[:, :d] = grid
+    labels = Relabelling(read_only(new if old is None else old), read_only(new), old is None)
+    padded_grid = padded_for_moves(grid)
 
-    def task(start: int, stop: int) -> _Changes:
+    def task(start: int, stop: int) -> Changes:
         sums = padded_zeros((sets, k, *grid.shape))
-        changes = _Changes(sums, np.zeros((sets, k), "int64"), np.zeros(sets, "int64"))
-        listed = np.empty(_BATCH, dtype="int64")
-        _move_rows(X, weights, labels, padded_grid, start, stop, listed, changes)
+        changes = Changes(sums, np.zeros((sets, k), "int64"), np.zeros(sets, "int64"))
+        add_moves(X, weights, labels, padded_grid, start, stop, room_for_moves(), changes)
         return changes
 
     # Each task has sums of its own, so there are few, unless Ctrl-C would then wait too long.
@@ -118,16 +116,29 @@ def move_rows(
     return sums[..., :d], counts, moved
 
 
+def padded_for_moves(grid: Array) -> Array:
+    """A grid as `add_moves` reads it, in whole vectors."""
+    words, d = grid.shape
+    padded = np.zeros((words, d + VECTOR))
+    padded[:, :d] = grid
+    return padded
+
+
+def room_for_moves() -> Array:
+    """The list that `add_moves` works in."""
+    return np.empty(_BATCH, dtype="int64")
+
+
 @loop
-def _move_rows(
+def add_moves(
     X: Array,
     weights: Array | None,
-    labels: _Relabelling,
+    labels: Relabelling,
     grid: Array,
     start: int,
     stop: int,
     listed: Array,
-    changes: _Changes,
+    changes: Changes,
 ) -> None:
     old, new, is_first = labels
     for first in range(start, stop, _BATCH):

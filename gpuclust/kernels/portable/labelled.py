@@ -1,10 +1,11 @@
 """Distances and reductions of labelled rows, for s sets of k centres. Labels are (s, n) int32."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.backend.by_label import add_by_label, least_by_label, places_of_least
-from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable.distances import pairs
 from gpuclust.kernels.portable.search import best_columns
@@ -15,6 +16,13 @@ ADDRESSES = 4096
 
 Pairs = Callable[..., Array]  # `kernels.pairs`, for dense or for sparse rows
 Search = Callable[[Points, Points, Metric, int], tuple[Array, Array]]
+
+
+class InverseWeights(NamedTuple):
+    """One over the weight of each row and of each cluster."""
+
+    rows: Array  # (n,)
+    clusters: Array  # (s, k)
 
 
 def own_distances(X: Array, centres: Array, labels: Array, metric: Metric) -> Array:
@@ -61,6 +69,41 @@ def second_nearest_by(
         nearest[s] = index[:, 0]
         distances[s] = values[:, 0]
     return nearest, distances
+
+
+def find_rivals(
+    X: Array, centres: Array, sizes: Array, labels: Array, inverse_weights: InverseWeights
+) -> tuple[Array, Array]:
+    """For Hartigan's method, the other cluster that each row could join for least, and that cost.
+
+    Joining raises WithinSS by the squared distance over the sum of the two inverse weights. The
+    rest is as for `second_nearest`, but `X` is (n, d).
+    """
+    return find_rivals_by(best_columns, X, centres, sizes, labels, inverse_weights)
+
+
+def find_rivals_by(
+    search: Search,
+    X: Array,
+    centres: Array,
+    sizes: Array,
+    labels: Array,
+    inverse_weights: InverseWeights,
+) -> tuple[Array, Array]:
+    """`find_rivals` set by set, with a given exact search for the best columns."""
+    xp = namespace(labels)
+    rivals = xp.empty(labels.shape, "int32")
+    costs = xp.empty(labels.shape)
+    for s, size in enumerate(sizes.tolist()):
+        rows = Points(X, labels[s], xp.zeros(len(X)), inverse_weights.rows)
+        numbers = xp.arange(size, dtype="int32")
+        others = Points(
+            centres[s, :size], numbers, xp.zeros(size), inverse_weights.clusters[s, :size]
+        )
+        index, values = search(rows, others, SQEUCLIDEAN, 1)
+        rivals[s] = index[:, 0]
+        costs[s] = values[:, 0]
+    return rivals, costs
 
 
 def sum_by_label(values: Array, labels: Array, k: int) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array, namespace, rounded_to
 from gpuclust.formulas.convergence import RUNNING, Pace, Progress, Statistics, next_progress
+from gpuclust.formulas.rounding import Frame
 from gpuclust.formulas.words import join_words
 
 
@@ -25,6 +26,30 @@ class LloydState(NamedTuple):
     halted: Array  # (s,) int32: 1 where the status is not RUNNING
     next_centres: Array  # (s, k, d); for a halted run, those of its labels
     previous_means: Array  # (s, k, d)
+
+
+class ExactSums(NamedTuple):
+    """Each cluster's sum of some values, which `move_rows` keeps exact."""
+
+    words: Array  # (s, k, words, columns)
+    grid: Array  # (words, columns)
+
+
+class LloydJob(NamedTuple):
+    """All that an iteration of Lloyd's algorithm reads and writes, where the centres are means."""
+
+    X: Array
+    weights: Array | None
+    frame: Frame
+    packed: object  # what `pack` gave for these rows
+    box: Array  # (2, d): the rows' lowest and highest coordinates
+    dtype: np.dtype  # to which centres are rounded
+    pace: Pace
+    labels: Array  # (s, n) int32
+    labelling: Labelling
+    row_sums: ExactSums
+    weight_sums: ExactSums | None
+    state: LloydState
 
 
 class MovingAverages(NamedTuple):

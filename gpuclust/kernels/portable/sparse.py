@@ -160,6 +160,21 @@ def all_squares(X: SparseRows, centres: Array) -> Array:
     return out
 
 
+def second_nearest(
+    X: SparseRows, centres: Array, sizes: Array, labels: Array, metric: Metric
+) -> tuple[Array, Array]:
+    """For rows that all sets share, and squared distances as `all_squares` gives them."""
+    nearest = np.empty(labels.shape, "int32")
+    least = np.empty(labels.shape)
+    for s, size in enumerate(sizes):
+        for part in memory.slabs(np, 24 * size, len(X)):
+            squares = all_squares(X[part], centres[s, :size])
+            squares[np.arange(len(squares)), labels[s, part]] = np.inf
+            least[s, part] = squares.min(axis=1)
+            nearest[s, part] = squares.argmin(axis=1) if size > 1 else -1
+    return nearest, least
+
+
 def seed_costs(X: SparseRows, weights: Array | None, seeds: Array, closest: Array) -> Array:
     costs = np.zeros(seeds.shape[:2])
     for part in memory.slabs(np, 24 * seeds.shape[1], len(X)):

@@ -7,7 +7,6 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas import linkages
-from gpuclust.formulas.rounding import FLOAT32_RUN
 from gpuclust.kernels.compiling import formula, sequential
 from gpuclust.kernels.portable.aligned import VECTOR
 
@@ -70,63 +69,3 @@ def cheapest_centroid(table: Array, own: int, count: int) -> tuple[int, float]:
             best = other
             least = cost
     return best, least
-
-
-def fill_tiles(tiles: Array, X: Array, frame: tuple[Array, float]) -> None:
-    """Write the rows, in the frame, into their tiles. The last row fills the last tile."""
-    origin, scale = frame
-    count, d, lanes = tiles.shape
-    for t in range(count):
-        for lane in range(lanes):
-            row = min(t * lanes + lane, len(X) - 1)
-            for j in range(d):
-                tiles[t, j, lane] = (X[row, j] - origin[j]) * scale
-
-
-def find_rivals(
-    tiles: Array,
-    centres: Array,
-    weights: tuple[Array, Array | None],
-    labels: Array,
-    found: tuple[Array, Array, Array],
-) -> None:
-    """Find each tiled row's best other cluster for Hartigan's method, all in float32.
-
-    The cost for a row to join a cluster is their squared distance times the cluster's share of
-    their joint weight. `weights` are the clusters' and the rows'; if the rows have none, the first
-    are those shares.
-
-    `found` takes each row's squared distance to the centre of its int32 label, or infinity for -1;
-    its rival, which is the other cluster that it could join for least; and that cost.
-    """
-    cluster_weights, row_weights = weights
-    own_squares, rivals, rival_costs = found
-    count, d, lanes = tiles.shape
-    for row in range(count * lanes):
-        tile = tiles[row // lanes]
-        own_square = rival_cost = np.float32(np.inf)
-        rival = 0
-        for c in range(len(centres)):
-            square = np.float32(0)
-            for start in range(0, d, FLOAT32_RUN):
-                part = np.float32(0)
-                for j in range(start, min(start + FLOAT32_RUN, d)):
-                    gap = tile[j, row % lanes] - centres[c, j]
-                    part += gap * gap
-                square += part
-            cost = square * _share(cluster_weights[c], row_weights, row)
-            if c == labels[row]:
-                own_square = square
-            elif cost < rival_cost:
-                rival = c
-                rival_cost = cost
-        own_squares[row] = own_square
-        rivals[row] = rival
-        rival_costs[row] = rival_cost
-
-
-@sequential
-def _share(cluster_weight: np.float32, row_weights: Array | None, row: int) -> np.float32:
-    if row_weights is None:
-        return cluster_weight
-    return cluster_weight / (cluster_weight + row_weights[row])

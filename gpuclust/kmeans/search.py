@@ -1,0 +1,167 @@
+"""The search of a sample for good centres.
+
+A set grows from one centre to k, by splitting its costliest clusters. Then it breathes, as in
+Fritzke's breathing k-means (arXiv 2006.15666): a breath adds some centres where the cost is, and
+takes as many away where they are least needed. That number is its depth, which falls each time that
+a breath fails. Lloyd's algorithm settles the centres after every change.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gpuclust.backend.arrays import Array
+from gpuclust.kmeans.batch import batches_that_fit
+from gpuclust.kmeans.hartigan import polished
+from gpuclust.kmeans.resizing import add_centres, remove_centres
+from gpuclust.kmeans.sample import Candidate, Sample, coarse
+from gpuclust.kmeans.seeding import TIE
+from gpuclust.kmeans.settling import Keys, SettlingSets, drawn_keys
+
+Seeds: TypeAlias = Array | int  # (k, d), or a number that asks for that many
+
+# Chosen on 50 instances with published optima, where many short breaths beat few long ones.
+_GROWTH = 1.5  # the factor by which a set grows at each step
+_DOUBLES_UP_TO = 8  # centres, where a step would otherwise add few
+_LEAST_DEPTH = 8
+_DEPTH_SHARE = 0.3  # of k
+_SHALLOWER = 0.65
+_SUCCESS = 0.03  # the least gain of a breath that succeeds, as a share of an average cluster's cost
+
+# The most iterations of Lloyd's algorithm.
+_WHILE_GROWING = 2
+_AFTER_ADDING = 3
+_AT_FULL_SIZE = 10
+
+_MOST_PASSES = 600  # over the sample
+_BYTES_PER_ROW = 48  # that each set of a batch may need
+_HOST_BATCH = 32 << 20  # bytes; the arrays of a larger batch leave the cache
+
+
+class Effort(NamedTuple):
+    """How long a set may search. Whichever of the two allows more counts."""
+
+    rows: float  # as long as it takes to label this many
+    work: float  # comparisons of coordinates
+
+
+def size_of(seeds: Seeds) -> int:
+    """The number of centres."""
+    return seeds if isinstance(seeds, int) else len(seeds)
+
+
+def search(
+    sample: Sample,
+    seeds: Sequence[Seeds],
+    effort: Effort,
+    random: np.random.RandomState,
+    polish: bool = False,
+) -> list[Candidate]:
+    """Better centres for each set of seeds. With `polish`, Hartigan's moves follow."""
+    space = sample.space
+    ks = np.array([size_of(own) for own in seeds])
+    keys = drawn_keys(len(sample), len(seeds), random)
+    capacities = ks + _first_depths(ks, len(sample))
+    most_bytes = _HOST_BATCH if space.xp is np else None
+    # A lone centre settles on the mean of all rows, wherever it starts.
+    lone_centre = space.seeds_at(np.zeros(1, "int64"))
+    starts = [lone_centre if isinstance(own, int) else space.on_device(own) for own in seeds]
+    found = {}
+    by_size = ks.argsort(kind="stable")  # sets of like sizes waste the least room
+    bytes_for_rows = _BYTES_PER_ROW * len(sample)
+    for part in batches_that_fit(space, capacities[by_size], bytes_for_rows, most_bytes):
+        runs = by_size[part]
+        own_keys = Keys(keys.values, keys.starts[runs])
+        sets = SettlingSets(sample, [starts[s] for s in runs], capacities[runs].max(), own_keys)
+        costs = _grow(sets, ks[runs])
+        totals = _breathe(sets, costs, _most_passes(sample, ks[runs], effort) * ks[runs])
+        if polish:
+            totals = polished(sets, totals)
+        for s, run in enumerate(runs):
+            found[run] = Candidate(_centres_of(sets, s, ks[run]), float(totals[s]))
+    return [found[run] for run in range(len(seeds))]
+
+
+def _grow(sets: SettlingSets, ks: np.ndarray) -> np.ndarray:
+    """Bring each set to k centres, or to as many as leave no cost. Returns the clusters' costs."""
+
+    def settle(which: np.ndarray) -> np.ndarray:
+        is_full = sets.sizes[which] == ks[which]
+        return sets.settle_for_adding(which, np.where(is_full, _AT_FULL_SIZE, _WHILE_GROWING))
+
+    costs = settle(np.arange(len(ks)))
+    while len(which := np.flatnonzero((sets.sizes < ks) & costs.any(axis=1))):
+        sizes = sets.sizes[which]
+        counts = _next_sizes(sizes, ks[which]) - sizes
+        add_centres(sets, which, costs[which], counts)
+        costs[which] = settle(which)
+    return costs
+
+
+def _next_sizes(sizes: np.ndarray, ks: np.ndarray) -> np.ndarray:
+    """The sizes after a step of growth. The steps that are left are of about one factor."""
+    steps_left = np.maximum(np.round(np.log(ks / sizes) / np.log(_GROWTH)), 1)
+    evenly = np.ceil(coarse(sizes * (ks / sizes) ** (1 / steps_left))).astype("int64")
+    return np.maximum(evenly, np.minimum(2 * sizes, np.minimum(ks, _DOUBLES_UP_TO)))
+
+
+def _breathe(sets: SettlingSets, costs: np.ndarray, most_comparisons: np.ndarray) -> np.ndarray:
+    """Breathe until that stops helping. Leaves each set at its best, and returns those costs."""
+    space = sets.sample.space
+    best_centres = sets.centres.copy()
+    least_costs = costs.sum(axis=1)
+    depths = _first_depths(sets.sizes, len(sets.sample))
+    which = np.arange(len(depths))
+    merge = True  # merging and dropping in turn find better optima than either
+    while True:
+        may_go_on = (depths > 0) & (least_costs > 0) & (sets.comparisons < most_comparisons)
+        goes_on = may_go_on[which]
+        which = which[goes_on]
+        if len(which) == 0:
+            break
+        add_centres(sets, which, costs[goes_on], depths[which])
+        settle = sets.settle_for_merging if merge else sets.settle_for_dropping
+        remove_centres(sets, which, settle(which, _AFTER_ADDING), depths[which], merge)
+        costs = sets.settle_for_adding(which, _AT_FULL_SIZE)
+        merge = not merge
+
+        totals = costs.sum(axis=1)
+        gains = 1 - totals / least_costs[which]
+        failed = which[gains * sets.sizes[which] < _SUCCESS]
+        depths[failed] = np.minimum(depths[failed] - 1, np.round(_SHALLOWER * depths[failed]))
+        is_best = gains > TIE
+        if is_best.any():
+            least_costs[which[is_best]] = totals[is_best]
+            improved = space.on_device(which[is_best])
+            best_centres[improved] = sets.centres.take(improved, axis=0)
+    sets.centres[...] = best_centres
+    return least_costs
+
+
+def _first_depths(ks: np.ndarray, n: int) -> np.ndarray:
+    """How many centres the first breath adds and takes away, for k centres on n rows."""
+    wanted = np.maximum(_LEAST_DEPTH, (_DEPTH_SHARE * ks).astype("int64"))
+    possible = np.where(ks > 1, np.clip(n - ks, 0, ks), 0)
+    return np.minimum(wanted, possible)
+
+
+def _most_passes(sample: Sample, ks: np.ndarray, effort: Effort) -> np.ndarray:
+    """Over the sample, for each set."""
+    passes = np.maximum(effort.rows / len(sample), effort.work / (ks * sample.work_per_centre))
+    return np.minimum(passes, _MOST_PASSES)
+
+
+def _centres_of(sets: SettlingSets, s: int, k: int) -> Array:
+    """The k centres of set s. If there were too few distinct rows for so many, some repeat."""
+    size = sets.sizes[s]
+    centres = sets.centres[s, :size]
+    if size < k:
+        centres = centres.take(sets.sample.space.on_device(np.arange(k) % size), axis=0)
+    return sets.sample.for_all_rows(centres)
+
+
+def best_of(candidates: Sequence[Candidate]) -> Array:
+    """The centres of least cost; of several, the first."""
+    costs = np.array([candidate.cost for candidate in candidates])
+    return candidates[coarse(costs).argmin()].centres
