@@ -120,6 +120,9 @@ def test_each_kind_of_column_gets_its_own_summary():
     number = pl.col("customer").str.slice(1).cast(int)
     log = log.with_columns(
         age=20 + number,
+        vip=pl.when(number < 9).then(pl.lit("Yes")),
+        blank=None,
+        tags=[1, 2],
         total_profit=pl.sum("profit").over("customer"),
         rebate=pl.when(pl.col("line_id") < 4).then(5).otherwise(0),
         rating=pl.col("line_id") % 5 + 1,
@@ -130,11 +133,11 @@ def test_each_kind_of_column_gets_its_own_summary():
         remark=pl.format("note {}", "line_id"),
     )
     assert {summary.column: summary.how for summary in summed_up(log).plan.summaries} == {
-        **dict.fromkeys(["country", "age", "total_profit"], "last"),
+        **dict.fromkeys(["country", "age", "vip", "blank", "total_profit"], "last"),
         **dict.fromkeys(["profit", "rebate", "qty"], "sum"),
         **dict.fromkeys(["discount", "rating"], "mean"),
         **dict.fromkeys(["category", "store_type"], "shares"),
-        **dict.fromkeys(["line_id", "shipped", "remark"], "omit"),
+        **dict.fromkeys(["line_id", "shipped", "remark", "tags"], "omit"),
         "shipping": "sum_by_invoice",
         "churn": "ever",
     }

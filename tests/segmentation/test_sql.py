@@ -67,7 +67,9 @@ def as_text(frame):
 
 def with_gaps(frame, seed=1):
     random = np.random.default_rng(seed)
-    gaps = [cells.scatter(random.choice(len(cells), 30), None) for cells in frame.clone()]
+    gaps = [
+        cells.scatter(np.unique(random.choice(len(cells), 30)), None) for cells in frame.clone()
+    ]
     return pl.concat([pl.DataFrame(gaps), frame.clear(1)])
 
 
@@ -306,10 +308,5 @@ def test_public_tables_as_text(shared_data, name, options):
     path = shared_data / "tables" / name
     found = gpuclust.segment(path, **options, k=4)
     cells = as_text(read_table(path).cells)
-    column = found.table.columns[-3]
     for run in (in_sqlite, in_duckdb):
-        rows = run(
-            found.model.sql("t", columns=dict(zip(cells.columns, cells.columns, strict=True))),
-            {"t": cells},
-        )
-        assert rows[column] == found.table[column].to_list()
+        assert run(found.model.sql("t"), {"t": cells})["segment"] == found.labels.tolist()

@@ -214,7 +214,7 @@ def _window_notes(
 
 def computed_columns(plan: Purchases) -> dict[str, str]:
     """The customers' columns that are numbers worked out from the log, and how, in a few words."""
-    reasons = dict.fromkeys(plan.measures, "from the transactions")
+    reasons: dict[str, str] = dict.fromkeys(plan.measures, "from the transactions")
     for summary in plan.summaries:
         if summary.how in _REASONS:
             reasons |= dict.fromkeys(summary.names, _REASONS[summary.how])

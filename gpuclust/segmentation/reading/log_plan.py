@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from gpuclust.backend.settings import check_choice
 from gpuclust.segmentation.options import Options
@@ -137,7 +137,7 @@ def _invoice_column(
 
 def _requests(reader: ColumnReader, options: Options, attribute_names: list[str]) -> Requests:
     """What the options say about the log's own columns, rather than about the joined ones."""
-    given = {}
+    given: dict[str, How] = {}
     for item, how in (options.summaries or {}).items():
         check_choice(f"The summary of {item!r}", how, get_args(How))
         found = find_mentioned(reader.table.cells.columns, [item])
@@ -171,4 +171,5 @@ def _for_customers(options: Options, plan: Purchases, names: list[str]) -> Optio
     if "categories" in lists:  # codes that became shares are numbers again
         shares = share_columns(plan)
         lists["categories"] = [name for name in lists["categories"] if name not in shares]
-    return replace(options, **{option: listed or None for option, listed in lists.items()})
+    changes: dict[str, Any] = {option: listed or None for option, listed in lists.items()}
+    return replace(options, **changes)

@@ -28,7 +28,8 @@ def _marks(cells: pl.Series, decimal: str) -> list[str]:
     if formatted.is_empty():
         return []
     numbers = formatted.filter(parse_each(formatted, decimal).is_not_null())
-    return sorted({mark for marks in numbers.str.extract_all(_MARK).unique() for mark in marks})
+    shapes = numbers.str.replace_all(r"\d+", "0").unique()
+    return sorted({mark for marks in shapes.str.extract_all(_MARK).to_list() for mark in marks})
 
 
 def needed_notations(

@@ -90,8 +90,9 @@ def _default_how(
     if "value" in options or (verdict.is_measurement and not is_code and not is_flag):
         return _how_of_numbers(reader, name, filled, options)
 
-    is_sparse_flag = is_flag and filled["cell"].n_unique() == 1  # "Yes", and blank for no
-    if _describes_customer(filled) and not is_sparse_flag:
+    if is_flag and filled["cell"].n_unique() == 1:  # "Yes", and blank for no
+        filled = lines.with_columns(cell=cells.fill_null(""))
+    if _describes_customer(filled):
         return "last"
     if verdict.meaning in ("date", "time"):
         return "last" if options else "omit"

@@ -167,7 +167,7 @@ def _add_nearest(query: Query, points: str, coordinates: list[str], model: Segme
     """Add the steps that give each row the `segment` and `name` of its nearest centre."""
     rows = []
     for number, segment in enumerate(model.segments):
-        centre = map(double, np.float32(segment.centre).tolist())
+        centre = map(double, np.array(segment.centre, np.float32).tolist())
         rows.append(f"    ({', '.join([str(number), quoted_text(segment.name), *centre])})")
     body = "  VALUES\n" + ",\n".join(rows)
     centres = query.add("centres", "The segments.", body, ["segment", "name", *coordinates])
