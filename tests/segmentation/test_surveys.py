@@ -98,6 +98,13 @@ def test_a_question_keeps_the_scores_of_its_battery_though_an_answer_is_never_ch
         assert roles["Deals"].column.answers == roles["Price"].column.answers
 
 
+def test_denmark_is_a_country():
+    column = roles_of(customers().with_columns(country=np.resize(["DK", "SE", "NO"], N)))[
+        "country"
+    ].column
+    assert len(column.categories().names) == 3
+
+
 def test_a_slip_does_not_undo_a_scale():
     for table, slip in ((ratings(), 55), (spelled(AGREEMENT), "Agre")):
         table[0, "Deals"] = slip
@@ -109,6 +116,8 @@ def test_a_slip_does_not_undo_a_scale():
     ("name", "cells", "kind", "use"),
     [
         ("Location", RANDOM.integers(1, 6, N), "scale", "feature"),
+        ("I buy products on sale", RANDOM.integers(1, 6, N), "scale", "feature"),
+        ("How many cars do you own?", RANDOM.integers(1, 6, N), "number", "feature"),
         ("Region", RANDOM.integers(1, 6, N), "category", "descriptive"),
         ("Household", RANDOM.integers(1, 6, N), "number", "descriptive"),
         ("What is your age?", RANDOM.choice(["18-29", "30-44", "45+"], N), "scale", "descriptive"),

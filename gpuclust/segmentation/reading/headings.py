@@ -30,6 +30,7 @@ RATING = re.compile(
     r"|recommend|agree|agreement|importance|important|rank|scale)\b|满意|评分|评价|推荐|重要"
 )
 OFTEN_RATED = re.compile(r"^(location|salary|size|job|family|rooms|hours|products)$")
+HOW_MANY = re.compile(r"\bhow many\b|^(number|no|nr) of\b|多少|几[个次]")
 COUNT = re.compile(
     r"\b(how many|(number|no|nr) of|num|nb|count|cnt|qty|quantity|size|times|visits|purchases"
     r"|orders|items|products|calls|claims|complaints|trips|nights|rooms|cars|loans|cards|members"

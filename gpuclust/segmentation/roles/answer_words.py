@@ -25,13 +25,13 @@ def _any_of(phrases: str) -> re.Pattern[str]:
 # No answer
 
 DONT_KNOW = _any_of(
-    "dont know|do not know|dk|prefer not to \\w+|rather not say|declined? to (answer|say|state)"
+    "dont know|do not know|prefer not to \\w+|rather not say|declined? to (answer|say|state)"
     "|cant (say|recall|remember)|cannot say|no opinion|no response|dont understand"
     "|不知道|不清楚|不愿透露|不便透露|拒答|拒绝回答|weiss nicht|keine angabe|ne sais pas|no sabe"
 )
 # Beside a scale these are no answer either. Elsewhere they may be categories like any other.
 OFF_THE_SCALE = _any_of(
-    "n a|not applicable|does not apply|doesnt apply|not sure|unsure|unknown|refused|no answer"
+    "n a|dk|not applicable|does not apply|doesnt apply|not sure|unsure|unknown|refused|no answer"
     "|not asked|skipped|missing|never heard of"
     "|(have not|havent|did not|didnt|dont|never) (used?|tried)"
     "|不适用|不确定|未作答|没用过"

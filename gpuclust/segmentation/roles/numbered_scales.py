@@ -10,10 +10,13 @@ from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.reading.headings import says
 from gpuclust.segmentation.roles.answer_order import FEWEST_POINTS
 from gpuclust.segmentation.roles.tallies import Neighbours, Tally, whole_number
+from gpuclust.tables.headings import IDENTIFIER, words_of
 
+HIGHEST_TOP = 11
+
+_MOST_WORDS = 3
 _BATTERY = 3  # columns with the same points, or two side by side if the points are usual ones
 _USUAL_TOPS = (5, 7, 10)
-HIGHEST_TOP = 11
 _LEAST_AT_TOP = 0.02  # of a battery's answers. Counts thin out towards their largest value.
 _HIGH_CODES = (7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999)
 _LOW_CODES = (-1, -2, -3, -7, -8, -9, -66, -77, -88, -97, -98, -99, -999, -9999)
@@ -109,6 +112,11 @@ def _fits(tally: Tally, span: _Span) -> bool:
 
 def _is_named_otherwise(name: str) -> bool:
     """Whether a column is called a count, a code, a part of a date or a fact about the person."""
-    patterns = (headings.COUNT, headings.CODES, headings.CALENDAR, headings.BACKGROUND)
-    may_be_rated = says(headings.RATING, name) or says(headings.OFTEN_RATED, name)
-    return not may_be_rated and any(says(pattern, name) for pattern in patterns)
+    if says(headings.RATING, name) or says(headings.OFTEN_RATED, name):
+        return False
+    if says(headings.BACKGROUND, name) or says(headings.HOW_MANY, name):
+        return True
+    # A word says little in a sentence, such as "I buy products on sale".
+    is_short = len(words_of(name).split()) <= _MOST_WORDS
+    patterns = (headings.COUNT, headings.CODES, headings.CALENDAR, IDENTIFIER)
+    return is_short and any(says(pattern, name) for pattern in patterns)

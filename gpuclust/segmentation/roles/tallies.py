@@ -75,4 +75,4 @@ def tally_of(column: Column) -> Tally | None:
 
 def whole_number(answer: str) -> int | None:
     """The small whole number that an answer is, if it is nothing else."""
-    return int(answer) if re.fullmatch(r"-?[0-9]{1,4}", answer) else None
+    return int(answer) if re.fullmatch(r"0|-?[1-9][0-9]{0,3}", answer) else None
