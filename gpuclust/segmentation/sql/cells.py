@@ -18,15 +18,16 @@ from gpuclust.segmentation.sql.syntax import (
     DIGITS,
     ROW,
     Query,
-    as_text,
     case,
     one_of,
+    quoted_text,
     replaced,
     unchanged,
 )
 from gpuclust.storage.schema import Notation
 from gpuclust.tables.numbers import MISSING, parse
 
+_SPACES = " \t\n\r\u00a0\u3000"
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # Loading a file may turn these into booleans, which DuckDB prints as words and SQLite as digits.
 _BOOLEANS = {
@@ -59,8 +60,13 @@ class Wanted(NamedTuple):
 def add_reading(query: Query, stem: str, source: str, columns: Mapping[str, Wanted]) -> str:
     """Add the steps that read these columns, by alias, from a source that has a column `ROW`."""
     texts = {alias: _text(wanted) for alias, wanted in columns.items()}
-    comment = "The cells that are needed, as tidy text."
-    text_step = query.select(f"{stem}_text", comment, unchanged(ROW) | texts, f"FROM {source} AS t")
+    spaces = query.select("spaces", "What is trimmed off a cell.", {"spaces": quoted_text(_SPACES)})
+    text_step = query.select(
+        f"{stem}_text",
+        "The cells that are needed, as tidy text.",
+        unchanged(ROW) | texts,
+        f"FROM {source} AS t CROSS JOIN {spaces} AS s",
+    )
 
     values = {ROW: f"t.{ROW}"}
     joins = []
@@ -85,7 +91,7 @@ def add_reading(query: Query, stem: str, source: str, columns: Mapping[str, Want
 def _text(wanted: Wanted) -> str:
     if wanted.reading is None:
         return wanted.cell
-    text = as_text(wanted.cell)
+    text = f"trim(CAST({wanted.cell} AS TEXT), s.spaces)"
     if isinstance(wanted.reading, Answers):
         return f"lower({text})"
     if not isinstance(wanted.reading, Notation):

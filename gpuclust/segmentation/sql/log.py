@@ -12,7 +12,6 @@ from gpuclust.segmentation.sql.dates import Calendar, days_from_1970
 from gpuclust.segmentation.sql.syntax import (
     ROW,
     Query,
-    as_text,
     case,
     quoted_name,
     quoted_text,
@@ -110,7 +109,7 @@ def _line_value(alias: str, summary: Summary) -> str:
     if summary.how == "sum_by_invoice":
         return f"{alias} / count({alias}) OVER (PARTITION BY customer, invoice, day)"
     if summary.how == "last":
-        latest_filled = f"coalesce({as_text(alias)}, '') = '', day DESC, {ROW} DESC"
+        latest_filled = f"coalesce(CAST({alias} AS TEXT), '') = '', day DESC, {ROW} DESC"
         return f"first_value({alias}) OVER (PARTITION BY customer ORDER BY {latest_filled})"
     return alias
 

@@ -8,8 +8,6 @@ from gpuclust.tables.table import unused_names
 DIGITS = "'0123456789'"
 ROW = "segment_row"  # numbers the rows of a table, to join what is worked out back to them
 
-_SPACES = " \t\u00a0\u3000"
-
 
 @dataclass
 class Query:
@@ -100,11 +98,6 @@ def double(number: float) -> str:
     """A float with all its digits. Without an exponent, DuckDB would read a decimal type."""
     text = repr(float(number))
     return text if "e" in text else f"{text}e0"
-
-
-def as_text(cell: str) -> str:
-    """A cell of any type as text without outer spaces."""
-    return f"trim(CAST({cell} AS TEXT), {quoted_text(_SPACES)})"
 
 
 def replaced(text: str, replacements: Mapping[str, str]) -> str:
