@@ -7,7 +7,7 @@ from gpuclust.distance import tuning as search_tuning
 from gpuclust.distance.tuning import SearchTuning
 from gpuclust.hierarchy import build, routes
 from gpuclust.hierarchy.tuning import Tuning
-from gpuclust.kernels.portable import nearby
+from gpuclust.kernels.portable import nearby, trimming
 
 SMALL = Tuning(
     chain_rows=6,
@@ -15,12 +15,18 @@ SMALL = Tuning(
     few_merges=0,
     list_length=3,
     pruned_list_length=3,
+    bounded_list_length=3,
     member_list_length=3,
+    rows_for_bounds_on_a_gpu=0,
+    trimmed_chain_rows=4,
     large_cluster=6,
 )
 SMALL_SEARCH = SearchTuning(rows_per_coordinate=4, queries_to_prune=1, screen_probes=1)
 NEVER_A_MATRIX = replace(
-    SMALL, searched_share_before_matrix=inf, rows_per_cluster_before_matrix=inf
+    SMALL,
+    searched_share_before_matrix=inf,
+    rows_per_cluster_before_matrix=inf,
+    measured_share_before_matrix=inf,
 )
 
 
@@ -44,6 +50,7 @@ ROUTES = list(_OVERRIDES)
 
 
 def prune_early(patch):
+    patch.setattr(trimming, "PAIRS_PER_MEMBER", 2)
     patch.setattr(nearby, "LEAF", 8)
     patch.setattr(nearby, "REACH", dict.fromkeys((1, 2, 3), 2))
     patch.setattr(search_tuning, "SEARCH", SearchTuning(rows_per_coordinate=4))

@@ -21,6 +21,7 @@ CPU_SUITES = (
     "linkage",
     "linkage_scale",
     "linkage_shapes",
+    "linkage_bounds",
     "routes",
     "large",
     "files",

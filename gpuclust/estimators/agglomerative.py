@@ -17,7 +17,7 @@ from gpuclust.data.checks import as_rows
 from gpuclust.data.inputs import column_names
 from gpuclust.estimators.base import Clusterer
 from gpuclust.hierarchy.cut import cut_tree
-from gpuclust.hierarchy.linkage import linkage
+from gpuclust.hierarchy.linkage import linkage, linkage_below
 
 
 class AgglomerativeClustering(Clusterer):
@@ -34,7 +34,8 @@ class AgglomerativeClustering(Clusterer):
     connectivity : None
         Connectivity constraints are not supported.
     compute_full_tree : "auto" or bool
-        Accepted for scikit-learn's sake: the whole tree is always computed.
+        With False and a `distance_threshold`, only the merges below it are looked for, which saves
+        time. Otherwise the whole tree is computed.
     linkage : {"ward", "complete", "average", "single"}
         The distance between clusters.
     distance_threshold : float, optional
@@ -51,7 +52,8 @@ class AgglomerativeClustering(Clusterer):
     n_clusters_ : int
         The number of clusters in the cut.
     children_ : NumPy array of shape (n - 1, 2)
-        The two nodes of each merge. Nodes below n are rows, and merge i makes node n + i.
+        The two nodes of each merge. Nodes below n are rows, and merge i makes node n + i. A fit
+        that stops early has only the n - `n_clusters_` merges that it made, here and below.
     distances_ : NumPy array of shape (n - 1,)
         The height of each merge.
     n_leaves_ : int
@@ -127,28 +129,45 @@ class AgglomerativeClustering(Clusterer):
         rows = as_rows(X, least=2)
         names = column_names(X)
         self._check_parameters(len(rows))
-        build = check_memory(self.memory).cache(linkage)
-        Z = build(rows, self.linkage, self.metric, backend=self.backend)
+        n = len(rows)
+        Z = self._tree(rows)
         children = Z[:, :2].astype("int64")
         heights = Z[:, 2].copy()
         if self.n_clusters is None:
-            k = 1 + int(np.count_nonzero(heights >= self.distance_threshold))
+            k = n - int(np.count_nonzero(heights < self.distance_threshold))
         else:
             k = self.n_clusters
-        labels = _numbered_as_scikit_learn(cut_tree(Z, k)[:, 0], children, k)
+        if self._stops_early():
+            labels = _numbered_by_root(children, n)
+        else:
+            labels = _numbered_as_scikit_learn(cut_tree(Z, k)[:, 0], children, k)
 
         # Nothing is set before this, so a fit that fails leaves the estimator as it was.
         self.labels_: Array = like(labels, X)
         self.n_clusters_: int = k
         self.children_: Array = children
         self.distances_: Array = heights
-        self.n_leaves_ = len(rows)
+        self.n_leaves_ = n
         self.n_connected_components_ = 1
         self._remember_columns(rows.shape[1], names)
         return self
 
+    def _stops_early(self) -> bool:
+        return self.distance_threshold is not None and not self.compute_full_tree
+
+    def _tree(self, rows: Array) -> Array:
+        cached = check_memory(self.memory).cache
+        if self._stops_early():
+            build = cached(linkage_below)
+            return build(rows, self.linkage, self.metric, self.distance_threshold, self.backend)
+        return cached(linkage)(rows, self.linkage, self.metric, backend=self.backend)
+
     def _check_parameters(self, n: int) -> None:
         check_choice("linkage", self.linkage, ("ward", "complete", "average", "single"))
+        if self.compute_full_tree not in ("auto", True, False):
+            raise ValueError(
+                f"compute_full_tree must be 'auto', True or False; got {self.compute_full_tree!r}."
+            )
         if self.connectivity is not None:
             raise ValueError(
                 "gpuclust does not support connectivity constraints. Use scikit-learn's "
@@ -172,6 +191,18 @@ class AgglomerativeClustering(Clusterer):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
+
+
+def _numbered_by_root(children: Array, n: int) -> Array:
+    """The clusters that some merges leave, in the order of their top nodes.
+
+    That is how scikit-learn numbers them when it stops early.
+    """
+    top = np.arange(n + len(children))
+    top[children] = np.arange(n, len(top))[:, None]
+    while (top[top] != top).any():  # each step doubles the levels that are climbed
+        top = top[top]
+    return np.unique(top[:n], return_inverse=True)[1]
 
 
 def _numbered_as_scikit_learn(labels: Array, children: Array, k: int) -> Array:

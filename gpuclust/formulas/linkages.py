@@ -28,6 +28,7 @@ class Linkage:
     # It is None for a method that is never computed in that way.
     pool: Callable[[Ops, Operand, Operand], Operand] | None = None
     averages: bool = False  # whether each distance is first weighted by its two members' shares
+    farthest: bool = False  # whether the pool is the maximum, so that only one pair of rows counts
 
     def pooled(self, ops: Ops, x: Operand, y: Operand) -> Operand:
         """`pool`, for a method that has one."""
@@ -69,7 +70,7 @@ LINKAGES = {
     method.name: method
     for method in (
         Linkage("single", _single),
-        Linkage("complete", _complete, pool=lambda ops, x, y: ops.maximum(x, y)),
+        Linkage("complete", _complete, pool=lambda ops, x, y: ops.maximum(x, y), farthest=True),
         Linkage("average", _average, pool=lambda ops, x, y: x + y, averages=True),
         Linkage("weighted", _weighted),
         Linkage("ward", _ward, ward=True),

@@ -51,6 +51,9 @@ class Metric:
     power: float = 0.0  # the term is |x - y| ** power; 0 if it is no power
     in_float32: bool = False  # whether float32 arithmetic is accurate enough for float32 rows
     linear: bool = False  # whether the distance is a multiple of the squared Euclidean one
+    # Whether rank ** (1 / power) is a norm of x - y, and the distance is that norm or, if `linear`,
+    # a multiple of its square. Only then do centroids and the triangle inequality give bounds.
+    normed: bool = False
 
     @property
     def squares(self) -> bool:
@@ -94,23 +97,27 @@ def _jaccard_rank(ops: Ops, total: Operand) -> Operand:
     return different / ops.maximum(either_set, 1.0)
 
 
-SQEUCLIDEAN = Metric("sqeuclidean", _squared_difference, power=2, in_float32=True, linear=True)
+SQEUCLIDEAN = Metric(
+    "sqeuclidean", _squared_difference, power=2, in_float32=True, linear=True, normed=True
+)
 EUCLIDEAN = Metric(
     "euclidean",
     _squared_difference,
     finish=lambda ops, rank, d, p: ops.sqrt(rank),
     power=2,
     in_float32=True,
+    normed=True,
 )
-CITYBLOCK = Metric("cityblock", _absolute_difference, power=1, in_float32=True)
+CITYBLOCK = Metric("cityblock", _absolute_difference, power=1, in_float32=True, normed=True)
 _CHEBYSHEV = Metric(
     "chebyshev",
     _absolute_difference,
     combine=lambda ops, total, term: ops.maximum(total, term),
     power=1,
     in_float32=True,
+    normed=True,
 )
-_MINKOWSKI = Metric(  # `find_metric` sets its power
+_MINKOWSKI = Metric(  # `find_metric` sets its power, and whether it is normed
     "minkowski",
     term=lambda ops, x, y, p: ops.abs(x - y) ** p,
     finish=lambda ops, rank, d, p: rank ** (1 / p),
@@ -123,6 +130,7 @@ COSINE = Metric(  # between unit rows, 1 - cos is half the squared distance
     undefined_for="all zeros",
     power=2,
     linear=True,
+    normed=True,
 )
 _CORRELATION = replace(COSINE, name="correlation", prepare=_centred, undefined_for="constant")
 _HAMMING = Metric(
@@ -179,8 +187,9 @@ def find_metric(metric: MetricLike, options: Mapping[str, object]) -> Metric | N
 def _minkowski(power: float) -> Metric:
     if power in _NAMED_POWERS:
         return _NAMED_POWERS[power]
+    general = replace(_MINKOWSKI, power=power, normed=power >= 1)
     if not power.is_integer() or power > _MOST_MULTIPLIED:
-        return replace(_MINKOWSKI, power=power)
+        return general
 
     def multiplied(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
         difference = ops.abs(x - y)
@@ -190,7 +199,7 @@ def _minkowski(power: float) -> Metric:
         return product
 
     # Kernels are compiled once for each name.
-    return replace(_MINKOWSKI, name=f"minkowski{int(power)}", term=multiplied, power=power)
+    return replace(general, name=f"minkowski{int(power)}", term=multiplied)
 
 
 @cache
@@ -204,4 +213,4 @@ def between_boxes(metric: Metric) -> Metric:
     def term(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
         return metric.term(ops, ops.maximum(x, y), x, p)
 
-    return replace(metric, name=f"{metric.name} of boxes", term=term)
+    return replace(metric, name=f"{metric.name} of boxes", term=term, normed=False)

@@ -1,8 +1,11 @@
 """Following a route from rows or distances to all their merges.
 
 Weights are on the host here, and so are the merges that are returned. By then, the `cost` of each
-merge has been turned into its height.
+merge has been turned into its height. A `ceiling` is the height above which no merge is wanted. It
+is infinite for a whole tree, and otherwise some merges above it may still be returned.
 """
+
+from bisect import bisect
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from gpuclust.distance.order import kd_order, prunes
 from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
+from gpuclust.hierarchy.bounded import BoundedStore, bounds_pay
 from gpuclust.hierarchy.centroids import CentroidStore
 from gpuclust.hierarchy.chain import chain_on_matrix
 from gpuclust.hierarchy.duplicates import find_duplicates
@@ -37,35 +41,37 @@ _LIST_BYTES = 800  # allowed for each row's candidates, and all else that does n
 
 
 def merges_of_rows(
-    X: Array, weights: Array | None, method: Linkage, metric: Metric, extent: Extent
+    X: Array, weights: Array | None, method: Linkage, metric: Metric, extent: Extent, ceiling: float
 ) -> Merges:
-    """All merges of float64 rows that are prepared for the metric."""
+    """The merges of float64 rows that are prepared for the metric."""
     xp = namespace(X)
-    route = _route(xp, len(X), method, metric)
+    route = route_for(xp, X.shape, method, metric)
     # Equal rows all point at the same one, so a round would merge few of them. A sequential
     # route makes one merge at a time anyway.
     duplicates = None if route in SEQUENTIAL else find_duplicates(X, weights)
     if duplicates is None:
-        return _from_rows(route, X, weights, method, metric, extent)
+        return _from_rows(route, X, weights, method, metric, extent, ceiling)
     if len(duplicates.distinct) == 1:
         return duplicates.merges
 
     X = X.take(move(duplicates.distinct, xp), axis=0)
-    route = _route(xp, len(X), method, metric)
-    merges = _from_rows(route, X, duplicates.weights, method, metric, extent)
+    route = route_for(xp, X.shape, method, metric)
+    merges = _from_rows(route, X, duplicates.weights, method, metric, extent, ceiling)
     return joined([duplicates.merges, merges.renamed(duplicates.distinct)])
 
 
-def merges_of_condensed(y: Array, n: int, weights: Array | None, method: Linkage) -> Merges:
-    """All merges of n rows with these condensed float64 distances."""
+def merges_of_condensed(
+    y: Array, n: int, weights: Array | None, method: Linkage, ceiling: float
+) -> Merges:
+    """The merges of n rows with these condensed float64 distances."""
     xp = namespace(y)
     values = _new_matrix(xp, n)
     kernels.expand(y, values)
     if method.ward:
         fill_diagonal(values, 0)
         values *= values
-    route = _route(xp, n, method, metric=None)
-    return _from_matrix(route, values, weights, method)
+    route = route_for(xp, (n, 0), method, metric=None)
+    return merges_of_matrix(route, values, weights, method, ceiling)
 
 
 def check_matrix_fits(xp: Namespace, n: int) -> None:
@@ -83,9 +89,14 @@ def check_matrix_fits(xp: Namespace, n: int) -> None:
     memory.check_free(xp, needed, what, advice)
 
 
-def _route(xp: Namespace, n: int, method: Linkage, metric: Metric | None) -> Route:
+def route_for(
+    xp: Namespace, shape: tuple[int, int], method: Linkage, metric: Metric | None
+) -> Route:
+    """The route for rows of this shape, which have no columns if only their distances are given."""
+    n, d = shape
     job = TreeJob(
         n,
+        d,
         method,
         metric,
         on_gpu=xp is not np,
@@ -96,15 +107,25 @@ def _route(xp: Namespace, n: int, method: Linkage, metric: Metric | None) -> Rou
 
 
 def _from_rows(
-    route: Route, X: Array, weights: Array | None, method: Linkage, metric: Metric, extent: Extent
+    route: Route,
+    X: Array,
+    weights: Array | None,
+    method: Linkage,
+    metric: Metric,
+    extent: Extent,
+    ceiling: float,
 ) -> Merges:
     if route in SEARCHING:
         weights = np.ones(len(X)) if weights is None else weights
-        return _order_and_search(route, X, weights, method, metric, extent)
+        return _order_and_search(route, X, weights, method, metric, extent, ceiling)
     values = _new_matrix(namespace(X), len(X))
-    batch = X[None]  # the kernel takes batches of matrices
-    kernels.fill(batch, batch, SQEUCLIDEAN if method.ward else metric, values[None])
-    return _from_matrix(route, values, weights, method)
+    fill_matrices(X[None], method, metric, values[None])
+    return merges_of_matrix(route, values, weights, method, ceiling)
+
+
+def fill_matrices(X: Array, method: Linkage, metric: Metric, out: Array) -> None:
+    """Write the `values` of `merges_of_matrix` for a batch of rows (b, n, d)."""
+    kernels.fill(X, X, SQEUCLIDEAN if method.ward else metric, out)
 
 
 def _new_matrix(xp: Namespace, n: int) -> Array:
@@ -112,7 +133,9 @@ def _new_matrix(xp: Namespace, n: int) -> Array:
     return xp.empty((n, n))
 
 
-def _from_matrix(route: Route, values: Array, weights: Array | None, method: Linkage) -> Merges:
+def merges_of_matrix(
+    route: Route, values: Array, weights: Array | None, method: Linkage, ceiling: float
+) -> Merges:
     """`values` are the rows' distances, squared for Ward. They are overwritten."""
     xp = namespace(values)
     n = len(values)
@@ -120,17 +143,19 @@ def _from_matrix(route: Route, values: Array, weights: Array | None, method: Lin
         return prim(to_host(values))
     if route == "boruvka on a matrix":
         with progress("linkage", n - 1, "merges") as advance:
-            return spanning_tree_of_matrix(values, advance)
+            return spanning_tree_of_matrix(values, advance, ceiling)
 
     if method.ward and weights is not None:
         _weigh_for_ward(values, move(weights, xp))
     weights = np.ones(n) if weights is None else weights.copy()
+    highest_cost = ceiling * ceiling if method.ward else ceiling
     if route == "chain":
-        merges = chain_on_matrix(to_host(values), weights, method)
-        make_monotonic(merges)
+        merges = chain_on_matrix(to_host(values), weights, method, highest_cost)
+        make_monotonic(merges, n)
     else:
         with progress("linkage", n - 1, "merges") as advance:
-            merges = agglomerate(MatrixStore(values, move(weights, xp), method), TUNING, advance)
+            store = MatrixStore(values, move(weights, xp), method)
+            merges = agglomerate(store, TUNING, advance, highest_cost)
     return merges._replace(cost=np.sqrt(merges.cost)) if method.ward else merges
 
 
@@ -144,18 +169,24 @@ def _weigh_for_ward(squared: Array, weights: Array) -> None:
 
 
 def _order_and_search(
-    route: Route, X: Array, weights: Array, method: Linkage, metric: Metric, extent: Extent
+    route: Route,
+    X: Array,
+    weights: Array,
+    method: Linkage,
+    metric: Metric,
+    extent: Extent,
+    ceiling: float,
 ) -> Merges:
     """Put the rows in k-d order if searches gain by it, and follow the route."""
     _check_search_fits(route, X)
     frame = _frame_about_the_median(X, extent)
     count = TUNING.pruned_list_length + 1  # as each row finds itself too
     if not prunes(Points(X), Points(X), metric, count):
-        return _search(route, X, weights, method, metric, frame, ordered=False)
+        return _search(route, X, weights, method, metric, frame, ceiling, ordered=False)
     order = kd_order(X)
     X = X.take(order, axis=0)
     order = to_host(order)
-    merges = _search(route, X, weights.take(order), method, metric, frame, ordered=True)
+    merges = _search(route, X, weights.take(order), method, metric, frame, ceiling, ordered=True)
     return merges.renamed(order)
 
 
@@ -166,6 +197,7 @@ def _search(
     method: Linkage,
     metric: Metric,
     frame: Frame,
+    ceiling: float,
     ordered: bool,
 ) -> Merges:
     """Follow a searching route. `ordered` says that the rows are in `kd_order`."""
@@ -173,16 +205,33 @@ def _search(
     length = TUNING.pruned_list_length if ordered else TUNING.list_length
     with progress("linkage", n - 1, "merges") as advance:
         if route == "rounds on members":
-            members = MemberStore(X, weights, method, metric, frame, ordered, TUNING)
-            return agglomerate(members, TUNING, advance)
+            store = BoundedStore if bounds_pay(X, metric, ordered, TUNING) else MemberStore
+            members = store(X, weights, method, metric, frame, ordered, TUNING)
+            return agglomerate(members, TUNING, advance, ceiling)
+        # Unlike members, centroids and Borůvka work in the metric's ranks, such as squares.
+        highest_rank = _rank_at(metric, d, ceiling)
         if route == "rounds on centroids":
             centroids = CentroidStore(X, weights, method, frame, ordered, length)
-            merges = agglomerate(centroids, TUNING, advance)
+            merges = agglomerate(centroids, TUNING, advance, highest_rank)
         else:
             searcher = Searcher(metric, frame, ordered)
-            merges = spanning_tree_of_rows(X, metric, searcher, length, advance)
-    # Unlike members, centroids and Borůvka give the metric's ranks, such as squared distances.
+            merges = spanning_tree_of_rows(X, metric, searcher, length, advance, highest_rank)
     return merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
+
+
+def _rank_at(metric: Metric, d: int, distance: float) -> float:
+    """The least rank whose distance is above this one, or else infinity."""
+
+    def as_float(bits: int) -> float:
+        return float(np.int64(bits).view("float64"))
+
+    def distance_at(bits: int) -> float:
+        return float(metric.finish(np, np.float64(as_float(bits)), d, metric.power))
+
+    # Floats from 0 up are in the order of their bits, so bisection inverts any metric's `finish`.
+    finite = range(np.float64(np.inf).view("int64"))
+    with np.errstate(over="ignore", under="ignore"):
+        return as_float(bisect(finite, distance, key=distance_at))
 
 
 def _check_search_fits(route: Route, X: Array) -> None:

@@ -28,16 +28,7 @@ class CentroidStore(ListStore):
         n, d = X.shape
         super().__init__(xp, weights, method, length)
         inverse_weight = np.full(n, 0.5) if method.averages else ward_inverse_weight(weights)
-        rounded = X - frame.origin
-        self._centroids = Centroids(
-            rows=X,
-            offsets=xp.zeros((n, d)),
-            origin=frame.origin,
-            rounded=rounded,
-            errors=centroid_error(kernels.row_norms(rounded)[:, 0], 0.0),
-            spread=xp.zeros(n),
-            inverse_weight=move(inverse_weight, xp),
-        )
+        self._centroids = rows_as_centroids(X, frame.origin, inverse_weight)
         # Each centroid is in a group of its own, so that it does not find itself.
         self._points = Points(
             rows=self._centroids.rounded,
@@ -73,3 +64,18 @@ class CentroidStore(ListStore):
             self.weights.take(clusters),
         )
         return chain_on_centroids(rows.reshape(-1, d), offsets.reshape(-1, d), weights, limit)
+
+
+def rows_as_centroids(X: Array, origin: Array, inverse_weight: Array) -> Centroids:
+    """Each row as a cluster of its own. `inverse_weight` is on the host."""
+    xp = namespace(X)
+    rounded = X - origin
+    return Centroids(
+        rows=X,
+        offsets=xp.zeros(X.shape),
+        origin=origin,
+        rounded=rounded,
+        errors=centroid_error(kernels.row_norms(rounded)[:, 0], 0.0),
+        spread=xp.zeros(len(X)),
+        inverse_weight=move(inverse_weight, xp),
+    )

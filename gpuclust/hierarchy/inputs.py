@@ -12,7 +12,7 @@ from gpuclust.data.extent import extent_of
 from gpuclust.data.precomputed import checked_distances, checked_matrix, is_symmetric
 
 _WEIGHT_RANGE = 1e15  # much beyond this ratio, adding the lighter weight would change nothing
-_CALLER_OF_LINKAGE = 5  # frames up from a warning here
+_CALLER_OF_LINKAGE = 6  # frames up from a warning here
 
 
 def checked_input(y: UserArray, precomputed: bool, signed: bool) -> tuple[Array, int]:

@@ -29,7 +29,7 @@ class _Remembered(NamedTuple):
 class LargeClusters:
     """The clusters that have at least `least_size` members, and `_LEAST_SHARE` of the n rows."""
 
-    def __init__(self, n: int, least_size: int, method: Linkage, fill: GroupFill) -> None:
+    def __init__(self, n: int, least_size: float, method: Linkage, fill: GroupFill) -> None:
         self._n = n
         self._least_size = max(least_size, _LEAST_SHARE * n)
         self._method = method

@@ -1,8 +1,8 @@
 """`linkage`, which checks the input and decides whether gpuclust or SciPy builds the tree."""
 
 from collections.abc import Callable
-from math import sqrt
-from typing import Any
+from math import inf, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from gpuclust.backend.arrays import Array, UserArray, cast, move, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_choice
-from gpuclust.data.checks import refuse_non_finite
+from gpuclust.data.checks import as_numbers, check_shape, refuse_non_finite
 from gpuclust.distance.handoff import scipy_tree
 from gpuclust.distance.matrices import pdist
 from gpuclust.distance.prepare import prepared
-from gpuclust.formulas.linkages import LINKAGES, Linkage
-from gpuclust.formulas.metrics import EUCLIDEAN, Metric, find_metric
+from gpuclust.formulas.linkages import LINKAGES
+from gpuclust.formulas.metrics import EUCLIDEAN, Metric, MetricLike, find_metric
+from gpuclust.hierarchy.batch import are_small, naming_table, small_trees, weights_by_table
 from gpuclust.hierarchy.build import check_matrix_fits, merges_of_condensed, merges_of_rows
 from gpuclust.hierarchy.inputs import checked_input, checked_weights
 from gpuclust.hierarchy.tree import linkage_matrix
@@ -24,6 +25,8 @@ from gpuclust.hierarchy.tree import linkage_matrix
 _IN_SCIPY = ("centroid", "median")
 _METHODS = (*LINKAGES, *_IN_SCIPY)
 _EUCLIDEAN_ONLY = ("ward", *_IN_SCIPY)
+# A search goes on to this multiple of a threshold, so that rounding hides no merge below it.
+_PAST_ROUNDING = 1 + 1e-9
 
 
 @beside_the_data
@@ -44,20 +47,22 @@ def linkage(
 
     Parameters
     ----------
-    y : array of shape (n, d) or (n (n - 1) / 2,)
-        The rows, or their condensed distances as `pdist` returns them.
+    y : array of shape (n, d), (n (n - 1) / 2,) or (b, n, d)
+        The rows, or their condensed distances as `pdist` returns them, or a batch of b tables that
+        each get a tree.
     method : {"single", "complete", "average", "ward", "weighted", "centroid", "median"}
         The distance between two clusters: the least, the greatest or the mean between their rows,
         or for Ward the growth in the sum of squares. From rows, these four need no matrix of all
         distances, though complete and average linkage finish on a matrix of the remaining
-        clusters, which takes up to 1.4 GB on the host. Weighted linkage (WPGMA) needs the whole
-        matrix. So do centroid and median linkage, which run in SciPy.
+        clusters, which takes up to 0.7 GB on the host, and use the whole one where it fits and is
+        faster. Weighted linkage (WPGMA) needs the whole matrix. So do centroid and median
+        linkage, which run in SciPy.
     metric : str or callable, default "euclidean"
         The distance between two rows, as for `cdist`. With "precomputed", `y` is a square matrix
         of distances. Ward, centroid and median linkage of rows need "euclidean".
     optimal_ordering : bool, default False
         Have SciPy turn the branches so that neighbouring leaves are close. It needs all distances.
-    sample_weight : array of shape (n,), optional
+    sample_weight : array of shape (n,), or (b, n) for a batch, optional
         Positive weights. A weight of 3 acts as three equal rows.
     backend : {"auto", "numpy", "cupy"}
         Where to compute: on the CPU, on the GPU, or wherever suits the data.
@@ -66,7 +71,7 @@ def linkage(
 
     Returns
     -------
-    Z : float64 NumPy array of shape (n - 1, 4)
+    Z : float64 NumPy array of shape (n - 1, 4), or (b, n - 1, 4) for a batch
         For each merge, by rising height: the two clusters, the height, and the number of rows in
         their union. Clusters below n are single rows, and merge i forms cluster n + i.
 
@@ -84,43 +89,106 @@ def linkage(
     array([[0., 1., 1., 2.],
            [2., 4., 3., 3.],
            [3., 5., 7., 4.]])
+    >>> linkage([X, [[0.0], [2.0], [6.0], [14.0]]], "complete")[:, :, 2]
+    array([[ 1.,  3.,  7.],
+           [ 2.,  6., 14.]])
     """
     check_choice("method", method, _METHODS)
+    request = _Request(method, metric, options, optimal_ordering, backend)
+    data = as_numbers(y, "X")
+    if data.ndim == 3:
+        return _batch_of_trees(data, sample_weight, request)
+    return _one_tree(data, sample_weight, request)
+
+
+def linkage_below(
+    X: Array, method: str, metric: MetricLike, height: float, backend: str
+) -> NDArray[np.float64]:
+    """The rows of `linkage` whose heights are below `height`, with no work on the others."""
+    return _one_tree(X, None, _Request(method, metric, {}, False, backend, height))
+
+
+class _Request(NamedTuple):
+    """The arguments of `linkage`, but for the data."""
+
+    method: str
+    metric: MetricLike
+    options: dict[str, Any]
+    optimal_ordering: bool
+    backend: str
+    below: float = inf  # the height from which merges are left out
+
+    def own_metric(self, of_rows: bool) -> Metric | None:
+        """None for a metric that only SciPy has. `of_rows` says that it has to be computed."""
+        own = find_metric(self.metric, self.options)
+        if of_rows and self.method in _EUCLIDEAN_ONLY and own is not EUCLIDEAN:
+            raise ValueError(
+                f"Method {self.method!r} requires the Euclidean metric; got {self.metric!r}."
+            )
+        return own
+
+    @property
+    def needs_distances(self) -> bool:
+        return self.method in _IN_SCIPY or self.optimal_ordering
+
+
+def _one_tree(y: Array, sample_weight: ArrayLike | None, request: _Request) -> Array:
+    method = request.method
+    metric = request.metric
     data, n = checked_input(y, precomputed=metric == "precomputed", signed=method != "ward")
     if sample_weight is not None and method in _IN_SCIPY:
         raise ValueError(f"Method {method!r} takes no sample_weight.")
     weights, weight_scale = checked_weights(sample_weight, n)
-    own_metric = find_metric(metric, options)  # None for one that only SciPy has
+    own_metric = request.own_metric(of_rows=data.ndim == 2)
 
-    if data.ndim == 2:
-        if method in _EUCLIDEAN_ONLY and own_metric is not EUCLIDEAN:
-            raise ValueError(f"Method {method!r} requires the Euclidean metric; got {metric!r}.")
-        if own_metric is None or method in _IN_SCIPY or optimal_ordering:
-            check_matrix_fits(np, n)
-            data = pdist(cast(data, "float64"), metric, backend=backend, **options)
-            refuse_non_finite(data, f"The {metric} distances")
+    if data.ndim == 2 and (own_metric is None or request.needs_distances):
+        check_matrix_fits(np, n)
+        data = pdist(cast(data, "float64"), metric, backend=request.backend, **request.options)
+        refuse_non_finite(data, f"The {metric} distances")
 
     if method in _IN_SCIPY:
         Z = scipy_tree("linkage", to_host(data), method)
     else:
-        Z = _own_tree(data, n, weights, LINKAGES[method], own_metric, backend)
+        Z = _own_tree(data, n, weights, own_metric, request)
     if method == "ward":  # the only linkage whose heights depend on the scale of the weights
         Z[:, 2] *= sqrt(weight_scale)
-    if optimal_ordering:
+    if request.optimal_ordering:
         Z = scipy_tree("optimal_leaf_ordering", Z, to_host(data))
     return Z
 
 
 def _own_tree(
-    data: Array, n: int, weights: Array | None, method: Linkage, metric: Metric | None, backend: str
+    data: Array, n: int, weights: Array | None, metric: Metric | None, request: _Request
 ) -> Array:
     """The linkage matrix of n rows, or of their condensed distances."""
+    method = LINKAGES[request.method]
+    ceiling = request.below * _PAST_ROUNDING
     comparisons = n * data.size if data.ndim == 2 else 0
-    with running_on(backend, data, comparisons) as xp:
+    with running_on(request.backend, data, comparisons) as xp:
         data = cast(move(data, xp), "float64")
         if metric is None or data.ndim == 1:
-            merges = merges_of_condensed(data, n, weights, method)
+            merges = merges_of_condensed(data, n, weights, method, ceiling)
         else:
             (rows,), extent = prepared([data], metric, xp)
-            merges = merges_of_rows(rows, weights, method, metric, extent)
-    return linkage_matrix(merges)
+            merges = merges_of_rows(rows, weights, method, metric, extent, ceiling)
+    if request.below < inf:
+        merges = merges.take(merges.cost < request.below)
+    return linkage_matrix(merges, n)
+
+
+def _batch_of_trees(X: Array, sample_weight: ArrayLike | None, request: _Request) -> Array:
+    """Small trees are built side by side. A large one keeps all threads busy by itself."""
+    check_shape(X.shape, batched=True, least=2)
+    b, n, _ = X.shape
+    each_weight = weights_by_table(sample_weight, b, n)
+    metric = request.own_metric(of_rows=request.metric != "precomputed")
+    if metric is not None and not request.needs_distances:
+        method = LINKAGES[request.method]
+        if are_small(X, method, metric):
+            return small_trees(X, each_weight, method, metric, request.backend)
+
+    Z = np.empty((b, n - 1, 4))
+    for table in range(b):
+        with naming_table(table):
+            Z[table] = _one_tree(X[table], each_weight[table], request)
+    return Z

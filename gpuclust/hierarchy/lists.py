@@ -52,8 +52,8 @@ class ListStore(Store):
     def merge_level(self, merges: Merges) -> None:
         """Update what `costs` works from for one level of merges, before the weights change."""
 
-    def wants_matrix(self, live_count: int, urgent: Array) -> bool:
-        """Whether a stored matrix of the live clusters beats searching for the `urgent` ones."""
+    def wants_matrix(self, clusters: Array, urgent: Array) -> bool:
+        """Whether a stored matrix of these `clusters` beats searching for the `urgent` ones."""
         return False
 
     def read_lists(self, pointers: Pointers, clusters: Array) -> None:

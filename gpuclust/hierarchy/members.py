@@ -14,12 +14,12 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy.large import GroupFill, LargeClusters
 from gpuclust.hierarchy.lists import ListStore
+from gpuclust.hierarchy.routes import rows_best_in_a_matrix
 from gpuclust.hierarchy.screen import MemberScreen, can_screen
 from gpuclust.hierarchy.store import Round
 from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.records import Groups, Merges, Points, Shortlist
 
-_HOST_MATRIX = 1300 << 20  # bytes: the most that the closing matrix takes on the host, at any n
 _FEWEST_TO_JUDGE_SCREEN = 16  # clusters in one search
 
 
@@ -43,7 +43,7 @@ class MemberStore(ListStore):
     ) -> None:
         """`ordered` says that the rows are in `kd_order`."""
         xp = namespace(X)
-        super().__init__(xp, weights, method, tuning.member_list_length)
+        super().__init__(xp, weights, method, self._list_length(X, ordered, tuning))
         self._X = X
         self._row_weights = move(weights, xp)
         self._metric = metric
@@ -58,6 +58,10 @@ class MemberStore(ListStore):
         self._screen = MemberScreen(X, metric, method, frame) if screens else None
         self._last_screened = 0  # the number of clusters in the last screened search
 
+    @staticmethod
+    def _list_length(X: Array, ordered: bool, tuning: Tuning) -> int:
+        return tuning.member_list_length
+
     @property
     def _owner(self) -> Array:
         return self.lists.owner[:-1]
@@ -65,19 +69,24 @@ class MemberStore(ListStore):
     def _regrouped(self) -> Groups:
         return kernels.group_members(self._owner, self.method, self._row_weights, self.weights)
 
-    def wants_matrix(self, live_count: int, urgent: Array) -> bool:
+    def wants_matrix(self, clusters: Array, urgent: Array) -> bool:
         """Yes if it fits, and either it is small or searches have cost a good part of filling it.
 
         Each call adds the `urgent` clusters' rows to the tally of those searched for.
         """
         n = len(self._X)
-        needed = 8 * live_count**2
-        if (self._xp is np and needed > _HOST_MATRIX) or not memory.fits(self._xp, needed):
+        if not self._matrix_fits(len(clusters)):
             return False
-        if self._tuning.rows_per_cluster_before_matrix * live_count < n:
+        if self._tuning.rows_per_cluster_before_matrix * len(clusters) < n:
             return True
         self._searched_rows += int(self._groups.sizes.take(urgent).sum())
         return self._searched_rows > self._tuning.searched_share_before_matrix * n
+
+    def _matrix_fits(self, count: int) -> bool:
+        needed = 8 * count * count
+        is_modest = self._xp is not np or needed <= self._tuning.closing_matrix_bytes
+        is_best = count < rows_best_in_a_matrix(self._metric, self._X.shape[1])
+        return (is_modest or is_best) and memory.fits(self._xp, needed)
 
     def merge_level(self, merges: Merges) -> None:
         # The members are regrouped only once a round, in `merge`.
@@ -117,14 +126,17 @@ class MemberStore(ListStore):
         if most_are_unproven and self._last_screened >= _FEWEST_TO_JUDGE_SCREEN:
             self._screen = None
         if effort > 0 or self._screen is None:
-            return self._cheapest(clusters, live, count, self._fill)
+            return self._cheapest(clusters, live, count, screen=None)
         self._last_screened = len(clusters)
-        screened = self._cheapest(clusters, live, count, self._screen.fill)
+        screened = self._cheapest(clusters, live, count, self._screen)
         return screened._replace(radius=self._screen.floor(screened.radius))
 
-    def _cheapest(self, clusters: Array, live: Array, count: int, fill: GroupFill) -> Shortlist:
+    def _cheapest(
+        self, clusters: Array, live: Array, count: int, screen: MemberScreen | None
+    ) -> Shortlist:
         """The `count` cheapest of the `live` clusters for each of `clusters`."""
         xp = self._xp
+        fill = self._fill if screen is None else screen.fill
         parts = []
         for slab in memory.slabs(xp, 8 * len(live), len(clusters)):
             costs = self._costs_between(clusters[slab], live, fill)

@@ -8,8 +8,8 @@ Route                         For
 ``"boruvka on rows"``         Single linkage of many rows
 ``"boruvka on a matrix"``     Single linkage of distances that are too many for Prim, or on a GPU
 ``"rounds on centroids"``     Ward; average linkage of squared Euclidean or cosine distances
-``"rounds on members"``       Complete and average linkage of many rows
-``"rounds on a matrix"``      Complete and average linkage of fewer; weighted; given distances
+``"rounds on members"``       Complete and average linkage of many rows of few columns
+``"rounds on a matrix"``      Those two otherwise, if it fits; weighted; given distances
 ============================  ======================================================================
 
 Prim and the chain are sequential: they make one merge at a time, in a compiled loop on the host.
@@ -17,6 +17,7 @@ Borůvka and the rounds make many at once, on either device. From rows they keep
 search for each cluster's nearest neighbours instead.
 """
 
+from math import inf
 from typing import Literal, NamedTuple, TypeAlias
 
 from gpuclust.formulas.linkages import Linkage
@@ -36,13 +37,18 @@ SEQUENTIAL: tuple[Route, ...] = ("prim", "chain")  # one merge at a time, on a m
 SEARCHING: tuple[Route, ...] = ("boruvka on rows", "rounds on centroids", "rounds on members")
 
 _PRIM_ROWS = 30_000  # one uninterruptible pass over this matrix takes under a second
-_MEMBERS_FROM = 3000  # rows; with fewer, and many columns, a matrix from the start is faster
+_MEMBERS_FROM = 3000  # rows; with fewer, a matrix from the start is faster
+# It also is with fewer than this many rows for each column, as searches measure some pairs again.
+_ROWS_PER_COLUMN = 200
+_UNSCREENED = 8  # times as many, if the first search cannot be screened in float32
+_FEW_COLUMNS = 4  # up to which bounds skip nearly all pairs, whatever the rows
 
 
 class TreeJob(NamedTuple):
     """All that the choice of a route depends on."""
 
     n: int  # rows
+    d: int  # columns
     method: Linkage
     metric: Metric | None  # None if the distances are given, and not the rows
     on_gpu: bool
@@ -61,9 +67,18 @@ def choose_route(job: TreeJob) -> Route:
     if job.method.ward or (job.method.averages and job.metric.linear):
         return "rounds on centroids"
     needs_matrix = job.method.pool is None  # the members' distances do not give the linkage's
-    if needs_matrix or (job.n < _MEMBERS_FROM and job.matrix_fits):
+    if needs_matrix or (job.n < rows_best_in_a_matrix(job.metric, job.d) and job.matrix_fits):
         return "rounds on a matrix"
     return "rounds on members"
+
+
+def rows_best_in_a_matrix(metric: Metric, d: int) -> float:
+    """Below this many rows, measuring every pair once and storing it beats searching members."""
+    has_costly_terms = metric.power not in (0, 1, 2)
+    if has_costly_terms and not (metric.normed and d <= _FEW_COLUMNS):
+        return inf
+    rows = _ROWS_PER_COLUMN * d * (1 if metric.squares else _UNSCREENED)
+    return max(rows, _MEMBERS_FROM)
 
 
 def _single_linkage_route(job: TreeJob) -> Route:

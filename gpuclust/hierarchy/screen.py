@@ -9,6 +9,7 @@ from functools import cached_property
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
+from gpuclust.formulas.bounds import lowered
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import UNIT32, Frame
@@ -19,7 +20,7 @@ _RANGE = 2.0**30  # float32 holds the squares if a frame's scale is within this 
 
 def can_screen(metric: Metric, frame: Frame) -> bool:
     """Whether the metric is a norm of the difference, or its square, and float32 can hold it."""
-    return metric.power in (1, 2) and 1 / _RANGE <= frame.scale <= _RANGE
+    return metric.normed and metric.power in (1, 2) and 1 / _RANGE <= frame.scale <= _RANGE
 
 
 class MemberScreen:
@@ -30,29 +31,22 @@ class MemberScreen:
         self._X = X
         self._metric = replace(metric, in_float32=True)
         self._method = method
-        self._origin = frame.origin
+        self.origin = frame.origin
         # Rounding moves each of the d coordinates of both rows by up to UNIT32 of the largest one,
         # which is at most 1 / scale. The 0.1 is a margin.
         self._absolute_error = 2.1 * (UNIT32 / frame.scale) * d ** (1 / metric.power)
         # Summing the columns in float32 adds a relative error, which leaves this share certain.
-        self._certain_share = max(1 - (d + 32) * UNIT32, UNIT32)
+        self._certain_share = max(1 - (d + 40) * UNIT32, UNIT32)
 
     @cached_property
-    def _rounded(self) -> Array:
-        return (self._X - self._origin).astype("float32")
+    def rows(self) -> Array:
+        return (self._X - self.origin).astype("float32")
 
     def fill(self, first: Groups, second: Groups) -> Array:
         """The approximate costs from each of the `first` clusters to each of the `second`."""
-        return kernels.group_fill(self._rounded, self._metric, self._method, first, second)
+        return kernels.group_fill(self.rows, self._metric, self._method, first, second)
 
     def floor(self, costs: Array) -> Array:
-        """The least true costs of clusters that `fill` put at least this far apart.
-
-        By the triangle inequality, what bounds the error of each pair's norm also bounds that of
-        their maximum, their mean, and their root mean square.
-        """
+        """The least true costs of clusters that `fill` put at least this far apart."""
         xp = namespace(costs)
-        is_squared = self._metric.linear
-        norms = xp.sqrt(costs) if is_squared else costs
-        norms = xp.maximum(norms * self._certain_share - self._absolute_error, 0.0)
-        return norms * norms if is_squared else norms
+        return lowered(self._metric, xp, costs, self._certain_share, self._absolute_error)

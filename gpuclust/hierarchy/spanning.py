@@ -18,7 +18,7 @@ from gpuclust.distance.candidates import Searcher
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric
 from gpuclust.hierarchy.matrix_store import stored_matrix
-from gpuclust.hierarchy.tree import joined
+from gpuclust.hierarchy.tree import joined, no_merges
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Edges, Frontier, Merges, Points
 
@@ -31,9 +31,9 @@ _MOST_EFFORT = 2  # a search with an effort of 1 already proves an edge for ever
 
 
 def spanning_tree_of_rows(
-    X: Array, metric: Metric, searcher: Searcher, count: int, advance: Advance
+    X: Array, metric: Metric, searcher: Searcher, count: int, advance: Advance, ceiling: float
 ) -> Merges:
-    """The edges of the tree, on the host, with the metric's ranks as their costs."""
+    """The tree's edges up to `ceiling`, on the host. Costs are the metric's ranks."""
 
     def search(rows: Array, component: Array, effort: int) -> tuple[Array, Array, Array]:
         found = searcher.search(Points(X, component), rows, count, effort)
@@ -45,11 +45,11 @@ def spanning_tree_of_rows(
         candidates, costs = kernels.sort_candidates(found.columns, costs)
         return candidates, costs, radius
 
-    return _Forest(namespace(X), len(X), count, search).grow(advance)
+    return _Forest(namespace(X), len(X), count, search, ceiling).grow(advance)
 
 
-def spanning_tree_of_matrix(values: Array, advance: Advance) -> Merges:
-    """The edges of the tree, on the host. The diagonal of `values` is overwritten."""
+def spanning_tree_of_matrix(values: Array, advance: Advance, ceiling: float) -> Merges:
+    """The tree's edges up to `ceiling`, on the host. The diagonal of `values` is overwritten."""
     xp = namespace(values)
     matrix = stored_matrix(values, weights=xp.ones(len(values)))
 
@@ -57,13 +57,14 @@ def spanning_tree_of_matrix(values: Array, advance: Advance) -> Merges:
         nearest, cost = kernels.row_minima(matrix, LINKAGES["single"], rows, component)
         return nearest.astype("int32")[:, None], cost[:, None], cost.copy()
 
-    return _Forest(xp, len(values), 1, search).grow(advance)
+    return _Forest(xp, len(values), 1, search, ceiling).grow(advance)
 
 
 class _Forest:
     """The components of n rows, which start alone. A search lists `count` candidates."""
 
-    def __init__(self, xp: Namespace, n: int, count: int, search: Search) -> None:
+    def __init__(self, xp: Namespace, n: int, count: int, search: Search, ceiling: float) -> None:
+        self._ceiling = ceiling
         self._xp = xp
         self._search = search
         self._frontier = Frontier(
@@ -76,13 +77,17 @@ class _Forest:
         self._sizes = np.ones(n, "int32")  # each component's rows, on the host
 
     def grow(self, advance: Advance) -> Merges:
-        """Join the components until one is left."""
+        """Join the components until one is left, or no edge up to the ceiling."""
         self._refill(self._xp.arange(len(self._component)), effort=0)
         found = []
         while len(self._sizes) > 1:
             edges, proven = self._proven_edges()
+            if not len(proven) and self._ceiling < np.inf:
+                break
             found.append(self._join(edges, proven))
             advance(len(found[-1].cost))
+        if not found:
+            return no_merges()
         rows, targets, costs = all_to_host(*joined(found))
         return Merges(rows.astype("int64"), targets.astype("int64"), costs)
 
@@ -90,14 +95,15 @@ class _Forest:
         """Each component's cheapest listed edge, and those components in which it is proven."""
         xp = self._xp
         components = len(self._sizes)
+        beyond = np.nextafter(self._ceiling, np.inf)  # the least cost that is not wanted
         for effort in range(_MOST_EFFORT + 1):
             edges = kernels.cheapest_edges(self._frontier, self._component, components)
-            (proven,) = xp.nonzero((edges.cost <= edges.radius) & (edges.cost < xp.inf))
+            (proven,) = xp.nonzero((edges.cost <= edges.radius) & (edges.cost < beyond))
             if len(proven) >= _PROVEN_SHARE * components:
                 return edges, proven
             # Search again from each row whose radius could hide a cheaper edge. Skip the largest
             # component, which is the costliest to search from: the others' edges will reach it.
-            limits = edges.cost.copy()
+            limits = xp.minimum(edges.cost, beyond)
             limits[int(self._sizes.argmax())] = -xp.inf
             (doubtful,) = xp.nonzero(self._frontier.radius < limits.take(self._component))
             if not len(doubtful):

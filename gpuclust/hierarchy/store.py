@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
 from gpuclust.backend.arrays import Array, to_host
@@ -11,7 +12,7 @@ from gpuclust.kernels.records import Merges
 
 
 class Round(NamedTuple):
-    """The merges of one round, in levels that can each be round_ in parallel.
+    """The merges of one round, in levels that can each be made in parallel.
 
     Mutually nearest pairs form one level. The chain's merges may build on each other, so they form
     several, of which each builds only on earlier ones.
@@ -36,6 +37,8 @@ class Store(ABC):
     # The share of the clusters, cheapest first, whose nearest neighbours are worth looking for. The
     # others will not merge soon, and their answers would only go stale.
     urgent_share: float
+    # The chain may finish from at most this many clusters, if their matrix is costly to fill.
+    most_chained: float = inf
 
     @abstractmethod
     def merge(self, round_: Round) -> None:

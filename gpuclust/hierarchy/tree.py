@@ -20,13 +20,17 @@ def joined(parts: Sequence[Merges]) -> Merges:
     )
 
 
-def make_monotonic(merges: Merges) -> None:
+def no_merges() -> Merges:
+    """An empty list, on the host."""
+    return Merges(np.empty(0, "int64"), np.empty(0, "int64"), np.empty(0))
+
+
+def make_monotonic(merges: Merges, n: int) -> None:
     """Raise, in place, each cost that rounding left below that of a merge which it builds on.
 
-    Sorting by cost would otherwise put it first. The merges must form a whole tree, in which each
-    union goes by the number of its `kept` part.
+    Sorting by cost would otherwise put it first. The merges are of n clusters, and each union goes
+    by the number of its `kept` part.
     """
-    n = len(merges.cost) + 1
     _lift_to_parts(merges.kept, merges.gone, merges.cost, np.full(n, -np.inf))
 
 
@@ -38,14 +42,13 @@ def _lift_to_parts(kept: Array, gone: Array, cost: Array, last_cost: Array) -> N
         last_cost[kept[t]] = cost[t]
 
 
-def linkage_matrix(merges: Merges) -> Array:
-    """Sort the n - 1 merges by cost, and number their clusters as SciPy does."""
-    n = len(merges.cost) + 1
+def linkage_matrix(merges: Merges, n: int) -> Array:
+    """Sort some merges of n rows by cost, and number their clusters as SciPy does."""
     order = merges.cost.argsort()
     rising = merges.cost[order]
     if (rising[1:] == rising[:-1]).any():  # only ties need the slower, stable sort
         order = merges.cost.argsort(kind="stable")
-    Z = np.empty((n - 1, 4))
+    Z = np.empty((len(order), 4))
     Z[:, 2] = rising
     parent = ~np.arange(n)  # each row is a root, and a cluster with its own number
     if not _number_clusters(merges.kept.take(order), merges.gone.take(order), parent, Z):
@@ -58,10 +61,10 @@ def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Ar
     """Fill in the clusters that each merge joins, and its size, by union-find over the rows.
 
     In place of a parent, a root holds the complement of its cluster's number, which is negative.
-    A second array would double the cache misses. Return whether the merges form a tree.
+    A second array would double the cache misses. Return whether the merges form no cycle.
     """
     n = len(parent)
-    for t in range(n - 1):
+    for t in range(len(Z)):
         a = first_rows[t]
         b = second_rows[t]
         while parent[a] >= 0:

@@ -19,10 +19,16 @@ class Tuning:
     few_merges: float = 51.2  # a tenth of the window
 
     # The candidates that a search lists for each cluster. Longer lists need fewer searches. One
-    # that prunes by bounding box is cheap to repeat, and one that pools members is costly.
+    # that prunes by bounding box is cheap to repeat, and one that pools all members is costly.
     list_length: int = 16
     pruned_list_length: int = 8
+    bounded_list_length: int = 12
     member_list_length: int = 32
+
+    # Bounds on a GPU pay for their many launches from this many rows on.
+    rows_for_bounds_on_a_gpu: int = 30_000
+    # Where the farthest pairs are found by trimming, the chain's matrix costs rows times clusters.
+    trimmed_chain_rows: int = 400
 
     # Searching is put off while the lists alone let a round merge this share of the clusters.
     merged_share_without_search: float = 0.03
@@ -31,9 +37,13 @@ class Tuning:
     # once the clusters are this many times fewer than the rows.
     searched_share_before_matrix: float = 0.05
     rows_per_cluster_before_matrix: float = 10
+    # Under bounds, they do once searches have measured this share of the pairs that it holds.
+    measured_share_before_matrix: float = 0.03
+    # On the host that matrix is no larger than this, unless pairs are costly to measure.
+    closing_matrix_bytes: int = 600 << 20
 
     # From this many members on, a cluster's distances to all rows may be remembered.
-    large_cluster: int = 400
+    large_cluster: float = 400
 
 
 def chain_capacity(wanted: int) -> int:

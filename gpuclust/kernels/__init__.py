@@ -78,6 +78,7 @@ from gpuclust.kernels.contract.trees import (
     centroid_matrix,
     centroid_shortlist,
     cheapest_edges,
+    cheapest_groups,
     cheapest_in_rows,
     drop_merged,
     expand,

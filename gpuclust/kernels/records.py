@@ -140,6 +140,14 @@ class Groups(NamedTuple):
         return self.members[position], self.shares[position], cluster
 
 
+class Outlines(NamedTuple):
+    """What bounds the costs of each of n clusters from below (`formulas.bounds`)."""
+
+    centroids: Array  # (n, d)
+    errors: Array  # (n,): twice how far each may lie from the true one, in the metric's norm
+    variances: Array  # (n,): zeros unless `counts_variance`
+
+
 @dataclass
 class StoredMatrix:
     """Linkage distances among m clusters. The diagonal and merged-away columns are infinite.

@@ -29,6 +29,10 @@ GIVEN = None  # in place of a metric: the distances are given
         ("average", "euclidean", 2999, {}, "rounds on a matrix"),
         ("average", "euclidean", 2999, {"matrix_fits": False}, "rounds on members"),
         ("average", "euclidean", 3000, {}, "rounds on members"),
+        ("average", "euclidean", 20_000, {"d": 128}, "rounds on a matrix"),
+        ("average", "euclidean", 30_000, {"d": 128}, "rounds on members"),
+        ("average", "jaccard", 30_000, {"d": 1024}, "rounds on a matrix"),
+        ("average", "jaccard", 30_000, {"d": 1024, "matrix_fits": False}, "rounds on members"),
         ("complete", "cosine", 3000, {}, "rounds on members"),
         ("weighted", "euclidean", 10**6, {"matrix_fits": False}, "rounds on a matrix"),
     ],
@@ -36,6 +40,7 @@ GIVEN = None  # in place of a metric: the distances are given
 def test_each_job_has_its_route(method, metric, n, otherwise, route):
     job = TreeJob(
         n,
+        8,
         LINKAGES[method],
         find_metric(metric, {}),
         on_gpu=False,

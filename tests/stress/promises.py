@@ -34,6 +34,7 @@ _LONG_JOBS = {
         "rows((n // 20, k * 2)), np.arange(n // 20) % 2, metric='minkowski', p=2.5)"
     ),
     "wide single": "gpuclust.linkage(rows((n // 20, k * 2)), 'single', 'minkowski', p=2.5)",
+    "wide average": "gpuclust.linkage(rows((n // 20, k * 2)), 'average', 'minkowski', p=2.5)",
     "wide weighted": "gpuclust.linkage(rows((n // 20, k * 2)), 'weighted', 'minkowski', p=2.5)",
     "a metric of SciPy's": "gpuclust.pdist(rows((n // 20, k * 2)), 'canberra')",
     "single": "gpuclust.linkage(rows((n * 4, 64)), 'single')",

@@ -2,6 +2,7 @@
 
 from gpuclust.kernels.dispatch import dispatched, runs_tuned
 from gpuclust.kernels.portable import (
+    bounded,
     candidates,
     centroids,
     edges,
@@ -30,6 +31,7 @@ join_centroids = dispatched(centroids.join_centroids, repeatable=False)
 group_members = dispatched(groups.group_members)
 group_fill = dispatched(groups.group_fill)
 group_pairs = dispatched(groups.group_pairs)
+cheapest_groups = dispatched(bounded.cheapest_groups)
 
 expand = dispatched(matrix.expand)
 row_minima = dispatched(matrix.row_minima)

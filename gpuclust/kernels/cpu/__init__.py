@@ -14,6 +14,8 @@ Shared parts
     `tiles` compares rows. `screens` scores centres for `centres`. `lists` keeps the best points for
     `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.
     `halting` lets Ctrl-C stop a long loop.
+    `box_queue` orders boxes for `nearby` and `bounded`. `pooling` gives `groups` and `bounded` the
+    costs of a cluster's candidates, and `trimming` first drops the members that cannot matter.
 """
 
 from gpuclust.kernels.dispatch import versions_in

@@ -11,11 +11,11 @@ from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.lists import Attributes, LoopPoints, cost_of
 from gpuclust.kernels.cpu.memory import A, Memory
-from gpuclust.kernels.cpu.tiles import LANES64, swept_rows
+from gpuclust.kernels.cpu.tiles import lanes_of, swept_rows
 from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F64, Value, Variable
+from gpuclust.kernels.cpu.values import Value, Variable
 
-_LEAF_ROWS = 16
+LEAF_ROWS = 16
 _CHILDREN = 8  # of any box that is no leaf
 _MIXED = -1  # the group of a box whose rows are in several
 
@@ -36,9 +36,9 @@ class BoxTree(NamedTuple):
     leaves: int
 
 
-def box_tree(points: LoopPoints[Array]) -> BoxTree:
+def box_tree(points: LoopPoints[Array], leaf_rows: int = LEAF_ROWS) -> BoxTree:
     m, d = points.rows.shape
-    levels = [_runs(0, m, _LEAF_ROWS)]
+    levels = [_runs(0, m, leaf_rows)]
     first = 0  # the number of the first box of the last level
     while len(levels[-1]) > 1:
         count = len(levels[-1])
@@ -55,7 +55,7 @@ def box_tree(points: LoopPoints[Array]) -> BoxTree:
     def task(start: int, stop: int) -> None:
         _enclose(rows, boxes, spans, start, stop)
 
-    threads.run(task, threads.spans(leaves, 2 * _LEAF_ROWS * (d + 1)))
+    threads.run(task, threads.spans(leaves, 2 * leaf_rows * (d + 1)))
     _enclose(boxes, boxes, spans, leaves, len(spans))
     return BoxTree(boxes, spans, leaves)
 
@@ -116,9 +116,9 @@ def bound_boxes(
     """Write the least costs between a tile of queries and a sweep of boxes, from `floors[slot]`."""
     formula = metric.formula
     swept = swept_rows(start, stop)
-    totals = [Variable(ops.cast(0, F64, LANES64)) for _ in swept]
+    totals = [Variable(ops.cast(0, tile.element, lanes_of(tile))) for _ in swept]
     for j in ops.each(0, tile.shape[0]):
-        x = tile.load(j, LANES64)
+        x = tile.load(j, lanes_of(tile))
         for box, total in zip(swept, totals, strict=True):
             nearest = ops.minimum(ops.maximum(x, boxes.low[box, j]), boxes.high[box, j])
             term = formula.term(ops, x, nearest, metric.p)

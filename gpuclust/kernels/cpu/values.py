@@ -124,6 +124,14 @@ def each(start: Number, stop: Number, step: int = 1) -> Iterator[Value]:
         yield Value(index)
 
 
+def each_bit(number: Value) -> Iterator[Value]:
+    """Like `each`, over the places of a number's set bits, from the lowest."""
+    left = Variable(number)
+    for _ in each(0, Value(output.builder.ctpop(number.ir))):
+        yield lowest_bit(left.value)
+        left.value &= left.value - 1  # clears the lowest
+
+
 def when(condition: Value) -> AbstractContextManager[object]:
     """A `with` block that runs only if the scalar `condition` holds."""
     return output.builder.if_then(condition.ir)

@@ -19,6 +19,7 @@ from gpuclust.kernels.cuda.matrix import mirror
 from gpuclust.kernels.cuda.pooling import Runs, pool_columns, pool_rows, pool_values
 from gpuclust.kernels.cuda.tiles import INF
 from gpuclust.kernels.portable.distances import square_tile_side
+from gpuclust.kernels.portable.trimming import pool_outer_members
 from gpuclust.kernels.records import Groups
 
 _LARGEST_TILE = 2 << 30  # bytes; larger than usual, as each tile takes seven launches
@@ -111,6 +112,12 @@ def _strip(X: Array, groups: Groups, ends: Array, host_ends: Array, span: range)
 
 
 def group_pairs(
+    X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
+) -> Array:
+    return pool_outer_members(_pool_all_members, X, metric, method, groups, i, j)
+
+
+def _pool_all_members(
     X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
 ) -> Array:
     """A thread takes one member of cluster i against all of j. Then each pair's are pooled."""

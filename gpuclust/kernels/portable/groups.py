@@ -8,6 +8,7 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.portable.distances import accurate_ranks, square_tile_side
 from gpuclust.kernels.portable.terms import ranks
+from gpuclust.kernels.portable.trimming import pool_outer_members
 from gpuclust.kernels.records import Groups
 
 _LOW_32_BITS = 2**32 - 1
@@ -77,6 +78,13 @@ def group_pairs(
 
     No cluster is twice in i. An i may be -1 if all its j are.
     """
+    return pool_outer_members(pool_all_members, X, metric, method, groups, i, j)
+
+
+def pool_all_members(
+    X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
+) -> Array:
+    """`group_pairs`, by measuring every pair of members."""
     xp = namespace(X)
     d = X.shape[1]
     out = xp.full(j.shape, xp.inf)

@@ -66,6 +66,7 @@ CALLS = {
     "pairwise_distances": lambda X: [gpuclust.pairwise_distances(X, metric="cityblock")],
     "nearest": lambda X: gpuclust.nearest(X, k=3),
     "linkage": lambda X: [gpuclust.linkage(X[:100], "ward")],
+    "linkage batch": lambda X: [gpuclust.linkage(X[:100].reshape(4, 25, -1), "ward")],
     "linkage condensed": lambda X: [gpuclust.linkage(gpuclust.pdist(X[:100]), "complete")],
     "AgglomerativeClustering": lambda X: [gpuclust.AgglomerativeClustering(4).fit_predict(X[:100])],
     "approximate_linkage": approximate_linkage,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from gpuclust.backend.arrays import Array, to_host
+from gpuclust.formulas.bounds import counts_variance
 from gpuclust.formulas.linkages import LINKAGES, Linkage
 from gpuclust.formulas.metrics import EUCLIDEAN, Metric
 from gpuclust.kernels.cuda.self_checks import rounds
@@ -18,7 +19,8 @@ from gpuclust.kernels.cuda.self_checks.side import (
     Side,
     one_variant,
 )
-from gpuclust.kernels.records import Frontier, Groups, Pointers, Points, StoredMatrix
+from gpuclust.kernels.portable import nearby
+from gpuclust.kernels.records import Frontier, Groups, Outlines, Pointers, Points, StoredMatrix
 
 
 def take_points(side: Side, like: Points, which: Array) -> Result:
@@ -96,6 +98,45 @@ def group_pairs(
     return [side.run(rows, metric, method, _groups(side, groups), first, second)], ROUNDING
 
 
+def cheapest_groups(
+    side: Side,
+    X: Array,
+    metric: Metric,
+    method: Linkage,
+    like: Groups,
+    outlines: Outlines,
+    clusters: Array,
+    live: Array,
+    count: int,
+    hints: Array | None,
+) -> Result:
+    """Just enough clusters, of two rows each, to be searched by a plan. They lie along a line."""
+    d = min(X.shape[1], WIDEST)
+    m = (nearby.REACH.get(d, 0) + 1) * nearby.LEAF + 9
+    rows = side.random.random((m, 2, d))
+    rows[:, :, 0] += np.arange(m)[:, None] / 8
+    groups = Groups(
+        members=side.put(np.arange(2 * m), like.members),
+        shares=side.put(np.full(2 * m, 0.5 if method.averages else 1.0), like.shares),
+        starts=side.put(np.arange(0, 2 * m, 2), like.starts),
+        sizes=side.put(np.full(m, 2), like.sizes),
+    )
+    variances = rows.var(axis=1).sum(axis=1) * counts_variance(metric, method)
+    fields = rows.mean(axis=1), np.zeros(m), variances
+    found, _ = side.run(
+        side.put(rows.reshape(-1, d), X),
+        metric,
+        method,
+        groups,
+        Outlines(*map(side.put, fields, outlines)),
+        side.put(np.array([0, 1, m - 1]), clusters),
+        side.put(np.arange(m), live),
+        count,
+        None,
+    )
+    return [found.candidates, found.radius], ROUNDING
+
+
 def expand(side: Side, condensed: Array, out: Array) -> Result:
     square = side.xp.empty((OTHERS, OTHERS))
     side.run(side.between(0, 1, condensed, OTHERS * (OTHERS - 1) // 2), square)
@@ -163,6 +204,8 @@ def _examples() -> dict[str, tuple[object, ...]]:
     costs = np.zeros((2, 16))
     groups = Groups(numbers, reals, numbers, numbers)
     matrix = StoredMatrix(rows, reals, rows, numbers)
+    plane = np.zeros((2, 2))
+    outlines = Outlines(plane, reals, reals)
     average = LINKAGES["average"]
     return {
         "take_points": (Points(rows, labels, reals, reals), numbers),
@@ -173,6 +216,7 @@ def _examples() -> dict[str, tuple[object, ...]]:
         "group_fill": (rows, EUCLIDEAN, average, groups, groups),
         "group_fill float32": (rows.astype("float32"), EUCLIDEAN, average, groups, groups),
         "group_pairs": (rows, EUCLIDEAN, LINKAGES["complete"], groups, numbers, candidates),
+        "cheapest_groups": (plane, EUCLIDEAN, average, groups, outlines, numbers, numbers, 8, None),
         "expand": (reals, rows),
         "row_minima": (matrix, LINKAGES["single"], numbers, labels),
         "point_to_minima": (matrix, average, Pointers(numbers, reals, numbers), numbers, reals),
@@ -190,6 +234,7 @@ CHECKS = (
     group_members,
     group_fill,
     group_pairs,
+    cheapest_groups,
     expand,
     row_minima,
     point_to_minima,

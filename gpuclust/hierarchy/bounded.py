@@ -1,0 +1,142 @@
+"""Complete and average linkage that skip the pairs of rows which cannot matter.
+
+A search pools the costs only of clusters whose centroids are near enough (`formulas.bounds`).
+Average linkage needs every distance in the end, and gets each once, as it fills the closing matrix.
+Complete linkage needs only the farthest pair of two clusters, and in a few columns finds it
+without measuring the others. It then needs no closing matrix but the chain's.
+"""
+
+from dataclasses import replace
+from math import inf, sqrt
+
+import numpy as np
+
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, namespace
+from gpuclust.formulas.bounds import can_trim, counts_variance
+from gpuclust.formulas.linkages import LINKAGES, Linkage
+from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.rounding import Frame
+from gpuclust.hierarchy.centroids import rows_as_centroids
+from gpuclust.hierarchy.members import MemberStore
+from gpuclust.hierarchy.screen import MemberScreen, can_screen
+from gpuclust.hierarchy.tuning import Tuning
+from gpuclust.kernels.records import Merges, Outlines, Shortlist
+
+_COPIES = 6  # of the rows: centroids, their offsets, and what a search takes of them
+_NARROW = 32  # columns, up to which bounds rule out most clusters even in noise
+
+
+def bounds_pay(X: Array, metric: Metric, ordered: bool, tuning: Tuning) -> bool:
+    """Whether the metric has bounds, there is room for centroids, and the kernels gain by them."""
+    xp = namespace(X)
+    on_gpu = xp is not np
+    if not metric.normed or (on_gpu and len(X) < tuning.rows_for_bounds_on_a_gpu):
+        return False
+    if not ordered and kernels.searches_by_plan(on_gpu):
+        return False
+    return memory.is_free(xp, _COPIES * X.nbytes)
+
+
+class BoundedStore(MemberStore):
+    """A `MemberStore` that also keeps each cluster's centroid."""
+
+    def __init__(
+        self,
+        X: Array,
+        weights: Array,
+        method: Linkage,
+        metric: Metric,
+        frame: Frame,
+        ordered: bool,
+        tuning: Tuning,
+    ) -> None:
+        trims = ordered and can_trim(metric, method)
+        if trims:  # which makes the costs of a large cluster cheaper to find than to remember
+            tuning = replace(tuning, large_cluster=inf)
+            self.most_chained = tuning.trimmed_chain_rows
+        super().__init__(X, weights, method, metric, frame, ordered, tuning)
+        n, d = X.shape
+        self.urgent_share = 1.0 if ordered else 0.3
+        self._ordered = ordered
+        self._trims = trims
+        self._centroids = rows_as_centroids(X, self._xp.zeros(d), np.full(n, 0.5))
+        self._bounds_help = True
+        self._measured_pairs = 0.0  # by bounded searches
+        # Only Numba's bounded search gains by float32.
+        screens = can_screen(metric, frame) and not kernels.searches_by_plan(self._xp is not np)
+        self._screen = MemberScreen(X, metric, method, frame) if screens else None
+
+    @staticmethod
+    def _list_length(X: Array, ordered: bool, tuning: Tuning) -> int:
+        if ordered:
+            return tuning.pruned_list_length
+        is_narrow = X.shape[1] <= _NARROW
+        return tuning.bounded_list_length if is_narrow else tuning.member_list_length
+
+    @property
+    def _is_bounded(self) -> bool:
+        """A large cluster's centroid is near all others, so no bound spares them its members."""
+        return self._bounds_help and not self._large_costs
+
+    def merge_level(self, merges: Merges) -> None:
+        super().merge_level(merges)
+        # Under average linkage, a centroid's spread is its cluster's variance.
+        kernels.join_centroids(self._centroids, LINKAGES["average"], merges, self.weights)
+
+    def _cheapest(
+        self, clusters: Array, live: Array, count: int, screen: MemberScreen | None
+    ) -> Shortlist:
+        if not self._is_bounded:
+            return super()._cheapest(clusters, live, count, screen)
+        X = self._X
+        outlines = self._outlines()
+        if screen is not None:
+            X = screen.rows
+            outlines = outlines._replace(centroids=outlines.centroids - screen.origin)
+        hints = None if self._ordered else self._last_candidates(clusters)
+        found, pairs = kernels.cheapest_groups(
+            X, self._metric, self.method, self._groups, outlines, clusters, live, count, hints
+        )
+        measured = float(pairs.sum())
+        self._measured_pairs += measured
+        if not self._ordered and measured > len(X) * float(self._groups.sizes[clusters].sum()):
+            # That is more than all pairs of members, as in wide noise. It only gets worse.
+            self._bounds_help = False
+            self.urgent_share = MemberStore.urgent_share
+        return found
+
+    def _last_candidates(self, clusters: Array) -> Array:
+        """The other clusters that now hold what these ones last listed."""
+        listed = self.lists.owner[self.lists.rows[clusters, : self._length]]
+        return self._xp.where(listed == clusters[:, None], -1, listed)
+
+    def _outlines(self) -> Outlines:
+        centroids = self._centroids
+        n, d = self._X.shape
+        is_counted = counts_variance(self._metric, self.method)
+        return Outlines(
+            centroids.rounded,
+            # The errors are Euclidean, and no norm of a metric is over sqrt(d) times that one.
+            errors=2 * sqrt(d) * centroids.errors,
+            variances=centroids.spread if is_counted else self._xp.zeros(n),
+        )
+
+    def wants_matrix(self, clusters: Array, urgent: Array) -> bool:
+        """Yes if it fits, and searches have cost a good part of filling it."""
+        if not self._is_bounded:
+            return super().wants_matrix(clusters, urgent)
+        if self._trims or not self._matrix_fits(len(clusters)):
+            return False
+        rows = float(self._groups.sizes.take(clusters).sum())
+        worth = self._tuning.measured_share_before_matrix * rows * rows / 2 + len(clusters) ** 2
+        return self._measured_pairs > worth
+
+    def costs_among(self, clusters: Array) -> Array:
+        if not self._trims:
+            return super().costs_among(clusters)
+        xp = self._xp
+        later = xp.where(clusters > clusters[:, None], clusters, -1).astype("int32")
+        costs = self.costs(clusters, later)
+        return xp.minimum(costs, costs.T)

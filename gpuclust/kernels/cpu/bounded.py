@@ -1,0 +1,314 @@
+"""Searching clusters by their bounds, for a tile of queries at once.
+
+Each step lets through only the clusters that could beat a query's last candidate:
+
+1. the query's centroid against boxes of centroids, if those are in k-d order;
+2. its centroid against theirs, which gives the `near` clusters;
+3. its members against their centroids, which gives the `contenders`;
+4. its members against theirs, which is the cost itself.
+"""
+
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from gpuclust.backend import threads
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas.bounds import CERTAIN, highest_rank, lowered
+from gpuclust.formulas.linkages import Linkage
+from gpuclust.formulas.metrics import Metric
+from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.box_queue import NO_BOX, BoxQueue, new_box_queue, next_box, queue_box
+from gpuclust.kernels.cpu.boxes import LEAF_ROWS, BoxTree, bound_boxes, box_tree
+from gpuclust.kernels.cpu.distances import pair_cost
+from gpuclust.kernels.cpu.halting import is_halted
+from gpuclust.kernels.cpu.jit import loop, read_only
+from gpuclust.kernels.cpu.lists import Attributes, loop_points
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
+from gpuclust.kernels.cpu.pooling import (
+    LOADING,
+    MOST_TASKS,
+    PoolingJob,
+    Queue,
+    as_cost,
+    new_queue,
+    pool_candidates,
+    pool_members,
+    pooling_job,
+)
+from gpuclust.kernels.cpu.tiles import (
+    SWEEP,
+    TILE_BYTES,
+    lanes_of,
+    load_tile,
+    new_tiles,
+    swept_rows,
+    tile_ranks,
+)
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.cpu.trimming import Trimming, new_trimming
+from gpuclust.kernels.cpu.values import I64, Value, Variable
+from gpuclust.kernels.records import Groups, Outlines, Points, Shortlist
+
+_TYPICAL_CONTENDERS = 100  # of one query
+_BATCH = 16  # contenders that are pooled together; more fill tiles better, but tighten limits later
+_PAST_THE_HINTS = 1.001  # so that the hints themselves are found, whatever the rounding
+_PLAIN = Attributes(None, None, None)
+
+
+class _Columns(NamedTuple, Generic[A]):
+    """The clusters that are searched."""
+
+    clusters: A
+    centroids: A  # in the rows' dtype
+    variances: A
+
+
+class _Found(NamedTuple, Generic[A]):
+    """The result, for all queries."""
+
+    clusters: A  # (q,) the queries
+    candidates: A  # (q, count) int32
+    costs: A  # (q, count), rising; the last is the cost to beat
+    pairs: A  # (q,)
+
+
+class _Scratch(NamedTuple, Generic[A]):
+    """One task's space. A lane is a query of the tile."""
+
+    queries: A  # the tile of their centroids
+    limits: A  # (lanes,) the rank plus variance below which a column is near
+    near: A  # (lanes, lanes + SWEEP) columns, which wait until they fill a tile
+    near_counts: A  # (lanes,)
+    tile: A  # of one lane's near centroids
+    floors: A  # (lanes,) theirs
+    contenders: A
+    costs: A  # theirs
+
+
+class _Search(NamedTuple, Generic[A]):
+    """All that a task works on."""
+
+    job: PoolingJob[A]
+    outlines: Outlines
+    columns: _Columns[A]
+    found: _Found[A]
+    scratch: _Scratch[A]
+    queue: Queue
+
+
+def cheapest_groups(
+    X: Array,
+    metric: Metric,
+    method: Linkage,
+    groups: Groups,
+    outlines: Outlines,
+    clusters: Array,
+    live: Array,
+    count: int,
+    hints: Array | None,
+) -> tuple[Shortlist, Array]:
+    q = len(clusters)
+    is_ordered = hints is None
+    hints = np.empty((q, 0), "int32") if hints is None else hints
+    centroids = outlines.centroids.take(live, axis=0).astype(X.dtype, copy=False)
+    columns = _Columns(read_only(live), centroids, outlines.variances.take(live))
+    points = loop_points(Points(centroids, spread=columns.variances))
+    tree = box_tree(points, LEAF_ROWS if is_ordered else len(live))
+    candidates = np.full((q, count), -1, "int32")
+    found = _Found(read_only(clusters), candidates, np.full((q, count), np.inf), np.zeros(q))
+
+    def task(halt: Array, start: int, stop: int) -> None:
+        job = pooling_job(X, metric, method, groups, halt)
+        scratch = _new_scratch(X, max(_BATCH, hints.shape[1]))
+        search = _Search(job, outlines, columns, found, scratch, new_queue(X))
+        trimming = new_trimming(X, metric, method)
+        _search(search, trimming, tree, new_box_queue(tree, X.dtype), hints, start, stop)
+
+    size = groups.sizes[clusters].mean()
+    compared = _TYPICAL_CONTENDERS * size * (size + LOADING) + (0 if is_ordered else len(live))
+    cost = compared * pair_cost(metric, X.shape[1], X.itemsize)
+    threads.run_haltable(task, threads.spans(q, cost, TILE_BYTES // X.itemsize, MOST_TASKS, each=8))
+    return Shortlist(clusters, candidates, found.costs[:, -1].copy()), found.pairs
+
+
+def _new_scratch(X: Array, contenders: int) -> _Scratch[Array]:
+    queries = new_tiles((X.shape[1],), X.dtype)
+    lanes = queries.shape[1]
+    return _Scratch(
+        queries=queries,
+        limits=np.empty(lanes, X.dtype),
+        near=np.empty((lanes, lanes + SWEEP), "int64"),
+        near_counts=np.zeros(lanes, "int64"),
+        tile=new_tiles((X.shape[1],), X.dtype),
+        floors=np.empty(lanes),
+        contenders=np.empty(contenders, "int32"),
+        costs=np.empty(contenders),
+    )
+
+
+@loop
+def _search(
+    search: _Search[Array],
+    trimming: Trimming | None,
+    tree: BoxTree,
+    boxes: BoxQueue,
+    hints: Array,
+    start: int,
+    stop: int,
+) -> None:
+    job, outlines, _, found, scratch, queue = search
+    lanes = len(scratch.limits)
+    for first in range(start, stop, lanes):
+        last = min(first + lanes, stop)
+        load_tile(scratch.queries, outlines.centroids, found.clusters, first, last, None)
+        scratch.limits[:] = -1  # idle lanes accept nothing
+        for q in range(first, last):
+            pool_candidates(job, queue, trimming, found.clusters[q], hints[q], scratch.costs)
+            costliest = -1.0
+            for cost in scratch.costs[: hints.shape[1]]:
+                costliest = max(costliest, cost) if cost < np.inf else costliest
+            if costliest > 0:
+                found.costs[q] = costliest * _PAST_THE_HINTS
+            scratch.limits[q - first] = _near_limit(search, q)
+
+        compared = _descend(search, trimming, tree, boxes, first)
+        for q in range(first, last):
+            found.pairs[q] += compared
+            _refine(search, trimming, q, q - first)
+
+
+@loop
+def _descend(
+    search: _Search[Array], trimming: Trimming | None, tree: BoxTree, boxes: BoxQueue, first: int
+) -> int:
+    """Open the boxes for the tile of queries from `first`. Return the columns that it met."""
+    job, _, _, _, scratch, _ = search
+    compared = waiting = slots = 0
+    box = len(tree.spans) - 1  # the root
+    while box != NO_BOX:
+        end = tree.spans[box, 1]
+        for part in range(tree.spans[box, 0], end, SWEEP):
+            if is_halted(job.halt):
+                return compared
+            if box < tree.leaves:
+                compared += SWEEP
+                if _list_near(search, part, end):
+                    for lane in range(len(scratch.limits)):
+                        if scratch.near_counts[lane] >= len(scratch.limits):
+                            _refine(search, trimming, first + lane, lane)
+                continue
+            _bound_children(search, tree, part, end, boxes.floors, slots)
+            for child in range(part, min(part + SWEEP, end)):
+                waiting = queue_box(boxes, waiting, child, slots, _limits(scratch))
+                slots += 1
+        box, waiting = next_box(boxes, waiting, _limits(scratch))
+    return compared
+
+
+@traced
+def _limits(scratch: _Scratch[Memory]) -> Value:
+    return scratch.limits.load(0, lanes_of(scratch.limits))
+
+
+@traced
+def _near_limit(search: _Search[Memory], q: Value) -> Value:
+    """The entry of `limits` for a query, given its cost to beat."""
+    job, outlines, _, found, _, _ = search
+    metric = job.metric
+    cluster = found.clusters[q]
+    cost = found.costs[q, found.costs.shape[1] - 1]
+    error = outlines.errors[cluster]
+    rank = highest_rank(metric.formula, ops, cost, error, job.X.shape[1], metric.p)
+    return rank - outlines.variances[cluster]
+
+
+@traced
+def _bound_children(
+    search: _Search[Memory], tree: BoxTree, start: Value, stop: Value, floors: Memory, slot: Value
+) -> None:
+    """`bound_boxes`, plus the least variance in each box."""
+    queries = search.scratch.queries
+    bound_boxes(search.job.metric, queries, _PLAIN, tree.boxes, start, stop, floors, slot)
+    for i, box in enumerate(swept_rows(start, stop)):
+        variance = tree.boxes.attributes.spread[box]
+        floors[slot + i] = floors.load(slot + i, lanes_of(floors)) + variance
+
+
+@traced
+def _list_near(search: _Search[Memory], start: Value, stop: Value) -> Value:
+    """Add a sweep of columns to the lanes that they are near. Return whether a tile is full."""
+    job, _, columns, _, scratch, _ = search
+    swept = swept_rows(start, stop)
+    ranks = tile_ranks(job.metric, scratch.queries, columns.centroids, swept, deciding=False)
+    limits = _limits(scratch)
+    longest = Variable(ops.cast(0, I64))
+    for i, (column, rank) in enumerate(zip(swept, ranks, strict=True)):
+        near_lanes = ops.bits(rank + columns.variances[column] < limits)
+        for lane in ops.each_bit(ops.where(start + i < stop, near_lanes, 0)):
+            count = scratch.near_counts[lane]
+            scratch.near[lane, count] = column
+            scratch.near_counts[lane] = count + 1
+            longest.value = ops.maximum(longest.value, count + 1)
+    return longest.value >= limits.lanes
+
+
+@loop
+def _refine(search: _Search[Array], trimming: Trimming | None, q: int, lane: int) -> None:
+    """Offer a tile of its near columns to a query, least floor first, and tighten its limit."""
+    _, _, columns, found, scratch, _ = search
+    while scratch.near_counts[lane]:
+        count = min(scratch.near_counts[lane], len(scratch.floors))
+        scratch.near_counts[lane] -= count
+        near = scratch.near[lane, scratch.near_counts[lane] :][:count]
+        _bound_near(search, q, near)
+        pending = 0
+        for place in range(count):
+            other = columns.clusters[near[place]]
+            scratch.contenders[pending] = other
+            pending += scratch.floors[place] < found.costs[q, -1] and other != found.clusters[q]
+            if pending == _BATCH or (pending and place == count - 1):
+                _offer(search, trimming, q, pending)
+                pending = 0
+    scratch.limits[lane] = _near_limit(search, q)
+
+
+@traced
+def _bound_near(search: _Search[Memory], q: Value, near: Memory) -> None:
+    """Write the floors from a query's members to the centroids of some columns."""
+    job, outlines, columns, found, scratch, _ = search
+    cluster = found.clusters[q]
+    start = job.starts[cluster]
+    count = near.shape[0]
+    load_tile(scratch.tile, columns.centroids, near, ops.cast(0, I64), count, None)
+    pooled = pool_members(job, scratch.tile, job.members, start, start + job.sizes[cluster])
+    found.pairs[q] += job.sizes[cluster] * count
+    if job.method.formula.farthest:
+        for place in ops.each(0, count):
+            scratch.floors[place] = columns.variances[near[place]]
+        variances = scratch.floors.load(0, pooled.lanes, first_lanes(count, pooled.lanes))
+        pooled = as_cost(job.metric, job.method, job.X, pooled + variances)
+    scratch.floors[0] = lowered(job.metric.formula, ops, pooled, CERTAIN, outlines.errors[cluster])
+
+
+@loop
+def _offer(search: _Search[Array], trimming: Trimming | None, q: int, pending: int) -> None:
+    """Pool the `pending` contenders, and sort them into the query's list."""
+    job, _, _, found, scratch, queue = search
+    cluster = found.clusters[q]
+    contenders = scratch.contenders[:pending]
+    pool_candidates(job, queue, trimming, cluster, contenders, scratch.costs)
+    candidates = found.candidates[q]
+    costs = found.costs[q]
+    for slot in range(pending):
+        found.pairs[q] += job.sizes[cluster] * job.sizes[contenders[slot]]
+        cost = scratch.costs[slot]
+        place = len(costs) - 1
+        if cost >= costs[place]:
+            continue
+        while place > 0 and cost < costs[place - 1]:
+            costs[place] = costs[place - 1]
+            candidates[place] = candidates[place - 1]
+            place -= 1
+        costs[place] = cost
+        candidates[place] = contenders[slot]
