@@ -162,7 +162,7 @@ def segment(
     ... })
     >>> result = gpuclust.segment(customers, k=2)
     >>> result.names
-    ['Low spend, younger', 'High spend, older']
+    ['Younger, low spend', 'Older, high spend']
     >>> result.labels.tolist()
     [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1]
     """

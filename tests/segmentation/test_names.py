@@ -20,7 +20,7 @@ from gpuclust.segmentation.shortening import shortened_apart
 from tests.segmentation.samples import LOG_COLUMNS, purchases
 
 AGREEMENT = ("Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree")
-TIERS = ("Low", "Below-average", "Above-average", "High")
+TIERS = ("Low", "Fairly low", "Fairly high", "High")
 
 
 def labels_of(*names):
@@ -115,11 +115,12 @@ def test_numbers_in_names(columns, expected):
 
 def test_answers_in_names():
     ticks = {"golf": ["x", None], "wine": ["x", None], "games": [None, "x"]}
-    assert names_of(ticks, "tick") == ["Golf and wine", "Games, no golf"]
+    assert names_of(ticks, "tick") == ["Golf and wine", "No golf, games"]
     scales = {"Price": ["Strongly agree", "Disagree"], "Range": ["Agree", "Disagree"]}
     assert names_of(scales, "scale", AGREEMENT) == [
         *("Agree on price and range", "Disagree on price and range")
     ]
+    assert names_of({"Region": ["North", "South"]}, "category") == ["North region", "South region"]
     assert names_of({"spicy": ["Yes", "No"]}, "category") == ["Spicy", "Not spicy"]
 
 
@@ -137,7 +138,9 @@ def test_those_who_skipped_are_named_for_the_answer_that_they_gave():
         "seat": ["Aisle", "Window", None],
         "drink": ["Tea", "Beer", None],
     }
-    assert names_of(columns, "category")[2] == "Never flies, skipped most questions"
+    assert names_of(columns, "category") == [
+        *("Aisle seat", "Window seat", "Never flies, skipped most questions")
+    ]
 
 
 def test_tiers_that_differ_only_in_degree_state_their_figures():

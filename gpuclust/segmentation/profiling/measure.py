@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.segmentation.profiling.answers import EVERYONE, Base, ratio
+from gpuclust.segmentation.profiling.answers import EVERYONE, FEWEST_ANSWERS, Base, ratio
 from gpuclust.segmentation.reading.columns import NO_CODE, Column
 from gpuclust.segmentation.roles.role import Use
 from gpuclust.segmentation.wording import exact_number, percent, short_number
@@ -70,12 +70,12 @@ class Measure:
     @property
     def title(self) -> str:
         """The column's label, with its unit or its category."""
-        label, unit = self.column.label, self.column.unit
+        label = self.column.label
         if self.column.kind == "tick":
             return label
         if self.short_level is not None:
             return f"{label.rstrip('?:')}: {self.short_level}"
-        return f"{label} ({unit})" if unit else label
+        return self.column.title
 
     @property
     def definition(self) -> str:
@@ -117,7 +117,8 @@ class Measure:
         A segment that holds most rows is much like everyone, and may still be unlike the rest.
         """
         rest = self.base.of_the_rest()
-        counts = (self.base.covers_most & ~rest.is_thin)[:EVERYONE]
+        rest_answered = rest.covers_most | (rest.rows >= FEWEST_ANSWERS)
+        counts = (self.base.covers_most & rest_answered)[:EVERYONE]
         if not counts.any():
             return np.zeros(len(counts))
         share_of_rest = ratio(rest.weight, self.base.weight[EVERYONE:])[:EVERYONE]

@@ -1,7 +1,7 @@
 """A short name for each segment, from the traits that most set it apart."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby, permutations
 
 import numpy as np
@@ -15,7 +15,8 @@ from gpuclust.segmentation.wording import capitalised, listing
 from gpuclust.tables.text import width_on_screen
 
 _HEAD_START = 0.15  # of the value column and of recency, which readers care about most
-_HANDICAP = 0.1  # of what a segment lacks, against what it has
+_HEAD_START_OF_PARALLEL = 0.08  # of a column in an earlier name, so that names compare easily
+_HANDICAP = 0.15  # of what a segment lacks or rates low, against what it has or likes
 _USUAL_TRAITS = 2
 _MOST_TRAITS = 3
 _TRAITS_KEPT = 8  # for each segment, among which one is sought that another segment lacks
@@ -34,33 +35,38 @@ def name_segments(measures: Sequence[Measure], k: int, value_names: Collection[s
         if measure.level is not None:
             answers_of[measure.column.name].append(measure)
 
+    has_answered = _answered_most(features, k)
+    head_starts = defaultdict(float, dict.fromkeys(value_names, _HEAD_START))
     traits = []
     for segment in range(k):
         possible = [trait_of(each, segment, answers_of[each.column.name]) for each in features]
         found = [trait for trait in possible if trait is not None]
-        if _skipped_most(features, segment):
-            traits.append(_traits_of_skippers(found, features, segment, k))
+        if has_answered[segment]:
+            # Next to those who skipped, all who answered would look alike.
+            peers = has_answered if has_answered.sum() > 1 else np.ones(k, dtype=bool)
+            traits.append(_choose_traits(found, segment, peers, head_starts))
         else:
-            traits.append(_choose_traits(found, segment, k, value_names))
+            traits.append(_traits_of_skippers(found, features, segment, k))
+        for trait in traits[segment][:_USUAL_TRAITS]:
+            name = trait.measure.column.name
+            head_starts[name] = max(head_starts[name], _HEAD_START_OF_PARALLEL)
 
-    names = [_phrase(said) for said in _told_apart(traits)]
+    names = [_phrase(_in_order(said, features)) for said in _told_apart(traits)]
     return [
         name if names.count(name) == 1 else f"{name} ({segment})"
         for segment, name in enumerate(names)
     ]
 
 
-def _skipped_most(features: list[Measure], segment: int) -> bool:
-    """Whether most members left most features blank, and another segment's did not."""
+def _answered_most(features: list[Measure], k: int) -> Array:
+    """For each segment, whether most members gave most of the answers. If none's did, all count."""
     covered = {
         measure.column.name: measure.base.covers_most[:EVERYONE]
         for measure in features
         if measure.column.kind != "tick"  # a box cannot be left blank
     }
-    if not covered:
-        return False
-    answered_most = np.mean(list(covered.values()), axis=0) >= 0.5
-    return bool(answered_most.any() and not answered_most[segment])
+    has_answered = 2 * sum(covered.values(), np.zeros(k)) >= len(covered)
+    return has_answered if has_answered.any() else np.ones(k, dtype=bool)
 
 
 def _traits_of_skippers(
@@ -69,7 +75,8 @@ def _traits_of_skippers(
     """That they skipped, after the answer that may be why. Their empty boxes may be no answer."""
     answered = [trait for trait in found if trait.measure.column.kind != "tick"]
     skipped = Trait(features[0], "", _SKIPPED)
-    with_reason = [*_choose_traits(answered, segment, k, value_names=())[:1], skipped]
+    reasons = _choose_traits(answered, segment, peers=np.ones(k, dtype=bool), head_starts={})
+    with_reason = [*reasons[:1], skipped]
     return with_reason if width_on_screen(_phrase(with_reason)) <= _WIDEST else [skipped]
 
 
@@ -106,21 +113,27 @@ def _with_figure(traits: list[Trait], segment: int) -> list[Trait]:
 
 
 def _choose_traits(
-    remaining: list[Trait], segment: int, k: int, value_names: Collection[str]
+    found: list[Trait], segment: int, peers: Array, head_starts: Mapping[str, float]
 ) -> list[Trait]:
-    """Choose greedily: far from everyone, and from the segment that the traits so far fit too."""
-    separation = np.zeros(k - 1)  # from each other segment, by the best trait so far
+    """Choose greedily: far from the peers, and from the one that the traits so far fit too."""
+    rivals = [peer for peer in np.flatnonzero(peers) if peer != segment]
+    separation = np.zeros(len(rivals))  # from each rival, by the best trait so far
 
     def separation_with(measure: Measure) -> Array:
-        gaps = np.abs(measure.contrast - measure.contrast[segment])
-        return np.maximum(separation, np.delete(gaps, segment))
+        return np.maximum(separation, np.abs(measure.contrast[rivals] - measure.contrast[segment]))
+
+    def lead(measure: Measure) -> float:
+        weights = measure.base.weight[:EVERYONE] * peers
+        return float(measure.contrast[segment] - measure.contrast @ weights / weights.sum())
 
     def merit(trait: Trait) -> float:
         measure = trait.measure
-        bonus = _HEAD_START if measure.column.name in value_names or trait.figure else 0.0
-        bonus -= _HANDICAP if trait.is_denial else 0.0
-        return abs(measure.contrast[segment]) + separation_with(measure).min() / 2 + bonus
+        bonus = _HEAD_START if trait.figure else head_starts.get(measure.column.name, 0.0)
+        is_lack = trait.is_denial or (measure.column.kind == "scale" and lead(measure) < 0)
+        bonus -= _HANDICAP if is_lack else 0.0
+        return abs(lead(measure)) + separation_with(measure).min() / 2 + bonus
 
+    remaining = [trait for trait in found if separation_with(trait.measure).max() >= NOTABLE]
     chosen: list[Trait] = []
     while remaining and len(chosen) < _TRAITS_KEPT:
         best = max(remaining, key=merit)
@@ -141,6 +154,15 @@ def _say_the_same(first: Trait, second: Trait) -> bool:
     other_words = set(subject_of(other.column).split())
     one_extends_other = words < other_words or other_words < words
     return one_extends_other and np.abs(one.contrast - other.contrast).max() < 2 * NOTABLE
+
+
+def _in_order(traits: list[Trait], features: list[Measure]) -> list[Trait]:
+    """The traits in the order of their columns, so that no name is another one's shuffled."""
+    columns = [measure.column.name for measure in features]
+    return sorted(
+        traits,
+        key=lambda trait: (trait.subject == _SKIPPED, columns.index(trait.measure.column.name)),
+    )
 
 
 def _phrase(traits: list[Trait]) -> str:

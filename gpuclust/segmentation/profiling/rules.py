@@ -46,10 +46,12 @@ class Condition(NamedTuple):
     def text(self, by_label: bool) -> str:
         """The condition, with its column and its category as in the table or as in the report."""
         measure = self.measure
-        name = measure.column.label if by_label else measure.column.name
+        name = measure.column.title if by_label else measure.column.name
         is_above = self.test == "above"
         if self.test == "blank":
             return f"{name} has no answer"
+        if measure.is_flag and by_label:
+            return f'{name} is "{"Yes" if is_above else "No"}"'
         if measure.level is not None:
             level = measure.short_level if by_label else measure.level
             return f'{name} {"is" if is_above else "is not"} "{level}"'

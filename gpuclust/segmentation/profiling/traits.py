@@ -27,13 +27,14 @@ _OTHER_PREFIX = re.compile(r"^(mnt|amt|is|has) (?=\D)")
 _RECENCY = re.compile(
     r"recency( in)? days|days since( the)? last (purchase|order|visit|transaction)"
 )
+_QUANTITY = re.compile(r"\b(frequency|income|education|level|size|score|spend(ing)?)$")
+_PLAIN_WORDS = re.compile(r"[^\W\d]+([ -][^\W\d]+){0,2}")
 _RANKING = re.compile(r"\brank(ing|ed)?\b", re.IGNORECASE)
 _ADJECTIVE = re.compile(
     r"[a-z]+([mcs]y|sty|thy|ive|ous|ful|ble|ient|ted|[iyr]ed|[nt]ing)|cheap|fast"
 )
-_DEGREE = re.compile(
-    r"^((yes|no), )?((very|strongly|somewhat|slightly|extremely|fairly|quite|tend to) )?"
-)
+_YES_OR_NO = re.compile(r"^(yes|no), ")
+_DEGREE = re.compile(r"^(very|strongly|somewhat|slightly|extremely|fairly|quite|tend to) ")
 _QUESTION_OPENING = re.compile(r"^(how often )?(do you )?(ever )?", re.IGNORECASE)
 _HOW_OFTEN = ("never", "rarely", "seldom", "sometimes", "often", "usually", "always")
 
@@ -45,6 +46,8 @@ class _Idiom(NamedTuple):
 
 _IDIOMS = {
     "age": _Idiom("younger", "older"),
+    "like": _Idiom("dislike it", "like it"),
+    "satisfaction": _Idiom("less satisfied", "more satisfied"),
     "year birth": _Idiom("older", "younger"),
     "birth year": _Idiom("older", "younger"),
 }
@@ -150,11 +153,9 @@ def _trait_of_number(measure: Measure, segment: int, is_high: bool) -> Trait:
     # Where zero is rare, it is just a low point on the scale.
     if not is_high and figure == 0 and np.mean(measure.sample == 0) > 0.1:
         return Trait(measure, "no", subject)
-    if _is_outdone(measure, segment, direction=1 if is_high else -1):
-        return Trait(measure, "above-average" if is_high else "below-average", subject)
-    if _COUNT_PREFIX.match(_spoken(column)):
-        return Trait(measure, "many" if is_high else "few", subject)
-    return Trait(measure, "high" if is_high else "low", subject)
+    low, high = ("few", "many") if _COUNT_PREFIX.match(_spoken(column)) else ("low", "high")
+    degree = "fairly " if _is_outdone(measure, segment, direction=1 if is_high else -1) else ""
+    return Trait(measure, degree + (high if is_high else low), subject)
 
 
 def _is_outdone(measure: Measure, segment: int, direction: int) -> bool:
@@ -172,22 +173,38 @@ def _trait_of_scale(
     subject = subject_of(column)
     if column.is_worded:
         answer = _telling_answer(answers, segment)
-        if answer in ("agree", "disagree"):
+        if answer is not None and _split_answer(answer)[1] in ("agree", "disagree"):
             return Trait(measure, f"{answer} on", subject)
         if answer is not None and not answer.startswith(("neither", "neutral")):
             return _with_answer(measure, answer, mostly="")
+        # A scale that ends in "very rude" measures how rude.
+        degree, quality = _split_answer(column.answers[-1])
+        if degree and quality != "agree":
+            return _with_answer(measure, f"{'more' if is_high else 'less'} {quality}", mostly="")
     elif _RANKING.search(column.name):
         # First place is the lowest number, so "high" and "low" would be misread.
         place = ordinal(round(measure.values[segment]))
         return Trait(measure, "", subject.removeprefix("rank: "), f" ranked about {place}")
+    if _QUANTITY.search(subject):
+        return Trait(measure, "high" if is_high else "low", subject)
     return Trait(measure, "high on" if is_high else "low on", subject)
 
 
+def _split_answer(answer: str) -> tuple[str, str]:
+    """The degree and the quality in an answer: "Yes, very rude" has "very " and "rude"."""
+    plain = _YES_OR_NO.sub("", answer.lower())
+    quality = _DEGREE.sub("", plain)
+    return plain.removesuffix(quality), quality
+
+
 def _telling_answer(answers: Sequence[Measure], segment: int) -> str | None:
-    """The answer, without "very" or "somewhat", that most members give and fewer others do."""
+    """The answer that most members give and fewer others do, if possible without its degree."""
+    parts = [_split_answer(str(answer.short_level)) for answer in answers]
     alike: dict[str, list[Measure]] = defaultdict(list)
-    for answer in answers:
-        alike[_DEGREE.sub("", str(answer.short_level).lower())].append(answer)
+    for (_, quality), answer in zip(parts, answers, strict=True):
+        alike[quality].append(answer)
+    for (degree, quality), answer in zip(parts, answers, strict=True):
+        alike.setdefault(degree + quality, [answer])
     for text, own in alike.items():
         of_members = sum(_share_of_members(answer, segment) for answer in own)
         lead = sum(answer.values[segment] - answer.values[EVERYONE] for answer in own)
@@ -228,4 +245,10 @@ def _with_answer(measure: Measure, answer: str, mostly: str) -> Trait:
         return Trait(measure, f"{mostly}{negation}", subject.replace(": ", " "))
     if is_noun and lowered.startswith("no "):  # "No internet service" needs no subject
         return Trait(measure, "", f"{mostly}n{answer[1:]}")
+    if is_noun and measure.column.kind == "category" and _PLAIN_WORDS.fullmatch(answer):
+        return Trait(measure, "", f"{mostly}{answer} {subject}")  # "North region"
+    # "Rude to recline: very rude" need not say it twice.
+    first_word, _, others = subject.partition(" ")
+    if others and first_word.endswith(lowered.split()[-1]):
+        subject = others.removeprefix("to ")
     return Trait(measure, "", subject, f": {mostly}{answer}")

@@ -70,6 +70,11 @@ class Column:
         return self.cells.name
 
     @property
+    def title(self) -> str:
+        """Its label, with its unit."""
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
     def is_categorical(self) -> bool:
         """Whether its values have no order, so that it has shares but no average."""
         return self.kind in ("category", "tick")

@@ -46,8 +46,7 @@ class Block(NamedTuple):
 
     @property
     def title(self) -> str:
-        label, unit = self.column.label, self.column.unit
-        return f"{label} ({unit})" if unit else label
+        return self.column.title
 
     @property
     def full_name(self) -> str | None:

@@ -16,11 +16,11 @@ _UNSTABLE = 0.6  # the Jaccard index below which a segment is called so
 _NOTABLE_LIFT = 0.2  # between the best and the worst segment
 
 _VERDICTS = {
-    "clear": "The customers form distinct groups, more clearly than chance would give.",
-    "weak": "The evidence for distinct groups is weak, and the segments overlap.",
+    "clear": "The segments are distinct groups, more clearly than chance would give.",
+    "weak": "The evidence for distinct groups is weak: the segments overlap.",
     "none": (
-        "The customers form a continuum, so the segments are slices of it. They can serve as "
-        "tiers, but their borders are a choice, and customers on either side of one are alike."
+        "The segments are slices of one continuum. They can serve as tiers, but their borders "
+        "are a choice, and customers on either side of one are alike."
     ),
 }
 
@@ -65,6 +65,14 @@ def main_outcomes(result: Analysis) -> list[Measure]:
 def total_value(result: Analysis) -> str:
     """Everyone's value, which is the base of each segment's share of it."""
     return short_number(sum(profile.value or 0 for profile in result.segments))
+
+
+def on_period(result: Analysis) -> str | None:
+    """The days that count, if the customers come from a log."""
+    plan = result.model.stored.transactions
+    if plan is None:
+        return None
+    return f"The figures cover the {count(plan.window_days, 'day')} up to {plan.as_of}."
 
 
 def on_weighting(result: Analysis) -> str | None:
@@ -213,7 +221,7 @@ def _on_structure(result: Analysis) -> list[str]:
     chosen = next(tried for tried in choice.candidates if tried.k == result.k)
     if choice.evidence is not None:
         sentences.append(
-            f"{_VERDICTS[choice.evidence.level]} The segments explain {percent(chosen.explained)} "
+            f"{_VERDICTS[choice.evidence.level]} They explain {percent(chosen.explained)} "
             f"of the variation {among}."
         )
     return sentences

@@ -48,6 +48,7 @@ def report(
         findings=findings.findings(result),
         why_this_k=findings.why_this_k(result),
         weighting=findings.on_weighting(result),
+        period=findings.on_period(result),
         total_value=findings.total_value(result),
         window=None if plan is None else window_sentence(plan, plan.as_of),
         outcomes=findings.main_outcomes(result),

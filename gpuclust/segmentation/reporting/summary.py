@@ -15,9 +15,10 @@ from gpuclust.segmentation.reporting.findings import (
     stability_word,
     why_this_k,
 )
+from gpuclust.segmentation.roles.labels import WIDEST_LABEL
 from gpuclust.segmentation.roles.role import Use
 from gpuclust.segmentation.wording import percent
-from gpuclust.tables.text import count, printable
+from gpuclust.tables.text import count, printable, width_on_screen
 
 _ROLE_TITLES: dict[Use, str] = {
     "feature": "Feature",
@@ -42,7 +43,8 @@ def summary(result: Analysis) -> str:
     """The roles of the columns, the segments and the findings."""
     lines = ["Columns"]
     for group in role_groups(result):
-        lines.append(f"  {group.title} ({group.reason}): {', '.join(group.names)}")
+        names = [_heading_or_label(result, name) for name in group.names]
+        lines.append(f"  {group.title} ({group.reason}): {', '.join(names)}")
     plan = result.model.stored.transactions
     if plan is not None:
         lines.append(f"  {window_sentence(plan, plan.as_of)}")
@@ -83,6 +85,11 @@ def role_groups(result: Analysis) -> list[RoleGroup]:
             by_reason.setdefault(role.reason, []).append(role.name)
         groups += [RoleGroup(title, reason, names) for reason, names in by_reason.items()]
     return groups
+
+
+def _heading_or_label(result: Analysis, name: str) -> str:
+    """Options take a column's heading, so that is printed unless it is a long question."""
+    return name if width_on_screen(name) <= WIDEST_LABEL else result.column_labels[name]
 
 
 def _segment_lines(result: Analysis, segment: int) -> list[str]:

@@ -15,7 +15,7 @@ from gpuclust.segmentation.wording import capitalised
 from gpuclust.tables.table import question_and_item
 from gpuclust.tables.text import width_on_screen
 
-_WIDEST = 40  # letters
+WIDEST_LABEL = 40  # letters
 
 _UNIT = re.compile(
     r"(?P<text>.*\S)\s*[(\[\uff08]\s*(?P<unit>"
@@ -73,7 +73,7 @@ def _shortened(names: list[str]) -> list[str]:
     labels = _item_labels(grids)
 
     others = [name for name in names if name not in labels]
-    for name, phrase in zip(others, shortened_apart(others, _WIDEST), strict=True):
+    for name, phrase in zip(others, shortened_apart(others, WIDEST_LABEL), strict=True):
         labels[name] = name if phrase == name else capitalised(phrase)
     return [labels[name] for name in names]
 
@@ -94,9 +94,9 @@ def _item_labels(grids: dict[str, list[str]]) -> dict[str, str]:
         )
         prefix = ""
         if is_ambiguous:
-            is_short = width_on_screen(question) <= _WIDEST // 2
+            is_short = width_on_screen(question) <= WIDEST_LABEL // 2
             prefix = f"{question if is_short else capitalised(key_word)}: "
-        phrases = shortened_apart(items[question], _WIDEST)
+        phrases = shortened_apart(items[question], WIDEST_LABEL)
         for name, phrase in zip(grids[question], phrases, strict=True):
             labels[name] = capitalised(prefix + phrase)
     return labels
