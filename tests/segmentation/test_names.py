@@ -120,6 +120,15 @@ def test_answers_in_names():
     assert names_of(scales, "scale", AGREEMENT) == [
         *("Agree on price and range", "Disagree on price and range")
     ]
+    rude = ("No, not rude", "Yes, somewhat rude", "Yes, very rude")
+    assert names_of(
+        {"Is it rude to recline your seat on a short flight?": rude[::2]}, "scale", rude
+    ) == [
+        *(
+            "Recline your seat on a short flight: not rude",
+            "Recline your seat on a short flight: very rude",
+        )
+    ]
     assert names_of({"Region": ["North", "South"]}, "category") == ["North region", "South region"]
     assert names_of({"spicy": ["Yes", "No"]}, "category") == ["Spicy", "Not spicy"]
 
@@ -139,7 +148,7 @@ def test_those_who_skipped_are_named_for_the_answer_that_they_gave():
         "drink": ["Tea", "Beer", None],
     }
     assert names_of(columns, "category") == [
-        *("Aisle seat", "Window seat", "Never flies, skipped most questions")
+        *("Aisle seat, Tea drink", "Window seat, Beer drink", "Never flies, skipped most questions")
     ]
 
 

@@ -36,6 +36,7 @@ _ADJECTIVE = re.compile(
 _YES_OR_NO = re.compile(r"^(yes|no), ")
 _DEGREE = re.compile(r"^(very|strongly|somewhat|slightly|extremely|fairly|quite|tend to) ")
 _QUESTION_OPENING = re.compile(r"^(how often )?(do you )?(ever )?", re.IGNORECASE)
+_AGREEMENT = ("agree", "disagree")
 _HOW_OFTEN = ("never", "rarely", "seldom", "sometimes", "often", "usually", "always")
 
 
@@ -173,13 +174,13 @@ def _trait_of_scale(
     subject = subject_of(column)
     if column.is_worded:
         answer = _telling_answer(answers, segment)
-        if answer is not None and _split_answer(answer)[1] in ("agree", "disagree"):
+        if answer in _AGREEMENT:
             return Trait(measure, f"{answer} on", subject)
         if answer is not None and not answer.startswith(("neither", "neutral")):
             return _with_answer(measure, answer, mostly="")
         # A scale that ends in "very rude" measures how rude.
         degree, quality = _split_answer(column.answers[-1])
-        if degree and quality != "agree":
+        if degree and quality not in _AGREEMENT:
             return _with_answer(measure, f"{'more' if is_high else 'less'} {quality}", mostly="")
     elif _RANKING.search(column.name):
         # First place is the lowest number, so "high" and "low" would be misread.
@@ -198,14 +199,15 @@ def _split_answer(answer: str) -> tuple[str, str]:
 
 
 def _telling_answer(answers: Sequence[Measure], segment: int) -> str | None:
-    """The answer that most members give and fewer others do, if possible without its degree."""
+    """The answer that most members give and fewer others do, with its degree or else without."""
     parts = [_split_answer(str(answer.short_level)) for answer in answers]
-    alike: dict[str, list[Measure]] = defaultdict(list)
-    for (_, quality), answer in zip(parts, answers, strict=True):
-        alike[quality].append(answer)
+    exact: dict[str, list[Measure]] = {}
+    in_any_degree: dict[str, list[Measure]] = defaultdict(list)
     for (degree, quality), answer in zip(parts, answers, strict=True):
-        alike.setdefault(degree + quality, [answer])
-    for text, own in alike.items():
+        in_any_degree[quality].append(answer)
+        if quality not in _AGREEMENT:  # these read better without "strongly"
+            exact[degree + quality] = [answer]
+    for text, own in (exact | in_any_degree).items():
         of_members = sum(_share_of_members(answer, segment) for answer in own)
         lead = sum(answer.values[segment] - answer.values[EVERYONE] for answer in own)
         share_of_rest = 1 - own[0].base.weight[segment] / own[0].base.weight[EVERYONE]
