@@ -40,6 +40,7 @@ def run_demo(backend: str | None, plot: Path | None) -> None:
     if plot:
         click.echo(f"\nWrote {plot}")
     click.echo("\nWith your own table: gpuclust kmeans FILE -k 3 --scale -o clusters.csv")
+    click.echo("For named segments and a report: gpuclust segment FILE -o out")
 
 
 def _print_shared_wines(kmeans: Array, cut: Array, k: int) -> None:

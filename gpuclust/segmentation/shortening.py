@@ -11,8 +11,8 @@ from gpuclust.tables.text import width_on_screen
 _FEWEST_IN_BATTERY = 3  # questions that differ in one place only, as in a grid of ratings
 _SIBLINGS_SHARE = 0.55  # of the words in either of two texts that are in both
 # These are against 1 for a word that no other text has.
-_COST_OF_A_CUT = 1.0
-_WORTH_OF_A_VERB = 2.0
+_COST_OF_A_CUT = 0.9
+_WORTH_OF_A_VERB = 4.0
 _WORTH_OF_AN_ASIDE = 0.3
 
 # Chinese and Japanese have no spaces, so each of their letters counts as a word.
@@ -31,6 +31,7 @@ _STOCK_PHRASE = re.compile(
     re.IGNORECASE,
 )
 _SUBJECTS = ("you", "i")
+_BEFORE_AN_OBJECT = ("to", "with", "for", "of", "behind", "about")
 _OPENS_A_SETTING = ("in", "on", "if", "during", "thinking")  # "On a long flight, how often..."
 _OPENS_AN_ASIDE = ("when", "if", "while", "during", "because", "before", "after", "with")
 # A phrase neither starts nor ends with one of these.
@@ -179,7 +180,8 @@ def _worths(text: str, words: list[_Word], texts_with_word: Counter[str]) -> lis
             is_aside = word.key in _OPENS_A_SETTING
         is_aside |= not starts_clause and word.key in _OPENS_AN_ASIDE
         if word.key in _FILLERS:
-            awaits_verb |= word.key in _SUBJECTS
+            is_object = position > 0 and words[position - 1].key in _BEFORE_AN_OBJECT
+            awaits_verb |= word.key in _SUBJECTS and not is_object
             worths.append(0.0)
             continue
         worth = _WORTH_OF_A_VERB if awaits_verb else texts_with_word[word.key] ** -0.5

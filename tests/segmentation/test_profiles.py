@@ -174,3 +174,14 @@ def test_shares_in_findings_have_their_bases(result):
 )
 def test_a_share_is_never_rounded_to_none_or_all(share, text):
     assert percent(share) == text
+
+
+def test_the_headline_does_not_call_those_who_skipped_a_slice(rng):
+    scores = np.clip(rng.normal(3, 0.8, (400, 1)) + rng.normal(0, 0.7, (400, 6)), 1, 5).round()
+    scores[:100, 1:] = np.nan
+    table = pd.DataFrame(scores, columns=[f"Q{number}" for number in range(1, 7)])
+    printed = " ".join(str(gpuclust.segment(table, k=3)).split())
+    assert (
+        "Of 400 customers, 100 skipped most questions, and the rest form no clear groups: here "
+        "are 2 slices of a continuum"
+    ) in printed

@@ -16,10 +16,10 @@ _UNSTABLE = 0.6  # the Jaccard index below which a segment is called so
 _NOTABLE_LIFT = 0.2  # between the best and the worst segment
 
 _VERDICTS = {
-    "clear": "The segments are distinct groups, more clearly than chance would give.",
-    "weak": "The evidence for distinct groups is weak: the segments overlap.",
+    "clear": "{segments} are distinct groups, more clearly than chance would give.",
+    "weak": "{segments} overlap: the evidence that each is a distinct group is weak.",
     "none": (
-        "The segments are slices of one continuum. They can serve as tiers, but their borders "
+        "{segments} are slices of one continuum. They can serve as tiers, but their borders "
         "are a choice, and customers on either side of one are alike."
     ),
 }
@@ -37,7 +37,11 @@ def headline(result: Analysis) -> str:
         return f"{customers} fall into {result.k} segments"
     if evidence.level == "weak":
         return f"{customers} fall loosely into {result.k} overlapping segments"
-    return f"These {customers} form no clear groups: here are {result.k} slices of a continuum"
+    if result.choice.skippers is None:
+        return f"These {customers} form no clear groups: here are {result.k} slices of a continuum"
+    skipped = result.segments[result.choice.skippers].rows
+    slices = f": here are {result.k - 1} slices of a continuum" if result.k > 2 else ""
+    return f"Of {customers}, {skipped:,} skipped most questions, and the rest form no clear groups{slices}"
 
 
 def findings(result: Analysis) -> list[str]:
@@ -208,21 +212,20 @@ def _differs(result: Analysis, outcome: Measure) -> bool:
 
 
 def _on_structure(result: Analysis) -> list[str]:
-    choice = result.choice
+    """The evidence for groups, which is about those who answered."""
+    skippers, evidence = result.choice.skippers, result.choice.evidence
     sentences = []
-    among = "between the customers"
-    if choice.skippers is not None:
-        skippers = result.segments[choice.skippers]
-        among = "among the others"
+    if skippers is not None:
+        rows = result.segments[skippers].rows
         sentences.append(
-            f"{_quoted(result, choice.skippers)} holds the {skippers.rows:,} who skipped most "
-            "questions."
+            f"{_quoted(result, skippers)} holds the {rows:,} who skipped most questions."
         )
-    chosen = next(tried for tried in choice.candidates if tried.k == result.k)
-    if choice.evidence is not None:
+    if evidence is not None and (skippers is None or result.k > 2):
+        segments = "The segments" if skippers is None else "The other segments"
+        chosen = next(tried for tried in result.choice.candidates if tried.k == result.k)
         sentences.append(
-            f"{_VERDICTS[choice.evidence.level]} They explain {percent(chosen.explained)} "
-            f"of the variation {among}."
+            f"{_VERDICTS[evidence.level].format(segments=segments)} They explain "
+            f"{percent(chosen.explained)} of the variation among their members."
         )
     return sentences
 

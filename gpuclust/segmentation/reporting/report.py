@@ -121,6 +121,9 @@ def _highlights(result: Analysis, segment: int) -> list[Measure]:
 
     by_column: dict[str, Measure] = {}
     measures = main_measures(result.measures, "feature", "descriptive")
+    if segment == result.choice.skippers:
+        # Their empty boxes may be no answer, and not a "no".
+        measures = [measure for measure in measures if measure.column.kind != "tick"]
     for measure in sorted(measures, key=strength, reverse=True):
         if len(by_column) == _MOST_HIGHLIGHTS or strength(measure) < _NOTABLE:
             break
