@@ -13,7 +13,7 @@ from gpuclust.segmentation.profiling.answers import EVERYONE
 from gpuclust.segmentation.profiling.measure import Measure, main_measures, most_telling_first
 from gpuclust.segmentation.profiling.significance import wilson_interval
 from gpuclust.segmentation.reporting.findings import main_outcomes, total_value
-from gpuclust.segmentation.wording import percent
+from gpuclust.segmentation.wording import listing, percent
 from gpuclust.storage.schema import CategoryFeature, marks_skips
 
 _MOST_MEASURES = 12
@@ -57,11 +57,16 @@ class BarChart(NamedTuple):
 
 
 class ProfileChart(NamedTuple):
-    """A table of the features that differ most between segments, shaded by contrast."""
+    """A table of the features that differ most between segments, shaded by contrast.
+
+    Attributes:
+        is_uniform: Whether all its figures have one definition, which the caption then gives.
+    """
 
     title: str
     measures: list[Measure]
     caption: str
+    is_uniform: bool
 
 
 class MapChart(NamedTuple):
@@ -159,9 +164,13 @@ def _profiles(result: Analysis) -> ProfileChart:
     for measure in most_telling_first(main_measures(result.measures, "feature")):
         if len(shown) < _MOST_MEASURES and not any(measure.repeats(other) for other in shown):
             shown.append(measure)
-    statistics = " and ".join(dict.fromkeys(f"{measure.statistic}s" for measure in shown))
-    caption = f"{statistics.capitalize()}. Orange is above everyone, and grey is below."
-    return ProfileChart("What sets the segments apart", shown, caption)
+    is_uniform = len({measure.definition for measure in shown}) == 1
+    statistics = dict.fromkeys(f"{measure.statistic}s" for measure in shown)
+    figures = listing(list(statistics)).capitalize()
+    if is_uniform:
+        figures += shown[0].definition.removeprefix(shown[0].statistic)  # the ends of a scale
+    caption = f"{figures}. Orange is above everyone, and grey is below."
+    return ProfileChart("What sets the segments apart", shown, caption, is_uniform)
 
 
 def _map(result: Analysis) -> MapChart:

@@ -41,7 +41,8 @@ def headline(result: Analysis) -> str:
         return f"These {customers} form no clear groups: here are {result.k} slices of a continuum"
     skipped = result.segments[result.choice.skippers].rows
     slices = f": here are {result.k - 1} slices of a continuum" if result.k > 2 else ""
-    return f"Of {customers}, {skipped:,} skipped most questions, and the rest form no clear groups{slices}"
+    rest = f"the rest form no clear groups{slices}"
+    return f"Of {customers}, {skipped:,} skipped most questions, and {rest}"
 
 
 def findings(result: Analysis) -> list[str]:
@@ -225,7 +226,7 @@ def _on_structure(result: Analysis) -> list[str]:
         chosen = next(tried for tried in result.choice.candidates if tried.k == result.k)
         sentences.append(
             f"{_VERDICTS[evidence.level].format(segments=segments)} They explain "
-            f"{percent(chosen.explained)} of the variation among their members."
+            f"{percent(chosen.explained)} of the variation in the features."
         )
     return sentences
 

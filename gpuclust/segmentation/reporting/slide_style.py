@@ -63,7 +63,7 @@ def as_images(figures: Sequence[Figure]) -> list[bytes]:
         warnings.simplefilter("always")
         images = [_as_png(figure) for figure in figures]
     messages = (str(warning.message) for warning in caught)
-    distinct = {_LETTERS_LACKING if "missing from font" in text else text for text in messages}
+    distinct = {_LETTERS_LACKING if "missing from" in text else text for text in messages}
     for message in distinct:
         warnings.warn(message, stacklevel=2)
     return images

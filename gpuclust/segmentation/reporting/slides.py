@@ -117,19 +117,20 @@ def _draw_profiles(figure: Figure, chart: ProfileChart, result: Analysis) -> Non
         names = [*map(str, range(result.k)), "All"]
     headings = [f"{name}\n({size:,})" for name, size in zip(names, sizes, strict=True)]
     ax.set_xticks(range(len(sizes)), headings, size=min(font_size, 9))
-    ax.set_yticks(range(len(chart.measures)), _row_titles(chart.measures), size=9, linespacing=0.95)
+    ax.set_yticks(range(len(chart.measures)), _row_titles(chart), size=9, linespacing=0.95)
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
-    ax.set_xlabel(f"{chart.caption} Bases are in brackets.", size=9)
+    ax.set_xlabel(fitted(f"{chart.caption} Bases are in brackets.", 90, lines=3), size=9)
 
 
-def _row_titles(measures: list[Measure]) -> list[str]:
+def _row_titles(chart: ProfileChart) -> list[str]:
     """Two lines for each row. A scale's ends take the second, unless that row would read alike."""
+    measures = chart.measures
     titles = [measure.title for measure in measures]
     in_one_line = [fitted(title, _ROW_TITLE_WIDTH) for title in titles]
     rows = fitted_apart(titles, _ROW_TITLE_WIDTH, lines=2)
     for row, (measure, line) in enumerate(zip(measures, in_one_line, strict=True)):
-        if measure.column.kind == "scale" and in_one_line.count(line) == 1:
+        if measure.column.kind == "scale" and not chart.is_uniform and in_one_line.count(line) == 1:
             ends = fitted(f"({measure.definition})", _ROW_TITLE_WIDTH)
             rows[row] = f"{line}\n{ends}"
     return rows
