@@ -24,9 +24,9 @@ def highest_score(k: int, score: float, silhouette: float, elbow: float) -> str:
     return f"{reason}."
 
 
-def sharpest_elbow(k: int, leading_k: int) -> str:
+def runner_up(k: int, merit: str, leading_k: int) -> str:
     return (
-        f"k={k} is recommended: it has the sharpest elbow. k={leading_k} has the highest score, "
+        f"k={k} is recommended: it has the {merit}. k={leading_k} has the highest score, "
         "but its clusters show no evidence of groups."
     )
 

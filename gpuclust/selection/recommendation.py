@@ -12,7 +12,7 @@ from gpuclust.selection.candidates import Candidate
 from gpuclust.selection.elbows import CHANCE_ELBOW
 from gpuclust.selection.evidence.dips import dip_within_islands
 from gpuclust.selection.evidence.sketch import Sketch
-from gpuclust.selection.evidence.weighing import Evidence, Level, weigh_evidence
+from gpuclust.selection.evidence.weighing import CLEAR_DIP, Evidence, Level, weigh_evidence
 from gpuclust.selection.outliers import count_outlying_rows, count_proper
 from gpuclust.selection.scoring import Scores
 
@@ -77,21 +77,50 @@ def recommend(
     evidence = weigh_evidence(sketch, best.candidate.labels, random)
     if evidence.level != "none":
         best, sentences = _with_islands(table, best, evidence, sketch)
+    elif runner_up := _runner_up(table, best, sketch, random):
+        sentences = [reasons.runner_up(runner_up.entry.k, runner_up.merit, best.k)]
+        best = runner_up.entry
+        evidence = runner_up.evidence
+        sentences.append(reasons.strength(evidence))
     else:
         reason = reasons.no_clusters(table[-1].k, best.k, evidence.reason)
-        # In many dimensions all silhouettes are near 0, and the highest may be at a poor k.
-        scored = [entry for entry in table if not np.isnan(entry.score + entry.elbow)]
-        sharpest = max(scored, key=lambda entry: entry.elbow, default=best)
-        if sharpest is not best:
-            evidence = weigh_evidence(sketch, sharpest.candidate.labels, random)
-        if evidence.level == "none":
-            return Recommendation(one_cluster, "none", reason)
-        sentences = [reasons.sharpest_elbow(sharpest.k, best.k), reasons.strength(evidence)]
-        best = sharpest
+        return Recommendation(one_cluster, "none", reason)
     if outlying_rows := count_outlying_rows(best.candidate.labels):
         outlying_clusters = best.k - count_proper(best.candidate.labels)
         sentences.append(reasons.outliers(outlying_clusters, outlying_rows))
     return Recommendation(best.candidate, evidence.level, " ".join(sentences))
+
+
+class _RunnerUp(NamedTuple):
+    entry: Entry
+    merit: str
+    evidence: Evidence
+
+
+def _runner_up(
+    table: Sequence[Entry], leading: Entry, sketch: Sketch, random: RandomState
+) -> _RunnerUp | None:
+    """Another entry that shows groups, where that with the highest score does not.
+
+    The silhouette can favour halves of long groups, and in many dimensions it is near 0 at any k.
+    """
+
+    def dip_of(entry: Entry) -> float:
+        labels = entry.candidate.labels[sketch.numbers]
+        return dip_within_islands(sketch.dithered, labels, sketch.islands).z
+
+    scored = [entry for entry in table if not np.isnan(entry.score)]
+    sharpest = max(scored, key=lambda entry: np.nan_to_num(entry.elbow))
+    deepest = max(scored, key=dip_of)
+    others = [(sharpest, "sharpest elbow")]
+    if deepest is not sharpest and dip_of(deepest) >= CLEAR_DIP:
+        others.append((deepest, "deepest dip between its clusters"))
+    for entry, merit in others:
+        if entry is not leading:
+            evidence = weigh_evidence(sketch, entry.candidate.labels, random)
+            if evidence.level != "none":
+                return _RunnerUp(entry, merit, evidence)
+    return None
 
 
 def _with_islands(

@@ -130,7 +130,7 @@ class Search:
         return recommend(self.table, self._candidates[1], self._sketch, self._random)
 
     def _is_worth_climbing(self, recommendation: Recommendation) -> bool:
-        """Whether the silhouette holds up at the last k, so that finer groups may yet beat the best.
+        """Whether the silhouette holds up at the last k, so that finer groups may yet win.
 
         In many dimensions, fine groups overlap too much for `_reach` to see them.
         """

@@ -253,3 +253,9 @@ def test_cosine_goes_by_direction_alone(engine, rng):
 def test_the_intents_of_banking_queries(shared_data):
     X = np.load(shared_data / "other/banking77_minilm.npy")
     assert 45 <= choose_k(X, metric="cosine", refit=False).best_k <= 130
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_groups_that_scaling_has_stretched_are_not_missed(seed):
+    X = scale(blobs(np.random.default_rng(seed), [[0, 0], [6, 0]], 250))
+    assert choose_k(X).best_k == 2
