@@ -10,9 +10,9 @@ from gpuclust.scores.matching import matched
 from gpuclust.selection import reasons
 from gpuclust.selection.candidates import Candidate
 from gpuclust.selection.elbows import CHANCE_ELBOW
-from gpuclust.selection.evidence.dips import dip_within_islands
+from gpuclust.selection.evidence.dips import Dip, dip_within_islands
 from gpuclust.selection.evidence.sketch import Sketch
-from gpuclust.selection.evidence.weighing import CLEAR_DIP, Evidence, Level, weigh_evidence
+from gpuclust.selection.evidence.weighing import Evidence, Level, weigh_evidence
 from gpuclust.selection.outliers import count_outlying_rows, count_proper
 from gpuclust.selection.scoring import Scores
 
@@ -105,15 +105,16 @@ def _runner_up(
     The silhouette can favour halves of long groups, and in many dimensions it is near 0 at any k.
     """
 
-    def dip_of(entry: Entry) -> float:
+    def dip_of(entry: Entry) -> Dip:
         labels = entry.candidate.labels[sketch.numbers]
-        return dip_within_islands(sketch.dithered, labels, sketch.islands).z
+        return dip_within_islands(sketch.dithered, labels, sketch.islands)
 
     scored = [entry for entry in table if not np.isnan(entry.score)]
     sharpest = max(scored, key=lambda entry: np.nan_to_num(entry.elbow))
-    deepest = max(scored, key=dip_of)
     others = [(sharpest, "sharpest elbow")]
-    if deepest is not sharpest and dip_of(deepest) >= CLEAR_DIP:
+    sags = {entry.k: dip.sag for entry in scored if (dip := dip_of(entry)).is_likely}
+    deepest = max(scored, key=lambda entry: sags.get(entry.k, 0))
+    if sags and deepest is not sharpest:
         others.append((deepest, "deepest dip between its clusters"))
     for entry, merit in others:
         if entry is not leading:

@@ -16,7 +16,6 @@ from gpuclust.selection.candidates import Candidate, CandidateMaker
 from gpuclust.selection.elbows import NEIGHBOURS, elbow_strengths
 from gpuclust.selection.evidence.dips import held_out_dip
 from gpuclust.selection.evidence.sketch import Sketch
-from gpuclust.selection.evidence.weighing import WEAK_DIP
 from gpuclust.selection.outliers import count_proper
 from gpuclust.selection.recommendation import Entry, Recommendation, leader, recommend
 from gpuclust.selection.scoring import Scorer, Scores
@@ -96,7 +95,7 @@ class Search:
                     break
                 if k * _ROWS_PER_CLUSTER > len(X):
                     continue
-                if held_out_dip(X, k, self._random, quick=True).z >= WEAK_DIP:
+                if held_out_dip(X, k, self._random, quick=True).is_likely:
                     finest = k
         return finest * 3 // 2
 

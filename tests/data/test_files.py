@@ -164,7 +164,7 @@ def test_files_that_make_no_table_are_refused(rows, tmp_path):
 
 
 def test_choose_k_fits_all_rows_and_examines_a_sample(rng, tmp_path, monkeypatch):
-    monkeypatch.setattr("gpuclust.selection.choose._MOST_EXAMINED", 400)
+    monkeypatch.setattr("gpuclust.selection.examined._MOST_ROWS", 400)
     X = rng.normal(size=(2000, 3)) + 8 * np.eye(3)[rng.integers(3, size=2000)]
     np.save(tmp_path / "a.npy", X[:700])
     np.save(tmp_path / "b.npy", X[700:])

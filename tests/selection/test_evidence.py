@@ -88,6 +88,13 @@ def test_the_steps_of_a_scale_are_not_groups(rng, random, d):
     assert level(rng.integers(1, 6, (2000, d)).astype(float), 4, random) == "none"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_group_that_differs_in_one_column_is_seen(random, seed):
+    X = np.random.default_rng(seed).normal(size=(300, 3))
+    X[:80, 0] += 4.5
+    assert level(X, 2, random) != "none"
+
+
 def test_categories_count_only_if_they_go_together(rng, random):
     cloud = rng.normal(size=(600, 1)) + rng.normal(size=(600, 2)) / 2
     apart = [np.eye(3)[rng.integers(3, size=600)] for _ in range(4)]

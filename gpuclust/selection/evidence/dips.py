@@ -16,25 +16,49 @@ from gpuclust.distance.matrices import cdist
 from gpuclust.selection.sweep import sweep
 
 _SLICE = 1 / 3  # its thickness, as a share of the distance between the centres
+_RESTARTS = 3
+
+# In standard errors. Those of noise lie below 0 on average.
+_CLEAR_DEPTH = 3.0
+_LIKELY_SAG = 2.3
 
 
 class Dip(NamedTuple):
-    """The rows in the slices at some borders, and in those at the thinner centre beside each."""
+    """The rows in the slices of some pairs of clusters, with an entry for each pair."""
 
-    at_borders: int
-    at_centres: int
+    at_border: Array
+    at_thinner: Array  # of the two centres
+    at_thicker: Array
 
     @property
     def density(self) -> float:
-        """At the borders, as a share of that at the centres."""
-        return self.at_borders / max(self.at_centres, 1)
+        """At the borders, as a share of that at the thinner centres."""
+        return float(self.at_border.sum() / max(self.at_thinner.sum(), 1))
 
     @property
-    def z(self) -> float:
-        """By how many standard errors the borders have fewer rows."""
-        return (self.at_centres - self.at_borders) / max(
-            self.at_centres + self.at_borders, 1
-        ) ** 0.5
+    def depth(self) -> float:
+        """By how many standard errors the borders have fewer rows than the thinner centres."""
+        shortfall = (self.at_thinner - self.at_border).sum()
+        return float(shortfall / max((self.at_thinner + self.at_border).sum(), 1) ** 0.5)
+
+    @property
+    def sag(self) -> float:
+        """The same against the geometric mean of both centres.
+
+        A Gaussian or an even spread does not fall below that either, and it shows a small group
+        beside a large one sooner. But a heavy tail sags too.
+        """
+        shortfall = (np.sqrt(self.at_thinner * self.at_thicker) - self.at_border).sum()
+        variance = ((self.at_thinner + self.at_thicker) / 4 + self.at_border).sum()
+        return float(shortfall / max(variance, 1) ** 0.5)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.depth >= _CLEAR_DEPTH
+
+    @property
+    def is_likely(self) -> bool:
+        return self.is_clear or (self.sag >= _LIKELY_SAG and self.density < 1)
 
 
 class _Slices(NamedTuple):
@@ -50,21 +74,21 @@ def held_out_dip(X: Array, k: int, random: RandomState, *, quick: bool = False) 
     K-means puts its borders in chance gaps, so the rows that it has seen show a dip even in noise.
     """
     if len(X) < 2 * k:
-        return Dip(0, 0)
+        return Dip(*np.zeros((3, 0)))
     order = random.permutation(len(X))
     halves = [X[order[::2]], X[order[1::2]]]
-    at_borders = 0
-    at_centres = 0
+    counts = []
     for seen, held_out in (halves, halves[::-1]):
-        (fit,) = sweep(seen, [k], random, restarts=1, quick=quick)
+        (fit,) = sweep(seen, [k], random, 1 if quick else _RESTARTS, quick=quick)
         centres = fit.best.centres
         pairs = _neighbouring_pairs(centres, np.zeros(k))
         # The lesser of two counts is too low on average, so the seen rows say which is thinner.
-        thinner = _slices(seen, centres, pairs).at_centres.argmin(axis=1)
+        thinner_first = _slices(seen, centres, pairs).at_centres.argsort(axis=1)
         slices = _slices(held_out, centres, pairs)
-        at_borders += int(slices.at_border.sum())
-        at_centres += int(slices.at_centres[np.arange(len(pairs)), thinner].sum())
-    return Dip(at_borders, at_centres)
+        counts.append(
+            [slices.at_border, *np.take_along_axis(slices.at_centres, thinner_first, 1).T]
+        )
+    return Dip(*np.concatenate(counts, axis=1))
 
 
 def dip_within_islands(X: Array, labels: Array, islands: Array) -> Dip:
@@ -73,7 +97,7 @@ def dip_within_islands(X: Array, labels: Array, islands: Array) -> Dip:
     centres = np.array([X[rows].mean(axis=0) for rows in members])
     homes = np.array([np.bincount(islands[rows]).argmax() for rows in members])
     slices = _slices(X, centres, _neighbouring_pairs(centres, homes))
-    return Dip(int(slices.at_border.sum()), int(slices.at_centres.min(axis=1).sum()))
+    return Dip(slices.at_border, slices.at_centres.min(axis=1), slices.at_centres.max(axis=1))
 
 
 def _neighbouring_pairs(centres: Array, regions: Array) -> Array:

@@ -11,15 +11,12 @@ from gpuclust.backend.settings import config
 from gpuclust.data.sampling import row_numbers
 from gpuclust.scores.silhouette import silhouette_samples
 from gpuclust.selection.evidence import clouds
-from gpuclust.selection.evidence.dips import held_out_dip
+from gpuclust.selection.evidence.dips import Dip, held_out_dip
 from gpuclust.selection.evidence.sketch import Sketch
 from gpuclust.selection.outliers import count_proper, proper_clusters
 
 Level: TypeAlias = Literal["clear", "weak", "none"]
 
-# A dip's depth, in standard errors. That of noise lies below 0 on average.
-CLEAR_DIP = 3.0
-WEAK_DIP = 2.0
 _TIGHT = 0.7  # the silhouette from which Kaufman and Rousseeuw call a structure strong
 
 
@@ -44,10 +41,10 @@ def weigh_evidence(sketch: Sketch, labels: Array, random: RandomState) -> Eviden
         return Evidence("none", "all rows but a few outliers are in one cluster")
     k = int(labels.max()) + 1
     with config(backend="numpy"):
-        dip = held_out_dip(sketch.dithered[inliers], k, random)
-        if dip.z >= WEAK_DIP:
+        dip = _dip(sketch.dithered[inliers], labels, k, random)
+        if dip.is_likely:
             reason = f"rows are only {dip.density:.0%} as dense between clusters as inside them"
-            if dip.z >= CLEAR_DIP:
+            if dip.is_clear:
                 return Evidence("clear", reason)
             return Evidence("weak", f"{reason}, but too few to be sure of that")
 
@@ -92,6 +89,23 @@ def weigh_with_categories(
         level: Level = "clear" if _are_tight(X[some], to_host(labels)[some]) else "weak"
         return Evidence(level, f"the categories go together: the clusters {_explain(comparison)}")
     return Evidence("none", f"the clusters {_explain(comparison)}")
+
+
+def _dip(X: Array, labels: Array, k: int, random: RandomState) -> Dip:
+    """The dip in all columns; or else in the one that the clusters divide, if there is one.
+
+    Clouds keep each column's values, so only a dip shows groups that differ in one column, and the
+    noise of the others would blur it.
+    """
+    dip = held_out_dip(X, k, random)
+    if dip.is_likely or X.shape[1] == 1:
+        return dip
+    means = np.array([X[labels == label].mean(axis=0) for label in range(k)])
+    between = np.bincount(labels) @ (means - X.mean(axis=0)) ** 2  # BetweenSS of each column
+    column = np.argmax(between)
+    if between[column] <= between.sum() / 2:
+        return dip
+    return held_out_dip(np.ascontiguousarray(X[:, column, None]), k, random)
 
 
 def _inliers(labels: Array) -> tuple[Array, Array]:
