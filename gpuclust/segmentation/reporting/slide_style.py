@@ -73,5 +73,6 @@ def _as_png(figure: Figure) -> bytes:
     image = io.BytesIO()
     figure.set_dpi(_DOTS_PER_INCH)
     # `savefig` would draw the figure twice, the first time only to lay it out.
-    FigureCanvasAgg(figure).print_png(image, pil_kwargs=_QUICK_COMPRESSION)
+    canvas = FigureCanvasAgg(figure)
+    canvas.print_png(image, pil_kwargs=_QUICK_COMPRESSION)  # type: ignore[no-untyped-call]
     return image.getvalue()
