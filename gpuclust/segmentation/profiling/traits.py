@@ -19,20 +19,25 @@ NOTABLE = 0.25  # the contrast from which a trait is worth naming
 _NEARLY_ALL = 0.8  # of the members; what fewer have, the segment has "mostly"
 _QUARTER = 90  # days; only the segments at the ends are recent above it, or lapsed below it
 
+# For turning a heading into spoken words.
 _BRACKETED = re.compile(r"[(\[][^([]*?[)\]]")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|[\s_.:?]+")
-_CODE = re.compile(r"[A-Z]+[0-9]+[a-z]?")  # such as Q12, which keeps its capitals
+_CODE = re.compile(r"[A-Z]|[A-Z]+[0-9]+[a-z]?")  # as in "Brand B" and "Q12"; it keeps its capitals
 _COUNT_PREFIX = re.compile(r"^(num|nb|(no|number) of) (?=\D)")
 _OTHER_PREFIX = re.compile(r"^(mnt|amt|is|has) (?=\D)")
+
+# Subjects that take words of their own.
 _RECENCY = re.compile(
     r"recency( in)? days|days since( the)? last (purchase|order|visit|transaction)"
 )
 _QUANTITY = re.compile(r"\b(frequency|income|education|level|size|score|spend(ing)?)$")
-_PLAIN_WORDS = re.compile(r"[^\W\d]+([ -][^\W\d]+){0,2}")
 _RANKING = re.compile(r"\brank(ing|ed)?\b", re.IGNORECASE)
 _ADJECTIVE = re.compile(
     r"[a-z]+([mcs]y|sty|thy|ive|ous|ful|ble|ient|ted|[iyr]ed|[nt]ing)|cheap|fast"
 )
+
+# The parts and kinds of answers.
+_PLAIN_WORDS = re.compile(r"[^\W\d]+([ -][^\W\d]+){0,2}")  # up to three, with no digits
 _YES_OR_NO = re.compile(r"^(yes|no), ")
 _DEGREE = re.compile(r"^(very|strongly|somewhat|slightly|extremely|fairly|quite|tend to) ")
 _QUESTION_OPENING = re.compile(r"^(how often )?(do you )?(ever )?", re.IGNORECASE)
@@ -55,7 +60,7 @@ _IDIOMS = {
 
 
 class Trait(NamedTuple):
-    """A part of a name, such as "high income" or "region: North".
+    """A part of a name, such as "high income" or "seat belts: very important".
 
     Neighbouring traits share the words before their subjects, and those after.
 
