@@ -13,8 +13,11 @@ from gpuclust.estimators.approximate import approximate_linkage as approximate_l
 from gpuclust.estimators.kmeans import KMeans as KMeans
 from gpuclust.estimators.kmeans import kmeans_plusplus as kmeans_plusplus
 from gpuclust.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+from gpuclust.hierarchy.cophenetic import cophenetic_correlation as cophenetic_correlation
 from gpuclust.hierarchy.cut import cut_tree as cut_tree
+from gpuclust.hierarchy.leaf_order import optimal_leaf_ordering as optimal_leaf_ordering
 from gpuclust.hierarchy.linkage import linkage as linkage
+from gpuclust.hierarchy.newick import to_newick as to_newick
 from gpuclust.kernels.report import show_config as show_config
 from gpuclust.loading import load_model as load_model
 from gpuclust.scores.indices import calinski_harabasz_score as calinski_harabasz_score
@@ -36,12 +39,14 @@ __all__ = [
     "cdist",
     "choose_k",
     "config",
+    "cophenetic_correlation",
     "cut_tree",
     "davies_bouldin_score",
     "kmeans_plusplus",
     "linkage",
     "load_model",
     "nearest",
+    "optimal_leaf_ordering",
     "pairwise_distances",
     "pdist",
     "scan",
@@ -50,4 +55,5 @@ __all__ = [
     "silhouette_samples",
     "silhouette_score",
     "sum_of_squares",
+    "to_newick",
 ]

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_memory
 
-from gpuclust.backend.arrays import Array, like
+from gpuclust.backend.arrays import Array, UserArray, like, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows
 from gpuclust.data.inputs import column_names
 from gpuclust.estimators.base import Clusterer
+from gpuclust.hierarchy.connected.graph import Adjacency, checked_graph, pieces_of
 from gpuclust.hierarchy.cut import cut_tree
 from gpuclust.hierarchy.linkage import linkage, linkage_below
 
@@ -31,15 +32,19 @@ class AgglomerativeClustering(Clusterer):
         The distance between rows, as for `linkage`, "precomputed" included.
     memory : str or joblib.Memory, optional
         Where to cache the tree.
-    connectivity : None
-        Connectivity constraints are not supported.
+    connectivity : sparse or dense array of shape (n, n), or callable, optional
+        Which rows are neighbours, as for `linkage`, or a function that gives this from X. Only
+        clusters that hold neighbours merge.
     compute_full_tree : "auto" or bool
         With False and a `distance_threshold`, only the merges below it are looked for, which saves
-        time. Otherwise the whole tree is computed.
+        time. With `connectivity` the whole tree is built, but as in scikit-learn only its merges
+        below the cut are kept: under False, and under "auto" if `n_clusters` is at least 100 and
+        2% of the rows.
     linkage : {"ward", "complete", "average", "single"}
         The distance between clusters.
     distance_threshold : float, optional
-        Merges at or above this height are not made.
+        Merges at or above this height are not made. Where heights fall, as Ward's may with
+        `connectivity`, they are counted, and that many of the last merges are not made.
     compute_distances : bool
         Accepted for scikit-learn's sake: `distances_` is always set.
     backend : {"auto", "numpy", "cupy"}
@@ -59,7 +64,7 @@ class AgglomerativeClustering(Clusterer):
     n_leaves_ : int
         The number of rows.
     n_connected_components_ : int
-        Always 1.
+        The number of pieces that the graph of `connectivity` was in, or 1 without it.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : NumPy array of shape (d,)
@@ -86,7 +91,7 @@ class AgglomerativeClustering(Clusterer):
         *,
         metric: str | Callable[..., float] = "euclidean",
         memory: object = None,
-        connectivity: None = None,
+        connectivity: UserArray | Callable[[Array], UserArray] | None = None,
         compute_full_tree: str | bool = "auto",
         linkage: str = "ward",
         distance_threshold: float | None = None,
@@ -130,14 +135,17 @@ class AgglomerativeClustering(Clusterer):
         names = column_names(X)
         self._check_parameters(len(rows))
         n = len(rows)
-        Z = self._tree(rows)
-        children = Z[:, :2].astype("int64")
-        heights = Z[:, 2].copy()
+        graph = self._graph(rows)
+        Z = self._tree(rows, graph)
         if self.n_clusters is None:
-            k = n - int(np.count_nonzero(heights < self.distance_threshold))
+            k = n - int(np.count_nonzero(Z[:, 2] < self.distance_threshold))
         else:
             k = self.n_clusters
-        if self._stops_early():
+        stops_early = self._stops_early(n)
+        if stops_early:
+            Z = Z[: n - k]
+        children = Z[:, :2].astype("int64")
+        if stops_early:
             labels = _numbered_by_root(children, n)
         else:
             labels = _numbered_as_scikit_learn(cut_tree(Z, k)[:, 0], children, k)
@@ -146,32 +154,41 @@ class AgglomerativeClustering(Clusterer):
         self.labels_: Array = like(labels, X)
         self.n_clusters_: int = k
         self.children_: Array = children
-        self.distances_: Array = heights
+        self.distances_: Array = Z[:, 2].copy()
         self.n_leaves_ = n
-        self.n_connected_components_ = 1
+        self.n_connected_components_ = 1 if graph is None else pieces_of(graph)[0]
         self._remember_columns(rows.shape[1], names)
         return self
 
-    def _stops_early(self) -> bool:
-        return self.distance_threshold is not None and not self.compute_full_tree
+    def _stops_early(self, n: int) -> bool:
+        """Whether the merges above the cut are left out."""
+        if self.n_clusters is None:
+            return not self.compute_full_tree
+        if self.connectivity is None:
+            return False
+        if self.compute_full_tree == "auto":
+            return self.n_clusters >= max(100, 0.02 * n)  # scikit-learn's rule
+        return not self.compute_full_tree
 
-    def _tree(self, rows: Array) -> Array:
+    def _graph(self, rows: Array) -> Adjacency | None:
+        given = self.connectivity
+        if given is None:
+            return None
+        return checked_graph(given(to_host(rows)) if callable(given) else given, len(rows))
+
+    def _tree(self, rows: Array, graph: Adjacency | None) -> Array:
         cached = check_memory(self.memory).cache
-        if self._stops_early():
+        if graph is None and self._stops_early(len(rows)):
             build = cached(linkage_below)
             return build(rows, self.linkage, self.metric, self.distance_threshold, self.backend)
-        return cached(linkage)(rows, self.linkage, self.metric, backend=self.backend)
+        build = cached(linkage)
+        return build(rows, self.linkage, self.metric, connectivity=graph, backend=self.backend)
 
     def _check_parameters(self, n: int) -> None:
         check_choice("linkage", self.linkage, ("ward", "complete", "average", "single"))
         if self.compute_full_tree not in ("auto", True, False):
             raise ValueError(
                 f"compute_full_tree must be 'auto', True or False; got {self.compute_full_tree!r}."
-            )
-        if self.connectivity is not None:
-            raise ValueError(
-                "gpuclust does not support connectivity constraints. Use scikit-learn's "
-                "AgglomerativeClustering for them."
             )
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError(

@@ -1,7 +1,11 @@
 """Hierarchical clustering: a spanning tree for single linkage, rounds of merges for the others.
 
 To read it, start at `linkage`, which checks the input. `routes` chooses an algorithm, `build` runs
-it, and `tree` turns its merges into SciPy's linkage matrix. `batch` builds many small trees.
+it, and `tree` turns its merges into SciPy's linkage matrix. `batch` builds many small trees, and
+`connected/` those in which only the neighbours in a graph may merge.
+
+A finished tree is used by `cut`, `leaf_order` (whose algorithm is in `paths`), `cophenetic` and
+`newick`. `layout` places its leaves from left to right, and `distances` measures between them.
 
 These words have one meaning throughout:
 

@@ -74,11 +74,11 @@ def merges_of_condensed(
     return merges_of_matrix(route, values, weights, method, ceiling)
 
 
-def check_matrix_fits(xp: Namespace, n: int) -> None:
+def check_matrix_fits(xp: Namespace, n: int, advice: str = "") -> None:
     """Refuse at once a matrix of distances that is too large."""
     what = f"The distance matrix of {n:,} rows"
     needed = 8 * n * n
-    advice = (
+    advice = advice or (
         "Single, complete, average and Ward linkage need no matrix when given the rows themselves "
         "and one of gpuclust's own metrics."
     )

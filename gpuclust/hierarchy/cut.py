@@ -1,5 +1,7 @@
 """`cut_tree`, and the checks of a linkage matrix."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -100,6 +102,21 @@ def checked_tree(Z: ArrayLike) -> tuple[Array, Array]:
     if uses.max() > 1:
         raise ValueError(f"Z merges cluster {uses.argmax()} more than once.")
     return children, matrix[:, 2].copy()
+
+
+def check_leaves(children: Array, n: int) -> None:
+    """Refuse a tree that is not one of n rows."""
+    if len(children) + 1 != n:
+        raise ValueError(f"The tree has {len(children) + 1:,} leaves, but there are {n:,} rows.")
+
+
+def checked_names(names: Collection[object], n: int) -> list[str]:
+    """The names of a tree's n leaves, as text."""
+    if isinstance(names, str):
+        raise TypeError(f"Give a name for each of the tree's {n:,} leaves, not a single text.")
+    if len(names) != n:
+        raise ValueError(f"The tree has {n:,} leaves, but {len(names):,} names were given.")
+    return [str(name) for name in (names.tolist() if hasattr(names, "tolist") else names)]
 
 
 def subtree_heights(children: Array, heights: Array) -> Array:

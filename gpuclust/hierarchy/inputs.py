@@ -12,16 +12,21 @@ from gpuclust.data.extent import extent_of
 from gpuclust.data.precomputed import checked_distances, checked_matrix, is_symmetric
 
 _WEIGHT_RANGE = 1e15  # much beyond this ratio, adding the lighter weight would change nothing
-_CALLER_OF_LINKAGE = 6  # frames up from a warning here
+_CALLER = 5  # frames up from a warning here, if a public function checks its input itself
 
 
-def checked_input(y: UserArray, precomputed: bool, signed: bool) -> tuple[Array, int]:
-    """Rows or condensed distances, and the number of rows. `signed` allows negative distances."""
+def checked_input(
+    y: UserArray, precomputed: bool, signed: bool, depth: int = 0
+) -> tuple[Array, int]:
+    """Rows or condensed distances, and the number of rows. `signed` allows negative distances.
+
+    `depth` counts the calls between the public function and this one, for a warning's sake.
+    """
     data = as_numbers(y, "X")
     if data.ndim != 1 or data.size == 0:
         data = as_rows(data, least=2)
         if not precomputed:
-            _warn_if_distances(data)
+            _warn_if_distances(data, _CALLER + depth)
             return data, len(data)
         data = _condensed(checked_matrix(data))
     else:
@@ -56,7 +61,7 @@ def _condensed(matrix: Array) -> Array:
     return matrix[numbers[:, None] < numbers]
 
 
-def _warn_if_distances(X: Array) -> None:
+def _warn_if_distances(X: Array, stacklevel: int) -> None:
     n, d = X.shape
     if n != d or any_true(abs(X.diagonal()) > 1e-8):
         return
@@ -66,5 +71,5 @@ def _warn_if_distances(X: Array) -> None:
             "These observations look like a distance matrix: square, symmetric, zero diagonal. "
             "If they are one, pass metric='precomputed'.",
             scipy.ClusterWarning if scipy else UserWarning,
-            stacklevel=_CALLER_OF_LINKAGE,
+            stacklevel=stacklevel,
         )

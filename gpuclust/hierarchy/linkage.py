@@ -18,7 +18,10 @@ from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import EUCLIDEAN, Metric, MetricLike, find_metric
 from gpuclust.hierarchy.batch import are_small, naming_table, small_trees, weights_by_table
 from gpuclust.hierarchy.build import check_matrix_fits, merges_of_condensed, merges_of_rows
+from gpuclust.hierarchy.connected.build import connected_tree
+from gpuclust.hierarchy.distances import comparisons_in
 from gpuclust.hierarchy.inputs import checked_input, checked_weights
+from gpuclust.hierarchy.leaf_order import check_order_fits, ordered_tree
 from gpuclust.hierarchy.tree import linkage_matrix
 
 # These are not reducible: a merge can bring a cluster nearer, which the chain and rounds rule out.
@@ -37,6 +40,7 @@ def linkage(
     optimal_ordering: bool = False,
     *,
     sample_weight: ArrayLike | None = None,
+    connectivity: UserArray | None = None,
     backend: str = "auto",
     **options: Any,
 ) -> NDArray[np.float64]:
@@ -61,9 +65,15 @@ def linkage(
         The distance between two rows, as for `cdist`. With "precomputed", `y` is a square matrix
         of distances. Ward, centroid and median linkage of rows need "euclidean".
     optimal_ordering : bool, default False
-        Have SciPy turn the branches so that neighbouring leaves are close. It needs all distances.
+        Turn the branches so that neighbouring leaves are close, as `optimal_leaf_ordering` does.
+        It needs the whole matrix.
     sample_weight : array of shape (n,), or (b, n) for a batch, optional
         Positive weights. A weight of 3 acts as three equal rows.
+    connectivity : sparse or dense array of shape (n, n), optional
+        Merge only clusters that hold neighbours: rows i and j whose entry (i, j) or (j, i) is not
+        zero. As in scikit-learn, single, complete and average linkage then measure only between
+        neighbours, and a graph in several pieces is joined at their closest rows, with a warning.
+        Ward needs the rows themselves, and its heights may fall. Other methods take no graph.
     backend : {"auto", "numpy", "cupy"}
         Where to compute: on the CPU, on the GPU, or wherever suits the data.
     **options
@@ -72,8 +82,8 @@ def linkage(
     Returns
     -------
     Z : float64 NumPy array of shape (n - 1, 4), or (b, n - 1, 4) for a batch
-        For each merge, by rising height: the two clusters, the height, and the number of rows in
-        their union. Clusters below n are single rows, and merge i forms cluster n + i.
+        For each merge, from first to last: the two clusters, the height, and the number of rows
+        in their union. Clusters below n are single rows, and merge i forms cluster n + i.
 
     See Also
     --------
@@ -94,7 +104,7 @@ def linkage(
            [ 2.,  6., 14.]])
     """
     check_choice("method", method, _METHODS)
-    request = _Request(method, metric, options, optimal_ordering, backend)
+    request = _Request(method, metric, options, optimal_ordering, backend, connectivity)
     data = as_numbers(y, "X")
     if data.ndim == 3:
         return _batch_of_trees(data, sample_weight, request)
@@ -105,7 +115,7 @@ def linkage_below(
     X: Array, method: str, metric: MetricLike, height: float, backend: str
 ) -> NDArray[np.float64]:
     """The rows of `linkage` whose heights are below `height`, with no work on the others."""
-    return _one_tree(X, None, _Request(method, metric, {}, False, backend, height))
+    return _one_tree(X, None, _Request(method, metric, {}, False, backend, below=height))
 
 
 class _Request(NamedTuple):
@@ -116,6 +126,7 @@ class _Request(NamedTuple):
     options: dict[str, Any]
     optimal_ordering: bool
     backend: str
+    connectivity: UserArray | None = None
     below: float = inf  # the height from which merges are left out
 
     def own_metric(self, of_rows: bool) -> Metric | None:
@@ -128,32 +139,43 @@ class _Request(NamedTuple):
         return own
 
     @property
-    def needs_distances(self) -> bool:
-        return self.method in _IN_SCIPY or self.optimal_ordering
+    def is_plain(self) -> bool:
+        """Whether the tree is one of gpuclust's own linkages, with no graph and no ordering."""
+        has_extras = self.optimal_ordering or self.connectivity is not None
+        return self.method in LINKAGES and not has_extras
 
 
 def _one_tree(y: Array, sample_weight: ArrayLike | None, request: _Request) -> Array:
     method = request.method
     metric = request.metric
-    data, n = checked_input(y, precomputed=metric == "precomputed", signed=method != "ward")
+    data, n = checked_input(
+        y, precomputed=metric == "precomputed", signed=method != "ward", depth=1
+    )
     if sample_weight is not None and method in _IN_SCIPY:
         raise ValueError(f"Method {method!r} takes no sample_weight.")
     weights, weight_scale = checked_weights(sample_weight, n)
     own_metric = request.own_metric(of_rows=data.ndim == 2)
+    if request.optimal_ordering:
+        check_order_fits(np, n)
 
-    if data.ndim == 2 and (own_metric is None or request.needs_distances):
+    graph = request.connectivity
+    if data.ndim == 2 and graph is None and (own_metric is None or method in _IN_SCIPY):
         check_matrix_fits(np, n)
         data = pdist(cast(data, "float64"), metric, backend=request.backend, **request.options)
         refuse_non_finite(data, f"The {metric} distances")
 
-    if method in _IN_SCIPY:
+    if graph is not None:
+        Z = connected_tree(
+            data, n, weights, graph, method, metric, request.options, request.backend
+        )
+    elif method in _IN_SCIPY:
         Z = scipy_tree("linkage", to_host(data), method)
     else:
         Z = _own_tree(data, n, weights, own_metric, request)
     if method == "ward":  # the only linkage whose heights depend on the scale of the weights
         Z[:, 2] *= sqrt(weight_scale)
     if request.optimal_ordering:
-        Z = scipy_tree("optimal_leaf_ordering", Z, to_host(data))
+        Z = ordered_tree(Z, data, n, metric, request.options, request.backend)
     return Z
 
 
@@ -163,8 +185,7 @@ def _own_tree(
     """The linkage matrix of n rows, or of their condensed distances."""
     method = LINKAGES[request.method]
     ceiling = request.below * _PAST_ROUNDING
-    comparisons = n * data.size if data.ndim == 2 else 0
-    with running_on(request.backend, data, comparisons) as xp:
+    with running_on(request.backend, data, comparisons_in(data, n)) as xp:
         data = cast(move(data, xp), "float64")
         if metric is None or data.ndim == 1:
             merges = merges_of_condensed(data, n, weights, method, ceiling)
@@ -182,7 +203,7 @@ def _batch_of_trees(X: Array, sample_weight: ArrayLike | None, request: _Request
     b, n, _ = X.shape
     each_weight = weights_by_table(sample_weight, b, n)
     metric = request.own_metric(of_rows=request.metric != "precomputed")
-    if metric is not None and not request.needs_distances:
+    if metric is not None and request.is_plain:
         method = LINKAGES[request.method]
         if are_small(X, method, metric):
             return small_trees(X, each_weight, method, metric, request.backend)

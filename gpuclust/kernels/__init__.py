@@ -105,6 +105,7 @@ from gpuclust.kernels.contract.trees import (
 )
 from gpuclust.kernels.dispatch import runs_tuned
 from gpuclust.kernels.graphs import Replay, can_replay
+from gpuclust.kernels.portable.distances import condensed_index
 from gpuclust.kernels.portable.groups import pool_runs
 from gpuclust.kernels.portable.labelled import InverseWeights, find_rivals_by, second_nearest_by
 from gpuclust.kernels.portable.means import (

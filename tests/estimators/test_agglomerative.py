@@ -37,7 +37,7 @@ def test_a_merge_at_the_threshold_is_not_made():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"connectivity": np.eye(3)}, "does not support connectivity"),
+        ({"connectivity": np.eye(99)}, "Wrong shape for connectivity"),
         ({"distance_threshold": 1}, "Exactly one of"),
         ({"n_clusters": 4}, "n_samples=3"),
         ({"metric": "cosine"}, "requires the Euclidean"),

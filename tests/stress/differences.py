@@ -9,10 +9,7 @@ DIFFERENCES = {
         r"dist_(calling_conventions|dtype_equivalence|out)\b.*Not equal",
         r"distances_datatypes.*Not equal",
     ],
-    "connectivity is refused": [
-        r"not support connectivity",
-        r"test_(precomputed_)?connectivity_.*DID NOT WARN",
-    ],
+    "distances_ is always set": [r"test_agglomerative_clustering_distances.*-False-10-None"],
     "a precomputed matrix needs a zero diagonal": [r"looks like similarities"],
     "only the K-means estimators take sparse input": [r"X is sparse"],
     "nan_euclidean and haversine are not offered": [r"Unknown metric '(nan_euclidean|haversine)'"],

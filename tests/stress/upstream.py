@@ -23,6 +23,7 @@ _SHARED_NAMES = (
     "pairwise_distances",
     "linkage",
     "cut_tree",
+    "optimal_leaf_ordering",
     "silhouette_score",
     "silhouette_samples",
     "calinski_harabasz_score",

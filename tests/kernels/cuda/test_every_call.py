@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.cluster import hierarchy
 
 import gpuclust
 from gpuclust.backend.arrays import to_host
@@ -14,6 +15,7 @@ from tests import shrunk
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(300) % 4
 ROWS = 3 * RANDOM.normal(size=(4, 6))[LABELS] + RANDOM.normal(size=(300, 6))
+TREE = hierarchy.ward(ROWS[:120])
 
 
 def kmeans(X):
@@ -68,7 +70,10 @@ CALLS = {
     "linkage": lambda X: [gpuclust.linkage(X[:100], "ward")],
     "linkage batch": lambda X: [gpuclust.linkage(X[:100].reshape(4, 25, -1), "ward")],
     "linkage condensed": lambda X: [gpuclust.linkage(gpuclust.pdist(X[:100]), "complete")],
+    "linkage connected": lambda X: [gpuclust.linkage(X, "average", connectivity=np.eye(300, k=1))],
     "AgglomerativeClustering": lambda X: [gpuclust.AgglomerativeClustering(4).fit_predict(X[:100])],
+    "optimal_leaf_ordering": lambda X: [gpuclust.optimal_leaf_ordering(TREE, X[:120])],
+    "cophenetic_correlation": lambda X: [gpuclust.cophenetic_correlation(TREE, X[:120])],
     "approximate_linkage": approximate_linkage,
     "sum_of_squares": lambda X: gpuclust.sum_of_squares(X, LABELS),
     "silhouette_score": lambda X: [gpuclust.silhouette_score(X, LABELS)],
@@ -86,7 +91,7 @@ CALLS = {
     "scan": scan,
     "segment": segment,
 }
-COMPUTE_NOTHING_ON_A_DEVICE = {"config", "show_config", "cut_tree"}
+COMPUTE_NOTHING_ON_A_DEVICE = {"config", "show_config", "cut_tree", "to_newick"}
 
 
 def test_every_public_name_has_a_call():

@@ -1,0 +1,160 @@
+"""The distances among a tree's rows, a few at a time, however they were given.
+
+Rows are named by host arrays of their numbers. All distances are float64.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+
+from gpuclust import kernels
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_host
+from gpuclust.data.checks import refuse_non_finite
+from gpuclust.distance.handoff import scipy_distances, with_estimate
+from gpuclust.distance.neighbours import nearest
+from gpuclust.distance.prepare import prepared
+from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
+
+_LOOKUP_BYTES = 48  # of temporaries, for each distance that is read from a condensed matrix
+
+
+class Distances(ABC):
+    """Distances among n rows, computed or looked up on the side of `xp`."""
+
+    def __init__(self, n: int, xp: Namespace) -> None:
+        self.n = n
+        self.xp = xp
+
+    @abstractmethod
+    def pairs(self, first: Array, second: Array) -> Array:
+        """The distance from each `first[i]` to `second[i]`, on the host."""
+
+    @abstractmethod
+    def block(self, rows: Array, columns: Array) -> Array:
+        """A new matrix of the distances from each of `rows` to each of `columns`, in `xp`."""
+
+    def nearest(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        """For each of `rows`, the first nearest of `columns` and its distance, on the host."""
+        found = np.empty(len(rows), "int64")
+        least = np.empty(len(rows))
+        for tile in memory.tiles(self.xp, 8 * len(columns), len(rows)):
+            block = self.block(rows[tile], columns)
+            found[tile] = columns[to_host(block.argmin(axis=1))]
+            least[tile] = to_host(block.min(axis=1))
+        return found, least
+
+
+def distances_of(
+    data: Array, n: int, metric: MetricLike, options: Mapping[str, object], xp: Namespace
+) -> Distances:
+    """The distances among n checked rows, or those of their checked condensed matrix."""
+    if data.ndim == 1:
+        return _Condensed(move(data, xp), n)
+    own_metric = find_metric(metric, options)
+    if own_metric is None:
+        return _InSciPy(to_host(cast(data, "float64")), metric, options, xp)
+    return _OfRows(cast(move(data, xp), "float64"), own_metric, str(metric), options)
+
+
+def comparisons_in(data: Array, n: int) -> int:
+    """The coordinates that all distances take to compute, by which a backend is chosen."""
+    return n * data.size if data.ndim == 2 else 0
+
+
+class _OfRows(Distances):
+    """Under one of gpuclust's own metrics."""
+
+    def __init__(self, X: Array, metric: Metric, name: str, options: Mapping[str, object]) -> None:
+        super().__init__(len(X), namespace(X))
+        (self._rows,), _ = prepared([X], metric, self.xp)
+        self._as_given = X
+        self._metric = metric
+        self._name = name
+        self._options = options
+
+    def pairs(self, first: Array, second: Array) -> Array:
+        X, metric, xp = self._rows, self._metric, self.xp
+        seconds = move(second.astype("int32")[:, None], xp)
+        ranks = kernels.pairs(X, X, metric, move(first, xp), seconds)
+        return to_host(metric.finish(xp, ranks[:, 0], X.shape[1], metric.power))
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        X = self._take(self._rows, rows)[None]
+        Y = X if columns is rows else self._take(self._rows, columns)[None]
+        out = self.xp.empty((1, len(rows), len(columns)))
+        kernels.fill(X, Y, self._metric, out)
+        return out[0]
+
+    def nearest(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        X = self._take(self._as_given, rows)
+        Y = self._take(self._as_given, columns)
+        backend = "numpy" if self.xp is np else "cupy"
+        places, least = nearest(X, Y, k=1, metric=self._name, backend=backend, **self._options)
+        return columns[to_host(places)[:, 0]], to_host(least)[:, 0]
+
+    def _take(self, X: Array, rows: Array) -> Array:
+        return X.take(move(rows, self.xp), axis=0)
+
+
+class _InSciPy(Distances):
+    """Under a function, or a metric that only SciPy has."""
+
+    def __init__(
+        self, X: Array, metric: MetricLike, options: Mapping[str, object], xp: Namespace
+    ) -> None:
+        super().__init__(len(X), xp)
+        if not callable(metric):  # a function may know what NaN means
+            refuse_non_finite(X, "X")
+        self._rows = X
+        self._metric = metric
+        self._options = with_estimate(X, metric, options)
+
+    def pairs(self, first: Array, second: Array) -> Array:
+        """SciPy has no distances of listed pairs, so each run of one first row is a call."""
+        starts = np.flatnonzero(np.diff(first, prepend=-1))
+        runs = zip(first[starts, None], np.split(second, starts[1:]), strict=True)
+        return np.concatenate([self._on_host(row, others)[0] for row, others in runs])
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        return move(self._on_host(rows, columns), self.xp)
+
+    def _on_host(self, rows: Array, columns: Array) -> Array:
+        X = self._rows
+        block = scipy_distances(X[rows], X[columns], self._metric, self._options)
+        block[rows[:, None] == columns] = 0
+        if not np.isfinite(block).all():
+            i, j = np.argwhere(~np.isfinite(block))[0]
+            raise ValueError(
+                f"The {self._metric} distance of row {rows[i]} from row {columns[j]} is "
+                f"{block[i, j]}, but distances must be finite."
+            )
+        return block
+
+
+class _Condensed(Distances):
+    """As `pdist` returns them."""
+
+    def __init__(self, condensed: Array, n: int) -> None:
+        super().__init__(n, namespace(condensed))
+        self._condensed = condensed
+
+    def pairs(self, first: Array, second: Array) -> Array:
+        return to_host(self._looked_up(move(first, self.xp), move(second, self.xp)))
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        xp = self.xp
+        out = xp.empty((len(rows), len(columns)))
+        rows = move(rows, xp)
+        columns = move(columns, xp)
+        for tile in memory.tiles(xp, _LOOKUP_BYTES * len(columns), len(rows)):
+            out[tile] = self._looked_up(rows[tile, None], columns)
+        return out
+
+    def _looked_up(self, i: Array, j: Array) -> Array:
+        xp = self.xp
+        places = kernels.condensed_index(self.n, xp.minimum(i, j), xp.maximum(i, j))
+        differ = i != j
+        found = self._condensed.take(places * differ)
+        return xp.where(differ, cast(found, "float64"), 0.0)
