@@ -24,8 +24,9 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
     """Read the file, make k clusters or as many as the method chooses, write, and report."""
     if request.output:
         check_output(request.output, request.file)
-    if request.plot:
-        check_plot(request.plot, request.file)
+    for picture in (request.plot, request.heatmap):
+        if picture:
+            check_plot(picture, request.file)
     table, features = request.reader.read(request.file, request.columns, request.id)
     check_clusters(k, len(features.values))
     click.echo(describe_input(table, features, request.scale))
@@ -44,12 +45,15 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
                 columns = _columns_of_model(table, features)
                 model = replace(clustering.model, columns=columns, scaling=scaling)
                 save_model(draft(request.save), model, clustering.parameters)
-            if request.plot:
-                from gpuclust.cli.pictures import write_pictures  # Matplotlib is slow to import
+            if request.plot or request.heatmap:
+                from gpuclust.cli import pictures  # Matplotlib is slow to import
 
                 names = [f"{name} (z-score)" if scaling else name for name in features.columns]
                 leaves = None if clustering.tree is None else _leaf_names(table, features)
-                write_pictures(draft(request.plot), X, names, clustering, leaves)
+                if request.plot:
+                    pictures.write_pictures(draft(request.plot), X, names, clustering, leaves)
+                if request.heatmap:
+                    pictures.write_heatmap(draft(request.heatmap), X, names, clustering, leaves)
     centres = describe_centres(cluster_means(features.values, clustering.labels), features.columns)
     click.echo(describe_result(clustering, centres, request.files_written()))
 

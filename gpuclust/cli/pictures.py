@@ -1,4 +1,4 @@
-"""The figure that `--plot` writes: rows of panels, drawn without a window system."""
+"""The figures that `--plot` and `--heatmap` write, drawn without a window system."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +11,7 @@ from gpuclust import plot
 from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering, by_kmeans
 from gpuclust.plot.fonts import use_installed_fonts
+from gpuclust.plot.heatmap import figure_inches, in_picture_order
 from gpuclust.plot.tree import MOST_ROWS_IN_FULL
 from gpuclust.selection.choice import Choice
 from gpuclust.tables.files import atomic_file
@@ -47,10 +48,34 @@ def write_pictures(
         rows.append(partial(draw, X, columns, clustering))
 
     figure = Figure(figsize=(width, _ROW_HEIGHT * len(rows)), layout="constrained")
-    figure.suptitle(clustering.title, fontweight="bold", parse_math=False)
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for draw_row, strip in zip(rows, strips, strict=True):
         draw_row(strip)
+    _save(figure, clustering.title, path)
+
+
+def write_heatmap(
+    path: Path, X: Array, columns: Names, clustering: Clustering, leaves: Names
+) -> None:
+    """The table between the tree that was cut and Ward's tree of its columns.
+
+    The rows' metric may be undefined for a column, as a correlation is for a constant one.
+    """
+    assert clustering.tree is not None
+    figure = Figure(figsize=figure_inches(*X.shape), layout="constrained")
+    plot.clustermap(
+        X,
+        clustering.n_clusters,
+        row_tree=in_picture_order(clustering.tree, X, clustering.metric),
+        names=leaves,
+        columns=columns,
+        ax=figure.subplots(),
+    )
+    _save(figure, clustering.title, path)
+
+
+def _save(figure: Figure, title: str, path: Path) -> None:
+    figure.suptitle(title, fontweight="bold", parse_math=False)
     use_installed_fonts(figure)
     picture = BytesIO()  # Matplotlib would bury a failed write of a PDF under errors of its own
     figure.savefig(picture, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)

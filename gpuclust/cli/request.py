@@ -67,11 +67,14 @@ class Request:
     backend: str | None
     reader: TableReader
     save: Path | None = None  # for K-means
-    id: str | None = None  # for a tree
+    id: str | None = None  # for a tree, like the next
+    heatmap: Path | None = None
 
     def __post_init__(self) -> None:
         if self.save:
             check_output(self.save, self.file, suffixes=(".json",))
+        if self.plot and self.heatmap and self.plot.resolve() == self.heatmap.resolve():
+            raise ValueError(f"--plot and --heatmap both name {self.plot}. Give each its own file.")
 
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Self:
@@ -91,7 +94,7 @@ class Request:
         return names
 
     def files_written(self) -> list[Path]:
-        return [path for path in (self.output, self.save, self.plot) if path]
+        return [path for path in (self.output, self.save, self.plot, self.heatmap) if path]
 
 
 def check_clusters(k: int | None, rows: int) -> None:
@@ -106,4 +109,4 @@ def check_plot(path: Path, *sources: Path) -> None:
     """Refuse a picture that cannot be written, before any work is done."""
     check_output(path, *sources, suffixes=(".png", ".svg", ".pdf"))
     if not find_spec("matplotlib"):
-        raise ValueError("--plot needs matplotlib: pip install matplotlib")
+        raise ValueError(f"Drawing {path} needs matplotlib: pip install matplotlib")

@@ -4,11 +4,12 @@ Nodes are numbered as in SciPy: the rows are 0 to n - 1, and merge t makes node 
 node at which the drawing ends: a row, or a branch that is too low to be drawn.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike
@@ -16,7 +17,7 @@ from numpy.typing import ArrayLike
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_count
 from gpuclust.data.checks import as_numbers
-from gpuclust.hierarchy.cut import checked_tree, cut_tree, subtree_heights
+from gpuclust.hierarchy.cut import checked_names, checked_tree, cut_tree, subtree_heights
 from gpuclust.kernels import sequential
 from gpuclust.plot.style import FAINT, INK, VERBATIM, colour, colours, one_panel, tag
 from gpuclust.tables.text import count, drawable
@@ -33,7 +34,9 @@ _LETTER_WIDTH = 6
 _LARGEST_FONT = 9
 
 
-class _Cut(NamedTuple):
+class Cut(NamedTuple):
+    """A tree cut into k clusters."""
+
     cluster_of_node: Array
     height: float
     k: int
@@ -44,7 +47,7 @@ class _Point(NamedTuple):
     y: float
 
 
-class _Branch(NamedTuple):
+class Branch(NamedTuple):
     """The line from a node up to its parent's height, and across to the parent."""
 
     node: int
@@ -93,17 +96,18 @@ def dendrogram(
     """
     children, heights = checked_tree(Z)
     n = len(children) + 1
-    if names is not None and len(names) != n:
-        raise ValueError(f"The tree has {n:,} leaves, but {len(names):,} names were given.")
+    row_names = None if names is None else checked_names(names, n)
     first_merge = n - _leaves_to_draw(leaves, n)
-    cut = _find_cut(Z, children, heights, n_clusters, height)
-    leaf_nodes = _leaves_in_order(children, first_merge)
-    branches = _branches(children, heights, leaf_nodes, first_merge)
+    cut = find_cut(Z, children, heights, n_clusters, height)
+    leaf_nodes = leaves_in_order(children, first_merge)
+    x_of_leaf = {node: float(x) for x, node in enumerate(leaf_nodes)}
+    branches = branches_above(children, heights, x_of_leaf, first_merge)
 
     ax = one_panel(ax, inches=(8, 4.4))
     lines = [branch.line for branch in branches]
     line_width = 1.4 if len(leaf_nodes) < 80 else 1
-    ax.add_collection(LineCollection(lines, colors=_colours(branches, cut), linewidths=line_width))
+    tints = branch_colours(branches, cut)
+    ax.add_collection(LineCollection(lines, colors=tints, linewidths=line_width))
     top = max(heights[first_merge:].max(), cut.height if cut else 0) or 1
     ax.set(xlim=(-1, len(leaf_nodes)), ylim=(-0.01 * top, 1.05 * top), ylabel="Height")
     title = f"{n:,} rows"
@@ -113,7 +117,7 @@ def dendrogram(
         title += f", cut into {count(cut.k, 'cluster')}"
     ax.set_title(title)
     merge_sizes = to_host(as_numbers(Z, "Z"))[:, 3]
-    _name_leaves(ax, leaf_nodes, merge_sizes, names)
+    _name_leaves(ax, leaf_nodes, merge_sizes, row_names)
     return ax
 
 
@@ -123,9 +127,10 @@ def _leaves_to_draw(asked: int | None, n: int) -> int:
     return min(max(check_count("leaves", asked), 2), n)
 
 
-def _find_cut(
+def find_cut(
     Z: ArrayLike, children: Array, heights: Array, n_clusters: int | None, height: float | None
-) -> _Cut | None:
+) -> Cut | None:
+    """The cluster of each node and the height to draw, or None if no cut is asked for."""
     if n_clusters is None and height is None:
         return None
     if any(np.ndim(given) > 0 for given in (n_clusters, height) if given is not None):
@@ -140,7 +145,7 @@ def _find_cut(
         rising = np.sort(subtree_heights(children, heights))
         levels = np.concatenate([[0], rising, [1.1 * rising[-1]]])
         height = (levels[n - k] + levels[n - k + 1]) / 2
-    return _Cut(cluster_of_node, float(height), k)
+    return Cut(cluster_of_node, float(height), k)
 
 
 @sequential
@@ -153,7 +158,7 @@ def _label_merges(children: Array, cluster_of_node: Array) -> None:
         cluster_of_node[n + merge] = left if left == right else _NO_CLUSTER
 
 
-def _leaves_in_order(children: Array, first_merge: int) -> list[int]:
+def leaves_in_order(children: Array, first_merge: int) -> list[int]:
     """The leaves from left to right. A tree can be too deep to recurse."""
     n = len(children) + 1
     root = 2 * n - 2
@@ -169,23 +174,23 @@ def _leaves_in_order(children: Array, first_merge: int) -> list[int]:
     return leaf_nodes
 
 
-def _branches(
-    children: Array, heights: Array, leaf_nodes: list[int], first_merge: int
-) -> list[_Branch]:
+def branches_above(
+    children: Array, heights: Array, x_of_leaf: dict[int, float], first_merge: int
+) -> list[Branch]:
     """Two branches for each merge that is drawn, from the bottom up."""
     n = len(children) + 1
-    place_of = {node: _Point(float(x), 0.0) for x, node in enumerate(leaf_nodes)}
+    place_of = {node: _Point(x, 0.0) for node, x in x_of_leaf.items()}
     branches = []
     for merge, (left, right) in enumerate(children[first_merge:].tolist(), start=first_merge):
         parent = _Point((place_of[left].x + place_of[right].x) / 2, heights[merge])
         place_of[n + merge] = parent
         for child in (left, right):
             corner = _Point(place_of[child].x, parent.y)
-            branches.append(_Branch(child, (place_of[child], corner, parent)))
+            branches.append(Branch(child, (place_of[child], corner, parent)))
     return branches
 
 
-def _colours(branches: list[_Branch], cut: _Cut | None) -> Array:
+def branch_colours(branches: list[Branch], cut: Cut | None) -> Array:
     """Each branch in its cluster's colour, and faint above the cut."""
     if cut is None:
         return np.tile(to_rgb(INK), (len(branches), 1))
@@ -193,7 +198,7 @@ def _colours(branches: list[_Branch], cut: _Cut | None) -> Array:
     return np.where(codes[:, None] == _NO_CLUSTER, to_rgb(FAINT), colours(codes))
 
 
-def _tag_clusters(ax: Axes, branches: list[_Branch], cut: _Cut) -> None:
+def _tag_clusters(ax: Axes, branches: list[Branch], cut: Cut) -> None:
     """Number each cluster where it crosses the cut, from right to left as far as there is room."""
     # A cluster's last branch is its highest, and so the one that crosses.
     x_of_cluster = {int(cut.cluster_of_node[node]): line[0].x for node, line in branches}
@@ -209,27 +214,36 @@ def _tag_clusters(ax: Axes, branches: list[_Branch], cut: _Cut) -> None:
 
 
 def _name_leaves(
-    ax: Axes, leaf_nodes: list[int], merge_sizes: Array, names: Collection[object] | None
+    ax: Axes, leaf_nodes: list[int], merge_sizes: Array, names: list[str] | None
 ) -> None:
     """A row's name or a branch's size below each leaf, if they fit."""
     n = len(merge_sizes) + 1
-    all_are_rows = len(leaf_nodes) == n
     ax.spines["bottom"].set_visible(False)
     ax.tick_params(axis="x", length=0)
-    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    leaf_width = inches * _PER_INCH / len(leaf_nodes)
-    if leaf_width < _LEAST_LEAF_WIDTH:
-        ax.set(xticks=[], xlabel="Rows" if all_are_rows else "Branches")
-        return
-
-    row_names = range(n) if names is None else np.asarray(names)
-    ticks = [
+    row_names = range(n) if names is None else names
+    ticks = (
         str(row_names[node]) if node < n else f"({merge_sizes[node - n]:,.0f})"
         for node in leaf_nodes
-    ]
-    fits_upright = max(map(len, ticks)) * _LETTER_WIDTH < leaf_width
-    rotation = 0 if fits_upright else 90
+    )
+    pixels = ax.get_position().width * ax.figure.bbox.width
+    have_fitted = write_names(ax.xaxis, np.arange(len(leaf_nodes)), ticks, pixels)
+    if len(leaf_nodes) == n:
+        ax.set_xlabel("Rows")
+    elif have_fitted:
+        ax.set_xlabel("Single rows, and (the number of rows in a branch)")
+    else:
+        ax.set_xlabel("Branches")
+
+
+def write_names(axis: Axis, places: Array, names: Iterable[str], pixels: float) -> bool:
+    """Name even places along an axis of this length, or none if they do not fit. Say which."""
+    leaf_width = pixels / axis.axes.figure.dpi * _PER_INCH / len(places)
+    if leaf_width < _LEAST_LEAF_WIDTH:
+        axis.set_ticks([])
+        return False
+    ticks = [drawable(name) for name in names]
+    is_too_long = max(map(len, ticks)) * _LETTER_WIDTH >= leaf_width
+    rotation = 90 if is_too_long and isinstance(axis, XAxis) else 0
     font_size = min(0.9 * leaf_width, _LARGEST_FONT)
-    ticks = [drawable(tick) for tick in ticks]
-    ax.set_xticks(range(len(ticks)), ticks, rotation=rotation, fontsize=font_size, **VERBATIM)
-    ax.set_xlabel("Rows" if all_are_rows else "Single rows, and (the number of rows in a branch)")
+    axis.set_ticks(places, ticks, rotation=rotation, fontsize=font_size, **VERBATIM)
+    return True

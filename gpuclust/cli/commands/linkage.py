@@ -1,6 +1,7 @@
 """`gpuclust linkage`."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -29,7 +30,12 @@ from gpuclust.cli.options import LINKAGES, clusters_option, table_options
 @click.option(
     "--id",
     metavar="COLUMN",
-    help="The column that names the rows, for the leaves of the dendrogram. [default: found]",
+    help="The column that names the rows in the pictures. [default: found]",
+)
+@click.option(
+    "--heatmap",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the table as a heat map, with its trees and the clusters (.png, .svg or .pdf).",
 )
 @table_options
 @plain_messages()
