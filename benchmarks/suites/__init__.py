@@ -22,6 +22,7 @@ CPU_SUITES = (
     "linkage_scale",
     "linkage_shapes",
     "linkage_bounds",
+    "tree_tools",
     "routes",
     "large",
     "files",
