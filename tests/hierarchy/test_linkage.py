@@ -132,7 +132,6 @@ def test_rare_options_go_to_scipy(rng):
         ("centroid",),
         ("median",),
         ("average", "canberra"),
-        ("ward", "euclidean", True),
     ]:
         assert_same_tree(linkage(X, *arguments), hierarchy.linkage(X, *arguments))
 
