@@ -165,12 +165,14 @@ class Chooser:
         self, rows: Input, random: RandomState, refit: bool
     ) -> tuple[Choice, Refitted | None]:
         """The choice with no `best_model`, and the fit at the best k if one was made."""
+        # The fits get their own stream, so that they do not depend on how the rows are sampled.
+        fitting = RandomState(random.randint(2**31))
         examined = examine(rows.source, self.metric, random, all_rows=self.tree is not None)
         n = len(examined.X)
         ks = _checked_ks(self.ks, rows.source.shape[0] if examined.is_sample else n)
         scorer = Scorer(examined, int(self.sample_size or n), random)
         search = Search(
-            self._maker(examined, random), scorer, Sketch(examined.X, random), n, random
+            self._maker(examined, fitting), scorer, Sketch(examined.X, random), n, random
         )
         recommendation = search.anywhere() if ks is None else search.among(ks)
         table = search.table
