@@ -56,8 +56,9 @@ def best_cuts(line: Line, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
     shifts = windows.starts[:-1] - windows.first
     cuts = [m]
     for shift in shifts[:0:-1].tolist():
-        cuts.append(previous[shift + cuts[-1]])
-    return np.array(cuts[::-1]), before + after[::-1]
+        cuts.append(int(previous[shift + cuts[-1]]))
+    before += after[::-1]
+    return np.array(cuts[::-1]), before
 
 
 def _costs_up_to(line: Line, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +70,7 @@ def _costs_up_to(line: Line, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
     _summarise(line.values, line.weights, runs.summaries)
     starts = windows.starts
     costs = np.zeros(starts[-1])
-    previous = np.zeros(starts[-1], "int64")
+    previous = np.zeros(starts[-1], "int32")
     _fill_windows(runs, windows, starts, costs, previous)
     return costs, previous
 

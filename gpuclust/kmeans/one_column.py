@@ -25,11 +25,13 @@ from gpuclust.kmeans.cuts import Line, Windows, best_cuts
 from gpuclust.kmeans.space import Space
 
 _MOST_ROWS = 50_000_000  # as the sorted column is held in memory
-_MOST_CLUSTERS = 2048  # as the first programme's time and memory grow with their square
+_MOST_CLUSTERS = 1024  # as the programme's time and memory grow with their square
 
 _FIRST_BINS = 512  # or, if that is more:
 _FIRST_BINS_PER_CLUSTER = 3
-_PARTS = 8  # into which a bin that may hold a cut is split
+_MOST_PARTS = 8  # into which a bin that may hold a cut is split
+_ENTRIES = 500_000  # in the next programme, beyond which bins are only halved
+_SMALL_ERROR = 1 / 8  # of the mean; a bin with less waits until the others are as fine
 _ROUNDING = 1e-10  # of a cost; more than the programme's own error
 
 
@@ -112,7 +114,8 @@ def _optimal_means(column: _Column, k: int) -> np.ndarray:
         lowest = padded[windows.first[1:-1]]
         highest = padded[windows.last[1:-1] + 1]
         coarse = _coarsest(points.line, possible[points.is_inside[possible]])
-        edges = _split(column.values, edges, points.bins[np.union1d(coarse, inside)], _PARTS)
+        parts = int(np.clip(_ENTRIES // windows.starts[-1], 2, _MOST_PARTS))
+        edges = _split(column.values, edges, points.bins[np.r_[coarse, inside]], parts)
 
 
 def _first_edges(values: np.ndarray, count: int) -> np.ndarray:
@@ -137,7 +140,7 @@ def _coarsest(line: Line, inside: np.ndarray) -> np.ndarray:
 
 def _are_large(errors: np.ndarray) -> np.ndarray:
     """Whether each is not far below their mean. The largest always counts."""
-    return errors >= errors.sum() / (_PARTS * max(len(errors), 1))
+    return errors >= _SMALL_ERROR * errors.sum() / max(len(errors), 1)
 
 
 def _split(values: np.ndarray, edges: np.ndarray, bins: np.ndarray, parts: int) -> np.ndarray:
@@ -195,4 +198,4 @@ def _possible_positions(windows: Windows, is_possible: np.ndarray) -> tuple[np.n
     positions = entries + (windows.first - starts[:-1]).repeat(np.diff(bounds))
     first = np.maximum.accumulate(positions[bounds[:-1]])
     last = np.minimum.accumulate(positions[bounds[1:] - 1][::-1])[::-1]
-    return np.unique(positions), Windows(first, last)
+    return np.flatnonzero(np.bincount(positions)), Windows(first, last)
