@@ -82,6 +82,7 @@ SEEN = {
     "log-normal": Family(lambda r, n: r.lognormal(sigma=2, size=(n, 4)), 100_000, 20),
     "cauchy": Family(lambda r, n: r.standard_cauchy((n, 10)), 60_000, 120),
     "sparse one-hot": Family(lambda r, n: _one_hot(r.zipf(1.3, n), 1000), 50_000, 20),
+    "wide far groups": Family(partial(_far_groups, d=40, groups=90, most=3, far=20), 40_000, 100),
 }
 HELD_OUT = {
     "rarer counts": Family(lambda r, n: r.poisson(0.004, (n, 10)).astype("float32"), 300_000, 45),
@@ -90,13 +91,16 @@ HELD_OUT = {
     ),
     "repeated rows": Family(partial(_repeated, d=8, exponent=2.5), 200_000, 60),
     "lone outliers": Family(partial(_far_groups, d=2, groups=3, most=1, far=200), 100_000, 5),
-    "wide far groups": Family(partial(_far_groups, d=40, groups=90, most=3, far=20), 40_000, 100),
     "tiers of outliers": Family(_tiers, 100_000, 32),
     "two categories": Family(_two_categories, 80_000, 40),
     "even flags": Family(partial(_flags, d=40, commonest=0.002, power=0), 80_000, 50),
     "mostly zero": Family(partial(_mostly_zero, d=8, share=0.01), 150_000, 25),
     "pareto": Family(lambda r, n: r.pareto(1.2, (n, 3)), 200_000, 10),
     "student": Family(lambda r, n: r.standard_t(3, (n, 6)).astype("float32"), 60_000, 40),
+    "many far rows": Family(partial(_far_groups, d=12, groups=280, most=1, far=60), 60_000, 300),
+    "wide student": Family(lambda r, n: r.standard_t(2, (n, 64)).astype("float32"), 30_000, 150),
+    "wide counts": Family(lambda r, n: r.poisson(0.002, (n, 120)).astype("float32"), 40_000, 110),
+    "faint groups": Family(partial(_far_groups, d=20, groups=8, most=40, far=4), 150_000, 10),
     "sparse words": Family(_words, 40_000, 25),
 }
 FAMILIES = SEEN | HELD_OUT

@@ -53,14 +53,14 @@ def resampled(
     geometry = space.geometry
     k = len(centres)
     sets = Sets(geometry.compared(centres[None]), space.on_device(np.array([k])))
-    moments = space.source.sum(_label_and_measure, geometry, sets.centres, space.frame)
+    moments = space.source.sum(_label_and_measure, geometry, sets.centres, space.frame, space.unit)
     own_numbers = space.on_device(np.arange(k, dtype="int32")[None])
     _, gaps = second_nearest(space, sets.centres, sets, own_numbers)
     weights, costs, squared_costs, gaps = all_to_host(*moments, gaps[0])
 
     # A cluster with few sampled rows might as well have been missed, and its rows be this costly.
     is_rare = coarse(weights / weights.sum()) * len(sample) < _FEW_SAMPLED
-    missed_costs = gaps * _unit(geometry, space.frame)
+    missed_costs = gaps * space.unit
     squares = squared_costs.sum() + (weights * missed_costs**2)[is_rare].sum()
     second = None
     if coarse(weights.sum() * squares) > coarse(_CONCENTRATED * costs.sum() ** 2):
@@ -69,16 +69,13 @@ def resampled(
     return second
 
 
-def _unit(geometry: Geometry, frame: Frame) -> float:
-    """The factor that puts a deciding value in the frame, where its square cannot overflow."""
-    return frame.scale**2 if geometry.from_sums else frame.scale
-
-
-def _label_and_measure(block: Block, geometry: Geometry, centres: Array, frame: Frame) -> Array:
+def _label_and_measure(
+    block: Block, geometry: Geometry, centres: Array, frame: Frame, unit: float
+) -> Array:
     """Each cluster's weight, and its weighted sums of costs and of their squares: (3, k)."""
     labels = block.state.labels = geometry.labels(block, centres, None, frame)
     costs = geometry.distances(block, labels, centres)
-    costs *= _unit(geometry, frame)
+    costs *= unit
     k = centres.shape[1]
     moments = block.xp.empty((3, k))
     terms = weighted(block, block.xp.ones(costs.shape))

@@ -19,32 +19,32 @@ _PROTECTED = 3  # kept, and the heir of a centre that is dropped
 
 
 def add_centres(
-    sets: SettlingSets, which: np.ndarray, costs: np.ndarray, counts: np.ndarray
+    sets: SettlingSets, which: np.ndarray, needs: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Add `counts` centres to the sets `which`, each of which must have some cost.
+    """Add `counts` centres to the sets `which`, whose clusters have these `needs`, not all 0.
 
-    The costliest clusters get one each, at their `splits`. But a cluster of rare rows or outliers
-    may hold most of the cost, and need many. So those that k-means++ would give to a cluster
-    beyond its first are drawn as it draws them, from all rows.
+    The neediest clusters get one each, at their `splits`. But a cluster of rare rows or outliers
+    may have most of the need, and deserve many. So the centres that a draw by need would give to
+    clusters beyond their first are put on rows drawn in that way, as in k-means++.
     """
     space = sets.sample.space
     centres, firsts = _flat(sets, which)
     ends = firsts + sets.sizes[which]
-    expected = coarse(counts[:, None] * (costs / costs.sum(axis=1, keepdims=True)))
+    expected = coarse(counts[:, None] * (needs / needs.sum(axis=1, keepdims=True)))
     beyond_first = np.maximum(np.floor(expected) - 1, 0).sum(axis=1).astype("int64")
-    splits = np.minimum(counts - beyond_first, np.count_nonzero(costs, axis=1))
+    splits = np.minimum(counts - beyond_first, np.count_nonzero(needs, axis=1))
 
-    (needy,) = np.nonzero(splits < counts)
-    if len(needy):
-        extras = (counts - splits)[needy]
-        drawn = sets.drawn_by_cost(which[needy], int(extras.max()))
+    (short,) = np.nonzero(splits < counts)
+    if len(short):
+        extras = (counts - splits)[short]
+        drawn = sets.drawn_by_need(which[short], int(extras.max()))
         line, turn = _first_places(extras)
-        listed = np.array([(ends + splits)[needy][line] + turn, line * drawn.shape[1] + turn])
+        listed = np.array([(ends + splits)[short][line] + turn, line * drawn.shape[1] + turn])
         places, draws = space.on_device(listed)
         centres[places] = space.seeds_at(drawn.take(draws))
 
     line, rank = _first_places(splits)
-    clusters = stable_order(-costs)[line, rank]
+    clusters = stable_order(-needs)[line, rank]
     places, parents = space.on_device(np.array([ends[line] + rank, firsts[line] + clusters]))
     centres[places] = sets.splits.reshape(centres.shape).take(parents, axis=0)
     sets.sizes[which] += counts

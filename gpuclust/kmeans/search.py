@@ -1,6 +1,6 @@
 """The search of a sample for good centres.
 
-A set grows from one centre to k, by splitting its costliest clusters. Then it breathes, as in
+A set grows from one centre to k, by splitting its neediest clusters (`settling`). Then it breathes, as in
 Fritzke's breathing k-means (arXiv 2006.15666): a breath adds some centres where the cost is, and
 takes as many away where they are least needed. That number is its depth, which falls each time that
 a breath fails. Lloyd's algorithm settles the centres after every change.
@@ -17,7 +17,7 @@ from gpuclust.kmeans.hartigan import polished
 from gpuclust.kmeans.resizing import add_centres, remove_centres
 from gpuclust.kmeans.sample import Candidate, Sample, coarse
 from gpuclust.kmeans.seeding import TIE
-from gpuclust.kmeans.settling import Keys, SettlingSets, drawn_keys
+from gpuclust.kmeans.settling import Costs, Keys, SettlingSets, drawn_keys
 
 Seeds: TypeAlias = Array | int  # (k, d), or a number that asks for that many
 
@@ -83,19 +83,19 @@ def search(
     return [found[run] for run in range(len(seeds))]
 
 
-def _grow(sets: SettlingSets, ks: np.ndarray) -> np.ndarray:
-    """Bring each set to k centres, or to as many as leave no cost. Returns the clusters' costs."""
+def _grow(sets: SettlingSets, ks: np.ndarray) -> Costs:
+    """Bring each set to k centres, or to as many as leave no row in need."""
 
-    def settle(which: np.ndarray) -> np.ndarray:
+    def settle(which: np.ndarray) -> Costs:
         is_full = sets.sizes[which] == ks[which]
         return sets.settle_for_adding(which, np.where(is_full, _AT_FULL_SIZE, _WHILE_GROWING))
 
     costs = settle(np.arange(len(ks)))
-    while len(which := np.flatnonzero((sets.sizes < ks) & costs.any(axis=1))):
+    while len(which := np.flatnonzero((sets.sizes < ks) & costs.needs.any(axis=1))):
         sizes = sets.sizes[which]
         counts = _next_sizes(sizes, ks[which]) - sizes
-        add_centres(sets, which, costs[which], counts)
-        costs[which] = settle(which)
+        add_centres(sets, which, costs.needs[which], counts)
+        costs.costs[which], costs.needs[which] = settle(which)
     return costs
 
 
@@ -106,27 +106,27 @@ def _next_sizes(sizes: np.ndarray, ks: np.ndarray) -> np.ndarray:
     return np.maximum(evenly, np.minimum(2 * sizes, np.minimum(ks, _DOUBLES_UP_TO)))
 
 
-def _breathe(sets: SettlingSets, costs: np.ndarray, most_comparisons: np.ndarray) -> np.ndarray:
+def _breathe(sets: SettlingSets, costs: Costs, most_comparisons: np.ndarray) -> np.ndarray:
     """Breathe until that stops helping. Leaves each set at its best, and returns those costs."""
     space = sets.sample.space
     best_centres = sets.centres.copy()
-    least_costs = costs.sum(axis=1)
+    least_costs = costs.costs.sum(axis=1)
     depths = _first_depths(sets.sizes, len(sets.sample))
     which = np.arange(len(depths))
     merge = True  # merging and dropping in turn find better optima than either
     while True:
-        may_go_on = (depths > 0) & (least_costs > 0) & (sets.comparisons < most_comparisons)
-        goes_on = may_go_on[which]
+        may_go_on = (depths > 0) & (sets.comparisons < most_comparisons)
+        goes_on = may_go_on[which] & costs.needs.any(axis=1)
         which = which[goes_on]
         if len(which) == 0:
             break
-        add_centres(sets, which, costs[goes_on], depths[which])
+        add_centres(sets, which, costs.needs[goes_on], depths[which])
         settle = sets.settle_for_merging if merge else sets.settle_for_dropping
         remove_centres(sets, which, settle(which, _AFTER_ADDING), depths[which], merge)
         costs = sets.settle_for_adding(which, _AT_FULL_SIZE)
         merge = not merge
 
-        totals = costs.sum(axis=1)
+        totals = costs.costs.sum(axis=1)
         gains = 1 - totals / least_costs[which]
         failed = which[gains * sets.sizes[which] < _SUCCESS]
         depths[failed] = np.minimum(depths[failed] - 1, np.round(_SHALLOWER * depths[failed]))

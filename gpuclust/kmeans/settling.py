@@ -2,6 +2,10 @@
 
 Rows and centres stay on their device. Only figures for each cluster come to the host, once for each
 settling. No set's centres or figures depend on which others are in its batch.
+
+A row's *need* for a new centre is its cost times the root of its deciding value: for squares, its
+distance cubed. By cost alone, as in k-means++, a few far rows would hide in the many of a large
+cluster, whose split gains little if there are many columns.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,8 +33,8 @@ _KEY_STRIDE = 37  # from one shift to the next; it has no factor in common with 
 class Keys(NamedTuple):
     """The random numbers of a search: a list of keys, of which each run reads its own stretches.
 
-    A key is one over an exponential variate. Taking the row with the greatest cost times key draws
-    a row in proportion to its cost.
+    A key is one over an exponential variate. Taking the row with the greatest need times key draws
+    a row in proportion to its need.
     """
 
     values: np.ndarray
@@ -39,6 +43,13 @@ class Keys(NamedTuple):
 
 def drawn_keys(rows: int, runs: int, random: np.random.RandomState) -> Keys:
     return Keys(1 / random.standard_exponential(rows + runs + _KEY_SHIFTS), np.arange(runs))
+
+
+class Costs(NamedTuple):
+    """What tells where to add centres. Both are (sets, capacity), and 0 past a set's size."""
+
+    costs: np.ndarray  # each cluster's weighted sum of deciding values
+    needs: np.ndarray  # its sum of the rows' needs
 
 
 class Losses(NamedTuple):
@@ -64,7 +75,7 @@ class SettlingSets:
         self._lloyd = Lloyd(space, centres, self.sizes, pace)
         self._batch = self._lloyd.batch
         self.centres = self._batch.centres
-        # Where a new centre would split each cluster: towards a row that is drawn by its cost.
+        # Where a new centre would split each cluster: towards a row that is drawn by its need.
         self.splits = self.centres.copy()
         self.comparisons = np.zeros(len(seeds))  # of one row with a centre, so far
         self._measured: Array | slice = slice(None)  # the sets that the next measure is of
@@ -79,16 +90,12 @@ class SettlingSets:
             np.tile(np.arange(capacity, dtype="int32"), (len(seeds), 1))
         )
 
-    def settle_for_adding(self, which: np.ndarray, iterations: np.ndarray | int) -> np.ndarray:
-        """Make at most so many iterations, and draw `splits`. Returns the clusters' costs.
-
-        A cost is a weighted sum of deciding values, and 0 in the places past a set's size.
-        """
+    def settle_for_adding(self, which: np.ndarray, iterations: np.ndarray | int) -> Costs:
+        """Make at most so many iterations, measure the clusters, and draw their `splits`."""
         self._draws[which] += 1
         self._key_starts = self._keys.starts + _KEY_STRIDE * self._draws % _KEY_SHIFTS
         overwrite(self._device_key_starts, self._key_starts)
-        (costs,) = self._settle(which, iterations, self._costs_and_splits, waits=False)
-        return costs
+        return Costs(*self._settle(which, iterations, self._costs_and_splits, waits=False))
 
     def settle_for_dropping(self, which: np.ndarray, iterations: int) -> Losses:
         """Settle, and measure the loss of giving each centre's rows to their second nearest."""
@@ -113,13 +120,13 @@ class SettlingSets:
         """(s, n), for the centres as they were last settled."""
         return self.sample.block.state.labels
 
-    def drawn_by_cost(self, which: np.ndarray, count: int) -> Array:
-        """Rows (sets, count) drawn as k-means++ draws them. The first few are an even draw too."""
+    def drawn_by_need(self, which: np.ndarray, count: int) -> Array:
+        """Rows (sets, count) drawn in proportion to their need. The first few are an even draw too."""
         space = self.sample.space
         n = len(self.sample)
         self._measured = space.on_device(which)
         masses = before_any_seed(space.xp, len(which), n)
-        masses[:, :n] = self._row_costs()
+        _, masses[:, :n] = self._row_costs_and_needs()
         first_shares = np.exp(-1 / self._keys.values[self._key_starts[which]])  # uniform
         shares = (first_shares[:, None] + GOLDEN * np.arange(count)) % 1
         chunks = kernels.chunk_masses(masses, None)
@@ -151,20 +158,21 @@ class SettlingSets:
     # The measures give (sets, figures, capacity), for the sets that are `_measured`.
 
     def _costs_and_splits(self) -> Array:
-        costs = self._row_costs()
+        costs, needs = self._row_costs_and_needs()
         labels = self.labels[self._measured]
         capacity = self.centres.shape[1]
-        within = kernels.sum_by_label(costs, labels, capacity)
+        sums = [kernels.sum_by_label(values, labels, capacity) for values in (costs, needs)]
         starts = self._device_key_starts[self._measured]
-        costs *= self._device_keys.take(starts[:, None] + self._row_numbers)
-        drawn = self.sample.space.seeds_at(kernels.argmax_by_label(costs, labels, capacity))
+        needs *= self._device_keys.take(starts[:, None] + self._row_numbers)
+        drawn = self.sample.space.seeds_at(kernels.argmax_by_label(needs, labels, capacity))
         centres = self.centres[self._measured]
         self.splits[self._measured] = centres + _SPLIT * (drawn - centres)
-        return within[:, None]
+        return self._side_by_side(*sums)
 
     def _costs_and_weights(self) -> Array:
         labels = self.labels[self._measured]
-        within = kernels.sum_by_label(self._row_costs(), labels, self.centres.shape[1])
+        costs = weighted(self.sample.block, self._distances())
+        within = kernels.sum_by_label(costs, labels, self.centres.shape[1])
         return self._side_by_side(within, self._cluster_weights())
 
     def _drop_losses(self) -> Array:
@@ -186,11 +194,18 @@ class SettlingSets:
         centres = self.sample.space.geometry.compared(self.centres[self._measured])
         return Sets(centres, self._batch.device_sizes[self._measured])
 
-    def _row_costs(self) -> Array:
-        block = self.sample.block
+    def _distances(self) -> Array:
         labels = self.labels[self._measured]
-        geometry = self.sample.space.geometry
-        return weighted(block, geometry.distances(block, labels, self._sets().centres))
+        return self.sample.space.geometry.distances(self.sample.block, labels, self._sets().centres)
+
+    def _row_costs_and_needs(self) -> tuple[Array, Array]:
+        space = self.sample.space
+        distances = self._distances()
+        costs = weighted(self.sample.block, distances)
+        needs = distances * space.unit
+        space.xp.sqrt(needs, out=needs)
+        needs *= costs
+        return costs, needs
 
     def _heirs(self, sets: Sets) -> tuple[Array, Array]:
         """Each centre's nearest other, and the deciding value to it."""

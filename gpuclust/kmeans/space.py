@@ -63,6 +63,11 @@ class Space:
         geometry = self.geometry
         return geometry.from_sums and not geometry.on_sphere and not self.source.sparse
 
+    @property
+    def unit(self) -> float:
+        """The factor that puts a deciding value in the frame, where its square cannot overflow."""
+        return self.frame.scale**2 if self.geometry.from_sums else self.frame.scale
+
     @cached_property
     def box(self) -> Array:
         """The rows' lowest and highest coordinates, (2, d)."""
