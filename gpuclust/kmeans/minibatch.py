@@ -60,7 +60,8 @@ def first_centres(space: Space, job: KMeansJob, rows: float, sample_rows: int | 
         seeds = [sample.space.seeds_at(own) for own in drawn]
     else:
         seeds = [k] * job.restarts
-    return best_of(search(sample, seeds, Effort(_SEARCH_SHARE * rows, _FREE_WORK), job.random))
+    effort = Effort(rows=_SEARCH_SHARE * rows, work=_FREE_WORK, gain=np.inf)
+    return best_of(search(sample, seeds, effort, job.random))
 
 
 def learn(space: Space, averages: Averages) -> None:

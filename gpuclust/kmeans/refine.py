@@ -28,6 +28,7 @@ STREAMED_PER_CENTRE = 4000  # rows; by then a mean is good to a few percent of i
 
 _FREE_WORK = 6e9  # comparisons of coordinates that any search may spend
 _SEARCH_EPOCHS = 8  # what a larger one may spend, in passes over all rows
+_WORTH_MORE = 0.003  # of the cost; a breath that gains as much earns another, whatever it spends
 
 # A run for one k gets the best of several searches, if the rows are few, or if the sample is so
 # small a share of them that searching costs little beside the passes over all rows.
@@ -56,7 +57,7 @@ def refined(space: Space, seeds: Sequence[Seeds], random: np.random.RandomState)
     sample = drawn_sample(space, _sample_size(k, space.source.shape[1]), k, random)
     n = sample.stands_for
     has_all_rows = n == len(sample)
-    effort = Effort(rows=_SEARCH_EPOCHS * n, work=_FREE_WORK)
+    effort = Effort(rows=_SEARCH_EPOCHS * n, work=_FREE_WORK, gain=_WORTH_MORE)
     tries = _tries(sample, seeds)
 
     def searched(sample: Sample, seeds: Sequence[Seeds]) -> list[Array]:

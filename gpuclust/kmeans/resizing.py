@@ -23,28 +23,32 @@ def add_centres(
 ) -> None:
     """Add `counts` centres to the sets `which`, whose clusters have these `needs`, not all 0.
 
-    The neediest clusters get one each, at their `splits`. But a cluster of rare rows or outliers
-    may have most of the need, and deserve many. So the centres that a draw by need would give to
-    clusters beyond their first are put on rows drawn in that way, as in k-means++.
+    The neediest clusters get one each, at their `splits`. But one cluster may hide many groups, as
+    of rare rows, outliers or the topics of texts. So each is expected to deserve a share of the
+    centres in proportion to its squared need, and those beyond its first are drawn separately.
     """
     space = sets.sample.space
     centres, firsts = _flat(sets, which)
     ends = firsts + sets.sizes[which]
-    expected = coarse(counts[:, None] * (needs / needs.sum(axis=1, keepdims=True)))
+    needs = coarse(needs)
+    needs /= needs.max(axis=1, keepdims=True)
+    merits = needs * needs
+    expected = coarse(counts[:, None] * (merits / merits.sum(axis=1, keepdims=True)))
     beyond_first = np.maximum(np.floor(expected) - 1, 0).sum(axis=1).astype("int64")
     splits = np.minimum(counts - beyond_first, np.count_nonzero(needs, axis=1))
 
     (short,) = np.nonzero(splits < counts)
     if len(short):
         extras = (counts - splits)[short]
-        drawn = sets.drawn_by_need(which[short], int(extras.max()))
+        claims = np.maximum(expected[short] - 1, 0) / np.where(needs[short] > 0, needs[short], 1)
+        drawn = sets.more_splits(which[short], claims, int(extras.max()))
         line, turn = _first_places(extras)
         listed = np.array([(ends + splits)[short][line] + turn, line * drawn.shape[1] + turn])
         places, draws = space.on_device(listed)
-        centres[places] = space.seeds_at(drawn.take(draws))
+        centres[places] = drawn.reshape(-1, centres.shape[1]).take(draws, axis=0)
 
     line, rank = _first_places(splits)
-    clusters = stable_order(-needs)[line, rank]
+    clusters = (-needs).argsort(kind="stable")[line, rank]
     places, parents = space.on_device(np.array([ends[line] + rank, firsts[line] + clusters]))
     centres[places] = sets.splits.reshape(centres.shape).take(parents, axis=0)
     sets.sizes[which] += counts

@@ -1,9 +1,9 @@
 """The search of a sample for good centres.
 
-A set grows from one centre to k, by splitting its neediest clusters (`settling`). Then it breathes, as in
-Fritzke's breathing k-means (arXiv 2006.15666): a breath adds some centres where the cost is, and
-takes as many away where they are least needed. That number is its depth, which falls each time that
-a breath fails. Lloyd's algorithm settles the centres after every change.
+A set grows from one centre to k, by splitting its neediest clusters (`settling`). Then it breathes,
+as in Fritzke's breathing k-means (arXiv 2006.15666): a breath adds some centres in the same way,
+and takes as many away where they are missed least. That number is its depth, which falls each time
+that a breath fails. Lloyd's algorithm settles the centres after every change.
 """
 
 from collections.abc import Sequence
@@ -40,10 +40,11 @@ _HOST_BATCH = 32 << 20  # bytes; the arrays of a larger batch leave the cache
 
 
 class Effort(NamedTuple):
-    """How long a set may search. Whichever of the two allows more counts."""
+    """How long a set may search. Whichever field allows the most counts."""
 
     rows: float  # as long as it takes to label this many
     work: float  # comparisons of coordinates
+    gain: float  # as long as one of the last two breaths gained more than this share of the cost
 
 
 def size_of(seeds: Seeds) -> int:
@@ -75,7 +76,7 @@ def search(
         own_keys = Keys(keys.values, keys.starts[runs])
         sets = SettlingSets(sample, [starts[s] for s in runs], capacities[runs].max(), own_keys)
         costs = _grow(sets, ks[runs])
-        totals = _breathe(sets, costs, _most_passes(sample, ks[runs], effort) * ks[runs])
+        totals = _breathe(sets, costs, effort)
         if polish:
             totals = polished(sets, totals)
         for s, run in enumerate(runs):
@@ -106,16 +107,21 @@ def _next_sizes(sizes: np.ndarray, ks: np.ndarray) -> np.ndarray:
     return np.maximum(evenly, np.minimum(2 * sizes, np.minimum(ks, _DOUBLES_UP_TO)))
 
 
-def _breathe(sets: SettlingSets, costs: Costs, most_comparisons: np.ndarray) -> np.ndarray:
+def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
     """Breathe until that stops helping. Leaves each set at its best, and returns those costs."""
     space = sets.sample.space
     best_centres = sets.centres.copy()
     least_costs = costs.costs.sum(axis=1)
     depths = _first_depths(sets.sizes, len(sets.sample))
+    recent_gains = np.ones((2, len(depths)))  # of the last drop and merge, as shares of the cost
     which = np.arange(len(depths))
     merge = True  # merging and dropping in turn find better optima than either
     while True:
-        may_go_on = (depths > 0) & (sets.comparisons < most_comparisons)
+        may_go_on = (
+            (depths > 0)
+            & (least_costs > 0)
+            & _has_effort_left(sets, recent_gains.max(axis=0), effort)
+        )
         goes_on = may_go_on[which] & costs.needs.any(axis=1)
         which = which[goes_on]
         if len(which) == 0:
@@ -124,10 +130,11 @@ def _breathe(sets: SettlingSets, costs: Costs, most_comparisons: np.ndarray) -> 
         settle = sets.settle_for_merging if merge else sets.settle_for_dropping
         remove_centres(sets, which, settle(which, _AFTER_ADDING), depths[which], merge)
         costs = sets.settle_for_adding(which, _AT_FULL_SIZE)
-        merge = not merge
 
         totals = costs.costs.sum(axis=1)
         gains = 1 - totals / least_costs[which]
+        recent_gains[int(merge), which] = gains
+        merge = not merge
         failed = which[gains * sets.sizes[which] < _SUCCESS]
         depths[failed] = np.minimum(depths[failed] - 1, np.round(_SHALLOWER * depths[failed]))
         is_best = gains > TIE
@@ -146,10 +153,13 @@ def _first_depths(ks: np.ndarray, n: int) -> np.ndarray:
     return np.minimum(wanted, possible)
 
 
-def _most_passes(sample: Sample, ks: np.ndarray, effort: Effort) -> np.ndarray:
-    """Over the sample, for each set."""
-    passes = np.maximum(effort.rows / len(sample), effort.work / (ks * sample.work_per_centre))
-    return np.minimum(passes, _MOST_PASSES)
+def _has_effort_left(sets: SettlingSets, gains: np.ndarray, effort: Effort) -> np.ndarray:
+    """For each set, whether it may take another breath."""
+    sample = sets.sample
+    passes = sets.comparisons / sets.sizes
+    is_cheap = sets.comparisons * sample.work_per_centre < effort.work
+    is_short = passes * len(sample) < effort.rows
+    return (is_cheap | is_short | (gains > effort.gain)) & (passes < _MOST_PASSES)
 
 
 def _centres_of(sets: SettlingSets, s: int, k: int) -> Array:

@@ -9,6 +9,7 @@ cluster, whose split gains little if there are many columns.
 """
 
 from collections.abc import Callable, Sequence
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,12 @@ from gpuclust.kmeans.seeding import before_any_seed
 from gpuclust.kmeans.shuffle import GOLDEN
 
 _SETTLED = 0.003  # settling ends early once a smaller share of the rows changes cluster
-_SPLIT = 0.2  # how far from a centre a new one starts, as a share of the way to a drawn row
+
+# A new centre starts a share of the way from a centre to a drawn row. Along that line the cluster's
+# rows spread by about 1 / sqrt(d) of the way, so a longer step would win only the row itself.
+_SPLIT_SPREADS = 1.6
+_LONGEST_SPLIT = 0.2
+
 _KEY_SHIFTS = 1024  # ways in which the keys are laid over the rows for one run
 _KEY_STRIDE = 37  # from one shift to the next; it has no factor in common with their number
 
@@ -120,17 +126,25 @@ class SettlingSets:
         """(s, n), for the centres as they were last settled."""
         return self.sample.block.state.labels
 
-    def drawn_by_need(self, which: np.ndarray, count: int) -> Array:
-        """Rows (sets, count) drawn in proportion to their need. The first few are an even draw too."""
+    def more_splits(self, which: np.ndarray, claims: np.ndarray, count: int) -> Array:
+        """Splits (sets, count, d) of clusters that are drawn in proportion to their `claims`.
+
+        `claims` (sets, capacity) are per unit of need. The first few of a set are an even draw too.
+        """
         space = self.sample.space
         n = len(self.sample)
         self._measured = space.on_device(which)
+        labels = self.labels[self._measured]
+        _, needs = self._row_costs_and_needs()
         masses = before_any_seed(space.xp, len(which), n)
-        _, masses[:, :n] = self._row_costs_and_needs()
+        (row_claims,) = kernels.take_in_rows(labels, space.on_device(claims))
+        masses[:, :n] = needs * row_claims
         first_shares = np.exp(-1 / self._keys.values[self._key_starts[which]])  # uniform
         shares = (first_shares[:, None] + GOLDEN * np.arange(count)) % 1
         chunks = kernels.chunk_masses(masses, None)
-        return kernels.draw_rows(masses, None, chunks, space.on_device(shares))
+        rows = kernels.draw_rows(masses, None, chunks, space.on_device(shares))
+        (clusters,) = kernels.take_in_rows(rows, labels)
+        return self._towards(self.centres[self._measured[:, None], clusters], rows)
 
     @property
     def _waits(self) -> bool:
@@ -164,9 +178,8 @@ class SettlingSets:
         sums = [kernels.sum_by_label(values, labels, capacity) for values in (costs, needs)]
         starts = self._device_key_starts[self._measured]
         needs *= self._device_keys.take(starts[:, None] + self._row_numbers)
-        drawn = self.sample.space.seeds_at(kernels.argmax_by_label(needs, labels, capacity))
-        centres = self.centres[self._measured]
-        self.splits[self._measured] = centres + _SPLIT * (drawn - centres)
+        drawn = kernels.argmax_by_label(needs, labels, capacity)
+        self.splits[self._measured] = self._towards(self.centres[self._measured], drawn)
         return self._side_by_side(*sums)
 
     def _costs_and_weights(self) -> Array:
@@ -189,6 +202,11 @@ class SettlingSets:
     def _gaps_to_heirs(self) -> Array:
         heirs, gaps = self._heirs(self._sets())
         return self._side_by_side(gaps, heirs, self._cluster_weights())
+
+    def _towards(self, centres: Array, rows: Array) -> Array:
+        """New centres that would split the clusters of these, each in the direction of a row."""
+        step = min(_SPLIT_SPREADS / sqrt(centres.shape[-1]), _LONGEST_SPLIT)
+        return centres + step * (self.sample.space.seeds_at(rows) - centres)
 
     def _sets(self) -> Sets:
         centres = self.sample.space.geometry.compared(self.centres[self._measured])

@@ -101,3 +101,16 @@ def test_wide_rows_get_the_search_too(rng):
     least = rest.sum() - (rest**2).sum() / rest.sum()
     assert gpuclust.KMeans(12, random_state=0).fit(X).inertia_ < 1.03 * least
     assert gpuclust.KMeans(12, algorithm="lloyd", random_state=0).fit(X).inertia_ > 1.03 * least
+
+
+def test_the_search_finds_every_topic_of_wide_rows(rng):
+    """A new centre on a document, or near one, would win no other document."""
+    n, d, k = 3000, 20_000, 15
+    topics = rng.integers(k, size=n)
+    words = np.c_[
+        10 * topics[:, None] + rng.integers(10, size=(n, 6)), rng.integers(d, size=(n, 30))
+    ]
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), 36 * np.arange(n + 1)), (n, d))
+    for metric in ("euclidean", "cosine"):
+        labels = gpuclust.KMeans(k, metric=metric, random_state=0).fit_predict(X)
+        assert len(set(zip(topics, labels, strict=True))) == k

@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
 
 from gpuclust import KMeans
 from gpuclust.data.sources import ArraySource
 from gpuclust.kmeans import refine
+from gpuclust.kmeans.importance import resampled
+from gpuclust.kmeans.sample import drawn_sample
 from gpuclust.kmeans.shuffle import Shuffle
+from gpuclust.kmeans.space import Space
 from tests import naive
 
 
@@ -115,3 +119,43 @@ def test_more_blobs_than_centres_are_grouped_in_the_best_way(seed):
     )
     best = (X**2).sum() - 100 * between.sum(axis=1).max()
     assert KMeans(4, random_state=0).fit(X).inertia_ < 1.03 * best
+
+
+@pytest.mark.parametrize("seed", [4, 5])
+def test_repeated_rows_with_a_rare_tail_are_no_worse_than_plain_lloyd(seed):
+    X = np.random.default_rng(104).poisson(0.02, (200_000, 6))
+    assert KMeans(30, random_state=seed).fit(X).inertia_ <= 40.9
+
+
+def test_small_far_groups_do_not_hide_in_a_wide_cloud(rng, monkeypatch):
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(refine, "_FREE_WORK", 0)
+    X = rng.normal(size=(4000, 40))
+    X[:40] += 12 * rng.normal(size=(40, 40))
+    assert len(set(KMeans(44, random_state=0).fit_predict(X)[:40])) == 40
+
+
+def test_a_sampled_outlier_does_not_stand_for_many(rng, monkeypatch):
+    """It deserves no centre, but would if it had the weight of ten rows."""
+    monkeypatch.setattr(refine, "SAMPLE_ROWS", 400)
+    X = rng.normal(size=(4000, 2)) + np.outer(np.arange(4000) % 2, [6, 0])
+    X[0] = [0, 100]
+    for seed in range(30):
+        assert KMeans(2, random_state=seed).fit(X).cluster_sizes_.min() > 1900
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_sample_by_importance_estimates_the_cost_of_other_centres(rng, weighted):
+    X = rng.lognormal(sigma=2.5, size=(50_000, 2))
+    weights = rng.random(len(X)) if weighted else np.ones(len(X))
+    space = Space(ArraySource(X, weights if weighted else None), "euclidean")
+    random = np.random.RandomState(0)
+    sample = resampled(space, drawn_sample(space, 2000, 5, random), X[:5], random)
+    assert 1000 < len(sample) < 2500
+
+    def mean_cost(rows, weights, centres):
+        return np.average(cdist(rows, centres, "sqeuclidean").min(axis=1), weights=weights)
+
+    for centres in (X[5:10], X[X.sum(axis=1).argsort()[-5000::1000]]):
+        estimate = mean_cost(sample.block.X, sample.weights, centres)
+        assert estimate == pytest.approx(mean_cost(X, weights, centres), rel=0.03)
