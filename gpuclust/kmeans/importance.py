@@ -117,11 +117,25 @@ def _drawn_by_importance(
     all_weights = space.source.weights
     weights = np.ones(len(rows.numbers)) if all_weights is None else all_weights[rows.numbers]
     by_cost = np.minimum(rows.costs, sure_cost) / sure_cost if sure_cost else rows.costs > 0
-    weights /= np.minimum(np.maximum(by_cost, weights * rates[rows.labels]), 1)
-    # Each cluster's weight is known, which takes out most of the error of sampling.
-    weights /= np.bincount(rows.labels, weights, k)[rows.labels]
-    weights *= (cluster_weights / cluster_weights.max())[rows.labels]
-    return Sample(space, rows.numbers, even.stands_for, k, weights)
+    chances = np.minimum(np.maximum(by_cost, weights * rates[rows.labels]), 1)
+    weights = _calibrated(weights / chances, chances == 1, rows.labels, cluster_weights)
+    return Sample(space, rows.numbers, even.stands_for, k, weights / weights.max())
+
+
+def _calibrated(
+    weights: np.ndarray, is_sure: np.ndarray, labels: np.ndarray, cluster_weights: np.ndarray
+) -> np.ndarray:
+    """The weights, with those of the rows that stand for others scaled to make up their clusters'.
+
+    That takes out most of the error of sampling.
+    """
+    k = len(cluster_weights)
+    sure = np.bincount(labels, weights * is_sure, k)
+    estimated = np.bincount(labels, weights * ~is_sure, k)
+    # Beside very heavy rows, what is left of a cluster's weight is mostly rounding.
+    left = np.clip(cluster_weights - sure, estimated / 2, estimated * 2)
+    factors = left / np.where(estimated > 0, estimated, 1)
+    return np.where(is_sure, weights, weights * factors[labels])
 
 
 def _likely_rows(
