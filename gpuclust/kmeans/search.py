@@ -35,7 +35,7 @@ _AFTER_ADDING = 3
 _AT_FULL_SIZE = 10
 
 _MOST_PASSES = 600  # over the sample
-_BYTES_PER_ROW = 48  # that each set of a batch may need
+_BYTES_PER_ROW = 64  # that each set of a batch may need
 _HOST_BATCH = 32 << 20  # bytes; the arrays of a larger batch leave the cache
 
 

@@ -22,7 +22,6 @@ from gpuclust.kmeans.batch import Sets, stacked
 from gpuclust.kmeans.geometry import weighted
 from gpuclust.kmeans.lloyd import Lloyd
 from gpuclust.kmeans.sample import Sample, screens_second_nearest, second_nearest
-from gpuclust.kmeans.seeding import before_any_seed
 from gpuclust.kmeans.shuffle import GOLDEN
 
 _SETTLED = 0.003  # settling ends early once a smaller share of the rows changes cluster
@@ -91,6 +90,9 @@ class SettlingSets:
         self._key_starts = keys.starts.copy()  # for the last draw of each set
         self._device_key_starts = space.on_device(keys.starts).copy()
         self._draws = np.zeros(len(seeds), "int64")
+        # As `kernels.draw_rows` takes them, in whole chunks.
+        length = -(-len(sample) // kernels.CHUNK) * kernels.CHUNK
+        self._row_needs = space.xp.zeros((len(seeds), length))
         self._row_numbers = space.xp.arange(len(sample))
         self._centre_numbers = space.on_device(
             np.tile(np.arange(capacity, dtype="int32"), (len(seeds), 1))
@@ -133,18 +135,21 @@ class SettlingSets:
         """
         space = self.sample.space
         n = len(self.sample)
-        self._measured = space.on_device(which)
-        labels = self.labels[self._measured]
-        _, needs = self._row_costs_and_needs()
-        masses = before_any_seed(space.xp, len(which), n)
-        (row_claims,) = kernels.take_in_rows(labels, space.on_device(claims))
-        masses[:, :n] = needs * row_claims
+        sets, capacity, d = self.centres.shape
+        all_claims = np.zeros((sets, capacity))
+        all_claims[which] = claims
+        listed, firsts, row_firsts = space.on_device(
+            np.array([which, which * capacity, np.arange(len(which)) * n])
+        )
+        clusters = self.labels.take(listed, axis=0) + firsts[:, None]  # among those of all sets
+        masses = self._row_needs.take(listed, axis=0)
+        masses[:, :n] *= space.on_device(all_claims).take(clusters)
         first_shares = np.exp(-1 / self._keys.values[self._key_starts[which]])  # uniform
         shares = (first_shares[:, None] + GOLDEN * np.arange(count)) % 1
         chunks = kernels.chunk_masses(masses, None)
         rows = kernels.draw_rows(masses, None, chunks, space.on_device(shares))
-        (clusters,) = kernels.take_in_rows(rows, labels)
-        return self._towards(self.centres[self._measured[:, None], clusters], rows)
+        parents = clusters.take(rows + row_firsts[:, None])
+        return self._towards(self.centres.reshape(-1, d).take(parents, axis=0), rows)
 
     @property
     def _waits(self) -> bool:
@@ -176,6 +181,7 @@ class SettlingSets:
         labels = self.labels[self._measured]
         capacity = self.centres.shape[1]
         sums = [kernels.sum_by_label(values, labels, capacity) for values in (costs, needs)]
+        self._row_needs[self._measured, : len(self.sample)] = needs
         starts = self._device_key_starts[self._measured]
         needs *= self._device_keys.take(starts[:, None] + self._row_numbers)
         drawn = kernels.argmax_by_label(needs, labels, capacity)
