@@ -20,6 +20,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy.centroids import rows_as_centroids
 from gpuclust.hierarchy.members import MemberStore
+from gpuclust.hierarchy.routes import FEW_COLUMNS
 from gpuclust.hierarchy.screen import MemberScreen, can_screen
 from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.records import Merges, Outlines, Shortlist
@@ -64,8 +65,9 @@ class BoundedStore(MemberStore):
         self._centroids = rows_as_centroids(X, self._xp.zeros(d), np.full(n, 0.5))
         self._bounds_help = True
         self._measured_pairs = 0.0  # by bounded searches
-        # Only Numba's bounded search gains by float32.
-        screens = can_screen(metric, frame) and not kernels.searches_by_plan(self._xp is not np)
+        # Only Numba's bounded search gains by float32, and not in a few columns.
+        gains = d > FEW_COLUMNS and not kernels.searches_by_plan(on_gpu=self._xp is not np)
+        screens = gains and can_screen(metric, frame)
         self._screen = MemberScreen(X, metric, method, frame) if screens else None
 
     @staticmethod

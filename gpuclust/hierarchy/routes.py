@@ -41,7 +41,7 @@ _MEMBERS_FROM = 3000  # rows; with fewer, a matrix from the start is faster
 # It also is with fewer than this many rows for each column, as searches measure some pairs again.
 _ROWS_PER_COLUMN = 200
 _UNSCREENED = 8  # times as many, if the first search cannot be screened in float32
-_FEW_COLUMNS = 4  # up to which bounds skip nearly all pairs, whatever the rows
+FEW_COLUMNS = 4  # up to which bounds skip nearly all pairs, whatever the rows
 
 
 class TreeJob(NamedTuple):
@@ -75,7 +75,7 @@ def choose_route(job: TreeJob) -> Route:
 def rows_best_in_a_matrix(metric: Metric, d: int) -> float:
     """Below this many rows, measuring every pair once and storing it beats searching members."""
     has_costly_terms = metric.power not in (0, 1, 2)
-    if has_costly_terms and not (metric.normed and d <= _FEW_COLUMNS):
+    if has_costly_terms and not (metric.normed and d <= FEW_COLUMNS):
         return inf
     rows = _ROWS_PER_COLUMN * d * (1 if metric.squares else _UNSCREENED)
     return max(rows, _MEMBERS_FROM)

@@ -10,6 +10,7 @@ Writing SIMD code
     `tracing` lets a loop call it, `values` has its numbers, and `memory` its arrays.
 Compiling
     `jit` makes a loop, `cache` keeps it on disk, and `old_numba` avoids a fault of Numba 0.60.
+    `inlining` spares the parts of a long loop their own compilation.
 Shared parts
     `tiles` compares rows. `screens` scores centres for `centres`. `lists` keeps the best points for
     `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.

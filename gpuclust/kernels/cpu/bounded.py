@@ -22,6 +22,7 @@ from gpuclust.kernels.cpu.box_queue import NO_BOX, BoxQueue, new_box_queue, next
 from gpuclust.kernels.cpu.boxes import LEAF_ROWS, BoxTree, bound_boxes, box_tree
 from gpuclust.kernels.cpu.distances import pair_cost
 from gpuclust.kernels.cpu.halting import is_halted
+from gpuclust.kernels.cpu.inlining import inlined
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.lists import Attributes, loop_points
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
@@ -157,53 +158,67 @@ def _search(
     start: int,
     stop: int,
 ) -> None:
-    job, outlines, _, found, scratch, queue = search
+    _, outlines, _, found, scratch, _ = search
     lanes = len(scratch.limits)
     for first in range(start, stop, lanes):
         last = min(first + lanes, stop)
         load_tile(scratch.queries, outlines.centroids, found.clusters, first, last, None)
         scratch.limits[:] = -1  # idle lanes accept nothing
         for q in range(first, last):
-            pool_candidates(job, queue, trimming, found.clusters[q], hints[q], scratch.costs)
-            costliest = -1.0
-            for cost in scratch.costs[: hints.shape[1]]:
-                costliest = max(costliest, cost) if cost < np.inf else costliest
-            if costliest > 0:
-                found.costs[q] = costliest * _PAST_THE_HINTS
+            _take_hints(search, trimming, q, hints[q])
             scratch.limits[q - first] = _near_limit(search, q)
-
-        compared = _descend(search, trimming, tree, boxes, first)
-        for q in range(first, last):
-            found.pairs[q] += compared
-            _refine(search, trimming, q, q - first)
+        _descend(search, trimming, tree, boxes, first, last)
 
 
-@loop
+@inlined
+def _take_hints(search: _Search[Array], trimming: Trimming | None, q: int, hints: Array) -> None:
+    """Start a query's cost to beat just above its costliest hint, if it has any."""
+    job, _, _, found, scratch, queue = search
+    pool_candidates(job, queue, trimming, found.clusters[q], hints, scratch.costs)
+    costliest = 0.0
+    for slot in range(len(hints)):
+        if hints[slot] >= 0:
+            costliest = max(costliest, scratch.costs[slot])
+    if costliest > 0:
+        for place in range(found.costs.shape[1]):
+            found.costs[q, place] = costliest * _PAST_THE_HINTS
+
+
+@inlined
 def _descend(
-    search: _Search[Array], trimming: Trimming | None, tree: BoxTree, boxes: BoxQueue, first: int
-) -> int:
-    """Open the boxes for the tile of queries from `first`. Return the columns that it met."""
-    job, _, _, _, scratch, _ = search
+    search: _Search[Array],
+    trimming: Trimming | None,
+    tree: BoxTree,
+    boxes: BoxQueue,
+    first: int,
+    last: int,
+) -> None:
+    """Open the boxes for the tile of queries from `first` to `last`."""
+    job, _, _, found, scratch, _ = search
     compared = waiting = slots = 0
     box = len(tree.spans) - 1  # the root
-    while box != NO_BOX:
-        end = tree.spans[box, 1]
-        for part in range(tree.spans[box, 0], end, SWEEP):
-            if is_halted(job.halt):
-                return compared
-            if box < tree.leaves:
-                compared += SWEEP
-                if _list_near(search, part, end):
-                    for lane in range(len(scratch.limits)):
-                        if scratch.near_counts[lane] >= len(scratch.limits):
-                            _refine(search, trimming, first + lane, lane)
-                continue
+    part, end = tree.spans[box, 0], tree.spans[box, 1]
+    while box != NO_BOX and not is_halted(job.halt):
+        is_any_full = False
+        if box < tree.leaves:
+            compared += SWEEP
+            is_any_full = _list_near(search, part, end)
+        else:
             _bound_children(search, tree, part, end, boxes.floors, slots)
             for child in range(part, min(part + SWEEP, end)):
                 waiting = queue_box(boxes, waiting, child, slots, _limits(scratch))
                 slots += 1
-        box, waiting = next_box(boxes, waiting, _limits(scratch))
-    return compared
+        part += SWEEP
+        if part >= end:
+            box, waiting = next_box(boxes, waiting, _limits(scratch))
+            part, end = tree.spans[box, 0], tree.spans[box, 1]
+
+        if is_any_full or box == NO_BOX:
+            for q in range(first, last):
+                if box == NO_BOX or scratch.near_counts[q - first] >= len(scratch.limits):
+                    _refine(search, trimming, q, q - first)
+    for q in range(first, last):
+        found.pairs[q] += compared
 
 
 @traced
@@ -253,9 +268,9 @@ def _list_near(search: _Search[Memory], start: Value, stop: Value) -> Value:
     return longest.value >= limits.lanes
 
 
-@loop
+@inlined
 def _refine(search: _Search[Array], trimming: Trimming | None, q: int, lane: int) -> None:
-    """Offer a tile of its near columns to a query, least floor first, and tighten its limit."""
+    """Offer a query those of its near columns that contend, and tighten its limit."""
     _, _, columns, found, scratch, _ = search
     while scratch.near_counts[lane]:
         count = min(scratch.near_counts[lane], len(scratch.floors))
@@ -291,7 +306,7 @@ def _bound_near(search: _Search[Memory], q: Value, near: Memory) -> None:
     scratch.floors[0] = lowered(job.metric.formula, ops, pooled, CERTAIN, outlines.errors[cluster])
 
 
-@loop
+@inlined
 def _offer(search: _Search[Array], trimming: Trimming | None, q: int, pending: int) -> None:
     """Pool the `pending` contenders, and sort them into the query's list."""
     job, _, _, found, scratch, queue = search

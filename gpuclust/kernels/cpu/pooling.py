@@ -15,6 +15,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.distances import metric_token
 from gpuclust.kernels.cpu.halting import is_halted
+from gpuclust.kernels.cpu.inlining import inlined
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import A, Memory
 from gpuclust.kernels.cpu.scattered_rows import prefetch_row
@@ -163,7 +164,7 @@ def _empty_queue(
         costs[slot.value] = total.value
 
 
-@loop
+@inlined
 def _farthest_rank(
     job: PoolingJob[Array], trimming: Trimming, first: Array, second: Array
 ) -> float:

@@ -9,6 +9,7 @@ from gpuclust.formulas.bounds import can_trim, least_outer_rank
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.inlining import inlined
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.matrix import first_least
 from gpuclust.kernels.cpu.memory import Memory
@@ -43,7 +44,7 @@ def is_worth_trimming(first_size: Value, second_size: Value) -> Value:
     return first_size * second_size > _PAIRS_PER_MEMBER * (first_size + second_size)
 
 
-@loop
+@inlined
 def outer_members(
     metric: Array, X: Array, first: Array, second: Array, trimming: Trimming
 ) -> tuple[int, int]:
