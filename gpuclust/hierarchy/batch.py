@@ -8,20 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend import memory, threads
-from gpuclust.backend.arrays import Array, cast, to_host
+from gpuclust.backend.arrays import Array, cast, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_numbers
 from gpuclust.distance.prepare import prepared
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
-from gpuclust.hierarchy.build import fill_matrices, merges_of_matrix, route_for
+from gpuclust.hierarchy.build import fill_matrices, route_for, weigh_for_ward
+from gpuclust.hierarchy.chain import chain_on_matrices
 from gpuclust.hierarchy.inputs import checked_weights
-from gpuclust.hierarchy.routes import SEQUENTIAL, Route
-from gpuclust.hierarchy.tree import linkage_matrix
+from gpuclust.hierarchy.prim import prim
+from gpuclust.hierarchy.routes import SEQUENTIAL
+from gpuclust.hierarchy.tree import linkage_matrices, make_monotonic
+from gpuclust.kernels.records import Merges
 
 _HOST_BYTES = 32 << 20  # of tables and matrices at once, unless the threads need more to be busy
 _CYCLES_PER_ENTRY = 10  # of a matrix, for its tree
-_CYCLES_PER_TREE = 200_000  # in Python
 
 
 def weights_by_table(given: ArrayLike | None, b: int, n: int) -> Sequence[Array | None]:
@@ -56,11 +58,12 @@ def small_trees(
 ) -> Array:
     """The linkage matrices (b, n - 1, 4) of tables (b, n, d) that `are_small`."""
     b, n, d = X.shape
-    route = route_for(np, (n, d), method, metric)
-    checked = []
-    for table, weights in enumerate(each_weight):
+    weights = np.ones((b, n))
+    scales = np.ones(b)
+    is_weighted = each_weight[0] is not None
+    for table in range(b if is_weighted else 0):
         with naming_table(table):
-            checked.append(checked_weights(weights, n))
+            weights[table], scales[table] = checked_weights(each_weight[table], n)
 
     Z = np.empty((b, n - 1, 4))
     with running_on(backend, X, n * X.size) as xp:
@@ -72,31 +75,35 @@ def small_trees(
             part = slice(start, min(start + len(room), b))
             matrices = room[: part.stop - start]
             fill_matrices(cast(rows[part], "float64"), method, metric, matrices)
-            _build_on_threads(route, to_host(matrices), checked[part], method, Z[part])
+            if method.ward and is_weighted:
+                for matrix, own in zip(matrices, move(weights[part], xp), strict=True):
+                    weigh_for_ward(matrix, own)
+            _build_on_threads(to_host(matrices), weights[part], method, Z[part])
+    if method.ward:
+        Z[:, :, 2] = np.sqrt(Z[:, :, 2]) * np.sqrt(scales)[:, None]
     return Z
 
 
-def _build_on_threads(
-    route: Route,
-    matrices: Array,
-    checked: Sequence[tuple[Array | None, float]],
-    method: Linkage,
-    out: Array,
-) -> None:
-    """`checked` has each table's result of `checked_weights`."""
+def _build_on_threads(matrices: Array, weights: Array, method: Linkage, out: Array) -> None:
+    """Write the matrices' trees, with costs in place of heights."""
     n = matrices.shape[1]
-
-    def build(start: int, stop: int) -> None:
-        for table in range(start, stop):
-            weights, scale = checked[table]
-            merges = merges_of_matrix(route, matrices[table], weights, method, np.inf)
-            out[table] = linkage_matrix(merges, n)
-            if method.ward:  # the only linkage whose heights depend on the scale of the weights
-                out[table, :, 2] *= np.sqrt(scale)
-
     context = copy_context()  # which holds the settings
 
     def task(start: int, stop: int) -> None:
-        context.copy().run(build, start, stop)
+        own = slice(start, stop)
+        out[own] = context.copy().run(_trees, matrices[own], weights[own], method)
 
-    threads.run(task, threads.spans(len(matrices), _CYCLES_PER_ENTRY * n * n + _CYCLES_PER_TREE))
+    threads.run(task, threads.spans(len(matrices), _CYCLES_PER_ENTRY * n * n, each=1))
+
+
+def _trees(matrices: Array, weights: Array, method: Linkage) -> Array:
+    if method.name == "single":
+        fields = zip(*map(prim, matrices), strict=True)
+        return linkage_matrices(Merges(*map(np.stack, fields)))
+    b, n = weights.shape
+    kept, gone, cost = merges = chain_on_matrices(matrices, weights, method)
+    first_row = np.arange(0, b * n, n)[:, None]  # of each table, in one forest of them all
+    make_monotonic(
+        Merges((kept + first_row).ravel(), (gone + first_row).ravel(), cost.ravel()), b * n
+    )
+    return linkage_matrices(merges)

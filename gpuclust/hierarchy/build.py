@@ -71,7 +71,7 @@ def merges_of_condensed(
         fill_diagonal(values, 0)
         values *= values
     route = route_for(xp, (n, 0), method, metric=None)
-    return merges_of_matrix(route, values, weights, method, ceiling)
+    return _from_matrix(route, values, weights, method, ceiling)
 
 
 def check_matrix_fits(xp: Namespace, n: int, advice: str = "") -> None:
@@ -120,11 +120,11 @@ def _from_rows(
         return _order_and_search(route, X, weights, method, metric, extent, ceiling)
     values = _new_matrix(namespace(X), len(X))
     fill_matrices(X[None], method, metric, values[None])
-    return merges_of_matrix(route, values, weights, method, ceiling)
+    return _from_matrix(route, values, weights, method, ceiling)
 
 
 def fill_matrices(X: Array, method: Linkage, metric: Metric, out: Array) -> None:
-    """Write the `values` of `merges_of_matrix` for a batch of rows (b, n, d)."""
+    """Write the distances of a batch of rows (b, n, d), squared for Ward."""
     kernels.fill(X, X, SQEUCLIDEAN if method.ward else metric, out)
 
 
@@ -133,7 +133,7 @@ def _new_matrix(xp: Namespace, n: int) -> Array:
     return xp.empty((n, n))
 
 
-def merges_of_matrix(
+def _from_matrix(
     route: Route, values: Array, weights: Array | None, method: Linkage, ceiling: float
 ) -> Merges:
     """`values` are the rows' distances, squared for Ward. They are overwritten."""
@@ -146,7 +146,7 @@ def merges_of_matrix(
             return spanning_tree_of_matrix(values, advance, ceiling)
 
     if method.ward and weights is not None:
-        _weigh_for_ward(values, move(weights, xp))
+        weigh_for_ward(values, move(weights, xp))
     weights = np.ones(n) if weights is None else weights.copy()
     highest_cost = ceiling * ceiling if method.ward else ceiling
     if route == "chain":
@@ -159,7 +159,7 @@ def merges_of_matrix(
     return merges._replace(cost=np.sqrt(merges.cost)) if method.ward else merges
 
 
-def _weigh_for_ward(squared: Array, weights: Array) -> None:
+def weigh_for_ward(squared: Array, weights: Array) -> None:
     """Turn squared distances into Ward's costs, from which they differ only under weights."""
     n = len(squared)
     inverse_weight = ward_inverse_weight(weights)

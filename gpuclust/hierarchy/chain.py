@@ -62,28 +62,43 @@ def chain_on_centroids(rows: Array, offsets: Array, weights: Array, limit: float
     return _merges_of(chain, limit)
 
 
+def chain_on_matrices(values: Array, weights: Array, method: Linkage) -> Merges:
+    """All merges (b, m - 1) of each of a batch of matrices, as by `chain_on_matrix`."""
+    chains = _new_chain(weights)
+    _batch_loop(method)(chains, values, np.zeros(weights.shape, "int64"))
+    _check_finished(chains)
+    return Merges(*(field[:, :-1].copy() for field in (chains.kept, chains.gone, chains.cost)))
+
+
 def _new_chain(weights: Array) -> _Chain:
-    m = len(weights)
+    """With a batch of weights, every field has that first axis too."""
+    shape = weights.shape
+    counter = (*shape[:-1], 1)
     return _Chain(
         weights=weights,
-        stack=np.empty(m, "int64"),
-        is_stacked=np.zeros(m, dtype=bool),
-        links=np.empty(m),
-        depth=np.zeros(1, "int64"),
-        next_start=np.zeros(1, "int64"),
-        made=np.zeros(1, "int64"),
-        kept=np.empty(m, "int64"),
-        gone=np.empty(m, "int64"),
-        cost=np.empty(m),
-        kept_weight=np.empty(m),
-        gone_weight=np.empty(m),
+        stack=np.empty(shape, "int64"),
+        is_stacked=np.zeros(shape, dtype=bool),
+        links=np.empty(shape),
+        depth=np.zeros(counter, "int64"),
+        next_start=np.zeros(counter, "int64"),
+        made=np.zeros(counter, "int64"),
+        kept=np.empty(shape, "int64"),
+        gone=np.empty(shape, "int64"),
+        cost=np.empty(shape),
+        kept_weight=np.empty(shape),
+        gone_weight=np.empty(shape),
     )
 
 
-def _merges_of(chain: _Chain, limit: float) -> Merges:
-    left = len(chain.weights) - chain.made[0]
-    if limit == np.inf and left > 1:
+def _check_finished(chain: _Chain) -> None:
+    left = chain.weights.shape[-1] - chain.made.min()
+    if left > 1:
         raise KernelsDisagree(f"{left:,} clusters are at no finite distance from each other")
+
+
+def _merges_of(chain: _Chain, limit: float) -> Merges:
+    if limit == np.inf:
+        _check_finished(chain)
     return Merges(chain.kept, chain.gone, chain.cost).take(slice(chain.made[0]))
 
 
@@ -184,6 +199,23 @@ def _matrix_loop(method: Linkage) -> Callable[[_Chain, float, Array, Array], Non
             top = _top(chain)
 
     return matrix_loop
+
+
+@cache
+def _batch_loop(method: Linkage) -> Callable[[_Chain, Array, Array], None]:
+    matrix_loop = _matrix_loop(method)
+
+    @sequential
+    def batch_loop(chains: _Chain, values: Array, applied: Array) -> None:
+        for t in range(len(values)):
+            chain = _Chain(
+                chains.weights[t], chains.stack[t], chains.is_stacked[t], chains.links[t],
+                chains.depth[t], chains.next_start[t], chains.made[t], chains.kept[t],
+                chains.gone[t], chains.cost[t], chains.kept_weight[t], chains.gone_weight[t],
+            )  # fmt: skip
+            matrix_loop(chain, np.inf, values[t], applied[t])
+
+    return batch_loop
 
 
 @sequential

@@ -56,6 +56,26 @@ def linkage_matrix(merges: Merges, n: int) -> Array:
     return Z
 
 
+def linkage_matrices(merges: Merges) -> Array:
+    """`linkage_matrix` for a batch of whole trees, whose merges are (b, n - 1)."""
+    b, count = merges.cost.shape
+    order = merges.cost.argsort(axis=1, kind="stable")
+    kept, gone, rising = (np.take_along_axis(field, order, axis=1) for field in merges)
+    Z = np.empty((b, count, 4))
+    Z[:, :, 2] = rising
+    if not _number_each_tree(kept, gone, np.tile(~np.arange(count + 1), (b, 1)), Z):
+        raise KernelsDisagree("a merge joins a cluster to itself")
+    return Z
+
+
+@sequential
+def _number_each_tree(first_rows: Array, second_rows: Array, parent: Array, Z: Array) -> bool:
+    are_trees = True
+    for t in range(len(Z)):
+        are_trees &= _number_clusters(first_rows[t], second_rows[t], parent[t], Z[t])
+    return are_trees
+
+
 @sequential
 def _number_clusters(first_rows: Array, second_rows: Array, parent: Array, Z: Array) -> bool:
     """Fill in the clusters that each merge joins, and its size, by union-find over the rows.

@@ -17,6 +17,7 @@ Shared parts
     `halting` lets Ctrl-C stop a long loop.
     `box_queue` orders boxes for `nearby` and `bounded`. `pooling` gives `groups` and `bounded` the
     costs of a cluster's candidates, and `trimming` first drops the members that cannot matter.
+    `gathering` loads their tiles.
 """
 
 from gpuclust.kernels.dispatch import versions_in

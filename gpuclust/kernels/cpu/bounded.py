@@ -21,6 +21,7 @@ from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.box_queue import NO_BOX, BoxQueue, new_box_queue, next_box, queue_box
 from gpuclust.kernels.cpu.boxes import LEAF_ROWS, BoxTree, bound_boxes, box_tree
 from gpuclust.kernels.cpu.distances import pair_cost
+from gpuclust.kernels.cpu.gathering import gather_tile
 from gpuclust.kernels.cpu.halting import is_halted
 from gpuclust.kernels.cpu.inlining import inlined
 from gpuclust.kernels.cpu.jit import loop, read_only
@@ -295,7 +296,7 @@ def _bound_near(search: _Search[Memory], q: Value, near: Memory) -> None:
     cluster = found.clusters[q]
     start = job.starts[cluster]
     count = near.shape[0]
-    load_tile(scratch.tile, columns.centroids, near, ops.cast(0, I64), count, None)
+    gather_tile(scratch.tile, columns.centroids, near, ops.cast(0, I64), count)
     pooled = pool_members(job, scratch.tile, job.members, start, start + job.sizes[cluster])
     found.pairs[q] += job.sizes[cluster] * count
     if job.method.formula.farthest:

@@ -60,12 +60,12 @@ def new_panel(m: int, d: int, dtype: DTypeLike) -> Array:
 
 
 def fill(X: Array, Y: Array, metric: Metric, out: Array) -> None:
-    _, n, d = X.shape
-    mirrored = Y is X and n > _MIRROR_ROWS and pair_cost(metric, d, X.itemsize) > _MIRROR_COST
+    b, n, d = X.shape
+    is_large = b * n * n > _MIRROR_ROWS**2
+    mirrored = Y is X and is_large and pair_cost(metric, d, X.itemsize) > _MIRROR_COST
     _fill_on_threads(X, Y, metric, out.reshape(len(out), -1), upper=mirrored, condensed=False)
     if mirrored:
-        for square in out:
-            mirror(square)
+        mirror(out)
 
 
 def fill_condensed(X: Array, metric: Metric, out: Array) -> None:

@@ -46,18 +46,24 @@ def _copy_vector(condensed: Memory, out: Memory, i: Value, j: Value) -> None:
 
 
 def mirror(values: Array) -> None:
-    """Copy the upper triangle of a square array to the lower."""
-    parts = threads.spans(len(values), len(values), _STRIP)
+    """Copy the upper triangle of a square array, or of each of a batch, to the lower."""
+    n = values.shape[-1]
+    squares = values.reshape(-1, n, n)
+    strips = -(-n // _STRIP)
+    parts = threads.spans(len(squares) * strips, _STRIP * n)
     longest_first = parts[::-1]
-    threads.run(lambda start, stop: _mirror(values, start, stop), longest_first)
+    threads.run(lambda start, stop: _mirror(squares, strips, start, stop), longest_first)
 
 
 @loop
-def _mirror(values: Array, start: int, stop: int) -> None:
-    for strip in range(start, stop, _STRIP):
-        end = min(strip + _STRIP, stop)
+def _mirror(squares: Array, strips: int, start: int, stop: int) -> None:
+    """Mirror the strips from `start` to `stop`, counted through all the squares."""
+    for strip in range(start, stop):
+        values = squares[strip // strips]
+        first = strip % strips * _STRIP
+        end = min(first + _STRIP, len(values))
         for left in range(0, end, SQUARE):
-            for top in range(max(strip, left), end, SQUARE):
+            for top in range(max(first, left), end, SQUARE):
                 _mirror_square(values, top, left)
 
 

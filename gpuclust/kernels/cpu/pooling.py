@@ -14,23 +14,23 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.distances import metric_token
+from gpuclust.kernels.cpu.gathering import gather_tile
 from gpuclust.kernels.cpu.halting import is_halted
 from gpuclust.kernels.cpu.inlining import inlined
 from gpuclust.kernels.cpu.jit import loop, read_only
-from gpuclust.kernels.cpu.memory import A, Memory
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.scattered_rows import prefetch_row
 from gpuclust.kernels.cpu.tiles import (
     LANES64,
     SWEEP,
     lanes_of,
-    load_tile,
     new_tiles,
     swept_rows,
     tile_ranks,
 )
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
 from gpuclust.kernels.cpu.trimming import Trimming, is_worth_trimming, outer_members
-from gpuclust.kernels.cpu.values import F64, Value, Variable
+from gpuclust.kernels.cpu.values import F64, I32, I64, Value, Variable
 from gpuclust.kernels.portable.aligned import CACHE_LINE
 from gpuclust.kernels.records import Groups
 
@@ -74,9 +74,9 @@ def new_queue(X: Array) -> Queue:
     tile = new_tiles((X.shape[1],), X.dtype)
     lanes = tile.shape[1]
     return Queue(
-        rows=np.empty(lanes, "int64"),
-        shares=np.zeros(lanes),
-        slots=np.empty(lanes, "int64"),
+        rows=np.empty(2 * lanes, "int64"),
+        shares=np.ones(2 * lanes),
+        slots=np.empty(2 * lanes, "int32"),
         tile=tile,
         line=np.empty(lanes),
     )
@@ -108,12 +108,12 @@ def pool_candidates(
                 costs[slot] = _farthest_rank(job, trimming, own, job.members[start:stop])
                 continue
         costs[slot] = 0
-        for member in range(np.uint64(start), np.uint64(stop)):
-            queue.rows[queued] = job.members[member]
-            queue.shares[queued] = job.shares[member]
-            queue.slots[queued] = slot
-            queued += 1
-            if queued == len(queue.rows):
+        while start < stop:
+            count = min(stop - start, len(queue.line) - queued)
+            _enqueue(job, queue, queued, slot, start, count)
+            start += count
+            queued += count
+            if queued == len(queue.line):
                 _empty_queue(job, queue, queued, own_start, own_stop, costs)
                 queued = 0
     if queued:
@@ -130,7 +130,8 @@ def _prefetch_members(job: PoolingJob[Memory], candidates: Memory) -> None:
             start = job.starts[candidates[slot]]
             job.sizes.prefetch(candidates[slot])
             job.members.prefetch(start)
-            job.shares.prefetch(start)
+            if job.method.formula.averages:
+                job.shares.prefetch(start)
     columns = ops.minimum(job.X.shape[1], _FETCHED_COLUMNS)
     with ops.when(columns * job.X.itemsize >= CACHE_LINE):  # narrower rows are mostly cached
         for slot in ops.each(0, candidates.shape[0]):
@@ -139,6 +140,19 @@ def _prefetch_members(job: PoolingJob[Memory], candidates: Memory) -> None:
                 size = ops.minimum(job.sizes[candidates[slot]], _FETCHED_MEMBERS)
                 for member in ops.each(start, start + size):
                     prefetch_row(job.X, job.members[member], columns)
+
+
+@traced
+def _enqueue(
+    job: PoolingJob[Memory], queue: Queue, queued: Value, slot: Value, start: Value, count: Value
+) -> None:
+    """Add `count` members from `start` on. Whole vectors are written, past the queue's end."""
+    lanes = lanes_of(queue.tile)
+    inside = first_lanes(count, lanes)
+    queue.rows[queued] = job.members.load(start, lanes, inside)
+    queue.slots[queued] = ops.cast(slot, I32, lanes)
+    if job.method.formula.averages:
+        queue.shares[queued] = job.shares.load(start, lanes, inside)
 
 
 @traced
@@ -151,7 +165,7 @@ def _empty_queue(
     costs: Memory,
 ) -> None:
     """Pool the queued members' distances to the members from `start` to `stop` into `costs`."""
-    load_tile(queue.tile, job.X, queue.rows, ops.cast(0, ops.I64), queued, None)
+    gather_tile(queue.tile, job.X, queue.rows, ops.cast(0, I64), queued)
     pooled = pool_members(job, queue.tile, job.members, start, stop)
     queue.line[0] = pooled * queue.shares.load(0, pooled.lanes)
     # A candidate's pool stays in a register. Only the first can have had members in earlier tiles.
@@ -173,7 +187,7 @@ def _farthest_rank(
     first = trimming.members[:first_left]
     farthest = 0.0
     for start in range(0, len(second), LANES64):
-        load_tile(trimming.tile, job.X, second, start, len(second), None)
+        gather_tile(trimming.tile, job.X, second, start, len(second))
         ranks = pool_members(job, trimming.tile, first, 0, len(first))
         farthest = max(farthest, _greatest(ranks))
     return farthest

@@ -9,11 +9,12 @@ from gpuclust.formulas.bounds import can_trim, least_outer_rank
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.gathering import gather_tile
 from gpuclust.kernels.cpu.inlining import inlined
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.matrix import first_least
 from gpuclust.kernels.cpu.memory import Memory
-from gpuclust.kernels.cpu.tiles import LANES64, load_tile, new_tiles, tile_ranks
+from gpuclust.kernels.cpu.tiles import LANES64, new_tiles, tile_ranks
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, Value, Variable
 
@@ -84,7 +85,7 @@ def _outermost(
 ) -> tuple[int, float]:
     """Write the rows' inwardness. Return the one farthest from the midpoint, and its rank."""
     for start in range(0, len(rows), LANES64):
-        load_tile(trimming.tile, X, rows, start, len(rows), None)
+        gather_tile(trimming.tile, X, rows, start, len(rows))
         _write_inwardness(metric, trimming.tile, trimming.midpoint, inwardness, start)
     place, least = first_least(inwardness[: len(rows)])
     return rows[place], -least
