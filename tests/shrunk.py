@@ -19,6 +19,7 @@ SMALL = Tuning(
     member_list_length=3,
     rows_for_bounds_on_a_gpu=0,
     trimmed_chain_rows=4,
+    rows_per_cluster_before_corners=2,
     large_cluster=6,
 )
 SMALL_SEARCH = SearchTuning(rows_per_coordinate=4, queries_to_prune=1, screen_probes=1)

@@ -1,20 +1,17 @@
 """Complete and average linkage that skip the pairs of rows which cannot matter.
 
 A search pools the costs only of clusters whose centroids are near enough (`formulas.bounds`).
-Average linkage needs every distance in the end, and gets each once, as it fills the closing matrix.
-Complete linkage needs only the farthest pair of two clusters, and in a few columns finds it
-without measuring the others. It then needs no closing matrix but the chain's.
+Every pair of rows is still measured in the end, but most only once, to fill the closing matrix.
 """
 
-from dataclasses import replace
-from math import inf, sqrt
+from math import sqrt
 
 import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.formulas.bounds import can_trim, counts_variance
+from gpuclust.formulas.bounds import counts_variance
 from gpuclust.formulas.linkages import LINKAGES, Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
@@ -23,7 +20,7 @@ from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.routes import FEW_COLUMNS
 from gpuclust.hierarchy.screen import MemberScreen, can_screen
 from gpuclust.hierarchy.tuning import Tuning
-from gpuclust.kernels.records import Merges, Outlines, Shortlist
+from gpuclust.kernels.records import Groups, Merges, Outlines, Shortlist
 
 _COPIES = 6  # of the rows: centroids, their offsets, and what a search takes of them
 _NARROW = 32  # columns, up to which bounds rule out most clusters even in noise
@@ -53,15 +50,10 @@ class BoundedStore(MemberStore):
         ordered: bool,
         tuning: Tuning,
     ) -> None:
-        trims = ordered and can_trim(metric, method)
-        if trims:  # which makes the costs of a large cluster cheaper to find than to remember
-            tuning = replace(tuning, large_cluster=inf)
-            self.most_chained = tuning.trimmed_chain_rows
         super().__init__(X, weights, method, metric, frame, ordered, tuning)
         n, d = X.shape
         self.urgent_share = 1.0 if ordered else 0.3
         self._ordered = ordered
-        self._trims = trims
         self._centroids = rows_as_centroids(X, self._xp.zeros(d), np.full(n, 0.5))
         self._bounds_help = True
         self._measured_pairs = 0.0  # by bounded searches
@@ -92,18 +84,30 @@ class BoundedStore(MemberStore):
     ) -> Shortlist:
         if not self._is_bounded:
             return super()._cheapest(clusters, live, count, screen)
-        X = self._X
+        if screen is None:
+            return self._bounded_search(self._X, self._groups, clusters, live, count)
+        return self._bounded_search(screen.rows, self._groups, clusters, live, count, screen.origin)
+
+    def _bounded_search(
+        self,
+        rows: Array,
+        groups: Groups,
+        clusters: Array,
+        live: Array,
+        count: int,
+        origin: Array | None = None,
+    ) -> Shortlist:
+        """`cheapest_groups`, on the store's rows or on a copy that is measured from `origin`."""
         outlines = self._outlines()
-        if screen is not None:
-            X = screen.rows
-            outlines = outlines._replace(centroids=outlines.centroids - screen.origin)
+        if origin is not None:
+            outlines = outlines._replace(centroids=outlines.centroids - origin)
         hints = None if self._ordered else self._last_candidates(clusters)
         found, pairs = kernels.cheapest_groups(
-            X, self._metric, self.method, self._groups, outlines, clusters, live, count, hints
+            rows, self._metric, self.method, groups, outlines, clusters, live, count, hints
         )
         measured = float(pairs.sum())
         self._measured_pairs += measured
-        if not self._ordered and measured > len(X) * float(self._groups.sizes[clusters].sum()):
+        if not self._ordered and measured > len(rows) * float(groups.sizes[clusters].sum()):
             # That is more than all pairs of members, as in wide noise. It only gets worse.
             self._bounds_help = False
             self.urgent_share = MemberStore.urgent_share
@@ -129,16 +133,8 @@ class BoundedStore(MemberStore):
         """Yes if it fits, and searches have cost a good part of filling it."""
         if not self._is_bounded:
             return super().wants_matrix(clusters, urgent)
-        if self._trims or not self._matrix_fits(len(clusters)):
+        if not self._matrix_fits(len(clusters)):
             return False
         rows = float(self._groups.sizes.take(clusters).sum())
         worth = self._tuning.measured_share_before_matrix * rows * rows / 2 + len(clusters) ** 2
         return self._measured_pairs > worth
-
-    def costs_among(self, clusters: Array) -> Array:
-        if not self._trims:
-            return super().costs_among(clusters)
-        xp = self._xp
-        later = xp.where(clusters > clusters[:, None], clusters, -1).astype("int32")
-        costs = self.costs(clusters, later)
-        return xp.minimum(costs, costs.T)

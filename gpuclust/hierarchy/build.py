@@ -17,6 +17,7 @@ from gpuclust.backend.settings import settings
 from gpuclust.data.extent import Extent
 from gpuclust.distance.candidates import Searcher
 from gpuclust.distance.order import kd_order, prunes
+from gpuclust.formulas.bounds import can_trim
 from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
@@ -24,6 +25,7 @@ from gpuclust.hierarchy.bounded import BoundedStore, bounds_pay
 from gpuclust.hierarchy.centroids import CentroidStore
 from gpuclust.hierarchy.chain import chain_on_matrix
 from gpuclust.hierarchy.duplicates import find_duplicates
+from gpuclust.hierarchy.farthest import FarthestStore
 from gpuclust.hierarchy.matrix_store import MatrixStore, fill_diagonal
 from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.prim import prim
@@ -205,7 +207,7 @@ def _search(
     length = TUNING.pruned_list_length if ordered else TUNING.list_length
     with progress("linkage", n - 1, "merges") as advance:
         if route == "rounds on members":
-            store = BoundedStore if bounds_pay(X, metric, ordered, TUNING) else MemberStore
+            store = _kind_of_store(X, method, metric, ordered)
             members = store(X, weights, method, metric, frame, ordered, TUNING)
             return agglomerate(members, TUNING, advance, ceiling)
         # Unlike members, centroids and Borůvka work in the metric's ranks, such as squares.
@@ -217,6 +219,12 @@ def _search(
             searcher = Searcher(metric, frame, ordered)
             merges = spanning_tree_of_rows(X, metric, searcher, length, advance, highest_rank)
     return merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
+
+
+def _kind_of_store(X: Array, method: Linkage, metric: Metric, ordered: bool) -> type[MemberStore]:
+    if not bounds_pay(X, metric, ordered, TUNING):
+        return MemberStore
+    return FarthestStore if ordered and can_trim(metric, method) else BoundedStore
 
 
 def _rank_at(metric: Metric, d: int, distance: float) -> float:

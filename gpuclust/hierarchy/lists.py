@@ -42,7 +42,10 @@ class ListStore(Store):
 
     @abstractmethod
     def costs(self, clusters: Array, candidates: Array) -> Array:
-        """The costs from `clusters` (q,) to their `candidates` (q, c), infinite for -1."""
+        """The costs from `clusters` (q,) to their `candidates` (q, c), infinite for -1.
+
+        A cost that is not its cluster's least may be given as any floor above that least.
+        """
 
     @abstractmethod
     def shortlist(self, clusters: Array, live: Array, count: int, effort: int) -> Shortlist:

@@ -29,6 +29,8 @@ class Tuning:
     rows_for_bounds_on_a_gpu: int = 30_000
     # Where the farthest pairs are found by trimming, the chain's matrix costs rows times clusters.
     trimmed_chain_rows: int = 400
+    # Corners stand in for members once the clusters are this many times fewer than the rows.
+    rows_per_cluster_before_corners: float = 16
 
     # Searching is put off while the lists alone let a round merge this share of the clusters.
     merged_share_without_search: float = 0.03

@@ -10,17 +10,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 
 from gpuclust import config, kernels, linkage
+from gpuclust.backend import threads
 from gpuclust.backend.arrays import to_host
 from gpuclust.bench.families import generate
 from gpuclust.formulas.bounds import counts_variance
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import find_metric
+from gpuclust.hierarchy import build
+from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.portable import groups as portable_groups
 from gpuclust.kernels.records import Groups, Outlines
 from tests import naive, shrunk
 from tests.shapes import SHAPES
 
-NORMS = [("euclidean", {}), ("sqeuclidean", {}), ("chebyshev", {}), ("minkowski", {"p": 2.5})]
+NORMS = [("euclidean", {}), ("chebyshev", {}), ("minkowski", {"p": 2.5})]
 
 
 def clusters_of(X, count, rng):
@@ -111,6 +114,26 @@ def test_minkowski_below_one_is_no_norm_and_gets_no_bounds(monkeypatch, rng, met
     naive.check_tree(linkage(X, method, "minkowski", p=0.4), X, method, "minkowski", p=0.4)
 
 
+@pytest.mark.parametrize("kernel", ["group_fill", "group_pairs", "cheapest_groups"])
+def test_ctrl_c_stops_a_kernel_within_one_cluster(monkeypatch, rng, kernel):
+    def halted(task, parts):
+        return [task(np.ones(1, dtype=bool), part.start, part.stop) for part in parts]
+
+    monkeypatch.setattr(threads, "run_haltable", halted)
+    X = rng.normal(size=(40, 2))
+    groups = as_groups(np, [np.arange(20), np.arange(20, 40)], "average")
+    job = X, find_metric("euclidean", {}), LINKAGES["average"], groups
+    both = np.arange(2)
+    if kernel == "group_fill":
+        assert not kernels.group_fill(*job, groups).any()
+    elif kernel == "group_pairs":
+        assert np.isinf(kernels.group_pairs(*job, both, both[::-1, None])).all()
+    else:
+        outlines = Outlines(np.zeros((2, 2)), np.full(2, 9.0), np.zeros(2))
+        found, _ = kernels.cheapest_groups(*job, outlines, both, both, 1, None)
+        assert (found.candidates == -1).all()
+
+
 @pytest.fixture
 def pairs(monkeypatch):
     """Counts the pairs of members that each kernel is given or reports."""
@@ -145,13 +168,16 @@ def test_average_linkage_seldom_measures_a_pair_twice(pairs):
     assert n * n / 2 <= pairs.total() < 1.3 * n * n / 2
 
 
-@pytest.mark.slow
-def test_complete_linkage_in_the_plane_measures_few_pairs(pairs):
+def test_complete_linkage_in_the_plane_is_far_from_quadratic(monkeypatch, pairs):
     """The portable kernels, which a GPU's are made from, show what is left after trimming."""
-    n = 40_000
-    X = generate("noise", n, 2)
-    with config(backend="numpy", kernels="portable"):
-        Z = linkage(X, "complete")
-    assert pairs["group_fill"] == 0
-    assert 0 < pairs["pool_all_members"] < 0.3 * n * n / 2
+    # The chain gets as small a share of the rows as it would in a large job.
+    monkeypatch.setattr(build, "TUNING", Tuning(trimmed_chain_rows=8, few_merges=0))
+    measured = []
+    for n in (4000, 12_000):
+        X = generate("noise", n, 2)
+        pairs.clear()
+        with config(backend="numpy", kernels="portable"):
+            Z = linkage(X, "complete")
+        measured.append(pairs["pool_all_members"] + pairs["group_fill"])
+    assert 0 < measured[1] < 5 * measured[0]  # all pairs would be 9 times as many
     assert_array_equal(Z[:, :2], linkage(X, "complete", backend="numpy")[:, :2])

@@ -60,6 +60,33 @@ class _Scratch(NamedTuple):
     first_row: Array  # of the result, for a cluster that the task before may have members of too
 
 
+def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
+    n = len(owner)
+    groups = Groups(np.empty(n, "int64"), np.empty(n), np.empty(n, "int64"), np.zeros(n, "int64"))
+    _sort_by_owner(owner, method.averages, read_only(row_weights), weights, groups)
+    return groups
+
+
+@loop
+def _sort_by_owner(
+    owner: Array, averages: bool, row_weights: Array, weights: Array, groups: Groups
+) -> None:
+    """A counting sort. Each cluster's run is filled from its end, which so becomes its start."""
+    members, shares, starts, sizes = groups
+    for row in range(len(owner)):
+        sizes[np.uint32(owner[row])] += 1
+    end = 0
+    for number in range(len(sizes)):
+        end += sizes[number]
+        starts[number] = end
+    for row in range(len(owner) - 1, -1, -1):
+        cluster = np.uint32(owner[row])  # an unsigned index spares the test for a negative one
+        starts[cluster] -= 1
+        place = np.uint64(starts[cluster])
+        members[place] = row
+        shares[place] = row_weights[row] / weights[cluster] if averages else 1.0
+
+
 def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second: Groups) -> Array:
     d = X.shape[1]
     out = np.zeros((len(first.sizes), len(second.sizes)))
