@@ -21,7 +21,8 @@ from gpuclust.hierarchy.layout import Layout, layout_of
 
 _STRIP_ROWS = 256  # that are compared with all later rows together
 _PAIR_BYTES = 24  # of a distance and its temporaries
-_SAMPLED_ROWS = 32  # whose median distance is taken from all, so that sums of squares cancel little
+_SAMPLED_ROWS = 32
+_NARROW = 0.05  # quartiles further apart than this share of the median cost under three digits
 
 
 @beside_the_data
@@ -101,6 +102,14 @@ def _standardised(heights: Array, pairs: Array) -> Array:
     return scores / sqrt((pairs * scores**2).sum())
 
 
+def _origin_of(distances: Distances) -> float:
+    """What to take from every distance, so that their variance does not cancel in its sums."""
+    sample = np.arange(0, distances.n, max(1, distances.n // _SAMPLED_ROWS))
+    sampled = np.sort(to_host(distances.block(sample, sample))[np.triu_indices(len(sample), 1)])
+    lower, median, upper = sampled[np.arange(1, 4) * len(sampled) // 4].tolist()
+    return float(median) if upper - lower <= _NARROW * abs(median) else 0.0
+
+
 class _Sums:
     """Sums over pairs of rows: of their distances, the squares, and the products with scores."""
 
@@ -111,10 +120,9 @@ class _Sums:
         self._scores = scores
         self._merge_before = np.zeros(n, "int64")  # between each place and the one to its left
         self._merge_before[layout.split[n:]] = np.arange(n - 1)
-
-        sample = layout.order[:: max(1, n // _SAMPLED_ROWS)]
-        sampled = to_host(distances.block(sample, sample))[np.triu_indices(len(sample), 1)]
-        self._origin = float(np.sort(sampled)[len(sampled) // 2])
+        self._origin = _origin_of(distances)
+        self._tile_columns = memory.tile_items(distances.xp, _PAIR_BYTES * _STRIP_ROWS, n)
+        self._room = distances.xp.empty(_STRIP_ROWS * max(self._tile_columns, _STRIP_ROWS))
         self._total = distances.xp.zeros(())
         self._squares = distances.xp.zeros(())
         self._products = distances.xp.zeros(())
@@ -123,7 +131,7 @@ class _Sums:
         """Add the pairs among a strip of places."""
         xp = self._distances.xp
         rows = self._order[start:stop]
-        block = xp.triu(self._distances.block(rows, rows) - self._origin, 1)
+        block = xp.triu(self._block(rows, rows), 1)
         between = np.triu(np.tile(self._merge_before[start:stop], (len(rows), 1)), 1)
         self._add(block, self._scores[np.maximum.accumulate(between, axis=1)])
 
@@ -135,19 +143,28 @@ class _Sums:
         merge_after = np.append(self._merge_before[start + 1 : stop], 0)
         row_merges = np.maximum.accumulate(merge_after[::-1])[::-1, None]
         column_merges = np.maximum.accumulate(self._merge_before[stop:])
-        row_scores = self._scores[row_merges]
-        for tile in memory.tiles(self._distances.xp, _PAIR_BYTES * len(rows), len(columns)):
-            block = self._distances.block(rows, columns[tile])
+        for first in range(0, len(columns), self._tile_columns):
+            tile = slice(first, first + self._tile_columns)
+            block = self._block(rows, columns[tile])
+            merges = column_merges[tile]
+            # The columns after these join the whole strip at once. With each larger child on the
+            # left, that is nearly all of them.
+            near = int(merges.searchsorted(row_merges[0, 0]))
+            self._add(block[:, :near], self._scores[np.maximum(row_merges, merges[:near])])
+            self._add(block[:, near:], self._scores[merges[None, near:]])
+
+    def _block(self, rows: Array, columns: Array) -> Array:
+        """Distances less the origin. All share one array, as fresh memory is slow to touch."""
+        block = self._room[: len(rows) * len(columns)].reshape(len(rows), len(columns))
+        self._distances.fill(rows, columns, block)
+        if self._origin:
             block -= self._origin
-            merges = column_merges[None, tile]
-            scores = self._scores[merges]
-            # Most columns join the whole strip at once, since each larger child is on the left.
-            if row_merges[0, 0] > merges[0, 0]:
-                scores = np.where(row_merges > merges, row_scores, scores)
-            self._add(block, scores)
+        return block
 
     def _add(self, block: Array, scores: Array) -> None:
         """`scores` are on the host, and have a single row if they are the same for all."""
+        if block.size == 0:
+            return
         xp = self._distances.xp
         column_sums = block.sum(axis=0, keepdims=True)
         summed_like_scores = column_sums if len(scores) == 1 else block

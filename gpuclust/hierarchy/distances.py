@@ -17,7 +17,7 @@ from gpuclust.distance.neighbours import nearest
 from gpuclust.distance.prepare import prepared
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
 
-_LOOKUP_BYTES = 48  # of temporaries, for each distance that is read from a condensed matrix
+_TEMPORARY_BYTES = 48  # for each distance that SciPy computes, or that is looked up
 
 
 class Distances(ABC):
@@ -32,8 +32,14 @@ class Distances(ABC):
         """The distance from each `first[i]` to `second[i]`, on the host."""
 
     @abstractmethod
+    def fill(self, rows: Array, columns: Array, out: Array) -> None:
+        """Write the distance from each of `rows` to each of `columns` into a matrix in `xp`."""
+
     def block(self, rows: Array, columns: Array) -> Array:
-        """A new matrix of the distances from each of `rows` to each of `columns`, in `xp`."""
+        """Those distances as a new matrix."""
+        out = self.xp.empty((len(rows), len(columns)))
+        self.fill(rows, columns, out)
+        return out
 
     def nearest(self, rows: Array, columns: Array) -> tuple[Array, Array]:
         """For each of `rows`, the first nearest of `columns` and its distance, on the host."""
@@ -80,12 +86,10 @@ class _OfRows(Distances):
         ranks = kernels.pairs(X, X, metric, move(first, xp), seconds)
         return to_host(metric.finish(xp, ranks[:, 0], X.shape[1], metric.power))
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def fill(self, rows: Array, columns: Array, out: Array) -> None:
         X = self._take(self._rows, rows)[None]
         Y = X if columns is rows else self._take(self._rows, columns)[None]
-        out = self.xp.empty((1, len(rows), len(columns)))
-        kernels.fill(X, Y, self._metric, out)
-        return out[0]
+        kernels.fill(X, Y, self._metric, out[None])
 
     def nearest(self, rows: Array, columns: Array) -> tuple[Array, Array]:
         X = self._take(self._as_given, rows)
@@ -117,8 +121,9 @@ class _InSciPy(Distances):
         runs = zip(first[starts, None], np.split(second, starts[1:]), strict=True)
         return np.concatenate([self._on_host(row, others)[0] for row, others in runs])
 
-    def block(self, rows: Array, columns: Array) -> Array:
-        return move(self._on_host(rows, columns), self.xp)
+    def fill(self, rows: Array, columns: Array, out: Array) -> None:
+        for tile in memory.tiles(np, _TEMPORARY_BYTES * len(columns), len(rows)):
+            out[tile] = move(self._on_host(rows[tile], columns), self.xp)
 
     def _on_host(self, rows: Array, columns: Array) -> Array:
         X = self._rows
@@ -143,14 +148,12 @@ class _Condensed(Distances):
     def pairs(self, first: Array, second: Array) -> Array:
         return to_host(self._looked_up(move(first, self.xp), move(second, self.xp)))
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def fill(self, rows: Array, columns: Array, out: Array) -> None:
         xp = self.xp
-        out = xp.empty((len(rows), len(columns)))
         rows = move(rows, xp)
         columns = move(columns, xp)
-        for tile in memory.tiles(xp, _LOOKUP_BYTES * len(columns), len(rows)):
+        for tile in memory.tiles(xp, _TEMPORARY_BYTES * len(columns), len(rows)):
             out[tile] = self._looked_up(rows[tile, None], columns)
-        return out
 
     def _looked_up(self, i: Array, j: Array) -> Array:
         xp = self.xp
