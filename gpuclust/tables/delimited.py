@@ -25,6 +25,7 @@ _BLOCKS_IN_PART = 8
 _PLAIN_PARTS = 16  # a text of more parts than this is held compactly
 # DOS's mark, which `copy` still adds to the files that it joins, and a fixed-size file's padding.
 _END_OF_FILE = "\x1a\0"
+_EMPTY_CELL = pl.lit(None, pl.String)
 
 
 def read_delimited(text: io.TextIOBase, separator: str | None, header_row: int | None) -> Table:
@@ -91,7 +92,10 @@ def _single_spaces(text: str) -> str:
 
 
 def _parts(data: _StandardText, layout: Layout) -> Iterator[pl.DataFrame]:
-    """The cells, part by part. Arrow sets uneven rows aside, and they are put back in place."""
+    """The cells, part by part.
+
+    Arrow reads the rows of the usual width. It sets the uneven ones aside, to be put back in place.
+    """
     blocks: list[pa.RecordBatch] = []
     uneven: deque[csv.InvalidRow] = deque()
     rows_before = 0  # in earlier parts
@@ -101,13 +105,15 @@ def _parts(data: _StandardText, layout: Layout) -> Iterator[pl.DataFrame]:
         return "skip"
 
     try:
-        reader = csv.open_csv(data, **_options(layout, set_aside))
+        reader = csv.open_csv(data, **_options(layout.separator, layout.usual_width, set_aside))
         while True:
             blocks.extend(islice(reader, _BLOCKS_IN_PART))
             if not (blocks or uneven):
                 return
             even = pa.Table.from_batches(blocks, reader.schema).combine_chunks()
-            cells = _with_uneven_rows(pl.DataFrame(even), uneven, rows_before, layout)
+            left_off = _column_names(layout.width)[layout.usual_width :]
+            cells = pl.DataFrame(even).with_columns(**dict.fromkeys(left_off, _EMPTY_CELL))
+            cells = _with_uneven_rows(cells, uneven, rows_before, layout)
             rows_before += cells.height
             blocks.clear()
             yield cells
@@ -117,14 +123,18 @@ def _parts(data: _StandardText, layout: Layout) -> Iterator[pl.DataFrame]:
         raise stray_quote(layout.first_row + rows_read, "which is never closed") from error
 
 
-def _options(layout: Layout, on_uneven_row: object = None) -> dict[str, object]:
+def _column_names(width: int) -> list[str]:
+    return [str(position) for position in range(width)]
+
+
+def _options(separator: str, width: int, on_uneven_row: object = None) -> dict[str, object]:
     """Every cell is text, an empty one is null, and an empty line is a row, which keeps count."""
-    names = [str(position) for position in range(layout.width)]
+    names = _column_names(width)
     return {
         # With threads, Arrow does not know the number of a row.
         "read_options": csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
         "parse_options": csv.ParseOptions(
-            delimiter=layout.separator,
+            delimiter=separator,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=on_uneven_row,
@@ -157,8 +167,9 @@ def _with_uneven_rows(
 def _evened(rows: list[csv.InvalidRow], layout: Layout) -> pl.DataFrame:
     """The cells of rows that leave off their last empty cells, or have empty ones to spare."""
     text = "".join(_even_line(row, layout) for row in rows)
+    options = _options(layout.separator, layout.width)
     try:
-        return pl.DataFrame(csv.read_csv(pa.py_buffer(text.encode()), **_options(layout)))
+        return pl.DataFrame(csv.read_csv(pa.py_buffer(text.encode()), **options))
     except pa.ArrowInvalid as error:
         # Separators that are added to an open cell make no more cells. It runs to the end.
         raise stray_quote(_row_number(rows[-1], layout), "which is never closed") from error
@@ -166,7 +177,7 @@ def _evened(rows: list[csv.InvalidRow], layout: Layout) -> pl.DataFrame:
 
 def _even_line(row: csv.InvalidRow, layout: Layout) -> str:
     surplus = row.actual_columns - layout.width
-    if surplus < 0:
+    if surplus <= 0:
         return f"{row.text}{layout.separator * -surplus}\n"
     line, *spare_cells = row.text.rsplit(layout.separator, surplus)
     if not re.fullmatch(r'(?:\s|"")*', "".join(spare_cells)):

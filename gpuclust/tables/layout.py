@@ -28,6 +28,7 @@ class Layout:
         separator: One character; a space stands for any run of blanks.
         header: The names as typed, or None.
         width: The number of columns.
+        usual_width: The number of them that most rows fill, where rows leave off their last cells.
         first_row: The number of the first row of data, from 1.
         lines_above: The lines before that row, of which a quoted cell can span several.
         passed_over: The text of the rows above the table that are not its header.
@@ -37,6 +38,7 @@ class Layout:
     separator: str
     header: Row | None
     width: int
+    usual_width: int
     first_row: int
     lines_above: int
     passed_over: list[str]
@@ -112,10 +114,12 @@ def layout_of_rows(
     header = None
     if start.names is not None:
         header = padded_header(start.names, rows[start.data :], width, may_split_numbers)
+    columns = width if header is None else len(header)
     return Layout(
         separator=separator,
         header=header,
-        width=width if header is None else len(header),
+        width=columns,
+        usual_width=min(width, columns),
         first_row=start.data + 1,
         lines_above=start.data,
         passed_over=[" ".join(filled_cells(row)) for row in rows[: start.top] if filled_cells(row)],

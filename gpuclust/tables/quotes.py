@@ -13,6 +13,7 @@ import polars as pl
 from gpuclust.tables.numbers import is_number
 
 _DOUBLED = r'[^"]*+(?:""[^"]*+)*+'  # the inside of a standard quoted cell
+_NOT_ESCAPED = r'[^"]*+(?<!\\)(?:""[^"]*+(?<!\\))*+'  # the same, with no \"
 _ESCAPED = r'(?:[^"\\]|\\[^"])*+\\"(?:[^"\\]|\\.)*+'  # the same, with at least one \"
 _ESCAPE = re.compile(r'\\(["\\])')
 # Two lines of an address may hold a few separators each by chance, but hardly this many.
@@ -21,25 +22,33 @@ _WIDTH_BEYOND_CHANCE = 5
 
 def with_standard_quotes(text: str, separator: str) -> str:
     """Whole lines, with `""` for each `\\"` in a quoted cell and no blank before such a cell."""
-    if '"' not in text:
-        return text
-    mark = re.escape(separator)
     # Each pattern starts with the quote, which makes the search quick.
-    if not re.search(r'"(?<=\\")|"(?<= ")', text):
+    if '"' not in text or not re.search(r'"(?<=\\")|"(?<= ")', text):
         return text
+    return re.sub(_up_to_odd_quote(separator), _with_standard_cell, text)
+
+
+def _up_to_odd_quote(separator: str) -> str:
+    """A pattern for the text up to the next cell that is to be respelled, or the next inch mark.
+
+    It matches wherever the last match ended, so that what is standard is passed in one stride.
+    """
+    cell_start = rf"(?<![^{re.escape(separator)}\n])"
+    cell_end = rf"(?![^{re.escape(separator)}\n])"
     blanks = "" if separator == " " else " *"
-    quoted_cell = (
-        rf'(?<![^{mark}\n]){blanks}"(?:(?P<escaped>{_ESCAPED})|(?P<doubled>{_DOUBLED}))"'
-        rf"{blanks}(?![^{mark}\n])"
-    )
-    return re.sub(quoted_cell, _standard_cell, text)
+    standard = rf'(?:[^"]*+{cell_start}"{_NOT_ESCAPED}"{cell_end})*+'
+    bare_cells = rf'(?>[^"]*{cell_start})'
+    odd_cell = rf'{blanks}"(?:(?P<escaped>{_ESCAPED})|(?P<doubled>{_DOUBLED}))"{blanks}{cell_end}'
+    return rf'(?P<standard>{standard})(?:(?P<bare>{bare_cells}){odd_cell}|[^"]*+"?)'
 
 
-def _standard_cell(cell: re.Match[str]) -> str:
-    inside = cell["doubled"]
+def _with_standard_cell(found: re.Match[str]) -> str:
+    if found["bare"] is None:
+        return found[0]
+    inside = found["doubled"]
     if inside is None:
-        inside = _ESCAPE.sub(r"\1", cell["escaped"]).replace('"', '""')
-    return f'"{inside}"'
+        inside = _ESCAPE.sub(r"\1", found["escaped"]).replace('"', '""')
+    return f'{found["standard"]}{found["bare"]}"{inside}"'
 
 
 def stray_quote(row_number: int, effect: str) -> ValueError:
