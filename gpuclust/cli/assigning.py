@@ -13,20 +13,29 @@ from gpuclust.cli.request import Columns, TableReader
 from gpuclust.cli.routes import reads_in_blocks
 from gpuclust.kmeans.zero_rows import NO_CLUSTER
 from gpuclust.models.fitted import FittedKMeans
+from gpuclust.storage.kmeans import from_stored
+from gpuclust.storage.schema import KMeansModel
+from gpuclust.tables.currencies import check_same_currency
+from gpuclust.tables.features import Features, currencies_of
+from gpuclust.tables.table import Table
 from gpuclust.tables.text import count, grid
 from gpuclust.tables.write import write_labels
 
 
 def assign_to_clusters(
-    model: FittedKMeans, file: Path, output: Path | None, columns: Columns, reader: TableReader
+    stored: KMeansModel, file: Path, output: Path | None, columns: Columns, reader: TableReader
 ) -> None:
     """Label the file's rows by their nearest centres, and print the clusters' sizes."""
+    model = from_stored(stored)
     if not columns and model.columns is not None:
         columns = list(model.columns)
     if reads_in_blocks(file, columns, output, reader.given_options()):
         labels = _label_in_blocks(model, file, output, columns)
     else:
-        labels = _label_in_memory(model, file, output, columns, reader)
+        table, features = reader.read(file, columns)
+        _check_width(model, len(features.columns), list_names(features.columns))
+        _check_currencies(stored.currencies, table, features)
+        labels = _label_in_memory(model, table, features, output)
     if model.scaling is not None:
         click.echo("Scaling: z-scores, by the model's means and deviations")
     model.warn_of_unlabelled(labels)
@@ -50,18 +59,15 @@ def _label_in_blocks(
 
 
 def _label_in_memory(
-    model: FittedKMeans, file: Path, output: Path | None, columns: Columns, reader: TableReader
+    model: FittedKMeans, table: Table, features: Features, output: Path | None
 ) -> Array:
-    table, features = reader.read(file, columns)
-    used = list_names(features.columns)
-    _check_width(model, len(features.columns), used)
     row_numbers = table.row_numbers[features.used_rows]
     with rows_numbered_as_in_file(row_numbers), model.opened(features.values) as rows:
         labels = model.predict(rows)
     if output:
         write_labels(output, table, labels, features.used_rows)
     click.echo(f"Rows used: {len(labels):,} of {table.cells.height:,}")
-    click.echo(f"Columns used: {used}")
+    click.echo(f"Columns used: {list_names(features.columns)}")
     return labels
 
 
@@ -71,3 +77,10 @@ def _check_width(model: FittedKMeans, width: int, names: str | None = None) -> N
         raise ValueError(
             f"The model takes {count(model.width, 'column')}, not {found}. Choose with --columns."
         )
+
+
+def _check_currencies(fitted: list[str | None], table: Table, features: Features) -> None:
+    if fitted:
+        found = currencies_of(table, features)
+        for name, in_model, in_table in zip(features.columns, fitted, found, strict=True):
+            check_same_currency(name, in_model, in_table)

@@ -11,7 +11,7 @@ from gpuclust.cli.methods import Method, configured, save_model
 from gpuclust.cli.report import describe_input, describe_result
 from gpuclust.cli.request import Request, check_clusters, check_plot
 from gpuclust.models.scaling import Scaling
-from gpuclust.tables.features import Features
+from gpuclust.tables.features import Features, currencies_of
 from gpuclust.tables.files import atomic_files
 from gpuclust.tables.judge.of_table import naming_column
 from gpuclust.tables.table import Table
@@ -44,7 +44,8 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
                 assert clustering.model is not None
                 columns = _columns_of_model(table, features)
                 model = replace(clustering.model, columns=columns, scaling=scaling)
-                save_model(draft(request.save), model, clustering.parameters)
+                currencies = currencies_of(table, features)
+                save_model(draft(request.save), model, clustering.parameters, currencies)
             if request.plot or request.heatmap:
                 from gpuclust.cli import pictures  # Matplotlib is slow to import
 

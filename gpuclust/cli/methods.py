@@ -5,7 +5,7 @@ They use no estimator, because importing scikit-learn takes longer than most fit
 
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -117,13 +117,21 @@ def _without_empty_clusters(model: FittedKMeans, labels: Array) -> tuple[FittedK
     return smaller, new_labels
 
 
-def save_model(path: Path, model: FittedKMeans, parameters: Mapping[str, int]) -> None:
-    """Write the model as `KMeans.save` would."""
+def save_model(
+    path: Path,
+    model: FittedKMeans,
+    parameters: Mapping[str, int],
+    currencies: Sequence[str | None] = (),
+) -> None:
+    """Write the model as `KMeans.save` would, with its columns' currencies if any has one."""
     # These import pydantic, which a run without --save should not have to wait for.
     from gpuclust.storage.document import write_model
     from gpuclust.storage.kmeans import to_stored
 
-    write_model(to_stored(model, "KMeans", parameters), path)
+    stored = to_stored(model, "KMeans", parameters)
+    if any(currencies):
+        stored = stored.model_copy(update={"currencies": list(currencies)})
+    write_model(stored, path)
 
 
 def by_linkage(

@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.data.inputs import RowsLike
+from gpuclust.data.opening import with_columns
 from gpuclust.estimators.centres import CentreEstimator
 from gpuclust.models.fitter import Init, Seed
 from gpuclust.models.minibatch import MiniBatchFitter
@@ -157,6 +158,7 @@ class MiniBatchKMeans(CentreEstimator):
         [[2.0], [9.0]]
         """
         fitter = self._fitter()
+        X = with_columns(X, self._fitted_names())
         with fitter.opened(X, sample_weight, passes=1) as rows:
             if self.__sklearn_is_fitted__():
                 self._check_columns(rows.width, rows.column_names)

@@ -52,6 +52,7 @@ class NumberFeature(Record):
     missing: Share
 
     missing_codes: list[float] = []  # further numbers like `placeholder`
+    last_year: int = 2068  # of the hundred that years of two digits are taken from
     weight: PositiveFloat = 1.0  # what its squared distances are multiplied by
 
     @property
@@ -214,7 +215,7 @@ class Purchases(Record):
 
 
 class Notation(Record):
-    """How a column of text wrote its numbers. The SQL query cannot find that out for itself."""
+    """How a column of text wrote its numbers. It serves the SQL query, and names the currency."""
 
     decimal: Literal[".", ","] = "."
     marks: list[Annotated[str, Field(min_length=1)]] = []  # such as "$", "%", or the "-" of 12-
@@ -260,6 +261,7 @@ class KMeansModel(Record):
     centres: Matrix
     figures: dict[str, bool | int | float | list[int] | list[float]]
     scaling: ZScores | None = None
+    currencies: list[str | None] = []  # of each column, if the cells of any named one
 
     @model_validator(mode="after")
     def _centres_fit(self) -> Self:
@@ -268,6 +270,8 @@ class KMeansModel(Record):
             raise ValueError(f"every centre must have {width} coordinates")
         if self.scaling and not len(self.scaling.means) == len(self.scaling.deviations) == width:
             raise ValueError(f"the scaling must have {width} means and deviations")
+        if self.currencies and len(self.currencies) != width:
+            raise ValueError(f"there must be {width} currencies")
         if self.scaling and self.estimator != "KMeans":
             raise ValueError("only a model of KMeans can have a scaling")
         return self

@@ -61,7 +61,7 @@ def table_below(layout: Layout, cells: pl.DataFrame, notes: Sequence[str] = ()) 
     body = _Body(cells, row_numbers, [*_layout_notes(layout), *notes])
     _drop_empty_rows(body)
     _drop_repeated_headers(body, layout.header)
-    _drop_comments(body)
+    _drop_comments(body, layout.separator)
     _drop_subtotals(body)
     _drop_footnotes(body)
     _drop_total(body, _LAST)
@@ -142,12 +142,13 @@ def _drop_repeated_headers(body: _Body, header: list[str] | None) -> None:
     body.drop(rows.to_numpy(), "repeated header")
 
 
-def _drop_comments(body: _Body) -> None:
-    """Drop the rows that start with "# ", unless a number shows them to be data."""
+def _drop_comments(body: _Body, separator: str) -> None:
+    """Drop the rows that start with "# ", unless that can be a name and numbers follow it."""
     rows = np.flatnonzero(_matches(body.cells[:, 0], _COMMENT))
-    if len(rows):
+    if len(rows) and separator != " ":
         has_number = [is_number(column.cast(pl.String)).to_numpy() for column in body.cells[rows]]
-        body.drop(rows[~np.any(has_number, axis=0)], "comment")
+        rows = rows[~np.any(has_number, axis=0)]
+    body.drop(rows, "comment")
 
 
 def _drop_subtotals(body: _Body) -> None:

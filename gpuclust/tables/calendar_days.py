@@ -26,7 +26,7 @@ FAR_APART = timedelta(days=3653)  # ten years
 
 _PAST = re.compile(r"birth|\b(born|dob)\b|geburt|生日|出生|生年")
 _FUTURE = re.compile(r"expir|maturity|renewal|\b(due|until|valid to|end)\b|到期|有效期")
-_YEARS_AHEAD = 50  # the latest, under a heading that speaks of the future
+HALF_CENTURY = 50
 _LONGEST_RUN = 15  # the most years by which a run of years moves the turn of the century
 _LEAST_GAP = 4  # years this far apart are not in one run
 
@@ -43,7 +43,7 @@ def without_placeholders(dates: pl.Series) -> pl.Series:
     return pl.select(pl.when(is_real).then(dates)).to_series()
 
 
-def last_year(two_digit_years: Set[int], heading: str) -> int:
+def find_last_year(two_digit_years: Set[int], heading: str) -> int:
     """The last of the hundred years that a column's years of two digits are taken from.
 
     That is the current year, unless it would put a century between neighbours: 26, 27, 28 and 29
@@ -54,7 +54,7 @@ def last_year(two_digit_years: Set[int], heading: str) -> int:
     """
     now = date.today().year
     if says(_FUTURE, heading):
-        return now + _YEARS_AHEAD
+        return now + HALF_CENTURY
 
     def has_years_after(year: int) -> bool:
         return any((year + step) % 100 in two_digit_years for step in range(1, _LEAST_GAP))
@@ -72,3 +72,13 @@ def last_year(two_digit_years: Set[int], heading: str) -> int:
         f"Column {heading!r} has years of two digits, and {now % 100:02} could mean {now} or "
         f"{now - 100}. Save the dates with years of four digits."
     )
+
+
+def last_year_around(first: date, usual: date, last: date) -> int:
+    """The last of the hundred years in which a saved model reads new years of two digits.
+
+    They are centred on the column's usual date, as far as they can be and still hold all its dates.
+    """
+    centred = usual.year + HALF_CENTURY
+    latest = first.year + 99
+    return centred if latest < last.year else min(max(centred, last.year), latest)

@@ -25,8 +25,12 @@ class _Names:
             self._by_folded.setdefault(folded(name), []).append(name)
 
     def spelled_like(self, item: str) -> list[str]:
-        """Those that differ from the item at most in letter case and spaces."""
-        return self._by_folded.get(folded(item), [])
+        """Those that differ from the item at most in letter case and spaces.
+
+        A header that starts with "# " is read as a comment, whose mark a user may still type.
+        """
+        key = folded(item)
+        return self._by_folded.get(key) or self._by_folded.get(key.removeprefix("# "), [])
 
     def find(self, item: str) -> str | None:
         """The column of this name, or the only one that is spelled like it."""

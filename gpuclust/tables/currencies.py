@@ -3,6 +3,10 @@
 import re
 from collections.abc import Mapping
 
+import polars as pl
+
+from gpuclust.tables.headings import says
+
 # Any letters would turn identifiers such as C1001 into numbers, so the currencies are listed.
 _SPELLINGS = {
     "USD": "$ US$ 美元 美金",
@@ -44,6 +48,21 @@ _LONGEST_FIRST = sorted(_WORDS | {"kr.", "Rs."}, key=lambda word: (-len(word), w
 
 # For Polars. It takes any currency's sign, too.
 CURRENCY = "|".join([*map(re.escape, _LONGEST_FIRST), r"\p{Sc}"])
+CODE = "|".join(_SPELLINGS)
+
+_HEADS_CURRENCIES = re.compile(r"^(currency|curr|ccy)( code)?$|^(币种|币别|货币)$")
+
+
+def currencies_in(amounts: pl.Series) -> pl.Series:
+    """Each amount's currency as it is spelled, or null. That of "$12 CAD" is CAD."""
+    text = amounts.str.normalize("NFKC")
+    return text.str.extract(CODE, 0).fill_null(text.str.extract(CURRENCY, 0))
+
+
+def first_currency(amounts: pl.Series) -> str | None:
+    """The currency of the first of these amounts that has one."""
+    found = currencies_in(amounts).drop_nulls()
+    return str(found[0]) if len(found) else None
 
 
 def check_one_currency(column: str, examples: Mapping[str, str]) -> None:
@@ -55,6 +74,31 @@ def check_one_currency(column: str, examples: Mapping[str, str]) -> None:
         f"Column {column!r} has amounts in more than one currency: {listed}. They cannot be "
         "compared as they are. Convert them to one currency, or leave the column out."
     )
+
+
+def check_same_currency(column: str, fitted: str | None, found: str | None) -> None:
+    """Refuse a new table's column if it names another currency than the model's own did."""
+    if fitted and found and _meanings(fitted).isdisjoint(_meanings(found)):
+        raise ValueError(
+            f"Column {column!r} has amounts in {found}, but the model was made from amounts in "
+            f"{fitted}. Convert them, or leave the currency off if it is the same one."
+        )
+
+
+def notes_on_currency_columns(table: pl.DataFrame) -> list[str]:
+    """Point out a column of currencies that has several. Its amounts may be converted already."""
+    notes = []
+    for name in table.select(pl.col(pl.String, pl.Categorical)).columns:
+        if not says(_HEADS_CURRENCIES, name):
+            continue
+        cells = table[name].unique().cast(pl.String)
+        spellings = currencies_in(cells).drop_nulls().unique().sort()
+        if len(spellings) > 1 and not set.intersection(*map(_meanings, spellings)):
+            notes.append(
+                f"Column {name!r} names several currencies ({', '.join(spellings)}). Amounts are "
+                "compared as they stand, so convert any that are in these to one currency."
+            )
+    return notes
 
 
 def _meanings(spelling: str) -> set[str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from gpuclust.backend.arrays import Array
 from gpuclust.tables.arguments import setting
-from gpuclust.tables.calendar_days import last_year, without_placeholders
+from gpuclust.tables.calendar_days import find_last_year, without_placeholders
 from gpuclust.tables.numbers import even_sample
 
 EPOCH = date(1970, 1, 1)
@@ -110,11 +110,12 @@ def _has_few_years(dates: pl.Series) -> bool:
     return dates.dt.year().n_unique() < dates.dt.day().n_unique()
 
 
-def parse_dates(cells: pl.Series, order: str | None) -> pl.Series:
+def parse_dates(cells: pl.Series, order: str | None, last_year: int | None = None) -> pl.Series:
     """Read a column as calendar days, with null for whatever is not one. Times are left off.
 
     A spreadsheet's serial numbers count as dates here, though not in `holds_dates`. Placeholders
-    such as 9999-12-31 do not.
+    such as 9999-12-31 do not. Years of two digits are taken from the hundred up to `last_year`,
+    which by default is found from the cells and today's date.
 
     Raises:
         ValueError: The years have two digits, and their century cannot be told.
@@ -125,7 +126,7 @@ def parse_dates(cells: pl.Series, order: str | None) -> pl.Series:
     cells = cells.cast(pl.String)
     spellings = cells.drop_nulls().unique()
     text = _normalised(spellings)
-    dates = _in_their_centuries(_match(text, _patterns(order)), cells.name)
+    dates = _in_their_centuries(_match(text, _patterns(order)), cells.name, last_year)
     dates = without_placeholders(dates.fill_null(_from_serials(text)))
     return cells.replace_strict(spellings, dates, default=None, return_dtype=pl.Date)
 
@@ -153,13 +154,17 @@ def _patterns(order: str | None) -> list[str]:
     return [*_UNAMBIGUOUS, _IN_ORDER[order]] if order else list(_UNAMBIGUOUS)
 
 
-def _in_their_centuries(matched: pl.DataFrame, heading: str) -> pl.Series:
+def _in_their_centuries(
+    matched: pl.DataFrame, heading: str, last_year: int | None = None
+) -> pl.Series:
     """The dates that `_match` found, with the century of its short years settled for all."""
     short_years = matched.filter("is_short")["date"].dt.year().drop_nulls().unique() % 100
     if short_years.is_empty():
         return matched["date"]
+    if last_year is None:
+        last_year = find_last_year(set(short_years), heading)
     day = pl.col("date")
-    centuries = (last_year(set(short_years), heading) - day.dt.year()) // 100
+    centuries = (last_year - day.dt.year()) // 100
     moved = day.dt.offset_by(pl.format("{}y", 100 * centuries))
     return matched.select(pl.when("is_short").then(moved).otherwise(day)).to_series()
 

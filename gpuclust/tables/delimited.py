@@ -177,6 +177,9 @@ def _evened(rows: list[csv.InvalidRow], layout: Layout) -> pl.DataFrame:
 
 def _even_line(row: csv.InvalidRow, layout: Layout) -> str:
     surplus = row.actual_columns - layout.width
+    if surplus > 0 and _is_comment(row.text, layout.separator):
+        cell = row.text.replace('"', '""')
+        return f'"{cell}"{layout.separator * (layout.width - 1)}\n'
     if surplus <= 0:
         return f"{row.text}{layout.separator * -surplus}\n"
     line, *spare_cells = row.text.rsplit(layout.separator, surplus)
@@ -187,6 +190,11 @@ def _even_line(row: csv.InvalidRow, layout: Layout) -> str:
             f"double quotes, or pass {argument('separator')} or {argument('header_row')}."
         )
     return f"{line}\n"
+
+
+def _is_comment(line: str, separator: str) -> bool:
+    """Whether a line with too many cells is a comment. "# 12, High St" may be an address."""
+    return bool(re.match("# " if separator == " " else r"# \D", line))
 
 
 def _row_number(row: csv.InvalidRow, layout: Layout) -> int:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from gpuclust.backend.arrays import Array
 from gpuclust.tables.arguments import argument, setting
 from gpuclust.tables.columns import find_columns, find_one
+from gpuclust.tables.currencies import first_currency
 from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.judge.of_table import judge_table
 from gpuclust.tables.judge.verdict import Verdict
-from gpuclust.tables.numbers import finite, holds_numbers, parse
+from gpuclust.tables.numbers import even_sample, finite, holds_numbers, parse
 from gpuclust.tables.parallel import each_column
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
@@ -88,6 +89,14 @@ def select_features(
     return Features(
         frame.to_numpy(order="c"), frame.columns, left_out, is_complete, identifier, notes
     )
+
+
+def currencies_of(table: Table, features: Features) -> list[str | None]:
+    """The currency that the cells of each chosen column name, if any."""
+    return [
+        first_currency(even_sample(cells.drop_nulls())) if cells.dtype == pl.String else None
+        for cells in table.cells[features.columns]
+    ]
 
 
 def _listed_columns(table: Table, columns: str | Sequence[str]) -> list[str]:

@@ -17,7 +17,8 @@ from gpuclust.tables.survey_header import survey_header
 _LISTED_NAMES = re.compile(r"\S+,\S*")  # "x,y" or "x,", in a file that is split at blanks
 _COMMENT_MARK = re.compile(r"#+|%+|//")
 # A comment's first cell. "# of orders" is a name.
-_COMMENT = re.compile(r"#+ (?!of )")
+_COMMENT = re.compile(r"(#+|//) (?!of )")
+_NAME_WITH_UNIT = re.compile(r"\S+(?: [(\[][^)\]]*[)\]])?")  # "speed [m/s]"
 
 
 class Start(NamedTuple):
@@ -112,7 +113,7 @@ def find_header(rows: list[Row], width: int, may_split_numbers: bool) -> Start:
     start = next(index for index in full if judge.count_numbers(rows[index]) > 0)
     for comment in reversed(range(start)):
         if names := _names_in_comment(rows[comment], width):
-            return Start(names, top=start - 1, data=start)
+            return Start(names, top=comment, data=start)
     _refuse_possible_name_above(rows, start)
     if may_split_numbers:
         _refuse_split_numbers(rows, start)
@@ -132,7 +133,8 @@ def _is_comment(row: Row, width: int) -> bool:
     if row and _COMMENT_MARK.fullmatch(row[0]):
         # As a cell of its own, it may name a column, if there is one for it.
         return len(row) != width or any(_LISTED_NAMES.fullmatch(cell) for cell in row)
-    return bool(row and _COMMENT.match(row[0]))
+    # Beside "# Visits", "# Orders" is a name too.
+    return bool(row and _COMMENT.match(row[0])) and not any(map(_COMMENT.match, row[1:]))
 
 
 def _names_in_comment(row: Row, width: int) -> Row | None:
@@ -141,7 +143,12 @@ def _names_in_comment(row: Row, width: int) -> Row | None:
         return None
     cells = filled_cells([row[0].lstrip("#%/ "), *row[1:]])
     text = " ".join(cells)
-    readings = [[cell.strip(",;") for cell in cells], re.split(r"[,;\t] *", text), text.split()]
+    readings = [
+        [cell.strip(",;") for cell in cells],
+        re.split(r"[,;\t] *", text),
+        text.split(),
+        _NAME_WITH_UNIT.findall(text),
+    ]
     return next((names for names in readings if len(names) == width), None)
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from gpuclust.tables.currencies import CURRENCY, check_one_currency
+from gpuclust.tables.currencies import CODE, CURRENCY, check_one_currency, currencies_in
 from gpuclust.tables.myriads import UNIT, value_with_units
 
 MISSING = ("", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -23,7 +23,7 @@ def parse(cells: pl.Series, decimal: str) -> pl.Series:
     if formatted.is_empty():
         return values
     amounts = cells.gather(formatted).filter(values.gather(formatted).is_not_null())
-    currencies = amounts.str.normalize("NFKC").str.extract(CURRENCY, 0)
+    currencies = currencies_in(amounts)
     is_example = currencies.is_first_distinct() & currencies.is_not_null()
     examples = zip(currencies.filter(is_example), amounts.filter(is_example), strict=True)
     check_one_currency(cells.name, dict(examples))
@@ -64,7 +64,7 @@ def _parse_formatted(cells: pl.Series, decimal: str) -> pl.Series:
         cells.str.normalize("NFKC")
         .str.replace(_MINUS_SIGN, "-", literal=True)
         .str.replace(rf"\s*(?:{CURRENCY})\s*", "")
-        .str.replace(r"元$", "")  # as in 人民币12元
+        .str.replace(rf"(?:{CODE}|元)\s*$", "")  # as in $12 CAD and 人民币12元
         .str.strip_chars()
     )
     # Accountants write -12 as (12) or as 12-.

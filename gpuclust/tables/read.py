@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gpuclust.tables.contents import contents_of
+from gpuclust.tables.currencies import notes_on_currency_columns
 from gpuclust.tables.decoding import decoded
 from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.files import NPY, PARQUET
@@ -63,7 +64,7 @@ def read_table(
         raise ValueError(f"{path.name} is not a workbook, so it has no sheets to choose from.")
     if table.cells.is_empty():
         raise ValueError(f"{path.name} has no rows of data.")
-    return table
+    return replace(table, notes=(*table.notes, *notes_on_currency_columns(table.cells)))
 
 
 def _read_parquet(path: Path) -> Table:

@@ -97,6 +97,8 @@ def test_a_model_reads_its_own_columns_from_a_path(rng, tmp_path):
     new.to_parquet(tmp_path / "new.parquet")
     model = gpuclust.KMeans(2).fit(tmp_path / "old.parquet")
     assert np.array_equal(model.predict(tmp_path / "new.parquet"), model.predict(new))
+    batches = gpuclust.MiniBatchKMeans(2).partial_fit(tmp_path / "old.parquet")
+    assert batches.partial_fit(tmp_path / "new.parquet").feature_names_in_.tolist() == ["a", "b"]
 
 
 def test_partition_keys_are_columns(tmp_path):

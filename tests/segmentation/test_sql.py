@@ -232,7 +232,7 @@ def test_dates_as_people_write_them(run, pattern, order):
     days = [date(1995, 1, 1) + timedelta(day) for day in range(0, 10_000, 13)] + [date(2000, 2, 29)]
     cells = pl.Series(days).dt.strftime(pattern.replace("%T", "10:00:00")).to_list()
     others = ["", "soon", "2023-02-29", "2024-13-01", "9999-12-31", "1900-01-01", "1970-01-01", "7"]
-    found = read_in_sql(run, [*cells, "45000.5", *others], Calendar(order, 9131, 19_131))
+    found = read_in_sql(run, [*cells, "45000.5", *others], Calendar(order, 9131, 19_131, 2057))
     expected = [*pl.Series(days).to_physical(), 45_000 - 25_569, *[np.nan] * len(others)]
     np.testing.assert_array_equal(found, expected)
 

@@ -91,11 +91,10 @@ def _to_clusters(
 ) -> None:
     from gpuclust.cli.assigning import assign_to_clusters
     from gpuclust.cli.request import TableReader
-    from gpuclust.storage.kmeans import from_stored
 
     reading = _without(options, _FOR_SEGMENTS, "K-means")
     columns = reading.pop("columns")
-    assign_to_clusters(from_stored(stored), file, output, columns, TableReader(**reading))
+    assign_to_clusters(stored, file, output, columns, TableReader(**reading))
 
 
 def _to_segments(

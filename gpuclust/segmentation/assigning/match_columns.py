@@ -41,7 +41,7 @@ def _by_meaning(names: Iterable[str]) -> dict[tuple[str, str], list[str]]:
     """Names by their words and signs: `Discount (%)` is not `Discount ($)`."""
     groups = defaultdict(list)
     for name in names:
-        signs = "".join(filter(_is_sign, name))
+        signs = "".join(filter(_is_sign, name.removeprefix("# ")))  # which may mark a comment
         groups[words_of(name), signs].append(name)
     return groups
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from gpuclust.segmentation.assigning.match_columns import match_columns
-from gpuclust.segmentation.assigning.new_table import NewTable, reader_for
+from gpuclust.segmentation.assigning.new_table import NewTable, check_currency, reader_for
 from gpuclust.segmentation.reading.attributes import (
     find_key,
     join_attributes,
@@ -15,7 +15,7 @@ from gpuclust.segmentation.reading.customers import summarise
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source
 from gpuclust.segmentation.reading.transactions import Log, as_date, read_log
-from gpuclust.storage.schema import Attributes, Purchases
+from gpuclust.storage.schema import Attributes, Purchases, SegmentsModel
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.text import count
 
@@ -27,7 +27,7 @@ def summarise_transactions(
 ) -> date:
     """Replace the transactions by a row for each customer. Returns the window's last day."""
     own_plan = _in_own_names(plan, new.reader)
-    log = _read_log(new.reader, own_plan)
+    log = _read_log(new.model, new.reader, own_plan)
     if history is not None:
         log, own_plan = _with_history(new, log, own_plan, history)
 
@@ -85,7 +85,7 @@ def _with_history(
     """The log after its history, and the plan without the summaries that the history lacks."""
     reader = reader_for(new.model, history, new.reader.options)
     earlier_plan = _in_own_names(plan, reader)
-    earlier = _read_log(reader, earlier_plan)
+    earlier = _read_log(new.model, reader, earlier_plan)
     new.reader.notes += [f"In the history: {note}" for note in reader.notes]
     if lacking := log.count_lacking(earlier):
         new.warnings.append(
@@ -128,6 +128,10 @@ def _in_own_names(plan: Purchases, reader: ColumnReader) -> Purchases:
     return plan.model_copy(update=renamed)
 
 
-def _read_log(reader: ColumnReader, plan: Purchases) -> Log:
+def _read_log(model: SegmentsModel, reader: ColumnReader, plan: Purchases) -> Log:
+    """`plan` is the model's, in the names of the reader's table."""
+    assert model.transactions is not None
     log = read_log(reader, plan.customer, plan.date, plan.amount)
+    for fitted_name, name in zip(model.transactions.amount, plan.amount, strict=True):
+        check_currency(model, fitted_name, reader, name)
     return log.with_invoices(plan.invoice).with_values(reader, plan.summaries)

@@ -10,12 +10,14 @@ from gpuclust.segmentation.assigning import drift
 from gpuclust.segmentation.assigning.match_columns import match_columns
 from gpuclust.segmentation.options import ReadOptions
 from gpuclust.segmentation.reading.columns import Column
+from gpuclust.segmentation.reading.notation import currency_of
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
 from gpuclust.segmentation.reading.tick_lists import ticks_of
 from gpuclust.segmentation.reading.weights import scaled_weights
 from gpuclust.storage.schema import Feature, NumberFeature, SegmentsModel, listed_box, source_column
 from gpuclust.tables.arguments import setting
+from gpuclust.tables.currencies import check_same_currency
 
 
 @dataclass
@@ -73,8 +75,11 @@ class NewTable:
     def _read_feature(self, feature: Feature, name: str) -> Column:
         if isinstance(feature, NumberFeature):
             column = self.reader.column(name, feature.type)
-            column = replace(column, missing_codes=tuple(feature.no_answers))
+            column = replace(
+                column, missing_codes=tuple(feature.no_answers), last_year=feature.last_year
+            )
             numbers = self.reader.checked_numbers(column)
+            check_currency(self.model, feature.column, self.reader, name)
             self.warnings += drift.number_warnings(feature, numbers, self.row_weights)
         else:
             # A scale is read as categories too, so that answers which are not on it show.
@@ -84,6 +89,12 @@ class NewTable:
                 column = replace(column, cells=ticks_of(box, column.cells))
             self.warnings += drift.category_warnings(feature, column, self.row_weights)
         return column
+
+
+def check_currency(model: SegmentsModel, fitted_name: str, reader: ColumnReader, name: str) -> None:
+    """Refuse a column that the reader found in another currency than the model's own had."""
+    fitted = currency_of(model.notations.get(fitted_name))
+    check_same_currency(name, fitted, currency_of(reader.notations.get(name)))
 
 
 def reader_for(model: SegmentsModel, source: Source, options: ReadOptions) -> ColumnReader:

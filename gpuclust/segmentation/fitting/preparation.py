@@ -18,6 +18,8 @@ from gpuclust.segmentation.reading.weights import rising_values, weighted_counts
 from gpuclust.segmentation.roles.role import Role
 from gpuclust.storage.schema import CategoryFeature, Feature, NumberFeature, ScaleFeature, width_of
 from gpuclust.tables.arguments import argument
+from gpuclust.tables.calendar_days import last_year_around
+from gpuclust.tables.dates import day_of
 from gpuclust.tables.parallel import each_column
 
 CLIP = 3.0  # the largest size of a z-score
@@ -130,7 +132,7 @@ def _learn_numbers(column: Column, weight: float, row_weights: Array | None) -> 
     moments = _moments(signed_log(winsorised, log_unit))
     median = rising[(n - 1) // 2] / 2 + rising[n // 2] / 2  # halved first, so it cannot overflow
     edges = np.unique(rising[np.arange(1, _BINS) * n // _BINS]).tolist()
-    return NumberFeature(
+    feature = NumberFeature(
         type="date" if column.kind == "date" else "number",
         column=column.name,
         placeholder=codes[0] if codes else None,
@@ -145,6 +147,10 @@ def _learn_numbers(column: Column, weight: float, row_weights: Array | None) -> 
         missing_codes=codes[1:],
         weight=weight,
     )
+    if feature.type == "number":
+        return feature
+    last_year = last_year_around(day_of(rising[0]), day_of(median), day_of(rising[-1]))
+    return feature.model_copy(update={"last_year": last_year})
 
 
 def _winsorised(rising: Array) -> Array:

@@ -48,6 +48,7 @@ class Column:
     """Cells, and how to read them. Numbers are not kept, since they would double the memory.
 
     Attributes:
+        last_year: That of the hundred in which a saved model reads years of two digits.
         answers: A scale's answers, from the lowest.
         missing_codes: Cells that stand for no answer, such as -1, 9 or "Don't know".
         listed: For a tick box that has no column in the user's table, where it is listed.
@@ -58,6 +59,7 @@ class Column:
     kind: Kind
     decimal: str = "."
     date_order: str | None = None
+    last_year: int | None = None
     answers: tuple[str, ...] = ()
     missing_codes: tuple[str | float, ...] = ()
     listed: ListedBox | None = None
@@ -98,7 +100,8 @@ class Column:
     def written_numbers(self) -> Array:
         """The numbers or dates in the cells, with the missing codes among them."""
         if self.kind == "date":
-            values = parse_dates(self.cells, self.date_order).to_physical().cast(pl.Float64)
+            dates = parse_dates(self.cells, self.date_order, self.last_year)
+            values = dates.to_physical().cast(pl.Float64)
         elif self.cells.dtype == pl.String:
             values = parse(self.cells, self.decimal)
         else:

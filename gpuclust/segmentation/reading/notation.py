@@ -1,4 +1,4 @@
-"""Recording how numbers were written, so that the SQL query can read them too."""
+"""Recording how numbers were written, for the SQL query, and so that a new currency is noticed."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -7,6 +7,7 @@ import polars as pl
 
 from gpuclust.segmentation.reading.columns import Column
 from gpuclust.storage.schema import Feature, Notation, Purchases
+from gpuclust.tables.currencies import first_currency
 from gpuclust.tables.numbers import even_sample, parse_each
 
 # What stands beside or between the digits: "US$ ", "kr.", "%", and either unusual minus.
@@ -30,6 +31,11 @@ def _marks(cells: pl.Series, decimal: str) -> list[str]:
     numbers = formatted.filter(parse_each(formatted, decimal).is_not_null())
     shapes = numbers.str.replace_all(r"\d+", "0").unique()
     return sorted({mark for marks in shapes.str.extract_all(_MARK).to_list() for mark in marks})
+
+
+def currency_of(notation: Notation | None) -> str | None:
+    """The currency among a column's marks, if there is one."""
+    return first_currency(pl.Series(notation.marks, dtype=pl.String)) if notation else None
 
 
 def needed_notations(

@@ -26,7 +26,6 @@ from gpuclust.tables.dates import (
     LEAST_SERIAL,
     MONTHS,
     SERIAL_OF_1970,
-    day_of,
 )
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -41,14 +40,16 @@ class Calendar:
 
     Attributes:
         order: That of day, month and year in cells such as 03/04/24, if it had any.
-        first_day, last_day: Roughly where the model's own dates lay, from 1970. They settle the
-            century of a two-digit year, and whether 1970-01-01 is a day or a placeholder.
+        first_day, last_day: Roughly where the model's own dates lay, from 1970. They settle
+            whether 1970-01-01 is a day or a placeholder.
+        last_year: That of the hundred from which years of two digits are taken.
         takes_unix_times: Whether it dates the transactions of a log.
     """
 
     order: str | None
     first_day: float
     last_day: float
+    last_year: int
     takes_unix_times: bool = False
 
 
@@ -113,8 +114,7 @@ def _counted_days(calendar: Calendar) -> dict[str, str]:
 
 
 def _numbers(calendar: Calendar) -> dict[str, str]:
-    # The hundred years around the model's own dates, so that the query does not age.
-    first_year = day_of((calendar.first_day + calendar.last_day) / 2).year - 50
+    first_year = calendar.last_year - 99
     short_year = f"{first_year} + (CAST(y AS INTEGER) + {100 - first_year % 100}) % 100"
     years = [
         ("y GLOB '[1-9][0-9][0-9][0-9]'", "CAST(y AS INTEGER)"),

@@ -19,6 +19,7 @@ from gpuclust.segmentation.sql.syntax import (
 )
 from gpuclust.segmentation.sql.tables import Tables, add_numbered
 from gpuclust.storage.schema import Attributes, Notation, Purchases, SegmentsModel, Summary
+from gpuclust.tables.calendar_days import HALF_CENTURY
 
 
 def add_customers(query: Query, model: SegmentsModel, plan: Purchases, tables: Tables) -> str:
@@ -63,7 +64,10 @@ def _add_lines(
 
     as_of = days_from_1970(plan.as_of)
     last_date = days_from_1970(plan.last_date)
-    calendar = Calendar(model.date_orders.get(plan.date), as_of - plan.window_days, last_date, True)
+    order = model.date_orders.get(plan.date)
+    first_day = as_of - plan.window_days
+    last_year = plan.last_date.year + HALF_CENTURY
+    calendar = Calendar(order, first_day, last_date, last_year, takes_unix_times=True)
     factors = {f"factor{at}": number(name) for at, name in enumerate(plan.amount, start=1)}
     invoice = Wanted(tables.cell(plan.invoice), Keys([""])) if plan.invoice else Wanted("NULL")
     wanted = {

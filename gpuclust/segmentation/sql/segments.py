@@ -75,7 +75,8 @@ def _wanted(feature: Feature, model: SegmentsModel, tables: Tables) -> Wanted:
         return Wanted(cell, Answers(answer_table(feature).answers))
     if feature.type == "date":
         usual = [feature.fill, *feature.edges]
-        return Wanted(cell, Calendar(model.date_orders.get(feature.column), min(usual), max(usual)))
+        order = model.date_orders.get(feature.column)
+        return Wanted(cell, Calendar(order, min(usual), max(usual), feature.last_year))
     if model.transactions and feature.column in computed_columns(model.transactions):
         return Wanted(f"CAST({cell} AS DOUBLE)")
     return Wanted(cell, model.notations.get(feature.column, Notation()))
