@@ -12,8 +12,8 @@ Modules, from the bottom up
     What a label and a centre are under each metric, and the rows as a fit sees them.
 `sums`, `medians`, `batch`, `empty_clusters`
     Several sets of centres over the same rows, with their labels and their clusters' exact sums.
-`lloyd`
-    The one Lloyd loop.
+`compiled`, `lloyd`
+    The one Lloyd loop, and the compiled form of its iteration.
 `seeding`
     k-means++, and seeds at random.
 `sample`, `settling`, `resizing`, `hartigan`, `search`

@@ -8,7 +8,7 @@ its cluster is small.
 """
 
 from functools import partial, reduce
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,8 +42,8 @@ class _Rows(NamedTuple):
     priorities: np.ndarray  # the cost over the row's random number
     is_drawn: np.ndarray  # by its weight and its cluster, whatever its cost
 
-    def take(self, which: np.ndarray) -> Self:
-        return self._make(field[which] for field in self)
+    def take(self, which: np.ndarray) -> "_Rows":
+        return _Rows(*(field[which] for field in self))
 
 
 def resampled(

@@ -8,7 +8,7 @@ ways, all with the same result:
 
 - plainly, by a call of each kernel, with the progress read after every iteration;
 - on a GPU, as replays of a CUDA graph of those calls;
-- for a small job on the CPU, by one compiled loop over the same kernels.
+- for a small job on the CPU, by one compiled loop over the same kernels (`compiled`).
 """
 
 from collections.abc import Callable, Iterator
@@ -29,14 +29,10 @@ from gpuclust.formulas.convergence import (
 )
 from gpuclust.kernels import Replay, can_replay
 from gpuclust.kmeans.batch import Batch
+from gpuclust.kmeans.compiled import can_compile, iterate_compiled
 from gpuclust.kmeans.empty_clusters import fill_empty_clusters
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums
-
-# A job is small if a pass for one set has at most this many comparisons of coordinates. The calls
-# of its kernels would then take about as long as their work.
-SMALL_WORK = 30_000_000
-_PAIR_WORK = 4  # what a row and a centre cost besides their columns, in comparisons of coordinates
 
 _ITERATIONS_PER_GRAPH = 4
 _ITERATIONS_PER_WAIT = 16  # those after a run's end are skipped, at the cost of their launches
@@ -47,11 +43,6 @@ _MOST_REPLAYED_LABELS = 30_000_000  # likewise for n s, where there is little to
 
 # Computes some numbers ("figures") for each cluster of a batch, (sets, figures, k).
 Measure = Callable[[], Array]
-
-
-def small_rows(d: int, k: int) -> int:
-    """The most rows of a small job."""
-    return SMALL_WORK // (k * (d + _PAIR_WORK))
 
 
 class Outcome(NamedTuple):
@@ -100,7 +91,7 @@ class Lloyd:
             previous_means=self._next_and_previous[1],
         )
         self.replays = not watched and self._can_replay()
-        self._is_compiled = not watched and self._can_compile()
+        self._is_compiled = not watched and can_compile(self.batch)
         self._keeps_ended = self.replays or self._is_compiled  # which then cost little
         self._iteration_graph: Replay | None = None  # until one has been launched plainly
         self._measure_graphs: dict[str, Replay] = {}
@@ -178,30 +169,6 @@ class Lloyd:
             self.batch.relabel(unchanged=self._state.halted if self._keeps_ended else None)
             self._advance(RUNNING)
 
-    def _iterate_compiled(self, count: int) -> None:
-        space = self._space
-        batch = self.batch
-        grids = space.grids
-        (block,) = space.source.map(lambda block: block)
-        weight_sums = None
-        if grids.weights is not None:
-            weight_sums = kernels.ExactSums(batch.sums.weight_words, grids.weights)
-        job = kernels.LloydJob(
-            X=block.X,
-            weights=block.weights,
-            frame=space.frame,
-            packed=block.state.packed,
-            box=space.box,
-            dtype=space.dtype,
-            pace=self._pace,
-            labels=block.state.labels,
-            labelling=batch.labelling,
-            row_sums=kernels.ExactSums(batch.sums.rows, grids.rows),
-            weight_sums=weight_sums,
-            state=self._state,
-        )
-        kernels.iterate_lloyd(job, count)
-
     def _advance(self, turn: int) -> None:
         """Apply the stopping rule to the runs whose status is `turn`; set their next centres."""
         space = self._space
@@ -232,7 +199,7 @@ class Lloyd:
     def _queue_iterations(self) -> None:
         """Launch the iterations that are to run before the host next reads the progress."""
         if self._is_compiled:
-            self._iterate_compiled(_ITERATIONS_PER_WAIT)
+            iterate_compiled(self.batch, self._state, self._pace, _ITERATIONS_PER_WAIT)
         elif not self.replays:
             if self._queued == self._seen:  # not at first, when the seeds' labelling is unread
                 self._queued += 1
@@ -325,19 +292,6 @@ class Lloyd:
         start.moved[:] = rows
         start.max_iter[:] = max_iter
         return np.array(start)
-
-    def _can_compile(self) -> bool:
-        """Whether the job is small, and an iteration just the kernels of `iterate_lloyd`."""
-        space = self._space
-        n, d = space.source.shape
-        return (
-            space.xp is np
-            and space.source.in_one_block
-            and space.has_plain_means
-            and space.grids.product_errors is None
-            and n <= small_rows(d, self.batch.centres.shape[1])
-            and kernels.runs_tuned(on_gpu=False)
-        )
 
     def _can_replay(self) -> bool:
         """Whether an iteration is short, and always the same launches with no wait among them."""

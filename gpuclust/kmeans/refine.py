@@ -14,8 +14,8 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.kmeans.batch import batches_that_fit, stacked
+from gpuclust.kmeans.compiled import small_rows
 from gpuclust.kmeans.importance import resampled
-from gpuclust.kmeans.lloyd import small_rows
 from gpuclust.kmeans.sample import Sample, drawn_sample
 from gpuclust.kmeans.search import Effort, Seeds, best_of, search, size_of
 from gpuclust.kmeans.space import Space

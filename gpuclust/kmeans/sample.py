@@ -13,7 +13,7 @@ from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.distance.neighbours import nearest_rows
 from gpuclust.kernels import SparseRows
 from gpuclust.kmeans.batch import Sets
-from gpuclust.kmeans.lloyd import small_rows
+from gpuclust.kmeans.compiled import small_rows
 from gpuclust.kmeans.shuffle import Shuffle
 from gpuclust.kmeans.space import Space
 

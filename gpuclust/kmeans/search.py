@@ -96,7 +96,7 @@ def _grow(sets: SettlingSets, ks: np.ndarray) -> Costs:
         sizes = sets.sizes[which]
         counts = _next_sizes(sizes, ks[which]) - sizes
         add_centres(sets, which, costs.needs[which], counts)
-        costs.costs[which], costs.needs[which] = settle(which)
+        costs.within[which], costs.needs[which] = settle(which)
     return costs
 
 
@@ -111,17 +111,14 @@ def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
     """Breathe until that stops helping. Leaves each set at its best, and returns those costs."""
     space = sets.sample.space
     best_centres = sets.centres.copy()
-    least_costs = costs.costs.sum(axis=1)
+    least_costs = costs.within.sum(axis=1)
     depths = _first_depths(sets.sizes, len(sets.sample))
     recent_gains = np.ones((2, len(depths)))  # of the last drop and merge, as shares of the cost
     which = np.arange(len(depths))
     merge = True  # merging and dropping in turn find better optima than either
     while True:
-        may_go_on = (
-            (depths > 0)
-            & (least_costs > 0)
-            & _has_effort_left(sets, recent_gains.max(axis=0), effort)
-        )
+        has_effort = _has_effort_left(sets, recent_gains.max(axis=0), effort)
+        may_go_on = (depths > 0) & (least_costs > 0) & has_effort
         goes_on = may_go_on[which] & costs.needs.any(axis=1)
         which = which[goes_on]
         if len(which) == 0:
@@ -131,7 +128,7 @@ def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
         remove_centres(sets, which, settle(which, _AFTER_ADDING), depths[which], merge)
         costs = sets.settle_for_adding(which, _AT_FULL_SIZE)
 
-        totals = costs.costs.sum(axis=1)
+        totals = costs.within.sum(axis=1)
         gains = 1 - totals / least_costs[which]
         recent_gains[int(merge), which] = gains
         merge = not merge
@@ -174,4 +171,4 @@ def _centres_of(sets: SettlingSets, s: int, k: int) -> Array:
 def best_of(candidates: Sequence[Candidate]) -> Array:
     """The centres of least cost; of several, the first."""
     costs = np.array([candidate.cost for candidate in candidates])
-    return candidates[coarse(costs).argmin()].centres
+    return candidates[int(coarse(costs).argmin())].centres

@@ -53,7 +53,7 @@ def drawn_keys(rows: int, runs: int, random: np.random.RandomState) -> Keys:
 class Costs(NamedTuple):
     """What tells where to add centres. Both are (sets, capacity), and 0 past a set's size."""
 
-    costs: np.ndarray  # each cluster's weighted sum of deciding values
+    within: np.ndarray  # each cluster's weighted sum of deciding values
     needs: np.ndarray  # its sum of the rows' needs
 
 

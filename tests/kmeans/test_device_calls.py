@@ -12,7 +12,7 @@ from gpuclust.bench.families import generate
 from gpuclust.data import sources
 from gpuclust.distance import unit
 from gpuclust.formulas.convergence import RUNNING, STOPPED, Progress
-from gpuclust.kmeans import lloyd, refine, reviving, sample
+from gpuclust.kmeans import compiled, lloyd, refine, reviving, sample
 
 OF_ALL_ROWS = ("own_distances", "second_nearest", "sum_by_label", "argmax_by_label", "draw_rows")
 EMBEDDINGS = 20_000_000, 768
@@ -82,7 +82,7 @@ def test_many_restarts_take_the_calls_of_one(gpu, counting):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_no_row_leaves_the_device_in_a_large_default_fit(gpu, counting, monkeypatch, metric):
-    monkeypatch.setattr(lloyd, "SMALL_WORK", 1)
+    monkeypatch.setattr(compiled, "SMALL_WORK", 1)
     X = gpu.asarray(generate("blobs", 50_000, 8))
     model = KMeans(12, metric=metric, random_state=0)
     with counting():  # checking a graph brings its labels to the host

@@ -15,9 +15,8 @@ import gpuclust
 from gpuclust.backend.arrays import to_host
 from gpuclust.data.opening import opened
 from gpuclust.data.sources import ArraySource
-from gpuclust.kmeans import refine
+from gpuclust.kmeans import lloyd, refine, sample
 from gpuclust.kmeans.fit import KMeansJob, fit
-from gpuclust.kmeans.lloyd import Lloyd
 
 SAMPLE_ROWS = 200
 
@@ -62,7 +61,11 @@ def small_samples(monkeypatch):
         ("counts", 900, True, "cosine"),
     ],
 )
-def test_backends_kernels_and_blocks_change_nothing(engine, rng, kind, n, weighted, metric):
+def test_backends_kernels_and_blocks_change_nothing(
+    engine, rng, monkeypatch, kind, n, weighted, metric
+):
+    if n > SAMPLE_ROWS and weighted:  # these samples stay on a GPU, and the others go to the host
+        monkeypatch.setattr(sample, "small_rows", lambda d, k: 0)
     X = table(kind, n)
     weights = rng.integers(3, size=n) / 3 if weighted else None
     with gpuclust.config(kernels="tuned"):
@@ -83,7 +86,7 @@ def test_the_compiled_and_the_batched_iteration_agree(kind, n, k, seed, weighted
     weights = np.random.default_rng(seed).random(n) if weighted else None
     expected = found(ArraySource(X, weights), (k,))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Lloyd, "_can_compile", lambda _: False)
+        patch.setattr(lloyd, "can_compile", lambda _: False)
         assert_same(found(ArraySource(X, weights), (k,)), expected)
 
 

@@ -90,7 +90,8 @@ def test_the_self_check_passes(gpu):
     ],
     ids=lambda options: next(iter(options)),
 )
-def test_replayed_lloyd_ends_where_the_cpus_does(softgpu, gpu, rng, options):
+def test_replayed_lloyd_ends_where_the_cpus_does(softgpu, gpu, rng, monkeypatch, options):
+    monkeypatch.setattr("gpuclust.kmeans.compiled.SMALL_WORK", 1)  # or the host would search
     X = rng.normal(size=(400, 3))
     with softgpu.counting() as counts:
         replayed = KMeans(6, random_state=0, backend="cupy", **options).fit(X)
