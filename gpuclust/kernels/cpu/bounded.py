@@ -19,7 +19,7 @@ from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.box_queue import NO_BOX, BoxQueue, new_box_queue, next_box, queue_box
-from gpuclust.kernels.cpu.boxes import LEAF_ROWS, BoxTree, bound_boxes, box_tree
+from gpuclust.kernels.cpu.boxes import LEAF_ROWS, Boxes, BoxTree, bound_boxes, box_tree
 from gpuclust.kernels.cpu.distances import pair_cost
 from gpuclust.kernels.cpu.gathering import gather_tile
 from gpuclust.kernels.cpu.halting import is_halted
@@ -55,7 +55,15 @@ from gpuclust.kernels.records import Groups, Outlines, Points, Shortlist
 _TYPICAL_CONTENDERS = 100  # of one query
 _BATCH = 16  # contenders that are pooled together; more fill tiles better, but tighten limits later
 _PAST_THE_HINTS = 1.001  # so that the hints themselves are found, whatever the rounding
-_PLAIN = Attributes(None, None, None)
+_PLAIN: Attributes[Value] = Attributes(None, None, None)
+
+
+class _Outlines(NamedTuple, Generic[A]):
+    """`Outlines`, as the loops take them."""
+
+    centroids: A
+    errors: A
+    variances: A
 
 
 class _Columns(NamedTuple, Generic[A]):
@@ -92,11 +100,11 @@ class _Search(NamedTuple, Generic[A]):
     """All that a task works on."""
 
     job: PoolingJob[A]
-    outlines: Outlines
+    outlines: _Outlines[A]
     columns: _Columns[A]
     found: _Found[A]
     scratch: _Scratch[A]
-    queue: Queue
+    queue: Queue[A]
 
 
 def cheapest_groups(
@@ -123,7 +131,7 @@ def cheapest_groups(
     def task(halt: Array, start: int, stop: int) -> None:
         job = pooling_job(X, metric, method, groups, halt)
         scratch = _new_scratch(X, max(_BATCH, hints.shape[1]))
-        search = _Search(job, outlines, columns, found, scratch, new_queue(X))
+        search = _Search(job, _Outlines(*outlines), columns, found, scratch, new_queue(X))
         trimming = new_trimming(X, metric, method)
         _search(search, trimming, tree, new_box_queue(tree, X.dtype), hints, start, stop)
 
@@ -205,7 +213,7 @@ def _descend(
             compared += SWEEP
             is_any_full = _list_near(search, part, end)
         else:
-            _bound_children(search, tree, part, end, boxes.floors, slots)
+            _bound_children(search, tree.boxes, part, end, boxes.floors, slots)
             for child in range(part, min(part + SWEEP, end)):
                 waiting = queue_box(boxes, waiting, child, slots, _limits(scratch))
                 slots += 1
@@ -241,14 +249,20 @@ def _near_limit(search: _Search[Memory], q: Value) -> Value:
 
 @traced
 def _bound_children(
-    search: _Search[Memory], tree: BoxTree, start: Value, stop: Value, floors: Memory, slot: Value
+    search: _Search[Memory],
+    boxes: Boxes[Memory],
+    start: Value,
+    stop: Value,
+    floors: Memory,
+    slot: Value,
 ) -> None:
     """`bound_boxes`, plus the least variance in each box."""
     queries = search.scratch.queries
-    bound_boxes(search.job.metric, queries, _PLAIN, tree.boxes, start, stop, floors, slot)
+    bound_boxes(search.job.metric, queries, _PLAIN, boxes, start, stop, floors, slot)
+    variances = boxes.attributes.spread
+    assert variances is not None
     for i, box in enumerate(swept_rows(start, stop)):
-        variance = tree.boxes.attributes.spread[box]
-        floors[slot + i] = floors.load(slot + i, lanes_of(floors)) + variance
+        floors[slot + i] = floors.load(slot + i, lanes_of(floors)) + variances[box]
 
 
 @traced

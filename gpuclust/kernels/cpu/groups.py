@@ -231,7 +231,12 @@ def group_pairs(
 
 @loop
 def _group_pairs(
-    job: PoolingJob[Array], queue: Queue, trimming: Trimming | None, i: Array, j: Array, out: Array
+    job: PoolingJob[Array],
+    queue: Queue[Array],
+    trimming: Trimming | None,
+    i: Array,
+    j: Array,
+    out: Array,
 ) -> None:
     for q in range(len(i)):
         pool_candidates(job, queue, trimming, i[q], j[q], out[q])

@@ -5,7 +5,7 @@ Where only the farthest pair counts, ranks are pooled, and just the greatest bec
 """
 
 from functools import partial, reduce
-from typing import Generic, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -44,8 +44,8 @@ _SHORT_SWEEP = 2  # for a cluster's last members, as most clusters are small
 class PoolingJob(NamedTuple, Generic[A]):
     """What all of a call's costs are pooled from."""
 
-    metric: Array | Specialised
-    method: Array | Specialised
+    metric: Any  # these two are tokens, which traced code sees as `Specialised`
+    method: Any
     X: A
     members: A  # this and the next three are the fields of `Groups`
     shares: A
@@ -54,14 +54,14 @@ class PoolingJob(NamedTuple, Generic[A]):
     halt: A  # of `threads.run_haltable`
 
 
-class Queue(NamedTuple):
+class Queue(NamedTuple, Generic[A]):
     """Members of a cluster's candidates, which wait until they fill a tile."""
 
-    rows: Array
-    shares: Array
-    slots: Array  # of their clusters, in the list of candidates
-    tile: Array
-    line: Array
+    rows: A
+    shares: A
+    slots: A  # of their clusters, in the list of candidates
+    tile: A
+    line: A
 
 
 def pooling_job(
@@ -70,7 +70,7 @@ def pooling_job(
     return PoolingJob(metric_token(metric), token(method), read_only(X), *groups, halt)
 
 
-def new_queue(X: Array) -> Queue:
+def new_queue(X: Array) -> Queue[Array]:
     tile = new_tiles((X.shape[1],), X.dtype)
     lanes = tile.shape[1]
     return Queue(
@@ -85,7 +85,7 @@ def new_queue(X: Array) -> Queue:
 @loop
 def pool_candidates(
     job: PoolingJob[Array],
-    queue: Queue,
+    queue: Queue[Array],
     trimming: Trimming | None,
     cluster: int,
     candidates: Array,
@@ -144,7 +144,12 @@ def _prefetch_members(job: PoolingJob[Memory], candidates: Memory) -> None:
 
 @traced
 def _enqueue(
-    job: PoolingJob[Memory], queue: Queue, queued: Value, slot: Value, start: Value, count: Value
+    job: PoolingJob[Memory],
+    queue: Queue[Memory],
+    queued: Value,
+    slot: Value,
+    start: Value,
+    count: Value,
 ) -> None:
     """Add `count` members from `start` on. Whole vectors are written, past the queue's end."""
     lanes = lanes_of(queue.tile)
@@ -158,7 +163,7 @@ def _enqueue(
 @traced
 def _empty_queue(
     job: PoolingJob[Memory],
-    queue: Queue,
+    queue: Queue[Memory],
     queued: Value,
     start: Value,
     stop: Value,
