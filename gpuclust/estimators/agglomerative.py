@@ -17,7 +17,10 @@ from gpuclust.data.checks import as_rows
 from gpuclust.data.inputs import column_names
 from gpuclust.estimators.base import Clusterer
 from gpuclust.hierarchy.connected.graph import Adjacency, checked_graph, pieces_of
+from gpuclust.hierarchy.connected.widths import narrow_merges
 from gpuclust.hierarchy.cut import cut_tree
+from gpuclust.hierarchy.distances import distances_of
+from gpuclust.hierarchy.inputs import checked_input
 from gpuclust.hierarchy.linkage import linkage, linkage_below
 
 
@@ -44,7 +47,8 @@ class AgglomerativeClustering(Clusterer):
         The distance between clusters.
     distance_threshold : float, optional
         Merges at or above this height are not made. Where heights fall, as Ward's may with
-        `connectivity`, they are counted, and that many of the last merges are not made.
+        `connectivity`, they are counted, and that many of the last merges are not made. Under
+        complete linkage no two rows of a cluster are this far apart, even with `connectivity`.
     compute_distances : bool
         Accepted for scikit-learn's sake: `distances_` is always set.
     backend : {"auto", "numpy", "cupy"}
@@ -142,23 +146,41 @@ class AgglomerativeClustering(Clusterer):
         else:
             k = self.n_clusters
         stops_early = self._stops_early(n)
-        if stops_early:
-            Z = Z[: n - k]
         children = Z[:, :2].astype("int64")
-        if stops_early:
-            labels = _numbered_by_root(children, n)
+        made = self._merges_made(rows, graph, children, n - k)
+        if len(made) < n - k:
+            labels = _numbered_by_first_row(_numbered_by_root(children, made, n))
+        elif stops_early:
+            labels = _numbered_by_root(children, made, n)
         else:
             labels = _numbered_as_scikit_learn(cut_tree(Z, k)[:, 0], children, k)
+        if stops_early:
+            Z = Z[: n - k]
 
         # Nothing is set before this, so a fit that fails leaves the estimator as it was.
         self.labels_: Array = like(labels, X)
-        self.n_clusters_: int = k
-        self.children_: Array = children
+        self.n_clusters_: int = n - len(made)
+        self.children_: Array = children[: len(Z)]
         self.distances_: Array = Z[:, 2].copy()
         self.n_leaves_ = n
         self.n_connected_components_ = 1 if graph is None else pieces_of(graph)[0]
         self._remember_columns(rows.shape[1], names)
         return self
+
+    def _merges_made(
+        self, rows: Array, graph: Adjacency | None, children: Array, below_cut: int
+    ) -> Array:
+        """The numbers of the merges below the cut, less those that break the threshold's promise.
+
+        That promise, under complete linkage, is that no two rows of a cluster are so far apart.
+        """
+        if graph is None or self.linkage != "complete" or self.distance_threshold is None:
+            return np.arange(below_cut)
+        data, n = checked_input(rows, precomputed=self.metric == "precomputed", signed=True)
+        distances = distances_of(data, n, self.metric, {}, np)
+        return np.flatnonzero(
+            narrow_merges(children, below_cut, distances, self.distance_threshold)
+        )
 
     def _stops_early(self, n: int) -> bool:
         """Whether the merges above the cut are left out."""
@@ -210,16 +232,21 @@ class AgglomerativeClustering(Clusterer):
         return tags
 
 
-def _numbered_by_root(children: Array, n: int) -> Array:
-    """The clusters that some merges leave, in the order of their top nodes.
+def _numbered_by_root(children: Array, made: Array, n: int) -> Array:
+    """The clusters that the merges `made` leave, in the order of their top nodes.
 
     That is how scikit-learn numbers them when it stops early.
     """
     top = np.arange(n + len(children))
-    top[children] = np.arange(n, len(top))[:, None]
+    top[children[made]] = n + made[:, None]
     while (top[top] != top).any():  # each step doubles the levels that are climbed
         top = top[top]
     return np.unique(top[:n], return_inverse=True)[1]
+
+
+def _numbered_by_first_row(labels: Array) -> Array:
+    _, first_rows = np.unique(labels, return_index=True)
+    return first_rows.argsort().argsort()[labels]
 
 
 def _numbered_as_scikit_learn(labels: Array, children: Array, k: int) -> Array:

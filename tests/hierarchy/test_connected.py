@@ -108,9 +108,12 @@ def test_the_cut_is_scikit_learns(rng, method, cut):
     options = {"connectivity": lambda X: grid_to_graph(10, 20), "linkage": method, **cut}
     ours = AgglomerativeClustering(**options).fit(X)
     theirs = sklearn.cluster.AgglomerativeClustering(**options).fit(X)
-    assert ours.n_clusters_ == theirs.n_clusters_
     assert_array_equal(ours.children_, theirs.children_)
-    assert_array_equal(ours.labels_, theirs.labels_)
+    if method == "complete" and "distance_threshold" in cut:  # ours also splits the wide ones
+        assert len(set(zip(ours.labels_, theirs.labels_, strict=True))) == ours.n_clusters_
+    else:
+        assert ours.n_clusters_ == theirs.n_clusters_
+        assert_array_equal(ours.labels_, theirs.labels_)
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -207,3 +210,31 @@ def test_bad_input_is_named(y, method, graph, message):
 def test_too_many_pieces_are_refused_at_once():
     with pytest.raises(MemoryError, match="every two of the 1,000,000 pieces"):
         linkage(np.zeros((10**6, 1)), connectivity=sparse.eye(10**6))
+
+
+def test_a_threshold_bounds_the_width_of_complete_linkages_clusters():
+    model = AgglomerativeClustering(
+        None, linkage="complete", connectivity=chain(3), distance_threshold=1.5
+    ).fit(column([0, 1, 2.1]))
+    assert model.labels_.tolist() == [0, 0, 1]
+    assert model.n_clusters_ == 2
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+@pytest.mark.parametrize("threshold", [0, 1.5, 6, 25, 1000])
+def test_the_cut_keeps_the_largest_subtrees_that_are_narrow_enough(rng, threshold, metric):
+    X = rng.normal(size=(400, 2)).cumsum(axis=0)
+    distances = squareform(pdist(X))
+    model = AgglomerativeClustering(
+        None, metric=metric, linkage="complete", connectivity=chain(400)
+    ).set_params(distance_threshold=threshold)
+    model.fit(X if metric == "euclidean" else distances)
+    members = [[row] for row in range(400)]
+    expected = np.arange(400)
+    for left, right in model.children_:
+        rows = members[left] + members[right]
+        members.append(rows)
+        if distances[np.ix_(rows, rows)].max() < threshold:
+            expected[rows] = min(rows)
+    assert_array_equal(model.labels_[:, None] == model.labels_, expected[:, None] == expected)
+    assert model.n_clusters_ == len(set(expected))

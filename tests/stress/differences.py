@@ -10,6 +10,9 @@ DIFFERENCES = {
         r"distances_datatypes.*Not equal",
     ],
     "distances_ is always set": [r"test_agglomerative_clustering_distances.*-False-10-None"],
+    "no cluster of complete linkage is wider than the threshold": [
+        r"test_agglomerative_clustering_with_distance_threshold\[.*complete"
+    ],
     "a precomputed matrix needs a zero diagonal": [r"looks like similarities"],
     "only the K-means estimators take sparse input": [r"X is sparse"],
     "nan_euclidean and haversine are not offered": [r"Unknown metric '(nan_euclidean|haversine)'"],

@@ -8,6 +8,7 @@ chain do not apply: the cheapest edge of all merges next, in a sequential loop o
     ward.py      Ward's linkage, in which a merge changes the cost of all the union's edges
     pooled.py    complete and average linkage, in which it changes only edges that it doubles
     pairs.py     finds the edge between two clusters, for `pooled`
+    widths.py    finds the clusters that are wider than a threshold, for cutting
     heap.py      the heap of both loops
     forest.py    union-find
 """
