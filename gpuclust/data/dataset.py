@@ -8,11 +8,10 @@ from gpuclust.data.arrow_types import common_types, list_columns
 from gpuclust.data.folders import KeyValue
 from gpuclust.data.parquet import ParquetPart, no_such_column
 from gpuclust.tables.judge.of_arrow import judge_arrow
-from gpuclust.tables.judge.verdict import JUDGED_ROWS
+from gpuclust.tables.judge.verdict import JUDGED_ROWS, no_measurements
 from gpuclust.tables.parquet import ArrowTable, ArrowType, Schema, arrow
 
 _BATCH_ROWS = 1 << 17
-_MOST_NAMED = 10  # columns that an error lists
 
 
 class Dataset:
@@ -46,11 +45,7 @@ class Dataset:
         left_out = self._reasons_to_leave_out()
         measurements = [name for name in self.names if name not in left_out]
         if not measurements:
-            examples = [f"{name[:40]!r} ({reason})" for name, reason in left_out.items()]
-            raise ValueError(
-                f"There is no column of measurements to cluster; {source} has "
-                f"{', '.join(examples[:_MOST_NAMED])}. Name the columns to use."
-            )
+            raise ValueError(f"{no_measurements(str(source), left_out)} Name the columns to use.")
         return measurements, left_out
 
     def _reasons_to_leave_out(self) -> dict[str, str]:

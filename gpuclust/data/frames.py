@@ -34,6 +34,8 @@ def unpacked(given: UserArray, name: str) -> UserArray:
 
     Raises `NotNumeric` if the rows would hold dates or durations.
     """
+    if type(given).__name__ == "LazyFrame":
+        raise NotNumeric(f"{name} is a LazyFrame. Pass its `collect()`, or `scan` its files.")
     frame = _as_frame(given)
     columns = _columns(frame)
     lists = [column.name for column in columns if column.holds is _Holds.LISTS]

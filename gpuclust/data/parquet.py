@@ -16,7 +16,9 @@ from gpuclust.tables.parquet import (
     RecordBatch,
     RowGroup,
     arrow,
+    column_of_range,
     opened_parquet,
+    unstored_index,
 )
 
 _BATCH_CELLS = 2 << 20
@@ -46,6 +48,8 @@ class ParquetPart:
         self.keys = {name: value for name, value in keys.items() if name not in self._counts}
         self.types = dict(zip(self.schema.names, self.schema.types, strict=True))
         self.types |= {name: value.type for name, value in self.keys.items()}
+        self._index = unstored_index(self.schema, self.n_rows)
+        self.types |= dict.fromkeys(self._index, arrow().int64())
 
     def check_has(self, name: str) -> None:
         """Refuse a name that is not that of exactly one column."""
@@ -75,8 +79,7 @@ class ParquetPart:
         """These columns between two `bounds`, each batch with the number of its first row."""
         if stop is None:
             stop = self.n_rows
-        stored = [name for name in dict.fromkeys(columns) if name not in self.keys]
-        keys = {name: value for name, value in self.keys.items() if name in columns}
+        stored = [name for name in dict.fromkeys(columns) if name in self._counts]
         groups = [
             number
             for number, (first, end) in enumerate(pairwise(self.bounds))
@@ -87,14 +90,22 @@ class ParquetPart:
             try:
                 for group in groups:  # one reader for them all would hold on to what it has read
                     for batch in file.iter_batches(batch_rows, [group], stored):
-                        for name, value in keys.items():
-                            batch = batch.append_column(name, arrow().repeat(value, len(batch)))
-                        yield row, batch
+                        yield row, self._with_unstored(batch, columns, row)
                         row += len(batch)
             except (arrow().ArrowInvalid, OSError) as error:
                 raise ValueError(f"{self.path} is damaged after row {row}: {error}") from None
         if row != stop:
             raise ValueError(f"{self.path} is truncated: it ends at row {row}.")
+
+    def _with_unstored(self, batch: RecordBatch, columns: Sequence[str], row: int) -> RecordBatch:
+        """The batch from this row, with those of the columns that the file does not store."""
+        for name in dict.fromkeys(columns):
+            if name in self.keys:
+                batch = batch.append_column(name, arrow().repeat(self.keys[name], len(batch)))
+            elif name in self._index:
+                values = self._index[name][row : row + len(batch)]
+                batch = batch.append_column(name, column_of_range(values))
+        return batch
 
 
 def _all_null_columns(groups: Sequence[RowGroup]) -> set[str]:

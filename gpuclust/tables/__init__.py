@@ -16,5 +16,6 @@ cluster.
 The way out: `write` puts results beside their rows, through `write_text` or `write_sheet`, and
 `files` makes each write all or nothing.
 
-`arguments`, `files`, `npy` and `text` work without Polars. The rest need the `cli` extra.
+`arguments`, `files`, `headings`, `npy`, `parquet`, `text` and most of `judge/` work without Polars.
+The rest need the `cli` extra.
 """

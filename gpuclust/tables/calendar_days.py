@@ -11,15 +11,20 @@ from gpuclust.tables.headings import says
 REAL_YEARS = range(1000, 2199)
 # The first and last days of spreadsheets and databases, and what people type for "never".
 PLACEHOLDERS = (
-    *(date(year, 1, 1) for year in (1753, 1800, 1900, 1901, 1904, 2099, 2100)),
-    *(date(year, 12, 31) for year in (1899, 2099, 2100)),
+    *(date(year, 1, 1) for year in (1601, 1753, 1800, 1900, 1901, 1904, 2099, 2100)),
+    *(date(year, 12, 31) for year in (1899, 2099, 2100, 2155)),
+    date(1111, 11, 11),
+    date(1858, 11, 17),
     date(1899, 12, 30),
+    date(1901, 12, 13),
     date(2079, 6, 6),
+    date(2099, 9, 9),
+    date(2106, 2, 7),
 )
-# These are also real days. They are the ends of Unix time, and of years of two digits.
+# These are also real days: the ends of Unix time and of years of two digits, and round years.
 LIKELY_PLACEHOLDERS = (
-    *(date(year, 1, 1) for year in (1970, 1980, 2000, 2050)),
-    *(date(year, 12, 31) for year in (1969, 1999, 2049, 2050)),
+    *(date(year, 1, 1) for year in (1970, 1980, 2000, *range(2040, 2100, 10))),
+    *(date(year, 12, 31) for year in (1969, 1999, 2049, *range(2040, 2100, 10))),
     date(2038, 1, 19),
 )
 FAR_APART = timedelta(days=3653)  # ten years

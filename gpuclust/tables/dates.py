@@ -9,6 +9,7 @@ import polars as pl
 from gpuclust.backend.arrays import Array
 from gpuclust.tables.arguments import setting
 from gpuclust.tables.calendar_days import find_last_year, without_placeholders
+from gpuclust.tables.judge.times import DAY_ZERO
 from gpuclust.tables.numbers import even_sample
 
 EPOCH = date(1970, 1, 1)
@@ -38,8 +39,8 @@ _IN_ORDER = {
 # Placeholders that the patterns above do not take for dates, such as 0000-00-00 and 99991231.
 _NO_DATE = r"^(?:000[01]-0|00?[-/.]00?[-/.]|0?1[-/.]0?1[-/.]0001|9999[0-9]{4}$)"
 
-# A spreadsheet stores a date as a serial number: the days from 1899-12-30.
-SERIAL_OF_1970 = 25_569
+# The serial numbers that a spreadsheet stores for dates.
+SERIAL_OF_1970 = (EPOCH - DAY_ZERO).days
 LEAST_SERIAL = 20_000  # in 1954
 GREATEST_SERIAL = 80_000  # in 2119
 

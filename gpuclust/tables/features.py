@@ -13,10 +13,10 @@ from gpuclust.tables.columns import find_columns, find_one
 from gpuclust.tables.currencies import first_currency
 from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.judge.of_table import judge_table
-from gpuclust.tables.judge.verdict import Verdict
+from gpuclust.tables.judge.verdict import Verdict, no_measurements
 from gpuclust.tables.numbers import even_sample, finite, holds_numbers, parse
 from gpuclust.tables.parallel import each_column
-from gpuclust.tables.table import Table
+from gpuclust.tables.table import Table, check_calculated
 from gpuclust.tables.text import count
 
 
@@ -66,6 +66,7 @@ def select_features(
         identifier = find_one(table.cells.columns, identifier, "id")
     notes = []
     if columns is None:
+        check_calculated(table, table.cells.columns)
         verdicts = judge_table(table)
         if identifier is not None:
             verdicts[identifier] = Verdict("identifier", f"given in {argument('id')}")
@@ -102,6 +103,7 @@ def currencies_of(table: Table, features: Features) -> list[str | None]:
 def _listed_columns(table: Table, columns: str | Sequence[str]) -> list[str]:
     """The names of the listed columns, each of which must hold numbers."""
     names = find_columns(table.cells.columns, columns)
+    check_calculated(table, names)
     for name in names:
         cells = table.cells[name]
         if cells.dtype != pl.Boolean and not holds_numbers(cells):
@@ -129,11 +131,9 @@ def _measurements_and_others(verdicts: dict[str, Verdict]) -> tuple[list[str], d
         if not verdict.is_measurement
     }
     if not measurements:
-        examples = [f"{name[:40]!r} ({reason})" for name, reason in left_out.items()]
         raise ValueError(
-            f"There is no column of measurements to cluster; the file has "
-            f"{', '.join(examples[:10])}. Choose with {argument('columns')} or, if these are not "
-            f"its columns, pass {argument('separator')} or {argument('header_row')}."
+            f"{no_measurements('the file', left_out)} Choose with {argument('columns')} or, if "
+            f"these are not its columns, pass {argument('separator')} or {argument('header_row')}."
         )
     return measurements, left_out
 

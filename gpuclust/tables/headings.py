@@ -11,10 +11,10 @@ import unicodedata
 _TRADITIONAL = str.maketrans(
     "編號碼會員戶顧買賣訂單發據帳賬學證條郵遞區電話機聯絡繫傳動時間冊註額數價銷費營業潤產資債"
     "餘積點齡長寬體溫壓濕離總計幣稅貨庫類別響應運稱識貸獎盤開週這級狀態報紀錄記標約萬億預氣籌"
-    "負滿對從爾經還較極沒說確適過願絕贊難約幾歲於兩個無愛評薦權樣歷職況訪問種",
+    "負滿對從爾經還較極沒說確適過願絕贊難約幾歲於兩個無愛評薦權樣歷職況訪問種購後績",
     "编号码会员户顾买卖订单发据帐账学证条邮递区电话机联络系传动时间册注额数价销费营业润产资债"
     "余积点龄长宽体温压湿离总计币税货库类别响应运称识贷奖盘开周这级状态报纪录记标约万亿预气筹"
-    "负满对从尔经还较极没说确适过愿绝赞难约几岁于两个无爱评荐权样历职况访问种",
+    "负满对从尔经还较极没说确适过愿绝赞难约几岁于两个无爱评荐权样历职况访问种购后绩",
 )
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _REMARK = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]\s*$|(?<=[^\W\d])[ _]?[0-9]$")
@@ -22,7 +22,7 @@ _REMARK = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]\s*$|(?<=[^\W\d])[ _]?[0-9]
 _NUMBERED_THINGS = (
     "customer|cust|client|user|member|membership|account|acct|order|invoice|product|item|store"
     "|employee|emp|staff|patient|student|sample|record|transaction|txn|serial|row|room|card|policy"
-    "|ticket|receipt|booking|contract|loan|claim|case|respondent|subject|participant|household"
+    "|ticket|receipt|booking|contract|case|shop|respondent|subject|participant|household"
     "|vendor|supplier|passport|tracking|reference|ref|po"
 )
 
@@ -35,13 +35,14 @@ CUSTOMER = re.compile(
 IDENTIFIER = re.compile(
     r"^id\b|\b(id|uuid|guid|nr|(?<!of )code|zip|zipcode|postcode"
     r"|barcode|sku|ean|upc|isbn|imei|ssn)$"
-    rf"|^({_NUMBERED_THINGS}) ?(id|key|no|nr|num|nbr|number)$"
-    r"|^(|index|idx|row|row ?names?|unnamed 0|level 0|index level [0-9])$|[^a-z ]id$"
+    rf"|^({_NUMBERED_THINGS}|loan|claim) ?(id|key|no|nr|num|nbr|number|ref|reference)$"
+    r"|^(|s n|index|idx|row|row ?names?|unnamed 0( [0-9])?|level 0|index level [0-9])$|[^a-z ]id$"
     r"|(?<![信符])号$|(?<![砝尺筹])码$|邮编$|索引$|^身[份分]证$"
 )
 # These also head counts and amounts ("Children No", "Invoice"), so the numbers must agree.
 PERHAPS_IDENTIFIER = re.compile(
-    rf"\b(no|num|nbr|number|key|ref)$|nummer$|^({_NUMBERED_THINGS})$"
+    rf"\b(no|num|nbr|number|key|ref|reference)$|nummer$|^({_NUMBERED_THINGS})$"
+    r"|^((sales|purchase|work) order|bank account|loyalty|postal|pin|qq)$"
     r"|[卡单证]$|^(发票|收据|帐户|账户|员工|学生|病人)$"
     r"|^id(no|nr|num)$|^(p|h|hh|u|c|fam|pat|sub|subj|study|sch|firm)id$"
 )
@@ -54,9 +55,13 @@ DATE = re.compile(
     r"(?<!\bto )\b(date|dt|datum|fecha|dob|birthday|born)\b|[a-z]{3}date$|\bbirth$|出生$"
     r"|\bsince$|ed (at|on)$|日期|生日|年月日|(出生|入会|注册|加入|开户|到期|交易|购买|消费)日$"
     r"|^(joined|created|registered|enrolled|opened|sign ?up|signed up|last (seen|login|visit))$"
+    r"|^(hired|expiry|expires|expiration)$"
 )
 # These also head durations and totals, so the numbers must agree.
-TIME = re.compile(r"time ?stamp|\b(time|datetime|ts)$|时间戳?$")
+TIME = re.compile(
+    r"time ?stamp|\b(time|datetime|ts)$|时间戳?$"
+    r"|^(first|last|next) (sale|payment|purchase|order)$|^(首次|上次|最后|最近)(消费|购买|交易)$"
+)
 PERIOD = re.compile(r"\b(day|week|month|period)$|年月|月份")
 # Names of things that are measured or counted. The shape of the numbers cannot overrule them.
 QUANTITY = re.compile(
@@ -68,9 +73,10 @@ QUANTITY = re.compile(
     r"|odometer|altitude|elevation|pressure|temperature|energy|power|speed|frequency|duration"
     r"|latency|intensity|view|visit|click|step|follower|download|vote|byte|second|minute|hour"
     r"|mean|avg|average|median|min|max|cumulative|usd|eur|gbp|hkd|twd|cny|rmb|jpy|km|mile|kg|kwh"
+    r"|clv|ltv|mrr|arr|monetary|ytd|to date|impression|purchases|users"
     r"|ms|hz|easting|northing|betrag|umsatz)s?\b|^(no|number|num|n) [a-z]|^[xyz] ?[0-9]?$"
     r"|[额价量率费数值度税薪]\b|金额|数量|价格|费用|薪资"
-    r"|收入|支出|成本|利润|资产|负债|工资|租金|存款|贷款|预算|奖金|票房|营收"
+    r"|收入|支出|成本|利润|资产|负债|工资|租金|存款|贷款|预算|奖金|票房|营收|业绩|销售$|[月年]收"
     r"|人口|面积|积分|里程|距离|年龄|体重|身高|气压|海拔|排名|名次|总计|合计|平均|\b[万亿千]?元\b"
 )
 _EARLIER_RESULT = re.compile(r"(cluster|(previous )?segment( name)?|segment clarity)( [0-9]+)?")

@@ -4,6 +4,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from gpuclust.backend.optional import require
 
 # PyArrow is optional, so its classes are named and not imported.
@@ -45,6 +47,36 @@ def read_parquet(path: Path) -> ArrowTable:
     """The whole file. PyArrow reads it, because Polars does not verify checksums."""
     with opened_parquet(path) as file:
         try:
-            return file.read()
+            table = file.read()
         except (arrow().ArrowInvalid, OSError) as error:
             raise ValueError(f"{path} is damaged: {error}") from None
+    for name, values in unstored_index(table.schema, len(table)).items():
+        table = table.append_column(name, column_of_range(values))
+    return table
+
+
+def pandas_index(schema: Schema) -> tuple[str, ...]:
+    """The columns that pandas held as a frame's index. Other programs may have dropped some."""
+    names = [level if isinstance(level, str) else level["name"] for level in _index_levels(schema)]
+    return tuple(name for name in names if name in schema.names)
+
+
+def unstored_index(schema: Schema, n_rows: int) -> dict[str, range]:
+    """A named index of evenly spaced IDs, of which pandas saves only the first, last and step."""
+    ranges = {
+        level["name"]: range(level["start"], level["stop"], level["step"])
+        for level in _index_levels(schema)
+        if not isinstance(level, str) and level["name"] not in (None, *schema.names)
+    }
+    # After rows were filtered or partitioned, the range no longer says which is which.
+    return {str(name): values for name, values in ranges.items() if len(values) == n_rows}
+
+
+def column_of_range(values: range) -> ArrowColumn:
+    """These integers as a column."""
+    return arrow().array(np.arange(values.start, values.stop, values.step))
+
+
+def _index_levels(schema: Schema) -> list[Any]:
+    """Each is the name of a column, or the description of a range."""
+    return list((schema.pandas_metadata or {}).get("index_columns", []))

@@ -12,9 +12,8 @@ from gpuclust.tables.currencies import notes_on_currency_columns
 from gpuclust.tables.decoding import decoded
 from gpuclust.tables.delimited import read_delimited
 from gpuclust.tables.files import NPY, PARQUET
-from gpuclust.tables.judge.of_arrow import pandas_index
 from gpuclust.tables.npy import NpyHeader
-from gpuclust.tables.parquet import read_parquet
+from gpuclust.tables.parquet import pandas_index, read_parquet
 from gpuclust.tables.table import Table, named_frame, numbered_from_one, unique_names
 from gpuclust.tables.text import first_line
 from gpuclust.tables.workbook import read_workbook

@@ -8,27 +8,46 @@ from collections.abc import Set
 from typing import Any
 
 from gpuclust.tables.sheet_markup import Markup, Place
-from gpuclust.tables.text import count
+from gpuclust.tables.table import refuse_uncalculated
 
 Rows = list[list[Any]]
 
 
-def check_calculated(rows: Rows, markup: Markup, data_rows: Set[int]) -> None:
-    """Refuse formulas without results, unless they are outside the data, as in a total."""
+def fill_merged_names(header: list[str], row: int, left_margin: int, markup: Markup) -> list[str]:
+    """The header in this row, in which a name that is merged over columns heads each of them."""
+    names = dict(enumerate(header, start=left_margin))
+    for first, last in markup.merged:
+        if first.row == row:
+            for column in names.keys() & range(first.column + 1, last.column + 1):
+                names[column] = names[column] or names.get(first.column, "")
+    return list(names.values())
 
-    def looks_empty(row: int) -> bool:
-        """As a row of nothing but such formulas does, which was therefore passed over."""
-        return row >= len(rows) or all(cell == "" for cell in rows[row])
 
-    places = [
-        place for place in markup.uncalculated if place.row in data_rows or looks_empty(place.row)
-    ]
-    if places:
-        raise ValueError(
-            f"The sheet has formulas that hold no values ({count(len(places), 'cell')}, from "
-            f"{min(places)}), since they were never calculated. Open it in a spreadsheet, "
-            "recalculate it and save it again."
-        )
+def empty_uncalculated(
+    rows: Rows, markup: Markup, data_rows: Set[int], header_rows: range
+) -> dict[int, list[str]]:
+    """Empty the data's formulas that have no results, and return their addresses by column.
+
+    Those of a total or a title do not matter.
+
+    Raises:
+        ValueError: One is in the header, or in a row that was passed over for seeming empty.
+    """
+
+    def is_lost(place: Place) -> bool:
+        if place.row in header_rows or place.row >= len(rows):
+            return True
+        return all(cell == "" for cell in rows[place.row])
+
+    places = sorted(markup.uncalculated)
+    refuse_uncalculated([str(place) for place in places if is_lost(place)])
+    addresses = defaultdict(list)
+    for place in places:
+        if place.row in data_rows:
+            addresses[place.column].append(str(place))
+            if place.column < len(rows[place.row]):
+                rows[place.row][place.column] = ""
+    return addresses
 
 
 def fill_merged_cells(rows: Rows, markup: Markup, data_rows: Set[int]) -> set[int]:

@@ -34,12 +34,9 @@ class Place(NamedTuple):
     column: int
 
     def __str__(self) -> str:
-        letters = ""
-        number = self.column + 1
-        while number:
-            number, letter = divmod(number - 1, 26)
-            letters = chr(ord("A") + letter) + letters
-        return f"{letters}{self.row + 1}"
+        from xlsxwriter.utility import xl_rowcol_to_cell
+
+        return str(xl_rowcol_to_cell(self.row, self.column))
 
 
 @dataclass
@@ -128,6 +125,8 @@ def _currencies_of_styles(archive: zipfile.ZipFile) -> dict[str, str]:
 
 def _excel_cells(xml: bytes) -> Iterator[tuple[Place, Element]]:
     """A row or a cell that does not say where it is follows the one before."""
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
     row = -1
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         if not element.tag.endswith("}row"):
@@ -135,17 +134,10 @@ def _excel_cells(xml: bytes) -> Iterator[tuple[Place, Element]]:
         row = int(element.get("r", row + 2)) - 1
         column = -1
         for cell in element:
-            letters = cell.get("r", "").rstrip("0123456789")
-            column = _column_of(letters) if letters else column + 1
+            address = cell.get("r")
+            column = xl_cell_to_rowcol(address)[1] if address else column + 1
             yield Place(row, column), cell
         element.clear()
-
-
-def _column_of(letters: str) -> int:
-    number = 0
-    for letter in letters:
-        number = 26 * number + ord(letter) - ord("A") + 1
-    return number - 1
 
 
 def _open_document_markup(xml: bytes, sheet: str) -> Markup:

@@ -1,8 +1,8 @@
 """The record that every reader returns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain, count
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gpuclust.tables.headings import folded
+from gpuclust.tables.text import count
 
 SourceKind = Literal["text", "workbook", "parquet", "array", "frame"]
 
@@ -32,6 +33,8 @@ class Table:
         index: The columns that pandas held as a frame's index.
         merged: The columns in which a sheet's cells were merged over several rows. Each of those
             rows holds the value.
+        uncalculated: For each column that has any, the addresses of a sheet's formulas that hold no
+            value. Their cells are null. Such a column cannot be used.
     """
 
     cells: pl.DataFrame
@@ -43,6 +46,7 @@ class Table:
     decimal: str = "."
     index: tuple[str, ...] = ()
     merged: tuple[str, ...] = ()
+    uncalculated: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def typed_name(self, name: str) -> str | None:
         """A column's name as it was typed, which may be blank. None if there is no header."""
@@ -73,6 +77,21 @@ def check_not_merged(table: Table, factors: Sequence[str]) -> None:
         )
 
 
+def check_calculated(table: Table, used: Iterable[str]) -> None:
+    """Refuse to use a column that has formulas without results."""
+    refuse_uncalculated([cell for name in used for cell in table.uncalculated.get(name, ())])
+
+
+def refuse_uncalculated(addresses: Sequence[str]) -> None:
+    """Raise the error for these formulas, if there are any."""
+    if addresses:
+        raise ValueError(
+            f"The sheet has formulas that hold no values ({count(len(addresses), 'cell')}, from "
+            f"{addresses[0]}), since they were never calculated. Open it in a spreadsheet, "
+            "recalculate it and save it again."
+        )
+
+
 def question_and_item(name: str) -> tuple[str, str]:
     """The two parts of a name such as "Rate us - Price". The item is "" if there is none."""
     question, mark, item = name.rpartition(ITEM_MARK)
@@ -92,7 +111,7 @@ def unused_names(taken: Iterable[str], wanted: Iterable[str]) -> list[str]:
     used = set(map(folded, taken))
     names = []
     for stem in wanted:
-        numbered = chain([stem], (f"{stem}_{repeat}" for repeat in count(2)))
+        numbered = itertools.chain([stem], (f"{stem}_{repeat}" for repeat in itertools.count(2)))
         name = next(name for name in numbered if folded(name) not in used)
         names.append(name)
         used.add(folded(name))

@@ -17,12 +17,13 @@ from gpuclust.tables.decimals import evident_mark
 from gpuclust.tables.layout import SAMPLE_ROWS, layout_of_rows
 from gpuclust.tables.sheet_cells import (
     Rows,
-    check_calculated,
+    empty_uncalculated,
     fill_merged_cells,
+    fill_merged_names,
     show_mixed_currencies,
 )
 from gpuclust.tables.sheet_markup import Markup, Place, read_markup
-from gpuclust.tables.table import Table
+from gpuclust.tables.table import Table, refuse_uncalculated
 from gpuclust.tables.text import count
 
 if TYPE_CHECKING:
@@ -54,6 +55,10 @@ def read_workbook(
     first_rows = rows[: max(header_row or 0, top_margin) + SAMPLE_ROWS]
     sample = [[_as_text(cell) for cell in row[left_margin:]] for row in first_rows]
     layout = layout_of_rows(sample, header_row)
+    header_rows = range(layout.first_row - 1 - layout.header_rows, layout.first_row - 1)
+    if layout.header:
+        header = fill_merged_names(layout.header, header_rows[0], left_margin, markup)
+        layout = replace(layout, header=header)
     # Totals and footnotes are found in the text, as for any table. Without them, more columns
     # are of one type.
     data_rows = rows[layout.first_row - 1 :]
@@ -62,16 +67,22 @@ def read_workbook(
         for column in range(left_margin, len(rows[0]))
     }
     table = table_below(layout, pl.DataFrame(text), notes)
-    return _with_typed_cells(table, rows, left_margin, markup)
+    return _with_typed_cells(table, rows, header_rows, left_margin, markup)
 
 
-def _with_typed_cells(table: Table, rows: Rows, left_margin: int, markup: Markup) -> Table:
+def _with_typed_cells(
+    table: Table, rows: Rows, header_rows: range, left_margin: int, markup: Markup
+) -> Table:
     """The table with the sheet's own values in place of their text."""
     kept_rows = (table.row_numbers - 1).tolist()
     is_kept = set(kept_rows)
-    check_calculated(rows, markup, is_kept)
+    formulas = empty_uncalculated(rows, markup, is_kept, header_rows)
+    names = dict(enumerate(table.cells.columns, start=left_margin))
+    refuse_uncalculated([cell for column in formulas.keys() - names for cell in formulas[column]])
+    uncalculated = {names[column]: addresses for column, addresses in formulas.items()}
     merged_columns = fill_merged_cells(rows, markup, is_kept)
-    changed_columns = merged_columns | show_mixed_currencies(rows, markup, is_kept)
+    currency_columns = show_mixed_currencies(rows, markup, is_kept)
+    changed_columns = formulas.keys() | merged_columns | currency_columns
 
     columns = []
     merged = []
@@ -85,12 +96,15 @@ def _with_typed_cells(table: Table, rows: Rows, left_margin: int, markup: Markup
     notes = list(table.notes)
     if merged:
         notes.append(f"A merged cell counts for each of its rows, in {_quoted(merged)}.")
+    if uncalculated:
+        notes.append(f"Formulas that hold no values are empty, in {_quoted([*uncalculated])}.")
     return replace(
         table,
         cells=pl.DataFrame(columns),
         source="workbook",
         notes=tuple(notes),
         merged=tuple(merged),
+        uncalculated=uncalculated,
     )
 
 

@@ -154,3 +154,21 @@ def test_a_page_that_fails_its_checksum_is_an_error(rng, tmp_path):
     for read in gpuclust.KMeans(2).fit, read_table:
         with pytest.raises(ValueError, match=r"a\.parquet is damaged.*checksum"):
             read(path)
+
+
+def test_an_index_that_pandas_saved_as_a_range_reaches_the_output(tmp_path):
+    path = tmp_path / "in.parquet"
+    frame = pd.DataFrame({"x": [0.5, 7.25, 3]}, pd.RangeIndex(101, 107, 2, name="user"))
+    frame.to_parquet(path, row_group_size=2)
+    assert written(path, tmp_path) == {"user": [101, 103, 105]}
+    table = read_table(path)
+    assert (table.index, table.cells["user"].to_list()) == (("user",), [101, 103, 105])
+
+    pq.write_table(pq.read_table(path).slice(1), path)  # the range no longer fits the rows
+    assert read_table(path).cells.columns == ["x"]
+
+
+def test_an_index_that_another_program_dropped(tmp_path):
+    frame = pd.DataFrame({"x": [0.5, 7.25, 3]}, [9, 2, 4])
+    pq.write_table(pa.Table.from_pandas(frame).select(["x"]), tmp_path / "in.parquet")
+    assert read_table(tmp_path / "in.parquet").cells.columns == ["x"]

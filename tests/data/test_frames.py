@@ -56,3 +56,8 @@ def test_lists_must_be_whole(kind, cell, cause):
 def test_two_list_columns_are_refused():
     with pytest.raises(ValueError, match="several list columns"):
         gpuclust.pdist(pl.DataFrame({"a": [[1], [2]], "b": [[1], [2]]}))
+
+
+def test_a_lazy_frame_is_named():
+    with pytest.raises(ValueError, match=r"is a LazyFrame. Pass its `collect\(\)`"):
+        gpuclust.pdist(pl.LazyFrame({"a": [1, 2]}))

@@ -137,7 +137,7 @@ def test_merged_cells_count_for_each_of_their_rows(book):
 )
 def test_formulas_that_hold_no_values_are_refused(book, rows, first):
     with pytest.raises(ValueError, match=f"formulas that hold no values.*from {first}"):
-        read_table(book(Data=rows))
+        select_features(read_table(book(Data=rows)))
 
 
 @pytest.mark.parametrize("results", [(0, 0), (0, 4)])
@@ -154,7 +154,7 @@ def test_zeros_are_results_only_beside_others(tmp_path, results):
         assert read_table(tmp_path / "t.xlsx").cells["y"].to_list() == [0, 4]
     else:
         with pytest.raises(ValueError, match=r"2 cells, from C2"):
-            read_table(tmp_path / "t.xlsx")
+            select_features(read_table(tmp_path / "t.xlsx"))
 
 
 def test_currencies_in_formats_count_as_if_typed(book):
@@ -193,9 +193,30 @@ def test_open_document_markup(tmp_path):
     second = cell(1) + cell(2) + "<table:covered-table-cell/>"
     assert save(first, second).cells.rows() == [(7, 7, 8), (1, 2, 8)]
     with pytest.raises(ValueError, match="from B3"):
-        save(first, second, cell(1) + '<table:table-cell table:formula="of:=[.A3]"/>')
+        select_features(
+            save(first, second, cell(1) + '<table:table-cell table:formula="of:=[.A3]"/>')
+        )
 
 
 def test_a_workbook_is_known_under_any_name(book, table_of):
     assert table_of(book(Data=ROWS).read_bytes(), "book.csv").source == "workbook"
     assert table_of("x\ty\n1\t2\n", "text.xls").source == "text"
+
+
+def test_formulas_without_values_stop_only_their_own_column(book):
+    path = book(a=[["x", "y", "link"], [1.5, 2, "=A2"], [3.5, 4, "=A3"]])
+    table = read_table(path)
+    assert select_features(table, "x,y").values.tolist() == [[1.5, 2], [3.5, 4]]
+    for columns in (None, "x,link"):
+        with pytest.raises(ValueError, match=r"hold no values \(2 cells, from C2\)"):
+            select_features(table, columns)
+    with pytest.raises(ValueError, match="from B1"):
+        read_table(book(a=[["x", "=A1", "z"], [1.5, 2, 3], [3.5, 4, 5]]))
+
+
+def test_a_name_that_is_merged_over_columns_heads_each(book):
+    path = book(a=[["id", "score", None], ["a", 1.5, 2], ["b", 3.5, 4]])
+    workbook = openpyxl.load_workbook(path)
+    workbook.active.merge_cells("B1:C1")
+    workbook.save(path)
+    assert select_features(read_table(path)).columns == ["score", "score_2"]

@@ -9,7 +9,7 @@ import polars as pl
 from gpuclust.segmentation.options import DataFrame, ReadOptions
 from gpuclust.tables.frames import table_of_frame
 from gpuclust.tables.read import read_table
-from gpuclust.tables.table import Table
+from gpuclust.tables.table import Table, check_calculated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,13 +23,15 @@ def open_source(source: "Source | DataFrame", options: ReadOptions) -> Table:
     path = path_of(source)
     if path is None:
         return table_of_frame(source)
-    return read_table(
+    table = read_table(
         path,
         separator=options.separator,
         header_row=options.header_row,
         encoding=options.encoding,
         sheet=options.sheet,
     )
+    check_calculated(table, table.cells.columns)  # every column describes the segments
+    return table
 
 
 def path_of(source: "Source | DataFrame | None") -> Path | None:

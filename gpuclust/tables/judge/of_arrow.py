@@ -13,18 +13,13 @@ from gpuclust.tables.judge.verdict import (
     NumberSample,
     Verdict,
 )
+from gpuclust.tables.parquet import pandas_index
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _AROUND_NUMBER = r"^\s+|\s+$|[\p{Sc}%,]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
-
-
-def pandas_index(schema: "pa.Schema") -> tuple[str, ...]:
-    """The columns in which pandas saved a frame's index. A plain range is saved in none."""
-    saved = (schema.pandas_metadata or {}).get("index_columns", [])
-    return tuple(name for name in saved if isinstance(name, str))
 
 
 def judge_arrow(first_rows: "pa.Table", rows: int) -> dict[str, Verdict]:

@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.tables.judge.verdict import Floats
 
 # A spreadsheet stores a date as a serial number: the days from this one.
-_DAY_ZERO = date(1899, 12, 30)
+DAY_ZERO = date(1899, 12, 30)
 _UNIX_2000 = 946_684_800  # in seconds
 _UNIX_2035 = 2_051_222_400
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # seconds to nanoseconds
@@ -17,13 +17,13 @@ _MOSTLY = 0.9  # the others may be placeholders, such as 0 and 99991231
 
 def day_of_serial(serial: float) -> date:
     """The day that a spreadsheet shows for this number."""
-    return _DAY_ZERO + timedelta(days=int(serial))
+    return DAY_ZERO + timedelta(days=int(serial))
 
 
 def are_serial_dates(numbers: Floats, first_year: int, last_year: int) -> bool:
     """Whether a spreadsheet would show nearly all of them as days of these years."""
-    low = (date(first_year, 1, 1) - _DAY_ZERO).days
-    high = (date(last_year + 1, 1, 1) - _DAY_ZERO).days
+    low = (date(first_year, 1, 1) - DAY_ZERO).days
+    high = (date(last_year + 1, 1, 1) - DAY_ZERO).days
     return _mostly_between(numbers, low, high)
 
 

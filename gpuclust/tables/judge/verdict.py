@@ -1,5 +1,6 @@
 """What the judge sees of a column, and what it answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 JUDGED_ROWS = 10_000
+_MOST_NAMED = 10  # columns that an error lists
 
 Floats = NDArray[np.float64]
 
@@ -55,6 +57,13 @@ class Verdict:
     def reason_to_leave_out(self) -> str:
         """Why a column that is no measurement is not clustered."""
         return self.reason if self.holds_numbers or self.meaning == "empty" else NOT_NUMBERS
+
+
+def no_measurements(source: str, left_out: Mapping[str, str]) -> str:
+    """The sentence for a table whose columns are all left out, for these reasons."""
+    examples = [f"{name[:40]!r} ({reason})" for name, reason in left_out.items()]
+    listed = ", ".join(examples[:_MOST_NAMED])
+    return f"There is no column of measurements to cluster; {source} has {listed}."
 
 
 MEASUREMENT = Verdict("measurement", "numbers")
