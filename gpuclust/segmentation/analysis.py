@@ -59,7 +59,7 @@ class Analysis:
 
     @property
     def k(self) -> int:
-        """The number of segments: 1 where the customers form no clear groups."""
+        """The number of segments."""
         return len(self.segments)
 
     @property

@@ -46,6 +46,13 @@ class ReadOptions:
     date_order: str | None = None
 
     def __post_init__(self) -> None:
+        if self.separator is not None and len(self.separator) != 1:
+            raise ValueError(
+                f"{argument('separator')} must be one character, such as ';' or '\\t'; got "
+                f"{self.separator!r}."
+            )
+        if self.header_row is not None and self.header_row < 0:
+            raise ValueError(f"{argument('header_row')} cannot be negative; got {self.header_row}.")
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.date_order is not None:
@@ -73,6 +80,7 @@ class Options:
     quantity: str | None = None
     price: str | None = None
     invoice: str | None = None
+    anonymous: list[str] | None = None
     as_of: Date | str | None = None
     window: int | None = None
     summaries: Mapping[str, How] | None = None
@@ -98,6 +106,8 @@ class Options:
             raise ValueError(
                 f"{argument('min_share')} must be from 0 to 0.5; got {self.min_share!r}."
             )
+        if isinstance(self.anonymous, str):
+            raise TypeError(f"anonymous must be a list of IDs, such as [{self.anonymous!r}].")
         if self.window is not None:
             check_count("window", self.window)
         if self.seed_from is not None:
@@ -107,8 +117,9 @@ class Options:
     def for_transactions(self) -> bool:
         """Whether any option speaks of transactions."""
         columns = (self.customer, self.date, self.amount, self.quantity, self.price, self.invoice)
-        others = (self.as_of, self.window, self.summaries, self.customers, self.customers_sheet)
-        return any(option is not None for option in (*columns, *others))
+        rules = (self.anonymous, self.as_of, self.window, self.summaries)
+        attributes = (self.customers, self.customers_sheet)
+        return any(option is not None for option in (*columns, *rules, *attributes))
 
 
 def _check_segment_count(name: str, value: int | None) -> None:
@@ -158,6 +169,7 @@ class SegmentKeywords(ReadKeywords, total=False):
     quantity: str | None
     price: str | None
     invoice: str | None
+    anonymous: list[str] | None
     as_of: Date | str | None
     window: int | None
     summaries: Mapping[str, How] | None

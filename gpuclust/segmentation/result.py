@@ -22,7 +22,7 @@ class Segmentation(Analysis):
     Attributes
     ----------
     k : int
-        The number of segments: 1 where the customers form no clear groups.
+        The number of segments.
     names : list of str
         A name for each segment, from what sets it apart.
     labels : ndarray of shape (n,)
@@ -41,7 +41,8 @@ class Segmentation(Analysis):
     notes : list of str
         What was passed over or assumed in the data.
     choice : record
-        The ``candidates`` for the number of segments, and the ``reason`` for the one chosen.
+        The ``candidates`` for the number of segments, the ``reason`` for the one chosen, and the
+        ``evidence`` for groups, whose ``level`` is "clear", "weak" or "none".
     model : SegmentModel
         The frozen preparation and segments, for new customers.
 

@@ -107,6 +107,8 @@ def segment(
     invoice : column, optional
         The column that tells purchases apart. By default it is found. Without one, or with "",
         a day is a purchase.
+    anonymous : list of str, optional
+        The IDs that stand for no one customer, such as "Guest". By default they are found.
     as_of : date or str, optional
         The day at which recency is measured. By default, that of the last transaction.
     window : int, optional

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from gpuclust.segmentation.options import Kind, Use
 from gpuclust.storage.schema import How, Segment
@@ -19,6 +19,7 @@ from gpuclust.storage.schema import How, Segment
 SettingsSource: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 
 _Text = Annotated[str, Field(pattern=r"\S")]
+_ONE_OR_A_LIST = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _MOST_WEIGHT = 1e6
 # An option cancels these saved ones, which would otherwise contradict it or leave it idle.
 _CANCELLED_BY = {
@@ -29,6 +30,12 @@ _CANCELLED_BY = {
     "quantity": ("amount",),
     "price": ("amount",),
     "customers": ("customers_sheet",),
+}
+
+# In place of Pydantic's own words, by its type of error.
+_PROBLEMS = {
+    "string_pattern_mismatch": "It is blank",
+    "greater_than": 'It must be above 0. To leave a column out, set role = "descriptive"',
 }
 
 
@@ -46,7 +53,7 @@ class ColumnSettings(_Table):
     label: _Text | None = None
     unit: str | None = None
     answers: list[_Text | float] | None = None  # of a scale, from the lowest
-    missing: list[_Text | float | datetime.date] | None = None
+    missing: Annotated[list[_Text | float | datetime.date], _ONE_OR_A_LIST] | None = None
     weight: float = Field(default=1.0, gt=0, le=_MOST_WEIGHT)
 
 
@@ -78,6 +85,7 @@ class LogSettings(_Table):
     quantity: str | None = None
     price: str | None = None
     invoice: str | None = None
+    anonymous: Annotated[list[str | int], _ONE_OR_A_LIST] | None = None
     as_of: datetime.date | str | None = None
     window: int | None = None
     customers: str | None = None
@@ -95,7 +103,7 @@ class Settings(_Table):
     seed: int | None = Field(default=None, ge=0, lt=2**32)
     seed_from: str | None = None
     id: str | None = None
-    value: list[str] | None = None
+    value: Annotated[list[str], _ONE_OR_A_LIST] | None = None
     each_row: bool | None = None
 
     file: FileSettings = FileSettings()
@@ -141,7 +149,7 @@ def _checked(fields: Mapping[str, Any], where: str) -> Settings:
         place = ".".join(map(str, fault["loc"][:3]))  # any further part names a type
         if fault["type"] == "extra_forbidden":
             raise ValueError(f"In {where}, {place} is not a setting.") from error
-        problem = "It is blank" if fault["type"] == "string_pattern_mismatch" else fault["msg"]
+        problem = _PROBLEMS.get(fault["type"], fault["msg"])
         raise ValueError(f"In {where}, {place} cannot be {fault['input']!r}. {problem}.") from error
 
 

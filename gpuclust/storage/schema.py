@@ -77,7 +77,7 @@ class _AnswerFeature(Record):
     missing: Share
 
     missing_codes: list[str] = []  # answers such as "Don't know"
-    marks_skips: bool = False  # whether one more coordinate is 1 for a blank cell, and otherwise 0
+    marks_skips: bool = False  # whether one more coordinate is 1 for no answer, and otherwise 0
     weight: PositiveFloat = 1.0  # what its squared distances are multiplied by
 
     @model_validator(mode="after")
@@ -102,6 +102,7 @@ class CategoryFeature(_AnswerFeature):
 
     type: Literal["category", "tick"]
     listed: ListedBox | None = None
+    unreached_if_blank: list[str] = []  # a tick box has no answer where all these columns are blank
 
     @model_validator(mode="after")
     def _ticks_agree(self) -> Self:
@@ -130,13 +131,18 @@ Feature = Annotated[NumberFeature | CategoryFeature | ScaleFeature, Field(discri
 
 
 def marks_skips(feature: Feature) -> bool:
-    """Whether a feature's last coordinate says that its cell was blank."""
+    """Whether a feature's last coordinate says that its cell has no answer."""
     return not isinstance(feature, NumberFeature) and feature.marks_skips
 
 
 def listed_box(feature: Feature) -> ListedBox | None:
     """Where a feature is listed, if it has no column of its own."""
     return feature.listed if isinstance(feature, CategoryFeature) else None
+
+
+def unreached_if_blank(feature: Feature) -> list[str]:
+    """The columns that are blank for someone who gave up before a tick box, if any did."""
+    return feature.unreached_if_blank if isinstance(feature, CategoryFeature) else []
 
 
 def source_column(feature: Feature) -> str:
@@ -197,9 +203,7 @@ class Purchases(Record):
     date: str
     amount: list[str] = Field(min_length=1, max_length=2)  # one column, or quantity and price
     invoice: str | None
-    carried: list[
-        str
-    ]  # columns whose cell in a customer's last row is kept; only version 1 has any
+    carried: list[str]  # columns taken from a customer's last row; only version 1 has any
     window_days: PositiveInt
     as_of: datetime.date  # the last day of the window
     last_date: datetime.date  # of the transactions that the model was made from
@@ -207,6 +211,7 @@ class Purchases(Record):
     measures: list[CustomerMeasure] = list(RFM)
     summaries: list[Summary] = []
     attributes: Attributes | None = None
+    anonymous: list[str] = []  # IDs such as "Guest", which stand for no one customer
 
     @property
     def summary_names(self) -> list[str]:

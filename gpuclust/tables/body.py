@@ -139,7 +139,10 @@ def _drop_repeated_headers(body: _Body, header: list[str] | None) -> None:
         rows = rows.filter(names == name.strip())
         if rows.is_empty():
             return
-    body.drop(rows.to_numpy(), "repeated header")
+    # Tick boxes hold their own names, so such a row has ticked them all.
+    named = zip(body.cells, header, strict=True)
+    if not all((column.cast(pl.String) == name).sum() > len(rows) for column, name in named):
+        body.drop(rows.to_numpy(), "repeated header")
 
 
 def _drop_comments(body: _Body, separator: str) -> None:

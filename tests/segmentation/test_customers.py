@@ -73,7 +73,7 @@ LINE = st.tuples(st.sampled_from([None, *"abcdef"]), st.integers(1, 6), st.integ
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.lists(LINE, min_size=1, max_size=10))
+@given(st.lists(LINE, max_size=10).filter(lambda lines: any(amount > 0 for *_, amount in lines)))
 def test_refunds_pair_off_as_in_a_plain_loop(lines):
     log = march(lines)
     customer = summed_up(log).reader.table.cells.row(0, named=True)

@@ -89,3 +89,15 @@ def test_invoices_are_found_by_their_values_and_point_to_the_customer():
     assert gpuclust.segment(unnamed, **options).table["frequency"].sum() == unnamed["zb"].n_unique()
     by_days = gpuclust.segment(unnamed, **options, invoice="").table["frequency"].sum()
     assert by_days == unnamed.select("zc", "zd").n_unique()
+
+
+def test_a_bare_log_in_any_order_and_a_wide_one_with_numbered_purchases():
+    random = np.random.default_rng(0)
+    buyers = random.integers(40, size=400)
+    spend = random.gamma(2, 50, size=400).round(2)
+    with pytest.raises(ValueError, match="`customer='zc', date='zb', amount='za'`"):
+        check(za=spend, zb=days(random, 400), zc=buyers + 1)
+    amounts = {name: spend * random.random(400) for name in ("zd", "ze", "zf", "zg", "zh")}
+    emails = list(map(IDS["emails"], buyers))
+    with pytest.raises(ValueError, match="`customer='zc', date='zb'"):
+        check(txn=np.arange(5000, 5400), zb=days(random, 400), zc=emails, **amounts)

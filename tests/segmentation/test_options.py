@@ -5,7 +5,8 @@ import pytest
 from numpydoc.docscrape import NumpyDocString
 
 import gpuclust
-from gpuclust.segmentation.model import AssignKeywords, SegmentModel
+from gpuclust.segmentation.assignment import AssignKeywords
+from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.options import Options, ReadKeywords, ReadOptions, SegmentKeywords
 from tests.cli.conftest import run  # noqa: F401
 from tests.segmentation.samples import customers

@@ -67,6 +67,15 @@ def test_one_correlated_cloud_is_cut_into_tiers_and_said_to_be(rng):
     assert np.corrcoef(tiers, cloud.sum(axis=1))[0, 1] > 0.85
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_skewed_cloud_on_both_sides_of_zero_forms_no_groups(sign):
+    for seed in range(3):
+        balance = sign * (np.random.default_rng(seed).gamma(2, size=1500) - 1.5)
+        found = gpuclust.segment(pl.DataFrame({"balance": balance}), max_k=4)
+        assert found.model.stored.features[0].log_unit is not None
+        assert found.choice.evidence.level == "none"
+
+
 def test_slices_of_clear_groups_are_not_called_clear(result):
     assert result.choice.evidence.level == "clear"
     assert gpuclust.segment(customers(), k=5, max_k=5).choice.evidence.level == "weak"

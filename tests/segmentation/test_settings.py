@@ -167,13 +167,13 @@ def test_a_later_table_may_lack_or_add_columns_that_decide_nothing(result):
         ({"k": 0}, "k"),
         (of_column("age", wieght=2), r"columns\.age\.wieght is not a setting"),
         (of_column("age", role="input"), "cannot be 'input'.*'feature'"),
-        (of_column("age", weight=0), "greater than 0"),
+        (of_column("age", weight=0), 'set role = "descriptive"'),
         (of_column("age", label=" "), "It is blank"),
         (of_column("spnd", role="feature"), "Did you mean 'spend'"),
         (of_column("region", kind="number"), "does not hold numbers"),
         (of_column("region", kind="scale"), "needs its answers"),
         (of_column("region", answers=["EU", "eu"]), "lists an answer twice"),
-        (of_column("region", answers=["a", "b"], role="feature"), "cannot be a feature: empty"),
+        (of_column("region", answers=["a", "b"], role="feature"), "lists none of its cells"),
         (of_column("joined", missing=["soon"]), "must be dates"),
         ({"columns": {name: {"role": "weight"} for name in ("age", "spend")}}, "both 'age' and"),
         ({"segments": [{"name": "A"}] * 3, **QUICK}, "two segments have the name 'A'"),
@@ -191,3 +191,38 @@ def test_a_file_that_cannot_be_read_is_refused(tmp_path, content, cause):
     (tmp_path / "settings.toml").write_bytes(content)
     with pytest.raises(ValueError, match=cause):
         gpuclust.segment(customers(), settings=tmp_path / "settings.toml")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"file": {"separator": "tab"}}, "must be one character"),
+        ({"file": {"header_row": -1}}, "cannot be negative"),
+        (of_column("age", label="spend"), "both have"),
+    ],
+)
+def test_a_slip_in_the_settings_is_named(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        gpuclust.segment(customers(), settings=settings)
+
+
+def test_a_weight_outside_the_distance_gets_a_note():
+    found = gpuclust.segment(customers(), settings=of_column("region", weight=2))
+    assert 'region: its weight is not used, since its role is not "feature".' in found.notes
+
+
+def test_missing_codes_are_read_as_cells_are_and_one_needs_no_list():
+    table = customers().with_columns(
+        spend=pl.when(pl.col("age") < 22).then(1000.0).otherwise("spend"),
+        w8=pl.when(pl.col("age") > 68).then(999).otherwise(1),
+    )
+    columns = {"spend": {"missing": "$1,000"}, "w8": {"role": "weight", "missing": 999}}
+    found = gpuclust.segment(table, settings={"columns": columns, "value": "spend", **QUICK})
+    assert found.model.stored.features[1].no_answers == [1000]
+    assert_array_equal(found.column_roles.row_weights == 0, table["w8"] == 999)
+
+
+def test_a_chinese_no_is_no_tick():
+    table = customers().with_columns(member=np.resize(["是", "否", "否"], len(TRUTH)))
+    found = gpuclust.segment(table, settings=of_column("member", kind="tick", role="feature"))
+    assert found.model.stored.features[-1].shares == pytest.approx([2 / 3, 1 / 3])

@@ -13,7 +13,8 @@ import pytest
 
 import gpuclust
 from gpuclust.segmentation.reading.columns import Column
-from gpuclust.segmentation.sql.cells import Wanted, add_reading
+from gpuclust.segmentation.reading.notation import notation_of
+from gpuclust.segmentation.sql.cells import Answers, Wanted, add_reading
 from gpuclust.segmentation.sql.dates import Calendar
 from gpuclust.segmentation.sql.syntax import Query
 from gpuclust.segmentation.sql.tables import add_numbered
@@ -205,6 +206,27 @@ def test_numbers_as_people_write_them(run):
     np.testing.assert_allclose(found, Column(pl.Series(cells), "number").numbers(), rtol=1e-15)
 
 
+def test_a_currency_or_a_percent_sign_that_the_models_file_lacked(run):
+    cells = ["$1,200", "-£4.5", "12 €", "¥ 7", "12.5%"]
+    found = read_in_sql(run, cells, Notation())
+    np.testing.assert_allclose(found, [1200, -4.5, 12, 7, 0.125], rtol=1e-15)
+
+
+def test_full_width_numbers_in_the_models_file(run):
+    wide = {code: code + 0xFEE0 for code in range(ord("!"), ord("~"))}
+    numbers = [1234.5, 67_890, 8]
+    cells = [f"{number:,}".translate(wide) + unit for number in numbers for unit in ("元", "萬")]
+    notation = notation_of(Column(pl.Series(cells), "number"))
+    expected = [number * unit for number in numbers for unit in (1, 10_000)]
+    np.testing.assert_allclose(read_in_sql(run, cells, notation), expected, rtol=1e-15)
+
+
+def test_answers_in_any_letter_case_or_width(run):
+    answers = ["Élan été", "Да", "ÿ[*?]\\", "VIP会员"]
+    cells = ["éLAN Été", "дА", "Ÿ[*?]\\", "\uff36\uff29\uff30会员", "д", "Ÿ[ab]\\", "Èlan été"]
+    assert read_in_sql(run, cells, Answers(answers)).tolist() == [0, 1, 2, 3, -1, -1, -1]
+
+
 def test_no_short_text_stops_the_query_or_is_read_as_another_number(run):
     cells = ["".join(letters) for size in range(7) for letters in product("1.e-", repeat=size)]
     expected = Column(pl.Series(cells), "number").numbers()
@@ -222,6 +244,7 @@ def test_no_short_text_stops_the_query_or_is_read_as_another_number(run):
             (pattern, None)
             for pattern in ("%-d %b %Y", "%A, %B %-d, %Y", "%Y年%-m月%-d日", "%d-%b-%y")
         ),
+        ("%d%b%Y", None),
         ("%d/%m/%Y", "dmy"),
         ("%d. %m. %y", "dmy"),
         ("%-m/%-d/%y 8:26", "mdy"),

@@ -69,6 +69,13 @@ def test_words_give_the_segments_that_numbers_give(in_numbers, answers, tmp_path
         (LABELLED_ENDS, "9"),
         (LABELLED_ENDS, "98 - Prefer not to say"),
         (CHINESE, "不知道"),
+        (CHINESE, "(跳过)"),
+        (CHINESE, "沒有使用過"),
+        (list("12345"), "Pass"),
+        (AGREEMENT, "Pass"),
+        (["Very poor", "Poor", "Fair", "Good", "Very good"], "Did not experience"),
+        (LABELLED_ENDS, "6"),
+        (LABELLED_ENDS, "0"),
     ],
 )
 def test_dont_know_is_no_answer(answers, code):
@@ -90,6 +97,25 @@ def test_dont_know_is_noted_and_assigned_as_a_blank_is():
     assert found.model.assign(table).warnings == []
     off_the_scale = found.model.assign(table.with_columns(pl.col("Price").replace(9, 6)))
     assert "unseen categories in 43 rows" in off_the_scale.warnings[0]
+
+
+def test_na_on_a_scale_is_no_unseen_answer():
+    table = spelled(AGREEMENT)
+    table[np.arange(0, 300, 30), "Price"] = "NA"
+    assert gpuclust.segment(table, **QUICK).model.assign(table).warnings == []
+
+
+def test_a_scale_whose_first_point_is_agreement_has_that_at_its_top(in_numbers):
+    answers = [f"{5 - place} - {words}" for place, words in enumerate(AGREEMENT)]
+    found = gpuclust.segment(spelled(answers), **QUICK)
+    assert_array_equal(found.model.centres, in_numbers.model.centres)
+    assert found.names == gpuclust.segment(spelled(AGREEMENT), **QUICK).names
+
+
+def test_someone_who_ticks_every_box_is_no_repeated_header(tmp_path):
+    rows = ["Golf,Wine,Games", *["Golf,Wine,", ",,Games"] * 10, "Golf,Wine,Games"]
+    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    assert len(gpuclust.segment(tmp_path / "boxes.csv", k=2).labels) == 21
 
 
 def test_a_question_keeps_the_scores_of_its_battery_though_an_answer_is_never_chosen():
@@ -124,6 +150,18 @@ def test_a_slip_does_not_undo_a_scale():
         ("Duration (in seconds)", RANDOM.integers(100, 900, N), "number", "descriptive"),
         ("weight", RANDOM.uniform(0.3, 3, N), "number", "weight"),
         ("weight", RANDOM.uniform(900, 4000, N), "number", "weight"),
+        ("weight", np.resize([1, 2, 3], N), "number", "weight"),
+        ("權重", np.resize([1, 2, 3, 4, 5], N), "number", "weight"),
+        ("Weight", np.resize([1, 2, 3, 4, 5], N), "scale", "feature"),
+        ("Weighting", np.linspace(0.3, 3, N), "number", "weight"),
+        ("加权系数", np.linspace(0.3, 3, N), "number", "weight"),
+        ("Golf", np.resize(["x", "", "X", "1", ""], N), "tick", "feature"),
+        ("Golf", np.resize(["Golf", "0"], N), "tick", "feature"),
+        ("Golf", np.resize(["1", "-99"], N), "tick", "feature"),
+        ("高尔夫", np.resize(["高尔夫", "(空)", "(跳过)"], N), "tick", "feature"),
+        ("高尔夫", np.resize(["选中", "未选中"], N), "tick", "feature"),
+        ("Member", np.resize(["Yes", "No", ""], N), "category", "descriptive"),
+        ("Stays", np.resize(["1", "2", "3", "4", "5", "More"], N), "category", "descriptive"),
         ("Weight", RANDOM.uniform(50, 110, N), "number", "feature"),
         ("Golf", RANDOM.choice(["x", ""], N), "tick", "feature"),
         ("Hobbies - Golf", RANDOM.choice(["Golf", ""], N), "tick", "feature"),
@@ -181,7 +219,7 @@ def hobbies(separator):
     return pl.DataFrame({"Hobbies": lists, "id": np.arange(N)}), boxes
 
 
-@pytest.mark.parametrize("separator", [";", ", "])
+@pytest.mark.parametrize("separator", [";", ", ", "、"])
 def test_boxes_that_are_listed_in_one_cell_count_as_if_each_had_a_column(separator, tmp_path):
     table, boxes = hobbies(separator)
     found = gpuclust.segment(table, features="Hobbies", **QUICK)
@@ -212,7 +250,7 @@ def test_other_cells_with_commas_stay_whole(cells):
     assert len(roles_of(ratings().with_columns(said=np.resize(cells, N)))) == 7
 
 
-@pytest.mark.parametrize("blank", [None, "NA"])
+@pytest.mark.parametrize("blank", [None, "NA", "Not applicable"])
 @pytest.mark.parametrize("k", [None, 4])
 def test_those_who_skip_most_questions_get_their_own_segment(k, blank, tmp_path):
     answered = spelled(AGREEMENT)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.assigning.new_table import NewTable
 from gpuclust.segmentation.fitting.encoding import encode
-from gpuclust.segmentation.fitting.placement import place
+from gpuclust.segmentation.fitting.placement import centres_of, place
 from gpuclust.segmentation.options import ReadOptions
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.transactions import customer_keys
@@ -60,7 +59,7 @@ def find_moves(
     return Moves(columns, counts)
 
 
-def check_same_model(model: SegmentsModel, centres: Array, previous: Table) -> None:
+def check_same_model(model: SegmentsModel, previous: Table) -> None:
     """Refuse a previous table whose segments the model would not have given.
 
     Another fit numbers its segments differently and draws other borders, even where the names are
@@ -75,8 +74,8 @@ def check_same_model(model: SegmentsModel, centres: Array, previous: Table) -> N
         raise ValueError(
             f"The previous table does not show that its segments are this model's. {error} {advice}"
         ) from error
-    placement = place(encode(model.features, columns), centres)
-    recorded = _segments(previous, len(centres))
+    placement = place(encode(model.features, columns), centres_of(model))
+    recorded = _segments(previous, len(model.segments))
     differs = (recorded != placement.segment_column()).fill_null(False).to_numpy()
     differs = differs & (placement.clarity > _ON_A_BORDER)
     if differs.any():

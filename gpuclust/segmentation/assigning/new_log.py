@@ -131,7 +131,7 @@ def _in_own_names(plan: Purchases, reader: ColumnReader) -> Purchases:
 def _read_log(model: SegmentsModel, reader: ColumnReader, plan: Purchases) -> Log:
     """`plan` is the model's, in the names of the reader's table."""
     assert model.transactions is not None
-    log = read_log(reader, plan.customer, plan.date, plan.amount)
+    log = read_log(reader, plan.customer, plan.date, plan.amount, plan.anonymous)
     for fitted_name, name in zip(model.transactions.amount, plan.amount, strict=True):
         check_currency(model, fitted_name, reader, name)
     return log.with_invoices(plan.invoice).with_values(reader, plan.summaries)

@@ -9,13 +9,22 @@ from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.assigning import drift
 from gpuclust.segmentation.assigning.match_columns import match_columns
 from gpuclust.segmentation.options import ReadOptions
+from gpuclust.segmentation.reading.answers import BLANK_WORDS
 from gpuclust.segmentation.reading.columns import Column
+from gpuclust.segmentation.reading.dropouts import marked_as_unreached
 from gpuclust.segmentation.reading.notation import currency_of
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.source import Source, open_source
 from gpuclust.segmentation.reading.tick_lists import ticks_of
 from gpuclust.segmentation.reading.weights import scaled_weights
-from gpuclust.storage.schema import Feature, NumberFeature, SegmentsModel, listed_box, source_column
+from gpuclust.storage.schema import (
+    Feature,
+    NumberFeature,
+    SegmentsModel,
+    listed_box,
+    source_column,
+    unreached_if_blank,
+)
 from gpuclust.tables.arguments import setting
 from gpuclust.tables.currencies import check_same_currency
 
@@ -84,11 +93,20 @@ class NewTable:
         else:
             # A scale is read as categories too, so that answers which are not on it show.
             column = self.reader.column(name, "tick" if feature.type == "tick" else "category")
-            column = replace(column, missing_codes=tuple(feature.missing_codes))
+            blanks = BLANK_WORDS if feature.type == "scale" else ()
+            column = replace(column, missing_codes=(*feature.missing_codes, *blanks))
             if box := listed_box(feature):
                 column = replace(column, cells=ticks_of(box, column.cells))
+            if rest := unreached_if_blank(feature):
+                column = self._with_dropouts(column, rest)
             self.warnings += drift.category_warnings(feature, column, self.row_weights)
         return column
+
+    def _with_dropouts(self, box: Column, rest: list[str]) -> Column:
+        """A table that lacks some of the questions cannot show who gave up."""
+        cells = self.reader.table.cells
+        table_names, complaint = match_columns(cells.columns, rest)
+        return box if complaint else marked_as_unreached(box, cells, list(table_names.values()))
 
 
 def check_currency(model: SegmentsModel, fitted_name: str, reader: ColumnReader, name: str) -> None:

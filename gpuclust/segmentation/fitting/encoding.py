@@ -7,7 +7,13 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array
-from gpuclust.segmentation.reading.answers import BLANK_WORDS, NO_TICK_WORDS, TICKED, UNTICKED
+from gpuclust.segmentation.reading.answers import (
+    BLANK_WORDS,
+    NO_TICK_WORDS,
+    NOT_REACHED,
+    TICKED,
+    UNTICKED,
+)
 from gpuclust.segmentation.reading.columns import NO_CODE, Column, keys_of, positions_among
 from gpuclust.storage.schema import (
     CategoryFeature,
@@ -96,18 +102,20 @@ def signed_log(numbers: Array, unit: float | None) -> Array:
 def answer_table(feature: CategoryFeature | ScaleFeature) -> AnswerTable:
     """How a feature that is not a number is encoded."""
     own = dict(zip(feature.categories, _own_coordinates(feature), strict=True))
+    no_answer = _neutral(feature)
+    if feature.marks_skips:
+        no_answer[-1] = feature.weight**0.5
+    gaps = dict.fromkeys(feature.missing_codes, no_answer)
     if feature.type == "tick":
-        blank, other = own[UNTICKED], own[TICKED]
         values = {}
-        gaps = dict.fromkeys(NO_TICK_WORDS, blank)
+        blank, other = own[UNTICKED], own[TICKED]
+        gaps[NOT_REACHED] = no_answer
+        gaps |= {word: blank for word in NO_TICK_WORDS if word not in gaps}
     else:
-        other = _neutral(feature)
-        blank = other.copy()
-        if feature.marks_skips:
-            blank[-1] = feature.weight**0.5
         values = own
-        gaps = dict.fromkeys(feature.missing_codes, other)
-        gaps |= {word: blank for word in BLANK_WORDS if feature.marks_skips and word not in gaps}
+        blank, other = no_answer, _neutral(feature)
+        if feature.marks_skips:
+            gaps |= dict.fromkeys(BLANK_WORDS, no_answer)
 
     answers = [*values, *gaps]
     kept = keys_of(answers).is_first_distinct().arg_true().to_list()

@@ -9,6 +9,7 @@ from gpuclust.backend.arrays import Array
 from gpuclust.distance.neighbours import nearest
 from gpuclust.segmentation.fitting.encoding import Encoded
 from gpuclust.segmentation.reading.columns import NO_CODE
+from gpuclust.storage.schema import SegmentsModel
 from gpuclust.tables.table import Table
 from gpuclust.tables.text import count
 
@@ -54,6 +55,11 @@ class Placement:
         segment_names = pl.Series("segment_name", names, dtype=pl.String).gather(segments)
         clarity = np.where(self.is_placed, self.clarity.astype(np.float64).round(3), np.nan)
         return [segments, segment_names, pl.Series("segment_clarity", clarity, nan_to_null=True)]
+
+
+def centres_of(model: SegmentsModel) -> Array:
+    """A model's centres in float32, of shape (segments, coordinates)."""
+    return np.array([segment.centre for segment in model.segments], dtype=np.float32)
 
 
 def place(encoded: Encoded, centres: Array) -> Placement:

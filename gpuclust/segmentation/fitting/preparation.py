@@ -26,6 +26,8 @@ CLIP = 3.0  # the largest size of a z-score
 
 _SKEWED = 1.0  # the skewness from which a column goes on a logarithmic scale
 _TAIL = 0.005  # the share at each end that is pulled in before the moments are taken
+_SHORTER_SIDE = 0.05  # the share of the rows that must lie on each side of zero to make a dip
+_UNIT_IN_REACHES = 2  # which leaves the dip in a normal peak at zero under 5%
 _MOST_LISTED = 8
 _BINS = 10  # of the histogram that is kept for noticing drift
 
@@ -112,7 +114,8 @@ def _learn_answers(
         "weight": weight,
     }
     if column.kind != "scale":
-        return CategoryFeature.model_validate(fields | {"listed": column.listed})
+        of_boxes = {"listed": column.listed, "unreached_if_blank": column.unreached_if_blank}
+        return CategoryFeature.model_validate(fields | of_boxes)
     scores = np.array(column.scores)
     mean = shares @ scores
     spread = np.sqrt(shares @ (scores - mean) ** 2) or 1.0
@@ -126,9 +129,7 @@ def _learn_numbers(column: Column, weight: float, row_weights: Array | None) -> 
     codes = [float(code) for code in column.missing_codes]
     n = len(rising)
     winsorised = _winsorised(rising)
-    log_unit = None
-    if _has_long_tail(winsorised):
-        log_unit = float(np.median(np.abs(rising[rising != 0])))
+    log_unit = _log_unit(rising) if _has_long_tail(winsorised) else None
     moments = _moments(signed_log(winsorised, log_unit))
     median = rising[(n - 1) // 2] / 2 + rising[n // 2] / 2  # halved first, so it cannot overflow
     edges = np.unique(rising[np.arange(1, _BINS) * n // _BINS]).tolist()
@@ -165,6 +166,18 @@ def _has_long_tail(rising: Array) -> bool:
     """Only a tail that leads away from zero counts, since a logarithm draws in no other."""
     skewness = _moments(rising).skewness
     return bool((skewness > _SKEWED and rising[-1] > 0) or (skewness < -_SKEWED and rising[0] < 0))
+
+
+def _log_unit(rising: Array) -> float:
+    """The size from which the logarithm draws values in: their median size, or more.
+
+    The logarithm is steepest at zero, so it thins the rows out there. With many rows on both sides,
+    that dip would pass for a gap between two groups. So the unit then spans the shorter side.
+    """
+    median_size = np.median(np.abs(rising[rising != 0]))
+    outer = int(_SHORTER_SIDE * len(rising))
+    reach_of_shorter_side = min(-rising[outer], rising[-1 - outer])
+    return float(max(median_size, _UNIT_IN_REACHES * reach_of_shorter_side))
 
 
 def _moments(rising: Array) -> _Moments:

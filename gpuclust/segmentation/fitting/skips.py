@@ -1,7 +1,8 @@
 """Respondents who skipped most questions, because these did not apply or because they gave up.
 
 A missing answer counts as the average, so they would be mixed with those of middling opinions.
-If they are many, a skip gets a coordinate of its own, and they get a segment of their own.
+If they are many, a skip gets a coordinate of its own, and they get a segment of their own. A skip
+is a blank, or a code for no answer such as -3 or "Not applicable".
 """
 
 from collections.abc import Sequence
@@ -10,9 +11,8 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import FEWEST_ROWS, Options
-from gpuclust.segmentation.reading.answers import BLANK_WORDS
-from gpuclust.segmentation.reading.columns import NO_CODE, Column, positions_among
-from gpuclust.storage.schema import CategoryFeature, Feature, ScaleFeature
+from gpuclust.segmentation.reading.columns import NO_CODE, Column
+from gpuclust.storage.schema import Feature, unreached_if_blank
 
 _MOST_QUESTIONS = 2 / 3
 _FEWEST_QUESTIONS = 2
@@ -26,8 +26,12 @@ def find_skippers(
     questions = [
         (feature, column)
         for feature, column in zip(features, columns, strict=True)
-        if isinstance(feature, CategoryFeature | ScaleFeature) and feature.type != "tick"
+        if _can_be_skipped(feature)
     ]
+    # A blank box says less than a blank answer, so boxes count only where there is little else.
+    others = [(feature, column) for feature, column in questions if feature.type != "tick"]
+    if len(others) >= _FEWEST_QUESTIONS:
+        questions = others
     numbers = sum(feature.type in ("number", "date") for feature in features)
     if len(questions) < max(_FEWEST_QUESTIONS, numbers) or (options.k or options.max_k) == 1:
         return None
@@ -36,27 +40,21 @@ def find_skippers(
         return None  # which spares a complete table the count
 
     skips = np.zeros(len(columns[0].cells), np.int32)
-    for feature, column in questions:
-        skips += _is_skipped(feature, column)
+    for _, column in questions:
+        skips += column.categories().codes == NO_CODE
     is_skipper = skips >= enough_skips
     are_many = np.average(is_skipper, weights=weights) >= max(_LEAST_SHARE, options.min_share)
-    others = ~is_skipper if weights is None else weights[~is_skipper]
-    return is_skipper if are_many and np.count_nonzero(others) >= FEWEST_ROWS else None
+    rest = ~is_skipper if weights is None else weights[~is_skipper]
+    return is_skipper if are_many and np.count_nonzero(rest) >= FEWEST_ROWS else None
 
 
 def marking_skips(features: Sequence[Feature]) -> list[Feature]:
     """The features, with a coordinate for a skip in each question."""
     return [
-        feature.model_copy(update={"marks_skips": True})
-        if feature.type in ("category", "scale")
-        else feature
+        feature.model_copy(update={"marks_skips": True}) if _can_be_skipped(feature) else feature
         for feature in features
     ]
 
 
-def _is_skipped(feature: CategoryFeature | ScaleFeature, column: Column) -> Array:
-    """An empty cell is a skip, and so is NA unless it is an answer or means "don't know"."""
-    codes, names, _ = column.written_categories()
-    is_listed = positions_among(names, [*feature.categories, *feature.missing_codes]) != NO_CODE
-    is_blank = (positions_among(names, BLANK_WORDS) != NO_CODE) & ~is_listed
-    return np.append(is_blank, True)[codes]  # NO_CODE picks the last
+def _can_be_skipped(feature: Feature) -> bool:
+    return feature.type in ("category", "scale") or bool(unreached_if_blank(feature))

@@ -18,6 +18,7 @@ from gpuclust.segmentation.profiling.answers import (
 from gpuclust.segmentation.profiling.measure import Measure, Statistic, indicator
 from gpuclust.segmentation.profiling.membership import Membership
 from gpuclust.segmentation.profiling.significance import z_of_means, z_of_shares
+from gpuclust.segmentation.reading.answers import NO_WORDS, YES_WORDS
 from gpuclust.segmentation.reading.columns import NO_CODE, Categories
 from gpuclust.segmentation.roles.role import Role, Use
 from gpuclust.segmentation.shortening import shortened_apart, whole_where_alike
@@ -25,8 +26,6 @@ from gpuclust.tables.headings import folded
 from gpuclust.tables.parallel import each_column
 from gpuclust.tables.text import width_on_screen
 
-_YES = ("yes", "true", "1", "y", "t", "ja", "oui", "sí", "是")
-_NO = ("no", "false", "0", "n", "f", "nein", "non", "否")
 _YES_OR_NO_WITH_REASON = re.compile(r"(yes|no),", re.IGNORECASE)
 _WIDEST_ANSWER = 32  # letters
 _FEWEST_FOR_TOP_TWO = 4  # points; with fewer, the top two take in the middle of the scale
@@ -174,8 +173,8 @@ def _code_of_yes(names: list[str]) -> int | None:
     if len(names) != 2:
         return None
     first, second = map(folded, names)
-    if first in _YES and second in _NO:
+    if first in YES_WORDS and second in NO_WORDS:
         return 0
-    if second in _YES and first in _NO:
+    if second in YES_WORDS and first in NO_WORDS:
         return 1
     return None

@@ -60,10 +60,11 @@ def name_segments(measures: Sequence[Measure], k: int, value_names: Collection[s
 
 def _answered_most(features: list[Measure], k: int) -> Array:
     """For each segment, whether most members gave most of the answers. If none's did, all count."""
+    only_ticks = all(measure.column.kind == "tick" for measure in features)
     covered = {
         measure.column.name: measure.base.covers_most[:EVERYONE]
         for measure in features
-        if measure.column.kind != "tick"  # a box cannot be left blank
+        if measure.column.kind != "tick" or only_ticks  # few can be told to have skipped a box
     }
     has_answered = 2 * sum(covered.values(), np.zeros(k)) >= len(covered)
     return has_answered if has_answered.any() else np.ones(k, dtype=bool)

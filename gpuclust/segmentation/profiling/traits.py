@@ -38,6 +38,7 @@ _ADJECTIVE = re.compile(
 
 # The parts and kinds of answers.
 _PLAIN_WORDS = re.compile(r"[^\W\d]+([ -][^\W\d]+){0,2}")  # up to three, with no digits
+_LISTED_AS = re.compile(r"^\(?([0-9]+ ?[-=.:)]|[a-z][.)、]) ?(?=[^\W\d])")  # "1 - " or "b. "
 _YES_OR_NO = re.compile(r"^(yes|no), ")
 _DEGREE = re.compile(r"^(very|strongly|somewhat|slightly|extremely|fairly|quite|tend to) ")
 _QUESTION_OPENING = re.compile(r"^(how often )?(do you )?(ever )?", re.IGNORECASE)
@@ -181,7 +182,7 @@ def _trait_of_scale(
         answer = _telling_answer(answers, segment)
         if answer in _AGREEMENT:
             return Trait(measure, f"{answer} on", subject)
-        if answer is not None and not answer.startswith(("neither", "neutral")):
+        if answer and not (answer.isdecimal() or answer.startswith(("neither", "neutral"))):
             return _with_answer(measure, answer, mostly="")
         # A scale that ends in "very rude" measures how rude.
         degree, quality = _split_answer(column.answers[-1])
@@ -198,7 +199,7 @@ def _trait_of_scale(
 
 def _split_answer(answer: str) -> tuple[str, str]:
     """The degree and the quality in an answer: "Yes, very rude" has "very " and "rude"."""
-    plain = _YES_OR_NO.sub("", answer.lower())
+    plain = _YES_OR_NO.sub("", _LISTED_AS.sub("", answer.lower()))
     quality = _DEGREE.sub("", plain)
     return plain.removesuffix(quality), quality
 

@@ -11,7 +11,12 @@ TICKED = "Yes"
 UNTICKED = "No"
 # "None" is left out of both: it may be an answer, or the text of a box that was ticked.
 BLANK_WORDS = tuple(word for word in MISSING if word not in ("", "none"))
-NO_TICK_WORDS = (*BLANK_WORDS, "0", "no", "n", "false", "off", "unchecked", "not selected")
+YES_WORDS = ("yes", "y", "true", "t", "1", "ja", "oui", "sí", "是")
+NO_WORDS = ("no", "n", "false", "f", "0", "nein", "non", "否")
+# What survey software writes in a box that was seen and not ticked.
+_UNTICKED_WORDS = ("off", "unchecked", "not selected", "-99", "未选中", "未選中", "(空)")
+NO_TICK_WORDS = (*BLANK_WORDS, *NO_WORDS, *_UNTICKED_WORDS)
+NOT_REACHED = "(not reached)"  # stands in the tick boxes of someone who gave up before them
 
 # "4", "1 - Strongly disagree" and "(1) Poor"; then "Strongly agree (5)" and "I hate it!-5".
 _POINT_FIRST = re.compile(r"\(?([+-]?[0-9]{1,2})(?![0-9%+])\D*")

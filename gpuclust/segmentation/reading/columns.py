@@ -11,7 +11,13 @@ import polars as pl
 
 from gpuclust.backend.arrays import Array
 from gpuclust.segmentation.options import Kind
-from gpuclust.segmentation.reading.answers import NO_TICK_WORDS, TICKED, UNTICKED, written_points
+from gpuclust.segmentation.reading.answers import (
+    NO_TICK_WORDS,
+    NOT_REACHED,
+    TICKED,
+    UNTICKED,
+    written_points,
+)
 from gpuclust.storage.schema import ListedBox
 from gpuclust.tables.dates import parse_dates
 from gpuclust.tables.numbers import finite, holds_numbers, is_missing, parse
@@ -52,6 +58,7 @@ class Column:
         answers: A scale's answers, from the lowest.
         missing_codes: Cells that stand for no answer, such as -1, 9 or "Don't know".
         listed: For a tick box that has no column in the user's table, where it is listed.
+        unreached_if_blank: For a tick box, the columns that are blank if it was not reached.
         label, unit: What the column and its unit are called in names, charts and tables.
     """
 
@@ -63,6 +70,7 @@ class Column:
     answers: tuple[str, ...] = ()
     missing_codes: tuple[str | float, ...] = ()
     listed: ListedBox | None = None
+    unreached_if_blank: tuple[str, ...] = ()
     label: str = ""
     unit: str = ""
     coder: _Coder = field(default_factory=_Coder, repr=False, compare=False)
@@ -114,14 +122,10 @@ class Column:
         return numbers
 
     def categories(self) -> Categories:
-        """The categories, without the missing codes. A tick box has two, and no row lacks one."""
+        """The categories, without the missing codes. A tick box has two, and a blank is No."""
         written = self.written_categories()
         if self.kind == "tick":
-            is_tick = positions_among(written.names, NO_TICK_WORDS) == NO_CODE
-            renamed = [TICKED if ticks else UNTICKED for ticks in is_tick]
-            mostly_ticked = 2 * written.counts[is_tick].sum() > len(written.codes)
-            names = [TICKED, UNTICKED] if mostly_ticked else [UNTICKED, TICKED]
-            return _recoded(written, renamed, names, blank=names.index(UNTICKED))
+            return _as_ticks(written, no_answers=(*self.missing_codes, NOT_REACHED))
         if self.kind == "scale":
             return _recoded(written, written.names, list(self.answers))
         if not self.missing_codes:
@@ -137,6 +141,16 @@ class Column:
         """The rows of each of the `written_categories`."""
         _, names, counts = self.written_categories()
         return dict(zip(names, counts.tolist(), strict=True))
+
+
+def _as_ticks(written: Categories, no_answers: Sequence[str | float]) -> Categories:
+    is_answer = positions_among(written.names, no_answers) == NO_CODE
+    is_tick = is_answer & (positions_among(written.names, NO_TICK_WORDS) == NO_CODE)
+    renamed = np.select([is_tick, is_answer], [TICKED, UNTICKED], NOT_REACHED).tolist()
+    answered = len(written.codes) - written.counts[~is_answer].sum()
+    mostly_ticked = 2 * written.counts[is_tick].sum() > answered
+    names = [TICKED, UNTICKED] if mostly_ticked else [UNTICKED, TICKED]
+    return _recoded(written, renamed, names, blank=names.index(UNTICKED))
 
 
 def _recoded(

@@ -11,7 +11,7 @@ INVOICE = re.compile(
     r"|^(订单|发票) ?(id|编号|号)$"
 )
 AMOUNT = re.compile(r"\b(amount|revenue|sales|total|value|spend|spent|betrag|umsatz)\b|金额")
-QUANTITY = re.compile(r"\b(quantity|qty|units|menge)\b|数量")
+UNITS_BOUGHT = re.compile(r"\b(quantity|qty|units|menge)\b|数量")
 PRICE = re.compile(r"price\b|\bpreis\b|单价")
 OUTCOME = re.compile(
     r"^(is |has )?(y|target|label|outcome|response|responded|exited|attrition|converted"
@@ -54,12 +54,13 @@ BACKGROUND = re.compile(
 # What a survey's software records beside the answers.
 FIELDWORK = re.compile(
     r"^(duration( in)?( seconds| minutes)?|progress|finished|status|time taken|loi|wave"
-    r"|distribution channel|user language|response type|所用时间|作答时间)$"
+    r"|distribution channel|user language|response type|所用时间|作答时间|来源|来源详情|总分)$"
 )
 SAMPLING_WEIGHT = re.compile(
     r"^(sampling|sample|survey|design|final|case|respondent|person|population|rim|raked?|raking"
-    r"|post ?strat\w*) ?(weight|wgt|wt)s?$"
-    r"|^(pweight|pspwght|dweight|fnlwgt|(抽样|样本)?(权重|权数))$"
+    r"|post ?strat\w*|svy|samp|pop|hh|household) ?(weight|weighting|wgt|wt)s?$"
+    r"|^(pweight|pspwght|dweight|fnlwgt|(weighting|expansion|grossing)( factor)?)$"
+    r"|^((抽样|样本)?(权重|权数|权值)|(加权|权重)(系数|因子|值))$"
 )
 # These also head the weights of people and parcels, so the numbers must agree.
 PERHAPS_SAMPLING_WEIGHT = re.compile(
@@ -82,6 +83,11 @@ _VALUE_NAMES = (
 def first_that_says(pattern: re.Pattern[str], names: Iterable[str]) -> str | None:
     """The first name that fits a pattern."""
     return next((name for name in names if says(pattern, name)), None)
+
+
+def may_weigh_rows(name: str) -> bool:
+    """Whether a column could hold sampling weights, by its name."""
+    return says(SAMPLING_WEIGHT, name) or says(PERHAPS_SAMPLING_WEIGHT, name)
 
 
 def value_column(names: Iterable[str]) -> str | None:

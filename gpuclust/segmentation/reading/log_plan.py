@@ -17,6 +17,7 @@ from gpuclust.segmentation.reading.invoices import (
     lines_of_some_customers,
     named_invoice,
 )
+from gpuclust.segmentation.reading.log_checks import anonymous_ids, check_signs, usual_last_day
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.summaries import Requests, choose_summaries
 from gpuclust.segmentation.reading.transactions import Log, as_date, read_log
@@ -68,6 +69,7 @@ def log_settings(plan: Purchases) -> dict[str, object]:
         "date": plan.date,
         **dict(zip(factors, plan.amount, strict=True)),
         "invoice": plan.invoice or "",
+        "anonymous": plan.anonymous,
         "as_of": plan.as_of,
         "window": plan.window_days,
         "summaries": {summary.column: summary.how for summary in plan.summaries},
@@ -88,7 +90,9 @@ def _plan_purchases(
     day = reader.find_one(options.date, "date")
     amount = [reader.find_one(str(item), option) for option, item in factors.items()]
     others = [name for name in reader.table.cells.columns if name not in (customer, day, *amount)]
-    log = read_log(reader, customer, day, amount)
+    anonymous = _anonymous(reader, options, customer)
+    log = read_log(reader, customer, day, amount, anonymous)
+    check_signs(reader, log, amount)
     invoice = _invoice_column(reader, options, log, others)
     log = log.with_invoices(invoice)
 
@@ -99,7 +103,7 @@ def _plan_purchases(
         requests = replace(requests, given={quantity: "sum", price: "omit", **requests.given})
         others += dict.fromkeys(amount)
     others = [name for name in others if name != invoice]
-    as_of = log.last_day if options.as_of is None else as_date(options.as_of)
+    as_of = usual_last_day(log) if options.as_of is None else as_date(options.as_of)
     days_covered = max((as_of - log.first_day).days + 1, 1)
     plan = Purchases(
         customer=customer,
@@ -113,6 +117,7 @@ def _plan_purchases(
         refunds="any day",
         measures=measures,
         summaries=choose_summaries(reader, log, others, requests, taken=[customer, *measures]),
+        anonymous=anonymous,
     )
     return plan, log
 
@@ -122,6 +127,17 @@ def _factors_of_amount(options: Options) -> dict[str, str]:
     offered = {"amount": options.amount, "quantity": options.quantity, "price": options.price}
     given = {option: item for option, item in offered.items() if item is not None}
     return given if list(given) in (["amount"], ["quantity", "price"]) else {}
+
+
+def _anonymous(reader: ColumnReader, options: Options, customer: str) -> list[str]:
+    """The IDs that stand for no one customer, in lower case: those given, or those found."""
+    if options.anonymous is None:
+        ids = anonymous_ids(reader.table.cells[customer])
+    else:
+        ids = [str(given).strip().lower() for given in options.anonymous]
+    if ids:
+        reader.notes.append(f"{customer}: {' or '.join(map(repr, ids))} is taken as no customer.")
+    return ids
 
 
 def _invoice_column(

@@ -11,7 +11,8 @@ from gpuclust.tables.currencies import first_currency
 from gpuclust.tables.numbers import even_sample, parse_each
 
 # What stands beside or between the digits: "US$ ", "kr.", "%", and either unusual minus.
-_MARK = r"(?:\p{L}\.|[^\d.,+()\-\u2212])+|\u2212|-$"
+# A full-width digit, comma or point is a mark too.
+_MARK = r"(?:\p{L}\.|[^\d.,+()\-\u2212\uff0c\uff0e])+|[\u2212\uff0c\uff0e\uff10-\uff19]|-$"
 
 
 def notation_of(column: Column) -> Notation:
@@ -29,7 +30,7 @@ def _marks(cells: pl.Series, decimal: str) -> list[str]:
     if formatted.is_empty():
         return []
     numbers = formatted.filter(parse_each(formatted, decimal).is_not_null())
-    shapes = numbers.str.replace_all(r"\d+", "0").unique()
+    shapes = numbers.str.replace_all("[0-9]+", "0").unique()
     return sorted({mark for marks in shapes.str.extract_all(_MARK).to_list() for mark in marks})
 
 

@@ -13,6 +13,7 @@ import polars as pl
 
 from gpuclust.segmentation.options import MOST_CATEGORIES
 from gpuclust.segmentation.reading import headings
+from gpuclust.segmentation.reading.answers import NO_WORDS, YES_WORDS
 from gpuclust.segmentation.reading.columns import Column, category_keys
 from gpuclust.segmentation.reading.invoices import lines_of_some_customers
 from gpuclust.segmentation.reading.reader import ColumnReader
@@ -30,11 +31,16 @@ _OF_THE_CUSTOMER = re.compile(r"\b(total|lifetime|annual|yearly|monthly|limit|yt
 _DOES_NOT_ADD_UP = re.compile(
     r"price\b|\b(rate|ratio|percent|percentage|pct|per|rating|score|stars|satisfaction|nps|age"
     r"|average|avg|mean|balance|income|salary|limit|tenure|days|cumulative|running|lifetime|ytd"
-    r"|preis|unit (cost|margin|profit))\b|[率价]|评分|年龄|余额|累计"
+    r"|temperature|preis|unit (cost|margin|profit))\b|[率价]|评分|年龄|余额|累计"
 )
-_YES = ("yes", "y", "true", "1", "ja", "oui", "sí", "是")
-_NO = ("no", "n", "false", "0", "nein", "non", "否")
+# Whole numbers under these names stand for a place or a kind.
+_CODED = re.compile(
+    r"\b(store|shop|branch|outlet|warehouse|till|department|dept|brand|level|tier|size|method)$"
+    r"|(门店|分店|等级|尺码|方式)$"
+)
 
+_FEW_NUMBERS = 30
+_GROWS_WITH_AMOUNT = 0.3  # the rank correlation from which they are an amount all the same
 _CONSTANT_SHARE = 0.9  # of the customers, or invoices, that could show a column to change
 _FEWEST_INVOICES = 10  # with several lines, to tell that a column repeats the invoice's total
 _MOST_SHARES = 10  # the categories of a column that is broken down without being asked for
@@ -84,6 +90,7 @@ def _default_how(
     cells = category_keys(column.cells.gather(lines["row"]))
     filled = lines.with_columns(cell=cells).drop_nulls("cell")
     is_code = "categories" in options or says(headings.CODES, name) or says(headings.CALENDAR, name)
+    is_code |= says(_CODED, name) and not cells.str.contains("[.,]").any()
     is_flag = _is_flag(cells.drop_nulls().unique().to_list()) and not says(_ADDS_UP, name)
     if "id" in options or "weights" in options:
         return "last"
@@ -130,10 +137,26 @@ def _how_of_numbers(
         return "mean"
     if _repeats_invoice_total(filled):
         return "sum_by_invoice"
+    is_amount = "value" in options or says(_ADDS_UP, name) or says(headings.AMOUNT, name)
+    if not is_amount and _is_unlike_amount(filled):
+        return "mean"
     if name in reader.table.merged and not options:
         reader.notes.append(f"{name} is not summed, since its merged cells would count repeatedly.")
         return "omit"
     return "sum"
+
+
+def _is_unlike_amount(filled: pl.DataFrame) -> bool:
+    """Whether the cells are a few whole numbers that do not grow with the lines' amounts.
+
+    The sum of a delivery time or a percentage off would only tell how often a customer bought.
+    """
+    sizes = filled.filter(pl.col("cell") != 0).select(pl.col("cell", "amount").abs())
+    distinct = sizes["cell"].unique()
+    if not 1 < len(distinct) <= _FEW_NUMBERS or (distinct != distinct.round()).any():
+        return False
+    correlation = sizes.select(pl.corr("cell", "amount", method="spearman")).item()
+    return bool(correlation < _GROWS_WITH_AMOUNT)
 
 
 def _witnesses(filled: pl.DataFrame, differing: str) -> pl.DataFrame:
@@ -173,8 +196,8 @@ def _repeats_invoice_total(filled: pl.DataFrame) -> bool:
 
 def _is_flag(keys: list[str]) -> bool:
     """Whether these distinct cells are a yes, or a yes and a no."""
-    others = [key for key in keys if key not in _NO]
-    return len(keys) <= 2 and len(others) == 1 and others[0] in _YES
+    others = [key for key in keys if key not in NO_WORDS]
+    return len(keys) <= 2 and len(others) == 1 and others[0] in YES_WORDS
 
 
 def _categories_to_count(column: Column, how: How) -> list[str]:
@@ -183,7 +206,7 @@ def _categories_to_count(column: Column, how: How) -> list[str]:
         return []
     names = list(column.count_categories())
     if _is_flag(list(map(folded, names))):
-        return [name for name in names if folded(name) in _YES]
+        return [name for name in names if folded(name) in YES_WORDS]
     if how == "ever":
         raise ValueError(f'Column {column.name!r} does not hold yes and no, so it has no "ever".')
     if not 0 < len(names) <= MOST_CATEGORIES:

@@ -10,7 +10,7 @@ from gpuclust.storage.schema import ListedBox
 from gpuclust.tables.numbers import even_sample
 from gpuclust.tables.table import ITEM_MARK, unique_names
 
-_SEPARATORS = ("┋", ";", "|", ",")
+_SEPARATORS = ("┋", ";", "\uff1b", "|", "、", ",", "\uff0c")  # with the full-width ; and ,
 _BOXES = range(3, 31)
 _LEAST_SHARE = 0.02  # of the cells, that must list a box. Rarer items were typed under "Other".
 _FEWEST_TICKS = 3

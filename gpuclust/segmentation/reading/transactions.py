@@ -100,14 +100,22 @@ def as_date(as_of: date | str) -> date:
         ) from None
 
 
-def read_log(reader: ColumnReader, customer: str, day: str, amount: list[str]) -> Log:
-    """Read the named columns, with a note on the rows that lack one."""
+def read_log(
+    reader: ColumnReader, customer: str, day: str, amount: list[str], anonymous: list[str]
+) -> Log:
+    """Read the named columns, with a note on the rows that lack one.
+
+    `anonymous` has the IDs, in lower case, that stand for no one customer.
+    """
     cells = reader.table.cells
     check_not_merged(reader.table, amount)
     factors = [reader.checked_numbers(reader.column(name, "number")) for name in amount]
+    keys = customer_keys(cells[customer])
+    if anonymous:
+        keys = keys.set(keys.str.to_lowercase().is_in(anonymous).fill_null(False), None)
     lines = pl.DataFrame(
         {
-            "customer": customer_keys(cells[customer]),
+            "customer": keys,
             "day": pl.Series(read_days(reader, day), nan_to_null=True).cast(pl.Int32),
             "amount": pl.Series(np.prod(factors, axis=0), nan_to_null=True),
         }

@@ -4,7 +4,8 @@ import textwrap
 from typing import NamedTuple
 
 from gpuclust.segmentation.analysis import Analysis
-from gpuclust.segmentation.model import Assignment, SegmentModel
+from gpuclust.segmentation.assignment import Assignment
+from gpuclust.segmentation.model import SegmentModel
 from gpuclust.segmentation.reading.columns import count_codes
 from gpuclust.segmentation.reading.customers import window_sentence
 from gpuclust.segmentation.reading.source import Frame

@@ -6,12 +6,13 @@ order can be given in the settings.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, product
 
 from gpuclust.segmentation.reading.answers import written_point
 from gpuclust.segmentation.roles import answer_words as words
 from gpuclust.segmentation.roles.answer_words import plain
+from gpuclust.tables.headings import folded
 
 FEWEST_POINTS = 3  # two answers need no order
 
@@ -23,6 +24,8 @@ _MULTIPLE = "|".join(sorted(_MULTIPLES, key=len, reverse=True))
 _NUMBER = re.compile(
     rf"([0-9]+(?:[,. ][0-9]{{3}})*(?:\.[0-9]+)?)\+?(?: ?({_MULTIPLE})s?(?![a-z]))?"
 )
+_STARS = re.compile("[★☆⭐\ufe0f]+")
+_OUT_OF = re.compile(r"(?P<points>10|[0-9]) ?(/|out of) ?(?P<total>5|7|10)")
 _POINT_AND_MARKS = re.compile(r"^\W*[0-9]+\W*|\W*[0-9]+\W*$")
 
 
@@ -30,12 +33,18 @@ def in_order(answers: Sequence[str]) -> list[str] | None:
     """The answers from the lowest to the highest, or None if they are not a scale."""
     if len(answers) < FEWEST_POINTS:
         return None
-    ways: list[Callable[[Sequence[str]], _Ranks]] = [_by_points, _by_words, _by_rate, _by_band]
-    for ranks_of in ways:
-        ranks = ranks_of(answers)
+    texts = _without_letters(answers)
+    for ranks_of in (_by_points, _by_named_ends, _by_stars, _by_words, _by_rate, _by_band):
+        ranks = ranks_of(texts)
         if _tell_apart(ranks):
             return [answer for _, answer in sorted(zip(ranks, answers, strict=True))]
     return None
+
+
+def _without_letters(answers: Sequence[str]) -> Sequence[str]:
+    """Answers without the letters that list them, if each has one."""
+    parts = [words.LETTER_FIRST.split(folded(answer), maxsplit=1) for answer in answers]
+    return [part[1] for part in parts] if all(len(part) == 2 for part in parts) else answers
 
 
 def _tell_apart(ranks: _Ranks) -> bool:
@@ -43,7 +52,10 @@ def _tell_apart(ranks: _Ranks) -> bool:
 
 
 def _by_points(answers: Sequence[str]) -> _Ranks:
-    """Numbers with labelled ends, or each with a label. "1 - North, 2 - South" is no scale."""
+    """Numbers with labelled ends, or each with a label. "1 - North, 2 - South" is no scale.
+
+    From "1 - Strongly agree" to "5 - Strongly disagree", the words decide which end is the top.
+    """
     points = [written_point(answer) for answer in answers]
     if not _tell_apart(points):
         return []
@@ -53,7 +65,36 @@ def _by_points(answers: Sequence[str]) -> _Ranks:
     has_labelled_end = bool(labels[0] or labels[-1]) and not all(labels)
     units = {label.removesuffix("s") for label in labels}
     count_one_thing = len(units) == 1 and all(labels) and answers[0][0].isdigit()  # "3 stars"
-    return points if has_labelled_end or count_one_thing or _tell_apart(_by_words(labels)) else []
+    if not (has_labelled_end or count_one_thing or _tell_apart(_by_words(labels))):
+        return []
+    direction = _direction(labels[0], labels[-1]) or 1
+    return [direction * point for point in points if point is not None]
+
+
+def _direction(first: str, last: str) -> int:
+    """1 if the last words are above the first, -1 if they are below, and 0 if that is unknown."""
+    ranks = _by_words([first, last]) if first and last else []
+    known = [rank for rank in ranks if rank is not None]
+    return (known[1] > known[0]) - (known[1] < known[0]) if len(known) == 2 else 0
+
+
+def _by_named_ends(answers: Sequence[str]) -> _Ranks:
+    """Numbers between two ends that have only words, as in "Poor", 2, 3, 4, "Excellent"."""
+    ends = [answer for answer in answers if not answer.isdecimal()]
+    inner = sorted(int(answer) for answer in answers if answer.isdecimal())
+    if len(ends) != 2 or inner[0] not in (1, 2) or not (direction := _direction(*ends)):
+        return []
+    ranks = dict(zip(ends[::direction], (inner[0] - 1, inner[-1] + 1), strict=True))
+    return [ranks[answer] if answer in ranks else int(answer) for answer in answers]
+
+
+def _by_stars(answers: Sequence[str]) -> _Ranks:
+    """Rows of stars, or marks out of one total, as in "4/5"."""
+    if all(_STARS.fullmatch(answer) for answer in answers):
+        return [answer.count("★") + answer.count("⭐") for answer in answers]
+    marks = [found for answer in answers if (found := _OUT_OF.fullmatch(answer))]
+    is_one_total = len(marks) == len(answers) and len({mark["total"] for mark in marks}) == 1
+    return [int(mark["points"]) for mark in marks] if is_one_total else []
 
 
 def _by_words(answers: Sequence[str]) -> _Ranks:

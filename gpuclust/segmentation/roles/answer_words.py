@@ -26,25 +26,42 @@ def _any_of(phrases: str) -> re.Pattern[str]:
 
 DONT_KNOW = _any_of(
     "dont know|do not know|prefer not to \\w+|rather not say|declined? to (answer|say|state)"
-    "|cant (say|recall|remember)|cannot say|no opinion|no response|dont understand"
+    "|can ?(no)?t (say|recall|remember)|no opinion|no response|no idea|dont understand"
     "|不知道|不清楚|不愿透露|不便透露|拒答|拒绝回答|weiss nicht|keine angabe|ne sais pas|no sabe"
 )
 # Beside a scale these are no answer either. Elsewhere they may be categories like any other.
 OFF_THE_SCALE = _any_of(
     "n a|dk|not applicable|does not apply|doesnt apply|not sure|unsure|unknown|refused|no answer"
     "|not asked|skipped|missing|never heard of"
-    "|(have not|havent|did not|didnt|dont|never) (used?|tried)"
-    "|不适用|不确定|未作答|没用过"
+    "|(have not|havent|did not|didnt|do not|dont|not|never) "
+    "(used?|try|tried|experienced?|visit(ed)?|attend(ed)?|seen?|buy|bought|answer(ed)?|rated)"
+    "|(can ?(no)?t|unable to) (rate|judge|assess|answer|tell)|no (basis|comment|experience)"
+    "|不适用|不确定|不了解|说不清|难说|未作答|无法(判断|评价|回答)"
+    "|(没有?|未)(使?用|体验|接触|去|买|听说)过?$"
 )
+COULD_BE_AN_END = _any_of("none|never|zero|more|over|plus|all|无$|没有$|从不|更多|以上")
+SKIPPED = ("(跳过)", "(空)")  # what Chinese survey software writes in place of a blank
+
+
+def is_dont_know(answer: str) -> bool:
+    """Whether an answer is none, to whatever question."""
+    return folded_chinese(answer) in SKIPPED or bool(DONT_KNOW.search(plain(answer)))
+
+
+def is_off_the_scale(answer: str) -> bool:
+    """Whether an answer is none, if the question has a scale."""
+    return is_dont_know(answer) or bool(OFF_THE_SCALE.search(plain(answer)))
+
 
 # Degrees of one quality, as in "somewhat unlikely"
 
 NEUTRAL = _any_of(
     "neutral|neither|undecided|indifferent|mixed|about the same|about right|just right|no change"
-    "|^same$|^average$|^ok(ay)?$|^一般$|^普通$|中立|^尚可$|^还好$|^还可以$|[没无]意见|^说不准$"
+    "|^same$|^average$|^ok(ay)?$|^一般$|^普通$|中立|^无所谓$|^尚可$|^还好$|^还可以$|[没无]意见|^说不准$"
     "|or (might|may) not|也不(同意|反对|满意)|teils|weder|neutre|^ni"
 )
 YES_OR_NO_FIRST = re.compile(r"^(yes|no) (?=\w)")
+LETTER_FIRST = re.compile(r"^\(?[a-z][.)、:] ?")  # as in "B. Agree"
 NEGATION = _any_of("not|no|none|dont|do not|nicht|pas|不|没")
 NEGATIVE_PREFIXES = ("un", "dis", "in", "im", "ir", "non", "des")
 OPPOSITES = (
@@ -62,11 +79,11 @@ DEGREES = [
     (strength, _any_of(phrases))
     for strength, phrases in (
         (-1.0, "not (very|so|too|that|really|particularly)|不太|不大|不很|不怎么|peu"),
-        (8.0, "at all|一点也|一点都|du tout|überhaupt|gar"),
+        (8.0, "at all|一点也|一点都|毫|du tout|überhaupt|gar"),
         (7.0, "extremely|completely|totally|entirely|absolutely|a great deal|完全|极其|极为|极"),
         (7.0, "voll und ganz|voll|völlig|tout à fait|totalmente"),
         (6.0, "very much|very|strongly|highly|definitely|a lot|much|far|非常|十分|sehr|très|muy"),
-        (5.0, "quite a bit|quite|很"),
+        (5.0, "quite a bit|quite|很|相当|颇"),
         (3.5, "mostly|mainly|largely|pretty|比较|较"),
         (3.0, "moderately|fairly|a moderate amount|probably|基本|assez"),
         (2.0, "somewhat|tend to|rather|partly|partially|有些|有点|还算|eher|plutôt|algo"),

@@ -11,8 +11,11 @@ from gpuclust.segmentation.reading.columns import Column
 from gpuclust.segmentation.reading.reader import ColumnReader
 from gpuclust.segmentation.reading.weights import scaled_weights
 from gpuclust.segmentation.roles.default_features import with_default_features
+from gpuclust.segmentation.roles.dropouts import with_dropouts
 from gpuclust.segmentation.roles.from_settings import (
+    check_labels,
     column_as_set,
+    idle_weight_notes,
     match_settings,
     with_label_and_weight,
 )
@@ -70,13 +73,23 @@ def assign_roles(
         with_label_and_weight(role, labels[role.name], settings.get(role.name, ColumnSettings()))
         for role in roles
     ]
-    for role in roles:
-        is_in_doubt = role.use == "feature" or role.column.kind == "date"
-        if role.caveat and is_in_doubt and role.name not in given:
-            reader.notes.append(role.caveat)
-    reader.notes += missing_code_notes([role.column for role in roles if role.use not in _UNREAD])
+    check_labels(roles, settings)
+    if not options.for_transactions:
+        roles = with_dropouts(reader, roles)
+    reader.notes += _notes_on(roles, given)
     value = _value_columns(reader, options, roles)
     return Roles(roles, _identifier(roles, option_of), value, _row_weights(reader, roles))
+
+
+def _notes_on(roles: list[Role], given: Collection[str]) -> list[str]:
+    caveats = [
+        role.caveat
+        for role in roles
+        if role.caveat and role.name not in given
+        if role.use == "feature" or role.column.kind == "date"
+    ]
+    read = [role.column for role in roles if role.use not in _UNREAD]
+    return [*caveats, *missing_code_notes(read), *idle_weight_notes(roles)]
 
 
 def _options_by_column(reader: ColumnReader, options: Options) -> dict[str, str]:
@@ -140,7 +153,10 @@ def _role_of_each_column(
         if name not in to_read:
             role = given[name].role_of(Column(cells[name], "category"))
         elif name in given and given[name].use == "weight":
-            role = given[name].role_of(_as_numbers(reader, Column(cells[name], "category")))
+            column = known.get(name)
+            if not isinstance(column, Column):  # the settings say no more of it
+                column = Column(cells[name], "category")
+            role = given[name].role_of(_as_numbers(reader, column))
         else:
             role = infer_role(reader, name, known.get(name))
             if name in given:

@@ -35,6 +35,8 @@ def why_codes(name: str, values: Array, counts: Array) -> str | None:
         return None
     if values.tolist() == [0, 1]:
         return "a yes-or-no flag"
+    if headings.may_weigh_rows(name):
+        return None
     has_enough_rows = counts.sum() >= _ENOUGH_ROWS
     if len(values) <= _MOST_UNNAMED_CODES and has_enough_rows:
         return f"only {len(values)} different numbers, taken as codes"

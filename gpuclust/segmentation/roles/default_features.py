@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gpuclust.segmentation.reading import headings
 from gpuclust.segmentation.reading.columns import without_nan
-from gpuclust.segmentation.reading.headings import says
+from gpuclust.segmentation.reading.headings import may_weigh_rows, says
 from gpuclust.segmentation.roles.clues import are_sampling_weights
 from gpuclust.segmentation.roles.questions import FEWEST_QUESTIONS
 from gpuclust.segmentation.roles.role import Role
@@ -34,7 +34,7 @@ def with_default_features(roles: list[Role]) -> list[Role]:
 def _is_survey(usable: list[Role]) -> bool:
     """Whether, apart from who the people are, the table is mostly answers to closed questions."""
     questions = sum(map(_is_question, usable))
-    numbers = sum(role.column.kind == "number" and not _may_weigh(role) for role in usable)
+    numbers = sum(role.column.kind == "number" and not may_weigh_rows(role.name) for role in usable)
     if questions >= FEWEST_QUESTIONS:
         return questions >= 2 * numbers
     is_asked = questions > 0 or any("?" in role.name for role in usable)
@@ -71,17 +71,12 @@ def _promoted(role: Role, reason: str) -> Role:
     return replace(role, use="feature", reason=reason, in_reserve=False)
 
 
-def _may_weigh(role: Role) -> bool:
-    patterns = (headings.SAMPLING_WEIGHT, headings.PERHAPS_SAMPLING_WEIGHT)
-    return any(says(pattern, role.name) for pattern in patterns)
-
-
 def _with_sampling_weight(roles: list[Role], is_survey: bool) -> list[Role]:
     """The first column of sampling weights weighs the rows, and any further one is set aside."""
     weights = [
         role.name
         for role in roles
-        if _may_weigh(role)
+        if may_weigh_rows(role.name)
         and role.column.kind == "number"
         and role.use in ("feature", "descriptive")
         and are_sampling_weights(role.name, without_nan(role.column.numbers()), is_survey)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import compress
-from math import isfinite
+
+import polars as pl
 
 from gpuclust.segmentation.options import MOST_CATEGORIES
 from gpuclust.segmentation.reading.answers import BLANK_WORDS
@@ -17,6 +18,7 @@ from gpuclust.segmentation.roles.role import Role
 from gpuclust.segmentation.settings import ColumnSettings
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.dates import EPOCH
+from gpuclust.tables.numbers import parse_each
 from gpuclust.tables.text import count
 
 
@@ -70,25 +72,48 @@ def with_label_and_weight(role: Role, default: Label, entry: ColumnSettings) -> 
     return replace(role, column=column, weight=entry.weight)
 
 
+def check_labels(roles: Sequence[Role], settings: Mapping[str, ColumnSettings]) -> None:
+    """Refuse a label that another column has too, since their rows in a chart would read alike."""
+    shown = [role for role in roles if role.use in ("feature", "descriptive", "outcome")]
+    first_with: dict[str, str] = {}
+    for role in shown:
+        first = first_with.setdefault(role.column.title, role.name)
+        if first != role.name and not settings.keys().isdisjoint((first, role.name)):
+            raise ValueError(
+                f"With these settings, {first!r} and {role.name!r} both have the label "
+                f"{role.column.label!r}. Change one."
+            )
+
+
+def idle_weight_notes(roles: Sequence[Role]) -> list[str]:
+    """A word on each weight in the distance that was given to a column outside it."""
+    return [
+        f'{role.name}: its weight is not used, since its role is not "feature".'
+        for role in roles
+        if role.weight != 1 and role.use != "feature"
+    ]
+
+
 def _missing_codes(column: Column, listed: Sequence[str | float | date]) -> tuple[str | float, ...]:
     """Numbers for a column of numbers or dates, and text for any other."""
     if column.kind not in ("number", "date"):
         return tuple(map(_as_text, listed))
-    codes = []
-    for code in listed:
-        try:
-            if column.kind == "date":
-                codes.append(float((date.fromisoformat(str(code)) - EPOCH).days))
-            else:
-                codes.append(float(str(code)))
-        except ValueError as error:
-            if column.kind == "date":
-                raise ValueError(
-                    f"In the settings, the missing codes of {column.name!r} must be dates such as "
-                    f"1900-01-01; got {code!r}."
-                ) from error
-            # Text among numbers is missing anyway.
-    return tuple(filter(isfinite, codes))
+    if column.kind == "date":
+        return tuple(_as_days(column, code) for code in listed)
+    # Text is read as the column's cells are. Any that is no number is missing anyway.
+    texts = pl.Series([code for code in listed if isinstance(code, str)], dtype=pl.String)
+    numbers = [code for code in listed if isinstance(code, int | float)]
+    return (*numbers, *parse_each(texts, column.decimal).drop_nulls())
+
+
+def _as_days(column: Column, code: str | float | date) -> float:
+    try:
+        return float((date.fromisoformat(str(code)) - EPOCH).days)
+    except ValueError as error:
+        raise ValueError(
+            f"In the settings, the missing codes of {column.name!r} must be dates such as "
+            f"1900-01-01; got {code!r}."
+        ) from error
 
 
 def _scale(reader: ColumnReader, column: Column, entry: ColumnSettings) -> Column:
@@ -111,6 +136,8 @@ def _scale(reader: ColumnReader, column: Column, entry: ColumnSettings) -> Colum
     rows_with = column.count_categories()
     expected = [*column.answers, *column.missing_codes, *BLANK_WORDS]
     unlisted = list(compress(rows_with, positions_among(list(rows_with), expected) == NO_CODE))
+    if unlisted and not column.categories().counts.any():
+        raise ValueError(f"{where} lists none of its cells, such as {unlisted[0][:40]!r}.")
     if unlisted:
         cells = count(sum(rows_with[answer] for answer in unlisted), "cell")
         reader.notes.append(

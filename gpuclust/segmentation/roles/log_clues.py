@@ -28,6 +28,7 @@ _FEWEST_CUSTOMERS = 10
 _FEWEST_BEYOND_CATEGORIES = 20  # a table may well have fewer jobs or towns
 _MOST_MEASURES = 12  # even where invoices speak for a log
 _MOSTLY = 0.9
+_COLUMNS_OF_BARE_LOG = 3  # who, when and how much, in any order
 
 _NO_CUSTOMERS = re.compile(
     r"\b(store|shop|branch|outlet|city|town|county|district|province|zip|zipcode|postcode|postal"
@@ -36,6 +37,7 @@ _NO_CUSTOMERS = re.compile(
     r"|sensor|device|ticker|symbol|year|born|birth|recency|tenure|days|country|region|state)\b"
     r"|门店|分店|城市|商品|产品|职业|邮编"
 )
+_OF_A_PURCHASE = re.compile(r"^(txn|trx|tx|trans|sale|purchase|payment|line)\b|流水号|单号|交易号")
 # What a person has one of. Where it changes from row to row, the rows are different people.
 _OF_A_PERSON = re.compile(r"\b(age|gender|sex|income|salary|birth|born|dob)\b|年龄|性别|收入|生日")
 _DATE_OF_A_PERSON = re.compile(
@@ -66,7 +68,7 @@ def date_columns(reader: ColumnReader) -> list[str]:
     )
 
 
-def measure_columns(reader: ColumnReader) -> list[str]:
+def measurement_columns(reader: ColumnReader) -> list[str]:
     """The columns of measurements."""
     return [name for name, verdict in reader.verdicts.items() if verdict.is_measurement]
 
@@ -94,13 +96,14 @@ def find_customer(reader: ColumnReader, dates: list[str]) -> str | None:
 
 def _customer_by_values(reader: ColumnReader, dates: list[str]) -> str | None:
     """Of the columns that could be, one that has invoices, and then the most like IDs."""
-    all_measures = measure_columns(reader)
+    all_measures = measurement_columns(reader)
     if says(_DATE_OF_A_PERSON, dates[0]) or len(all_measures) > _MOST_MEASURES:
         return None
     cells = reader.table.cells
     has_row_ids = any(
         verdict.meaning == "identifier"
         and not says(headings.INVOICE, name)
+        and not says(_OF_A_PURCHASE, name)
         and repeated_share(cells[name]) < MANY_REPEATS
         for name, verdict in reader.verdicts.items()
     )
@@ -131,9 +134,10 @@ def _is_shaped_like_log(
     if likeness == _Likeness.CODES:
         return (len(measures) <= 3 and repeats_much) if has_row_ids else len(measures) <= 5
     precedes_amount = cells.get_column_index(name) < cells.get_column_index(measures[-1])
+    is_in_place = precedes_amount or cells.width == _COLUMNS_OF_BARE_LOG
     could_be_categories = cells[name].n_unique() < _FEWEST_BEYOND_CATEGORIES and cells.width > 4
     is_narrow = len(measures) <= (1 if has_row_ids else 2)
-    return is_narrow and repeats_much and precedes_amount and not could_be_categories
+    return is_narrow and repeats_much and is_in_place and not could_be_categories
 
 
 def _likeness(reader: ColumnReader, name: str) -> _Likeness:

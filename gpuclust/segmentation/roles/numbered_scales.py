@@ -13,10 +13,10 @@ from gpuclust.segmentation.roles.tallies import Neighbours, Tally, whole_number
 from gpuclust.tables.headings import IDENTIFIER, words_of
 
 HIGHEST_TOP = 11
+USUAL_TOPS = (5, 7, 10)
 
 _MOST_WORDS = 3
 _BATTERY = 3  # columns with the same points, or two side by side if the points are usual ones
-_USUAL_TOPS = (5, 7, 10)
 _LEAST_AT_TOP = 0.02  # of a battery's answers. Counts thin out towards their largest value.
 _HIGH_CODES = (7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999)
 _LOW_CODES = (-1, -2, -3, -7, -8, -9, -66, -77, -88, -97, -98, -99, -999, -9999)
@@ -38,7 +38,7 @@ def numbered_scales(tallies: list[Tally], neighbours: Neighbours) -> Iterator[Co
     spans = {
         tally.column.name: span for tally in tallies if (span := _span_of(sorted(tally.rows_at)))
     }
-    possible = {name: span for name, span in spans.items() if not _is_named_otherwise(name)}
+    possible = {name: span for name, span in spans.items() if not is_named_otherwise(name)}
     batteries = _batteries(tallies, neighbours, possible)
     scales = {
         name: span
@@ -50,7 +50,8 @@ def numbered_scales(tallies: list[Tally], neighbours: Neighbours) -> Iterator[Co
         name = own.column.name
         beside = [scales.get(other.column.name) for each, other in neighbours if each is own]
         fitting = [span for span in beside if span in batteries and _fits(own, span)]
-        if name not in scales and len(fitting) >= (2 if _is_named_otherwise(name) else 1):
+        needs_both_sides = is_named_otherwise(name) or headings.may_weigh_rows(name)
+        if name not in scales and len(fitting) >= (2 if needs_both_sides else 1):
             scales[name] = fitting[0]
     for tally in tallies:
         if span := scales.get(tally.column.name):
@@ -62,7 +63,7 @@ def _batteries(tallies: list[Tally], neighbours: Neighbours, spans: dict[str, _S
     shared = {span for span, columns in Counter(spans.values()).items() if columns >= _BATTERY}
     for own, other in neighbours:
         span = spans.get(own.column.name)
-        if span and span == spans.get(other.column.name) and span.top in _USUAL_TOPS:
+        if span and span == spans.get(other.column.name) and span.top in USUAL_TOPS:
             shared.add(span)
 
     def is_used_to_the_top(span: _Span) -> bool:
@@ -110,13 +111,14 @@ def _fits(tally: Tally, span: _Span) -> bool:
     return on >= FEWEST_POINTS and 2 * on > len(span.points) and is_apart and is_explained
 
 
-def _is_named_otherwise(name: str) -> bool:
-    """Whether a column is called a count, a code, a part of a date or a fact about the person."""
+def is_named_otherwise(name: str) -> bool:
+    """Whether a column is called a count, a code, a part of a date, a weight or a personal fact."""
     if says(headings.RATING, name) or says(headings.OFTEN_RATED, name):
         return False
-    if says(headings.BACKGROUND, name) or says(headings.HOW_MANY, name):
+    patterns = (headings.BACKGROUND, headings.HOW_MANY, headings.SAMPLING_WEIGHT)
+    if any(says(pattern, name) for pattern in patterns):
         return True
     # A word says little in a sentence, such as "I buy products on sale".
     is_short = len(words_of(name).split()) <= _MOST_WORDS
-    patterns = (headings.COUNT, headings.CODES, headings.CALENDAR, IDENTIFIER)
-    return is_short and any(says(pattern, name) for pattern in patterns)
+    in_short = (headings.COUNT, headings.CODES, headings.CALENDAR, IDENTIFIER)
+    return is_short and any(says(pattern, name) for pattern in in_short)

@@ -4,6 +4,7 @@ One column seldom shows what it is: 1 to 5 may be a rating, a count or five regi
 judged together, since questions come in batteries that share their answers.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -13,14 +14,22 @@ from typing import NamedTuple
 from gpuclust.segmentation.reading.answers import (
     BLANK_WORDS,
     NO_TICK_WORDS,
+    NO_WORDS,
+    YES_WORDS,
     written_point,
     written_points,
 )
 from gpuclust.segmentation.reading.columns import Column, keys_of
 from gpuclust.segmentation.roles import answer_words as words
+from gpuclust.segmentation.roles.adjoining_codes import without_adjoining_codes
 from gpuclust.segmentation.roles.answer_order import in_order
-from gpuclust.segmentation.roles.answer_words import plain
-from gpuclust.segmentation.roles.numbered_scales import HIGHEST_TOP, numbered_scales, without_codes
+from gpuclust.segmentation.roles.answer_words import folded_chinese, plain
+from gpuclust.segmentation.roles.numbered_scales import (
+    HIGHEST_TOP,
+    USUAL_TOPS,
+    numbered_scales,
+    without_codes,
+)
 from gpuclust.segmentation.roles.tallies import Neighbours, Tally, tally_of, whole_number
 from gpuclust.tables.headings import folded
 from gpuclust.tables.parallel import each_column
@@ -29,7 +38,7 @@ from gpuclust.tables.text import count
 FEWEST_QUESTIONS = 3  # that make a survey
 
 _MOST_LISTED = 3
-_TICK_MARKS = ("1", "x", "y", "yes", "true", "on", "checked", "selected", "✓", "✔", "√", "是")
+_TICK_MARKS = (*YES_WORDS, "x", "on", "checked", "selected", "选中", "選中", "✓", "✔", "√")
 
 
 class Question(NamedTuple):
@@ -44,10 +53,12 @@ def recognise_questions(columns: Sequence[Column]) -> dict[str, Question]:
 
     The columns are given as categories, in the table's order.
     """
-    tallies = each_column(tally_of, columns)
-    neighbours = [(left, right) for left, right in pairwise(tallies) if left and right]
+    counted = [_without_odd_word(tally) for tally in each_column(tally_of, columns) if tally]
+    few_answers = without_adjoining_codes(counted)
+    by_name = {tally.column.name: tally for tally in few_answers}
+    in_place = [by_name.get(column.name) for column in columns]
+    neighbours = [(left, right) for left, right in pairwise(in_place) if left and right]
     neighbours += [(right, left) for left, right in neighbours]
-    few_answers = [tally for tally in tallies if tally is not None]
     found = [
         *_categories_with_codes(few_answers),
         *_tick_boxes(few_answers, neighbours),
@@ -77,7 +88,7 @@ def missing_code_notes(columns: Sequence[Column]) -> list[str]:
     """A word on the answers that count as none, with one sentence for the columns that agree."""
     names_with: dict[tuple[str | float, ...], list[str]] = {}
     for column in columns:
-        if column.missing_codes and column.kind in ("scale", "category"):
+        if column.missing_codes and column.kind in ("scale", "category", "tick"):
             names_with.setdefault(column.missing_codes, []).append(column.label)
     notes = []
     for codes, names in names_with.items():
@@ -89,9 +100,32 @@ def missing_code_notes(columns: Sequence[Column]) -> list[str]:
     return notes
 
 
+def _without_odd_word(tally: Tally) -> Tally:
+    """One answer in words beside a whole scale is no answer, whatever it says: "Cannot rate"."""
+    answers = list(tally.rows_with)
+    if len(answers) - 1 not in (*USUAL_TOPS, HIGHEST_TOP):
+        return tally
+    for odd in answers:
+        is_word = not re.search("[0-9]", odd) and not words.COULD_BE_AN_END.search(plain(odd))
+        if is_word and _is_whole_scale([each for each in answers if each != odd]):
+            return tally if in_order(answers) else tally.with_dont_knows([odd])
+    return tally
+
+
+def _is_whole_scale(answers: list[str]) -> bool:
+    """The numbers from 0 or 1 to a usual top, or as many steps above a neutral answer as below."""
+    numbers = set(map(whole_number, answers))
+    if any(numbers == set(range(low, top + 1)) for low in (0, 1) for top in USUAL_TOPS):
+        return True
+    if len(answers) % 2 == 0 or not any(words.NEUTRAL.search(plain(each)) for each in answers):
+        return False
+    order = in_order(answers)
+    return order is not None and bool(words.NEUTRAL.search(plain(order[len(order) // 2])))
+
+
 def _categories_with_codes(tallies: list[Tally]) -> Iterator[Column]:
     for tally in tallies:
-        codes = tuple(code for code in tally.dont_knows if words.DONT_KNOW.search(plain(code)))
+        codes = tuple(code for code in tally.dont_knows if words.is_dont_know(code))
         if codes and not tally.rows_at:
             yield replace(tally.column, missing_codes=codes)
 
@@ -107,17 +141,26 @@ def _tick_boxes(tallies: list[Tally], neighbours: Neighbours) -> Iterator[Column
         mark = _only_mark(tally)
         name = tally.column.name
         if mark and (mark in _TICK_MARKS or folded(name).endswith(mark) or name in in_a_row):
-            yield replace(tally.column, kind="tick")
+            skips = tuple(code for code in tally.dont_knows if folded(code) not in NO_TICK_WORDS)
+            yield replace(tally.column, kind="tick", missing_codes=skips)
 
 
 def _only_mark(tally: Tally) -> str | None:
-    """The one thing that a column holds beside blanks."""
-    has_other_text = any(folded(code) not in BLANK_WORDS for code in tally.dont_knows)
-    if len(tally.rows_with) != 1 or has_other_text:
+    """The one thing that a column holds beside blanks, or the commonest of several ticks."""
+    if any(folded_chinese(code) not in (*BLANK_WORDS, *words.SKIPPED) for code in tally.dont_knows):
         return None
-    ((mark, rows),) = tally.rows_with.items()
-    has_blanks = rows < len(tally.column.cells)
-    return folded(mark) if has_blanks and folded(mark) not in NO_TICK_WORDS else None
+    rows_with = {folded(answer): rows for answer, rows in tally.rows_with.items()}
+    marks = [answer for answer in rows_with if answer not in NO_TICK_WORDS]
+    if not marks or sum(rows_with[mark] for mark in marks) == len(tally.column.cells):
+        return None
+    if len(marks) > 1 and (not set(marks) <= set(_TICK_MARKS) or set(marks) == {"x", "y"}):
+        return None
+    # Beside a written "No" or 0, a blank is a skip. The box's own text shows it to be a box.
+    has_written_no = not rows_with.keys().isdisjoint(NO_WORDS)
+    is_own_text = marks[0] not in YES_WORDS and folded(tally.column.name).endswith(marks[0])
+    if has_written_no and not (is_own_text and len(marks[0]) > 1):
+        return None
+    return marks[0]
 
 
 def _blanks_differ(first: Column, second: Column) -> bool:
@@ -150,6 +193,8 @@ def _worded_answers(tally: Tally) -> list[str] | None:
 def _with_unchosen_points(answers: Sequence[str]) -> list[str]:
     """Between labelled ends, the points that nobody chose belong to the scale too."""
     points = written_points(answers)
+    if points is None and written_points(answers[::-1]):
+        return _with_unchosen_points(answers[::-1])[::-1]
     if points is None or points[-1] - points[0] >= HIGHEST_TOP:
         return list(answers)
     labelled = dict(zip(points, answers, strict=True))

@@ -10,7 +10,7 @@ from gpuclust.segmentation.roles.log_clues import (
     MANY_REPEATS,
     date_columns,
     find_customer,
-    measure_columns,
+    measurement_columns,
     repeated_share,
 )
 from gpuclust.segmentation.roles.role import Roles
@@ -31,7 +31,7 @@ def refuse_transactions(reader: ColumnReader) -> None:
     day = next((name for name in dates if name != customer), None)
     if day is None:
         return
-    measures = [name for name in measure_columns(reader) if name != customer]
+    measures = [name for name in measurement_columns(reader) if name != customer]
     amount = _named_amount(measures)
     doubt = ""
     if amount is None:
@@ -50,7 +50,7 @@ def refuse_transactions(reader: ColumnReader) -> None:
 def _named_amount(measures: list[str]) -> dict[str, str] | None:
     """The options that give a transaction's amount, if the headings show them."""
     amount = first_that_says(headings.AMOUNT, measures)
-    quantity = first_that_says(headings.QUANTITY, measures)
+    quantity = first_that_says(headings.UNITS_BOUGHT, measures)
     price = first_that_says(headings.PRICE, measures)
     if quantity and price and not amount:
         return {"quantity": quantity, "price": price}

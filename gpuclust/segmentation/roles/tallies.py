@@ -6,12 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from gpuclust.segmentation.reading.answers import (
-    BLANK_WORDS,
-)
+from gpuclust.segmentation.reading.answers import BLANK_WORDS
 from gpuclust.segmentation.reading.columns import Column, keys_of
 from gpuclust.segmentation.roles import answer_words as words
-from gpuclust.segmentation.roles.answer_words import plain
 from gpuclust.tables.headings import folded
 from gpuclust.tables.numbers import even_sample
 
@@ -41,6 +38,11 @@ class Tally:
             return {}
         return {n: self.rows_with[answer] for answer, n in numbers.items() if n is not None}
 
+    def with_dont_knows(self, answers: Sequence[str]) -> "Tally":
+        """The same tally, in which these answers are like "Don't know" too."""
+        kept = {answer: rows for answer, rows in self.rows_with.items() if answer not in answers}
+        return Tally(self.column, kept, (*self.dont_knows, *answers))
+
     def as_scale(self, answers: Sequence[str]) -> Column:
         """Whatever else the column holds becomes a missing code."""
         on_scale = set(keys_of(answers))
@@ -66,7 +68,7 @@ def tally_of(column: Column) -> Tally | None:
     rows_with = {}
     dont_knows = []
     for answer, rows in counted.items():
-        if words.DONT_KNOW.search(plain(answer)) or words.OFF_THE_SCALE.search(plain(answer)):
+        if words.is_off_the_scale(answer):
             dont_knows.append(answer)
         elif folded(answer) not in BLANK_WORDS:
             rows_with[answer] = rows

@@ -5,6 +5,7 @@ be read becomes NULL: SQLite would otherwise cast it to 0, and DuckDB would stop
 """
 
 import string
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import log10
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from gpuclust.segmentation.reading.answers import BLANK_WORDS
 from gpuclust.segmentation.reading.columns import NO_CODE, keys_of
 from gpuclust.segmentation.sql.dates import Calendar, add_days
 from gpuclust.segmentation.sql.syntax import (
@@ -26,9 +28,12 @@ from gpuclust.segmentation.sql.syntax import (
 )
 from gpuclust.storage.schema import Notation
 from gpuclust.tables.numbers import MISSING, parse
+from gpuclust.tables.text import width_on_screen
 
 _SPACES = " \t\n\r\u00a0\u3000"
+_USUAL_MARKS = "$€£¥%"  # which a new table may have, though the model's own did not
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_TO_FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}
 # Loading a file may turn these into booleans, which DuckDB prints as words and SQLite as digits.
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "t", "y"), ("true", "1", "1.0")),
@@ -88,6 +93,11 @@ def add_reading(query: Query, stem: str, source: str, columns: Mapping[str, Want
     return query.select(f"{stem}_values", comment, values, f"FROM {text_step} AS t", *joins)
 
 
+def is_blank(cell: str) -> str:
+    """The condition that a cell is empty, or holds a word such as NA."""
+    return f"lower(trim(coalesce(CAST({cell} AS TEXT), ''))) IN {one_of(['', *BLANK_WORDS])}"
+
+
 def _text(wanted: Wanted) -> str:
     if wanted.reading is None:
         return wanted.cell
@@ -98,18 +108,21 @@ def _text(wanted: Wanted) -> str:
         return text
     notation = wanted.reading
     marks = {mark: _meaning(mark) for mark in sorted(notation.marks, key=len, reverse=True)}
+    marks |= {mark: _meaning(mark) for mark in _USUAL_MARKS if mark not in marks}
     marks |= {"(": "-", ")": ""}  # accountants write -12 as (12)
-    if notation.decimal == ".":
-        return f"lower({replaced(text, marks | {',': ''})})"
-    with_point = replaced(text, marks | {".": "", ",": "."})
+    marks |= {",": ""} if notation.decimal == "." else {".": "", ",": "."}
+    bare = f"trim({replaced(text, marks)}, s.spaces)"
     is_stored_as_text = f"typeof({wanted.cell}) IN ('text', 'VARCHAR')"
-    return f"lower({case([(is_stored_as_text, with_point)], text)})"
+    return f"lower({case([(is_stored_as_text, bare)], text)})"
 
 
 def _meaning(mark: str) -> str:
-    """What a mark in a number is replaced by: nothing, a sign or, for % and 萬, an exponent."""
+    """What a mark in a number is replaced by: nothing, a sign, a digit or an exponent (%, 萬)."""
     if mark in ("-", "\u2212"):
         return "-"
+    narrow = unicodedata.normalize("NFKC", mark)
+    if narrow.isdecimal() or narrow in (",", "."):
+        return narrow
     factor = parse(pl.Series([f"1{mark}"]), ".")[0] or 1
     # With three digits here, any that follow the mark make the number invalid rather than huge.
     return "" if factor == 1 else f"e{round(log10(factor)):+04}"
@@ -151,13 +164,32 @@ def _position(text: str, answers: Sequence[str]) -> str:
         if key is not None:
             others = [other for other in _spellings(answer, key) if other not in keys]
             branches.append((f"{text} IN {one_of([key, *others])}", str(position)))
+    for position, key in enumerate(keys):
+        if key is not None and key.upper().translate(_ASCII_LOWER) != key:
+            branches.append((_is_in_any_case(text, key), str(position)))
     return case(branches, str(NO_CODE))
 
 
+def _is_in_any_case(text: str, key: str) -> str:
+    """The condition that text is the key, for SQLite, whose `lower` changes only A to Z."""
+    pattern = "".join(map(_in_either_case, key))
+    # DuckDB's brackets match single bytes, so the letters are counted too.
+    return f"length({text}) = {len(key)} AND {text} GLOB {quoted_text(pattern)}"
+
+
+def _in_either_case(letter: str) -> str:
+    """A part of a pattern for GLOB."""
+    if letter in "*?[\\":
+        return f"[{letter * 2}]"  # twice, since for DuckDB a backslash escapes what follows
+    has_capital = not letter.isascii() and letter.upper() != letter and len(letter.upper()) == 1
+    return f"[{letter}{letter.upper()}]" if has_capital else letter
+
+
 def _spellings(answer: str, key: str) -> list[str]:
-    """What `lower` may make of an answer. SQLite's changes only the letters A to Z."""
-    cased = (answer, answer.lower(), answer.upper(), key.upper(), key.title(), key.capitalize())
-    spellings = [spelling.translate(_ASCII_LOWER) for spelling in cased]
+    """What else a cell with this answer may hold after `lower`."""
+    spellings = [answer.translate(_ASCII_LOWER), answer.lower()]
+    if width_on_screen(answer) > len(answer):  # Chinese text mixes both widths
+        spellings += [form.translate(_TO_FULL_WIDTH) for form in (key, key.upper())]
     if key.removeprefix("-").isdigit():
         spellings += [key + zeros for zeros in (".0", ".00", ",0", ",00")]
     return list(dict.fromkeys([*spellings, *_BOOLEANS.get(key, ())]))

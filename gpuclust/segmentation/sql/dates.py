@@ -66,8 +66,12 @@ def add_days(query: Query, source: str, column: str, calendar: Calendar) -> str:
     word = "substr(rest, 1, instr(rest, ' ') - 1)"
     has_weekday = f"substr(rest, 1, 3) IN {one_of(_WEEKDAYS)}"
     leading_digits = f"substr(rest, 1, length(rest) - length(ltrim(rest, {DIGITS})))"
+    from_month = f"ltrim(rest, {DIGITS})"
+    is_joined = f"rest GLOB '[0-9]*' AND {from_month} GLOB '[a-z][a-z][a-z][0-9]*'"
+    parts = [leading_digits, f"substr({from_month}, 1, 3)", f"substr({from_month}, 4)"]
+    forms = [(has_weekday, after_word), (is_joined, " || ' ' || ".join(parts))]
     steps = {
-        "date_text": ("Without a weekday.", {"rest": case([(has_weekday, after_word)], "rest")}),
+        "date_text": ("Without a weekday, and with 03apr24 parted.", {"rest": case(forms, "rest")}),
         "date_word": ("The first part.", {"word1": word, "rest": after_word}),
         "date_words": ("The second.", unchanged("word1") | {"word2": word, "rest": after_word}),
         "date_parts": ("The third.", unchanged("word1", "word2") | {"word3": leading_digits}),

@@ -20,6 +20,7 @@ from gpuclust.segmentation.sql.syntax import (
 from gpuclust.segmentation.sql.tables import Tables, add_numbered
 from gpuclust.storage.schema import Attributes, Notation, Purchases, SegmentsModel, Summary
 from gpuclust.tables.calendar_days import HALF_CENTURY
+from gpuclust.tables.numbers import MISSING
 
 
 def add_customers(query: Query, model: SegmentsModel, plan: Purchases, tables: Tables) -> str:
@@ -70,9 +71,10 @@ def _add_lines(
     calendar = Calendar(order, first_day, last_date, last_year, takes_unix_times=True)
     factors = {f"factor{at}": number(name) for at, name in enumerate(plan.amount, start=1)}
     invoice = Wanted(tables.cell(plan.invoice), Keys([""])) if plan.invoice else Wanted("NULL")
+    anonymous = [key + zeros for key in plan.anonymous for zeros in ("", ".0")]
     wanted = {
         "id": Wanted(tables.cell(plan.customer)),
-        "customer": Wanted(tables.cell(plan.customer), Keys()),
+        "customer": Wanted(tables.cell(plan.customer), Keys([*MISSING, *anonymous])),
         "invoice": invoice,
         "day": Wanted(tables.cell(plan.date), calendar),
         **factors,

@@ -7,10 +7,11 @@ from statistics import mode
 import numpy as np
 
 from gpuclust.segmentation.fitting.encoding import AnswerTable, answer_table, places_blank_rows
-from gpuclust.segmentation.reading.answers import TICKED
+from gpuclust.segmentation.fitting.placement import centres_of
+from gpuclust.segmentation.reading.answers import NOT_REACHED, TICKED
 from gpuclust.segmentation.reading.columns import NO_CODE
 from gpuclust.segmentation.reading.customers import computed_columns
-from gpuclust.segmentation.sql.cells import Answers, Wanted, add_reading
+from gpuclust.segmentation.sql.cells import Answers, Wanted, add_reading, is_blank
 from gpuclust.segmentation.sql.dates import Calendar
 from gpuclust.segmentation.sql.log import add_customers
 from gpuclust.segmentation.sql.syntax import (
@@ -31,6 +32,7 @@ from gpuclust.storage.schema import (
     NumberFeature,
     SegmentsModel,
     listed_box,
+    unreached_if_blank,
 )
 from gpuclust.tables.table import unused_names
 
@@ -52,7 +54,8 @@ def segments_query(model: SegmentsModel, tables: Tables) -> str:
         tables = tables._replace(columns={})  # that step has the model's own names
     features = {f"feature{at}": feature for at, feature in enumerate(model.features, start=1)}
     wanted = {alias: _wanted(feature, model, tables) for alias, feature in features.items()}
-    values = add_reading(query, "feature", rows, wanted)
+    source, wanted = _with_dropouts(query, rows, features, wanted, tables)
+    values = add_reading(query, "feature", source, wanted)
     points, coordinates = _add_points(query, values, features)
     nearest = _add_nearest(query, points, coordinates, model)
 
@@ -80,6 +83,33 @@ def _wanted(feature: Feature, model: SegmentsModel, tables: Tables) -> Wanted:
     if model.transactions and feature.column in computed_columns(model.transactions):
         return Wanted(f"CAST({cell} AS DOUBLE)")
     return Wanted(cell, model.notations.get(feature.column, Notation()))
+
+
+def _with_dropouts(
+    query: Query,
+    rows: str,
+    features: Mapping[str, Feature],
+    wanted: Mapping[str, Wanted],
+    tables: Tables,
+) -> tuple[str, dict[str, Wanted]]:
+    """The step to read the cells from, and those cells with `NOT_REACHED` in a dropout's boxes."""
+    flags: dict[tuple[str, ...], str] = {}
+    marked = dict(wanted)
+    for alias, feature in features.items():
+        if rest := tuple(unreached_if_blank(feature)):
+            flag = flags.setdefault(rest, f"segment_dropout{len(flags) + 1}")
+            own = f"CAST({wanted[alias].cell} AS TEXT)"
+            cell = case([(f"t.{flag}", quoted_text(NOT_REACHED))], own)
+            marked[alias] = wanted[alias]._replace(cell=cell)
+    if not flags:
+        return rows, marked
+    conditions = {
+        flag: "\n      AND ".join(is_blank(tables.cell(name)) for name in rest)
+        for rest, flag in flags.items()
+    }
+    comment = "Whether a row stops before a question with tick boxes."
+    step = query.select("dropouts", comment, unchanged("t.*") | conditions, f"FROM {rows} AS t")
+    return step, marked
 
 
 def _tick_of(box: ListedBox, cell: str) -> str:
@@ -167,9 +197,9 @@ def _gives_value(position: str, table: AnswerTable) -> list[str]:
 def _add_nearest(query: Query, points: str, coordinates: list[str], model: SegmentsModel) -> str:
     """Add the steps that give each row the `segment` and `name` of its nearest centre."""
     rows = []
-    for number, segment in enumerate(model.segments):
-        centre = map(double, np.array(segment.centre, np.float32).tolist())
-        rows.append(f"    ({', '.join([str(number), quoted_text(segment.name), *centre])})")
+    for number, centre in enumerate(centres_of(model).tolist()):
+        name = quoted_text(model.segments[number].name)
+        rows.append(f"    ({', '.join([str(number), name, *map(double, centre)])})")
     body = "  VALUES\n" + ",\n".join(rows)
     centres = query.add("centres", "The segments.", body, ["segment", "name", *coordinates])
     squares = "\n      + ".join(f"(p.{x} - c.{x}) * (p.{x} - c.{x})" for x in coordinates)
