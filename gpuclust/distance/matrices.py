@@ -10,21 +10,19 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import (
     Array,
-    Namespace,
     UserArray,
     as_array,
-    cast,
     like,
     move,
     namespace,
 )
 from gpuclust.backend.choice import beside_the_data, running_on
-from gpuclust.data.checks import as_rows
 from gpuclust.data.extent import Extent
 from gpuclust.distance.angles import fill_angles_in_float32
 from gpuclust.distance.handoff import scipy_distances
-from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
-from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
+from gpuclust.distance.prepare import batch_shape, check_output, stacked
+from gpuclust.distance.rows import CheckedRows, PreparedRows, read_rows
+from gpuclust.formulas.metrics import Metric, MetricLike
 
 # Where float32 arithmetic keeps a distance within 1e-5.
 _FLOAT32_COLUMNS = 4096  # with more, the sum rounds too much
@@ -93,9 +91,8 @@ def cdist(
     array([[2.],
            [5.]])
     """
-    X = _checked_rows(XA, "X", metric)
-    Y = X if XB is XA else _checked_rows(XB, "Y", metric)
-    result = _distances(X, Y, metric, options, out, backend)
+    rows = _checked_rows([XA] if XB is XA else [XA, XB], metric, options)
+    result = distance_matrix(rows, backend, out)
     return _handed_back(result, XA, out)
 
 
@@ -145,18 +142,19 @@ def pdist(
     >>> pdist([[1, 0], [0, 2], [-3, 0]], "cosine")
     array([1., 2., 1.])
     """
-    rows = _checked_rows(X, "X", metric)
-    result = _distances(rows, None, metric, options, out, backend)
+    result = distance_matrix(_checked_rows([X], metric, options), backend, out, condensed=True)
     return _handed_back(result, X, out)
 
 
-def _checked_rows(given: ArrayLike, name: str, metric: MetricLike) -> Array:
-    """Rows of floats; for a function, of whatever dtype they have."""
+def _checked_rows(
+    given: list[ArrayLike], metric: MetricLike, options: Mapping[str, object]
+) -> CheckedRows:
+    """The rows as the metric reads them; for a function, of whatever dtype they have."""
     if callable(metric):
-        rows = as_array(given)
-        if rows.ndim >= 2:
-            return rows
-    return as_rows(given, name, batched=True, least=0)
+        sides = [as_array(side) for side in given]
+        if all(side.ndim >= 2 for side in sides):
+            return CheckedRows(sides, None, metric, options)
+    return read_rows(given, metric, options, batched=True, least=0)
 
 
 def _handed_back(result: Array, given: UserArray, out: UserArray | None) -> UserArray:
@@ -166,53 +164,41 @@ def _handed_back(result: Array, given: UserArray, out: UserArray | None) -> User
     return out
 
 
-def _distances(
-    X: Array,
-    Y: Array | None,
-    name: MetricLike,
-    options: Mapping[str, object],
-    out: UserArray | None,
-    backend: str,
+def distance_matrix(
+    rows: CheckedRows, backend: str, out: UserArray | None = None, condensed: bool = False
 ) -> Array:
-    """The full matrix against Y, or the condensed one if Y is None."""
-    sides = [X] if Y is None or Y is X else [X, Y]
-    batch = batch_shape(X, sides[-1])
-    n, d = X.shape[-2:]
-    shape = (*batch, n * (n - 1) // 2) if Y is None else (*batch, n, Y.shape[-2])
-    narrow = all(side.dtype == np.float32 for side in sides)
-    dtype = np.dtype("float32" if narrow else "float64")
-    result = _new_output(X, shape, dtype) if out is None else _checked_out(out, shape, dtype, sides)
+    """The full matrix of X against Y, or the `condensed` one of X, on the side of X or `out`."""
+    X, Y = rows.X, rows.Y
+    batch = batch_shape(X, Y)
+    n = X.shape[-2]
+    shape = (*batch, n * (n - 1) // 2) if condensed else (*batch, n, Y.shape[-2])
+    if out is None:
+        result = _new_output(X, shape, rows.dtype)
+    else:
+        result = _checked_out(out, shape, rows.dtype, rows.sides)
 
-    metric = find_metric(name, options)
-    if metric is None:
-        distances = scipy_distances(X, Y, name, options).astype(result.dtype, copy=False)
-        result[...] = move(distances, namespace(result))
+    if rows.metric is None:
+        distances = scipy_distances(X, None if condensed else Y, rows.name, rows.options)
+        result[...] = move(distances.astype(result.dtype, copy=False), namespace(result))
         return result
-    with running_on(backend, X, prod(shape) * d, sides[-1].nbytes) as xp:
+    with running_on(backend, X, rows.work(prod(shape)), Y.nbytes) as xp:
         if result.size == 0:
             return result
         # A GPU's kernels can write to the host, but the CPU's cannot write to a GPU.
         by_way_of_host = xp is np and namespace(result) is not np
         target = np.empty(shape, result.dtype) if by_way_of_host else result
-        _fill(target, sides, batch, metric, xp, condensed=Y is None)
+        _fill(target, rows.prepared(xp), batch, condensed)
         if by_way_of_host:
             result[...] = move(target, namespace(result))
     return result
 
 
-def _fill(
-    out: Array,
-    sides: list[Array],
-    batch: tuple[int, ...],
-    metric: Metric,
-    xp: Namespace,
-    condensed: bool,
-) -> None:
-    """Write the distances between the `sides` [X, Y], or within [X]."""
-    sides, extent = prepared(sides, metric, xp)
+def _fill(out: Array, rows: PreparedRows, batch: tuple[int, ...], condensed: bool) -> None:
+    """Write the distances between the sides [X, Y], or within [X]."""
+    sides, metric, extent = rows
     check_output(extent, metric, out.dtype)
     dtype = "float32" if _float32_serves(sides[0].shape[-1], extent, metric, out) else "float64"
-    sides = [stacked(cast(side, dtype), batch) for side in sides]
+    sides = [stacked(side, batch) for side in rows.in_precision(dtype).sides]
     X = sides[0]
     Y = sides[-1]
     if condensed:

@@ -14,14 +14,14 @@ from numpy.typing import ArrayLike
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, cast, like, namespace
+from gpuclust.backend.arrays import Array, cast, like, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
-from gpuclust.data.checks import as_rows
 from gpuclust.distance import tuning
 from gpuclust.distance.order import kd_order, prunes
-from gpuclust.distance.prepare import batch_shape, check_output, prepared, stacked
-from gpuclust.formulas.metrics import NAMES, Metric, find_metric
+from gpuclust.distance.prepare import batch_shape, check_output, stacked
+from gpuclust.distance.rows import PreparedRows, read_rows
+from gpuclust.formulas.metrics import NAMES, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import Points
 
@@ -88,34 +88,32 @@ def nearest(
     >>> indices.tolist(), distances.tolist()
     ([[2, 1]], [[1.0, 3.0]])
     """
-    sides = [as_rows(X, "X", batched=True)]
-    if Y is not None:
-        sides.append(as_rows(Y, "Y", batched=True))
+    rows = read_rows([X] if Y is None else [X, Y], metric, options, batched=True)
+    sides = rows.sides
     batch = batch_shape(sides[0], sides[-1])
-    n, d = sides[0].shape[-2:]
+    n = sides[0].shape[-2]
     m = sides[-1].shape[-2]
     k = check_count("k", k)
     choices = m - 1 if Y is None else m
     if k > choices:
         raise ValueError(f"k={k}, but there are only {choices} rows to choose from.")
-    known_metric = find_metric(metric, options)
-    if known_metric is None:
+    if rows.metric is None:
         raise ValueError(f"nearest takes the metrics {', '.join(NAMES)}, and no option but p.")
 
     queries = prod(batch) * n
-    with running_on(backend, sides[0], queries * m * d, sides[-1].nbytes) as xp:
+    with running_on(backend, sides[0], rows.work(queries * m), sides[-1].nbytes) as xp:
         memory.check_free(xp, 16 * queries * k, "This list of neighbours", "Ask for fewer.")
-        indices, distances = _nearest_in_batches(sides, batch, known_metric, k, xp)
+        indices, distances = nearest_in_batches(rows.prepared(xp), batch, k, rows.dtype)
         return like(indices.reshape(*batch, n, k), X), like(distances.reshape(*batch, n, k), X)
 
 
-def _nearest_in_batches(
-    sides: list[Array], batch: tuple[int, ...], metric: Metric, k: int, xp: Namespace
+def nearest_in_batches(
+    prepared: PreparedRows, batch: tuple[int, ...], k: int, dtype: np.dtype
 ) -> tuple[Array, Array]:
     """Indices and distances (batches, n, k), between two sides or within one."""
+    sides, metric, extent = prepared
+    xp = namespace(sides[0])
     n, d = sides[0].shape[-2:]
-    dtype = np.result_type(*(side.dtype for side in sides))
-    sides, extent = prepared(sides, metric, xp)
     check_output(extent, metric, dtype)
     stacks = [stacked(side, batch) for side in sides]
     frame = extent.frame(xp) if metric.squares else None

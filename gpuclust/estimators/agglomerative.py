@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_memory
 from gpuclust.backend.arrays import Array, UserArray, like, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.checks import as_rows
 from gpuclust.data.inputs import column_names
+from gpuclust.distance.rows import read_rows
 from gpuclust.estimators.base import Clusterer
 from gpuclust.hierarchy.connected.graph import Adjacency, checked_graph, pieces_of
 from gpuclust.hierarchy.connected.widths import narrow_merges
@@ -135,19 +135,19 @@ class AgglomerativeClustering(Clusterer):
         >>> model.fit([[0], [1], [3], [10]]).n_clusters_
         3
         """
-        rows = as_rows(X, least=2)
+        rows = read_rows([X], self.metric, {}, least=2).X
         names = column_names(X)
         self._check_parameters(len(rows))
         n = len(rows)
         graph = self._graph(rows)
-        Z = self._tree(rows, graph)
+        Z = self._tree(X, n, graph)
         if self.n_clusters is None:
             k = n - int(np.count_nonzero(Z[:, 2] < self.distance_threshold))
         else:
             k = self.n_clusters
         stops_early = self._stops_early(n)
         children = Z[:, :2].astype("int64")
-        made = self._merges_made(rows, graph, children, n - k)
+        made = self._merges_made(X, graph, children, n - k)
         if len(made) < n - k:
             labels = _numbered_by_first_row(_numbered_by_root(children, made, n))
         elif stops_early:
@@ -168,7 +168,7 @@ class AgglomerativeClustering(Clusterer):
         return self
 
     def _merges_made(
-        self, rows: Array, graph: Adjacency | None, children: Array, below_cut: int
+        self, X: UserArray, graph: Adjacency | None, children: Array, below_cut: int
     ) -> Array:
         """The numbers of the merges below the cut, less those that break the threshold's promise.
 
@@ -176,8 +176,7 @@ class AgglomerativeClustering(Clusterer):
         """
         if graph is None or self.linkage != "complete" or self.distance_threshold is None:
             return np.arange(below_cut)
-        data, n = checked_input(rows, precomputed=self.metric == "precomputed", signed=True)
-        distances = distances_of(data, n, self.metric, {}, np)
+        distances = distances_of(checked_input(X, self.metric, {}, signed=True), np)
         return np.flatnonzero(
             narrow_merges(children, below_cut, distances, self.distance_threshold)
         )
@@ -198,13 +197,13 @@ class AgglomerativeClustering(Clusterer):
             return None
         return checked_graph(given(to_host(rows)) if callable(given) else given, len(rows))
 
-    def _tree(self, rows: Array, graph: Adjacency | None) -> Array:
+    def _tree(self, X: UserArray, n: int, graph: Adjacency | None) -> Array:
         cached = check_memory(self.memory).cache
-        if graph is None and self._stops_early(len(rows)):
+        if graph is None and self._stops_early(n):
             build = cached(linkage_below)
-            return build(rows, self.linkage, self.metric, self.distance_threshold, self.backend)
+            return build(X, self.linkage, self.metric, self.distance_threshold, self.backend)
         build = cached(linkage)
-        return build(rows, self.linkage, self.metric, connectivity=graph, backend=self.backend)
+        return build(X, self.linkage, self.metric, connectivity=graph, backend=self.backend)
 
     def _check_parameters(self, n: int) -> None:
         check_choice("linkage", self.linkage, ("ward", "complete", "average", "single"))

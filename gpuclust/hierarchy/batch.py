@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend import memory, threads
-from gpuclust.backend.arrays import Array, cast, move, to_host
+from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_numbers
-from gpuclust.distance.prepare import prepared
+from gpuclust.distance.rows import CheckedRows
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.hierarchy.build import fill_matrices, route_for, weigh_for_ward
@@ -54,10 +54,10 @@ def are_small(X: Array, method: Linkage, metric: Metric) -> bool:
 
 
 def small_trees(
-    X: Array, each_weight: Sequence[Array | None], method: Linkage, metric: Metric, backend: str
+    tables: CheckedRows, each_weight: Sequence[Array | None], method: Linkage, backend: str
 ) -> Array:
     """The linkage matrices (b, n - 1, 4) of tables (b, n, d) that `are_small`."""
-    b, n, d = X.shape
+    b, n, d = tables.X.shape
     weights = np.ones((b, n))
     scales = np.ones(b)
     is_weighted = each_weight[0] is not None
@@ -66,15 +66,17 @@ def small_trees(
             weights[table], scales[table] = checked_weights(each_weight[table], n)
 
     Z = np.empty((b, n - 1, 4))
-    with running_on(backend, X, n * X.size) as xp:
-        (rows,), _ = prepared([X], metric, xp)
+    with running_on(backend, tables.X, tables.work(b * n * n)) as xp:
+        prepared = tables.prepared(xp)
         table_bytes = 8 * n * (n + d)
         host_bytes = max(_HOST_BYTES, table_bytes * threads.thread_count())
         room = xp.empty((memory.tile_items(xp, table_bytes, b, host_bytes), n, n))
         for start in range(0, b, len(room)):
             part = slice(start, min(start + len(room), b))
             matrices = room[: part.stop - start]
-            fill_matrices(cast(rows[part], "float64"), method, metric, matrices)
+            some = prepared._replace(sides=[prepared.sides[0][part]])
+            (rows,), metric, _ = some.in_precision("float64")
+            fill_matrices(rows, method, metric, matrices)
             if method.ward and is_weighted:
                 for matrix, own in zip(matrices, move(weights[part], xp), strict=True):
                     weigh_for_ward(matrix, own)

@@ -15,7 +15,7 @@ from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.progress import progress
 from gpuclust.formulas.metrics import MetricLike
 from gpuclust.hierarchy.cut import check_leaves, checked_tree
-from gpuclust.hierarchy.distances import Distances, comparisons_in, distances_of
+from gpuclust.hierarchy.distances import Distances, distances_of
 from gpuclust.hierarchy.inputs import checked_input
 from gpuclust.hierarchy.layout import Layout, layout_of
 
@@ -75,14 +75,15 @@ def cophenetic_correlation(
     0.899
     """
     children, heights = checked_tree(Z)
-    data, n = checked_input(X, precomputed=metric == "precomputed", signed=True)
+    given = checked_input(X, metric, options, signed=True)
+    n = given.n
     check_leaves(children, n)
     child_sizes = layout_of(children).sizes[children]
     scores = _standardised(heights, pairs=child_sizes.prod(axis=1))
     larger_first = np.where(child_sizes[:, :1] < child_sizes[:, 1:], children[:, ::-1], children)
 
-    with running_on(backend, data, comparisons_in(data, n)) as xp, np.errstate(over="ignore"):
-        sums = _Sums(distances_of(data, n, metric, options, xp), layout_of(larger_first), scores)
+    with running_on(backend, given.data, given.work) as xp, np.errstate(over="ignore"):
+        sums = _Sums(distances_of(given, xp), layout_of(larger_first), scores)
         with progress("cophenetic correlation", n, "rows") as advance:
             for start in range(0, n, _STRIP_ROWS):
                 stop = min(start + _STRIP_ROWS, n)

@@ -13,9 +13,10 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_host
 from gpuclust.data.checks import refuse_non_finite
 from gpuclust.distance.handoff import scipy_distances, with_estimate
-from gpuclust.distance.neighbours import nearest
-from gpuclust.distance.prepare import prepared
-from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
+from gpuclust.distance.neighbours import nearest_in_batches
+from gpuclust.distance.rows import PreparedRows
+from gpuclust.formulas.metrics import MetricLike
+from gpuclust.hierarchy.inputs import TreeInput
 
 _TEMPORARY_BYTES = 48  # for each distance that SciPy computes, or that is looked up
 
@@ -52,33 +53,22 @@ class Distances(ABC):
         return found, least
 
 
-def distances_of(
-    data: Array, n: int, metric: MetricLike, options: Mapping[str, object], xp: Namespace
-) -> Distances:
-    """The distances among n checked rows, or those of their checked condensed matrix."""
-    if data.ndim == 1:
-        return _Condensed(move(data, xp), n)
-    own_metric = find_metric(metric, options)
-    if own_metric is None:
-        return _InSciPy(to_host(cast(data, "float64")), metric, options, xp)
-    return _OfRows(cast(move(data, xp), "float64"), own_metric, str(metric), options)
-
-
-def comparisons_in(data: Array, n: int) -> int:
-    """The coordinates that all distances take to compute, by which a backend is chosen."""
-    return n * data.size if data.ndim == 2 else 0
+def distances_of(given: TreeInput, xp: Namespace) -> Distances:
+    """The distances among a tree's rows."""
+    rows = given.rows
+    if rows is None:
+        return _Condensed(move(given.data, xp), given.n)
+    if rows.metric is None:
+        return _InSciPy(to_host(cast(rows.X, "float64")), rows.name, rows.options, xp)
+    return _OfRows(rows.prepared(xp), xp)
 
 
 class _OfRows(Distances):
     """Under one of gpuclust's own metrics."""
 
-    def __init__(self, X: Array, metric: Metric, name: str, options: Mapping[str, object]) -> None:
-        super().__init__(len(X), namespace(X))
-        (self._rows,), _ = prepared([X], metric, self.xp)
-        self._as_given = X
-        self._metric = metric
-        self._name = name
-        self._options = options
+    def __init__(self, prepared: PreparedRows, xp: Namespace) -> None:
+        (self._rows,), self._metric, self._extent = prepared.in_precision("float64")
+        super().__init__(len(self._rows), xp)
 
     def pairs(self, first: Array, second: Array) -> Array:
         X, metric, xp = self._rows, self._metric, self.xp
@@ -87,19 +77,18 @@ class _OfRows(Distances):
         return to_host(metric.finish(xp, ranks[:, 0], X.shape[1], metric.power))
 
     def fill(self, rows: Array, columns: Array, out: Array) -> None:
-        X = self._take(self._rows, rows)[None]
-        Y = X if columns is rows else self._take(self._rows, columns)[None]
+        X = self._take(rows)[None]
+        Y = X if columns is rows else self._take(columns)[None]
         kernels.fill(X, Y, self._metric, out[None])
 
     def nearest(self, rows: Array, columns: Array) -> tuple[Array, Array]:
-        X = self._take(self._as_given, rows)
-        Y = self._take(self._as_given, columns)
-        backend = "numpy" if self.xp is np else "cupy"
-        places, least = nearest(X, Y, k=1, metric=self._name, backend=backend, **self._options)
-        return columns[to_host(places)[:, 0]], to_host(least)[:, 0]
+        sides = [self._take(rows), self._take(columns)]
+        prepared = PreparedRows(sides, self._metric, self._extent)
+        places, least = nearest_in_batches(prepared, (), 1, np.dtype("float64"))
+        return columns[to_host(places)[0, :, 0]], to_host(least)[0, :, 0]
 
-    def _take(self, X: Array, rows: Array) -> Array:
-        return X.take(move(rows, self.xp), axis=0)
+    def _take(self, rows: Array) -> Array:
+        return self._rows.take(move(rows, self.xp), axis=0)
 
 
 class _InSciPy(Distances):

@@ -1,7 +1,9 @@
 """Checking the rows, distances and weights that `linkage` is given."""
 
 import warnings
+from collections.abc import Mapping
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,27 +12,47 @@ from gpuclust.backend.optional import if_installed
 from gpuclust.data.checks import as_numbers, as_rows, as_weights
 from gpuclust.data.extent import extent_of
 from gpuclust.data.precomputed import checked_distances, checked_matrix, is_symmetric
+from gpuclust.distance.rows import CheckedRows, read_rows
+from gpuclust.formulas.metrics import MetricLike
 
 _WEIGHT_RANGE = 1e15  # much beyond this ratio, adding the lighter weight would change nothing
 _CALLER = 5  # frames up from a warning here, if a public function checks its input itself
 
 
+class TreeInput(NamedTuple):
+    """The rows of a tree, or else their distances."""
+
+    data: Array  # the X of `rows`, or the condensed distances
+    n: int  # rows
+    rows: CheckedRows | None = None
+
+    @property
+    def work(self) -> int:
+        """The coordinates that all distances take to compute, by which a backend is chosen."""
+        return 0 if self.rows is None else self.rows.work(self.n * self.n)
+
+
+def with_shape(y: UserArray) -> UserArray:
+    """`y` with a `shape` that tells distances, rows and batches apart. Tables stay unread."""
+    return y if len(getattr(y, "shape", ())) >= 2 else as_numbers(y, "X")
+
+
 def checked_input(
-    y: UserArray, precomputed: bool, signed: bool, depth: int = 0
-) -> tuple[Array, int]:
-    """Rows or condensed distances, and the number of rows. `signed` allows negative distances.
+    y: UserArray, metric: MetricLike, options: Mapping[str, object], signed: bool, depth: int = 0
+) -> TreeInput:
+    """Rows, a matrix of distances or condensed ones. `signed` allows negative distances.
 
     `depth` counts the calls between the public function and this one, for a warning's sake.
     """
-    data = as_numbers(y, "X")
-    if data.ndim != 1 or data.size == 0:
-        data = as_rows(data, least=2)
-        if not precomputed:
-            _warn_if_distances(data, _CALLER + depth)
-            return data, len(data)
-        data = _condensed(checked_matrix(data))
+    y = with_shape(y)
+    if len(y.shape) == 1 and y.size > 0:
+        data = checked_distances(y, "The condensed distance matrix", signed)
+    elif metric == "precomputed":
+        data = _condensed(checked_matrix(as_rows(y, least=2)))
     else:
-        data = checked_distances(data, "The condensed distance matrix", signed)
+        rows = read_rows([y], metric, options, least=2)
+        _warn_if_distances(rows.X, _CALLER + depth)
+        return TreeInput(rows.X, len(rows.X), rows)
 
     n = (1 + isqrt(1 + 8 * len(data))) // 2
     if n * (n - 1) // 2 != len(data):
@@ -40,7 +62,7 @@ def checked_input(
         )
     extremes = np.array([[0], [float(data.min())], [float(data.max())]])
     extent_of(extremes).check_power(2)  # their squares, which Ward takes, must fit float64
-    return data, n
+    return TreeInput(data, n)
 
 
 def checked_weights(given: UserArray, n: int) -> tuple[Array | None, float]:
@@ -63,7 +85,7 @@ def _condensed(matrix: Array) -> Array:
 
 def _warn_if_distances(X: Array, stacklevel: int) -> None:
     n, d = X.shape
-    if n != d or any_true(abs(X.diagonal()) > 1e-8):
+    if n != d or X.dtype.kind != "f" or any_true(abs(X.diagonal()) > 1e-8):
         return
     if float(X.min()) >= -1e-8 and is_symmetric(X, slack=1e-5 * float(X.max())):
         scipy = if_installed("scipy.cluster.hierarchy")

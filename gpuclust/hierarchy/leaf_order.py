@@ -1,7 +1,5 @@
 """`optimal_leaf_ordering`, which turns a tree's branches so that neighbouring leaves are close."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,8 +9,8 @@ from gpuclust.data.checks import as_numbers
 from gpuclust.formulas.metrics import MetricLike
 from gpuclust.hierarchy.build import check_matrix_fits
 from gpuclust.hierarchy.cut import check_leaves, checked_tree
-from gpuclust.hierarchy.distances import comparisons_in, distances_of
-from gpuclust.hierarchy.inputs import checked_input
+from gpuclust.hierarchy.distances import distances_of
+from gpuclust.hierarchy.inputs import TreeInput, checked_input
 from gpuclust.hierarchy.layout import layout_of
 from gpuclust.hierarchy.paths import best_turns
 
@@ -64,27 +62,20 @@ def optimal_leaf_ordering(
     >>> to_newick(optimal_leaf_ordering(Z, X))
     '((1:1.0,0:1.0):1.5,(3:1.5,2:1.5):1.0);'
     """
-    data, n = checked_input(y, precomputed=metric == "precomputed", signed=True)
-    return ordered_tree(Z, data, n, metric, options, backend)
+    return ordered_tree(Z, checked_input(y, metric, options, signed=True), backend)
 
 
-def ordered_tree(
-    Z: ArrayLike,
-    data: Array,
-    n: int,
-    metric: MetricLike,
-    options: Mapping[str, object],
-    backend: str,
-) -> Array:
-    """`optimal_leaf_ordering` for n checked rows, or their checked condensed distances."""
+def ordered_tree(Z: ArrayLike, given: TreeInput, backend: str) -> Array:
+    """`optimal_leaf_ordering` for checked rows or distances."""
+    n = given.n
     children, _ = checked_tree(Z)
     check_leaves(children, n)
     layout = layout_of(children)
     check_order_fits(np, n)
-    work = comparisons_in(data, n) + n**3 // 6
-    with running_on(backend, data, work, extra_bytes=8 * n * n) as xp:
+    work = given.work + n**3 // 6
+    with running_on(backend, given.data, work, extra_bytes=8 * n * n) as xp:
         check_order_fits(xp, n)
-        distances = distances_of(data, n, metric, options, xp)
+        distances = distances_of(given, xp)
         is_turned = best_turns(distances, layout)
     ordered = to_host(as_numbers(Z, "Z")).astype("float64")
     ordered[is_turned, :2] = children[is_turned, ::-1]

@@ -10,17 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from gpuclust.backend.arrays import Array, UserArray, cast, move, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_choice
-from gpuclust.data.checks import as_numbers, check_shape, refuse_non_finite
+from gpuclust.data.checks import refuse_non_finite
 from gpuclust.distance.handoff import scipy_tree
-from gpuclust.distance.matrices import pdist
-from gpuclust.distance.prepare import prepared
+from gpuclust.distance.matrices import distance_matrix
+from gpuclust.distance.rows import CheckedRows, read_rows
 from gpuclust.formulas.linkages import LINKAGES
-from gpuclust.formulas.metrics import EUCLIDEAN, Metric, MetricLike, find_metric
+from gpuclust.formulas.metrics import EUCLIDEAN, MetricLike
 from gpuclust.hierarchy.batch import are_small, naming_table, small_trees, weights_by_table
 from gpuclust.hierarchy.build import check_matrix_fits, merges_of_condensed, merges_of_rows
 from gpuclust.hierarchy.connected.build import connected_tree
-from gpuclust.hierarchy.distances import comparisons_in
-from gpuclust.hierarchy.inputs import checked_input, checked_weights
+from gpuclust.hierarchy.inputs import TreeInput, checked_input, checked_weights, with_shape
 from gpuclust.hierarchy.leaf_order import check_order_fits, ordered_tree
 from gpuclust.hierarchy.tree import linkage_matrix
 
@@ -105,14 +104,14 @@ def linkage(
     """
     check_choice("method", method, _METHODS)
     request = _Request(method, metric, options, optimal_ordering, backend, connectivity)
-    data = as_numbers(y, "X")
-    if data.ndim == 3:
-        return _batch_of_trees(data, sample_weight, request)
-    return _one_tree(data, sample_weight, request)
+    y = with_shape(y)
+    if len(y.shape) == 3:
+        return _batch_of_trees(y, sample_weight, request)
+    return _one_tree(y, sample_weight, request)
 
 
 def linkage_below(
-    X: Array, method: str, metric: MetricLike, height: float, backend: str
+    X: UserArray, method: str, metric: MetricLike, height: float, backend: str
 ) -> NDArray[np.float64]:
     """The rows of `linkage` whose heights are below `height`, with no work on the others."""
     return _one_tree(X, None, _Request(method, metric, {}, False, backend, below=height))
@@ -129,14 +128,11 @@ class _Request(NamedTuple):
     connectivity: UserArray | None = None
     below: float = inf  # the height from which merges are left out
 
-    def own_metric(self, of_rows: bool) -> Metric | None:
-        """None for a metric that only SciPy has. `of_rows` says that it has to be computed."""
-        own = find_metric(self.metric, self.options)
-        if of_rows and self.method in _EUCLIDEAN_ONLY and own is not EUCLIDEAN:
+    def check_metric(self, rows: CheckedRows) -> None:
+        if self.method in _EUCLIDEAN_ONLY and rows.metric is not EUCLIDEAN:
             raise ValueError(
                 f"Method {self.method!r} requires the Euclidean metric; got {self.metric!r}."
             )
-        return own
 
     @property
     def is_plain(self) -> bool:
@@ -145,71 +141,76 @@ class _Request(NamedTuple):
         return self.method in LINKAGES and not has_extras
 
 
-def _one_tree(y: Array, sample_weight: ArrayLike | None, request: _Request) -> Array:
+def _one_tree(y: UserArray, sample_weight: ArrayLike | None, request: _Request) -> Array:
     method = request.method
-    metric = request.metric
-    data, n = checked_input(
-        y, precomputed=metric == "precomputed", signed=method != "ward", depth=1
-    )
+    given = checked_input(y, request.metric, request.options, signed=method != "ward", depth=1)
+    _, n, rows = given
     if sample_weight is not None and method in _IN_SCIPY:
         raise ValueError(f"Method {method!r} takes no sample_weight.")
     weights, weight_scale = checked_weights(sample_weight, n)
-    own_metric = request.own_metric(of_rows=data.ndim == 2)
+    if rows is not None:
+        request.check_metric(rows)
     if request.optimal_ordering:
         check_order_fits(np, n)
 
     graph = request.connectivity
-    if data.ndim == 2 and graph is None and (own_metric is None or method in _IN_SCIPY):
-        check_matrix_fits(np, n)
-        data = pdist(cast(data, "float64"), metric, backend=request.backend, **request.options)
-        refuse_non_finite(data, f"The {metric} distances")
+    if rows is not None and graph is None and (rows.metric is None or method in _IN_SCIPY):
+        given = _as_distances(rows, request.backend)
 
     if graph is not None:
-        Z = connected_tree(
-            data, n, weights, graph, method, metric, request.options, request.backend
-        )
+        Z = connected_tree(given, weights, graph, method, request.backend)
     elif method in _IN_SCIPY:
-        Z = scipy_tree("linkage", to_host(data), method)
+        Z = scipy_tree("linkage", to_host(given.data), method)
     else:
-        Z = _own_tree(data, n, weights, own_metric, request)
+        Z = _own_tree(given, weights, request)
     if method == "ward":  # the only linkage whose heights depend on the scale of the weights
         Z[:, 2] *= sqrt(weight_scale)
     if request.optimal_ordering:
-        Z = ordered_tree(Z, data, n, metric, request.options, request.backend)
+        Z = ordered_tree(Z, given, request.backend)
     return Z
 
 
-def _own_tree(
-    data: Array, n: int, weights: Array | None, metric: Metric | None, request: _Request
-) -> Array:
-    """The linkage matrix of n rows, or of their condensed distances."""
+def _as_distances(rows: CheckedRows, backend: str) -> TreeInput:
+    """The rows' condensed distances in float64, for what SciPy has a part in."""
+    n = len(rows.X)
+    check_matrix_fits(np, n)
+    widened = rows._replace(sides=[cast(rows.X, "float64")])
+    distances = distance_matrix(widened, backend, condensed=True)
+    refuse_non_finite(distances, f"The {rows.name} distances")
+    return TreeInput(distances, n)
+
+
+def _own_tree(given: TreeInput, weights: Array | None, request: _Request) -> Array:
+    """The linkage matrix, under one of gpuclust's own metrics or of given distances."""
+    data, n, rows = given
     method = LINKAGES[request.method]
     ceiling = request.below * _PAST_ROUNDING
-    with running_on(request.backend, data, comparisons_in(data, n)) as xp:
-        data = cast(move(data, xp), "float64")
-        if metric is None or data.ndim == 1:
-            merges = merges_of_condensed(data, n, weights, method, ceiling)
+    with running_on(request.backend, data, given.work) as xp:
+        if rows is None:
+            distances = cast(move(data, xp), "float64")
+            merges = merges_of_condensed(distances, n, weights, method, ceiling)
         else:
-            (rows,), extent = prepared([data], metric, xp)
-            merges = merges_of_rows(rows, weights, method, metric, extent, ceiling)
+            (X,), metric, extent = rows.prepared(xp).in_precision("float64")
+            merges = merges_of_rows(X, weights, method, metric, extent, ceiling)
     if request.below < inf:
         merges = merges.take(merges.cost < request.below)
     return linkage_matrix(merges, n)
 
 
-def _batch_of_trees(X: Array, sample_weight: ArrayLike | None, request: _Request) -> Array:
+def _batch_of_trees(y: UserArray, sample_weight: ArrayLike | None, request: _Request) -> Array:
     """Small trees are built side by side. A large one keeps all threads busy by itself."""
-    check_shape(X.shape, batched=True, least=2)
-    b, n, _ = X.shape
+    tables = read_rows([y], request.metric, request.options, batched=True, least=2)
+    b, n, _ = tables.X.shape
     each_weight = weights_by_table(sample_weight, b, n)
-    metric = request.own_metric(of_rows=request.metric != "precomputed")
-    if metric is not None and request.is_plain:
+    if request.metric != "precomputed":
+        request.check_metric(tables)
+    if tables.metric is not None and request.is_plain:
         method = LINKAGES[request.method]
-        if are_small(X, method, metric):
-            return small_trees(X, each_weight, method, metric, request.backend)
+        if are_small(tables.X, method, tables.metric):
+            return small_trees(tables, each_weight, method, request.backend)
 
     Z = np.empty((b, n - 1, 4))
     for table in range(b):
         with naming_table(table):
-            Z[table] = _one_tree(X[table], each_weight[table], request)
+            Z[table] = _one_tree(tables.X[table], each_weight[table], request)
     return Z

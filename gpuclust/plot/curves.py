@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_count
-from gpuclust.data.checks import as_rows
+from gpuclust.distance.rows import read_rows
 from gpuclust.formulas.metrics import MetricLike
 from gpuclust.plot.style import (
     FAINT,
@@ -110,12 +110,12 @@ def silhouettes(
     >>> plot.silhouettes([[0], [1], [10], [11]], [0, 0, 1, 1]).get_title()
     'Mean silhouette 0.90'
     """
-    rows = as_rows(X)
-    n = len(rows)
+    rows = read_rows([X], metric, options)
+    n = len(rows.X)
     codes, sizes = scored_labels(labels, n)
     most_rows = n if sample_size is None else check_count("sample_size", sample_size)
     sample = sample_by_cluster(codes, most_rows, random_state=0)
-    sample_widths = to_host(widths(rows, codes, sample, metric, options, "auto"))
+    sample_widths = to_host(widths(rows, codes, sample, "auto"))
     mean = mean_width(sample_widths, codes[sample], sizes)
 
     ax = one_panel(ax)

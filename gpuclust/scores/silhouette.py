@@ -1,18 +1,15 @@
 """The silhouette. That of one row is also called its silhouette width."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, as_array, cast, like, move, namespace, to_host
+from gpuclust.backend.arrays import Array, Namespace, as_array, like, move, namespace, to_host
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
-from gpuclust.data.checks import as_rows
 from gpuclust.data.sampling import taken
-from gpuclust.distance.prepare import prepared
-from gpuclust.formulas.metrics import MetricLike, find_metric
+from gpuclust.distance.rows import CheckedRows, read_rows
+from gpuclust.formulas.metrics import MetricLike
 from gpuclust.scores import mean_distances
 from gpuclust.scores.labelling import RandomStateLike, as_random, scored_labels
 from gpuclust.scores.mean_distances import MeanDistances, order_by_cluster
@@ -65,11 +62,11 @@ def silhouette_samples(
     >>> silhouette_samples([[0], [1], [10]], ["a", "a", "b"]).round(3).tolist()
     [0.9, 0.889, 0.0]
     """
-    rows = as_rows(X)
-    clustered, codes, _ = _clustered(rows, labels, metric)
-    found = widths(taken(rows, clustered), codes, np.arange(len(codes)), metric, options, backend)
+    rows = read_rows([X], metric, options)
+    clustered, codes, _ = _clustered(rows.X, labels, metric)
+    found = widths(rows.taken(clustered), codes, np.arange(len(codes)), backend)
     xp = namespace(found)
-    result = xp.zeros(len(rows))
+    result = xp.zeros(len(rows.X))
     result[move(clustered, xp)] = found
     return like(result, X)
 
@@ -125,12 +122,11 @@ def silhouette_score(
     >>> round(silhouette_score(X, [0, 1, 0, 1, 0, 1]), 3)
     -0.105
     """
-    rows = as_rows(X)
-    clustered, codes, sizes = _clustered(rows, labels, metric)
-    rows = taken(rows, clustered)
-    most = len(rows) if sample_size is None else check_count("sample_size", sample_size)
+    rows = read_rows([X], metric, options)
+    clustered, codes, sizes = _clustered(rows.X, labels, metric)
+    most = len(codes) if sample_size is None else check_count("sample_size", sample_size)
     chosen = sample_by_cluster(codes, most, random_state)
-    sampled_widths = to_host(widths(rows, codes, chosen, metric, options, backend))
+    sampled_widths = to_host(widths(rows.taken(clustered), codes, chosen, backend))
     return mean_width(sampled_widths, codes[chosen], sizes)
 
 
@@ -171,27 +167,17 @@ def sample_by_cluster(codes: Array, most: int, random_state: RandomStateLike) ->
     return np.sort(np.concatenate(drawn))
 
 
-def widths(
-    X: Array,
-    codes: Array,
-    chosen: Array,
-    name: MetricLike,
-    options: Mapping[str, object],
-    backend: str,
-) -> Array:
+def widths(rows: CheckedRows, codes: Array, chosen: Array, backend: str) -> Array:
     """The silhouettes of the `chosen` rows among themselves. Every cluster has one of them."""
     codes = codes[chosen]
-    metric = find_metric(name, options)
-    if metric is None:
-        return widths_from_means(
-            mean_distances.on_the_host(X, chosen, codes, name, options), codes, np
-        )
-    with running_on(backend, X, len(chosen) ** 2 * X.shape[1]) as xp:
-        (rows,), _ = prepared([X], metric, xp)  # all of them, so that any bad row is named
-        if len(chosen) < len(rows):
-            rows = rows[move(chosen, xp)]
-        means = mean_distances.by_kernels(cast(rows, "float64"), codes, metric)
-        return widths_from_means(means, codes, xp)
+    if rows.metric is None:
+        means = mean_distances.on_the_host(rows.X, chosen, codes, rows.name, rows.options)
+        return widths_from_means(means, codes, np)
+    with running_on(backend, rows.X, rows.work(len(chosen) ** 2)) as xp:
+        prepared = rows.prepared(xp)  # all of them, so that any bad row is named
+        sample = prepared._replace(sides=[taken(prepared.sides[0], chosen)])
+        (X,), metric, _ = sample.in_precision("float64")
+        return widths_from_means(mean_distances.by_kernels(X, codes, metric), codes, xp)
 
 
 def widths_from_means(means: MeanDistances, codes: Array, xp: Namespace) -> Array:

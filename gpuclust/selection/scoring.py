@@ -11,6 +11,7 @@ from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sampling import row_numbers, taken
 from gpuclust.data.sources import ArraySource
 from gpuclust.distance.matrices import cdist
+from gpuclust.distance.rows import read_rows
 from gpuclust.kmeans.measures import all_distances
 from gpuclust.scores import mean_distances
 from gpuclust.scores.indices import davies_bouldin, variance_ratio
@@ -65,8 +66,8 @@ class Scorer:
         if len(sampled_clusters) < 2:
             return np.nan
         if self._matrix is None:
-            everyone = np.arange(len(codes))
-            found = widths(self._sample, codes, everyone, self._examined.metric, {}, "auto")
+            rows = read_rows([self._sample], self._examined.metric, {})
+            found = widths(rows, codes, np.arange(len(codes)), "auto")
         else:
             found = widths_from_means(mean_distances.from_matrix(self._matrix, codes), codes, np)
         return mean_width(to_host(found), codes, sizes[sampled_clusters])

@@ -1,19 +1,17 @@
 """From rows and their graph to the linkage matrix."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from gpuclust.backend.arrays import Array, UserArray, cast, to_host
 from gpuclust.backend.choice import running_on
 from gpuclust.backend.progress import progress
 from gpuclust.formulas.linkages import LINKAGES
-from gpuclust.formulas.metrics import MetricLike
 from gpuclust.hierarchy.connected.forest import root_of
 from gpuclust.hierarchy.connected.graph import Edges, checked_graph, edges_of, in_one_piece
 from gpuclust.hierarchy.connected.pooled import pooled_merges
 from gpuclust.hierarchy.connected.ward import ward_merges
 from gpuclust.hierarchy.distances import distances_of
+from gpuclust.hierarchy.inputs import TreeInput
 from gpuclust.hierarchy.tree import linkage_matrix
 from gpuclust.kernels import sequential
 from gpuclust.kernels.records import Merges
@@ -22,28 +20,22 @@ _METHODS = ("single", "complete", "average", "ward")
 
 
 def connected_tree(
-    data: Array,
-    n: int,
-    weights: Array | None,
-    connectivity: UserArray,
-    method: str,
-    metric: MetricLike,
-    options: Mapping[str, object],
-    backend: str,
+    given: TreeInput, weights: Array | None, connectivity: UserArray, method: str, backend: str
 ) -> Array:
     """The linkage matrix of n checked rows, or of their condensed distances, along a graph.
 
     Its merges are in the order in which they were made. Under Ward, their heights may fall.
     """
+    data, n, rows = given
     if method not in _METHODS:
         raise ValueError(f"Method {method!r} takes no connectivity. Use {', '.join(_METHODS)}.")
-    if method == "ward" and data.ndim == 1:
+    if method == "ward" and rows is None:
         raise ValueError("With connectivity, Ward needs the rows themselves, not their distances.")
     graph = checked_graph(connectivity, n)
     weights = np.ones(n) if weights is None else weights
 
     with running_on(backend, data, work=0) as xp, progress("linkage", n - 1, "merges") as advance:
-        distances = distances_of(data, n, metric, options, xp)
+        distances = distances_of(given, xp)
         graph = in_one_piece(graph, distances)
         if method == "ward":
             merges = ward_merges(to_host(cast(data, "float64")), weights, graph, advance)
