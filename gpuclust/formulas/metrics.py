@@ -1,17 +1,10 @@
 """The metrics, each defined once for all kernel families.
 
-A distance is computed in five stages. The rows are prepared. Each column gives a `term`, and the
-terms are combined into a total. The total gives a `rank`, which orders pairs as the distance does
-but is cheaper: for the Euclidean distance, it is the square. Last, `finish` gives the distance.
-
-A rank in float64, with its terms combined in column order and no fused multiply-add, is called the
-deciding value: it is what every kernel means by "nearer".
-
-To add a metric, add an entry to `_METRICS`.
+`stages` says what a definition consists of. To add a metric, add an entry to `_METRICS`.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from math import inf
 from numbers import Real
@@ -19,46 +12,10 @@ from typing import Any, TypeAlias
 
 from gpuclust.backend.arrays import Array, cast
 from gpuclust.formulas.operations import Operand, Ops
+from gpuclust.formulas.stages import Metric as Metric
 
 # What a user may give as `metric`: a name, or a function of two rows.
 MetricLike: TypeAlias = str | Callable[..., Any]
-
-
-def _add(ops: Ops, total: Operand, term: Operand) -> Operand:
-    return total + term
-
-
-def _total_as_rank(ops: Ops, total: Operand) -> Operand:
-    return total
-
-
-def _rank_as_distance(ops: Ops, rank: Operand, d: Operand, p: Operand) -> Operand:
-    return rank
-
-
-@dataclass(frozen=True)
-class Metric:
-    """The stages of one metric. `d` is the number of columns, and `p` is `power`."""
-
-    name: str
-    term: Callable[[Ops, Operand, Operand, Operand], Operand]  # (ops, x, y, p)
-    combine: Callable[[Ops, Operand, Operand], Operand] = _add  # (ops, total, term)
-    rank: Callable[[Ops, Operand], Operand] = _total_as_rank  # (ops, total)
-    finish: Callable[[Ops, Operand, Operand, Operand], Operand] = _rank_as_distance  # (.., d, p)
-    prepare: Callable[[Array], Array] | None = None  # gives the float64 rows that are compared
-    unit_length: bool = False  # whether each row is then divided by its norm
-    undefined_for: str = ""  # the rows whose norm is then 0, as an error describes them
-    power: float = 0.0  # the term is |x - y| ** power; 0 if it is no power
-    in_float32: bool = False  # whether float32 arithmetic is accurate enough for float32 rows
-    linear: bool = False  # whether the distance is a multiple of the squared Euclidean one
-    # Whether rank ** (1 / power) is a norm of x - y, and the distance is that norm or, if `linear`,
-    # a multiple of its square. Only then do centroids and the triangle inequality give bounds.
-    normed: bool = False
-
-    @property
-    def squares(self) -> bool:
-        """Whether the rank is the squared Euclidean distance, which a product can screen."""
-        return self.power == 2
 
 
 def _squared_difference(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
@@ -82,18 +39,12 @@ def _as_flags(X: Array) -> Array:
     return (cast(X, "float64") != 0).astype("float64")
 
 
-# Jaccard needs two counts, and one float64 total holds both: the columns in which the rows differ,
-# plus this times the columns in which either is set.
-_EITHER_SET = 2.0**26
+def _jaccard_terms(ops: Ops, x: Operand, y: Operand, p: Operand) -> tuple[Operand, Operand]:
+    return ops.abs(x - y), ops.maximum(x, y)
 
 
-def _jaccard_term(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
-    return ops.maximum(x, y) * _EITHER_SET + ops.abs(x - y)
-
-
-def _jaccard_rank(ops: Ops, total: Operand) -> Operand:
-    either_set = ops.floor(total * (1 / _EITHER_SET))
-    different = total - either_set * _EITHER_SET
+def _jaccard_rank(ops: Ops, totals: tuple[Operand, Operand]) -> Operand:
+    different, either_set = totals
     return different / ops.maximum(either_set, 1.0)
 
 
@@ -132,14 +83,14 @@ COSINE = Metric(  # between unit rows, 1 - cos is half the squared distance
     linear=True,
     normed=True,
 )
-_CORRELATION = replace(COSINE, name="correlation", prepare=_centred, undefined_for="constant")
+CORRELATION = replace(COSINE, name="correlation", prepare=_centred, undefined_for="constant")
 _HAMMING = Metric(
     "hamming",
     term=lambda ops, x, y, p: ops.where(x != y, 1.0, 0.0),
     finish=lambda ops, rank, d, p: rank / d,
     in_float32=True,
 )
-_JACCARD = Metric("jaccard", _jaccard_term, rank=_jaccard_rank, prepare=_as_flags)
+_JACCARD = Metric("jaccard", _jaccard_terms, rank=_jaccard_rank, totals=2, prepare=_as_flags)
 
 _METRICS = {
     metric.name: metric
@@ -150,7 +101,7 @@ _METRICS = {
         _CHEBYSHEV,
         _MINKOWSKI,
         COSINE,
-        _CORRELATION,
+        CORRELATION,
         _HAMMING,
         _JACCARD,
     )

@@ -12,7 +12,8 @@ Compiling
     `jit` makes a loop, `cache` keeps it on disk, and `old_numba` avoids a fault of Numba 0.60.
     `inlining` spares the parts of a long loop their own compilation.
 Shared parts
-    `tiles` compares rows. `screens` scores centres for `centres`. `lists` keeps the best points for
+    `tiles` compares rows, and `totals` sums a metric's terms for it.
+    `screens` scores centres for `centres`. `lists` keeps the best points for
     `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.
     `halting` lets Ctrl-C stop a long loop.
     `box_queue` orders boxes for `nearby` and `bounded`. `pooling` gives `groups` and `bounded` the

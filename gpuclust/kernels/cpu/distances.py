@@ -26,8 +26,9 @@ from gpuclust.kernels.cpu.tiles import (
     tile_ranks,
     transposed,
 )
+from gpuclust.kernels.cpu.totals import Totals
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
-from gpuclust.kernels.cpu.values import F64, Value, Variable
+from gpuclust.kernels.cpu.values import F64, Value
 from gpuclust.kernels.portable.distances import condensed_index
 
 _PANEL_BYTES = 256 << 10  # tiles that stay in the second-level cache while the rows go by
@@ -49,7 +50,9 @@ def metric_token(metric: Metric) -> Array:
 
 def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
     """Rough cycles per pair of rows."""
-    return _POWER_COST * d if metric.name == "minkowski" else sweep_cost(d, itemsize)
+    if metric.name == "minkowski":
+        return _POWER_COST * d
+    return sum(one_pass.totals for one_pass in metric.passes) * sweep_cost(d, itemsize)
 
 
 def new_panel(m: int, d: int, dtype: DTypeLike) -> Array:
@@ -216,21 +219,29 @@ def _write_pairs(
 
 
 def pair_ranks(metric: Specialised, x_rows: list[Memory], y_rows: list[Memory]) -> Value:
-    """The deciding values of `SQUARE` pairs. Their terms are transposed, to add in column order."""
-    formula = metric.formula
+    """The deciding values of `SQUARE` pairs. They are transposed, to add in column order."""
     (d,) = x_rows[0].shape
 
-    def columns(row: Memory, j: Value, inside: Value) -> Value:
-        row.prefetch(ops.minimum(j + _PREFETCH_AHEAD, d - 1))
-        return ops.cast(row.load(j, SQUARE, inside), F64)
+    def square(rows: list[Memory], j: Value) -> list[Value]:
+        inside = first_lanes(d - j, SQUARE)
+        for row in rows:
+            row.prefetch(ops.minimum(j + _PREFETCH_AHEAD, d - 1))
+        return [ops.cast(row.load(j, SQUARE, inside), F64) for row in rows]
 
-    total = Variable(ops.cast(0, F64, SQUARE))
-    for j in ops.each(0, d, SQUARE):
-        inside = first_lanes(d - j, SQUARE)  # past the last column, zeros give a term of 0
-        terms = []
-        for x, y in zip(x_rows, y_rows, strict=True):
-            term = formula.term(ops, columns(x, j, inside), columns(y, j, inside), metric.p)
-            terms.append(ops.cast(term, F64))
-        for term in transposed(terms):
-            total.value = formula.combine(ops, total.value, term)
-    return formula.rank(ops, total.value)
+    known = metric.p
+    for one_pass in metric.formula.passes:
+        totals = Totals(one_pass, known, F64, SQUARE)
+        for j in ops.each(0, d, SQUARE):
+            xs = square(x_rows, j)
+            ys = square(y_rows, j)
+            if metric.formula.is_one_sum:
+                # Transposing the terms is half the work. The zeros past the end add nothing.
+                terms = [totals.terms_of(x, y)[0] for x, y in zip(xs, ys, strict=True)]
+                for term in transposed(terms):
+                    totals.add_terms((term,))
+            else:
+                for column, (x, y) in enumerate(zip(transposed(xs), transposed(ys), strict=True)):
+                    with ops.when(j + column < d):
+                        totals.add_column(x, y)
+        known = totals.conclude()
+    return known

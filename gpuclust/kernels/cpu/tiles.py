@@ -14,9 +14,12 @@ from numpy.typing import DTypeLike
 
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.formulas.operations import Operand
 from gpuclust.formulas.rounding import FLOAT32_RUN
+from gpuclust.formulas.stages import Pass
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.totals import Totals
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F64, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import aligned
@@ -123,6 +126,15 @@ def each_sweep(count: Value) -> Iterator[tuple[Value, list[Value]]]:
         yield first, swept_rows(first, count, SWEEP // 2)
 
 
+def _each_column(
+    tile: Memory, Y: Memory, rows: list[Value], start: Number, stop: Number
+) -> Iterator[tuple[Value, Iterator[Value]]]:
+    """Loop over some columns: the tile's line, and the entry of each of `rows` in every lane."""
+    for j in ops.each(start, stop):
+        x = tile.load(j, lanes_of(tile))
+        yield x, (ops.cast(Y[row, j], x.element, x.lanes) for row in rows)
+
+
 def sweep(
     add: Callable[[Value, Value, Value], Value],
     initial: list[Value],
@@ -134,10 +146,8 @@ def sweep(
 ) -> list[Value]:
     """Run `total = add(total, x, y)` over some columns, for the tile and each of `rows` of Y."""
     totals = [Variable(value) for value in initial]
-    for j in ops.each(start, stop):
-        x = tile.load(j, lanes_of(tile))
-        for total, row in zip(totals, rows, strict=True):
-            y = ops.cast(Y[row, j], x.element, x.lanes)
+    for x, ys in _each_column(tile, Y, rows, start, stop):
+        for total, y in zip(totals, ys, strict=True):
             total.value = add(total.value, x, y)
     return [total.value for total in totals]
 
@@ -150,22 +160,44 @@ def tile_ranks(
     `deciding` forbids fused multiply-adds, so that a float64 tile gives the deciding values.
     """
     formula = metric.formula
-    d = Y.shape[1]
-    zeros = [ops.cast(0, tile.element, lanes_of(tile))] * len(rows)
+    # With several totals, the registers hold those of fewer rows.
+    at_once = max(SWEEP // max(one_pass.totals for one_pass in formula.passes), 1)
+    ranks = []
+    for first in range(0, len(rows), at_once):
+        some = rows[first : first + at_once]
+        known = [metric.p] * len(some)
+        for one_pass in formula.passes:
+            # Fusing one of two products would make a distance depend on the order of its rows.
+            with ops.fused(formula.is_one_sum and not deciding):
+                sums = _tile_totals(one_pass, known, tile, Y, some)
+            known = [totals.conclude() for totals in sums]
+        ranks += known
+    return ranks
 
-    def add_term(total: Value, x: Value, y: Value) -> Value:
-        with ops.fused(not deciding):
-            term = ops.cast(formula.term(ops, x, y, metric.p), total.element)
-            return formula.combine(ops, total, term)
+
+def _tile_totals(
+    one_pass: Pass, known: list[Operand], tile: Memory, Y: Memory, rows: list[Value]
+) -> list[Totals]:
+    """One pass over the columns. In float32 it is summed in runs, which keeps the error small."""
+    d = Y.shape[1]
+
+    def new_totals() -> list[Totals]:
+        return [Totals(one_pass, of_row, tile.element, lanes_of(tile)) for of_row in known]
+
+    def summed(start: Number, stop: Number) -> list[Totals]:
+        sums = new_totals()
+        for x, ys in _each_column(tile, Y, rows, start, stop):
+            for totals, y in zip(sums, ys, strict=True):
+                totals.add_column(x, y)
+        return sums
 
     if tile.element == F64:
-        return [formula.rank(ops, total) for total in sweep(add_term, zeros, tile, Y, rows, 0, d)]
-    totals = [Variable(zero) for zero in zeros]
+        return summed(0, d)
+    sums = new_totals()
     for j in ops.each(0, d, FLOAT32_RUN):
-        parts = sweep(add_term, zeros, tile, Y, rows, j, ops.minimum(j + FLOAT32_RUN, d))
-        for total, part in zip(totals, parts, strict=True):
-            total.value = formula.combine(ops, total.value, part)
-    return [formula.rank(ops, total.value) for total in totals]
+        for totals, part in zip(sums, summed(j, ops.minimum(j + FLOAT32_RUN, d)), strict=True):
+            totals.add_terms(part.values)
+    return sums
 
 
 def tile_squares(tile: Memory, Y: Memory, rows: list[Value], deciding: bool) -> list[Value]:

@@ -15,8 +15,9 @@ from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.matrix import first_least
 from gpuclust.kernels.cpu.memory import Memory
 from gpuclust.kernels.cpu.tiles import LANES64, new_tiles, tile_ranks
+from gpuclust.kernels.cpu.totals import Totals
 from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F64, Value, Variable
+from gpuclust.kernels.cpu.values import F64, Value
 
 _PAIRS_PER_MEMBER = 32  # a pass over a member takes as long as measuring about this many pairs
 
@@ -111,12 +112,11 @@ def _keep_beyond(least_rank: float, rows: Array, inwardness: Array, out: Array) 
 
 @traced
 def _rank(metric: Specialised, X: Memory, a: Value, b: Value) -> Value:
-    formula = metric.formula
-    total = Variable(ops.cast(0, F64))
+    (one_pass,) = metric.formula.passes  # as the metric is normed
+    totals = Totals(one_pass, metric.p, F64)
     for j in ops.each(0, X.shape[1]):
-        term = formula.term(ops, X[a, j], X[b, j], metric.p)
-        total.value = formula.combine(ops, total.value, term)
-    return formula.rank(ops, total.value)
+        totals.add_column(X[a, j], X[b, j])
+    return totals.conclude()
 
 
 @traced

@@ -94,6 +94,9 @@ class Value:
     def __invert__(self) -> "Value":
         return Value(output.builder.not_(self.ir))
 
+    def __neg__(self) -> "Value":
+        return Value(output.builder.fneg(self.ir)) if self.is_float else 0 - self
+
     def __pow__(self, other: Number) -> "Value":
         return _elementwise("pow", *_in_one_type(self, other))
 
@@ -212,6 +215,10 @@ def sqrt(value: Value) -> Value:
 
 def floor(value: Value) -> Value:
     return _elementwise("floor", value)
+
+
+def isnan(value: Value) -> Value:
+    return Value(output.builder.fcmp_unordered("uno", value.ir, value.ir))
 
 
 def where(condition: Value, yes: Number, no: Number) -> Value:

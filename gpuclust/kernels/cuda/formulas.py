@@ -23,8 +23,8 @@ import triton.language as tl
 from triton.language.extra import libdevice
 
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.operations import Operand
+from gpuclust.formulas.stages import Metric, Pass
 
 
 class _Value:
@@ -93,6 +93,7 @@ OPS = SimpleNamespace(
     abs=partial(_write, "tl.abs({})"),
     sqrt=partial(_write, "tl.sqrt({})"),
     floor=partial(_write, "tl.floor({})"),
+    isnan=partial(_write, "{0} != {0}"),
     minimum=partial(_write, "tl.minimum({}, {})"),
     maximum=partial(_write, "tl.maximum({}, {})"),
     where=partial(_write, "tl.where({}, {}, {})"),
@@ -105,16 +106,27 @@ class Traced(triton.JITFunction):
     # Every launch hashes its formulas, and Triton's own hash takes a lock.
     __hash__ = object.__hash__
 
+    # The `ADD` of a pass has these too: its number of totals, and the passes before it.
+    totals: int
+    earlier_adds: tuple["Traced", ...]
+    earlier_conclusions: tuple["Traced", ...]
+
 
 def traced(formula: Callable[..., Operand]) -> Traced:
     """`formula` as a Triton function. Its float constants take the type of its first argument."""
+    return _defined(_source(formula, len(inspect.signature(formula).parameters))[0])
+
+
+def _source(formula: Callable[..., Operand], operands: int) -> tuple[str, int]:
+    """The parameters and body of a formula's function, and its number of results."""
     lines: list[str] = []
-    names = [f"a{place}" for place in range(len(inspect.signature(formula).parameters))]
+    names = [f"a{place}" for place in range(operands)]
     result = formula(*(_Value(name, lines) for name in names))
     results = result if isinstance(result, tuple) else (result,)
-    lines.append("return " + ", ".join(map(_spell, results)))
+    comma = "," if results is result else ""  # which keeps a tuple of one a tuple
+    lines.append(f"return {', '.join(map(_spell, results))}{comma}")
     body = "".join(f"    {line}\n" for line in lines)
-    return _defined(f"({', '.join(names)}):\n{body}")
+    return f"({', '.join(names)}):\n{body}", len(results)
 
 
 @cache
@@ -132,15 +144,36 @@ def _defined(parameters_and_body: str) -> Traced:
 
 @cache
 def rank_of(metric: Metric) -> dict[str, Traced]:
-    """A kernel's constants `ADD(total, x, y)` and `RANK(total)`, as `tiles.ranks` takes them."""
+    """A kernel's constants `ADD` and `RANK`, as `tiles.ranks` takes them.
 
-    def add(total: Operand, x: Operand, y: Operand) -> Operand:
-        return metric.combine(OPS, total, metric.term(OPS, x, y, metric.power))
+    They are the last pass: `ADD(*totals, x, y, *known)` and `RANK(*totals, *known)`.
+    """
+    adds: tuple[Traced, ...] = ()
+    conclusions: tuple[Traced, ...] = ()
+    known = 0
+    for one_pass in metric.passes:
+        add_source, _ = _source(partial(_add, one_pass, metric.power), one_pass.totals + 2 + known)
+        # Triton tells functions apart by their source, which must so name the earlier passes.
+        add_source += "".join(f"    # after {before.__name__}\n" for before in adds + conclusions)
+        add = _defined(add_source)
+        add.totals = one_pass.totals
+        add.earlier_adds = adds
+        add.earlier_conclusions = conclusions
+        source, known = _source(partial(_conclude, one_pass, metric.power), one_pass.totals + known)
+        adds += (add,)
+        conclusions += (_defined(source),)
+    return {"ADD": adds[-1], "RANK": conclusions[-1]}
 
-    def rank(total: Operand) -> Operand:
-        return metric.rank(OPS, total)
 
-    return {"ADD": traced(add), "RANK": traced(rank)}
+def _add(one_pass: Pass, p: float, *operands: Operand) -> Operand:
+    totals = operands[: one_pass.totals]
+    x, y, *known = operands[one_pass.totals :]
+    totals = one_pass.combine(OPS, totals, one_pass.terms(OPS, x, y, tuple(known) or p))
+    return totals if len(totals) > 1 else totals[0]
+
+
+def _conclude(one_pass: Pass, p: float, *operands: Operand) -> Operand:
+    return one_pass.conclude(OPS, operands[: one_pass.totals], operands[one_pass.totals :] or p)
 
 
 @cache

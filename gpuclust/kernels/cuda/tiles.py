@@ -25,7 +25,7 @@ def load(pointers: tl.tensor, mask: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor
 
 @triton.jit
 def ranks(
-    total: tl.tensor,
+    zeros: tl.tensor,
     x: tl.tensor,
     x_stride: tl.tensor,
     y: tl.tensor,
@@ -37,14 +37,30 @@ def ranks(
 ) -> tl.tensor:
     """The deciding values between the rows that start at `x` and at `y`, which broadcast.
 
-    `total` is zeros of the result's shape and type. The strides lead from column to column, and
+    `zeros` has the result's shape and type. The strides lead from column to column, and
     `ADD` and `RANK` are the metric's, from `formulas.rank_of`.
     """
+    known = ()
+    for k in tl.static_range(len(ADD.earlier_adds)):
+        totals = _totals(zeros, x, x_stride, y, y_stride, d, mask, known, ADD.earlier_adds[k])
+        known = ADD.earlier_conclusions[k](*totals, *known)
+    return RANK(*_totals(zeros, x, x_stride, y, y_stride, d, mask, known, ADD), *known)
+
+
+@triton.jit
+def _totals(
+    zeros: tl.tensor, x: tl.tensor, x_stride: tl.tensor, y: tl.tensor, y_stride: tl.tensor,
+    d: tl.tensor, mask: tl.tensor, known: tl.tuple, ADD: tl.constexpr,
+) -> tl.tuple:  # fmt: skip
+    """One pass over the columns."""
+    TOTALS: tl.constexpr = ADD.totals
+    totals = (zeros,) * TOTALS
     for column in tl.range(d, loop_unroll_factor=2):
-        left = load(x + column * x_stride, mask, total.dtype)
-        right = load(y + column * y_stride, mask, total.dtype)
-        total = ADD(total, left, right)
-    return RANK(total)
+        left = load(x + column * x_stride, mask, zeros.dtype)
+        right = load(y + column * y_stride, mask, zeros.dtype)
+        added = ADD(*totals, left, right, *known)
+        totals = (added,) if TOTALS == 1 else added
+    return totals
 
 
 @triton.jit

@@ -8,11 +8,12 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, cast, namespace
-from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.operations import Operand
+from gpuclust.formulas.stages import Metric, Operands, Pass
 
 LISTED_VALUE_BYTES = 12  # for rows that are copied out for `ranks`, which may widen them again
 
-_HOST_TERM_BYTES = 32  # temporaries per term
+_TERM_BYTES = 32  # temporaries per term
 _HOST_BLOCK = 1 << 20  # bytes that stay in the second-level cache
 
 
@@ -27,11 +28,16 @@ def ranks(X: Array, Y: Array, metric: Metric) -> Array:
     X = _columns_first(X, len(shape))
     Y = _columns_first(Y, len(shape))
     blocks_of_terms = _terms_on_host if xp is np else _terms_on_gpu
-    total = None
-    for terms in blocks_of_terms(X, Y, metric, prod(shape[:-1])):
-        for j in range(len(terms)):
-            total = terms[j] if total is None else metric.combine(xp, total, terms[j])
-    return metric.rank(xp, total)
+    known: Operand = metric.power
+    for one_pass in metric.passes:
+        # A single sum starts as its first term, which saves an addition.
+        totals = () if metric.is_one_sum else (xp.zeros(shape[:-1]),) * one_pass.totals
+        for block in blocks_of_terms(X, Y, one_pass, known, prod(shape[:-1]) * one_pass.totals):
+            for j in range(len(block[0])):
+                terms = tuple(term[j] for term in block)
+                totals = one_pass.combine(xp, totals, terms) if totals else terms
+        known = one_pass.conclude(xp, totals, known)
+    return known
 
 
 def _columns_first(X: Array, ndim: int) -> Array:
@@ -39,27 +45,36 @@ def _columns_first(X: Array, ndim: int) -> Array:
     return X[(None,) * (ndim - X.ndim)].transpose(ndim - 1, *range(ndim - 1))
 
 
-def _terms_on_host(X: Array, Y: Array, metric: Metric, pairs: int) -> Iterator[Array]:
-    for block in memory.tiles(np, _HOST_TERM_BYTES * pairs, len(X), _HOST_BLOCK):
+def _terms_on_host(
+    X: Array, Y: Array, one_pass: Pass, known: Operand, per_column: int
+) -> Iterator[Operands]:
+    for block in memory.tiles(np, _TERM_BYTES * per_column, len(X), _HOST_BLOCK):
         # NumPy lays out a result like its operands, so this makes each column's terms contiguous.
         x = X[block].astype("float64", order="C")
         y = Y[block].astype("float64", order="C")
-        yield metric.term(np, x, y, metric.power)
+        yield one_pass.terms(np, x, y, known)
 
 
-def _terms_on_gpu(X: Array, Y: Array, metric: Metric, pairs: int) -> Iterator[Array]:
+def _terms_on_gpu(
+    X: Array, Y: Array, one_pass: Pass, known: Operand, per_column: int
+) -> Iterator[Operands]:
     xp = namespace(X)
     X = cast(X, "float64")
     Y = cast(Y, "float64")
-    for block in memory.tiles(xp, 8 * pairs, len(X)):
-        yield _term_kernel(metric, xp)(X[block], Y[block])
+    if isinstance(known, tuple):
+        # Such terms add products of what is known, which one kernel would do by multiply-adds.
+        for block in memory.tiles(xp, _TERM_BYTES * per_column, len(X)):
+            yield one_pass.terms(xp, X[block], Y[block], known)
+    else:
+        for block in memory.tiles(xp, 8 * per_column, len(X)):
+            yield _term_kernel(one_pass, known, xp)(X[block], Y[block])
 
 
 @cache
-def _term_kernel(metric: Metric, cupy: Namespace) -> Callable[[Array, Array], Array]:
-    """The term as one kernel. The addition stays out, or it would become a fused multiply-add."""
+def _term_kernel(one_pass: Pass, p: float, cupy: Namespace) -> Callable[[Array, Array], Operands]:
+    """The terms as one kernel. The addition stays out, or it would become a fused multiply-add."""
     fuse = cupy.fuse(kernel_name="gpuclust_term")
-    return fuse(lambda x, y: metric.term(cupy, x, y, metric.power))
+    return fuse(lambda x, y: one_pass.terms(cupy, x, y, p))
 
 
 def product_squares(X: Array, Y: Array) -> tuple[Array, Array]:
