@@ -14,7 +14,7 @@ deciding value: it is what every kernel means by "nearer".
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import TypeAlias
 
 from gpuclust.backend.arrays import Array
@@ -82,21 +82,27 @@ class Metric:
         """Whether there is one pass with one total, to which equal values add nothing."""
         return self.totals == 1 and not self.earlier
 
-    @cached_property
+    @property
     def passes(self) -> tuple[Pass, ...]:
         """All the passes, as kernels run them. The last concludes with the rank."""
-        several = self.totals > 1
+        return (*self.earlier, _last_pass(self))
 
-        def terms(ops: Ops, x: Operand, y: Operand, known: Operand) -> Operands:
-            found = self.term(ops, x, y, known)
-            return found if several else (found,)
 
-        def combine(ops: Ops, totals: Operands, terms: Operands) -> Operands:
-            if several:
-                return self.combine(ops, totals, terms)
-            return (self.combine(ops, totals[0], terms[0]),)
+@cache
+def _last_pass(metric: Metric) -> Pass:
+    """The metric's own stages, with a single total in a tuple like several."""
+    several = metric.totals > 1
 
-        def conclude(ops: Ops, totals: Operands, known: Operand) -> Operand:
-            return self.rank(ops, totals if several else totals[0])
+    def terms(ops: Ops, x: Operand, y: Operand, known: Operand) -> Operands:
+        found = metric.term(ops, x, y, known)
+        return found if several else (found,)
 
-        return (*self.earlier, Pass(self.totals, terms, conclude, combine))
+    def combine(ops: Ops, totals: Operands, terms: Operands) -> Operands:
+        if several:
+            return metric.combine(ops, totals, terms)
+        return (metric.combine(ops, totals[0], terms[0]),)
+
+    def conclude(ops: Ops, totals: Operands, known: Operand) -> Operand:
+        return metric.rank(ops, totals if several else totals[0])
+
+    return Pass(metric.totals, terms, conclude, combine)
