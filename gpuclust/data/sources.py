@@ -59,7 +59,7 @@ class BlockState:
     closest: Array = field(default_factory=nothing)  # k-means++: distances to the seeds so far
     masses: Array = field(default_factory=nothing)  # k-means++: their sums over chunks of rows
     column_order: Array = field(default_factory=nothing)  # medians: each column's argsort
-    cosine_weights: Array = field(default_factory=nothing)  # the weights, with 0 for rows of zeros
+    sphere_weights: Array = field(default_factory=nothing)  # the weights, with 0 for zero rows
     slabs: dict[Convert, list["_Slab"]] = field(default_factory=dict)  # of each conversion
 
 
@@ -158,6 +158,10 @@ class RowSource(ABC):
         """This source, with stored numbers of any kind made floats, a slab at a time."""
         return _Converted(self, _as_floats, self.dtype, keep=False)
 
+    def dense(self) -> "RowSource":
+        """This source, with sparse rows made dense, a slab at a time."""
+        return _Converted(self, dense_rows, self.dtype, keep=False) if self.sparse else self
+
     @cached_property
     def extent(self) -> Extent:
         """The range of all rows. Taking it refuses NaN and infinity."""
@@ -182,6 +186,11 @@ def _extent(block: Block) -> Extent:
 
 def _as_floats(X: Array, _: Place | None) -> Array:
     return widened(X)
+
+
+def dense_rows(X: Array, _: Place | None = None) -> Array:
+    """Dense or sparse rows as an array."""
+    return X.dense() if isinstance(X, SparseRows) else X
 
 
 def by_block(starts: np.ndarray, rows: Array) -> list[tuple[int, np.ndarray, np.ndarray]]:
@@ -268,6 +277,10 @@ class _Converted(RowSource):
         return self._parent.sum(self._on_slabs(step, total), *args)
 
     def take(self, rows: Array) -> Array:
+        if self._parent.sparse:
+            nbytes = 24 * rows.size * self.shape[1]
+            advice = "The metrics 'euclidean' and 'cosine' keep the rows sparse."
+            memory.check_free(self.xp, nbytes, "A dense sample of the sparse rows", advice)
         return cast(self._convert(self._parent.take(rows), None), self.dtype)
 
     def _on_slabs(self, step: Callable[..., Any], collect: Callable[..., T]) -> "_OnSlabs[T]":

@@ -47,15 +47,26 @@ def unit_or_zero_rows(X: Rows) -> Rows:
 
 def lacks_direction(X: Array) -> Array:
     """Whether each dense or sparse row is all zeros, or too near that to have a direction."""
-    return kernels.row_norms(X)[:, 0] < _SHORTEST
+    return kernels.row_norms(X)[..., 0] < _SHORTEST
 
 
-def rows_without_direction(X: Array) -> Array:
-    """The numbers of those rows."""
-    lacks = lacks_direction(X)
-    xp = namespace(lacks)
-    # There is seldom any, and on a GPU listing them takes seconds to compile.
-    return xp.nonzero(lacks)[0] if any_true(lacks) else xp.empty(0, "int64")
+def centred_rows(X: Array) -> Array:
+    """Dense rows (..., d) less their own means, in float64. Every backend gives the same bits."""
+    X = cast(X, "float64")
+    centred = X - X[..., :1]  # which makes a constant row exactly 0, as its rounded mean would not
+    centred -= _row_sums(centred) / X.shape[-1]
+    return centred
+
+
+def _row_sums(X: Array) -> Array:
+    """The sums (..., 1), by folding the columns in half. `sum` adds in an order of its own."""
+    while (d := X.shape[-1]) > 1:
+        half = d // 2
+        folded = X[..., :half] + X[..., half : 2 * half]
+        if d % 2:
+            folded[..., :1] += X[..., -1:]
+        X = folded
+    return X
 
 
 def _divided(X: Rows, norms: Array, out: Array | None) -> Rows:

@@ -35,7 +35,7 @@ class ApproximateTree:
     Z : float64 NumPy array of shape (m - 1, 4)
         SciPy's linkage matrix. Its last column counts leaves.
     centres : float64 NumPy array of shape (m, d)
-        The leaves' means; unit vectors for the cosine metric.
+        The leaves' means; unit vectors for cosine and correlation.
     weights : NumPy array of shape (m,)
         The rows in each leaf, or their weight.
     leaves : array of shape (n,)
@@ -104,7 +104,7 @@ def approximate_linkage(
         Or anything else that `KMeans` takes.
     method : {"ward", "average", "complete", "single"}
         Ward's heights are those of the rows. The others' are distances among centres.
-    metric : {"euclidean", "cosine"}
+    metric : {"euclidean", "cosine", "correlation"}
         The distance between rows. Ward needs "euclidean".
     n_centres : int
         The most leaves. With no more rows than this, the tree is the exact one.
@@ -136,13 +136,14 @@ def approximate_linkage(
     """
     check_choice("method", method, ("ward", "average", "complete", "single"))
     check_choice("metric", metric, METRICS_WITH_MEANS)
-    if method == "ward" and metric == "cosine":
-        raise ValueError("Method 'ward' requires the Euclidean metric; got 'cosine'.")
+    if method == "ward" and metric != "euclidean":
+        raise ValueError(f"Method 'ward' requires the Euclidean metric; got {metric!r}.")
     k = check_count("n_centres", n_centres)
     with open_input(X, backend, _MOST_EPOCHS * k, sample_weight=sample_weight) as rows:
         space = Space(rows.source, metric)
         if len(space.zero_rows):  # as in `linkage`: a tree has no place for a row in no cluster
-            raise no_direction(int(space.zero_rows[0]), "X")
+            problem = f"{space.geometry.distance.undefined_for}, so it has no {metric} distances"
+            raise no_direction(int(space.zero_rows[0]), "X", problem)
         clusters = _small_clusters(space, k, metric, as_random(random_state))
         means, weights = _means_and_weights(clusters, space)
         is_leaf = weights > 0

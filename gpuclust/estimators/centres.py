@@ -154,7 +154,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         -------
         int32 array of shape (n,)
             Of the same kind as X, and lazy for a Dask collection. Under the cosine metric, a row of
-            zeros gets -1.
+            zeros gets -1, as does a constant row under correlation.
 
         Examples
         --------

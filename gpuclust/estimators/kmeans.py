@@ -51,9 +51,10 @@ class KMeans(CentreEstimator):
         samples; it ends at a fixed point of Lloyd on all rows. For one column it finds the best
         Euclidean clusters exactly. "lloyd" and "elkan" are plain Lloyd from the seeds, as is "auto"
         when `init` is an array.
-    metric : {"euclidean", "cosine", "cityblock"}
-        Cosine gives unit centres, and cityblock medians. Under cosine, a row of zeros has no
-        influence and gets the label -1, with a warning.
+    metric : {"euclidean", "cosine", "correlation", "cityblock"}
+        Cosine gives unit centres, correlation unit centres of mean 0, and cityblock medians. A row
+        of zeros under cosine, or a constant row under correlation, has no influence and gets the
+        label -1, with a warning.
     backend : {"auto", "numpy", "cupy"}
         The CPU, the GPU, or whichever suits the job.
 
@@ -64,7 +65,7 @@ class KMeans(CentreEstimator):
     labels_ : array of shape (n,)
         Always equal to `predict(X)`. For Dask input a lazy Dask array, which pickling leaves out.
     inertia_ : float
-        The weighted sum of squared, cosine or cityblock distances to the centres.
+        The weighted sum of squared, cosine, correlation or cityblock distances to the centres.
     withinss_ : array of shape (n_clusters,)
         Each cluster's sum of squared Euclidean distances to its centre; with another metric, to
         its mean.
@@ -151,7 +152,7 @@ class KMeans(CentreEstimator):
         # A fit refills empty clusters, so one stays empty only when the distinct rows run out.
         if model.n_empty:
             found = model.n_clusters - model.n_empty
-            what = "directions" if self.metric == "cosine" else "rows"
+            what = "directions" if self.metric in ("cosine", "correlation") else "rows"
             warnings.warn(
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
                 f"({self.n_clusters}): X has only {found} distinct {what}.",

@@ -47,8 +47,9 @@ class MiniBatchKMeans(CentreEstimator):
         Restarts on that sample. "auto" is 3 for "random" or a callable, otherwise 1.
     reassignment_ratio : float
         With 0, centres that serve almost nothing are left where they are.
-    metric : {"euclidean", "cosine"}
-        Cosine gives unit centres. A row of zeros then has no influence and gets the label -1.
+    metric : {"euclidean", "cosine", "correlation"}
+        The last two give unit centres. A row of zeros under cosine, or a constant row under
+        correlation, has no influence and gets the label -1.
     backend : {"auto", "numpy", "cupy"}
         The CPU, the GPU, or whichever suits the job.
 
@@ -59,7 +60,7 @@ class MiniBatchKMeans(CentreEstimator):
     labels_ : array of shape (n,)
         As for `KMeans`. After `partial_fit`, this and the next five describe the last batch.
     inertia_ : float
-        The weighted sum of squared or cosine distances to the centres.
+        The weighted sum of squared, cosine or correlation distances to the centres.
     withinss_ : array of shape (n_clusters,)
         As for `KMeans`.
     totss_ : float

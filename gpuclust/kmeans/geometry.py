@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, known_all_false, namespace
-from gpuclust.data.sources import Block, Place, RowSource
-from gpuclust.distance.unit import unit_or_zero_rows
-from gpuclust.formulas.metrics import CITYBLOCK, COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, Namespace, known_all_false, move, namespace
+from gpuclust.data.sources import Block, Place, RowSource, dense_rows
+from gpuclust.distance.unit import centred_rows, lacks_direction, unit_or_zero_rows
+from gpuclust.formulas.metrics import CITYBLOCK, CORRELATION, COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.records import KnownLabels, Points
 from gpuclust.kmeans.medians import medians
@@ -21,14 +22,16 @@ if TYPE_CHECKING:
 class Geometry:
     """Centres are means, and the cost is the squared distance. Other metrics change some steps."""
 
+    keeps_sparse = True  # whether sparse rows are still so once they are `prepared`
+
     def __init__(self, distance: Metric) -> None:
         self.distance = distance  # the user's metric
         self.from_sums = distance.squares  # whether a centre follows from its cluster's sum
         self.on_sphere = distance.unit_length  # whether rows and centres have unit length
         # What kernels compute between `prepared` rows and `compared` centres: the deciding value.
-        # Euclidean and cosine share one, and so share their compiled code.
+        # Euclidean, cosine and correlation share one, and so share their compiled code.
         self.metric = SQEUCLIDEAN if distance.squares else distance
-        # The factor from deciding values to `inertia_`: a half for cosine, and otherwise 1.
+        # The factor from deciding values to `inertia_`: a half on the sphere, and otherwise 1.
         self.cost = distance.finish(np, 1.0, 1, distance.power) if distance.linear else 1.0
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -38,6 +41,14 @@ class Geometry:
     def prepared(self, source: RowSource) -> RowSource:
         """The rows as they are compared with centres."""
         return source
+
+    def lacks_direction(self, X: Array) -> Array:
+        """On the sphere, whether the metric cannot compare each row, stored or `prepared`."""
+        return lacks_direction(X)
+
+    def any_direction(self, xp: Namespace, d: int) -> Array:
+        """On the sphere, a row (d,) that the metric can compare."""
+        return xp.ones(d)
 
     def compared(self, centres: Array) -> Array:
         """Stored centres as they are compared with rows."""
@@ -106,6 +117,39 @@ def _unit_rows(X: Array, _place: Place | None) -> Array:
     return unit_or_zero_rows(X)
 
 
+class Correlation(Spherical):
+    """Correlation distance, which is the cosine distance between rows less their own means."""
+
+    keeps_sparse = False
+
+    def prepared(self, source: RowSource) -> RowSource:
+        source.extent.check_power(2)
+        return source.dense().converted(_centred_unit_rows)
+
+    def lacks_direction(self, X: Array) -> Array:
+        """Stored rows may be sparse, or too many to centre at once."""
+        lacks = [
+            lacks_direction(centred_rows(dense_rows(X[slab])))
+            for slab in memory.slabs(kernels.namespace_of_rows(X), 24 * X.shape[1], len(X))
+        ]
+        return namespace(lacks[0]).concatenate(lacks)
+
+    def any_direction(self, xp: Namespace, d: int) -> Array:
+        return move(np.eye(1, d)[0], xp)
+
+    def compared(self, centres: Array) -> Array:
+        return super().compared(centred_rows(centres))
+
+    def placed(self, means: Array, fallback: Array) -> Array:
+        """Momentum and rounding leave centres whose own mean is not 0."""
+        cancel = lacks_direction(centred_rows(means))[..., None]
+        return self.compared(namespace(means).where(cancel, fallback, means))
+
+
+def _centred_unit_rows(X: Array, _place: Place | None) -> Array:
+    return unit_or_zero_rows(centred_rows(X))
+
+
 class Manhattan(Geometry):
     """Cityblock distance, for which the best centre is the median of each column."""
 
@@ -136,7 +180,12 @@ class Manhattan(Geometry):
 
 GEOMETRIES = {
     geometry.distance.name: geometry
-    for geometry in (Geometry(EUCLIDEAN), Spherical(COSINE), Manhattan(CITYBLOCK))
+    for geometry in (
+        Geometry(EUCLIDEAN),
+        Spherical(COSINE),
+        Correlation(CORRELATION),
+        Manhattan(CITYBLOCK),
+    )
 }
 # The others take medians, which need dense rows in one array, and cannot learn from mini-batches.
 METRICS_WITH_MEANS = tuple(name for name, geometry in GEOMETRIES.items() if geometry.from_sums)

@@ -73,13 +73,20 @@ class Lloyd:
     """
 
     def __init__(
-        self, space: Space, centres: Array, sizes: np.ndarray, pace: Pace, watched: bool = False
+        self,
+        space: Space,
+        centres: Array,
+        sizes: np.ndarray,
+        pace: Pace,
+        watched: bool = False,
+        new_batch: Callable[[Space, Array, np.ndarray], Batch] = Batch,
     ) -> None:
         """Label the rows by the first `sizes[s]` centres of each set s, which it then overwrites.
 
-        If `watched`, iterations are made plainly, so that `steps` yields after each.
+        If `watched`, iterations are made plainly, so that `steps` yields after each. A
+        `new_batch` that labels the rows by a rule of its own must be watched.
         """
-        self.batch = Batch(space, centres, sizes)
+        self.batch = new_batch(space, centres, sizes)
         self._space = space
         self._pace = pace
         self._next_and_previous = space.xp.empty((2, *centres.shape))  # one copy fills both

@@ -6,17 +6,16 @@ from gpuclust import kernels
 from gpuclust.backend.arrays import Array, cast, to_host
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
-from gpuclust.distance.unit import rows_without_direction
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans.geometry import GEOMETRIES, Geometry
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Grids, Sums, change_of_labels, grids_for
-from gpuclust.kmeans.zero_rows import NO_CLUSTER, NO_SIMILARITY
+from gpuclust.kmeans.zero_rows import NO_CLUSTER, NO_SIMILARITY, places_of
 
 
 def assign(source: RowSource, centres: np.ndarray, metric: str = "euclidean") -> Array:
-    """The nearest centre of each row, or `NO_CLUSTER` for a row of zeros under cosine."""
+    """The nearest centre of each row, or `NO_CLUSTER` for one of the `zero_rows`."""
     space, compared = _space_with(source, centres, metric)
     return space.per_row(_labels, space.geometry, compared, space.frame, if_zero=NO_CLUSTER)
 
@@ -54,14 +53,14 @@ def _own_distances(
 def all_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
     """(n, k). They go to the host as they are made, unless the rows all lie on the device."""
     source.extent.check_power(2)
-    if source.sparse:
+    if source.sparse and GEOMETRIES[metric].keeps_sparse:
         space, compared = _space_with(source, centres, metric)
         arguments = compared[0], space.geometry.distance, source.dtype
         return space.per_row(_sparse_distances, *arguments, if_zero=NO_SIMILARITY)
     narrow = centres.astype(source.dtype)
     if (narrow == centres).all():  # the distances can then be computed in that type
         centres = narrow
-    return source.rows_of(_dense_distances, centres, metric, source.dtype, source.resident)
+    return source.dense().rows_of(_dense_distances, centres, metric, source.dtype, source.resident)
 
 
 def _dense_distances(
@@ -69,10 +68,11 @@ def _dense_distances(
 ) -> Array:
     backend = "numpy" if block.xp is np else "cupy"
     X = block.X
-    zero_rows = rows_without_direction(X) if GEOMETRIES[metric].on_sphere else ()
+    geometry = GEOMETRIES[metric]
+    zero_rows = places_of(geometry.lacks_direction(X)) if geometry.on_sphere else ()
     if len(zero_rows):  # `cdist` would refuse them
         X = X.copy()
-        X[zero_rows] = 1
+        X[zero_rows] = cast(geometry.any_direction(block.xp, X.shape[1]), X.dtype)
     distances = cast(cdist(X, centres, metric, backend=backend), dtype)
     if len(zero_rows):
         distances[zero_rows] = NO_SIMILARITY

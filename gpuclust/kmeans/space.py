@@ -34,8 +34,8 @@ class Space:
         self.xp = source.xp
         prepared = self.geometry.prepared(source)
         # The numbers of the rows that the metric cannot compare, which get weight 0.
-        self.zero_rows = find_zero_rows(source) if self.geometry.on_sphere else np.empty(0, "int64")
-        self.source = weightless(prepared, self.zero_rows)
+        self.zero_rows = find_zero_rows(source, self.geometry)
+        self.source = weightless(prepared, self.zero_rows, self.geometry)
         self.extent = self.source.extent
         self.extent.check_power(2)
         self.frame = self.extent.frame(self.xp, self._extent_of_centres(centres))
@@ -79,12 +79,14 @@ class Space:
         return grids_for(self.source, self.extent)
 
     def check_enough_directions(self, k: int) -> None:
-        """Refuse more clusters than there are rows that count, once rows of zeros do not."""
+        """Refuse more clusters than there are rows that count, once zero rows do not."""
         weights = self.source.weights
         if len(self.zero_rows) and weights is not None and (n := np.count_nonzero(weights)) < k:
+            metric = self.geometry.distance
             raise ValueError(
-                f"Too few rows: n_samples={n} should be >= n_clusters={k}. Under the cosine "
-                f"metric, rows of all zeros do not count, and X has {len(self.zero_rows):,}."
+                f"Too few rows: n_samples={n} should be >= n_clusters={k}. Under the "
+                f"{metric.name} metric, rows that are {metric.undefined_for} do not count, and X "
+                f"has {len(self.zero_rows):,}."
             )
 
     def per_row(self, step: Callable[..., Array], *args: object, if_zero: float) -> Array:

@@ -63,7 +63,7 @@ class Averages:
         """The centres as a model keeps them."""
         if not space.geometry.on_sphere:
             return space.stored(self.centres)
-        any_direction = space.xp.ones_like(self.centres)
+        any_direction = space.geometry.any_direction(space.xp, self.centres.shape[-1])
         return space.stored(space.geometry.placed(self.centres, any_direction))
 
 

@@ -114,7 +114,7 @@ class FittedKMeans:
         """Warn of the rows that `predict` has left in no cluster. Lazy labels cannot be counted."""
         if GEOMETRIES[self.metric].on_sphere and not is_lazy(labels):
             unlabelled = as_array(labels) == NO_CLUSTER
-            warn_of_zero_rows(int(unlabelled.sum()) if any_true(unlabelled) else 0)
+            warn_of_zero_rows(int(unlabelled.sum()) if any_true(unlabelled) else 0, self.metric)
 
     def distances(self, rows: Input) -> Array:
         """The distance from each row to its nearest centre."""
@@ -168,7 +168,7 @@ def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, floa
     """WithinSS of each cluster, and TotalSS. They are squared Euclidean under every metric."""
     if metric == "euclidean":
         return result.best.within, result.total
-    source = weightless(rows.source, result.zero_rows)
+    source = weightless(rows.source, result.zero_rows, GEOMETRIES[metric])
     if result.labels is None:  # they stay with the rows, on a cluster
         within, total = squares_at(source, result.best.centres, metric)
     else:
@@ -176,13 +176,14 @@ def _sums_of_squares(result: Fit, rows: Input, metric: str) -> tuple[Array, floa
     return to_host(within), total
 
 
-def warn_of_zero_rows(count: int) -> None:
-    """Say how many rows the cosine metric has left out, if any."""
+def warn_of_zero_rows(count: int, metric: str) -> None:
+    """Say how many rows the cosine or correlation metric has left out, if any."""
     if count:
         rows = "1 row is" if count == 1 else f"{count:,} rows are"
         warnings.warn(
-            f"{rows} all zeros, which has no direction under the cosine metric. Such a row has no "
-            f"influence on the centres, and gets the label {NO_CLUSTER}.",
+            f"{rows} {GEOMETRIES[metric].distance.undefined_for}, which has no direction under the "
+            f"{metric} metric. Such a row has no influence on the centres, and gets the label "
+            f"{NO_CLUSTER}.",
             stacklevel=stack_level_of_user(),
         )
 
@@ -191,4 +192,4 @@ def check_metric(metric: str, X: RowsLike) -> None:
     """Refuse a metric that K-means does not have for this X."""
     check_choice("metric", metric, GEOMETRIES)
     if metric not in METRICS_WITH_MEANS and is_sparse(X):
-        raise ValueError("Sparse X takes the metrics 'euclidean' and 'cosine', not 'cityblock'.")
+        raise ValueError("Sparse X takes 'euclidean', 'cosine' and 'correlation', not 'cityblock'.")

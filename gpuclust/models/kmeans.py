@@ -34,7 +34,7 @@ class KMeansFitter(Fitter):
     def fit(self, rows: Input, random: RandomState) -> FittedKMeans:
         job = self._job(rows, random, int(self.max_iter), refine=self.algorithm == "auto")
         (result,) = fit(rows.source, job, self.watch)
-        warn_of_zero_rows(len(result.zero_rows))
+        warn_of_zero_rows(len(result.zero_rows), self.metric)
         model = FittedKMeans(
             centres=to_host(result.best.centres).astype(rows.source.dtype),
             metric=self.metric,

@@ -88,7 +88,7 @@ class MiniBatchFitter(Fitter):
         )
 
     def _record(self, averages: Averages, space: Space, rows: Input) -> FittedKMeans:
-        warn_of_zero_rows(len(space.zero_rows))
+        warn_of_zero_rows(len(space.zero_rows), self.metric)
         centres = averages.stored(space)
         model = FittedKMeans(
             centres=to_host(centres).astype(space.dtype),

@@ -10,6 +10,7 @@ from gpuclust.backend.settings import check_count
 from gpuclust.data.sampling import taken
 from gpuclust.distance.rows import CheckedRows, read_rows
 from gpuclust.formulas.metrics import MetricLike
+from gpuclust.kmeans.geometry import GEOMETRIES
 from gpuclust.scores import mean_distances
 from gpuclust.scores.labelling import RandomStateLike, as_random, scored_labels
 from gpuclust.scores.mean_distances import MeanDistances, order_by_cluster
@@ -48,7 +49,8 @@ def silhouette_samples(
     -------
     float64 array of shape (n,)
         From -1, for a row in the wrong cluster, to 1. A row alone in its cluster has 0, and so
-        has a row of zeros with the label -1 under cosine. It is the same kind of array as `X`.
+        has a row with the label -1 that is all zeros under cosine, or constant under correlation.
+        It is the same kind of array as `X`.
 
     See Also
     --------
@@ -133,13 +135,15 @@ def silhouette_score(
 def _clustered(rows: Array, labels: ArrayLike, metric: MetricLike) -> tuple[Array, Array, Array]:
     """The numbers of the rows that count, their labels as codes, and the clusters' sizes.
 
-    Under cosine, K-means gives a row of zeros the label -1, and such a row does not count.
+    Under cosine and correlation, K-means gives a row with no direction the label -1, and such a
+    row does not count.
     """
     codes, sizes = scored_labels(labels, len(rows))
-    if metric == "cosine":
+    if metric in ("cosine", "correlation"):
         unlabelled = to_host(as_array(labels)).ravel() == -1
         if unlabelled.any():
-            (clustered,) = np.nonzero(~unlabelled | to_host((rows != 0).any(axis=1)))
+            lacks_direction = to_host(GEOMETRIES[str(metric)].lacks_direction(rows))
+            (clustered,) = np.nonzero(~(unlabelled & lacks_direction))
             return clustered, *scored_labels(codes[clustered], len(clustered))
     return np.arange(len(rows)), codes, sizes
 

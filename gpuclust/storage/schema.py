@@ -268,6 +268,10 @@ class KMeansModel(Record):
     scaling: ZScores | None = None
     currencies: list[str | None] = []  # of each column, if the cells of any named one
 
+    @property
+    def needs_version_2(self) -> bool:
+        return super().needs_version_2 or self.parameters.get("metric") == "correlation"
+
     @model_validator(mode="after")
     def _centres_fit(self) -> Self:
         width = len(self.centres[0] if self.columns is None else self.columns)

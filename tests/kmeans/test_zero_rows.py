@@ -113,7 +113,7 @@ def test_a_batch_of_nothing_but_zeros_changes_nothing(X):
 def test_too_few_other_rows_are_refused(kind, directions):
     X = np.zeros((5, 2))
     X[:directions] = 1
-    with pytest.raises(ValueError, match=f"n_samples={directions} .* rows of all zeros do not"):
+    with pytest.raises(ValueError, match=f"n_samples={directions} .* rows that are all zeros do"):
         kind(2, metric="cosine").fit(X)
 
 
