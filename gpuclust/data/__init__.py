@@ -1,6 +1,7 @@
 """Checking the caller's arrays, and the row sources that K-means reads them through.
 
 `checks` turns what the caller gave into arrays, with `frames` for dates and lists in frames.
+`mixed` encodes tables with categories for Gower's distance, from the `columns` of any library.
 `precomputed` checks given distances, and `extent` finds the range of an array's values.
 `opening` picks a `RowSource` (see `sources`) for any kind of X:
 

@@ -22,6 +22,10 @@ from gpuclust.data.frames import NotNumeric, unpacked
 _LARGEST_EXPONENT = 1023  # of a float64
 
 
+class HasGap(ValueError):
+    """A cell is NaN, where a number is needed."""
+
+
 def is_sparse(X: object) -> bool:
     """Whether X is a sparse matrix of SciPy's or CuPy's, without importing either."""
     return type(X).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse"))
@@ -49,6 +53,13 @@ def as_numbers(given: UserArray, name: str) -> Array:
     except (ValueError, TypeError, OverflowError):
         _refuse_first_non_number(array, name)
         raise
+
+
+def masked_as_gaps(given: UserArray) -> UserArray:
+    """A masked array of numbers with NaN where it is masked. Anything else stays as it is."""
+    if not isinstance(given, np.ma.MaskedArray) or given.dtype.kind not in "biuf":
+        return given
+    return np.where(np.ma.getmaskarray(given), np.nan, given.data)
 
 
 def _refuse_first_non_number(array: Array, name: str) -> None:
@@ -115,11 +126,16 @@ def refuse_non_finite(X: Array, name: str, first_row: int = 0) -> None:
         return
     first = int(finite.view("uint8").argmin())
     place = [int(index) for index in np.unravel_index(first, X.shape)]
-    what = "NaN" if np.isnan(float(X[tuple(place)])) else "infinity"
+    is_gap = np.isnan(float(X[tuple(place)]))
+    what, error = ("NaN", HasGap) if is_gap else ("infinity", ValueError)
     place[0] += first_row
-    raise ValueError(
-        f"{name} contains {what} at {describe_place(place)}. Fill it or leave the row out."
-    )
+    raise error(f"{name} contains {what} at {describe_place(place)}. Fill it or leave the row out.")
+
+
+def without_gaps(X: Array) -> Array:
+    """A copy with 0 in place of NaN."""
+    xp = namespace(X)
+    return xp.where(xp.isnan(X), 0, X)
 
 
 def as_weights(given: UserArray, n: int, name: str = "sample_weight") -> tuple[Array | None, float]:

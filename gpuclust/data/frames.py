@@ -30,7 +30,7 @@ class _Column(NamedTuple):
 
 
 def unpacked(given: UserArray, name: str) -> UserArray:
-    """A frame's one list column as rows, as for Parquet, or else `given` as it is.
+    """A frame's one list column as rows, as for Parquet, or else `given` with its gaps as NaN.
 
     Raises `NotNumeric` if the rows would hold dates or durations.
     """
@@ -49,7 +49,16 @@ def unpacked(given: UserArray, name: str) -> UserArray:
                 f"{name} holds dates or durations. Convert them to numbers first, or leave out "
                 f"column {column.name!r}, which is not a number."
             )
-    return given
+    return given.to_numpy("float64", na_value=np.nan) if _is_nullable(frame) else given
+
+
+def _is_nullable(frame: UserArray) -> bool:
+    """Whether this is a pandas frame of numbers in which a gap may be `pd.NA`."""
+    if (library_of(frame), type(frame).__name__) != ("pandas", "DataFrame"):
+        return False
+    dtypes = set(frame.dtypes)
+    are_numbers = all(dtype.kind in "biuf" for dtype in dtypes)
+    return are_numbers and not all(isinstance(dtype, np.dtype) for dtype in dtypes)
 
 
 def has_list_column(given: object) -> bool:

@@ -7,9 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from gpuclust import kernels
 from gpuclust.backend import memory, threads
-from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace
+from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_host
+from gpuclust.data.checks import HasGap, without_gaps
 from gpuclust.data.extent import Extent, extent_of, joined
+from gpuclust.distance.gaps import check_common_columns
 from gpuclust.distance.unit import unit_rows
 from gpuclust.formulas.metrics import Metric
 
@@ -18,6 +21,9 @@ T = TypeVar("T")
 _PART = 120_000  # numbers that stay in cache through several NumPy calls
 _SAFE_MAGNITUDES = 1e-100, 1e100  # between these, no row's squared norm under- or overflows
 _FLOAT32_SAFE = 1e15  # up to here, no distance overflows float32
+_WIDEST_EXPONENT = 400  # of magnitudes whose differences can be squared and summed
+
+GAP_METRICS = "The metrics nan_euclidean, nan_correlation and gower allow gaps."
 
 
 def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
@@ -48,16 +54,52 @@ def stacked(X: Array, batch: tuple[int, ...]) -> Array:
 
 def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[list[Array], Extent]:
     """X, and maybe Y, as the metric compares them: in `xp` and in one dtype. Also their extent."""
+    if metric.least_common:
+        return _prepared_with_gaps(sides, metric, xp)
     dtype = np.result_type(*(side.dtype for side in sides))
     named = {name: cast(move(side, xp), dtype) for name, side in zip("XY", sides, strict=False)}
-    extent = joined([extent_of(side, name) for name, side in named.items()])
+    try:
+        extent = joined([extent_of(side, name) for name, side in named.items()])
+    except HasGap as error:
+        raise HasGap(f"{error} {GAP_METRICS}") from None
     if metric.prepare is None and not metric.unit_length:
         extent.check_power(metric.power)
         return list(named.values()), extent
-    lowest, highest = _SAFE_MAGNITUDES
-    extreme = bool(extent.least.min() < lowest or extent.largest.max() > highest)
+    extreme = _is_extreme(extent)
     ready = [_prepared_in_parts(side, metric, name, extreme) for name, side in named.items()]
     return ready, joined([extent_of(side) for side in ready])
+
+
+def _is_extreme(extent: Extent) -> bool:
+    """Whether squares may under- or overflow."""
+    lowest, highest = _SAFE_MAGNITUDES
+    return bool(extent.least.min() < lowest or extent.largest.max() > highest)
+
+
+def _prepared_with_gaps(
+    sides: Sequence[Array], metric: Metric, xp: Namespace
+) -> tuple[list[Array], Extent]:
+    """`prepared` in float64, for a metric that allows gaps. In the extent they count as 0."""
+    ready = [cast(metric.prepare(side) if metric.prepare else side, "float64") for side in sides]
+    named = zip(ready, "XY", strict=False)
+    extent = joined([extent_of(without_gaps(side), name) for side, name in named])
+    if metric.undefined_for != "constant":
+        extent.check_power(2)
+    elif _is_extreme(extent):
+        ready = [_in_safe_range(to_host(side)) for side in ready]
+    check_common_columns(ready, metric, xp)
+    return [move(side, xp) for side in ready], extent
+
+
+def _in_safe_range(X: Array) -> Array:
+    """Each row times a power of two, which changes no correlation.
+
+    A value that is 2 ** 800 times smaller than its row's largest becomes 0.
+    """
+    _, exponents = np.frexp(np.abs(without_gaps(X)).max(axis=-1, keepdims=True))
+    X = np.ldexp(X, _WIDEST_EXPONENT - exponents)
+    X[np.abs(X) < 2.0**-_WIDEST_EXPONENT] = 0
+    return X
 
 
 def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
@@ -108,9 +150,12 @@ def check_output(extent: Extent, metric: Metric, dtype: np.dtype) -> None:
     """Refuse distances that a float32 result cannot hold."""
     if dtype != np.float32 or extent.largest.max() <= _FLOAT32_SAFE:
         return
-    total = 0.0
-    for term in metric.term(np, extent.lowest, extent.highest, metric.power):
-        total = metric.combine(np, total, term)
-    diameter = metric.finish(np, total, len(extent.lowest), metric.power)
+    lowest, highest = extent.lowest[None], extent.highest[None]
+    if metric.least_common:  # the widest column may be the only one that two rows share
+        widest = (highest - lowest).argmax()
+        lowest, highest = lowest[:, widest, None], highest[:, widest, None]
+    first = np.zeros(1, "int64")
+    rank = kernels.pairs(lowest, highest, metric, first, first[None])[0, 0]
+    diameter = metric.finish(np, rank, len(extent.lowest), metric.power)
     if diameter > float(np.finfo(dtype).max):
         raise ValueError("These distances overflow float32. Pass the data as float64.")

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuclust.backend.arrays import Array, Namespace, UserArray, cast
-from gpuclust.data.checks import as_numbers, check_shape
+from gpuclust.data.checks import as_numbers, check_shape, masked_as_gaps
 from gpuclust.data.extent import Extent
+from gpuclust.data.mixed import encoded_together
 from gpuclust.data.sampling import taken
 from gpuclust.distance import prepare
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
@@ -27,7 +28,21 @@ def _numbers(given: Sequence[UserArray]) -> list[Array]:
     return [as_numbers(side, name) for side, name in zip(given, "XY", strict=False)]
 
 
-_READERS: dict[str, Reader] = {}  # by the metric's name, where its rows are not plain `_numbers`
+def _with_gaps(given: Sequence[UserArray], metric: Metric) -> tuple[list[Array], Metric]:
+    return _numbers([masked_as_gaps(side) for side in given]), metric
+
+
+def _mixed(given: Sequence[UserArray], metric: Metric) -> tuple[list[Array], Metric]:
+    return encoded_together([masked_as_gaps(side) for side in given]), metric
+
+
+# By the metric's name, where its rows are not plain `_numbers`.
+_READERS: dict[str, Reader] = {
+    "nan_euclidean": _with_gaps,
+    "nan_sqeuclidean": _with_gaps,
+    "nan_correlation": _with_gaps,
+    "gower": _mixed,
+}
 
 
 class PreparedRows(NamedTuple):

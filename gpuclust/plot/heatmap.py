@@ -13,10 +13,12 @@ from mpl_toolkits.axes_grid1 import make_axes_locatable
 from numpy.typing import ArrayLike
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, to_host
+from gpuclust.backend.arrays import Array, UserArray, to_host
 from gpuclust.backend.choice import beside_the_data
-from gpuclust.data.checks import as_rows, refuse_non_finite
+from gpuclust.data.checks import as_rows, masked_as_gaps, refuse_non_finite, without_gaps
 from gpuclust.data.inputs import column_names
+from gpuclust.distance.rows import read_rows
+from gpuclust.formulas.gaps import GOWER
 from gpuclust.formulas.metrics import EUCLIDEAN, MetricLike, find_metric
 from gpuclust.hierarchy.cut import checked_tree
 from gpuclust.hierarchy.layout import layout_of
@@ -33,6 +35,7 @@ _MOST_ORDERED = 2000  # leaves whose optimal order takes less time than drawing 
 _MAP_SHARE = 0.72  # of the length of the axes, that margins and names leave to the map
 _INCHES = 9, 8  # of a new figure, unless it needs more for names
 _NAMES_PER_INCH = 8
+_GAP_COLOUR = "0.6"  # a grey, which neither default scale has
 _CLIPPED = 1  # percent of the cells at each end, so that outliers do not take up the colours
 
 # On the key to the colours, by whether some cells lie below the scale and whether some lie above.
@@ -77,7 +80,8 @@ def clustermap(
     Parameters
     ----------
     X : array_like of shape (n, d)
-        The table.
+        The table. Its gaps are grey. Under "gower" it may hold categories and dates too, and each
+        column is drawn on a scale from 0 to 1.
     n_clusters : int, optional
         Cut the rows' tree into this many clusters, and show them as a bar of colours. The clusters
         are those of `cut_tree`.
@@ -119,12 +123,11 @@ def clustermap(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['d', 'b', 'c', 'a']
     """
-    table = to_host(as_rows(X))
-    refuse_non_finite(table, "X")
+    table = _cells_of(X, metric)
     n, d = table.shape
     method = method or ("ward" if find_metric(metric, {}) is EUCLIDEAN else "average")
     if row_tree is None:
-        row_tree = _new_tree(table, method, metric, backend)
+        row_tree = _new_tree(X if _is_mixed(metric) else table, method, metric, backend)
     if column_tree is None:
         column_tree = _tree_of_columns(table, method, metric, backend)
     names = _row_names(X) if names is None else names
@@ -135,6 +138,22 @@ def clustermap(
     ax = one_panel(ax, figure_inches(n, d))
     _draw(ax, table, rows, across, cmap, (vmin, vmax))
     return ax
+
+
+def _is_mixed(metric: MetricLike) -> bool:
+    return find_metric(metric, {}) is GOWER
+
+
+def _cells_of(X: UserArray, metric: MetricLike) -> Array:
+    """The numbers to draw, on the host. Each column of a mixed table is spread from 0 to 1."""
+    if _is_mixed(metric):
+        encoded = to_host(read_rows([X], metric, {}).X)
+        encoded = np.maximum(encoded, 0)  # for a boolean that is false
+        return encoded / np.fmax.reduce(encoded, initial=1)
+    table = to_host(as_rows(masked_as_gaps(X)))
+    if np.isinf(table).any():
+        refuse_non_finite(without_gaps(table), "X")
+    return table
 
 
 def figure_inches(n: int, d: int) -> tuple[float, float]:
@@ -151,13 +170,15 @@ def _row_names(X: object) -> Collection[object] | None:
     return index if isinstance(index, Collection) else None
 
 
-def _new_tree(X: Array, method: str, metric: MetricLike, backend: str) -> GivenTree:
+def _new_tree(X: UserArray, method: str, metric: MetricLike, backend: str) -> GivenTree:
     if len(X) == 1:
         return False
     return in_picture_order(linkage(X, method, metric, backend=backend), X, metric, backend)
 
 
 def _tree_of_columns(X: Array, method: str, metric: MetricLike, backend: str) -> GivenTree:
+    if _is_mixed(metric):  # its columns are compared as they are drawn
+        metric = "nan_euclidean"
     try:
         return _new_tree(np.ascontiguousarray(X.T), method, metric, backend)
     except ValueError as error:
@@ -167,7 +188,7 @@ def _tree_of_columns(X: Array, method: str, metric: MetricLike, backend: str) ->
         ) from None
 
 
-def in_picture_order(Z: Array, X: Array, metric: MetricLike, backend: str = "auto") -> Array:
+def in_picture_order(Z: Array, X: UserArray, metric: MetricLike, backend: str = "auto") -> Array:
     """A tree of host rows in its optimal leaf order, or a large one in that of its top branches."""
     n = len(X)
     if n <= _MOST_ORDERED or metric == "precomputed":
@@ -176,7 +197,9 @@ def in_picture_order(Z: Array, X: Array, metric: MetricLike, backend: str = "aut
     layout = layout_of(children)
     first_merge = n - _MOST_ORDERED
     branches = leaves_in_order(children, first_merge)
-    means = _band_means(X, layout.order, np.append(layout.start[branches], n))
+    means = _band_means(_cells_of(X, metric), layout.order, np.append(layout.start[branches], n))
+    overall = _band_means(means, np.arange(len(means)), np.array([0, len(means)]))
+    means = np.where(np.isnan(means), without_gaps(overall), means)
 
     # The top of the tree, as a tree of its own with the branches as its leaves.
     nodes = np.concatenate([branches, np.arange(n + first_merge, 2 * n - 1)])
@@ -191,12 +214,20 @@ def in_picture_order(Z: Array, X: Array, metric: MetricLike, backend: str = "aut
 
 
 def _band_means(X: Array, order: Array, edges: Array) -> Array:
-    """The mean of each band of rows: those from one of the `edges` to the next, in this order."""
+    """The mean of each band of rows: those from one of the `edges` to the next, in this order.
+
+    Gaps are passed over, and a band that has only gaps in a column keeps one there.
+    """
     means = np.zeros((len(edges) - 1, X.shape[1]))
-    for mean, rows in zip(means, np.split(order, edges[1:-1]), strict=True):
+    counts = np.zeros(means.shape)
+    for mean, filled, rows in zip(means, counts, np.split(order, edges[1:-1]), strict=True):
         for part in memory.tiles(np, 8 * X.shape[1], len(rows)):
-            mean += X[rows[part]].sum(axis=0, dtype="float64") / len(rows)
-    return means
+            cells = X[rows[part]]
+            present = cells == cells
+            mean += cells.sum(axis=0, dtype="float64", where=present) / len(rows)
+            filled += present.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return means * (np.diff(edges)[:, None] / counts)
 
 
 def _band_edges(n: int, pixels: float) -> Array:
@@ -218,7 +249,11 @@ def _draw(
     column_edges = _band_edges(d, ax.bbox.width)
     cells = _band_means(X, rows.order, row_edges)
     cells = _band_means(cells.T, columns.order, column_edges).T
-    scale = _colour_scale(cells, cmap, *limits)
+    values = cells[~np.isnan(cells)]
+    if len(values) == 0:
+        raise ValueError("X has only gaps, so there is nothing to draw.")
+    scale = _colour_scale(values, cmap, *limits)
+    ax.set_facecolor(_GAP_COLOUR)
     image = ax.imshow(
         cells, aspect="auto", interpolation="nearest", extent=(0, d, n, 0), **scale._asdict()
     )
@@ -234,7 +269,7 @@ def _draw(
     divider = make_axes_locatable(ax)
     draw_margin(divider, rows, row_edges, unit)
     draw_margin(divider, columns, column_edges, unit)
-    _draw_key(ax, image, _ARROWS[cells.min() < scale.vmin, cells.max() > scale.vmax], unit)
+    _draw_key(ax, image, _ARROWS[values.min() < scale.vmin, values.max() > scale.vmax], unit)
 
 
 def _draw_key(ax: Axes, image: AxesImage, arrows: str, unit: float) -> None:
