@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import click
+import numpy as np
 import polars as pl
 
-from gpuclust.cli.centres import cluster_means, describe_centres
+from gpuclust.backend.arrays import Array
+from gpuclust.cli.centres import describe_centres_of
 from gpuclust.cli.messages import rows_numbered_as_in_file
 from gpuclust.cli.methods import Method, configured, save_model
 from gpuclust.cli.report import describe_input, describe_result
@@ -27,12 +29,13 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
     for picture in (request.plot, request.heatmap):
         if picture:
             check_plot(picture, request.file)
-    table, features = request.reader.read(request.file, request.columns, request.id)
-    check_clusters(k, len(features.values))
+    table, features = request.reader.read(request.file, request.columns, request.id, request.metric)
+    check_clusters(k, features.n_rows)
     click.echo(describe_input(table, features, request.scale))
 
-    scaling = Scaling.of(features.values) if request.scale else None
-    X = features.values if scaling is None else scaling.z_scores(features.values)
+    scaling = _scaling_of(features.values) if request.scale and features.mixed is None else None
+    numbers = features.values if scaling is None else scaling.z_scores(features.values)
+    X = numbers if features.mixed is None else features.mixed
     row_numbers = table.row_numbers[features.used_rows]
     with configured(request.backend), rows_numbered_as_in_file(row_numbers):
         clustering = method(X, k)
@@ -55,8 +58,21 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
                     pictures.write_pictures(draft(request.plot), X, names, clustering, leaves)
                 if request.heatmap:
                     pictures.write_heatmap(draft(request.heatmap), X, names, clustering, leaves)
-    centres = describe_centres(cluster_means(features.values, clustering.labels), features.columns)
+    centres = describe_centres_of(features, clustering.labels)
     click.echo(describe_result(clustering, centres, request.files_written()))
+
+
+def _scaling_of(values: Array) -> Scaling:
+    """Each column's mean and deviation are those of the cells that are no gaps."""
+    present = ~np.isnan(values)
+    if present.all():
+        return Scaling.of(values)
+    columns = [
+        Scaling.of(cells[is_present, None] if is_present.any() else np.zeros((1, 1)))
+        for cells, is_present in zip(values.T, present.T, strict=True)
+    ]
+    means = np.concatenate([column.means for column in columns])
+    return Scaling(means, np.concatenate([column.deviations for column in columns]), values.dtype)
 
 
 def _columns_of_model(table: Table, features: Features) -> tuple[str, ...] | None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # `--help` must not wait for NumPy
     from gpuclust.backend.arrays import Array
 
 # How the library's errors name a row of a matrix, and a row or a cell of a scan.
-_ROW_OF_X = re.compile(r"Row (?P<row>\d+) of X\b(?P<rest>.*)", re.DOTALL)
+_ROW_OF_X = re.compile(r"(?P<word>[Rr]ow) (?P<row>\d+) of X\b")
 _ROW_OF_SCAN = re.compile(
     r"(?P<words>^Row|\bat row|\bso row) (?P<row>\d+)(?:, column (?P<column>\d+))?"
 )
@@ -53,13 +53,16 @@ def tell(kind: str, messages: Iterable[str]) -> None:
 @contextmanager
 def rows_numbered_as_in_file(row_numbers: "Array") -> Iterator[None]:
     """Make the library's errors name a row of the file, not an index into the matrix."""
+
+    def renumbered(found: re.Match[str]) -> str:
+        return f"{found['word']} {row_numbers[int(found['row'])]}"
+
     try:
         yield
     except ValueError as error:
-        found = _ROW_OF_X.match(str(error))
-        if found is None:
+        if not _ROW_OF_X.match(str(error)):
             raise
-        raise ValueError(f"Row {row_numbers[int(found['row'])]}{found['rest']}") from error
+        raise ValueError(_ROW_OF_X.sub(renumbered, str(error))) from error
 
 
 @contextmanager

@@ -15,8 +15,9 @@ import numpy as np
 from numpy.random import RandomState
 
 import gpuclust
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import Array, UserArray
 from gpuclust.data.inputs import RowsLike
+from gpuclust.formulas.metrics import find_metric
 from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.kmeans import KMeansFitter
@@ -27,6 +28,7 @@ from gpuclust.selection.choose import Chooser
 from gpuclust.tables.text import count
 
 _RESTARTS_FOR_GIVEN_K = 10
+_SILHOUETTE_ROWS = 5000  # as in the picture of the silhouettes
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,17 @@ class Clustering:
 
     title: str
     labels: Array
-    squares: SumOfSquares
+    squares: SumOfSquares | None  # None for rows with gaps or categories
     choice: Choice | None = None  # if k was chosen
     tree: Array | None = None  # if the clusters are a cut of one
     metric: str = "euclidean"
     model: FittedKMeans | None = None  # of K-means
     parameters: Mapping[str, int] = field(default_factory=dict)  # of `KMeans`, for a saved model
+    silhouette: float | None = None  # the mean, in place of sums of squares
 
     @property
     def n_clusters(self) -> int:
-        return len(self.squares.within)
+        return int(self.labels.max()) + 1 if self.squares is None else len(self.squares.within)
 
 
 # `by_kmeans` or `by_linkage` with its options bound. It takes the rows, and k or None.
@@ -135,16 +138,29 @@ def save_model(
 
 
 def by_linkage(
-    X: RowsLike, k: int | None, *, method: str, metric: str, ks: range | None = None, seed: int = 0
+    X: UserArray, k: int | None, *, method: str, metric: str, ks: range | None = None, seed: int = 0
 ) -> Clustering:
     """A hierarchy of rows in memory, cut into k clusters. Without k, `choose_k` picks it."""
-    X = np.asarray(X)
+    own_metric = find_metric(metric, {})
+    allows_gaps = own_metric is not None and own_metric.least_common > 0
     tree = gpuclust.linkage(X, method, metric)
     choice = None
     if k is None:
-        scored_by = metric if metric in METRICS_WITH_MEANS else "euclidean"
+        scored_by = metric if metric in METRICS_WITH_MEANS or allows_gaps else "euclidean"
         choice = gpuclust.choose_k(X, ks, metric=scored_by, tree=tree, random_state=seed)
         k = choice.best_k
     labels = gpuclust.cut_tree(tree, n_clusters=k)[:, 0]
     title = f"{method.capitalize()} linkage, k={k} (metric: {metric})"
-    return Clustering(title, labels, sum_of_squares(X, labels), choice, tree, metric)
+    if not allows_gaps:
+        return Clustering(title, labels, sum_of_squares(X, labels), choice, tree, metric)
+    silhouette = mean_silhouette(X, labels, metric)
+    return Clustering(title, labels, None, choice, tree, metric, silhouette=silhouette)
+
+
+def mean_silhouette(X: UserArray, labels: Array, metric: str) -> float | None:
+    """That of a sample, if there are many rows. None if there are too few clusters, or too many."""
+    if not 0 < labels.max() < len(labels) - 1:
+        return None
+    return gpuclust.silhouette_score(
+        X, labels, metric=metric, sample_size=_SILHOUETTE_ROWS, random_state=0
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure, SubFigure
 
 from gpuclust import plot
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import UserArray
 from gpuclust.cli.methods import Clustering, by_kmeans
 from gpuclust.plot.fonts import use_installed_fonts
 from gpuclust.plot.heatmap import figure_inches, in_picture_order
@@ -29,7 +29,7 @@ Names = Sequence[str] | None  # of the columns, or of the rows
 
 
 def write_pictures(
-    path: Path, X: Array, columns: Names, clustering: Clustering, leaves: Names = None
+    path: Path, X: UserArray, columns: Names, clustering: Clustering, leaves: Names = None
 ) -> None:
     """Why k was chosen, if it was; the clusters; and a run of K-means, or K-means beside a cut."""
     rows: list[Callable[[SubFigure], None]] = []
@@ -43,7 +43,7 @@ def write_pictures(
             rows.append(partial(_draw_silhouettes, X, clustering))
     else:
         rows.append(partial(_draw_clusters, X, columns, clustering, leaves))
-    if clustering.n_clusters > 1:
+    if clustering.n_clusters > 1 and clustering.squares is not None:  # or else K-means cannot run
         draw = _draw_one_run if clustering.tree is None else _draw_beside_kmeans
         rows.append(partial(draw, X, columns, clustering))
 
@@ -55,17 +55,21 @@ def write_pictures(
 
 
 def write_heatmap(
-    path: Path, X: Array, columns: Names, clustering: Clustering, leaves: Names
+    path: Path, X: UserArray, columns: Names, clustering: Clustering, leaves: Names
 ) -> None:
-    """The table between the tree that was cut and Ward's tree of its columns.
+    """The table between the tree that was cut and a Euclidean tree of its columns.
 
     The rows' metric may be undefined for a column, as a correlation is for a constant one.
     """
     assert clustering.tree is not None
+    metric = "euclidean"
+    if clustering.squares is None:
+        metric = "gower" if clustering.metric == "gower" else "nan_euclidean"
     figure = Figure(figsize=figure_inches(*X.shape), layout="constrained")
     plot.clustermap(
         X,
         clustering.n_clusters,
+        metric=metric,
         row_tree=in_picture_order(clustering.tree, X, clustering.metric),
         names=leaves,
         columns=columns,
@@ -94,16 +98,16 @@ def _draw_tree(clustering: Clustering, leaves: Names, strip: SubFigure) -> None:
     plot.dendrogram(clustering.tree, clustering.n_clusters, names=leaves, ax=strip.subplots())
 
 
-def _has_silhouettes(X: Array, clustering: Clustering) -> bool:
+def _has_silhouettes(X: UserArray, clustering: Clustering) -> bool:
     return 1 < clustering.n_clusters < len(X)
 
 
-def _draw_silhouettes(X: Array, clustering: Clustering, strip: SubFigure) -> None:
+def _draw_silhouettes(X: UserArray, clustering: Clustering, strip: SubFigure) -> None:
     plot.silhouettes(X, clustering.labels, metric=clustering.metric, ax=strip.subplots())
 
 
 def _draw_clusters(
-    X: Array, columns: Names, clustering: Clustering, leaves: Names, strip: SubFigure
+    X: UserArray, columns: Names, clustering: Clustering, leaves: Names, strip: SubFigure
 ) -> None:
     has_silhouettes = _has_silhouettes(X, clustering)
     axes = strip.subplots(1, 2 if has_silhouettes else 1, squeeze=False)[0]
@@ -115,12 +119,12 @@ def _draw_clusters(
         plot.silhouettes(X, clustering.labels, metric=clustering.metric, ax=axes[1])
 
 
-def _draw_one_run(X: Array, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
+def _draw_one_run(X: UserArray, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
     strip.suptitle("How K-means works: one plain run, which may end at other clusters")
     plot.steps(X, clustering.n_clusters, columns=columns, axes=strip.subplots(1, 3))
 
 
-def _draw_beside_kmeans(X: Array, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
+def _draw_beside_kmeans(X: UserArray, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
     kmeans = by_kmeans(X, clustering.n_clusters)
     plot.comparison(
         X,

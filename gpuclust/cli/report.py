@@ -20,13 +20,16 @@ _LINE_WIDTH = 100
 
 def describe_input(table: Table, features: Features, scaled: bool) -> str:
     """Which rows and columns are clustered, and why the others are not."""
-    lines = [f"Rows used: {len(features.values):,}"]
+    lines = [f"Rows used: {features.n_rows:,}"]
     skipped = table.row_numbers[~features.used_rows]
     if len(skipped):
         lines.append(f"Left out (missing or non-numeric cells): {_list_rows(skipped)}")
     lines.append(f"Columns used ({len(features.columns):,}): {list_names(features.columns)}")
     lines += left_out_lines(features.left_out)
-    lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
+    if features.mixed is not None:
+        lines.append("Scaling: by each column's range")
+    else:
+        lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
     wrapper = textwrap.TextWrapper(_LINE_WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     return "\n".join(wrapper.fill(line) for line in lines)
 
@@ -67,9 +70,15 @@ def describe_result(clustering: Clustering, centres: str, written: Sequence[Path
 
 
 def describe_clusters(clustering: Clustering) -> str:
-    """Sizes and sums of squares."""
-    within, between, total = clustering.squares
+    """Sizes, and sums of squares or else the silhouette."""
     sizes = np.bincount(clustering.labels, minlength=clustering.n_clusters)
+    if clustering.squares is None:
+        rows = [[str(label), f"{size:,}"] for label, size in enumerate(sizes)]
+        lines = [clustering.title, grid([["Cluster", "Size"], *rows])]
+        if clustering.silhouette is not None:
+            lines.append(f"Mean silhouette  {clustering.silhouette:.3f}")
+        return "\n".join(lines)
+    within, between, total = clustering.squares
     rows = [
         [str(label), f"{sizes[label]:,}", figure(within[label])]
         for label in range(clustering.n_clusters)

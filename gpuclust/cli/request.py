@@ -28,7 +28,7 @@ class TableReader:
     sheet: str | None
 
     def read(
-        self, file: Path, columns: Columns, identifier: str | None = None
+        self, file: Path, columns: Columns, identifier: str | None = None, metric: str | None = None
     ) -> tuple[Table, Features]:
         """The table and its numbers, with a note on whatever is passed over."""
         table = read_table(
@@ -45,6 +45,7 @@ class TableReader:
             identifier=identifier,
             decimal=self.decimal,
             skip_incomplete=self.skip_incomplete,
+            metric=metric,
         )
         tell("Note", features.notes)
         return table, features
@@ -67,6 +68,7 @@ class Request:
     backend: str | None
     reader: TableReader
     save: Path | None = None  # for K-means
+    metric: str | None = None  # if the command has a choice of them
     id: str | None = None  # for a tree, like the next
     heatmap: Path | None = None
 

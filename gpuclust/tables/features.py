@@ -8,13 +8,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gpuclust.backend.arrays import Array
+from gpuclust.formulas.gaps import GOWER
+from gpuclust.formulas.metrics import find_metric
 from gpuclust.tables.arguments import argument, setting
+from gpuclust.tables.categories import is_category, notes_on_gaps, typed
 from gpuclust.tables.columns import find_columns, find_one
 from gpuclust.tables.currencies import first_currency
 from gpuclust.tables.decimals import decimal_marks
 from gpuclust.tables.judge.of_table import judge_table
 from gpuclust.tables.judge.verdict import Verdict, no_measurements
-from gpuclust.tables.numbers import even_sample, finite, holds_numbers, parse
+from gpuclust.tables.numbers import are_missing, even_sample, finite, holds_numbers, parse
 from gpuclust.tables.parallel import each_column
 from gpuclust.tables.table import Table, check_calculated
 from gpuclust.tables.text import count
@@ -25,12 +28,14 @@ class Features:
     """The numbers to cluster, and what was set aside.
 
     Attributes:
-        values: Finite and C-ordered, (used rows, columns). float32 only if every column is.
-        columns: The name of each column of `values`.
+        values: C-ordered, (used rows, columns). float32 only if every column is. They are finite,
+            but for NaN in the gaps that a metric allows.
+        columns: The name of each column of `values`, or of `mixed` if there is one.
         left_out: The reason for each other column of the table.
         used_rows: For each row of the table, whether it is in `values`.
         identifier: The column that was given as the rows' names, if any.
         notes: What the choice of columns assumed, as sentences for the user.
+        mixed: For Gower's distance, the used rows with their categories too.
     """
 
     values: Array
@@ -39,6 +44,11 @@ class Features:
     used_rows: NDArray[np.bool_]
     identifier: str | None
     notes: list[str]
+    mixed: pl.DataFrame | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.used_rows.sum())
 
 
 def select_features(
@@ -48,6 +58,7 @@ def select_features(
     identifier: str | None = None,
     decimal: str | None = None,
     skip_incomplete: bool = False,
+    metric: str | None = None,
 ) -> Features:
     """Choose columns and read them as numbers.
 
@@ -58,10 +69,14 @@ def select_features(
         identifier: The name or position of a column that names the rows, and so is no measurement.
         decimal: "." or ",". Found from the cells by default.
         skip_incomplete: Leave out the rows that lack a number in a chosen column.
+        metric: The one that was chosen, if there is a choice. Some allow gaps, and under "gower"
+            the categories are used too.
 
     Raises:
         ValueError: No column is usable, or a cell is missing, ambiguous or not a number.
     """
+    own_metric = None if metric is None else find_metric(metric, {})
+    is_mixed = own_metric is GOWER
     if identifier is not None:
         identifier = find_one(table.cells.columns, identifier, "id")
     notes = []
@@ -70,26 +85,49 @@ def select_features(
         verdicts = judge_table(table)
         if identifier is not None:
             verdicts[identifier] = Verdict("identifier", f"given in {argument('id')}")
-        names, left_out = _measurements_and_others(verdicts)
+        names, left_out = _used_and_others(table, verdicts, is_mixed)
         notes = [_note_on(name, verdict) for name, verdict in verdicts.items() if verdict.caveat]
     else:
-        names = _listed_columns(table, columns)
+        names = _listed_columns(table, columns, is_mixed)
         others = [name for name in table.cells.columns if name not in names]
         left_out = dict.fromkeys(others, f"not in {argument('columns')}")
-    numbers = _read_numbers(table, names, decimal)
 
-    frame = pl.DataFrame(numbers)
-    is_complete = np.ones(frame.height, dtype=bool)
+    numeric = [name for name in names if not is_mixed or holds_numbers(table.cells[name])]
+    numbers = _read_numbers(table, numeric, decimal)
+    frame = pl.DataFrame(
+        {name: numbers[name] if name in numbers else typed(table.cells[name]) for name in names}
+    )
+    allows_gaps = own_metric is not None and own_metric.least_common > 0 and not skip_incomplete
+    used_rows = _usable_rows(table, frame, allows_gaps, skip_incomplete, metric)
+    if not used_rows.all():
+        frame = frame.filter(used_rows)
+    values = frame.select(numeric).to_numpy(order="c")
+    mixed = frame if is_mixed else None
+    return Features(
+        values, names, left_out, used_rows, identifier, notes + notes_on_gaps(frame), mixed
+    )
+
+
+def _usable_rows(
+    table: Table, frame: pl.DataFrame, allows_gaps: bool, skip_incomplete: bool, metric: str | None
+) -> NDArray[np.bool_]:
+    """Which rows of the `frame` that was read have no fault. Raises if another cannot be skipped."""
+    faults = {}
     for values in frame:
         if values.has_nulls():
-            is_complete &= values.is_not_null().to_numpy()
-    if not is_complete.all():
-        if not skip_incomplete or not is_complete.any():
-            raise ValueError(_describe_first_gap(table, frame, is_complete))
-        frame = frame.filter(is_complete)
-    return Features(
-        frame.to_numpy(order="c"), frame.columns, left_out, is_complete, identifier, notes
-    )
+            cells = table.cells[values.name]
+            faults[values.name] = values.is_null() & ~(are_missing(cells) & allows_gaps)
+    is_usable = np.ones(frame.height, dtype=bool)
+    for is_faulty in faults.values():
+        is_usable &= ~is_faulty.to_numpy()
+    if is_usable.all() or (skip_incomplete and is_usable.any()):
+        return is_usable
+    row = int(is_usable.argmin())
+    name = next(name for name, is_faulty in faults.items() if is_faulty[row])
+    message = _describe_fault(table, name, row, frame)
+    if metric is not None and are_missing(table.cells[name])[row] and not skip_incomplete:
+        message += f" {argument('metric')} nan_euclidean, nan_correlation and gower allow gaps."
+    raise ValueError(message)
 
 
 def currencies_of(table: Table, features: Features) -> list[str | None]:
@@ -100,13 +138,13 @@ def currencies_of(table: Table, features: Features) -> list[str | None]:
     ]
 
 
-def _listed_columns(table: Table, columns: str | Sequence[str]) -> list[str]:
-    """The names of the listed columns, each of which must hold numbers."""
+def _listed_columns(table: Table, columns: str | Sequence[str], is_mixed: bool) -> list[str]:
+    """The names of the listed columns, which must hold numbers unless the table `is_mixed`."""
     names = find_columns(table.cells.columns, columns)
     check_calculated(table, names)
     for name in names:
         cells = table.cells[name]
-        if cells.dtype != pl.Boolean and not holds_numbers(cells):
+        if not is_mixed and cells.dtype != pl.Boolean and not holds_numbers(cells):
             raise ValueError(
                 f"Column {name!r} does not hold numbers: row {table.row_numbers[0]} "
                 f"{_describe_cell(cells[0])}. Leave it out of {argument('columns')}."
@@ -122,20 +160,23 @@ def _note_on(name: str, verdict: Verdict) -> str:
     return f"{assumption} To cluster on it, list it in {argument('columns')}."
 
 
-def _measurements_and_others(verdicts: dict[str, Verdict]) -> tuple[list[str], dict[str, str]]:
-    """The names of the measurements, and the reason to leave out each other column."""
-    measurements = [name for name, verdict in verdicts.items() if verdict.is_measurement]
-    left_out = {
-        name: verdict.reason_to_leave_out
-        for name, verdict in verdicts.items()
-        if not verdict.is_measurement
-    }
-    if not measurements:
+def _used_and_others(
+    table: Table, verdicts: dict[str, Verdict], is_mixed: bool
+) -> tuple[list[str], dict[str, str]]:
+    """The measurements, with the categories if `is_mixed`, and why each other column is not."""
+    used = []
+    left_out = {}
+    for name, verdict in verdicts.items():
+        if verdict.is_measurement or (is_mixed and is_category(table.cells[name], verdict)):
+            used.append(name)
+        else:
+            left_out[name] = verdict.reason if is_mixed else verdict.reason_to_leave_out
+    if not used:
         raise ValueError(
             f"{no_measurements('the file', left_out)} Choose with {argument('columns')} or, if "
             f"these are not its columns, pass {argument('separator')} or {argument('header_row')}."
         )
-    return measurements, left_out
+    return used, left_out
 
 
 def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[str, pl.Series]:
@@ -156,18 +197,17 @@ def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[s
     return dict(zip(names, each_column(read, names), strict=True))
 
 
-def _describe_first_gap(table: Table, numbers: pl.DataFrame, is_complete: NDArray[np.bool_]) -> str:
-    incomplete_rows = np.flatnonzero(~is_complete)
-    row = int(incomplete_rows[0])
-    name = next(name for name, value in numbers.row(row, named=True).items() if value is None)
+def _describe_fault(table: Table, name: str, row: int, frame: pl.DataFrame) -> str:
+    incomplete_rows = frame.height - frame.drop_nulls().height
     cell = table.cells[name][row]
     fault = f"Row {table.row_numbers[row]}, column {name!r} {_describe_cell(cell)}"
-    if not is_complete.any():
+    if incomplete_rows == frame.height:
         return f"{fault}, and no row is complete. Choose other {argument('columns')}."
+    needed = "date" if frame[name].dtype.is_temporal() else "number"
     return (
-        f"{fault}, where a number is needed. Correct the file, choose other "
+        f"{fault}, where a {needed} is needed. Correct the file, choose other "
         f"{argument('columns')}, or pass {setting(skip_incomplete=True)} to leave out "
-        f"{count(len(incomplete_rows), 'such row')}."
+        f"{count(incomplete_rows, 'such row')}."
     )
 
 

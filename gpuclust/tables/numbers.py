@@ -107,6 +107,13 @@ def is_missing(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
 
 
+def are_missing(cells: pl.Series) -> pl.Series:
+    """`is_missing`, for cells of any type."""
+    if cells.dtype == pl.String:
+        return is_missing(cells)
+    return cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
+
+
 def is_number(cells: pl.Series) -> pl.Series:
     """Which text cells are numbers with either decimal mark."""
     by_point = parse_each(cells, ".").is_not_null()

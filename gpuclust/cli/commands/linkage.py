@@ -15,9 +15,8 @@ from gpuclust.cli.options import LINKAGES, clusters_option, table_options
 @click.option(
     "--method",
     type=click.Choice(LINKAGES, case_sensitive=False),
-    default="ward",
-    show_default=True,
-    help="How the distance between two clusters is measured.",
+    help="How the distance between two clusters is measured. "
+    "[default: ward, or average if the metric is not euclidean]",
 )
 @click.option(
     "--metric",
@@ -25,6 +24,7 @@ from gpuclust.cli.options import LINKAGES, clusters_option, table_options
     metavar="NAME",
     show_default=True,
     help="The distance between two rows, such as cityblock, chebyshev, cosine or correlation. "
+    "nan_euclidean and nan_correlation allow empty cells, and gower uses categories too. "
     "Ward needs euclidean.",
 )
 @click.option(
@@ -39,7 +39,7 @@ from gpuclust.cli.options import LINKAGES, clusters_option, table_options
 )
 @table_options
 @plain_messages()
-def command(clusters: int | None, method: str, metric: str, **options: Any) -> None:
+def command(clusters: int | None, method: str | None, metric: str, **options: Any) -> None:
     """Cluster the rows of FILE hierarchically, and cut the tree.
 
     FILE is a text table (CSV, TSV or space-separated, even zipped), a workbook, Parquet or .npy.
@@ -47,9 +47,11 @@ def command(clusters: int | None, method: str, metric: str, **options: Any) -> N
     from gpuclust.cli.in_memory import cluster_in_memory
     from gpuclust.cli.methods import by_linkage
     from gpuclust.cli.request import Request
+    from gpuclust.formulas.metrics import scipy_name
 
     metric = metric.lower()
     if metric == "precomputed":
         raise ValueError("FILE must hold observations. For distances, use gpuclust.linkage.")
+    method = method or ("ward" if scipy_name(metric) == "euclidean" else "average")
     by_tree = partial(by_linkage, method=method, metric=metric)
-    cluster_in_memory(Request.from_options(options), by_tree, clusters)
+    cluster_in_memory(Request.from_options(options | {"metric": metric}), by_tree, clusters)

@@ -24,7 +24,7 @@ from gpuclust.tables.judge.verdict import (
     NumberSample,
     Verdict,
 )
-from gpuclust.tables.numbers import holds_numbers, is_missing, parse_each
+from gpuclust.tables.numbers import are_missing, holds_numbers, parse_each
 from gpuclust.tables.table import Table
 
 _MOSTLY_DISTINCT = 0.9
@@ -91,15 +91,9 @@ def naming_column(table: Table, apart_from: Collection[str]) -> str | None:
 def _first_cells(cells: pl.Series) -> pl.Series:
     """The cells that are judged: the first, or the first filled ones where those are all blank."""
     first = cells.head(JUDGED_ROWS)
-    if len(first) < len(cells) and _are_missing(first).all():
-        return cells.filter(~_are_missing(cells)).head(JUDGED_ROWS)
+    if len(first) < len(cells) and are_missing(first).all():
+        return cells.filter(~are_missing(cells)).head(JUDGED_ROWS)
     return first
-
-
-def _are_missing(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.String:
-        return is_missing(cells)
-    return cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
 
 
 def _plain_numbers(first_rows: pl.DataFrame) -> dict[str, Floats]:
@@ -126,7 +120,7 @@ def _of_other_cells(cells: pl.Series, is_index: bool) -> Verdict:
     first = _first_cells(cells)
     if first.dtype in (pl.Categorical, pl.Enum):
         first = first.cast(pl.String)
-    filled = first.filter(~_are_missing(first))
+    filled = first.filter(~are_missing(first))
     if filled.is_empty():
         return EMPTY
     is_named = headings.names_an_identifier(cells.name)
