@@ -34,8 +34,23 @@ def lloyd(X, centres, iterations=300):
     return centres, labels(X, centres)
 
 
+WITH_GAPS = ("nan_euclidean", "nan_correlation", "gower")
+
+
+def _with_gaps(x, y, metric, ranges):
+    shared = ~np.isnan(x + y)
+    if metric == "gower":
+        return (abs(x - y) / np.where(ranges > 0, ranges, 1))[shared].mean()
+    if metric == "nan_euclidean":
+        return math.sqrt(((x - y)[shared] ** 2).mean() * len(x))
+    return distances([x[shared]], [y[shared]], "correlation")[0, 0]
+
+
 def distances(X, Y, metric, **options):
     X, Y = np.asarray(X, "float64"), np.asarray(Y, "float64")
+    if metric in WITH_GAPS:
+        ranges = np.fmax.reduce([*X, *Y]) - np.fmin.reduce([*X, *Y])
+        return np.array([[_with_gaps(x, y, metric, ranges) for y in Y] for x in X])
     if metric not in ("cosine", "correlation"):
         return distance.cdist(X, Y, metric, **options)
     X, Y = X.astype(np.longdouble), Y.astype(np.longdouble)

@@ -5,15 +5,35 @@ Counting each row's gaps clears nearly all rows. The others are compared with th
 of gaps on the other side, by a matrix product.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, move, to_host
-from gpuclust.formulas.metrics import Metric
+from gpuclust.data.checks import HasGap, refuse_non_finite
+from gpuclust.data.frames import NotNumeric
+from gpuclust.formulas.stages import Metric
 
 _CELL_BYTES = 48  # of temporaries
+
+
+@contextmanager
+def suggesting_metrics() -> Iterator[None]:
+    """Add to an error about a gap, or about a cell that is no number, the metrics that take it."""
+    try:
+        yield
+    except HasGap as error:
+        raise HasGap(f"{error} The metrics nan_euclidean, nan_correlation and gower allow gaps.") from None
+    except NotNumeric as error:
+        raise NotNumeric(f"{error} The metric gower takes categories and dates.") from None
+
+
+def refuse_gaps(X: Array, name: str) -> None:
+    """Refuse NaN and infinity, for a metric that allows no gaps."""
+    with suggesting_metrics():
+        refuse_non_finite(X, name)
 
 
 def check_common_columns(sides: Sequence[Array], metric: Metric, xp: Namespace) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_host
-from gpuclust.data.checks import HasGap, without_gaps
+from gpuclust.data.checks import without_gaps
 from gpuclust.data.extent import Extent, extent_of, joined
-from gpuclust.distance.gaps import check_common_columns
+from gpuclust.distance.gaps import check_common_columns, suggesting_metrics
 from gpuclust.distance.unit import unit_rows
 from gpuclust.formulas.metrics import Metric
 
@@ -22,8 +22,6 @@ _PART = 120_000  # numbers that stay in cache through several NumPy calls
 _SAFE_MAGNITUDES = 1e-100, 1e100  # between these, no row's squared norm under- or overflows
 _FLOAT32_SAFE = 1e15  # up to here, no distance overflows float32
 _WIDEST_EXPONENT = 400  # of magnitudes whose differences can be squared and summed
-
-GAP_METRICS = "The metrics nan_euclidean, nan_correlation and gower allow gaps."
 
 
 def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
@@ -58,10 +56,8 @@ def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[lis
         return _prepared_with_gaps(sides, metric, xp)
     dtype = np.result_type(*(side.dtype for side in sides))
     named = {name: cast(move(side, xp), dtype) for name, side in zip("XY", sides, strict=False)}
-    try:
+    with suggesting_metrics():
         extent = joined([extent_of(side, name) for name, side in named.items()])
-    except HasGap as error:
-        raise HasGap(f"{error} {GAP_METRICS}") from None
     if metric.prepare is None and not metric.unit_length:
         extent.check_power(metric.power)
         return list(named.values()), extent

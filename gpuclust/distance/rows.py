@@ -18,6 +18,7 @@ from gpuclust.data.extent import Extent
 from gpuclust.data.mixed import encoded_together
 from gpuclust.data.sampling import taken
 from gpuclust.distance import prepare
+from gpuclust.distance.gaps import suggesting_metrics
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
 
 # Reads X, or X and Y together, and says under which metric. Their shapes are checked afterwards.
@@ -25,7 +26,8 @@ Reader: TypeAlias = Callable[[Sequence[UserArray], Metric], tuple[list[Array], M
 
 
 def _numbers(given: Sequence[UserArray]) -> list[Array]:
-    return [as_numbers(side, name) for side, name in zip(given, "XY", strict=False)]
+    with suggesting_metrics():
+        return [as_numbers(side, name) for side, name in zip(given, "XY", strict=False)]
 
 
 def _with_gaps(given: Sequence[UserArray], metric: Metric) -> tuple[list[Array], Metric]:

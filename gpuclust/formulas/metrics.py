@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from gpuclust.backend.arrays import Array, cast
+from gpuclust.formulas import gaps
 from gpuclust.formulas.operations import Operand, Ops
 from gpuclust.formulas.stages import Metric as Metric
 
@@ -104,6 +105,9 @@ _METRICS = {
         CORRELATION,
         _HAMMING,
         _JACCARD,
+        gaps.NAN_EUCLIDEAN,
+        gaps.NAN_CORRELATION,
+        gaps.GOWER,
     )
 }
 NAMES = tuple(_METRICS)
@@ -131,7 +135,10 @@ def find_metric(metric: MetricLike, options: Mapping[str, object]) -> Metric | N
         if not isinstance(p, Real) or not float(p) > 0:
             raise ValueError(f"The Minkowski distance needs p > 0; got {p!r}.")
         return _minkowski(float(p))
-    return None if options else _METRICS.get(name)
+    found = _METRICS.get(name)
+    if found is not None and found.least_common:  # which SciPy does not have
+        return gaps.with_options(found, options)
+    return None if options else found
 
 
 @cache
