@@ -64,7 +64,9 @@ def _numbers(metric: str, n: int, d: int, inputs: tuple[str, ...]) -> Case:
     else:
         peers = {"pandas": lambda X: 1 - pd.DataFrame(X.T).corr().to_numpy()}
     target = 3 if metric == "nan_euclidean" else 10
-    return _case(metric, f"{thousands(n)} x {d}", partial(with_gaps, n=n, d=d), peers, target, inputs)
+    return _case(
+        metric, f"{thousands(n)} x {d}", partial(with_gaps, n=n, d=d), peers, target, inputs
+    )
 
 
 def cases(options: Options) -> list[Case]:

@@ -124,7 +124,9 @@ def _draw_one_run(X: UserArray, columns: Names, clustering: Clustering, strip: S
     plot.steps(X, clustering.n_clusters, columns=columns, axes=strip.subplots(1, 3))
 
 
-def _draw_beside_kmeans(X: UserArray, columns: Names, clustering: Clustering, strip: SubFigure) -> None:
+def _draw_beside_kmeans(
+    X: UserArray, columns: Names, clustering: Clustering, strip: SubFigure
+) -> None:
     kmeans = by_kmeans(X, clustering.n_clusters)
     plot.comparison(
         X,

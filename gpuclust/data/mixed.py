@@ -138,7 +138,9 @@ def _encoded_batches(batches: Sequence[UserArray]) -> list[Array]:
     named = zip(batches, "XY", strict=False)
     sides = [to_host(as_rows(side, name, batched=True, least=0)) for side, name in named]
     batch = np.broadcast_shapes(*(side.shape[:-2] for side in sides))
-    sides = [np.broadcast_to(side, batch + side.shape[-2:]).astype("float64", "C") for side in sides]
+    sides = [
+        np.broadcast_to(side, batch + side.shape[-2:]).astype("float64", "C") for side in sides
+    ]
     for table in np.ndindex(batch):
         for side, rows in zip(sides, _encoded_tables([side[table] for side in sides]), strict=True):
             side[table] = rows

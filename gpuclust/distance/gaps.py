@@ -25,7 +25,9 @@ def suggesting_metrics() -> Iterator[None]:
     try:
         yield
     except HasGap as error:
-        raise HasGap(f"{error} The metrics nan_euclidean, nan_correlation and gower allow gaps.") from None
+        raise HasGap(
+            f"{error} The metrics nan_euclidean, nan_correlation and gower allow gaps."
+        ) from None
     except NotNumeric as error:
         raise NotNumeric(f"{error} The metric gower takes categories and dates.") from None
 
@@ -55,7 +57,7 @@ def check_common_columns(sides: Sequence[Array], metric: Metric, xp: Namespace) 
                 where = f" in batch {', '.join(map(str, table))}" if table else ""
                 raise ValueError(
                     f"{fault}{where}, so the {metric.name} distance is undefined. Fill some gaps, "
-                    "or leave a row out."
+                    "or leave out the rows that have the fewest values."
                 )
 
 
@@ -160,11 +162,11 @@ def _fault(x: Array, y: Array, x_name: str, y_name: str) -> str:
     """Why these rows have no distance."""
     shared = ~np.isnan(x) & ~np.isnan(y)
     for row, name in ((x, x_name), (y, y_name)):
-        if np.isnan(row).all():
+        values = row[~np.isnan(row)]
+        if len(values) == 0:
             return f"Row {name} has only gaps"
-    own = x[~np.isnan(x)]
-    if shared.any() and own.min() == own.max():
-        return f"Row {x_name} {'is constant' if len(own) > 1 else 'has only one value'}"
+        if shared.any() and values.min() == values.max():  # only a correlation fails then
+            return f"Row {name} {'is constant' if len(values) > 1 else 'has only one value'}"
     if shared.sum() < 2:
         amount = "only one column" if shared.any() else "no column"
         return f"Row {x_name} and row {y_name} have {amount} in common"

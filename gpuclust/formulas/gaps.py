@@ -125,6 +125,6 @@ _NAN_SQEUCLIDEAN = replace(
 def _with_marker(metric: Metric, marker: float) -> Metric:
     def with_gaps(X: Array) -> Array:
         xp = namespace(X)
-        return xp.where(X == marker, xp.nan, cast(X, "float64"))
+        return xp.where(marker == X, xp.nan, cast(X, "float64"))
 
     return replace(metric, prepare=with_gaps)

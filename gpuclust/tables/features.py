@@ -68,7 +68,8 @@ def select_features(
             default, those that the judge finds to be measurements.
         identifier: The name or position of a column that names the rows, and so is no measurement.
         decimal: "." or ",". Found from the cells by default.
-        skip_incomplete: Leave out the rows that lack a number in a chosen column.
+        skip_incomplete: Leave out the rows that lack a number in a chosen column. If the metric
+            allows gaps, those with text in its place, and those that are about half gaps or more.
         metric: The one that was chosen, if there is a choice. Some allow gaps, and under "gower"
             the categories are used too.
 
@@ -97,37 +98,62 @@ def select_features(
     frame = pl.DataFrame(
         {name: numbers[name] if name in numbers else typed(table.cells[name]) for name in names}
     )
-    allows_gaps = own_metric is not None and own_metric.least_common > 0 and not skip_incomplete
-    used_rows = _usable_rows(table, frame, allows_gaps, skip_incomplete, metric)
+    least_common = 0 if own_metric is None else own_metric.least_common
+    used_rows = _faultless_rows(table, frame, least_common > 0, skip_incomplete, metric)
+    if least_common:
+        used_rows, note = _with_enough_values(frame, used_rows, least_common, skip_incomplete)
+        notes += note
     if not used_rows.all():
         frame = frame.filter(used_rows)
     values = frame.select(numeric).to_numpy(order="c")
-    mixed = frame if is_mixed else None
+    notes += notes_on_gaps(frame)
     return Features(
-        values, names, left_out, used_rows, identifier, notes + notes_on_gaps(frame), mixed
+        values, names, left_out, used_rows, identifier, notes, frame if is_mixed else None
     )
 
 
-def _usable_rows(
+def _faultless_rows(
     table: Table, frame: pl.DataFrame, allows_gaps: bool, skip_incomplete: bool, metric: str | None
 ) -> NDArray[np.bool_]:
-    """Which rows of the `frame` that was read have no fault. Raises if another cannot be skipped."""
+    """Which rows of `frame` have no faulty cell. Any other is an error, unless it is skipped."""
     faults = {}
+    is_faultless = np.ones(frame.height, dtype=bool)
     for values in frame:
         if values.has_nulls():
-            cells = table.cells[values.name]
-            faults[values.name] = values.is_null() & ~(are_missing(cells) & allows_gaps)
-    is_usable = np.ones(frame.height, dtype=bool)
-    for is_faulty in faults.values():
-        is_usable &= ~is_faulty.to_numpy()
-    if is_usable.all() or (skip_incomplete and is_usable.any()):
-        return is_usable
-    row = int(is_usable.argmin())
+            is_faulty = values.is_null()
+            if allows_gaps:
+                is_faulty &= ~are_missing(table.cells[values.name])
+            faults[values.name] = is_faulty
+            is_faultless &= ~is_faulty.to_numpy()
+    if is_faultless.all() or (skip_incomplete and is_faultless.any()):
+        return is_faultless
+    row = int(is_faultless.argmin())
     name = next(name for name, is_faulty in faults.items() if is_faulty[row])
-    message = _describe_fault(table, name, row, frame)
-    if metric is not None and are_missing(table.cells[name])[row] and not skip_incomplete:
-        message += f" {argument('metric')} nan_euclidean, nan_correlation and gower allow gaps."
+    message = _describe_fault(table, frame[name], row, is_faultless)
+    if metric is not None and are_missing(table.cells[name])[row]:
+        message += " The metrics nan_euclidean, nan_correlation and gower allow gaps."
     raise ValueError(message)
+
+
+def _with_enough_values(
+    frame: pl.DataFrame, rows: NDArray[np.bool_], least_common: int, skip_incomplete: bool
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Skip those of the `rows` that may share too few columns with another, or else note them."""
+    enough = min((frame.width + least_common + 1) // 2, frame.width)
+    filled = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    kept = rows & (filled >= enough)
+    if skip_incomplete:
+        if not kept.any():
+            raise ValueError(f"No row has {enough} values. Choose other {argument('columns')}.")
+        return kept, []
+    if kept.all():
+        return rows, []
+    note = (
+        f"In {count(int((~kept).sum()), 'row')}, under {enough} of the {frame.width} columns have "
+        f"a value, so distances may rest on few of them. Pass {setting(skip_incomplete=True)} to "
+        "leave out such rows."
+    )
+    return rows, [note]
 
 
 def currencies_of(table: Table, features: Features) -> list[str | None]:
@@ -197,17 +223,19 @@ def _read_numbers(table: Table, names: list[str], decimal: str | None) -> dict[s
     return dict(zip(names, each_column(read, names), strict=True))
 
 
-def _describe_fault(table: Table, name: str, row: int, frame: pl.DataFrame) -> str:
-    incomplete_rows = frame.height - frame.drop_nulls().height
+def _describe_fault(
+    table: Table, values: pl.Series, row: int, is_faultless: NDArray[np.bool_]
+) -> str:
+    name = values.name
     cell = table.cells[name][row]
     fault = f"Row {table.row_numbers[row]}, column {name!r} {_describe_cell(cell)}"
-    if incomplete_rows == frame.height:
+    if not is_faultless.any():
         return f"{fault}, and no row is complete. Choose other {argument('columns')}."
-    needed = "date" if frame[name].dtype.is_temporal() else "number"
+    needed = "date" if values.dtype.is_temporal() else "number"
     return (
         f"{fault}, where a {needed} is needed. Correct the file, choose other "
         f"{argument('columns')}, or pass {setting(skip_incomplete=True)} to leave out "
-        f"{count(incomplete_rows, 'such row')}."
+        f"{count(int((~is_faultless).sum()), 'such row')}."
     )
 
 

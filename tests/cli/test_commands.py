@@ -111,7 +111,7 @@ def test_scaled_constant_columns_give_zeros(run, tmp_path, command):
     [
         (["kmeans", "-k", 7], "Cannot make 7 clusters from 6 rows"),
         (["kmeans", "-k", 2, "--columns", "y"], "no column 'y'"),
-        (["linkage", "-k", 2, "--metric", "cityblock"], "uclidean"),
+        (["linkage", "-k", 2, "--method", "ward", "--metric", "cityblock"], "uclidean"),
         (["linkage", "-k", 2, "--method", "single", "--metric", "nonsense"], "nonsense"),
         (["linkage", "-k", 2, "--method", "single", "--metric", "cosine"], "Row 2 is all zeros"),
         (["linkage", "-k", 2, "--metric", "precomputed"], "must hold observations"),

@@ -19,7 +19,7 @@ def test_dates_get_one_error_in_any_frame(cell):
         for call in CALLS:
             with pytest.raises(ValueError, match=r"dates or durations.*'when'") as refusal:
                 call(frame({"x": [1.0, 2.0, 4.0], "when": [cell] * 3}))
-            messages.add(str(refusal.value))
+            messages.add(str(refusal.value).partition(" The metric gower")[0])
     assert len(messages) == 1
 
 

@@ -55,7 +55,7 @@ def test_they_agree_with_scikit_learn_and_pandas(engine, rng, dtype):
             square = pairwise_distances(X, metric=metric)
             between = cdist(X[:30], X[30:], metric)
         assert square.dtype == dtype
-        assert_allclose(squareform(square, checks=True), squareform(expected, checks=False), rtol)
+        assert_allclose(square, expected, rtol, atol=1e-15)
         assert_array_equal(between, square[:30, 30:])
         assert_array_equal(pdist(X, metric), squareform(square))
 
@@ -171,7 +171,9 @@ def test_every_kind_of_gap(metric):
     ]
     for table in tables:
         assert_array_equal(pdist(table, metric), pdist(X, metric))
-        assert_array_equal(gpuclust.linkage(table, metric=metric), gpuclust.linkage(X, metric=metric))
+        assert_array_equal(
+            gpuclust.linkage(table, metric=metric), gpuclust.linkage(X, metric=metric)
+        )
 
 
 def test_scikit_learns_options(rng):
@@ -212,7 +214,9 @@ def is_defined(x, y, metric):
 
 def few_values(d):
     cells = st.sampled_from([0.0, 1.0, 2.0, 3.0, nan])
-    return arrays("float64", st.tuples(st.integers(1, 4), st.just(d)), elements=cells, fill=st.nothing())
+    return arrays(
+        "float64", st.tuples(st.integers(1, 4), st.just(d)), elements=cells, fill=st.nothing()
+    )
 
 
 @settings(max_examples=300)

@@ -120,3 +120,31 @@ def test_the_colours_leave_out_outliers_and_are_centred_on_zero(rng):
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         drawn([[0, 5], [1, 5], [3, 5]], **options)
+
+
+def test_gaps_stay_gaps(rng, monkeypatch):
+    X = rng.normal(size=(25, 9))
+    X[rng.random(X.shape) < 0.1] = np.nan
+    rows, columns = (
+        hierarchy.leaves_list(gpuclust.linkage(side, "average", "nan_correlation", True))
+        for side in (X, X.T)
+    )
+    assert_array_equal(cells(drawn(X, metric="nan_correlation")), X[rows][:, columns])
+    monkeypatch.setattr(heatmap, "_MOST_ORDERED", 20)  # some of its branches have only a gap
+    assert np.isnan(cells(drawn(X, metric="nan_correlation"))).sum() == np.isnan(X).sum()
+
+
+def test_a_band_is_the_mean_of_the_cells_that_it_has():
+    X = np.full((2000, 2), np.nan)
+    X[::3, 0] = 5
+    bands = cells(drawn(X, row_tree=False, column_tree=False))
+    assert_allclose(bands, np.tile([5, np.nan], (len(bands), 1)))
+
+
+def test_a_mixed_table_is_drawn_from_0_to_1():
+    frame = pd.DataFrame(
+        {"age": [20, 60, 30], "town": ["a", "b", "c"], "member": [False, True, None]}
+    )
+    ax = drawn(frame, metric="gower")
+    shown = pd.DataFrame(cells(ax), names(ax.yaxis), names(ax.xaxis)).sort_index()
+    assert_allclose(shown[frame.columns], [[0, 0, 0], [1, 0.5, 1], [0.25, 1, np.nan]])
