@@ -95,20 +95,13 @@ class Encoding:
     codings: tuple[_Coding, ...]
 
     @classmethod
-    def of(cls, tables: Sequence[UserArray]) -> Self:
+    def of(cls, tables: Sequence[Sequence[Column]]) -> Self:
         """The encoding that X, or X and Y, have in common."""
-        return cls._of_columns([columns_of(*named) for named in zip(tables, "XY", strict=False)])
-
-    @classmethod
-    def _of_columns(cls, tables: Sequence[Sequence[Column]]) -> Self:
         _check_same_columns([column.name for column in tables[0]], tables[-1], "Y")
         return cls(tuple(map(_Coding.of, zip(*tables, strict=True))))
 
-    def encode(self, table: UserArray, name: str = "X") -> Array:
-        """The table's rows in float64, on the host."""
-        return self._encode_columns(columns_of(table, name), name)
-
-    def _encode_columns(self, columns: Sequence[Column], name: str) -> Array:
+    def encode(self, columns: Sequence[Column], name: str) -> Array:
+        """A table's rows in float64, on the host."""
         _check_same_columns([coding.name for coding in self.codings], columns, name)
         rows = np.empty((len(columns[0].values), len(columns)))
         for place, (coding, column) in enumerate(zip(self.codings, columns, strict=True)):
@@ -117,40 +110,45 @@ class Encoding:
         return rows
 
 
-def encoded_together(tables: Sequence[UserArray]) -> list[Array]:
-    """The rows of X, or of X and Y, under the encoding that they have in common.
+def encoded(
+    tables: Sequence[UserArray], kept: Encoding | None = None
+) -> tuple[list[Array], Encoding | None]:
+    """The rows of X, or of X and Y, under a `kept` encoding or their own. Also that encoding.
 
-    They are where the tables are. In a batch of arrays, each table has its own ranges.
+    The rows are where the tables are. In a batch of arrays each table has its own ranges, and so
+    there is no one encoding.
     """
-    are_batched = any(_axes_of(table) > 2 for table in tables)
-    sides = _encoded_batches(tables) if are_batched else _encoded_tables(tables)
-    return [
-        side if gpu_of(table) is None else move(side, require_cupy())
-        for side, table in zip(sides, tables, strict=True)
-    ]
+    if any(_axes_of(table) > 2 for table in tables) and kept is None:
+        sides, encoding = _encoded_batches(tables), None
+    else:
+        sides, encoding = _encoded_tables(tables, kept)
+    placed = zip(sides, map(gpu_of, tables), strict=True)
+    return [side if gpu is None else move(side, require_cupy()) for side, gpu in placed], encoding
 
 
 def _axes_of(table: UserArray) -> int:
     return len(table.shape) if hasattr(table, "shape") else as_numbers(table, "X").ndim
 
 
+def _encoded_tables(
+    tables: Sequence[UserArray], kept: Encoding | None
+) -> tuple[list[Array], Encoding]:
+    named = {name: columns_of(table, name) for name, table in zip("XY", tables, strict=False)}
+    encoding = kept or Encoding.of(list(named.values()))
+    return [encoding.encode(columns, name) for name, columns in named.items()], encoding
+
+
 def _encoded_batches(batches: Sequence[UserArray]) -> list[Array]:
     named = zip(batches, "XY", strict=False)
     sides = [to_host(as_rows(side, name, batched=True, least=0)) for side, name in named]
     batch = np.broadcast_shapes(*(side.shape[:-2] for side in sides))
-    sides = [
-        np.broadcast_to(side, batch + side.shape[-2:]).astype("float64", "C") for side in sides
-    ]
+    results = [np.empty(batch + side.shape[-2:]) for side in sides]
+    sides = [np.broadcast_to(side, batch + side.shape[-2:]) for side in sides]
     for table in np.ndindex(batch):
-        for side, rows in zip(sides, _encoded_tables([side[table] for side in sides]), strict=True):
-            side[table] = rows
-    return sides
-
-
-def _encoded_tables(tables: Sequence[UserArray]) -> list[Array]:
-    named = {name: columns_of(table, name) for name, table in zip("XY", tables, strict=False)}
-    encoding = Encoding._of_columns(list(named.values()))
-    return [encoding._encode_columns(columns, name) for name, columns in named.items()]
+        found, _ = _encoded_tables([side[table] for side in sides], None)
+        for result, rows in zip(results, found, strict=True):
+            result[table] = rows
+    return results
 
 
 def _check_same_columns(expected: list[Hashable], columns: Sequence[Column], name: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.optional import require
-from gpuclust.data.checks import refuse_non_finite
+from gpuclust.distance.gaps import refuse_gaps
 from gpuclust.formulas.metrics import NAMES, MetricLike, scipy_name
 
 # The option that describes the data, under each of SciPy's names for the metric.
@@ -48,7 +48,7 @@ def scipy_distances(
         ) from None
     for side, side_name in zip(sides, "XY", strict=False):
         if side.dtype.kind == "f" and not callable(metric):  # a function may know what NaN means
-            refuse_non_finite(side, side_name)
+            refuse_gaps(side, side_name)
     if not batch:
         return results[0]
     return np.stack(results).reshape(batch + results[0].shape)

@@ -53,7 +53,8 @@ def cdist(
         The same. Any leading axes are batches, and broadcast against those of `XA`.
     metric : str or callable, default "euclidean"
         One of "euclidean" ("l2"), "sqeuclidean", "cityblock" ("l1", "manhattan"), "chebyshev",
-        "minkowski", "cosine", "correlation", "hamming" and "jaccard". Any other of SciPy's
+        "minkowski", "cosine", "correlation", "hamming" and "jaccard"; "nan_euclidean" or
+        "nan_correlation" for rows with gaps; or "gower" for mixed tables. Any other of SciPy's
         names, or a function of two rows, runs in SciPy on the host.
     out : array, optional
         A writable C-contiguous array to hold the result: of the result's dtype, or float64.
@@ -71,7 +72,7 @@ def cdist(
     Raises
     ------
     ValueError
-        If a value is NaN or infinite, or the metric is undefined for a row.
+        If a value is infinite, or NaN where the metric allows no gaps, or a distance is undefined.
     MemoryError
         At once, if the result cannot fit.
 

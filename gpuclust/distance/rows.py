@@ -15,10 +15,11 @@ from numpy.typing import DTypeLike
 from gpuclust.backend.arrays import Array, Namespace, UserArray, cast
 from gpuclust.data.checks import as_numbers, check_shape, masked_as_gaps
 from gpuclust.data.extent import Extent
-from gpuclust.data.mixed import encoded_together
+from gpuclust.data.mixed import Encoding, encoded
 from gpuclust.data.sampling import taken
 from gpuclust.distance import prepare
 from gpuclust.distance.gaps import suggesting_metrics
+from gpuclust.formulas.gaps import GOWER
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
 
 # Reads X, or X and Y together, and says under which metric. Their shapes are checked afterwards.
@@ -34,16 +35,11 @@ def _with_gaps(given: Sequence[UserArray], metric: Metric) -> tuple[list[Array],
     return _numbers([masked_as_gaps(side) for side in given]), metric
 
 
-def _mixed(given: Sequence[UserArray], metric: Metric) -> tuple[list[Array], Metric]:
-    return encoded_together([masked_as_gaps(side) for side in given]), metric
-
-
 # By the metric's name, where its rows are not plain `_numbers`.
 _READERS: dict[str, Reader] = {
     "nan_euclidean": _with_gaps,
     "nan_sqeuclidean": _with_gaps,
     "nan_correlation": _with_gaps,
-    "gower": _mixed,
 }
 
 
@@ -67,6 +63,7 @@ class CheckedRows(NamedTuple):
     metric: Metric | None  # None for a function, "precomputed", or what only SciPy has
     name: MetricLike  # the user's own, with its `options`
     options: Mapping[str, object]
+    encoding: Encoding | None = None  # how the columns of a mixed table became numbers
 
     @property
     def X(self) -> Array:
@@ -104,13 +101,19 @@ def read_rows(
     options: Mapping[str, object],
     batched: bool = False,
     least: int = 1,
+    encoding: Encoding | None = None,
 ) -> CheckedRows:
-    """Read [X] or [X, Y] as (n, d), or as (..., n, d) if `batched`, with at least `least` rows."""
+    """Read [X] or [X, Y] as (n, d), or as (..., n, d) if `batched`, with at least `least` rows.
+
+    New rows that are to be compared with rows read earlier need the `encoding` of those.
+    """
     metric = find_metric(name, options)
-    if metric is not None and metric.name in _READERS:
+    if metric is GOWER:
+        sides, encoding = encoded([masked_as_gaps(side) for side in given], encoding)
+    elif metric is not None and metric.name in _READERS:
         sides, metric = _READERS[metric.name](given, metric)
     else:
         sides = _numbers(given)
     for side, side_name in zip(sides, "XY", strict=False):
         check_shape(side.shape, side_name, batched, least)
-    return CheckedRows(sides, metric, name, options)
+    return CheckedRows(sides, metric, name, options, encoding)

@@ -11,7 +11,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_host
-from gpuclust.data.checks import refuse_non_finite
+from gpuclust.distance.gaps import refuse_gaps
 from gpuclust.distance.handoff import scipy_distances, with_estimate
 from gpuclust.distance.neighbours import nearest_in_batches
 from gpuclust.distance.rows import PreparedRows
@@ -99,7 +99,7 @@ class _InSciPy(Distances):
     ) -> None:
         super().__init__(len(X), xp)
         if not callable(metric):  # a function may know what NaN means
-            refuse_non_finite(X, "X")
+            refuse_gaps(X, "X")
         self._rows = X
         self._metric = metric
         self._options = with_estimate(X, metric, options)

@@ -43,8 +43,10 @@ def _are_equal(X: Array, first: Array, second: Array) -> Array:
     """On the host, whether each of the rows `first` equals its row of `second`."""
     xp = namespace(X)
     equal = np.empty(len(first), dtype=bool)
-    for tile in memory.tiles(xp, 18 * X.shape[1], len(first)):
-        differs = X.take(move(first[tile], xp), axis=0) != X.take(move(second[tile], xp), axis=0)
+    for tile in memory.tiles(xp, 20 * X.shape[1], len(first)):
+        x = X.take(move(first[tile], xp), axis=0)
+        y = X.take(move(second[tile], xp), axis=0)
+        differs = (x != y) & ((x == x) | (y == y))  # two gaps are equal
         # CuPy would compile `any` for seconds, and has the maximum of bytes ready.
         equal[tile] = to_host(differs.view("uint8").max(axis=1)) == 0
     return equal

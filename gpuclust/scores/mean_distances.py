@@ -7,8 +7,8 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, move, namespace, to_host
-from gpuclust.data.checks import refuse_non_finite
 from gpuclust.data.precomputed import checked_matrix
+from gpuclust.distance.gaps import refuse_gaps
 from gpuclust.distance.handoff import scipy_distances, with_estimate
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric, MetricLike
@@ -74,7 +74,7 @@ def on_the_host(
     if name == "precomputed":
         X = checked_matrix(X)
     else:
-        refuse_non_finite(X, "X")
+        refuse_gaps(X, "X")
         X = X.astype("float64", copy=False)
         options = with_estimate(X, name, options)
 

@@ -10,10 +10,10 @@ import gpuclust
 PEOPLE = """\
 id,name,age,region,has_car,joined
 1,Ann,23,north,true,2020-01-15
-2,Bob,25,north,TRUE,2020-02-15
-3,Cyd,NA, north ,,2020-03-01
-4,Dee,61,south,false,
-5,Eve,58,,false,2023-05-01
+2,Bob,25,,TRUE,2020-02-15
+3,Cyd,NA, north ,true,2020-03-01
+4,Dee,61,south,false,2023-01-09
+5,Eve,58,south,,2023-05-01
 6,Fay,64,NA,false,2023-07-01
 """
 
@@ -48,13 +48,13 @@ def test_gower_uses_the_categories_and_no_identifier(run, people):
     assert "Columns used (3): age, region, has_car" in lines
     assert "Left out (dates): joined" in lines
     assert "Average linkage, k=2 (metric: gower)" in lines
-    assert lines[-2:] == ["0 24 north (100%) true (100%)", "1 61 NA (50%) false (100%)"]
+    assert lines[-2:] == ["0 24 north (100%) true (100%)", "1 61 south (67%) false (100%)"]
     assert "NA counts as a category of region" in result.stderr
     table = pl.DataFrame(
         {
             "age": [23, 25, None, 61, 58, 64],
-            "region": ["north", "north", "north", "south", None, "NA"],
-            "has_car": [True, True, None, False, False, False],
+            "region": ["north", None, "north", "south", "south", "NA"],
+            "has_car": [True, True, True, False, None, False],
         }
     )
     silhouette = gpuclust.silhouette_score(table, [0, 0, 0, 1, 1, 1], metric="gower")

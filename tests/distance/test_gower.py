@@ -3,6 +3,7 @@
 import pickle
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from sklearn import metrics
 
 import gpuclust
 from gpuclust import cdist, pdist
-from gpuclust.data.mixed import Encoding
+from gpuclust.distance.rows import read_rows
 
 SIZES = ["XS", "S", "M", "L", "XL"]
 DAYS = ["2020-01-15", "2021-06-01", None, "2019-11-30", "2023-02-28", "2020-01-15"]
@@ -129,11 +130,14 @@ def test_two_frames_share_their_ranges_and_categories():
 
 
 def test_a_kept_encoding_places_new_rows():
-    encoding = pickle.loads(pickle.dumps(Encoding.of([in_pandas()[["age", "region", "size"]]])))
+    known = read_rows([in_pandas()[["age", "region", "size"]]], "gower", {})
+    read = partial(
+        read_rows, name="gower", options={}, encoding=pickle.loads(pickle.dumps(known.encoding))
+    )
     new = pl.DataFrame({"age": [62, 10**9], "region": ["east", "west"], "size": ["M", None]})
-    assert_array_equal(encoding.encode(new), [[1, 2, 1 / 3], [2, 3, np.nan]])
+    assert_array_equal(read([new]).X, [[1, 2, 1 / 3], [2, 3, np.nan]])
     only_gaps = pd.DataFrame({"age": [None], "region": [np.nan], "size": ["S"]})
-    assert_array_equal(encoding.encode(only_gaps), [[np.nan, np.nan, 0]])
+    assert_array_equal(read([only_gaps]).X, [[np.nan, np.nan, 0]])
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 
 from gpuclust.distance.prepare import prepared
 from gpuclust.formulas.metrics import EUCLIDEAN, NAMES, find_metric
+from tests import naive
 from tests.kernels.cuda import runs
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -19,13 +20,17 @@ def filled(name, *args, **options):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_each_metric_fills_as_in_scipy(rng, name):
+def test_each_metric_fills_as_its_reference(rng, name):
     options = {"p": 2.7} if name == "minkowski" else {}
     metric = find_metric(name, options)
     X = rng.normal(size=(70, 9)).round(1)
     if name == "jaccard":
         X = 1.0 * (X > 0)
-    expected = pdist(X, name, **options)
+    if name == "gower":
+        X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
+    if name in naive.WITH_GAPS:
+        X[np.abs(X - 0.5) < 0.01] = np.nan
+    expected = naive.distances(X, X, name, **options)[np.triu_indices(len(X), 1)]
     (rows,), _ = prepared([X], metric, np)
     (found,) = filled("fill_condensed", rows[None], metric, np.full((1, len(expected)), np.nan))
     assert_allclose(found, expected, rtol=1e-12)
