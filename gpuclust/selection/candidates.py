@@ -66,7 +66,7 @@ class KMeansCandidates:
             labels = labels_of(fit)[self.examined.numbers]
         sizes = to_host(fit.best.sums.counts[0])[:k]
         within = withinss(fit)
-        if self.examined.metric == "cosine":
+        if self.examined.metric in ("cosine", "correlation"):
             # m unit rows with the sum s cost m - |s|, and have the sum of squares m - |s|^2 / m.
             costs = fit.best.within
             within = float((costs * (2 - costs / np.maximum(sizes, 1))).sum())

@@ -57,8 +57,9 @@ def choose_k(
     ks : iterable of int, optional
         By default 1 to 10, and where the rows show finer structure, a few larger ks that close in
         on the best.
-    metric : {"euclidean", "cosine"}
-        As for `KMeans`. Under cosine, the sums of squares are of the rows scaled to unit length.
+    metric : {"euclidean", "cosine", "correlation"}
+        As for `KMeans`. Under cosine, the sums of squares are of the rows scaled to unit length,
+        and under correlation of the rows less their means, scaled likewise.
     tree : linkage matrix of the rows of X, optional
         Score its cuts in place of K-means.
     n_init : int

@@ -139,6 +139,14 @@ def test_a_saved_model_needs_version_2(X, tmp_path):
     assert_array_equal(gpuclust.load_model(tmp_path / "model.json").predict(X), model.labels_)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_choose_k_finds_the_shapes(X, kind):
+    X[CONSTANT] = 5
+    with pytest.warns(UserWarning, match="3 rows are constant"):
+        choice = gpuclust.choose_k(kind(X), range(1, 7), metric="correlation", random_state=0)
+    assert choice.best_k == 3
+
+
 def test_the_silhouette_leaves_unlabelled_rows_out(X):
     labels = np.tile([0, 1, 2], 30)
     X[CONSTANT] = 5
