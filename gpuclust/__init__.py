@@ -14,6 +14,8 @@ _HOMES = {
     "pdist": "distance.matrices",
     "pairwise_distances": "distance.pairwise",
     "nearest": "distance.neighbours",
+    "pairs_within": "distance.within",
+    "deduplicate": "distance.duplicates",
     "linkage": "hierarchy.linkage",
     "cut_tree": "hierarchy.cut",
     "optimal_leaf_ordering": "hierarchy.leaf_order",

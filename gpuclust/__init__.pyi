@@ -4,10 +4,12 @@ from gpuclust import plot as plot
 from gpuclust.backend.fallbacks import FallbackWarning as FallbackWarning
 from gpuclust.backend.settings import config as config
 from gpuclust.data.files import scan as scan
+from gpuclust.distance.duplicates import deduplicate as deduplicate
 from gpuclust.distance.matrices import cdist as cdist
 from gpuclust.distance.matrices import pdist as pdist
 from gpuclust.distance.neighbours import nearest as nearest
 from gpuclust.distance.pairwise import pairwise_distances as pairwise_distances
+from gpuclust.distance.within import pairs_within as pairs_within
 from gpuclust.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
 from gpuclust.estimators.approximate import approximate_linkage as approximate_linkage
 from gpuclust.estimators.kmeans import KMeans as KMeans
@@ -42,11 +44,13 @@ __all__ = [
     "cophenetic_correlation",
     "cut_tree",
     "davies_bouldin_score",
+    "deduplicate",
     "kmeans_plusplus",
     "linkage",
     "load_model",
     "nearest",
     "optimal_leaf_ordering",
+    "pairs_within",
     "pairwise_distances",
     "pdist",
     "scan",

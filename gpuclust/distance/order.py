@@ -67,6 +67,13 @@ def _has_near_candidates(queries: Points, columns: Points, metric: Metric, count
     return bool(is_near.mean() > 0.5 or is_unresolved.mean() > 0.5)
 
 
+def prunes_within(X: Array, Y: Array, metric: Metric, limit: float) -> bool:
+    """Whether a search for the ranks up to `limit` gains by both sides being in k-d order."""
+    if len(X) < tuning.SEARCH.queries_to_prune:
+        return False
+    return prunes(Points(X), Points(Y), metric, 8)
+
+
 def kd_order(X: Array) -> Array:
     """An order of the rows in which each leaf is compact, and on the CPU each run of 16 too."""
     xp = namespace(X)

@@ -14,5 +14,10 @@ class SearchTuning:
     # A screen is tried on this many queries before it is trusted with a large search.
     screen_probes: int = 64
 
+    # `deduplicate` lets a search list this many pairs for each row, which must be at least 1.
+    pairs_per_row: int = 8
+    # And this many in all, so that it does not cut up a small job.
+    pairs_of_few_rows: int = 1 << 15
+
 
 SEARCH = SearchTuning()

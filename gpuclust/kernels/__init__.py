@@ -43,7 +43,9 @@ from gpuclust.kernels.contract.distances import (
     best_nearby,
     fill,
     fill_condensed,
+    nearby_pairs_up_to,
     pairs,
+    pairs_up_to,
     row_norms,
 )
 from gpuclust.kernels.contract.kmeans import (
@@ -120,3 +122,4 @@ from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses, draw
 from gpuclust.kernels.portable.sparse import all_squares
 from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows, namespace_of_rows
 from gpuclust.kernels.portable.sums import join_column_statistics
+from gpuclust.kernels.portable.within import pair_key, pair_rows

@@ -5,7 +5,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.dispatch import dispatched
-from gpuclust.kernels.portable import distances, nearby, search, sparse
+from gpuclust.kernels.portable import distances, nearby, search, sparse, within
 from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows
 
 fill = dispatched(distances.fill)
@@ -13,6 +13,8 @@ fill_condensed = dispatched(distances.fill_condensed)
 pairs = dispatched(distances.pairs, sparse.pairs)
 best_columns = dispatched(search.best_columns)
 best_nearby = dispatched(nearby.best_nearby)
+pairs_up_to = dispatched(within.pairs_up_to)
+nearby_pairs_up_to = dispatched(within.nearby_pairs_up_to)
 
 
 def row_norms(X: AnyRows) -> Array:

@@ -8,8 +8,8 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.linkages import centroid_cost
 from gpuclust.formulas.metrics import Metric
-from gpuclust.formulas.rounding import Frame, product_error
-from gpuclust.kernels.portable.terms import product_squares, ranks
+from gpuclust.formulas.rounding import Frame
+from gpuclust.kernels.portable.terms import product_floors, ranks
 from gpuclust.kernels.records import Points
 
 _ENTRY_BYTES = 32  # temporaries per cost
@@ -49,9 +49,7 @@ def best_columns(
 def _cost_matrix(queries: Points, columns: Points, metric: Metric, screens: bool) -> Array:
     """The deciding costs, or for a screen, lower bounds on them."""
     if screens:
-        squares, squared_norms = product_squares(queries.rows, columns.rows)
-        error = product_error(queries.rows.shape[1]) * squared_norms
-        found = namespace(squares).maximum(squares - error, 0)
+        found = product_floors(queries.rows, columns.rows)
     else:
         found = ranks(queries.rows[:, None], columns.rows, metric)
     return costs_of(found, with_column_axis(queries), columns)

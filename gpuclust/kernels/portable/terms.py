@@ -9,6 +9,7 @@ import numpy as np
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, cast, namespace
 from gpuclust.formulas.operations import Operand
+from gpuclust.formulas.rounding import product_error
 from gpuclust.formulas.stages import Metric, Operands, Pass
 
 LISTED_VALUE_BYTES = 12  # for rows that are copied out for `ranks`, which may widen them again
@@ -75,6 +76,13 @@ def _term_kernel(one_pass: Pass, p: float, cupy: Namespace) -> Callable[[Array, 
     """The terms as one kernel. The addition stays out, or it would become a fused multiply-add."""
     fuse = cupy.fuse(kernel_name="gpuclust_term")
     return fuse(lambda x, y: one_pass.terms(cupy, x, y, p))
+
+
+def product_floors(X: Array, Y: Array) -> Array:
+    """Lower bounds (n, m) on the deciding squared distances, from a float64 product."""
+    squares, squared_norms = product_squares(X, Y)
+    error = product_error(X.shape[1]) * squared_norms
+    return namespace(squares).maximum(squares - error, 0)
 
 
 def product_squares(X: Array, Y: Array) -> tuple[Array, Array]:

@@ -67,6 +67,8 @@ CALLS = {
     "pdist": lambda X: [gpuclust.pdist(X, "cosine")],
     "pairwise_distances": lambda X: [gpuclust.pairwise_distances(X, metric="cityblock")],
     "nearest": lambda X: gpuclust.nearest(X, k=3),
+    "pairs_within": lambda X: gpuclust.pairs_within(X, radius=2),
+    "deduplicate": lambda X: [gpuclust.deduplicate(X, radius=0.02, metric="cosine")],
     "linkage": lambda X: [gpuclust.linkage(X[:100], "ward")],
     "linkage batch": lambda X: [gpuclust.linkage(X[:100].reshape(4, 25, -1), "ward")],
     "linkage condensed": lambda X: [gpuclust.linkage(gpuclust.pdist(X[:100]), "complete")],
