@@ -193,7 +193,7 @@ def _multiply_add(total: Value, x: Value, y: Value) -> Value:
         return total + x * y
 
 
-def _multiply_add_pairs(total: Value, x: Value, y: Value) -> Value:
+def multiply_add_pairs(total: Value, x: Value, y: Value) -> Value:
     """Each lane holds two 16-bit numbers. LLVM turns this pattern into one instruction."""
     products = ops.cast(ops.reinterpret(x, I16), I32) * ops.cast(ops.reinterpret(y, I16), I32)
     even = ops.shuffle(products, products, range(0, products.lanes, 2))
@@ -212,7 +212,7 @@ def _scores(
         initial = [ops.cast(square, F32, LANES32) for square in squares]
         return sweep(_multiply_add, initial, tile, factors, swept, 0, lines)
     zeros = [ops.cast(0, I32, LANES32)] * len(swept)
-    products = sweep(_multiply_add_pairs, zeros, tile, factors, swept, 0, lines)
+    products = sweep(multiply_add_pairs, zeros, tile, factors, swept, 0, lines)
     return [
         _multiply_add(squares[i], ops.cast(product, F32) * norms, terms[_UNIT, first + i])
         for i, product in enumerate(products)

@@ -27,15 +27,15 @@ from gpuclust.kernels.portable.aligned import aligned
 TracedFrame: TypeAlias = tuple[Memory, Value]  # the origin and scale of a `Frame`
 
 
-def _processor_has(feature: str) -> bool:
+def processor_has(feature: str) -> bool:
     features = numba.config.CPU_FEATURES  # set when compiling for another processor
     if features is None:
         features = binding.get_host_cpu_features().flatten()
     return f"+{feature}" in features
 
 
-_HAS_AVX512 = _processor_has("avx512f")
-HAS_PAIRED_PRODUCTS = _processor_has("avx2")  # of 16-bit integers, summed into 32 bits
+_HAS_AVX512 = processor_has("avx512f")
+HAS_PAIRED_PRODUCTS = processor_has("avx2")  # of 16-bit integers, summed into 32 bits
 
 # Two registers by eight rows on AVX-512, two by four on AVX2 and four by four on NEON: enough
 # independent sums to keep the multipliers busy, and few enough to stay in registers.
