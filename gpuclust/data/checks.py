@@ -31,8 +31,11 @@ def is_sparse(X: object) -> bool:
     return type(X).__module__.startswith(("scipy.sparse", "cupyx.scipy.sparse"))
 
 
-def as_numbers(given: UserArray, name: str) -> Array:
-    """A C-contiguous array where the data is: float32 for floats that narrow, else float64."""
+def as_numbers(given: UserArray, name: str, keep_integers: bool = False) -> Array:
+    """A C-contiguous array where the data is: float32 for floats that narrow, else float64.
+
+    With `keep_integers`, booleans and integers keep their dtype.
+    """
     if is_sparse(given):
         raise TypeError(f"{name} is sparse, and dense data is required here: use .toarray().")
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
@@ -48,6 +51,8 @@ def as_numbers(given: UserArray, name: str) -> Array:
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations. Convert them to numbers first.")
     dtype = "float32" if is_narrow(array.dtype) else "float64"
+    if keep_integers and array.dtype.kind in "biu":
+        dtype = array.dtype.name
     try:
         return namespace(array).asarray(array, dtype=dtype, order="C")
     except (ValueError, TypeError, OverflowError):

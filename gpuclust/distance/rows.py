@@ -17,7 +17,7 @@ from gpuclust.data.checks import as_numbers, check_shape, masked_as_gaps
 from gpuclust.data.extent import Extent
 from gpuclust.data.mixed import Encoding, encoded
 from gpuclust.data.sampling import taken
-from gpuclust.distance import prepare
+from gpuclust.distance import bits, prepare
 from gpuclust.distance.gaps import suggesting_metrics
 from gpuclust.formulas.gaps import GOWER
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
@@ -40,6 +40,8 @@ _READERS: dict[str, Reader] = {
     "nan_euclidean": _with_gaps,
     "nan_sqeuclidean": _with_gaps,
     "nan_correlation": _with_gaps,
+    "hamming": bits.read_flags,
+    "jaccard": bits.read_flags,
 }
 
 
@@ -82,7 +84,10 @@ class CheckedRows(NamedTuple):
 
     def work(self, pairs: int) -> int:
         """The coordinates that so many distances compare, by which a backend is chosen."""
-        return pairs * self.X.shape[-1]
+        d = self.X.shape[-1]
+        if self.metric is not None and self.metric.on_words:
+            d = d // bits.WORD_BITS + 1
+        return pairs * d
 
     def taken(self, numbers: Array) -> "CheckedRows":
         """The rows of X with these rising numbers, which are on the host."""
@@ -91,7 +96,8 @@ class CheckedRows(NamedTuple):
     def prepared(self, xp: Namespace) -> PreparedRows:
         """The rows in `xp`, for one of gpuclust's own metrics. It refuses values that are unfit."""
         assert self.metric is not None
-        sides, extent = prepare.prepared(self.sides, self.metric, xp)
+        preparing = bits if self.metric.on_words else prepare
+        sides, extent = preparing.prepared(self.sides, self.metric, xp)
         return PreparedRows(sides, self.metric, extent)
 
 

@@ -7,6 +7,7 @@ but is cheaper: for the Euclidean distance, it is the square. Last, `finish` giv
 A metric may keep several `totals`, which all start at 0. Its `term` then gives a tuple, its
 `combine` takes the tuples of totals and of terms, and its `rank` takes the tuple of totals. If its
 terms depend on the whole pair of rows, as on their means, `earlier` passes find that out first.
+A pass may cover only some `columns`, so a prepared row can hold figures of different meanings.
 
 A rank in float64, with its terms combined in column order and no fused multiply-add, is called the
 deciding value: it is what every kernel means by "nearer".
@@ -21,6 +22,9 @@ from gpuclust.backend.arrays import Array
 from gpuclust.formulas.operations import Operand, Ops
 
 Operands: TypeAlias = tuple[Operand, ...]
+Columns: TypeAlias = tuple[int, int | None]  # the start and stop of a slice
+
+ALL_COLUMNS: Columns = (0, None)
 
 
 def _add(ops: Ops, total: Operand, term: Operand) -> Operand:
@@ -48,6 +52,15 @@ class Pass:
     terms: Callable[[Ops, Operand, Operand, Operand], Operands]  # (ops, x, y, known)
     conclude: Callable[[Ops, Operands, Operand], Operand]  # (ops, totals, known)
     combine: Callable[[Ops, Operands, Operands], Operands] = _add  # (ops, totals, terms)
+    columns: Columns = ALL_COLUMNS
+    # Whether x and y are the 64-bit words that the rows hold, and the terms whole numbers. Other
+    # passes get floats, and so does every `conclude`.
+    on_words: bool = False
+
+    def span(self, d: Operand) -> tuple[Operand, Operand]:
+        """The first of the pass's columns and the one after its last, in rows of d columns."""
+        start, stop = (d if end is None else d + end if end < 0 else end for end in self.columns)
+        return start, stop
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,7 @@ class Metric:
     finish: Callable[[Ops, Operand, Operand, Operand], Operand] = _rank_as_distance  # (.., d, p)
     totals: int = 1  # that are kept for each pair of rows
     earlier: tuple[Pass, ...] = ()  # if any, `term` gets their last conclusion in place of `p`
+    columns: Columns = ALL_COLUMNS  # that give a `term`
     least_common: int = 0  # columns with no gap that two rows must share; 0 if gaps are refused
     prepare: Callable[[Array], Array] | None = None  # gives the float64 rows that are compared
     unit_length: bool = False  # whether each row is then divided by its norm
@@ -81,6 +95,11 @@ class Metric:
     def is_one_sum(self) -> bool:
         """Whether there is one pass with one total, to which equal values add nothing."""
         return self.totals == 1 and not self.earlier
+
+    @property
+    def on_words(self) -> bool:
+        """Whether the prepared rows are 64-bit words, and not floats."""
+        return any(one_pass.on_words for one_pass in self.earlier)
 
     @property
     def passes(self) -> tuple[Pass, ...]:
@@ -105,4 +124,4 @@ def _last_pass(metric: Metric) -> Pass:
     def conclude(ops: Ops, totals: Operands, known: Operand) -> Operand:
         return metric.rank(ops, totals if several else totals[0])
 
-    return Pass(metric.totals, terms, conclude, combine)
+    return Pass(metric.totals, terms, conclude, combine, metric.columns)

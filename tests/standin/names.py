@@ -111,6 +111,7 @@ FUNCTIONS = {
     "nan_to_num": "@x copy nan posinf neginf",
     "argwhere flatnonzero": "@a !",
     "compress": "@condition @a axis !",
+    "packbits": "@a",
     "count_nonzero": "@a axis",
     "bincount": "@x @weights minlength !",
     "unique": "@ar return_index return_inverse return_counts axis !",

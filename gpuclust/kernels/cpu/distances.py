@@ -52,7 +52,11 @@ def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
     """Rough cycles per pair of rows."""
     if metric.name == "minkowski":
         return _POWER_COST * d
-    return sum(one_pass.totals for one_pass in metric.passes) * sweep_cost(d, itemsize)
+    cost = 0.0
+    for one_pass in metric.passes:
+        first, last = one_pass.span(d)
+        cost += one_pass.totals * sweep_cost(last - first, itemsize)
+    return cost
 
 
 def new_panel(m: int, d: int, dtype: DTypeLike) -> Array:
@@ -226,12 +230,13 @@ def pair_ranks(metric: Specialised, x_rows: list[Memory], y_rows: list[Memory]) 
         inside = first_lanes(d - j, SQUARE)
         for row in rows:
             row.prefetch(ops.minimum(j + _PREFETCH_AHEAD, d - 1))
-        return [ops.cast(row.load(j, SQUARE, inside), F64) for row in rows]
+        return [row.load(j, SQUARE, inside) for row in rows]
 
     known = metric.p
     for one_pass in metric.formula.passes:
         totals = Totals(one_pass, known, F64, SQUARE)
-        for j in ops.each(0, d, SQUARE):
+        first, last = one_pass.span(d)
+        for j in ops.each(first, last, SQUARE):
             xs = square(x_rows, j)
             ys = square(y_rows, j)
             if metric.formula.is_one_sum:
@@ -241,7 +246,7 @@ def pair_ranks(metric: Specialised, x_rows: list[Memory], y_rows: list[Memory]) 
                     totals.add_terms((term,))
             else:
                 for column, (x, y) in enumerate(zip(transposed(xs), transposed(ys), strict=True)):
-                    with ops.when(j + column < d):
+                    with ops.when(j + column < last):
                         totals.add_column(x, y)
         known = totals.conclude()
     return known

@@ -2,7 +2,7 @@
 
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.memory import Memory
-from gpuclust.kernels.cpu.tiles import SQUARE, lanes_of, load_tile, row_at
+from gpuclust.kernels.cpu.tiles import SQUARE, holding_rows_of, lanes_of, load_tile, row_at
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.cpu.values import Value
 
@@ -13,6 +13,7 @@ _NARROW = 4  # columns, up to which copying each number beats transposing square
 def gather_tile(tile: Memory, X: Memory, listed: Memory, start: Value, stop: Value) -> None:
     """`load_tile` with no frame."""
     d = X.shape[1]
+    tile = holding_rows_of(X, tile)
     with ops.when(d > _NARROW):
         load_tile(tile, X, listed, start, stop, None)
     with ops.when(d <= _NARROW):

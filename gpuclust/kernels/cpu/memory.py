@@ -38,6 +38,10 @@ class Memory:
         """The array that lies at `index` of the first axis."""
         return Memory(self._address(index, self.element), self.element, self.shape[1:])
 
+    def viewed_as(self, element: ir.Type) -> "Memory":
+        """The same bytes, as elements of another type of the same size."""
+        return Memory(self._address(0, element), element, self.shape)
+
     def __getitem__(self, index: Index) -> Value:
         """Read a scalar."""
         return self.load(index, 0)

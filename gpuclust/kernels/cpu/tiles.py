@@ -21,7 +21,7 @@ from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.totals import Totals
 from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F64, Number, Value, Variable
+from gpuclust.kernels.cpu.values import F32, F64, I64, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import aligned
 
 TracedFrame: TypeAlias = tuple[Memory, Value]  # the origin and scale of a `Frame`
@@ -54,6 +54,11 @@ def new_tiles(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def lanes_of(tile: Memory) -> int:
     return TILE_BYTES // tile.itemsize
+
+
+def holding_rows_of(X: Memory, tile: Memory) -> Memory:
+    """The tile as it holds rows of X. Words of bits lie in a float64 tile unconverted."""
+    return tile.viewed_as(I64) if X.element == I64 else tile
 
 
 def sweep_cost(d: int, itemsize: int) -> float:
@@ -89,6 +94,7 @@ def load_tile(
 ) -> None:
     """Fill `tile` with the listed rows from `start` on, in the `frame` if there is one."""
     d = X.shape[1]
+    tile = holding_rows_of(X, tile)
     for lane in ops.each(0, lanes_of(tile), SQUARE):
         rows = [row_at(listed, start + lane + i, stop) for i in range(SQUARE)]
         for j in ops.each(0, d, SQUARE):
@@ -126,15 +132,6 @@ def each_sweep(count: Value) -> Iterator[tuple[Value, list[Value]]]:
         yield first, swept_rows(first, count, SWEEP // 2)
 
 
-def _each_column(
-    tile: Memory, Y: Memory, rows: list[Value], start: Number, stop: Number
-) -> Iterator[tuple[Value, Iterator[Value]]]:
-    """Loop over some columns: the tile's line, and the entry of each of `rows` in every lane."""
-    for j in ops.each(start, stop):
-        x = tile.load(j, lanes_of(tile))
-        yield x, (ops.cast(Y[row, j], x.element, x.lanes) for row in rows)
-
-
 def sweep(
     add: Callable[[Value, Value, Value], Value],
     initial: list[Value],
@@ -146,8 +143,10 @@ def sweep(
 ) -> list[Value]:
     """Run `total = add(total, x, y)` over some columns, for the tile and each of `rows` of Y."""
     totals = [Variable(value) for value in initial]
-    for x, ys in _each_column(tile, Y, rows, start, stop):
-        for total, y in zip(totals, ys, strict=True):
+    for j in ops.each(start, stop):
+        x = tile.load(j, lanes_of(tile))
+        for total, row in zip(totals, rows, strict=True):
+            y = ops.cast(Y[row, j], x.element, x.lanes)
             total.value = add(total.value, x, y)
     return [total.value for total in totals]
 
@@ -179,23 +178,27 @@ def _tile_totals(
     one_pass: Pass, known: list[Operand], tile: Memory, Y: Memory, rows: list[Value]
 ) -> list[Totals]:
     """One pass over the columns. In float32 it is summed in runs, which keeps the error small."""
-    d = Y.shape[1]
+    first, last = one_pass.span(Y.shape[1])
+    floats = F32 if tile.element == F32 else F64
+    tile = holding_rows_of(Y, tile)
 
     def new_totals() -> list[Totals]:
-        return [Totals(one_pass, of_row, tile.element, lanes_of(tile)) for of_row in known]
+        return [Totals(one_pass, of_row, floats, lanes_of(tile)) for of_row in known]
 
     def summed(start: Number, stop: Number) -> list[Totals]:
         sums = new_totals()
-        for x, ys in _each_column(tile, Y, rows, start, stop):
-            for totals, y in zip(sums, ys, strict=True):
-                totals.add_column(x, y)
+        for j in ops.each(start, stop):
+            x = tile.load(j, lanes_of(tile))
+            for totals, row in zip(sums, rows, strict=True):
+                totals.add_column(x, Y[row, j])
         return sums
 
-    if tile.element == F64:
-        return summed(0, d)
+    if floats == F64:
+        return summed(first, last)
     sums = new_totals()
-    for j in ops.each(0, d, FLOAT32_RUN):
-        for totals, part in zip(sums, summed(j, ops.minimum(j + FLOAT32_RUN, d)), strict=True):
+    for j in ops.each(first, last, FLOAT32_RUN):
+        parts = summed(j, ops.minimum(j + FLOAT32_RUN, last))
+        for totals, part in zip(sums, parts, strict=True):
             totals.add_terms(part.values)
     return sums
 

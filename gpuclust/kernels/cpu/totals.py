@@ -5,17 +5,19 @@ from llvmlite import ir
 from gpuclust.formulas.operations import Operand
 from gpuclust.formulas.stages import Operands, Pass
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.values import Value, Variable
+from gpuclust.kernels.cpu.values import I64, Value, Variable
 
 
 class Totals:
     """The totals of one pass, for a pair of rows in each lane."""
 
-    def __init__(self, one_pass: Pass, known: Operand, element: ir.Type, lanes: int = 0) -> None:
+    def __init__(self, one_pass: Pass, known: Operand, floats: ir.Type, lanes: int = 0) -> None:
+        """`floats` is the precision in which the metric is computed."""
         self._pass = one_pass
         self._known = known
-        self._element = element
-        zero = ops.cast(0, element, lanes)
+        self._floats = floats
+        self._element = I64 if one_pass.on_words else floats
+        zero = ops.cast(0, self._element, lanes)
         self._variables = [Variable(zero) for _ in range(one_pass.totals)]
 
     @property
@@ -23,7 +25,9 @@ class Totals:
         return tuple(variable.value for variable in self._variables)
 
     def terms_of(self, x: Value, y: Value) -> Operands:
-        """The terms of one column, in the type of the totals."""
+        """The terms of one column, in the type of the totals. A scalar y serves every lane."""
+        x = ops.cast(x, self._element)
+        y = ops.cast(y, self._element, x.lanes)
         terms = self._pass.terms(ops, x, y, self._known)
         return tuple(ops.cast(term, self._element) for term in terms)
 
@@ -37,4 +41,5 @@ class Totals:
 
     def conclude(self) -> Operand:
         """What is known after the pass. After the last, that is the rank."""
-        return self._pass.conclude(ops, self.values, self._known)
+        totals = tuple(ops.cast(total, self._floats) for total in self.values)
+        return self._pass.conclude(ops, totals, self._known)

@@ -84,6 +84,7 @@ class Value:
     __floordiv__ = _arithmetic(for_integers="sdiv")
     __and__ = _arithmetic(for_integers="and_")
     __or__ = _arithmetic(for_integers="or_")
+    __xor__ = _arithmetic(for_integers="xor")
     __lt__ = _comparison("<")
     __le__ = _comparison("<=")
     __gt__ = _comparison(">")
@@ -219,6 +220,10 @@ def floor(value: Value) -> Value:
 
 def isnan(value: Value) -> Value:
     return Value(output.builder.fcmp_unordered("uno", value.ir, value.ir))
+
+
+def bitwise_count(word: Value) -> Value:
+    return _elementwise("ctpop", word)
 
 
 def where(condition: Value, yes: Number, no: Number) -> Value:

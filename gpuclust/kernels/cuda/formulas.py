@@ -76,6 +76,7 @@ _OPERATORS = {
     "ge": "{} >= {}",
     "and": "{} & {}",
     "or": "{} | {}",
+    "xor": "{} ^ {}",
 }
 
 
@@ -94,6 +95,7 @@ OPS = SimpleNamespace(
     sqrt=partial(_write, "tl.sqrt({})"),
     floor=partial(_write, "tl.floor({})"),
     isnan=partial(_write, "{0} != {0}"),
+    bitwise_count=partial(_write, "libdevice.popc({})"),
     minimum=partial(_write, "tl.minimum({}, {})"),
     maximum=partial(_write, "tl.maximum({}, {})"),
     where=partial(_write, "tl.where({}, {}, {})"),
@@ -106,8 +108,10 @@ class Traced(triton.JITFunction):
     # Every launch hashes its formulas, and Triton's own hash takes a lock.
     __hash__ = object.__hash__
 
-    # The `ADD` of a pass has these too: its number of totals, and the passes before it.
+    # The `ADD` of a pass has these too: some fields of its `Pass`, and the passes before it.
     totals: int
+    on_words: bool
+    span: "Traced"
     earlier_adds: tuple["Traced", ...]
     earlier_conclusions: tuple["Traced", ...]
 
@@ -153,10 +157,13 @@ def rank_of(metric: Metric) -> dict[str, Traced]:
     known = 0
     for one_pass in metric.passes:
         add_source, _ = _source(partial(_add, one_pass, metric.power), one_pass.totals + 2 + known)
-        # Triton tells functions apart by their source, which must so name the earlier passes.
-        add_source += "".join(f"    # after {before.__name__}\n" for before in adds + conclusions)
+        # Triton tells functions apart by their source, which must so tell all that they hold.
+        earlier = [function.__name__ for function in adds + conclusions]
+        add_source += f"    # {one_pass.columns}, {one_pass.on_words}, after {earlier}\n"
         add = _defined(add_source)
         add.totals = one_pass.totals
+        add.on_words = one_pass.on_words
+        add.span = traced(one_pass.span)
         add.earlier_adds = adds
         add.earlier_conclusions = conclusions
         source, known = _source(partial(_conclude, one_pass, metric.power), one_pass.totals + known)

@@ -88,7 +88,7 @@ def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second:
 def _pool_tile(metric: Metric, method: Linkage, rows: _Strip, columns: _Strip, out: Array) -> None:
     """Pool the distances between two strips into their clusters' entries of `out`."""
     shape = (1, len(rows.runs.span), len(columns.runs.span))
-    tile = namespace(out).empty(shape, rows.points.dtype)
+    tile = namespace(out).empty(shape, "float64" if metric.on_words else rows.points.dtype)
     fill(rows.points, columns.points, metric, tile)
     by_cluster = pool_rows(method, tile[0], rows.runs)
     pool_columns(method, by_cluster, columns.runs, out, rows.first_cluster, columns.first_cluster)

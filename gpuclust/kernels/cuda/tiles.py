@@ -54,13 +54,16 @@ def _totals(
 ) -> tl.tuple:  # fmt: skip
     """One pass over the columns."""
     TOTALS: tl.constexpr = ADD.totals
-    totals = (zeros,) * TOTALS
-    for column in tl.range(d, loop_unroll_factor=2):
-        left = load(x + column * x_stride, mask, zeros.dtype)
-        right = load(y + column * y_stride, mask, zeros.dtype)
+    ENTRY: tl.constexpr = tl.int64 if ADD.on_words else zeros.dtype
+    TOTAL: tl.constexpr = tl.int32 if ADD.on_words else zeros.dtype
+    totals = (zeros.to(TOTAL),) * TOTALS
+    first, last = ADD.span(d)
+    for column in tl.range(first, last, loop_unroll_factor=2):
+        left = load(x + column * x_stride, mask, ENTRY)
+        right = load(y + column * y_stride, mask, ENTRY)
         added = ADD(*totals, left, right, *known)
         totals = (added,) if TOTALS == 1 else added
-    return totals
+    return [total.to(zeros.dtype) for total in totals]
 
 
 @triton.jit

@@ -12,7 +12,7 @@ def take_points(points: Points, which: Array) -> Points:
 
 
 def row_hashes(X: Array, factors: Array) -> Array:
-    """A uint64 hash of each float64 row, from one odd uint64 factor per column.
+    """A uint64 hash of each 64-bit row, from one odd uint64 factor per column.
 
     Rows that compare equal have equal hashes.
     """
@@ -20,7 +20,7 @@ def row_hashes(X: Array, factors: Array) -> Array:
     n, d = X.shape
     hashes = xp.empty(n, "uint64")
     for tile in memory.tiles(xp, 200 * d, n):
-        columns = xp.ascontiguousarray(X[tile].T) + 0.0  # adding 0 turns -0 into 0
+        columns = xp.ascontiguousarray(X[tile].T) + 0  # adding 0 turns -0 into 0
         bits = columns.view("uint64")
         bits ^= bits >> 32  # a product carries only upwards, and round numbers end in zeros
         bits *= factors[:, None]

@@ -33,7 +33,9 @@ def ranks(X: Array, Y: Array, metric: Metric) -> Array:
     for one_pass in metric.passes:
         # A single sum starts as its first term, which saves an addition.
         totals = () if metric.is_one_sum else (xp.zeros(shape[:-1]),) * one_pass.totals
-        for block in blocks_of_terms(X, Y, one_pass, known, prod(shape[:-1]) * one_pass.totals):
+        own = slice(*one_pass.columns)
+        per_column = prod(shape[:-1]) * one_pass.totals
+        for block in blocks_of_terms(X[own], Y[own], one_pass, known, per_column):
             for j in range(len(block[0])):
                 terms = tuple(term[j] for term in block)
                 totals = one_pass.combine(xp, totals, terms) if totals else terms
@@ -49,10 +51,11 @@ def _columns_first(X: Array, ndim: int) -> Array:
 def _terms_on_host(
     X: Array, Y: Array, one_pass: Pass, known: Operand, per_column: int
 ) -> Iterator[Operands]:
+    dtype = "uint64" if one_pass.on_words else "float64"
     for block in memory.tiles(np, _TERM_BYTES * per_column, len(X), _HOST_BLOCK):
         # NumPy lays out a result like its operands, so this makes each column's terms contiguous.
-        x = X[block].astype("float64", order="C")
-        y = Y[block].astype("float64", order="C")
+        x = X[block].astype(dtype, order="C")
+        y = Y[block].astype(dtype, order="C")
         yield one_pass.terms(np, x, y, known)
 
 
@@ -60,8 +63,9 @@ def _terms_on_gpu(
     X: Array, Y: Array, one_pass: Pass, known: Operand, per_column: int
 ) -> Iterator[Operands]:
     xp = namespace(X)
-    X = cast(X, "float64")
-    Y = cast(Y, "float64")
+    if not one_pass.on_words:
+        X = cast(X, "float64")
+        Y = cast(Y, "float64")
     if isinstance(known, tuple):
         # Such terms add products of what is known, which one kernel would do by multiply-adds.
         for block in memory.tiles(xp, _TERM_BYTES * per_column, len(X)):

@@ -47,7 +47,12 @@ class Side:
 
     def rows(self, like: Array, *count: int, metric: Metric = SQEUCLIDEAN) -> Array:
         """Rows in [0, 1] as wide as `like`; only 0 and 1 for a metric that counts matches."""
-        values = self.random.random((*count, min(like.shape[-1], WIDEST)))
+        shape = (*count, min(like.shape[-1], WIDEST))
+        if like.dtype == np.uint64:  # packed bits, and last a figure that is at least their number
+            words = self.random.integers(2**64, size=shape, dtype="uint64")
+            words[..., -1] = 64 * shape[-1]
+            return self.put(words, like)
+        values = self.random.random(shape)
         return self.put(values if metric.power else values.round(), like)
 
     def between(self, low: float, high: float, like: Array | None, *shape: int) -> Any:
