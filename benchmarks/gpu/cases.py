@@ -11,7 +11,7 @@ import numpy as np
 import gpuclust
 from benchmarks.case import Case, Contestant, Prepared, close
 from benchmarks.gpu.device import GPU_TIMER, rows_on_the_gpu, working_cupy
-from benchmarks.suites import Options, kmeans_peers
+from benchmarks.suites import Options, kmeans_peers, sizes
 from benchmarks.suites.kmeans_peers import OURS, Fitted
 from gpuclust.backend.arrays import Array, as_array, to_host
 
@@ -174,6 +174,12 @@ def _cosine_fit(n: int, d: int, k: int) -> Case:
     )
 
 
+def _limited_sizes(n: int, d: int, k: int) -> Case:
+    """No GPU library limits sizes. The flow runs on the host, so the ratio has no target here."""
+    make = partial(rows_on_the_gpu, n=n, d=d, dtype="float32", groups=k)
+    return replace(sizes.beside_no_limits(n, d, k, make), target=None, timer=GPU_TIMER)
+
+
 def _distances(batches: int, n: int, d: int) -> Case:
     def two_sides(family: str) -> Array:
         return rows_on_the_gpu(family, 2 * batches * n, d, "float32").reshape(2, batches, n, d)
@@ -220,6 +226,8 @@ def cases(options: Options) -> list[Case]:
         _linkage("complete", rows(50_000), most_seconds=0.25),
         _many_fits("32 restarts", rows(100_000), [16] * 32, _restarts),
         _many_fits("k = 2 to 32", rows(100_000), list(range(2, 33)), _every_k),
+        _limited_sizes(rows(20_000), 50, 10),
+        _limited_sizes(million, 96, clusters(1024)),
         _linkage("single", million, most_seconds=3),
         _linkage("ward", million, most_seconds=5),
         _to_the_loss_of_lloyd(million, clusters(16_384)),

@@ -17,6 +17,7 @@ CPU_SUITES = (
     "lloyd",
     "default_fit",
     "rare_rows",
+    "sizes",
     "selection",
     "linkage",
     "linkage_scale",

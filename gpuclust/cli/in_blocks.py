@@ -18,6 +18,7 @@ from gpuclust.cli.request import Columns, Request, check_clusters
 from gpuclust.data.files import Files, Scan
 from gpuclust.data.folders import is_parquet
 from gpuclust.data.inputs import RowsLike
+from gpuclust.kmeans.sizes.limits import SizeLimits
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.files import atomic_files
@@ -44,7 +45,12 @@ def cluster_in_blocks(
         assert clustering.model is not None
         with atomic_files() as draft:
             if request.output:
-                write_results(draft(request.output), files, X, clustering.model, clustering.labels)
+                # Workers know only the nearest centres, which limited labels need not be.
+                is_limited = any(name in clustering.parameters for name in SizeLimits._fields)
+                rows = files if is_limited else X
+                write_results(
+                    draft(request.output), files, rows, clustering.model, clustering.labels
+                )
             if request.save:
                 columns = None if files.names is None else tuple(files.names)
                 model = replace(clustering.model, columns=columns)
@@ -94,7 +100,7 @@ def write_results(
         write_npy(output, np.asarray(labels, "int64"))
         return
     with model.opened(X) as rows:
-        distances = model.distances(rows)
+        distances = model.distances(rows, labels if X is files else None)
     kept = files.kept(output, None, ())
     label_column, distance_column = unused_names(kept, ["cluster", "distance"])
     files.write(output, {label_column: labels, distance_column: distances})

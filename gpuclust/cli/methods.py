@@ -19,6 +19,7 @@ from gpuclust.backend.arrays import Array, UserArray
 from gpuclust.data.inputs import RowsLike
 from gpuclust.formulas.metrics import find_metric
 from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
+from gpuclust.kmeans.sizes.limits import NO_LIMITS, SizeLimits
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.kmeans import KMeansFitter
 from gpuclust.scores.squares import SumOfSquares, sum_of_squares
@@ -67,8 +68,9 @@ def by_kmeans(
     seed: int = 0,
     ks: range | None = None,
     gap: bool = False,
+    limits: SizeLimits = NO_LIMITS,
 ) -> Clustering:
-    """The best of several runs of K-means. Without k, `choose_k` picks it."""
+    """The best of several runs of K-means. Without k or `limits`, `choose_k` picks k."""
     if k is None:
         restarts = restarts or RESTARTS_FOR_EACH_K
         choice, model = _chosen(X, Chooser(ks=ks, n_init=restarts, gap=gap), seed)
@@ -77,16 +79,24 @@ def by_kmeans(
     else:
         restarts = restarts or _RESTARTS_FOR_GIVEN_K
         choice = None
-        model = _fitted(X, KMeansFitter(n_clusters=k, n_init=restarts), seed)
+        model = _fitted(X, KMeansFitter(n_clusters=k, n_init=restarts, limits=limits), seed)
         labels = np.asarray(model.labels)
-    title = f"K-means, k={k} (restarts: {restarts}, seed: {seed})"
+    title = f"K-means, k={k}{_describe_limits(limits)} (restarts: {restarts}, seed: {seed})"
     if isinstance(X, np.ndarray):
         model, labels = _without_empty_clusters(model, labels)
         squares = sum_of_squares(X, labels)
     else:
         squares = model.sums_of_squares()
     parameters = {"n_clusters": model.n_clusters, "n_init": restarts, "random_state": seed}
+    parameters |= limits.given()
     return Clustering(title, labels, squares, choice, model=model, parameters=parameters)
+
+
+def _describe_limits(limits: SizeLimits) -> str:
+    least, most = limits
+    if most is None:
+        return f", sizes from {least:,}" if least else ""
+    return f", sizes {least:,} to {most:,}" if least else f", sizes up to {most:,}"
 
 
 def _chosen(X: RowsLike, chooser: Chooser, seed: int) -> tuple[Choice, FittedKMeans]:

@@ -107,6 +107,12 @@ class DaskRows:
             layout = {"chunks": (tuple(self.lengths), (width,))}
         return self.array.map_blocks(partial(_result_for_block, job=job), meta=meta, **layout)
 
+    def in_its_blocks(self, values: Array) -> DaskArray:
+        """A value for each row as a Dask array, whose blocks are those of X and on their side."""
+        dask_array = sys.modules["dask.array"]
+        values = move(values, namespace(self.array._meta))
+        return dask_array.from_array(values, chunks=(tuple(self.lengths),), asarray=False)
+
 
 @dataclass(frozen=True)
 class _LazyJob:

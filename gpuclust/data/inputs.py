@@ -103,6 +103,10 @@ class Input:
         """
         return self.like(compute(self.source) if known is None else known)
 
+    def held(self, values: Array) -> Array:
+        """A value for each row that could not be computed again, in the form of `per_row`."""
+        return self.like(values)
+
 
 class _FileInput(Input):
     """The files of a `Scan`."""
@@ -146,6 +150,9 @@ class _DaskInput(Input):
         if dtype is None:
             dtype = centres_dtype(self._X.array.dtype)
         return self._X.lazily(compute, self._backend, dtype, width)
+
+    def held(self, values: Array) -> Array:
+        return self._X.in_its_blocks(values)
 
 
 OpenInput: TypeAlias = AbstractContextManager[Input]

@@ -97,7 +97,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         Returns
         -------
         int32 array of shape (n,)
-            The nearest centre of each row.
+            The cluster of each row: its nearest centre, unless sizes are limited.
 
         Examples
         --------

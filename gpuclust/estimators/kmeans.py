@@ -1,6 +1,7 @@
 """`KMeans` and `kmeans_plusplus`."""
 
 import warnings
+from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
@@ -13,6 +14,7 @@ from gpuclust.data.inputs import RowsLike, open_input
 from gpuclust.estimators.centres import CentreEstimator
 from gpuclust.kmeans.lloyd import Snapshot
 from gpuclust.kmeans.seeding import plusplus_rows
+from gpuclust.kmeans.sizes.limits import NO_LIMITS, SizeLimits
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.fitter import Init, Seed, check_enough_rows
 from gpuclust.models.kmeans import KMeansFitter
@@ -55,6 +57,10 @@ class KMeans(CentreEstimator):
         Cosine gives unit centres, correlation unit centres of mean 0, and cityblock medians. A row
         of zeros under cosine, or a constant row under correlation, has no influence and gets the
         label -1, with a warning.
+    size_min, size_max : int, optional
+        The fewest and the most rows in a cluster, not counting rows of weight 0. `labels_` are then
+        the cheapest for the final centres that keep these limits and leave no cluster empty.
+        `predict` still gives the nearest centre.
     backend : {"auto", "numpy", "cupy"}
         The CPU, the GPU, or whichever suits the job.
 
@@ -63,7 +69,8 @@ class KMeans(CentreEstimator):
     cluster_centers_ : array of shape (n_clusters, d)
         In float32 for rows of floats of at most 32 bits, and otherwise in float64.
     labels_ : array of shape (n,)
-        Always equal to `predict(X)`. For Dask input a lazy Dask array, which pickling leaves out.
+        Equal to `predict(X)`, unless sizes are limited. For Dask input a Dask array, which pickling
+        leaves out.
     inertia_ : float
         The weighted sum of squared, cosine, correlation or cityblock distances to the centres.
     withinss_ : array of shape (n_clusters,)
@@ -101,6 +108,12 @@ class KMeans(CentreEstimator):
     [[1.0, 0.0], [11.0, 5.0]]
     >>> model.inertia_, model.cluster_sizes_.tolist()
     (4.0, [3, 3])
+
+    With a limit, the row at 3 leaves its nearest centre:
+
+    >>> even = gpuclust.KMeans(2, init=[[0], [11]], size_max=3)
+    >>> even.fit_predict([[0], [1], [2], [3], [10], [11]]).tolist()
+    [0, 0, 0, 1, 1, 1]
     """
 
     _saved_as = "KMeans"
@@ -121,6 +134,8 @@ class KMeans(CentreEstimator):
         copy_x: bool = True,
         algorithm: str = "auto",
         metric: str = "euclidean",
+        size_min: int | None = None,
+        size_max: int | None = None,
         backend: str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
@@ -133,7 +148,13 @@ class KMeans(CentreEstimator):
         self.copy_x = copy_x
         self.algorithm = algorithm
         self.metric = metric
+        self.size_min = size_min
+        self.size_max = size_max
         self.backend = backend
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from a release that had no limits gets none."""
+        super().__setstate__(NO_LIMITS._asdict() | state)
 
     def _fitter(self) -> KMeansFitter:
         return KMeansFitter(
@@ -145,6 +166,7 @@ class KMeans(CentreEstimator):
             algorithm=self.algorithm,
             metric=self.metric,
             backend=self.backend,
+            limits=SizeLimits(self.size_min, self.size_max),
             watch=_print_step if self.verbose else None,
         )
 

@@ -20,6 +20,8 @@ FLOAT32_RUN = 128  # terms per partial sum, which keeps a float32 total within 1
 INTEGER_NORM = 32700.0  # of a vector in 16-bit integers, so that a product of two fits 32 bits
 LEAST_NORM = 2.0**-50  # shorter vectors count as this long, as float32 cannot square them
 
+SPARE = 1.001  # a factor that covers the rounding of a few float32 operations on a margin
+
 _MOST_RELATIVE = 0.05  # error in a score, up to which `contender_norm` holds
 
 
@@ -84,6 +86,17 @@ def integer_margin(
 def contender_norm(row_norm: Operand, least_centre_norm: Operand) -> Operand:
     """A centre of larger norm loses to the centre of least norm, in the screen and in truth."""
     return 3 * row_norm + 2 * least_centre_norm
+
+
+def priced_squares(squares: Array, prices: Array, lead: float) -> tuple[Array, Array, Array]:
+    """Centres' squared norms (s, k) plus their prices, and each set's least and largest norm.
+
+    A price is the square of one more coordinate, in which every row is 0, so the bounds here hold
+    for priced centres too. The least norm is raised, so that a centre beyond `contender_norm` loses
+    by more than `lead`. All are in the frame.
+    """
+    priced = squares + prices
+    return priced, (priced.min(axis=1) + lead) ** 0.5, SPARE * priced.max(axis=1) ** 0.5
 
 
 def score_margin(

@@ -62,6 +62,7 @@ from gpuclust.kernels.contract.kmeans import (
     own_distances,
     pack,
     scatter,
+    screen_priced,
     second_nearest,
     seed_costs,
     sum_by_label,

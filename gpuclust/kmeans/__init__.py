@@ -25,6 +25,8 @@ Modules, from the bottom up
     concentrated in a few rows, and otherwise mini-batches.
 `cuts`, `one_column`
     The exact optimum of one column, which takes the place of that early work.
+`sizes/`
+    Labels that keep to limits on the clusters' sizes, for the same Lloyd loop.
 `fit`, `minibatch`
     Whole fits.
 `measures`

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from gpuclust.kmeans.lloyd import Lloyd, Outcome, Snapshot
 from gpuclust.kmeans.measures import scatter_about
 from gpuclust.kmeans.one_column import has_exact_optimum, optimal_centres
 from gpuclust.kmeans.refine import refined
+from gpuclust.kmeans.sizes.limits import NO_LIMITS, SizeLimits
+from gpuclust.kmeans.sizes.run import run_limited
 from gpuclust.kmeans.space import Space
 from gpuclust.kmeans.sums import Sums
 from gpuclust.kmeans.zero_rows import NO_CLUSTER
@@ -42,10 +45,11 @@ class KMeansJob:
     refine: bool = False  # whether to look beyond plain Lloyd for a better optimum
     metric: str = "euclidean"
     labelled: bool = True  # whether the fits should bring their labels
+    limits: SizeLimits = NO_LIMITS
 
 
 class Solution(NamedTuple):
-    """Centres, and the clusters of the rows that are nearest to each."""
+    """Centres, and the clusters of their rows."""
 
     centres: Array  # (k, d) float64
     sums: Sums  # as one set
@@ -58,7 +62,7 @@ class Fit(NamedTuple):
     """The best run for one number of clusters."""
 
     best: Solution
-    labels: Array | None  # None if the source is remote, or the job is not `labelled`
+    labels: Array | None  # None if `predict` gives them where the rows are, or if not `labelled`
     inertias: np.ndarray  # of every restart
     total: float  # the sum of squares of the prepared rows
     zero_rows: np.ndarray  # the numbers of the rows that cosine leaves in `NO_CLUSTER`
@@ -68,6 +72,7 @@ def fit(source: RowSource, job: KMeansJob, watch: Watch | None = None) -> list[F
     """Run the job, showing each iteration to `watch`. Returns a fit for each of `job.ks`."""
     space = Space(source, job.metric, None if isinstance(job.init, str) else job.init)
     space.check_enough_directions(max(job.ks))
+    job.limits.check_rows(space, job.ks)
     space.pack()
     pace = Pace(
         job.max_iter,
@@ -80,7 +85,8 @@ def fit(source: RowSource, job: KMeansJob, watch: Watch | None = None) -> list[F
     for which_k, best in sorted(leaders.items()):
         within = _within(space, best)
         solution = Solution(best.centres, best.sums, within, best.iterations, best.converged)
-        labels = _labels_of(space, best.number) if job.labelled else None
+        can_predict = space.source.remote and not job.limits.are_set
+        labels = _labels_of(space, best.number) if job.labelled and not can_predict else None
         fits.append(Fit(solution, labels, inertias[which_k :: len(job.ks)], total, space.zero_rows))
     return fits
 
@@ -92,7 +98,8 @@ def evaluate(space: Space, centres: Array) -> Fit:
     batch.keep_labels(places=[0], numbers=[0])
     solution = Solution(centres, batch.sums, within, iterations=0, converged=False)
     total = _total_squares(space, batch.sums)
-    return Fit(solution, _labels_of(space, 0), within.sum(keepdims=True), total, space.zero_rows)
+    labels = None if space.source.remote else _labels_of(space, 0)
+    return Fit(solution, labels, within.sum(keepdims=True), total, space.zero_rows)
 
 
 def _best_runs(
@@ -106,15 +113,23 @@ def _best_runs(
     inertias = np.empty(len(sizes))
     leaders: dict[int, Outcome] = {}
     with progress("K-means", None, "iterations") as advance:
+        run = partial(_run, advance=advance, watch=watch)
         for numbers, seeds in _starts(space, job, sizes):
-            lloyd = Lloyd(space, seeds, sizes[numbers], pace, watched=watch is not None)
-            for outcome in _run(lloyd, numbers, advance, watch):
+            if job.limits.are_set:
+                outcomes = [
+                    run_limited(space, own[: sizes[number]], number, pace, job.limits, run)
+                    for own, number in zip(seeds, numbers.tolist(), strict=True)
+                ]
+            else:
+                lloyd = Lloyd(space, seeds, sizes[numbers], pace, watched=watch is not None)
+                outcomes = run(lloyd, numbers)
+                del lloyd  # free its buffers before the next batch allocates its own
+            for outcome in outcomes:
                 inertias[outcome.number] = _within(space, outcome).sum()
                 which_k = outcome.number % len(job.ks)
                 leader = leaders.setdefault(which_k, outcome)
                 if inertias[outcome.number] < inertias[leader.number] * (1 - seeding.TIE):
                     leaders[which_k] = outcome
-            del lloyd  # free its buffers before the next batch allocates its own
             kept = [leader.number for leader in leaders.values()] if job.labelled else []
             space.source.each(forget_labels, kept)
     return leaders, inertias
@@ -187,9 +202,7 @@ def _plain_seeds(space: Space, job: KMeansJob, numbers: np.ndarray) -> Array:
     return space.seeds_at(rows)
 
 
-def _labels_of(space: Space, number: int) -> Array | None:
-    if space.source.remote:
-        return None
+def _labels_of(space: Space, number: int) -> Array:
     return space.per_row(_final_labels, number, if_zero=NO_CLUSTER)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, cast, to_host
+from gpuclust.backend.arrays import Array, cast, move, to_host
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.metrics import Metric
@@ -35,17 +35,28 @@ def _scatter_about_nearest(block: Block, geometry: Geometry, centres: Array, fra
     return geometry.scatter(block, geometry.labels(block, centres, None, frame), centres)
 
 
-def own_distances(source: RowSource, centres: np.ndarray, metric: str) -> Array:
-    """Each row's distance to its nearest centre."""
+def own_distances(
+    source: RowSource, centres: np.ndarray, metric: str, labels: np.ndarray | None = None
+) -> Array:
+    """Each row's distance to its nearest centre, or else to that of its int32 label."""
     space, compared = _space_with(source, centres, metric)
-    arguments = space.geometry, compared, space.frame, source.dtype
+    arguments = space.geometry, compared, space.frame, source.dtype, labels
     return space.per_row(_own_distances, *arguments, if_zero=NO_SIMILARITY)
 
 
 def _own_distances(
-    block: Block, geometry: Geometry, centres: Array, frame: Frame, dtype: np.dtype
+    block: Block,
+    geometry: Geometry,
+    centres: Array,
+    frame: Frame,
+    dtype: np.dtype,
+    given: Array | None,
 ) -> Array:
-    labels = geometry.labels(block, centres, None, frame)
+    if given is None:
+        labels = geometry.labels(block, centres, None, frame)
+    else:  # a row in `NO_CLUSTER` needs some centre, whose distance is then replaced
+        own = move(given[None, block.start : block.start + len(block.X)], block.xp)
+        labels = block.xp.maximum(own, 0)
     (deciding_values,) = geometry.distances(block, labels, centres)
     return _as_distances(block, deciding_values, geometry.distance, dtype)
 

@@ -60,7 +60,7 @@ class FittedKMeans:
     scaling: Scaling | None = None  # if the centres and figures are those of z-scores
 
     # Of the rows that were labelled last.
-    labels: Array | None = None  # as `predict` gives them
+    labels: Array | None = None  # in the form that `predict` gives
     inertia: float | None = None
     withinss: Array | None = None
     betweenss: float | None = None
@@ -116,9 +116,13 @@ class FittedKMeans:
             unlabelled = as_array(labels) == NO_CLUSTER
             warn_of_zero_rows(int(unlabelled.sum()) if any_true(unlabelled) else 0, self.metric)
 
-    def distances(self, rows: Input) -> Array:
-        """The distance from each row to its nearest centre."""
-        compute = partial(own_distances, centres=self.float64_centres(), metric=self.metric)
+    def distances(self, rows: Input, labels: np.ndarray | None = None) -> Array:
+        """The distance from each row to its nearest centre, or else to that of its label.
+
+        With `labels`, the rows may not be a Dask collection.
+        """
+        centres = self.float64_centres()
+        compute = partial(own_distances, centres=centres, metric=self.metric, labels=labels)
         return rows.per_row(self._after_scaling(compute), dtype=self._dtype_of_distances)
 
     def transform(self, rows: Input) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from gpuclust.backend.arrays import as_array, to_host
 from gpuclust.models.fitted import FIGURES, FittedKMeans
 from gpuclust.models.scaling import Scaling
-from gpuclust.storage.schema import KMeansModel, ZScores
+from gpuclust.storage.schema import SINCE_VERSION_2, KMeansModel, ZScores
 
 
 def to_stored(model: FittedKMeans, estimator: str, parameters: Mapping[str, object]) -> KMeansModel:
@@ -64,7 +64,7 @@ def _storable(parameters: Mapping[str, object]) -> dict[str, object]:
                 "are not affected.",
                 stacklevel=4,  # the caller of an estimator's `save`
             )
-        else:
+        elif value is not None or name not in SINCE_VERSION_2:
             kept[name] = _to_json(value)
     return kept
 

@@ -255,6 +255,9 @@ class ZScores(Record):
     deviations: list[Annotated[float, Field(ge=0)]]
 
 
+SINCE_VERSION_2 = ("size_min", "size_max")  # parameters, which are left out where they are None
+
+
 class KMeansModel(Record):
     """A `FittedKMeans`, with the estimator that it belongs to and that one's parameters."""
 
@@ -270,7 +273,9 @@ class KMeansModel(Record):
 
     @property
     def needs_version_2(self) -> bool:
-        return super().needs_version_2 or self.parameters.get("metric") == "correlation"
+        has_limits = any(name in self.parameters for name in SINCE_VERSION_2)
+        is_correlation = self.parameters.get("metric") == "correlation"
+        return super().needs_version_2 or has_limits or is_correlation
 
     @model_validator(mode="after")
     def _centres_fit(self) -> Self:

@@ -8,6 +8,7 @@ from gpuclust.kernels.portable import centres, labelled, means, seeds, sparse, s
 
 pack = dispatched(centres.pack, sparse.pack)
 nearest_centre = dispatched(centres.nearest_centre, sparse.nearest_centre)
+screen_priced = dispatched(centres.screen_priced)
 
 seed_costs = dispatched(seeds.seed_costs, sparse.seed_costs)
 add_seeds = dispatched(seeds.add_seeds, sparse.add_seeds)

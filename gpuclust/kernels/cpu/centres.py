@@ -10,12 +10,19 @@ import numpy as np
 
 from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array
-from gpuclust.formulas.rounding import Frame
+from gpuclust.formulas.rounding import SPARE, Frame, ScoreError
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.scattered_rows import append_rows
-from gpuclust.kernels.cpu.screens import IN_DOUBT, PackedCentres, Screen, pack_rows, screen_tile
+from gpuclust.kernels.cpu.screens import (
+    IN_DOUBT,
+    PackedCentres,
+    Screen,
+    add_prices,
+    pack_rows,
+    screen_tile,
+)
 from gpuclust.kernels.cpu.tiles import (
     HAS_PAIRED_PRODUCTS,
     LANES32,
@@ -75,6 +82,26 @@ def nearest_centre(
     return labels
 
 
+def screen_priced(
+    X: Array,
+    centres: Array,
+    prices: Array,
+    lead: float,
+    frame: Frame,
+    packed: PackedRows | None = None,
+) -> Array:
+    k, d = centres.shape
+    screen = Screen(d, integer=_integers_pay(len(X), k, d))
+    sizes = np.full(1, k)
+    framed_lead = lead * frame.scale**2
+    packed_centres = screen.pack_centres(read_only(centres[None]), sizes, frame)
+    add_prices(packed_centres, prices * frame.scale**2, framed_lead)
+    error = screen.error(frame)
+    # A margin is twice the error of a score.
+    error = error._replace(absolute=error.absolute + SPARE * framed_lead / 2)
+    return _screened(screen, read_only(X), packed_centres, sizes, error, frame, packed)[0]
+
+
 def _integers_pay(n: int, k: int, d: int) -> bool:
     large = n > _INTEGER_ROWS and k * d >= _INTEGER_FROM
     return HAS_PAIRED_PRODUCTS and d in _INTEGER_COLUMNS and large
@@ -84,11 +111,26 @@ def _label(
     screen: Screen, X: Array, centres: Array, sizes: Array, frame: Frame, packed: PackedRows | None
 ) -> Array:
     """Labels by one screen. Float64 settles the doubts of float32; those of integers remain."""
-    n, d = X.shape
-    sets, k, _ = centres.shape
     packed_centres = screen.pack_centres(centres, sizes, frame)
+    deciding = None if screen.integer else centres
+    return _screened(screen, X, packed_centres, sizes, screen.error(frame), frame, packed, deciding)
+
+
+def _screened(
+    screen: Screen,
+    X: Array,
+    packed_centres: PackedCentres[Array],
+    sizes: Array,
+    score_error: ScoreError,
+    frame: Frame,
+    packed: PackedRows | None,
+    centres: Array | None = None,
+) -> Array:
+    """A screen's labels. Given the float64 `centres`, it settles the rows that are `IN_DOUBT`."""
+    n, d = X.shape
+    sets, k, _ = packed_centres.factors.shape
     # Numba is slower to recognise a named tuple than a plain one, and gets these for every chunk.
-    error = tuple(screen.error(frame))
+    error = tuple(score_error)
     origin_and_scale = (frame.origin, frame.scale)
     labels = np.empty((sets, n), dtype="int32")
     chunk = max(_CHUNK_BYTES // ((screen.lines + 1) * TILE_BYTES), 1) * LANES32
@@ -111,7 +153,7 @@ def _label(
             if not is_packed:
                 pack_rows(X[start:stop], origin_and_scale, tiles, screen.new_scratch())
             screen_rows(tiles, packed_centres, sizes, error, labels, start, stop, chunk)
-        if not screen.integer:
+        if centres is not None:
             decide_rows(X, centres, sizes, labels, start, stop, *room_for_doubts(d))
 
     cost = sets * (k + SWEEP) * sweep_cost(screen.lines, 2)

@@ -88,6 +88,14 @@ class Screen:
         return packed
 
 
+def add_prices(centres: PackedCentres[Array], prices: Array, lead: float) -> None:
+    """Add prices to the scores of full sets, for a screen that asks for this lead in the frame."""
+    squares = centres.terms[:, _SQUARE, : len(prices)]
+    squares[...], least_norm, largest_norm = rounding.priced_squares(squares, prices, lead)
+    centres.extremes[:, _LEAST_NORM] = least_norm
+    centres.extremes[:, _LARGEST_NORM] = largest_norm
+
+
 def _square(value: Value) -> Value:
     return value * value
 

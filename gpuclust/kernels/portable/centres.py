@@ -69,6 +69,32 @@ def nearest_centre(
     return labels
 
 
+def screen_priced(
+    X: Array, centres: Array, prices: Array, lead: float, frame: Frame, packed: object = None
+) -> Array:
+    """For each row, a centre of (k, d) that is surely its cheapest by over `lead`: (n,) int32.
+
+    A centre costs its deciding value plus its price, which is not negative. Where the screen cannot
+    be sure, the result is -1. So versions may differ in which rows they settle.
+    """
+    xp = namespace(X)
+    n, d = X.shape
+    framed = _in_frame(centres[None], None, frame)
+    framed_lead = lead * frame.scale**2
+    squares, least_norm, largest_norm = rounding.priced_squares(
+        framed.squares, prices * frame.scale**2, framed_lead
+    )
+    framed = _FramedCentres(
+        framed.factors, squares.astype("float32"), framed.absent, least_norm, largest_norm
+    )
+    labels = xp.empty(n, dtype="int32")
+    for tile in memory.tiles(xp, 4 * (len(centres) + 16) + 16 * d, n):
+        scores, margins = _scores_and_margins(X[tile], framed, frame)
+        best, leads = _best_and_lead(scores)
+        labels[tile] = xp.where(leads > margins + rounding.SPARE * framed_lead, best, -1)[:, 0]
+    return labels
+
+
 class _FramedCentres(NamedTuple):
     """Sets of centres c in a frame, as the screen reads them."""
 

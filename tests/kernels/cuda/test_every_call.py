@@ -85,6 +85,7 @@ CALLS = {
     "kmeans_plusplus": lambda X: gpuclust.kmeans_plusplus(X, 4, random_state=0),
     "KMeans": lambda X: fitted(kmeans(X)),
     "KMeans cosine": lambda X: fitted(gpuclust.KMeans(4, metric="cosine", random_state=0).fit(X)),
+    "KMeans sizes": lambda X: fitted(gpuclust.KMeans(5, size_max=60, random_state=0).fit(X)),
     "KMeans methods": lambda X: uses(kmeans(X), X[:70]),
     "MiniBatchKMeans": lambda X: fitted(minibatch().fit(X)),
     "MiniBatchKMeans in parts": lambda X: uses(minibatch().partial_fit(X).partial_fit(X[:99]), X),
