@@ -2,6 +2,7 @@
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy import sparse
 
 
 def _grid(rng, n, d):
@@ -43,3 +44,13 @@ def tables(draw, least_rows=1, most_rows=80, dtypes=("float64", "float32")):
 
 def column(values, dtype="float64"):
     return np.array(values, dtype=dtype).reshape(-1, 1)
+
+
+def term_counts(rng, n, d, words=6):
+    """Sparse counts of words that follow Zipf's law, in which many distances tie."""
+    lengths = rng.integers(1, 2 * words, size=n)
+    frequencies = 1 / np.arange(1, d + 1)
+    columns = rng.choice(d, lengths.sum(), p=frequencies / frequencies.sum())
+    return sparse.csr_array(
+        (np.ones(len(columns)), (np.arange(n).repeat(lengths), columns)), (n, d)
+    )

@@ -1,10 +1,10 @@
 """Where an array lives, and moving it there and back."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType, SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -26,16 +26,40 @@ _MOST_PINNED = 8 << 20  # bytes of an upload that may be staged in page-locked h
 _UPLOAD_SLAB = 64 << 20  # bytes
 
 
-def namespace(array: Array) -> Namespace:
+class Compound:
+    """Numbers that are kept in several arrays on one side, as sparse rows are.
+
+    `namespace`, `gpu_of`, `cast`, `move` and `to_host` take them in place of an array.
+    """
+
+    values: Array  # the numbers themselves
+
+    def with_values(self, values: Array) -> Self:
+        """The same layout around other numbers."""
+        raise NotImplementedError
+
+    def with_each(self, convert: Callable[[Array], Array]) -> Self:
+        """The same, with each of its arrays converted."""
+        raise NotImplementedError
+
+
+def namespace(array: Array | Compound) -> Namespace:
     """The module that computes on this NumPy or CuPy array."""
-    return np if isinstance(array, np.ndarray) else require_cupy()
+    if isinstance(array, np.ndarray):
+        return np
+    return namespace(array.values) if isinstance(array, Compound) else require_cupy()
 
 
-def gpu_of(value: object) -> int | None:
+def gpu_of(value: UserArray) -> int | None:
     """The number of the GPU that holds an array of any library, or None."""
-    if isinstance(value, np.ndarray) or not hasattr(type(value), "__dlpack_device__"):
+    if isinstance(value, np.ndarray):
         return None
-    kind, number = value.__dlpack_device__()  # type: ignore[attr-defined]
+    if isinstance(value, Compound):
+        return gpu_of(value.values)
+    if not hasattr(type(value), "__dlpack_device__"):
+        is_cupys_sparse = type(value).__module__.startswith("cupyx.scipy.sparse")
+        return gpu_of(value.data) if is_cupys_sparse else None
+    kind, number = value.__dlpack_device__()
     return int(number) if kind in _DLPACK_CUDA else None
 
 
@@ -87,6 +111,9 @@ def cast(array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
     """
     if isinstance(array, np.ndarray | np.generic):
         return array.astype(dtype, copy=copy)
+    if isinstance(array, Compound):
+        values = cast(array.values, dtype, copy)
+        return array if values is array.values else array.with_values(values)
     wanted = np.dtype(dtype)
     if wanted == np.float64 and is_narrow(array.dtype) and array.dtype != np.float16:
         # A bfloat16 is the upper half of a float32, so that first step loses nothing.
@@ -125,6 +152,8 @@ def to_host(array: Array) -> Array:
     """`array` in NumPy, with no copy if it is there already."""
     if isinstance(array, np.ndarray | np.generic):
         return array
+    if isinstance(array, Compound):
+        return move(array, np)
     return array.get()
 
 
@@ -141,6 +170,8 @@ def all_to_host(*vectors: Array) -> Sequence[Array]:
 
 def move(array: Array, xp: Namespace) -> Array:
     """`array` on the side of `xp`, with no copy if it is there already."""
+    if isinstance(array, Compound):
+        return array if namespace(array) is xp else array.with_each(lambda part: move(part, xp))
     if xp is np:
         return to_host(array)
     if isinstance(array, np.ndarray) and array.nbytes > _MOST_PINNED:

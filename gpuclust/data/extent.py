@@ -91,6 +91,7 @@ def extent_of(X: Array | SparseRows, name: str = "X", first_row: int = 0) -> Ext
 
 
 def _refuse_non_finite_entries(X: SparseRows, name: str, first_row: int) -> None:
+    X = to_host(X)
     entry = np.isfinite(X.values).argmin()
     row = int(X.starts.searchsorted(entry, side="right")) - 1
     refuse_non_finite(X[row : row + 1].dense(), name, first_row + row)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from gpuclust.backend.arrays import UserArray
-from gpuclust.backend.settings import resolve_backend
+from gpuclust.backend.arrays import UserArray, move
+from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_weights, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask, running_client
 from gpuclust.data.files import Files, Scan, scan
@@ -49,10 +49,10 @@ def opened(
         with X.on_cluster(client, backend, sample_weight) as (source, scale):
             yield source, scale
     elif is_sparse(X):
-        resolve_backend(backend)  # sparse rows stay on the CPU, but a misspelt name is an error
         rows = sparse_rows(X)
         weights, scale = as_weights(sample_weight, len(rows))
-        yield SparseSource(rows, weights), scale
+        with running_on(backend, rows, len(rows.values) * comparisons) as xp:
+            yield SparseSource(move(rows, xp), weights), scale
     else:
         parts = X.parts if isinstance(X, Scan | DaskRows) else [Part(stored_rows(X))]
         weights, scale = as_weights(sample_weight, sum(len(part.rows) for part in parts))

@@ -5,8 +5,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import RandomState
 
-from gpuclust.backend.arrays import Array, move
-from gpuclust.kernels import SparseRows, namespace_of_rows
+from gpuclust.backend.arrays import Array, move, namespace
+from gpuclust.kernels import SparseRows
 
 Rows = TypeVar("Rows", Array, SparseRows)
 
@@ -22,9 +22,9 @@ def row_numbers(n: int, most: int, random: RandomState) -> Array:
 
 def some_rows(X: Array, most: int, random: RandomState) -> Array:
     """`row_numbers` for X, on its device."""
-    return move(row_numbers(len(X), most, random), namespace_of_rows(X))
+    return move(row_numbers(len(X), most, random), namespace(X))
 
 
 def taken(X: Rows, numbers: Array) -> Rows:
     """The rows with these rising numbers, which are on the host. All of them need no copy."""
-    return X if len(numbers) == len(X) else X[move(numbers, namespace_of_rows(X))]
+    return X if len(numbers) == len(X) else X[move(numbers, namespace(X))]

@@ -17,7 +17,6 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, cast, is_narrow, move, namespace, to_host
 from gpuclust.data.copying import gathered, widened
@@ -75,7 +74,7 @@ class Block:
 
     @property
     def xp(self) -> Namespace:
-        return kernels.namespace_of_rows(self.X)
+        return namespace(self.X)
 
 
 def overwrites(step: AnyStep) -> AnyStep:
@@ -219,7 +218,7 @@ class ArraySource(RowSource):
         place: Place = Place(),  # noqa: B008
     ) -> None:
         self.X = X
-        self.xp = kernels.namespace_of_rows(X)
+        self.xp = namespace(X)
         self.shape = X.shape
         self.dtype = centres_dtype(X.dtype)
         self.weights = weights

@@ -1,11 +1,12 @@
-"""Sparse rows, which stay on the CPU."""
+"""Sparse matrices of SciPy's and CuPy's, as rows and as a row source."""
 
 from typing import cast
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, UserArray
-from gpuclust.data.checks import as_numbers, check_shape
+from gpuclust.backend.arrays import Array, UserArray, gpu_of, move
+from gpuclust.backend.cuda import require_cupy
+from gpuclust.data.checks import as_numbers, as_rows, check_shape, is_sparse
 from gpuclust.data.sources import ArraySource, Convert, Place, RowSource
 from gpuclust.kernels import SparseRows
 
@@ -14,10 +15,23 @@ _SAMPLE_ROWS = 24_000
 _SAMPLE_BYTES = 32 << 20
 
 
-def sparse_rows(X: UserArray) -> SparseRows:
-    """A sparse matrix of any format as sorted rows. Those of a sorted CSR matrix are not copied."""
-    matrix = X.get() if type(X).__module__.startswith("cupyx") else X
-    check_shape(matrix.shape)
+def any_rows(X: UserArray, name: str = "X", least: int = 1) -> Array:
+    """`as_rows`, or for a sparse matrix `sparse_rows`, which pass for an array."""
+    if isinstance(X, SparseRows):
+        return cast(Array, X)
+    return (
+        cast(Array, sparse_rows(X, name, least)) if is_sparse(X) else as_rows(X, name, least=least)
+    )
+
+
+def sparse_rows(X: UserArray, name: str = "X", least: int = 1) -> SparseRows:
+    """A sparse matrix of any format as sorted rows, on the side where it is.
+
+    Those of SciPy's sorted CSR matrix are not copied. CuPy's are checked and sorted on the host.
+    """
+    on_gpu = gpu_of(X) is not None
+    matrix = X.get() if on_gpu else X
+    check_shape(matrix.shape, name, least=least)
     matrix = matrix.tocsr()
     # SciPy's checks may repair a matrix in place, so they get a new one around the same arrays.
     matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
@@ -25,12 +39,13 @@ def sparse_rows(X: UserArray) -> SparseRows:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return SparseRows(
-        as_numbers(matrix.data, "X"),
+    rows = SparseRows(
+        as_numbers(matrix.data, name),
         np.ascontiguousarray(matrix.indices),
         matrix.indptr.astype("int64"),
         int(matrix.shape[1]),
     )
+    return move(rows, require_cupy()) if on_gpu else rows
 
 
 class SparseSource(ArraySource):

@@ -6,7 +6,7 @@ Rounding unit rows to float32 spoils only the small distances, and those are red
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, cast, namespace
+from gpuclust.backend.arrays import Array, Compound, cast, namespace
 from gpuclust.distance.prepare import in_parts
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import UNIT32
@@ -49,6 +49,8 @@ def fill_angles_in_float32(X: Array, Y: Array, metric: Metric, out: Array) -> bo
 
 
 def _suits(X: Array, metric: Metric, out: Array) -> bool:
+    if isinstance(X, Compound):
+        return False
     if not metric.unit_length or X.shape[2] not in _COLUMNS or out.dtype != np.float32:
         return False
     return out.ndim == 2 and min(out.shape) >= _LEAST_ROWS and namespace(out) is namespace(X)

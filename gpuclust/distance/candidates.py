@@ -34,7 +34,7 @@ class Searcher:
     float64.
     """
 
-    def __init__(self, metric: Metric, frame: Frame, ordered: bool) -> None:
+    def __init__(self, metric: Metric, frame: Frame | None, ordered: bool) -> None:
         """`ordered` says that the rows are in `kd_order`, because `prunes` found that it pays."""
         self._metric = metric
         self._frame = frame if metric.squares else None

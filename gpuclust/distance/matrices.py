@@ -10,6 +10,7 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import (
     Array,
+    Compound,
     UserArray,
     as_array,
     like,
@@ -22,6 +23,7 @@ from gpuclust.distance.angles import fill_angles_in_float32
 from gpuclust.distance.handoff import scipy_distances
 from gpuclust.distance.prepare import batch_shape, check_output, stacked
 from gpuclust.distance.rows import CheckedRows, PreparedRows, read_rows
+from gpuclust.distance.sparse import has_sparse
 from gpuclust.formulas.metrics import Metric, MetricLike
 
 # Where float32 arithmetic keeps a distance within 1e-5.
@@ -151,7 +153,7 @@ def _checked_rows(
     given: list[ArrayLike], metric: MetricLike, options: Mapping[str, object]
 ) -> CheckedRows:
     """The rows as the metric reads them; for a function, of whatever dtype they have."""
-    if callable(metric):
+    if callable(metric) and not has_sparse(given):
         sides = [as_array(side) for side in given]
         if all(side.ndim >= 2 for side in sides):
             return CheckedRows(sides, None, metric, options)
@@ -212,7 +214,7 @@ def _new_output(X: Array, shape: tuple[int, ...], dtype: np.dtype) -> Array:
     xp = namespace(X)
     advice = "Pass fewer rows at a time, or use nearest(), which needs no matrix."
     memory.check_free(xp, prod(shape) * dtype.itemsize, "This distance matrix", advice)
-    return xp.empty_like(X, shape=shape, dtype=dtype)
+    return xp.empty(shape, dtype)
 
 
 def _checked_out(
@@ -224,7 +226,8 @@ def _checked_out(
     if not (fits and writable and result.flags.c_contiguous):
         raise ValueError(f"out must be a writable C-contiguous {dtype} array of shape {shape}.")
     xp = namespace(result)
-    if any(namespace(side) is xp and xp.may_share_memory(result, side) for side in sides):
+    arrays = [side.values if isinstance(side, Compound) else side for side in sides]
+    if any(namespace(array) is xp and xp.may_share_memory(result, array) for array in arrays):
         raise ValueError("out must not share memory with the rows.")
     return result
 

@@ -116,7 +116,8 @@ def nearest_in_batches(
     n, d = sides[0].shape[-2:]
     check_output(extent, metric, dtype)
     stacks = [stacked(side, batch) for side in sides]
-    frame = extent.frame(xp) if metric.squares else None
+    is_sparse = isinstance(sides[0], kernels.SparseRows)  # which have a screen of their own
+    frame = extent.frame(xp) if metric.squares and not is_sparse else None
     indices = xp.empty((prod(batch), n, k), "int64")
     distances = xp.empty(indices.shape, dtype)
     for b in range(len(indices)):

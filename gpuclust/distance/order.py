@@ -39,6 +39,8 @@ _LOW_WORD = 2**32 - 1
 def prunes(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
     """Whether a search for `count` columns gains by both sides being in k-d order."""
     m, d = columns.rows.shape
+    if isinstance(columns.rows, kernels.SparseRows):
+        return False
     if not metric.power:  # a box bounds only the metrics that grow with each |x - y|
         return False
     if kernels.searches_by_plan(on_gpu=namespace(columns.rows) is not np):

@@ -44,6 +44,8 @@ def batch_shape(X: Array, Y: Array) -> tuple[int, ...]:
 
 def stacked(X: Array, batch: tuple[int, ...]) -> Array:
     """X with one batch axis, of length 1 or that of the whole `batch`."""
+    if X.ndim == 2:
+        return X[None]
     if prod(X.shape[:-2]) not in (1, prod(batch)):
         xp = namespace(X)
         X = xp.ascontiguousarray(xp.broadcast_to(X, batch + X.shape[-2:]))
@@ -61,12 +63,12 @@ def prepared(sides: Sequence[Array], metric: Metric, xp: Namespace) -> tuple[lis
     if metric.prepare is None and not metric.unit_length:
         extent.check_power(metric.power)
         return list(named.values()), extent
-    extreme = _is_extreme(extent)
+    extreme = is_extreme(extent)
     ready = [_prepared_in_parts(side, metric, name, extreme) for name, side in named.items()]
     return ready, joined([extent_of(side) for side in ready])
 
 
-def _is_extreme(extent: Extent) -> bool:
+def is_extreme(extent: Extent) -> bool:
     """Whether squares may under- or overflow."""
     lowest, highest = _SAFE_MAGNITUDES
     return bool(extent.least.min() < lowest or extent.largest.max() > highest)
@@ -81,7 +83,7 @@ def _prepared_with_gaps(
     extent = joined([extent_of(without_gaps(side), name) for side, name in named])
     if metric.undefined_for != "constant":
         extent.check_power(2)
-    elif _is_extreme(extent):
+    elif is_extreme(extent):
         ready = [_in_safe_range(to_host(side)) for side in ready]
     check_common_columns(ready, metric, xp)
     return [move(side, xp) for side in ready], extent
@@ -99,7 +101,7 @@ def _in_safe_range(X: Array) -> Array:
 
 
 def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Array:
-    """`_prepared_rows`, which for a large array on the host runs on cache-sized parts."""
+    """`prepared_rows`, which for a large array on the host runs on cache-sized parts."""
     if namespace(X) is np and X.size >= 4 * _PART:
         rows = X.reshape(-1, X.shape[-1])
         out = np.empty(rows.shape)
@@ -108,17 +110,17 @@ def _prepared_in_parts(X: Array, metric: Metric, name: str, extreme: bool) -> Ar
             part = out[start:stop]
             part[...] = rows[start:stop]  # which brings it into the cache
             # NumPy skips this second copy if the rows were prepared in place.
-            part[...] = _prepared_rows(part, metric, name, extreme, out=part)
+            part[...] = prepared_rows(part, metric, name, extreme, out=part)
 
         # An error here counts rows from the start of its part. The call below names the right one.
         with suppress(ValueError):
             in_parts(task, rows)
             return out.reshape(X.shape)
-    return _prepared_rows(X, metric, name, extreme)
+    return prepared_rows(X, metric, name, extreme)
 
 
-def _prepared_rows(
-    X: Array, metric: Metric, name: str, extreme: bool, out: Array | None = None
+def prepared_rows(
+    X: Array, metric: Metric, name: str, extreme: bool, out: Array | None = None, first_row: int = 0
 ) -> Array:
     """`extreme` says that squares may under- or overflow. The result may be put in `out`."""
     if metric.prepare is not None:
@@ -130,7 +132,7 @@ def _prepared_rows(
         _, exponents = xp.frexp(xp.abs(X).max(axis=-1, keepdims=True))
         X = xp.ldexp(X, -exponents)
     problem = f"{metric.undefined_for}, so its {metric.name} distance is undefined"
-    return unit_rows(X, name, problem=problem, out=out)
+    return unit_rows(X, name, first_row, problem, out)
 
 
 def in_parts(task: Callable[[int, int], T], rows: Array) -> list[T]:

@@ -17,10 +17,11 @@ from gpuclust.data.checks import as_numbers, check_shape, masked_as_gaps
 from gpuclust.data.extent import Extent
 from gpuclust.data.mixed import Encoding, encoded
 from gpuclust.data.sampling import taken
-from gpuclust.distance import bits, prepare
+from gpuclust.distance import bits, prepare, sparse
 from gpuclust.distance.gaps import suggesting_metrics
 from gpuclust.formulas.gaps import GOWER
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
+from gpuclust.kernels import SparseRows, values_per_row
 
 # Reads X, or X and Y together, and says under which metric. Their shapes are checked afterwards.
 Reader: TypeAlias = Callable[[Sequence[UserArray], Metric], tuple[list[Array], Metric]]
@@ -84,7 +85,7 @@ class CheckedRows(NamedTuple):
 
     def work(self, pairs: int) -> int:
         """The coordinates that so many distances compare, by which a backend is chosen."""
-        d = self.X.shape[-1]
+        d = values_per_row(self.X)
         if self.metric is not None and self.metric.on_words:
             d = d // bits.WORD_BITS + 1
         return pairs * d
@@ -97,6 +98,8 @@ class CheckedRows(NamedTuple):
         """The rows in `xp`, for one of gpuclust's own metrics. It refuses values that are unfit."""
         assert self.metric is not None
         preparing = bits if self.metric.on_words else prepare
+        if isinstance(self.X, SparseRows):
+            preparing = sparse
         sides, extent = preparing.prepared(self.sides, self.metric, xp)
         return PreparedRows(sides, self.metric, extent)
 
@@ -114,7 +117,9 @@ def read_rows(
     New rows that are to be compared with rows read earlier need the `encoding` of those.
     """
     metric = find_metric(name, options)
-    if metric is GOWER:
+    if sparse.has_sparse(given):
+        sides = sparse.read(given, name, metric)
+    elif metric is GOWER:
         sides, encoding = encoded([masked_as_gaps(side) for side in given], encoding)
     elif metric is not None and metric.name in _READERS:
         sides, metric = _READERS[metric.name](given, metric)

@@ -13,9 +13,12 @@ from sklearn.utils.validation import check_memory
 from gpuclust.backend.arrays import Array, UserArray, like, to_host
 from gpuclust.backend.choice import beside_the_data
 from gpuclust.backend.settings import check_choice, check_count
+from gpuclust.data.checks import is_sparse
 from gpuclust.data.inputs import column_names
 from gpuclust.distance.rows import read_rows
+from gpuclust.distance.sparse import SPARSE_METRICS
 from gpuclust.estimators.base import Clusterer
+from gpuclust.formulas.metrics import scipy_name
 from gpuclust.hierarchy.connected.graph import Adjacency, checked_graph, pieces_of
 from gpuclust.hierarchy.connected.widths import narrow_merges
 from gpuclust.hierarchy.cut import cut_tree
@@ -139,7 +142,7 @@ class AgglomerativeClustering(Clusterer):
         names = column_names(X)
         self._check_parameters(len(rows))
         n = len(rows)
-        graph = self._graph(rows)
+        graph = self._graph(X, rows)
         Z = self._tree(X, n, graph)
         if self.n_clusters is None:
             k = n - int(np.count_nonzero(Z[:, 2] < self.distance_threshold))
@@ -191,11 +194,13 @@ class AgglomerativeClustering(Clusterer):
             return self.n_clusters >= max(100, 0.02 * n)  # scikit-learn's rule
         return not self.compute_full_tree
 
-    def _graph(self, rows: Array) -> Adjacency | None:
+    def _graph(self, X: UserArray, rows: Array) -> Adjacency | None:
         given = self.connectivity
         if given is None:
             return None
-        return checked_graph(given(to_host(rows)) if callable(given) else given, len(rows))
+        if callable(given):
+            given = given(X if is_sparse(X) else to_host(rows))
+        return checked_graph(given, len(rows))
 
     def _tree(self, X: UserArray, n: int, graph: Adjacency | None) -> Array:
         cached = check_memory(self.memory).cache
@@ -228,6 +233,7 @@ class AgglomerativeClustering(Clusterer):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = scipy_name(self.metric) in SPARSE_METRICS
         return tags
 
 

@@ -92,6 +92,11 @@ class Metric:
         return self.power == 2
 
     @property
+    def adds_terms(self) -> bool:
+        """Whether there is one pass, whose totals are plain sums."""
+        return self.combine is _add and not self.earlier
+
+    @property
     def is_one_sum(self) -> bool:
         """Whether there is one pass with one total, to which equal values add nothing."""
         return self.totals == 1 and not self.earlier

@@ -30,6 +30,8 @@ def bounds_pay(X: Array, metric: Metric, ordered: bool, tuning: Tuning) -> bool:
     """Whether the metric has bounds, there is room for centroids, and the kernels gain by them."""
     xp = namespace(X)
     on_gpu = xp is not np
+    if isinstance(X, kernels.SparseRows):  # whose centroids would be dense
+        return False
     if not metric.normed or (on_gpu and len(X) < tuning.rows_for_bounds_on_a_gpu):
         return False
     if not ordered and kernels.searches_by_plan(on_gpu):

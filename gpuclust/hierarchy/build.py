@@ -34,6 +34,7 @@ from gpuclust.hierarchy.routes import SEARCHING, SEQUENTIAL, Route, TreeJob, cho
 from gpuclust.hierarchy.spanning import spanning_tree_of_matrix, spanning_tree_of_rows
 from gpuclust.hierarchy.tree import joined, make_monotonic
 from gpuclust.hierarchy.tuning import Tuning, chain_capacity
+from gpuclust.hierarchy.ward_members import WardMemberStore
 from gpuclust.kernels.records import Merges, Points
 
 TUNING = Tuning()
@@ -47,7 +48,7 @@ def merges_of_rows(
 ) -> Merges:
     """The merges of float64 rows that are prepared for the metric."""
     xp = namespace(X)
-    route = route_for(xp, X.shape, method, metric)
+    route = _route_for_rows(X, method, metric)
     # Equal rows all point at the same one, so a round would merge few of them. A sequential
     # route makes one merge at a time anyway.
     duplicates = None if route in SEQUENTIAL else find_duplicates(X, weights)
@@ -57,7 +58,7 @@ def merges_of_rows(
         return duplicates.merges
 
     X = X.take(move(duplicates.distinct, xp), axis=0)
-    route = route_for(xp, X.shape, method, metric)
+    route = _route_for_rows(X, method, metric)
     merges = _from_rows(route, X, duplicates.weights, method, metric, extent, ceiling)
     return joined([duplicates.merges, merges.renamed(duplicates.distinct)])
 
@@ -91,8 +92,17 @@ def check_matrix_fits(xp: Namespace, n: int, advice: str = "") -> None:
     memory.check_free(xp, needed, what, advice)
 
 
+def _route_for_rows(X: Array, method: Linkage, metric: Metric) -> Route:
+    shape = len(X), kernels.values_per_row(X)
+    return route_for(namespace(X), shape, method, metric, isinstance(X, kernels.SparseRows))
+
+
 def route_for(
-    xp: Namespace, shape: tuple[int, int], method: Linkage, metric: Metric | None
+    xp: Namespace,
+    shape: tuple[int, int],
+    method: Linkage,
+    metric: Metric | None,
+    sparse: bool = False,
 ) -> Route:
     """The route for rows of this shape, which have no columns if only their distances are given."""
     n, d = shape
@@ -104,6 +114,7 @@ def route_for(
         on_gpu=xp is not np,
         matrix_fits=memory.fits(xp, 8 * n * n),
         chain_rows=chain_capacity(TUNING.chain_rows),
+        sparse=sparse,
     )
     return choose_route(job)
 
@@ -181,7 +192,7 @@ def _order_and_search(
 ) -> Merges:
     """Put the rows in k-d order if searches gain by it, and follow the route."""
     _check_search_fits(route, X)
-    frame = _frame_about_the_median(X, extent)
+    frame = None if isinstance(X, kernels.SparseRows) else _frame_about_the_median(X, extent)
     count = TUNING.pruned_list_length + 1  # as each row finds itself too
     if not prunes(Points(X), Points(X), metric, count):
         return _search(route, X, weights, method, metric, frame, ceiling, ordered=False)
@@ -198,7 +209,7 @@ def _search(
     weights: Array,
     method: Linkage,
     metric: Metric,
-    frame: Frame,
+    frame: Frame | None,
     ceiling: float,
     ordered: bool,
 ) -> Merges:
@@ -206,13 +217,17 @@ def _search(
     n, d = X.shape
     length = TUNING.pruned_list_length if ordered else TUNING.list_length
     with progress("linkage", n - 1, "merges") as advance:
-        if route == "rounds on members":
+        if route == "rounds on members" and not method.ward:
             store = _kind_of_store(X, method, metric, ordered)
             members = store(X, weights, method, metric, frame, ordered, TUNING)
             return agglomerate(members, TUNING, advance, ceiling)
-        # Unlike members, centroids and Borůvka work in the metric's ranks, such as squares.
+        # Unlike those, Ward, centroids and Borůvka work in the metric's ranks, such as squares.
         highest_rank = _rank_at(metric, d, ceiling)
-        if route == "rounds on centroids":
+        if route == "rounds on members":
+            members = WardMemberStore(X, weights, method, SQEUCLIDEAN, frame, ordered, TUNING)
+            merges = agglomerate(members, TUNING, advance, highest_rank)
+        elif route == "rounds on centroids":
+            assert frame is not None
             centroids = CentroidStore(X, weights, method, frame, ordered, length)
             merges = agglomerate(centroids, TUNING, advance, highest_rank)
         else:
@@ -244,7 +259,7 @@ def _rank_at(metric: Metric, d: int, distance: float) -> float:
 
 def _check_search_fits(route: Route, X: Array) -> None:
     """Refuse at once a job whose copies of the rows and lists of candidates cannot fit."""
-    n, d = X.shape
+    n, d = len(X), kernels.values_per_row(X)
     bytes_per_coordinate = 48 if route == "rounds on centroids" else 12
     needed = n * (bytes_per_coordinate * d + _LIST_BYTES)
     advice = "Cluster a sample, or K-means centres."

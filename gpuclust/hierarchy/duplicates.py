@@ -7,6 +7,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.formulas.metrics import find_metric
 from gpuclust.kernels.records import Merges
 
 
@@ -42,6 +43,10 @@ def find_duplicates(X: Array, weights: Array | None) -> Duplicates | None:
 def _are_equal(X: Array, first: Array, second: Array) -> Array:
     """On the host, whether each of the rows `first` equals its row of `second`."""
     xp = namespace(X)
+    if isinstance(X, kernels.SparseRows):
+        hamming = find_metric("hamming", {})
+        differing = kernels.pairs(X, X, hamming, move(first, xp), move(second[:, None], xp))
+        return to_host(differing)[:, 0] == 0
     equal = np.empty(len(first), dtype=bool)
     for tile in memory.tiles(xp, 20 * X.shape[1], len(first)):
         x = X.take(move(first[tile], xp), axis=0)

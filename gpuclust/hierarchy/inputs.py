@@ -14,6 +14,7 @@ from gpuclust.data.extent import extent_of
 from gpuclust.data.precomputed import checked_distances, checked_matrix, is_symmetric
 from gpuclust.distance.rows import CheckedRows, read_rows
 from gpuclust.formulas.metrics import MetricLike
+from gpuclust.kernels import SparseRows
 
 _WEIGHT_RANGE = 1e15  # much beyond this ratio, adding the lighter weight would change nothing
 _CALLER = 5  # frames up from a warning here, if a public function checks its input itself
@@ -85,7 +86,9 @@ def _condensed(matrix: Array) -> Array:
 
 def _warn_if_distances(X: Array, stacklevel: int) -> None:
     n, d = X.shape
-    if n != d or X.dtype.kind != "f" or any_true(abs(X.diagonal()) > 1e-8):
+    if n != d or isinstance(X, SparseRows) or X.dtype.kind != "f":
+        return
+    if any_true(abs(X.diagonal()) > 1e-8):
         return
     if float(X.min()) >= -1e-8 and is_symmetric(X, slack=1e-5 * float(X.max())):
         scipy = if_installed("scipy.cluster.hierarchy")

@@ -30,6 +30,7 @@ class MemberStore(ListStore):
     """
 
     urgent_share = 0.1  # low, as a search compares each member with every row
+    pooling: Linkage | None = None  # what pools the members' distances, if not the method itself
 
     def __init__(
         self,
@@ -37,11 +38,11 @@ class MemberStore(ListStore):
         weights: Array,
         method: Linkage,
         metric: Metric,
-        frame: Frame,
+        frame: Frame | None,
         ordered: bool,
         tuning: Tuning,
     ) -> None:
-        """`ordered` says that the rows are in `kd_order`."""
+        """`ordered` says that the rows are in `kd_order`. With no `frame`, nothing is screened."""
         xp = namespace(X)
         super().__init__(xp, weights, method, self._list_length(X, ordered, tuning))
         self._X = X
@@ -49,13 +50,15 @@ class MemberStore(ListStore):
         self._metric = metric
         self._searcher = Searcher(metric, frame, ordered)
         self._tuning = tuning
-        self._fill = partial(kernels.group_fill, X, metric, method)
-        self._large = LargeClusters(len(X), tuning.large_cluster, method, self._fill)
+        self._pooling = self.pooling or method
+        self._fill = partial(kernels.group_fill, X, metric, self._pooling)
+        self._large = LargeClusters(len(X), tuning.large_cluster, self._pooling, self._fill)
         self._large_costs: dict[int, Array] = {}
         self._groups = self._regrouped()
         self._searched_rows = 0  # counted from the round in which a matrix first fitted
-        screens = xp is not np and can_screen(metric, frame)
-        self._screen = MemberScreen(X, metric, method, frame) if screens else None
+        self._screen = None
+        if xp is not np and frame is not None and can_screen(metric, frame):
+            self._screen = MemberScreen(X, metric, method, frame)
         self._last_screened = 0  # the number of clusters in the last screened search
 
     @staticmethod
@@ -67,7 +70,7 @@ class MemberStore(ListStore):
         return self.lists.owner[:-1]
 
     def _regrouped(self) -> Groups:
-        return kernels.group_members(self._owner, self.method, self._row_weights, self.weights)
+        return kernels.group_members(self._owner, self._pooling, self._row_weights, self.weights)
 
     def wants_matrix(self, clusters: Array, urgent: Array) -> bool:
         """Yes if it fits, and either it is small or searches have cost a good part of filling it.
@@ -85,7 +88,7 @@ class MemberStore(ListStore):
     def _matrix_fits(self, count: int) -> bool:
         needed = 8 * count * count
         is_modest = self._xp is not np or needed <= self._tuning.closing_matrix_bytes
-        is_best = count < rows_best_in_a_matrix(self._metric, self._X.shape[1])
+        is_best = count < rows_best_in_a_matrix(self._metric, kernels.values_per_row(self._X))
         return (is_modest or is_best) and memory.fits(self._xp, needed)
 
     def merge_level(self, merges: Merges) -> None:
@@ -104,7 +107,7 @@ class MemberStore(ListStore):
         for large in self._large_costs:
             to_pool = xp.where((candidates == large) | (own == large), -1, to_pool)
         costs = kernels.group_pairs(
-            self._X, self._metric, self.method, self._groups, clusters, to_pool
+            self._X, self._metric, self._pooling, self._groups, clusters, to_pool
         )
         for large, known in self._large_costs.items():
             costs = xp.where(own == large, known[candidates], costs)
@@ -117,7 +120,7 @@ class MemberStore(ListStore):
     def shortlist(self, clusters: Array, live: Array, count: int, effort: int) -> Shortlist:
         n, d = self._X.shape
         if len(live) == n:  # every cluster is still one row, so a search of the rows will do
-            found = self._searcher.search(Points(self._X, self._owner), clusters, count, effort)
+            found = self._searcher.search(self._single_rows(), clusters, count, effort)
             radius = self._metric.finish(self._xp, found.radius, d, self._metric.power)
             return Shortlist(clusters, found.columns, radius)
 
@@ -130,6 +133,10 @@ class MemberStore(ListStore):
         self._last_screened = len(clusters)
         screened = self._cheapest(clusters, live, count, self._screen)
         return screened._replace(radius=self._screen.floor(screened.radius))
+
+    def _single_rows(self) -> Points:
+        """The clusters as points, before any has merged."""
+        return Points(self._X, self._owner)
 
     def _cheapest(
         self, clusters: Array, live: Array, count: int, screen: MemberScreen | None

@@ -8,8 +8,9 @@ Route                         For
 ``"boruvka on rows"``         Single linkage of many rows
 ``"boruvka on a matrix"``     Single linkage of distances that are too many for Prim, or on a GPU
 ``"rounds on centroids"``     Ward; average linkage of squared Euclidean or cosine distances
-``"rounds on members"``       Complete and average linkage of many rows of few columns
-``"rounds on a matrix"``      Those two otherwise, if it fits; weighted; given distances
+``"rounds on members"``       Complete and average linkage of many rows of few columns;
+                              those and Ward for many sparse rows
+``"rounds on a matrix"``      Those otherwise, if it fits; weighted; given distances
 ============================  ======================================================================
 
 Prim and the chain are sequential: they make one merge at a time, in a compiled loop on the host.
@@ -48,12 +49,13 @@ class TreeJob(NamedTuple):
     """All that the choice of a route depends on."""
 
     n: int  # rows
-    d: int  # columns
+    d: int  # columns, or the values that a sparse row stores
     method: Linkage
     metric: Metric | None  # None if the distances are given, and not the rows
     on_gpu: bool
     matrix_fits: bool  # whether the memory budget holds n by n distances
     chain_rows: int  # the most that a sequential route should take; 0 if loops are not compiled
+    sparse: bool = False  # whether the rows are, so that their centroids would take far more room
 
 
 def choose_route(job: TreeJob) -> Route:
@@ -64,9 +66,11 @@ def choose_route(job: TreeJob) -> Route:
         return "chain"
     if job.metric is None:
         return "rounds on a matrix"
-    if job.method.ward or (job.method.averages and job.metric.linear):
+    has_centroids = job.method.ward or (job.method.averages and job.metric.linear)
+    if has_centroids and not job.sparse:
         return "rounds on centroids"
-    needs_matrix = job.method.pool is None  # the members' distances do not give the linkage's
+    # Otherwise the members' distances do not give the linkage's.
+    needs_matrix = job.method.pool is None and not job.method.ward
     if needs_matrix or (job.n < rows_best_in_a_matrix(job.metric, job.d) and job.matrix_fits):
         return "rounds on a matrix"
     return "rounds on members"

@@ -2,7 +2,8 @@
 
 A family is a folder of tuned kernels: `cpu` for Numba's, and `cuda` for Triton's. A call goes:
 
-1. to the sparse version, if its first argument is sparse rows;
+1. to the sparse version, if its first argument is sparse rows or points; that version is written
+   once for both sides, and makes calls like this one to the steps of `contract/sparse.py`;
 2. else to the family for that argument's side, the host or the device, which is imported then;
 3. else to the portable version, if the family lacks this kernel, cannot load or is switched off.
 
@@ -20,7 +21,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import Array, Compound, namespace
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.fallbacks import describe_error, one_line, record_fallback
 from gpuclust.backend.settings import config, settings
@@ -133,10 +134,12 @@ def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = Tru
 
     @wraps(portable)
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
-        if sparse is not None and not hasattr(first, "ndim"):
-            return sparse(first, *args, **options)
-        # The first test spares the commonest call the search for its leading array.
-        on_gpu = type(first) is not np.ndarray and not isinstance(leading_array(first), np.ndarray)
+        on_gpu = False
+        if type(first) is not np.ndarray:  # which spares the commonest call the search
+            leading = leading_array(first)
+            if sparse is not None and isinstance(leading, Compound):
+                return sparse(first, *args, **options)
+            on_gpu = namespace(leading) is not np
         family = tuned_kernels(on_gpu)
         if family.reason and family is not _NOT_WANTED:
             _warn_of_missing(family, on_gpu)

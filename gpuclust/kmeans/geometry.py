@@ -130,7 +130,7 @@ class Correlation(Spherical):
         """Stored rows may be sparse, or too many to centre at once."""
         lacks = [
             lacks_direction(centred_rows(dense_rows(X[slab])))
-            for slab in memory.slabs(kernels.namespace_of_rows(X), 24 * X.shape[1], len(X))
+            for slab in memory.slabs(namespace(X), 24 * X.shape[1], len(X))
         ]
         return namespace(lacks[0]).concatenate(lacks)
 

@@ -307,6 +307,7 @@ class Lloyd:
         return (
             space.source.in_one_block
             and space.geometry.from_sums  # medians wait for the device
+            and not space.source.sparse  # as do sparse rows
             and space.grids.product_errors is None  # and so does listing the rows that moved
             and work <= _MOST_REPLAYED_WORK
             and space.source.shape[0] * len(self.batch.sizes) <= _MOST_REPLAYED_LABELS

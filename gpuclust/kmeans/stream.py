@@ -112,7 +112,9 @@ class _Stream:
             self._reviver = Reviver(
                 space, kernels.MovingAverages(averages.centres, averages.masses)
             )
-        elif space.grids.product_errors is None and can_replay(space.xp):
+        elif (
+            space.grids.product_errors is None and not space.source.sparse and can_replay(space.xp)
+        ):
             kind = f"mini-batches on {space.kind}"
             self._replay = Replay(kind, [averages.centres, averages.masses])
 

@@ -8,8 +8,8 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.backend.by_label import add_by_label
 from gpuclust.backend.choice import beside_the_data, running_on
-from gpuclust.data.checks import as_rows
 from gpuclust.data.sources import ArraySource
+from gpuclust.data.sparse import any_rows
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kmeans.measures import cluster_sums
@@ -50,7 +50,7 @@ def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "
     >>> calinski_harabasz_score(X, [0, 0, 0, 1, 1, 1])
     150.0
     """
-    rows = as_rows(X)
+    rows = any_rows(X)
     codes, sizes = scored_labels(labels, len(rows))
     squares = sum_of_squares(rows, codes, backend=backend)
     within = float(squares.within.sum())
@@ -99,9 +99,9 @@ def davies_bouldin_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "aut
     >>> davies_bouldin_score([[0], [2], [10], [12]], [0, 0, 1, 1])
     0.2
     """
-    rows = as_rows(X)
+    rows = any_rows(X)
     codes, sizes = scored_labels(labels, len(rows))
-    with running_on(backend, rows, rows.size * len(sizes)) as xp:
+    with running_on(backend, rows, len(rows) * kernels.values_per_row(rows) * len(sizes)) as xp:
         return davies_bouldin(ArraySource(move(rows, xp)), codes, sizes)
 
 

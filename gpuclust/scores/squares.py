@@ -6,8 +6,10 @@ from numpy.typing import ArrayLike
 
 from gpuclust.backend.arrays import Array, like, move
 from gpuclust.backend.choice import beside_the_data, running_on
-from gpuclust.data.checks import as_labels, as_rows, as_weights
+from gpuclust.data.checks import as_labels, as_weights
 from gpuclust.data.sources import ArraySource
+from gpuclust.data.sparse import any_rows
+from gpuclust.kernels import values_per_row
 from gpuclust.kmeans.measures import sums_of_squares
 
 
@@ -83,10 +85,10 @@ def sum_of_squares(
     >>> sum_of_squares([[0], [2], [10], [12]], ["a", "a", "b", "b"])
     SumOfSquares(within=array([2., 2.]), between=100.0, total=104.0)
     """
-    rows = as_rows(X)
+    rows = any_rows(X)
     codes, k = as_labels(labels, len(rows))
     weights, weight_scale = as_weights(sample_weight, len(rows))
-    with running_on(backend, rows, rows.size) as xp:
+    with running_on(backend, rows, len(rows) * values_per_row(rows)) as xp:
         source = ArraySource(move(rows, xp), weights)
         within, total = sums_of_squares(source, move(codes, xp), k)
         within = within * weight_scale

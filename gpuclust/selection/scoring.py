@@ -12,7 +12,7 @@ from gpuclust.data.sampling import row_numbers, taken
 from gpuclust.data.sources import ArraySource
 from gpuclust.distance.matrices import cdist
 from gpuclust.distance.rows import read_rows
-from gpuclust.kmeans.measures import all_distances
+from gpuclust.kernels import values_per_row
 from gpuclust.scores import mean_distances
 from gpuclust.scores.indices import davies_bouldin, variance_ratio
 from gpuclust.scores.silhouette import mean_width, widths, widths_from_means
@@ -76,21 +76,9 @@ class Scorer:
     def _matrix(self) -> Array | None:
         """The distances between the sampled rows, where it pays to keep them."""
         X = self._sample
-        if self._source.sparse:
-            return _sparse_matrix(ArraySource(X), self._examined.metric)
-        n, d = X.shape
-        pays = self._source.xp is np and d >= _COLUMNS_TO_STORE and n <= _MOST_STORED_ROWS
-        if pays and memory.fits(np, X.itemsize * n * n):
+        n = len(X)
+        is_costly = values_per_row(X) >= _COLUMNS_TO_STORE
+        pays = self._source.xp is np and is_costly and n <= _MOST_STORED_ROWS
+        if pays and memory.fits(np, X.dtype.itemsize * n * n):
             return cdist(X, X, self._examined.metric, backend="numpy")
         return None
-
-
-def _sparse_matrix(source: ArraySource, metric: str) -> Array:
-    """All distances, from a few of the rows made dense at a time."""
-    n, d = source.shape
-    memory.check_free(np, 8 * n * n, "The silhouette of sparse rows", "Lower sample_size.")
-    matrix = np.empty((n, n))
-    for slab in memory.slabs(np, 32 * d + 16 * n, n):
-        dense = source.take(np.arange(n)[slab]).astype("float64")
-        matrix[:, slab] = all_distances(source, dense, metric)
-    return matrix

@@ -29,9 +29,26 @@ def test_it_gives_the_dense_fit(rng, same_fit, metric, dtype, options):
     assert model.score(sparse.csr_array(X)) == pytest.approx(dense.score(X))
 
 
-def test_it_runs_whatever_the_backend(engine, rng, same_fit):
-    X = terms(rng)
-    same_fit(sparse.csr_array(X), X)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind", [gpuclust.KMeans, gpuclust.MiniBatchKMeans])
+@pytest.mark.parametrize("wide", [False, True])
+def test_every_backend_gives_the_same_fit(engine, rng, monkeypatch, kind, metric, wide):
+    if wide:
+        monkeypatch.setattr("gpuclust.data.sparse._SAMPLE_BYTES", 0)
+    X = sparse.csr_array(terms(rng, 90, 14, "float32").round())  # whose distances often tie
+    weights = rng.integers(3, size=90) if wide else None
+
+    def results():
+        model = kind(3, metric=metric, max_iter=4, random_state=0).fit(X, sample_weight=weights)
+        return model.labels_, model.cluster_centers_, model.transform(X), model.inertia_
+
+    found = results()
+    with gpuclust.config(backend="numpy", kernels="tuned"):
+        expected = results()
+    assert np.array_equal(found[0], expected[0])
+    assert np.array_equal(found[1], expected[1])
+    assert found[2] == pytest.approx(expected[2], rel=1e-6)
+    assert found[3] == pytest.approx(expected[3], rel=1e-12)
 
 
 @given(st.integers(0, 2**31), st.sampled_from([0.0, 1e9]))

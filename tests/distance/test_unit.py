@@ -7,10 +7,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import to_host
+from gpuclust.backend.arrays import namespace, to_host
 from gpuclust.data.sparse import sparse_rows
 from gpuclust.distance.unit import unit_rows
-from gpuclust.formulas.metrics import CITYBLOCK, SQEUCLIDEAN
+from gpuclust.formulas.metrics import SQEUCLIDEAN
 
 
 def norms_in_column_order(X):
@@ -31,7 +31,7 @@ def test_unit_rows_have_the_same_bits_everywhere(engine, rng, dtype):
 
 def test_sparse_rows_have_the_norms_of_dense_ones(mostly_zeros):
     X, rows = mostly_zeros
-    assert kernels.namespace_of_rows(rows) is np
+    assert namespace(rows) is np
     assert_array_equal(unit_rows(rows, "X").dense(), X / norms_in_column_order(X))
 
 
@@ -41,10 +41,9 @@ def test_a_row_of_zeros_is_named(engine):
         unit_rows(X, "part 2", first_row=10)
 
 
-def test_listed_pairs_of_sparse_and_dense_rows(mostly_zeros, rng):
+def test_listed_pairs_of_sparse_rows(mostly_zeros, rng):
     X, rows = mostly_zeros
     Y, i, j = rng.normal(size=(5, 41)), np.array([7, 0, 7]), np.array([[4, 0], [-1, 2], [1, 1]])
     expected = np.where(j < 0, np.inf, cdist(X, Y, "sqeuclidean")[i[:, None], j])
-    assert_allclose(kernels.pairs(rows, Y, SQEUCLIDEAN, i, j), expected, rtol=1e-14)
-    with pytest.raises(ValueError, match="no cityblock distance"):
-        kernels.pairs(rows, Y, CITYBLOCK, i, j)
+    found = kernels.pairs(rows, kernels.SparseRows.of_dense(Y), SQEUCLIDEAN, i, j)
+    assert_allclose(found, expected, rtol=1e-14)

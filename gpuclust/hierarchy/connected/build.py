@@ -13,7 +13,7 @@ from gpuclust.hierarchy.connected.ward import ward_merges
 from gpuclust.hierarchy.distances import distances_of
 from gpuclust.hierarchy.inputs import TreeInput
 from gpuclust.hierarchy.tree import linkage_matrix
-from gpuclust.kernels import sequential
+from gpuclust.kernels import SparseRows, sequential
 from gpuclust.kernels.records import Merges
 
 _METHODS = ("single", "complete", "average", "ward")
@@ -31,6 +31,11 @@ def connected_tree(
         raise ValueError(f"Method {method!r} takes no connectivity. Use {', '.join(_METHODS)}.")
     if method == "ward" and rows is None:
         raise ValueError("With connectivity, Ward needs the rows themselves, not their distances.")
+    if method == "ward" and isinstance(data, SparseRows):
+        raise TypeError(
+            "With connectivity, Ward keeps a dense centroid for each row, so X cannot be sparse. "
+            "Use .toarray(), or another method."
+        )
     graph = checked_graph(connectivity, n)
     weights = np.ones(n) if weights is None else weights
 

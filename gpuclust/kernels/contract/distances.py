@@ -1,19 +1,18 @@
 """Distance matrices, searches and norms."""
 
-import numpy as np
-
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
+from gpuclust.kernels.contract.sparse import row_squares
 from gpuclust.kernels.dispatch import dispatched
-from gpuclust.kernels.portable import distances, nearby, search, sparse, within
+from gpuclust.kernels.portable import distances, nearby, search, sparse_searches, within
 from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows
 
-fill = dispatched(distances.fill)
-fill_condensed = dispatched(distances.fill_condensed)
-pairs = dispatched(distances.pairs, sparse.pairs)
-best_columns = dispatched(search.best_columns)
+fill = dispatched(distances.fill, sparse_searches.fill)
+fill_condensed = dispatched(distances.fill_condensed, sparse_searches.fill_condensed)
+pairs = dispatched(distances.pairs, sparse_searches.pairs)
+best_columns = dispatched(search.best_columns, sparse_searches.best_columns)
 best_nearby = dispatched(nearby.best_nearby)
-pairs_up_to = dispatched(within.pairs_up_to)
+pairs_up_to = dispatched(within.pairs_up_to, sparse_searches.pairs_up_to)
 nearby_pairs_up_to = dispatched(within.nearby_pairs_up_to)
 
 
@@ -22,9 +21,9 @@ def row_norms(X: AnyRows) -> Array:
 
     The squares are summed in column order, so every backend gives the same bits.
     """
-    if isinstance(X, SparseRows):
-        return np.sqrt(X.squares)[:, None]
     xp = namespace(X)
+    if isinstance(X, SparseRows):
+        return xp.sqrt(row_squares(X))[:, None]
     rows = X.reshape(-1, X.shape[-1])
     origin = xp.zeros((1, rows.shape[1]))
     to_origin = xp.zeros((len(rows), 1), "int32")

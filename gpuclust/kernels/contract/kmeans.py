@@ -1,10 +1,9 @@
 """Seeding, labelling and summing rows, and moving centres."""
 
-from functools import partial
-
 from gpuclust.kernels.compiling import cpu_module
 from gpuclust.kernels.dispatch import dispatched
-from gpuclust.kernels.portable import centres, labelled, means, seeds, sparse, sums
+from gpuclust.kernels.portable import centres, labelled, means, seeds, sums
+from gpuclust.kernels.portable import sparse_kmeans as sparse
 
 pack = dispatched(centres.pack, sparse.pack)
 nearest_centre = dispatched(centres.nearest_centre, sparse.nearest_centre)
@@ -14,7 +13,7 @@ seed_costs = dispatched(seeds.seed_costs, sparse.seed_costs)
 add_seeds = dispatched(seeds.add_seeds, sparse.add_seeds)
 draw_rows = dispatched(seeds.draw_rows)
 
-own_distances = dispatched(labelled.own_distances, partial(labelled.own_distances_by, sparse.pairs))
+own_distances = dispatched(labelled.own_distances, sparse.own_distances)
 second_nearest = dispatched(labelled.second_nearest, sparse.second_nearest)
 find_rivals = dispatched(labelled.find_rivals)
 sum_by_label = dispatched(labelled.sum_by_label)

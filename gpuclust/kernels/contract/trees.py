@@ -11,6 +11,8 @@ from gpuclust.kernels.portable import (
     nearby,
     pointers,
     points,
+    sparse_groups,
+    sparse_searches,
 )
 
 stale_clusters = dispatched(pointers.stale_clusters)
@@ -29,8 +31,8 @@ centroid_shortlist = dispatched(centroids.centroid_shortlist)
 join_centroids = dispatched(centroids.join_centroids, repeatable=False)
 
 group_members = dispatched(groups.group_members)
-group_fill = dispatched(groups.group_fill)
-group_pairs = dispatched(groups.group_pairs)
+group_fill = dispatched(groups.group_fill, dispatched(sparse_groups.sparse_group_fill))
+group_pairs = dispatched(groups.group_pairs, dispatched(sparse_groups.sparse_group_pairs))
 cheapest_groups = dispatched(bounded.cheapest_groups)
 
 expand = dispatched(matrix.expand)
@@ -43,7 +45,7 @@ sort_candidates = dispatched(edges.sort_candidates)
 cheapest_edges = dispatched(edges.cheapest_edges)
 
 take_points = dispatched(points.take_points)
-row_hashes = dispatched(points.row_hashes)
+row_hashes = dispatched(points.row_hashes, sparse_searches.row_hashes)
 
 
 def leaf_rows() -> int:

@@ -1,5 +1,8 @@
 """Distances between clusters, pooled over their members."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from gpuclust.backend import memory
@@ -12,6 +15,8 @@ from gpuclust.kernels.portable.trimming import pool_outer_members
 from gpuclust.kernels.records import Groups
 
 _LOW_32_BITS = 2**32 - 1
+
+Measure: TypeAlias = Callable[[Array, Array], Array]  # distances, from two arrays of row numbers
 
 
 def group_members(owner: Array, method: Linkage, row_weights: Array, weights: Array) -> Groups:
@@ -41,8 +46,20 @@ def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second:
     If `second is first` the result is symmetric, and its diagonal means nothing. Float32 rows may
     be compared in float32, as in `fill`, but the distances are pooled in float64.
     """
-    xp = namespace(X)
     d = X.shape[1]
+
+    def distances(rows: Array, columns: Array) -> Array:
+        (tile,) = accurate_ranks(X[rows][None], X[columns][None], metric)
+        return metric.finish(namespace(X), tile, d, metric.power)
+
+    return pool_tiles_by(distances, d, method, first, second)
+
+
+def pool_tiles_by(
+    distances: Measure, d: int, method: Linkage, first: Groups, second: Groups
+) -> Array:
+    """`group_fill`, given a tile's `distances`, which may copy d numbers for each row."""
+    xp = namespace(first.members)
     out = xp.zeros((len(first.sizes), len(second.sizes)))
     rows, row_shares, row_clusters = first.flat()
     columns, column_shares, column_clusters = second.flat()
@@ -52,8 +69,7 @@ def group_fill(X: Array, metric: Metric, method: Linkage, first: Groups, second:
         i = slice(top, top + side)
         for left in range(top if second is first else 0, len(columns), side):
             j = slice(left, left + side)
-            tile = accurate_ranks(X[rows[i]][None], X[columns[j]][None], metric)[0]
-            tile = metric.finish(xp, tile, d, metric.power)
+            tile = distances(rows[i], columns[j])
             a, tile = pool_runs(method, tile * row_shares[i, None], row_clusters[i])
             b, tile = pool_runs(method, tile.T * column_shares[j, None], column_clusters[j])
             out[a[:, None], b] = method.pooled(xp, out[a[:, None], b], tile.T)
@@ -85,8 +101,19 @@ def pool_all_members(
     X: Array, metric: Metric, method: Linkage, groups: Groups, i: Array, j: Array
 ) -> Array:
     """`group_pairs`, by measuring every pair of members."""
-    xp = namespace(X)
     d = X.shape[1]
+
+    def distances(rows: Array, others: Array) -> Array:
+        return metric.finish(namespace(X), ranks(X[rows], X[others], metric), d, metric.power)
+
+    return pool_listed_by(distances, d, method, groups, i, j)
+
+
+def pool_listed_by(
+    distances: Measure, d: int, method: Linkage, groups: Groups, i: Array, j: Array
+) -> Array:
+    """`pool_all_members`, given listed pairs' `distances`, which may copy d numbers a row."""
+    xp = namespace(j)
     out = xp.full(j.shape, xp.inf)
     query, place = xp.nonzero(j >= 0)
     if not len(query):
@@ -102,8 +129,8 @@ def pool_all_members(
         within = ends[pair] - 1 - numbers
         a = first.starts[pair] + within // second.sizes[pair]
         b = second.starts[pair] + within % second.sizes[pair]
-        rank = ranks(X[groups.members[a]], X[groups.members[b]], metric)
-        shared = metric.finish(xp, rank, d, metric.power) * groups.shares[a] * groups.shares[b]
+        measured = distances(groups.members[a], groups.members[b])
+        shared = measured * groups.shares[a] * groups.shares[b]
         pair, shared = pool_runs(method, shared, pair)
         pooled[pair] = method.pooled(xp, pooled[pair], shared)
     out[query, place] = pooled

@@ -14,7 +14,6 @@ from gpuclust.kernels.records import Points
 # On a GPU, additions to one address queue up. So each sum has copies, about this many in all.
 ADDRESSES = 4096
 
-Pairs = Callable[..., Array]  # `kernels.pairs`, for dense or for sparse rows
 Search = Callable[[Points, Points, Metric, int], tuple[Array, Array]]
 
 
@@ -27,13 +26,6 @@ class InverseWeights(NamedTuple):
 
 def own_distances(X: Array, centres: Array, labels: Array, metric: Metric) -> Array:
     """Each row's deciding value to the centre of its label, (s, n)."""
-    return own_distances_by(pairs, X, centres, labels, metric)
-
-
-def own_distances_by(
-    pairs: Pairs, X: Array, centres: Array, labels: Array, metric: Metric
-) -> Array:
-    """`own_distances` set by set, with a given version of `pairs`."""
     xp = namespace(labels)
     rows = xp.arange(len(X))
     found = [

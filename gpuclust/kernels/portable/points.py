@@ -20,10 +20,15 @@ def row_hashes(X: Array, factors: Array) -> Array:
     n, d = X.shape
     hashes = xp.empty(n, "uint64")
     for tile in memory.tiles(xp, 200 * d, n):
-        columns = xp.ascontiguousarray(X[tile].T) + 0  # adding 0 turns -0 into 0
-        bits = columns.view("uint64")
-        bits ^= bits >> 32  # a product carries only upwards, and round numbers end in zeros
-        bits *= factors[:, None]
-        bits ^= bits >> 29
-        hashes[tile] = bits.sum(axis=0)
+        columns = xp.ascontiguousarray(X[tile].T)
+        hashes[tile] = value_hashes(columns, factors[:, None]).sum(axis=0)
     return hashes
+
+
+def value_hashes(values: Array, factors: Array) -> Array:
+    """The terms of that hash, which is their sum. That of 0 is 0."""
+    bits = (values + 0).view("uint64")  # adding 0 turns -0 into 0
+    bits ^= bits >> 32  # a product carries only upwards, and round numbers end in zeros
+    bits *= factors
+    bits ^= bits >> 29
+    return bits

@@ -37,13 +37,14 @@ class Sketch:
 
 
 def _narrow(X: AnyRows, random: RandomState) -> Array:
+    X = to_host(X)
     is_wide = X.shape[1] > _MOST_COLUMNS
     if isinstance(X, SparseRows) and is_wide:
         from scipy.sparse import csr_array  # which is installed, since the caller used it
 
         values = _of_unit_scale(X.values.astype("float64"))
         return _on_principal_axes(csr_array((values, X.columns, X.starts), X.shape), random)
-    rows = (X.dense() if isinstance(X, SparseRows) else to_host(X)).astype("float64")
+    rows = (X.dense() if isinstance(X, SparseRows) else X).astype("float64")
     rows = _of_unit_scale(rows - rows.mean(axis=0))
     return _on_principal_axes(rows, random) if is_wide else rows
 

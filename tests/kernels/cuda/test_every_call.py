@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.cluster import hierarchy
 
 import gpuclust
@@ -20,6 +21,10 @@ TREE = hierarchy.ward(ROWS[:120])
 
 def kmeans(X):
     return gpuclust.KMeans(4, random_state=0).fit(X)
+
+
+def mostly_zeros(X):
+    return sparse.csr_array(np.maximum(to_host(X), 0))
 
 
 def minibatch():
@@ -89,6 +94,8 @@ CALLS = {
     "KMeans methods": lambda X: uses(kmeans(X), X[:70]),
     "MiniBatchKMeans": lambda X: fitted(minibatch().fit(X)),
     "MiniBatchKMeans in parts": lambda X: uses(minibatch().partial_fit(X).partial_fit(X[:99]), X),
+    "KMeans sparse": lambda X: fitted(kmeans(mostly_zeros(X))),
+    "nearest sparse": lambda X: gpuclust.nearest(mostly_zeros(X[:100]), k=3, metric="cityblock"),
     "choose_k": choose_k,
     "load_model": load_model,
     "scan": scan,
