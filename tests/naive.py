@@ -46,8 +46,19 @@ def _with_gaps(x, y, metric, ranges):
     return distances([x[shared]], [y[shared]], "correlation")[0, 0]
 
 
+def _angles(X, Y):
+    """Between places, by the angle between their unit vectors in extended precision."""
+    lat, lon = np.vstack([X, Y]).astype(np.longdouble).T
+    units = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=1)
+    x, y = units[: len(X), None], units[len(X) :]
+    apart, together = (np.sqrt((v * v).sum(axis=2)) for v in (x - y, x + y))
+    return (2 * np.arctan2(apart, together)).astype("float64")
+
+
 def distances(X, Y, metric, **options):
     X, Y = np.asarray(X, "float64"), np.asarray(Y, "float64")
+    if metric == "haversine":
+        return _angles(X, Y)
     if metric in WITH_GAPS:
         ranges = np.fmax.reduce([*X, *Y]) - np.fmin.reduce([*X, *Y])
         return np.array([[_with_gaps(x, y, metric, ranges) for y in Y] for x in X])

@@ -156,12 +156,12 @@ def _search_by_boxes(
 ) -> Generator[_Answers, None, Array]:
     """Answer the rows that have few ties by a search in k-d order, and return the other rows."""
     xp = namespace(X)
-    x_order = kd_order(X)
+    x_order = kd_order(metric.coordinates_of(X))
     if Y is None:
         y_order = x_order
         queries = columns = Points(X.take(x_order, axis=0), x_order.astype("int32"))
     else:
-        y_order = kd_order(Y)
+        y_order = kd_order(metric.coordinates_of(Y))
         queries = Points(X.take(x_order, axis=0))
         columns = Points(Y.take(y_order, axis=0))
     unproven = xp.arange(len(X))  # places in the order

@@ -38,11 +38,9 @@ _LOW_WORD = 2**32 - 1
 
 def prunes(queries: Points, columns: Points, metric: Metric, count: int) -> bool:
     """Whether a search for `count` columns gains by both sides being in k-d order."""
-    m, d = columns.rows.shape
-    if isinstance(columns.rows, kernels.SparseRows):
+    if not metric.has_boxes or isinstance(columns.rows, kernels.SparseRows):
         return False
-    if not metric.power:  # a box bounds only the metrics that grow with each |x - y|
-        return False
+    m, d = metric.coordinates_of(columns.rows).shape
     if kernels.searches_by_plan(on_gpu=namespace(columns.rows) is not np):
         return kernels.plans_can_prune(m, d)
     if m < tuning.SEARCH.rows_per_coordinate * min(d, _MOST_COUNTED):
@@ -79,6 +77,7 @@ def prunes_within(X: Array, Y: Array, metric: Metric, limit: float) -> bool:
 def kd_order(X: Array) -> Array:
     """An order of the rows in which each leaf is compact, and on the CPU each run of 16 too."""
     xp = namespace(X)
+    X = xp.ascontiguousarray(X)  # each level indexes it as a vector
     n, d = X.shape
     leaf = kernels.leaf_rows()
     splits = _splits(ceil(n / leaf), d)

@@ -17,7 +17,7 @@ from gpuclust.data.checks import as_numbers, check_shape, masked_as_gaps
 from gpuclust.data.extent import Extent
 from gpuclust.data.mixed import Encoding, encoded
 from gpuclust.data.sampling import taken
-from gpuclust.distance import bits, prepare, sparse
+from gpuclust.distance import bits, places, prepare, sparse
 from gpuclust.distance.gaps import suggesting_metrics
 from gpuclust.formulas.gaps import GOWER
 from gpuclust.formulas.metrics import Metric, MetricLike, find_metric
@@ -43,6 +43,12 @@ _READERS: dict[str, Reader] = {
     "nan_correlation": _with_gaps,
     "hamming": bits.read_flags,
     "jaccard": bits.read_flags,
+}
+# Likewise, where the prepared rows have other columns than the user's.
+_PREPARERS = {
+    "hamming of bits": bits.prepared,
+    "jaccard of bits": bits.prepared,
+    "haversine": places.prepared,
 }
 
 
@@ -97,10 +103,10 @@ class CheckedRows(NamedTuple):
     def prepared(self, xp: Namespace) -> PreparedRows:
         """The rows in `xp`, for one of gpuclust's own metrics. It refuses values that are unfit."""
         assert self.metric is not None
-        preparing = bits if self.metric.on_words else prepare
+        preparer = _PREPARERS.get(self.metric.name, prepare.prepared)
         if isinstance(self.X, SparseRows):
-            preparing = sparse
-        sides, extent = preparing.prepared(self.sides, self.metric, xp)
+            preparer = sparse.prepared
+        sides, extent = preparer(self.sides, self.metric, xp)
         return PreparedRows(sides, self.metric, extent)
 
 

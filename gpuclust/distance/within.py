@@ -159,8 +159,8 @@ class RadiusSearch:
     def _keys_by_boxes(self, X: Array, Y: Array | None, most: int) -> Array | None:
         """Search in k-d order, and give the pairs their own row numbers back."""
         xp = self._xp
-        x_order = kd_order(X)
-        y_order = x_order if Y is None else kd_order(Y)
+        x_order = kd_order(self._metric.coordinates_of(X))
+        y_order = x_order if Y is None else kd_order(self._metric.coordinates_of(Y))
         x_rows = X.take(x_order, axis=0)
         y_rows = x_rows if Y is None else Y.take(y_order, axis=0)
         keys = kernels.nearby_pairs_up_to(x_rows, y_rows, self._metric, self._limit, most)

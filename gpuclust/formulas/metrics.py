@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from gpuclust.backend.arrays import Array, cast
-from gpuclust.formulas import gaps
+from gpuclust.formulas import gaps, places
 from gpuclust.formulas.operations import Operand, Ops
 from gpuclust.formulas.stages import Metric as Metric
 
@@ -105,6 +105,7 @@ _METRICS = {
         CORRELATION,
         _HAMMING,
         _JACCARD,
+        places.HAVERSINE,
         gaps.NAN_EUCLIDEAN,
         gaps.NAN_CORRELATION,
         gaps.GOWER,
@@ -167,6 +168,7 @@ def between_boxes(metric: Metric) -> Metric:
     Each original column appears twice, and y exceeds x in at most one of the two: by the gap
     between the boxes.
     """
+    metric = metric.floor or metric
 
     def term(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
         return metric.term(ops, ops.maximum(x, y), x, p)

@@ -85,6 +85,10 @@ class Metric:
     # Whether rank ** (1 / power) is a norm of x - y, and the distance is that norm or, if `linear`,
     # a multiple of its square. Only then do centroids and the triangle inequality give bounds.
     normed: bool = False
+    # A metric with no `power` can still prune by boxes. It names a `floor`: one sum that grows with
+    # each |x - y| of the first few columns, the `coordinates`, and whose rank is never higher.
+    floor: "Metric | None" = None
+    coordinates: int | None = None
 
     @property
     def squares(self) -> bool:
@@ -95,6 +99,15 @@ class Metric:
     def adds_terms(self) -> bool:
         """Whether there is one pass, whose totals are plain sums."""
         return self.combine is _add and not self.earlier
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether boxes around some rows' `coordinates_of` bound their ranks."""
+        return bool(self.power or self.floor)
+
+    def coordinates_of(self, rows: Array) -> Array:
+        """A view of the columns that k-d order and boxes go by: as a rule, all of them."""
+        return rows[:, : self.coordinates] if self.coordinates else rows
 
     @property
     def is_one_sum(self) -> bool:

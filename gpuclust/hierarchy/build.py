@@ -196,7 +196,7 @@ def _order_and_search(
     count = TUNING.pruned_list_length + 1  # as each row finds itself too
     if not prunes(Points(X), Points(X), metric, count):
         return _search(route, X, weights, method, metric, frame, ceiling, ordered=False)
-    order = kd_order(X)
+    order = kd_order(metric.coordinates_of(X))
     X = X.take(order, axis=0)
     order = to_host(order)
     merges = _search(route, X, weights.take(order), method, metric, frame, ceiling, ordered=True)

@@ -14,7 +14,7 @@ from tests import naive
 from tests.shapes import column, tables
 
 METRICS = [
-    *((name, {}) for name in NAMES if name not in naive.WITH_GAPS),
+    *((name, {}) for name in NAMES if name not in (*naive.WITH_GAPS, "haversine")),
     *(("minkowski", {"p": p}) for p in (0.5, 1, 3, 2.5, np.inf)),
 ]
 

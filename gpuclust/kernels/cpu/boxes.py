@@ -114,10 +114,10 @@ def bound_boxes(
     slot: Value,
 ) -> None:
     """Write the least costs between a tile of queries and a sweep of boxes, from `floors[slot]`."""
-    formula = metric.formula
+    formula = metric.formula.floor or metric.formula
     swept = swept_rows(start, stop)
     totals = [Variable(ops.cast(0, tile.element, lanes_of(tile))) for _ in swept]
-    for j in ops.each(0, tile.shape[0]):
+    for j in ops.each(0, metric.formula.coordinates or tile.shape[0]):
         x = tile.load(j, lanes_of(tile))
         for box, total in zip(swept, totals, strict=True):
             nearest = ops.minimum(ops.maximum(x, boxes.low[box, j]), boxes.high[box, j])

@@ -52,7 +52,7 @@ class Versions(NamedTuple):
 def best_nearby(
     queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> tuple[Array, Array]:
-    """`best_columns` with no frame, but ties go to any column. The metric must have a `power`.
+    """`best_columns` with no frame, but ties go to any column. The metric `has_boxes`.
 
     It is quick if the columns are in k-d order, and the queries have rising `places` in such an
     order of their own. Groups are not negative.
@@ -71,15 +71,20 @@ def best_nearby_by(
     index = xp.empty((len(places), count), "int32")
     costs = xp.empty((len(places), count))
     unproven = xp.arange(len(places))
-    reach = REACH.get(columns.rows.shape[1], m)
+    reach = REACH.get(metric.coordinates or columns.rows.shape[1], m)
+
+    def boxes_of(points: Points, bounds: Array, of_queries: bool) -> Points:
+        located = points._replace(rows=metric.coordinates_of(points.rows))
+        return versions.boxes(located, bounds, of_queries=of_queries)
+
     leaves = None
     while len(unproven) and reach * LEAF < m:
         if leaves is None:
             leaf_bounds = xp.minimum(xp.arange(0, m + LEAF, LEAF), m)
-            leaves = versions.boxes(columns, leaf_bounds, of_queries=False)
+            leaves = boxes_of(columns, leaf_bounds, of_queries=False)
         asking = queries.take(unproven)
         run, bounds = _runs(places[unproven] // LEAF)
-        runs = versions.boxes(asking, bounds, of_queries=True)
+        runs = boxes_of(asking, bounds, of_queries=True)
         near, floors = versions.search(runs, leaves, between_boxes(metric), reach + 1)
         plan = Plan(bounds, near[:, :-1].copy(), floors[:, :-1].copy(), LEAF)
         best, least = versions.search_by_plan(asking, columns, metric, count, plan)

@@ -111,7 +111,7 @@ class Versions(NamedTuple):
 
 
 def nearby_pairs_up_to(X: Array, Y: Array, metric: Metric, limit: float, most: int) -> Array | None:
-    """`pairs_up_to`, which is quick for rows in k-d order. The metric must have a `power`."""
+    """`pairs_up_to`, which is quick for rows in k-d order. The metric `has_boxes`."""
     versions = Versions(nearby.boxes, pairs_up_to, pairs_in_leaves)
     return nearby_pairs_by(versions, X, Y, metric, limit, most)
 
@@ -124,7 +124,9 @@ def nearby_pairs_by(
 
     def leaf_boxes(rows: Array, of_queries: bool) -> Array:
         bounds = xp.minimum(xp.arange(0, len(rows) + nearby.LEAF, nearby.LEAF), len(rows))
-        return versions.boxes(Points(rows), bounds, of_queries=of_queries).rows
+        return versions.boxes(
+            Points(metric.coordinates_of(rows)), bounds, of_queries=of_queries
+        ).rows
 
     x_boxes = leaf_boxes(X, of_queries=True)
     y_boxes = leaf_boxes(Y, of_queries=False)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from gpuclust.formulas import bits
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import EUCLIDEAN, NAMES, SQEUCLIDEAN, between_boxes, find_metric
+from gpuclust.formulas.places import HAVERSINE
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cuda.settings import SCREENS
 from gpuclust.kernels.records import Frontier, Groups, Points, StoredMatrix
@@ -63,7 +65,12 @@ def calls(xp):
     for d, dtype in [(3, "float64"), (64, "float16"), (96, "float32"), (200, "float32")]:
         for k in SCREENS:
             found[f"nearest_centre {d} {k}"] = rows(d, dtype), rows(d, "float64", 1, k), frame(d)
+    words = rows(9, "uint64")
+    found["fill bits"] = words[None], words[None], bits.JACCARD, square
+    found["best_columns bits"] = Points(words), Points(words), bits.HAMMING, 3
+    found["fill haversine"] = rows(6)[None], rows(6)[None], HAVERSINE, square
+    found["best_columns haversine"] = Points(rows(6)), Points(rows(6)), HAVERSINE, 3
     for name in NAMES:
         metric = find_metric(name, {"p": 2.5} if name == "minkowski" else {})
-        found[f"pairs {name}"] = rows(), rows(), metric, numbers, listed
+        found[f"pairs {name}"] = rows(6), rows(6), metric, numbers, listed
     return {label: (label.split()[0], args) for label, args in found.items()}

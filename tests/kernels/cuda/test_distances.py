@@ -26,6 +26,8 @@ def test_each_metric_fills_as_its_reference(rng, name):
     X = rng.normal(size=(70, 9)).round(1)
     if name == "jaccard":
         X = 1.0 * (X > 0)
+    if name == "haversine":
+        X = rng.uniform(-1.5, 1.5, size=(70, 2))
     if name == "gower":
         X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     if name in naive.WITH_GAPS:

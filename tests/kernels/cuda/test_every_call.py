@@ -74,6 +74,8 @@ CALLS = {
     "nearest": lambda X: gpuclust.nearest(X, k=3),
     "pairs_within": lambda X: gpuclust.pairs_within(X, radius=2),
     "deduplicate": lambda X: [gpuclust.deduplicate(X, radius=0.02, metric="cosine")],
+    "nearest bits": lambda X: gpuclust.nearest(X > 0, k=3, metric="jaccard"),
+    "nearest places": lambda X: gpuclust.nearest(X[:, :2] / 10, k=3, metric="haversine"),
     "linkage": lambda X: [gpuclust.linkage(X[:100], "ward")],
     "linkage batch": lambda X: [gpuclust.linkage(X[:100].reshape(4, 25, -1), "ward")],
     "linkage condensed": lambda X: [gpuclust.linkage(gpuclust.pdist(X[:100]), "complete")],

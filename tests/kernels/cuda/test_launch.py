@@ -143,7 +143,8 @@ def tensor_cores(label, name, capability):
     """The instruction and the type of the matrix products that a kernel should have."""
     if name in SCREENING and capability >= 80:
         return {("wgmma" if capability == 90 else "mma", "f16")}
-    if name == "_fill" and "cityblock" not in label and capability in (80, 90):
+    is_squares = not label.endswith(("cityblock", "bits", "haversine"))
+    if name == "_fill" and is_squares and capability in (80, 90):
         return {("mma", "f64")}
     return set()
 

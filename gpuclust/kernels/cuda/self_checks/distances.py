@@ -16,6 +16,7 @@ from gpuclust.kernels.cuda.self_checks.side import (
     WIDEST,
     Result,
     Side,
+    put_in_order,
 )
 from gpuclust.kernels.portable import nearby, search
 from gpuclust.kernels.records import Points
@@ -101,10 +102,10 @@ def best_nearby(
     side: Side, queries: Points, places: Array, columns: Points, metric: Metric, count: int
 ) -> Result:
     """Just enough rows to be searched by a plan. They are in order along their first column."""
-    d = columns.rows.shape[1]
+    d = metric.coordinates or columns.rows.shape[1]
     m = (nearby.REACH.get(d, 0) + 1) * nearby.LEAF + 9
     points = _points(side, columns, m, metric)
-    points.rows[:, 0] = np.arange(m) / 64
+    put_in_order(points.rows, metric)
     asking = np.array([0, 1, m - 1])
     _, costs = side.run(
         _put(side, points.take(asking), like=queries),

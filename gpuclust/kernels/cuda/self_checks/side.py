@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array, Namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
+from gpuclust.formulas.places import HAVERSINE, prepared_places
 from gpuclust.formulas.rounding import Frame
 
 Result: TypeAlias = tuple[Any, float]  # the arrays that must agree, and their relative tolerance
@@ -21,6 +22,14 @@ FLOAT32_ROUNDING = 1e-5  # and for float32 ones
 
 def one_variant(*_: object) -> None:
     """For a kernel whose first argument's width does not change how it is compiled."""
+
+
+def put_in_order(rows: np.ndarray, metric: Metric) -> None:
+    """Spread host rows out along their first column, or places along a meridian."""
+    if metric is HAVERSINE:  # whose boxes hold only if a row's columns agree with each other
+        rows[:] = prepared_places(np.linspace((0, 0), (1.5, 0), len(rows)))
+    else:
+        rows[:, 0] = np.arange(len(rows)) / 64
 
 
 class Side:
@@ -52,6 +61,8 @@ class Side:
             words = self.random.integers(2**64, size=shape, dtype="uint64")
             words[..., -1] = 64 * shape[-1]
             return self.put(words, like)
+        if metric is HAVERSINE:
+            return self.put(prepared_places(self.random.uniform(-1.5, 1.5, (*count, 2))), like)
         values = self.random.random(shape)
         return self.put(values if metric.power else values.round(), like)
 
