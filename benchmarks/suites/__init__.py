@@ -15,6 +15,7 @@ from benchmarks.case import Case
 CPU_SUITES = (
     "distances",
     "sparse",
+    "gaps",
     "lloyd",
     "default_fit",
     "rare_rows",
