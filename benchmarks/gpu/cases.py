@@ -196,6 +196,22 @@ def _distances(batches: int, n: int, d: int) -> Case:
     )
 
 
+def _with_gaps(metric: str, n: int, d: int) -> Case:
+    def make(family: str) -> Array:
+        X = rows_on_the_gpu(family, n, d, "float64")
+        X.reshape(-1)[::19] = np.nan
+        return X
+
+    return Case(
+        f"{metric} distances, {n:,} x {n:,} x {d}",
+        make=make,
+        ours=partial(gpuclust.pairwise_distances, metric=metric),
+        score=lambda _, found: float(found[::7, ::11].sum()),
+        inputs=["noise"],
+        timer=GPU_TIMER,
+    )
+
+
 def _linkage(method: str, n: int, most_seconds: float) -> Case:
     return Case(
         f"{method} linkage, {n:,} x 32",
@@ -221,6 +237,9 @@ def cases(options: Options) -> list[Case]:
         _many_centres_in_each_blob(rows(200_000), 768, clusters(256)),
         _distances(1, rows(30_000), 64),
         _distances(clusters(256), rows(1000), 32),
+        _with_gaps("nan_euclidean", rows(20_000), 64),
+        _with_gaps("nan_correlation", rows(20_000), 64),
+        _with_gaps("gower", rows(20_000), 64),
         _linkage("ward", rows(100_000), most_seconds=0.2),
         _linkage("average", rows(50_000), most_seconds=0.25),
         _linkage("complete", rows(50_000), most_seconds=0.25),

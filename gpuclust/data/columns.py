@@ -65,6 +65,9 @@ def _of_pandas(heading: Hashable, cells: UserArray) -> Column:
         return Column(heading, kind, np.where(codes < 0, np.nan, codes), levels)
     if hasattr(cells.dtype, "pyarrow_dtype"):
         return _of_arrow(heading, arrow().array(cells))
+    if cells.dtype.kind in "mM":
+        has_zone = getattr(cells.dtype, "tz", None) is not None
+        return _of_times(heading, (cells.dt.tz_convert(None) if has_zone else cells).to_numpy())
     if cells.dtype.kind in "biuf":
         kind = Kind.FLAGS if cells.dtype.kind == "b" else Kind.NUMBERS
         return Column(heading, kind, cells.to_numpy("float64", na_value=np.nan))
@@ -74,6 +77,8 @@ def _of_pandas(heading: Hashable, cells: UserArray) -> Column:
 def _of_polars(cells: UserArray) -> Column:
     if cells.dtype.is_numeric():
         return Column(cells.name, Kind.NUMBERS, cells.cast(float).to_numpy())
+    if type(cells.dtype).__name__ in ("Date", "Datetime", "Duration"):
+        return _of_times(cells.name, cells.to_numpy())
     if type(cells.dtype).__name__ == "Enum":
         places = cells.to_physical().cast(float).to_numpy()
         return Column(cells.name, Kind.ORDERED, places, tuple(cells.dtype.categories))
@@ -84,6 +89,8 @@ def _of_arrow(heading: Hashable, cells: UserArray) -> Column:
     pa = arrow()
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return Column(heading, Kind.NUMBERS, np.asarray(cells).astype("float64"))
+    if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
+        return _of_times(heading, np.asarray(cells))
     if not pa.types.is_dictionary(cells.type):
         return _of_cells(heading, cells.to_pylist())
     if isinstance(cells, pa.ChunkedArray):
@@ -100,6 +107,18 @@ def _of_array(array: UserArray, name: str) -> list[Column]:
         return [_of_cells(place, cells.tolist()) for place, cells in enumerate(array.T)]
     numbers = to_host(as_rows(array, name, least=0)).T.astype("float64")
     return [Column(place, Kind.NUMBERS, values) for place, values in enumerate(numbers)]
+
+
+def _of_times(heading: Hashable, times: Array) -> Column:
+    kind = Kind.DATES if times.dtype.kind == "M" else Kind.DURATIONS
+    return Column(heading, kind, _microseconds(times))
+
+
+def _microseconds(times: UserArray) -> Array:
+    """NumPy's dates, counted from 1970, or its durations. NaT becomes NaN."""
+    if times.dtype.kind == "M":
+        times = times - np.datetime64(0, "s")
+    return times / np.timedelta64(1, "us")
 
 
 def _of_cells(heading: Hashable, cells: Sequence[object]) -> Column:
@@ -138,10 +157,8 @@ def _kind_of(cell: object) -> Kind:
 
 def _as_number(cell: UserArray) -> float:
     """A number as it is, and a time in microseconds. A date with no zone is taken as UTC."""
-    if isinstance(cell, np.datetime64):
-        cell = cell - np.datetime64(0, "s")
-    if isinstance(cell, np.timedelta64):
-        return float(cell / np.timedelta64(1, "us"))
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return float(_microseconds(cell))
     if isinstance(cell, time):
         cell = datetime.combine(_EPOCH, cell)
     elif isinstance(cell, date) and not isinstance(cell, datetime):

@@ -29,7 +29,9 @@ def suggesting_metrics() -> Iterator[None]:
             f"{error} The metrics nan_euclidean, nan_correlation and gower allow gaps."
         ) from None
     except NotNumeric as error:
-        raise NotNumeric(f"{error} The metric gower takes categories and dates.") from None
+        raise NotNumeric(
+            f"{error} The metric gower takes data frames with categories and dates."
+        ) from None
 
 
 def refuse_gaps(X: Array, name: str) -> None:

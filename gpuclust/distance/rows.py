@@ -126,7 +126,8 @@ def read_rows(
     if sparse.has_sparse(given):
         sides = sparse.read(given, name, metric)
     elif metric is GOWER:
-        sides, encoding = encoded([masked_as_gaps(side) for side in given], encoding)
+        with suggesting_metrics():
+            sides, encoding = encoded([masked_as_gaps(side) for side in given], encoding)
     elif metric is not None and metric.name in _READERS:
         sides, metric = _READERS[metric.name](given, metric)
     else:

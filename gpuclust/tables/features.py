@@ -105,7 +105,7 @@ def select_features(
         notes += note
     if not used_rows.all():
         frame = frame.filter(used_rows)
-    values = frame.select(numeric).to_numpy(order="c")
+    values = frame[numeric].to_numpy(order="c") if numeric else np.empty((frame.height, 0))
     notes += notes_on_gaps(frame)
     return Features(
         values, names, left_out, used_rows, identifier, notes, frame if is_mixed else None

@@ -151,8 +151,11 @@ def test_a_kept_encoding_places_new_rows():
     ],
 )
 def test_all_that_has_a_range_is_scaled_by_it(cells):
+    objects = np.array(cells, object)[:, None]
     for frame in (pd.DataFrame, pl.DataFrame, pa.table):
-        assert pdist(frame({"a": cells}), "gower").tolist() == [0.25, 1, 0.75]
+        assert cdist(frame({"a": cells}), objects, "gower")[0].tolist() == [0, 0.25, 1]
+        with_a_gap = frame({"a": [*cells, None], "b": ["same"] * 4})
+        assert pdist(with_a_gap, "gower")[:3].tolist() == [0.125, 0.5, 0]
 
 
 def test_an_array_of_objects_is_read_cell_by_cell():

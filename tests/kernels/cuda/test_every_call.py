@@ -19,6 +19,12 @@ ROWS = 3 * RANDOM.normal(size=(4, 6))[LABELS] + RANDOM.normal(size=(300, 6))
 TREE = hierarchy.ward(ROWS[:120])
 
 
+def with_gaps(X):
+    X = X[:60].copy()
+    X[::3, 1] = np.nan
+    return X
+
+
 def kmeans(X):
     return gpuclust.KMeans(4, random_state=0).fit(X)
 
@@ -71,6 +77,8 @@ CALLS = {
     "cdist": lambda X: [gpuclust.cdist(X, X[:50])],
     "pdist": lambda X: [gpuclust.pdist(X, "cosine")],
     "pairwise_distances": lambda X: [gpuclust.pairwise_distances(X, metric="cityblock")],
+    "pdist gower": lambda X: [gpuclust.pdist(with_gaps(X), "gower")],
+    "nearest nan_correlation": lambda X: gpuclust.nearest(with_gaps(X), metric="nan_correlation"),
     "nearest": lambda X: gpuclust.nearest(X, k=3),
     "pairs_within": lambda X: gpuclust.pairs_within(X, radius=2),
     "deduplicate": lambda X: [gpuclust.deduplicate(X, radius=0.02, metric="cosine")],
