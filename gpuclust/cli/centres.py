@@ -12,6 +12,7 @@ from gpuclust.tables.text import figure, grid, printable, width_on_screen
 _MOST_COLUMNS_IN_FULL = 100
 _COLUMNS_OF_WIDE_ROWS = 6  # that are shown of more, such as an embedding's
 _LONGEST_CATEGORY = 30
+_NO_VALUE = "-"
 _LINE_WIDTH = 100
 _GAP = 2  # between the columns of a `grid`
 
@@ -25,27 +26,38 @@ def describe_centres_of(features: Features, labels: Array) -> str:
     """Each cluster's means or commonest categories, but for the gaps. No cluster may be empty."""
     shown = shown_columns(len(features.columns))
     if features.mixed is None:
-        frame = pl.DataFrame(features.values[:, :shown], orient="row", nan_to_null=True)
+        columns = [_means(values, labels) for values in features.values.T[:shown]]
     else:
-        frame = features.mixed[:, :shown]
-    clusters = frame.with_columns(pl.col(pl.Float32).cast(pl.Float64))[labels.argsort()]
-    sizes = np.bincount(labels)
-    spans = list(zip(sizes.cumsum() - sizes, sizes, strict=True))
-    columns = [[_centre_of(cells.slice(*span)) for span in spans] for cells in clusters]
+        columns = [_centres_in(cells, labels) for cells in features.mixed[:, :shown]]
     return _laid_out(columns, features.columns)
 
 
-def _centre_of(cells: pl.Series) -> str:
-    cells = cells.drop_nulls()
-    if cells.is_empty():
-        return "-"
+def _means(values: Array, labels: Array) -> list[str]:
+    k = labels.max() + 1
+    present = ~np.isnan(values)
+    if not present.all():
+        values, labels = values[present], labels[present]
+    totals = zip(np.bincount(labels, values, k), np.bincount(labels, minlength=k), strict=True)
+    return [figure(total / size) if size else _NO_VALUE for total, size in totals]
+
+
+def _centres_in(cells: pl.Series, labels: Array) -> list[str]:
     if cells.dtype.is_numeric():
-        return figure(cells.to_numpy().mean())
+        return _means(cells.to_numpy(), labels)
+    clusters = np.split(labels.argsort(), np.bincount(labels).cumsum()[:-1])
+    return [_typical(cells.gather(rows).drop_nulls()) for rows in clusters]
+
+
+def _typical(cells: pl.Series) -> str:
+    """The middle date, or the commonest category with its share."""
+    if cells.is_empty():
+        return _NO_VALUE
     if cells.dtype.is_temporal():
         return str(cells.sort()[(len(cells) - 1) // 2])
     text = cells.cast(pl.String)
     commonest = text.mode().sort()[0]
-    return f"{printable(commonest)[:_LONGEST_CATEGORY]} ({(text == commonest).mean():.0%})"
+    share = (text == commonest).sum() / len(text)
+    return f"{printable(commonest)[:_LONGEST_CATEGORY]} ({share:.0%})"
 
 
 def describe_centres(centres: Array, names: Sequence[str]) -> str:

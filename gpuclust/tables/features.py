@@ -80,19 +80,7 @@ def select_features(
     is_mixed = own_metric is GOWER
     if identifier is not None:
         identifier = find_one(table.cells.columns, identifier, "id")
-    notes = []
-    if columns is None:
-        check_calculated(table, table.cells.columns)
-        verdicts = judge_table(table)
-        if identifier is not None:
-            verdicts[identifier] = Verdict("identifier", f"given in {argument('id')}")
-        names, left_out = _used_and_others(table, verdicts, is_mixed)
-        notes = [_note_on(name, verdict) for name, verdict in verdicts.items() if verdict.caveat]
-    else:
-        names = _listed_columns(table, columns, is_mixed)
-        others = [name for name in table.cells.columns if name not in names]
-        left_out = dict.fromkeys(others, f"not in {argument('columns')}")
-
+    names, left_out, notes = _chosen_columns(table, columns, identifier, is_mixed)
     numeric = [name for name in names if not is_mixed or holds_numbers(table.cells[name])]
     numbers = _read_numbers(table, numeric, decimal)
     frame = pl.DataFrame(
@@ -110,6 +98,25 @@ def select_features(
     return Features(
         values, names, left_out, used_rows, identifier, notes, frame if is_mixed else None
     )
+
+
+def _chosen_columns(
+    table: Table, columns: str | Sequence[str] | None, identifier: str | None, is_mixed: bool
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """The names of the columns to use, the reason to leave out each other one, and any notes."""
+    notes = []
+    if columns is None:
+        check_calculated(table, table.cells.columns)
+        verdicts = judge_table(table)
+        if identifier is not None:
+            verdicts[identifier] = Verdict("identifier", f"given in {argument('id')}")
+        names, left_out = _used_and_others(table, verdicts, is_mixed)
+        notes = [_note_on(name, verdict) for name, verdict in verdicts.items() if verdict.caveat]
+    else:
+        names = _listed_columns(table, columns, is_mixed)
+        others = [name for name in table.cells.columns if name not in names]
+        left_out = dict.fromkeys(others, f"not in {argument('columns')}")
+    return names, left_out, notes
 
 
 def _faultless_rows(
