@@ -19,13 +19,18 @@ _PROTECTED = 3  # kept, and the heir of a centre that is dropped
 
 
 def add_centres(
-    sets: SettlingSets, which: np.ndarray, needs: np.ndarray, counts: np.ndarray
+    sets: SettlingSets,
+    which: np.ndarray,
+    needs: np.ndarray,
+    counts: np.ndarray,
+    once_each: bool = False,
 ) -> None:
     """Add `counts` centres to the sets `which`, whose clusters have these `needs`, not all 0.
 
     The neediest clusters get one each, at their `splits`. But one cluster may hide many groups, as
     of rare rows, outliers or the topics of texts. So each is expected to deserve a share of the
     centres in proportion to its squared need, and those beyond its first are drawn separately.
+    With `once_each`, that happens only where there are too few clusters to split.
     """
     space = sets.sample.space
     centres, firsts = _flat(sets, which)
@@ -35,7 +40,8 @@ def add_centres(
     merits = needs * needs
     expected = coarse(counts[:, None] * (merits / merits.sum(axis=1, keepdims=True)))
     beyond_first = np.maximum(np.floor(expected) - 1, 0).sum(axis=1).astype("int64")
-    splits = np.minimum(counts - beyond_first, np.count_nonzero(needs, axis=1))
+    wanted = counts if once_each else counts - beyond_first
+    splits = np.minimum(wanted, np.count_nonzero(needs, axis=1))
 
     (short,) = np.nonzero(splits < counts)
     if len(short):

@@ -27,6 +27,7 @@ _DOUBLES_UP_TO = 8  # centres, where a step would otherwise add few
 _LEAST_DEPTH = 8
 _DEPTH_SHARE = 0.3  # of k
 _SHALLOWER = 0.65
+_LAST_MERGES = 0.25  # of the depth
 _SUCCESS = 0.03  # the least gain of a breath that succeeds, as a share of an average cluster's cost
 
 # The most iterations of Lloyd's algorithm.
@@ -123,9 +124,8 @@ def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
         which = which[goes_on]
         if len(which) == 0:
             break
-        add_centres(sets, which, costs.needs[goes_on], depths[which])
-        settle = sets.settle_for_merging if merge else sets.settle_for_dropping
-        remove_centres(sets, which, settle(which, _AFTER_ADDING), depths[which], merge)
+        breathe = _split_and_merge if merge else _add_and_drop
+        breathe(sets, which, Costs(costs.within[goes_on], costs.needs[goes_on]), depths[which])
         costs = sets.settle_for_adding(which, _AT_FULL_SIZE)
 
         totals = costs.within.sum(axis=1)
@@ -141,6 +141,32 @@ def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
             best_centres[improved] = sets.centres.take(improved, axis=0)
     sets.centres[...] = best_centres
     return least_costs
+
+
+def _add_and_drop(sets: SettlingSets, which: np.ndarray, costs: Costs, depths: np.ndarray) -> None:
+    """A breath that adds centres where rows lie far out, and drops the least useful."""
+    add_centres(sets, which, costs.needs, depths)
+    losses = sets.settle_for_dropping(which, _AFTER_ADDING)
+    remove_centres(sets, which, losses, depths, merge=False)
+
+
+def _split_and_merge(
+    sets: SettlingSets, which: np.ndarray, costs: Costs, depths: np.ndarray
+) -> None:
+    """A breath that splits the costliest clusters once each, and merges the nearest.
+
+    Two tight groups under one centre have little need beside a wide cluster, so only this breath
+    parts them. A cluster merges once at a time, and a wide one may be in four pieces. So with few
+    centres the last merges wait until the others are measured.
+    """
+    has_few = _DEPTH_SHARE * sets.sizes[which] < _LEAST_DEPTH
+    last = np.where(has_few & (depths > 1), np.ceil(_LAST_MERGES * depths), 0).astype("int64")
+    add_centres(sets, which, costs.within, depths, once_each=True)
+    losses = sets.settle_for_merging(which, _AFTER_ADDING)
+    remove_centres(sets, which, losses, depths - last, merge=True)
+    if last.any():
+        which = which[last > 0]
+        remove_centres(sets, which, sets.settle_for_merging(which, 1), last[last > 0], merge=True)
 
 
 def _first_depths(ks: np.ndarray, n: int) -> np.ndarray:

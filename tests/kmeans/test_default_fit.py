@@ -159,3 +159,14 @@ def test_a_sample_by_importance_estimates_the_cost_of_other_centres(rng, weighte
     for centres in (X[5:10], X[X.sum(axis=1).argsort()[-5000::1000]]):
         estimate = mean_cost(sample.block.X, sample.weights, centres)
         assert estimate == pytest.approx(mean_cost(X, weights, centres), rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("table", [17, 53])
+def test_tight_groups_beside_a_wide_one_do_not_share_a_centre(table, seed):
+    rng = np.random.default_rng(table)
+    means = 5 * rng.normal(size=(8, 20))
+    noise = rng.normal(size=(2400, 20)) * np.exp(0.8 * rng.normal(size=8)).repeat(300)[:, None]
+    X = means.repeat(300, axis=0) + noise
+    from_the_truth = KMeans(8, init=means).fit(X).inertia_
+    assert KMeans(8, random_state=seed).fit(X).inertia_ <= 1.01 * from_the_truth

@@ -145,7 +145,7 @@ def test_a_chain_of_a_million_leaves_is_drawn_to_forty_branches():
         (lambda: plot.steps(SIX, 7), "7 clusters from 6 rows"),
         (lambda: plot.steps(SIX, 2, init=[[0]]), "shape"),
         (lambda: plot.dendrogram(gpuclust.linkage(SIX), [2, 3]), "one cut"),
-        (lambda: plot.dendrogram(gpuclust.linkage(SIX), names="ab"), "2 names"),
+        (lambda: plot.dendrogram(gpuclust.linkage(SIX), names=["a", "b"]), "2 names"),
     ],
 )
 def test_bad_input_is_named(call, message):
