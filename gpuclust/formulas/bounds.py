@@ -1,4 +1,6 @@
-"""Bounds that spare complete and average linkage most pairs of rows. The metric must be `normed`.
+"""Bounds that spare complete and average linkage most pairs of rows.
+
+The metric must be `normed`, or else have `coordinates`, whose chords are bounded in its place.
 
 From below, by centroids. A norm is convex, so the mean distance from a point to a cluster's rows is
 at least its distance to their centroid, and the greatest is no less than the mean. Where the rank
@@ -9,9 +11,13 @@ From above, by any point m. Two rows are at most |a - m| + |b - m| apart. With m
 far rows, only those that are about as far from m can be farther apart still.
 """
 
+from dataclasses import replace
+from functools import cache
+
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.operations import Operand, Ops
+from gpuclust.formulas.stages import CHORD_ERROR
 
 # The share of a bound that is certain. The rest allows for the rounding of sums over any number of
 # columns and members, and of a centroid through any number of merges.
@@ -25,7 +31,15 @@ def counts_variance(metric: Metric, method: Linkage) -> bool:
 
 def can_trim(metric: Metric, method: Linkage) -> bool:
     """Whether `least_outer_rank` may leave members out of a cost."""
-    return metric.normed and method.farthest
+    return (metric.normed or bool(metric.coordinates)) and method.farthest
+
+
+@cache
+def trimming_metric(metric: Metric) -> Metric:
+    """The metric of the ranks that `least_outer_rank` takes and gives."""
+    if not metric.coordinates:
+        return metric
+    return replace(SQEUCLIDEAN, name="squared chord", columns=(0, metric.coordinates))
 
 
 def lowered(
@@ -62,7 +76,8 @@ def least_outer_rank(
     """
     if metric.power == 1:
         return farthest * CERTAIN - other_reach
-    if metric.squares:
-        gap = ops.maximum(ops.sqrt(farthest) * CERTAIN - ops.sqrt(other_reach), 0.0)
+    if metric.squares or metric.coordinates:
+        error = 2 * CHORD_ERROR if metric.coordinates else 0.0
+        gap = ops.maximum(ops.sqrt(farthest) * CERTAIN - ops.sqrt(other_reach) - error, 0.0)
         return gap * gap
     return ops.maximum(farthest ** (1 / p) * CERTAIN - other_reach ** (1 / p), 0.0) ** p

@@ -17,7 +17,7 @@ from math import comb, factorial, pi
 
 from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.formulas.operations import Operand, Ops
-from gpuclust.formulas.stages import Metric, Operands, Pass
+from gpuclust.formulas.stages import CHORD_ERROR, Metric, Operands, Pass
 
 _UNIT_VECTOR = (0, 3)
 _LATITUDE = (3, 4)
@@ -26,7 +26,6 @@ _COSINE = (5, 6)
 PREPARED_COLUMNS = 6
 
 _PI_ERROR = 1.2246467991473532e-16  # what `math.pi` falls short by
-_GAP_ERROR = 1e-14  # bounds the rounding of two unit vectors' coordinates, and that of a rank
 
 # As many coefficients as float64 needs: for an angle up to pi / 2, and a sine up to sin(pi / 8).
 _SINE = [(-1) ** k / factorial(2 * k + 1) for k in range(11)]
@@ -123,14 +122,14 @@ def _angle(ops: Ops, rank: Operand, d: Operand, p: Operand) -> Operand:
 
 
 def _squared_gap(ops: Ops, x: Operand, y: Operand, p: Operand) -> Operand:
-    gap = ops.maximum(ops.abs(x - y) - _GAP_ERROR, 0.0)
+    gap = ops.maximum(ops.abs(x - y) - CHORD_ERROR, 0.0)
     return gap * gap
 
 
 _BY_CHORD = Metric(  # the haversine is a quarter of the squared chord
     "haversine by chord",
     _squared_gap,
-    rank=lambda ops, total: ops.minimum(total * 0.25, 0.5 - _GAP_ERROR),
+    rank=lambda ops, total: ops.minimum(total * 0.25, 0.5 - CHORD_ERROR),
 )
 HAVERSINE = Metric(
     "haversine",

@@ -25,6 +25,7 @@ Operands: TypeAlias = tuple[Operand, ...]
 Columns: TypeAlias = tuple[int, int | None]  # the start and stop of a slice
 
 ALL_COLUMNS: Columns = (0, None)
+CHORD_ERROR = 1e-14  # absolute; it allows for the rounding of coordinates up to 1, and of a rank
 
 
 def _add(ops: Ops, total: Operand, term: Operand) -> Operand:
@@ -85,10 +86,11 @@ class Metric:
     # Whether rank ** (1 / power) is a norm of x - y, and the distance is that norm or, if `linear`,
     # a multiple of its square. Only then do centroids and the triangle inequality give bounds.
     normed: bool = False
-    # A metric with no `power` can still prune by boxes. It names a `floor`: one sum that grows with
-    # each |x - y| of the first few columns, the `coordinates`, and whose rank is never higher.
-    floor: "Metric | None" = None
+    # A metric with no `power` has boxes and bounds all the same if its first few columns are
+    # `coordinates`. Their Euclidean distance is the chord. To within `CHORD_ERROR`, it rises with
+    # the metric's distance and is never longer.
     coordinates: int | None = None
+    floor: "Metric | None" = None  # then, one sum over the coordinates whose rank is never higher
 
     @property
     def squares(self) -> bool:
@@ -103,7 +105,7 @@ class Metric:
     @property
     def has_boxes(self) -> bool:
         """Whether boxes around some rows' `coordinates_of` bound their ranks."""
-        return bool(self.power or self.floor)
+        return bool(self.power or self.coordinates)
 
     def coordinates_of(self, rows: Array) -> Array:
         """A view of the columns that k-d order and boxes go by: as a rule, all of them."""

@@ -18,7 +18,7 @@ from gpuclust.formulas.rounding import Frame
 from gpuclust.hierarchy.centroids import rows_as_centroids
 from gpuclust.hierarchy.members import MemberStore
 from gpuclust.hierarchy.routes import FEW_COLUMNS
-from gpuclust.hierarchy.screen import MemberScreen, can_screen
+from gpuclust.hierarchy.screen import ChordScreen, MemberScreen, can_screen
 from gpuclust.hierarchy.tuning import Tuning
 from gpuclust.kernels.records import Groups, Merges, Outlines, Shortlist
 
@@ -32,7 +32,8 @@ def bounds_pay(X: Array, metric: Metric, ordered: bool, tuning: Tuning) -> bool:
     on_gpu = xp is not np
     if isinstance(X, kernels.SparseRows):  # whose centroids would be dense
         return False
-    if not metric.normed or (on_gpu and len(X) < tuning.rows_for_bounds_on_a_gpu):
+    has_bounds = metric.normed or (ordered and metric.coordinates)
+    if not has_bounds or (on_gpu and len(X) < tuning.rows_for_bounds_on_a_gpu):
         return False
     if not ordered and kernels.searches_by_plan(on_gpu):
         return False
@@ -53,16 +54,18 @@ class BoundedStore(MemberStore):
         tuning: Tuning,
     ) -> None:
         super().__init__(X, weights, method, metric, frame, ordered, tuning)
-        n, d = X.shape
+        self._coordinates = self._xp.ascontiguousarray(metric.coordinates_of(X))
+        n, d = self._coordinates.shape
         self.urgent_share = 1.0 if ordered else 0.3
         self._ordered = ordered
-        self._centroids = rows_as_centroids(X, self._xp.zeros(d), np.full(n, 0.5))
+        self._centroids = rows_as_centroids(self._coordinates, self._xp.zeros(d), np.full(n, 0.5))
         self._bounds_help = True
         self._measured_pairs = 0.0  # by bounded searches
         # Only Numba's bounded search gains by float32, and not in a few columns.
         gains = d > FEW_COLUMNS and not kernels.searches_by_plan(on_gpu=self._xp is not np)
         screens = gains and can_screen(metric, frame)
-        self._screen = MemberScreen(X, metric, method, frame) if screens else None
+        self._chords = ChordScreen(self._coordinates, method) if metric.coordinates else None
+        self._screen = MemberScreen(X, metric, method, frame) if screens else self._chords
 
     @staticmethod
     def _list_length(X: Array, ordered: bool, tuning: Tuning) -> int:
@@ -84,28 +87,21 @@ class BoundedStore(MemberStore):
     def _cheapest(
         self, clusters: Array, live: Array, count: int, screen: MemberScreen | None
     ) -> Shortlist:
-        if not self._is_bounded:
+        if not self._is_bounded or (screen is None and not self._metric.normed):
             return super()._cheapest(clusters, live, count, screen)
-        if screen is None:
-            return self._bounded_search(self._X, self._groups, clusters, live, count)
-        return self._bounded_search(screen.rows, self._groups, clusters, live, count, screen.origin)
+        return self._bounded_search(self._groups, clusters, live, count, screen)
 
     def _bounded_search(
-        self,
-        rows: Array,
-        groups: Groups,
-        clusters: Array,
-        live: Array,
-        count: int,
-        origin: Array | None = None,
+        self, groups: Groups, clusters: Array, live: Array, count: int, screen: MemberScreen | None
     ) -> Shortlist:
-        """`cheapest_groups`, on the store's rows or on a copy that is measured from `origin`."""
-        outlines = self._outlines()
-        if origin is not None:
-            outlines = outlines._replace(centroids=outlines.centroids - origin)
+        """`cheapest_groups`, on the store's rows or on those of a screen."""
+        rows, metric = (self._X, self._metric) if screen is None else (screen.rows, screen.metric)
+        outlines = self._outlines(metric)
+        if screen is not None:
+            outlines = outlines._replace(centroids=outlines.centroids - screen.origin)
         hints = None if self._ordered else self._last_candidates(clusters)
         found, pairs = kernels.cheapest_groups(
-            rows, self._metric, self.method, groups, outlines, clusters, live, count, hints
+            rows, metric, self.method, groups, outlines, clusters, live, count, hints
         )
         measured = float(pairs.sum())
         self._measured_pairs += measured
@@ -120,10 +116,10 @@ class BoundedStore(MemberStore):
         listed = self.lists.owner[self.lists.rows[clusters, : self._length]]
         return self._xp.where(listed == clusters[:, None], -1, listed)
 
-    def _outlines(self) -> Outlines:
+    def _outlines(self, metric: Metric) -> Outlines:
         centroids = self._centroids
-        n, d = self._X.shape
-        is_counted = counts_variance(self._metric, self.method)
+        n, d = self._coordinates.shape
+        is_counted = counts_variance(metric, self.method)
         return Outlines(
             centroids.rounded,
             # The errors are Euclidean, and no norm of a metric is over sqrt(d) times that one.

@@ -50,18 +50,20 @@ class FarthestStore(BoundedStore):
 
     def merge(self, round_: Round) -> None:
         super().merge(round_)
-        n, d = self._X.shape
+        n, d = self._coordinates.shape
         self._live_count -= len(round_.merges.kept)
         are_large = self._live_count * self._tuning.rows_per_cluster_before_corners < n
         if self._corners is None and are_large and d <= FEW_COLUMNS:
             (live,) = self._xp.nonzero(self._groups.sizes)
-            self._corners = Corners(self._X, self._owner, live)
+            self._corners = Corners(self._coordinates, self._owner, live)
 
     def shortlist(self, clusters: Array, live: Array, count: int, effort: int) -> Shortlist:
         if self._corners is None or effort > 0:
             return super().shortlist(clusters, live, count, effort)
         # No cost is below that of the corners, so their radius holds for the whole clusters.
-        return self._bounded_search(self._X, self._corners.groups, clusters, live, count)
+        chords = self._chords
+        found = self._bounded_search(self._corners.groups, clusters, live, count, chords)
+        return found if chords is None else found._replace(radius=chords.floor(found.radius))
 
     def costs(self, clusters: Array, candidates: Array) -> Array:
         """Only a cost that may be its cluster's least is exact. The others are floors."""

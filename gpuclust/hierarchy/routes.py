@@ -81,7 +81,7 @@ def rows_best_in_a_matrix(metric: Metric, d: int) -> float:
     has_costly_terms = metric.power not in (0, 1, 2)
     if has_costly_terms and not (metric.normed and d <= FEW_COLUMNS):
         return inf
-    rows = _ROWS_PER_COLUMN * d * (1 if metric.squares else _UNSCREENED)
+    rows = _ROWS_PER_COLUMN * (metric.coordinates or d) * (1 if metric.squares else _UNSCREENED)
     return max(rows, _MEMBERS_FROM)
 
 

@@ -1,7 +1,8 @@
-"""Pooling members' distances in float32, which most GPUs do 32 or 64 times as fast as float64.
+"""Pooling something cheaper than the members' distances.
 
 That is enough for a search. It only has to name candidates, whose costs are then pooled exactly,
-and to bound the costs of the other clusters from below.
+and to bound the costs of the other clusters from below. Most GPUs pool in float32 32 or 64 times as
+fast as in float64. And between places, chords have the bounds that angles lack.
 """
 
 from dataclasses import replace
@@ -9,10 +10,11 @@ from functools import cached_property
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, namespace
-from gpuclust.formulas.bounds import lowered
+from gpuclust.formulas.bounds import CERTAIN, lowered
 from gpuclust.formulas.linkages import Linkage
-from gpuclust.formulas.metrics import Metric
+from gpuclust.formulas.metrics import EUCLIDEAN, Metric
 from gpuclust.formulas.rounding import UNIT32, Frame
+from gpuclust.formulas.stages import CHORD_ERROR
 from gpuclust.kernels.records import Groups
 
 _RANGE = 2.0**30  # float32 holds the squares if a frame's scale is within this factor of 1
@@ -29,7 +31,7 @@ class MemberScreen:
     def __init__(self, X: Array, metric: Metric, method: Linkage, frame: Frame) -> None:
         d = X.shape[1]
         self._X = X
-        self._metric = replace(metric, in_float32=True)
+        self.metric = replace(metric, in_float32=True)
         self._method = method
         self.origin = frame.origin
         # Rounding moves each of the d coordinates of both rows by up to UNIT32 of the largest one,
@@ -44,9 +46,21 @@ class MemberScreen:
 
     def fill(self, first: Groups, second: Groups) -> Array:
         """The approximate costs from each of the `first` clusters to each of the `second`."""
-        return kernels.group_fill(self.rows, self._metric, self._method, first, second)
+        return kernels.group_fill(self.rows, self.metric, self._method, first, second)
 
     def floor(self, costs: Array) -> Array:
         """The least true costs of clusters that `fill` put at least this far apart."""
         xp = namespace(costs)
-        return lowered(self._metric, xp, costs, self._certain_share, self._absolute_error)
+        return lowered(self.metric, xp, costs, self._certain_share, self._absolute_error)
+
+
+class ChordScreen(MemberScreen):
+    """`group_fill` of the chords between some rows' `coordinates`, which no distance is below."""
+
+    def __init__(self, coordinates: Array, method: Linkage) -> None:
+        self.rows = coordinates
+        self.metric = EUCLIDEAN
+        self._method = method
+        self.origin = namespace(coordinates).zeros(coordinates.shape[1])
+        self._absolute_error = CHORD_ERROR
+        self._certain_share = CERTAIN

@@ -120,6 +120,22 @@ def test_trees_with_no_matrix(engine, rng, monkeypatch, method):
     naive.check_tree(to_host(gpuclust.linkage(X, method, "haversine")), X, method, "haversine")
 
 
+@pytest.mark.parametrize("method", ["complete", "average"])
+@pytest.mark.parametrize("spread", [1e-15, 1e-9, 1e-3, 1, "grid"])
+@pytest.mark.parametrize("kernels", ["tuned", "portable"])
+def test_bounds_by_chords_hold_at_any_scale(rng, monkeypatch, kernels, spread, method):
+    shrunk.take_route(monkeypatch, "search to the end")
+    if spread == "grid":  # which is full of ties
+        X = np.radians(np.mgrid[-80:81:20, -180:180:30].reshape(2, -1).T)
+    else:
+        X = [0.5, 3] + spread * rng.uniform(-1, 1, (150, 2))
+    with gpuclust.config(kernels=kernels):
+        Z = gpuclust.linkage(X, method, "haversine")
+    matrix = gpuclust.pairwise_distances(X, metric="haversine")
+    monkeypatch.setattr(naive, "distances", lambda *_: matrix)  # as it has too few digits for these
+    naive.check_tree(Z, X, method, "haversine")
+
+
 def test_silhouettes(engine, rng):
     X = places(rng, 45)
     labels = np.arange(45) % 4

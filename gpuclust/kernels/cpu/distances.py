@@ -226,8 +226,7 @@ def pair_ranks(metric: Specialised, x_rows: list[Memory], y_rows: list[Memory]) 
     """The deciding values of `SQUARE` pairs. They are transposed, to add in column order."""
     (d,) = x_rows[0].shape
 
-    def square(rows: list[Memory], j: Value) -> list[Value]:
-        inside = first_lanes(d - j, SQUARE)
+    def square(rows: list[Memory], j: Value, inside: Value) -> list[Value]:
         for row in rows:
             row.prefetch(ops.minimum(j + _PREFETCH_AHEAD, d - 1))
         return [row.load(j, SQUARE, inside) for row in rows]
@@ -237,8 +236,9 @@ def pair_ranks(metric: Specialised, x_rows: list[Memory], y_rows: list[Memory]) 
         totals = Totals(one_pass, known, F64, SQUARE)
         first, last = one_pass.span(d)
         for j in ops.each(first, last, SQUARE):
-            xs = square(x_rows, j)
-            ys = square(y_rows, j)
+            inside = first_lanes(last - j, SQUARE)
+            xs = square(x_rows, j, inside)
+            ys = square(y_rows, j, inside)
             if metric.formula.is_one_sum:
                 # Transposing the terms is half the work. The zeros past the end add nothing.
                 terms = [totals.terms_of(x, y)[0] for x, y in zip(xs, ys, strict=True)]

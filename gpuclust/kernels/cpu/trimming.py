@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.formulas.bounds import can_trim, least_outer_rank
+from gpuclust.formulas.bounds import can_trim, least_outer_rank, trimming_metric
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
@@ -96,7 +96,8 @@ def _outermost(
 def _write_inwardness(
     metric: Specialised, tile: Memory, midpoint: Memory, inwardness: Memory, start: Value
 ) -> None:
-    (rank,) = tile_ranks(metric, tile, midpoint, [ops.cast(0, ops.I64)], deciding=False)
+    measure = metric._replace(formula=trimming_metric(metric.formula))
+    (rank,) = tile_ranks(measure, tile, midpoint, [ops.cast(0, ops.I64)], deciding=False)
     inwardness[start] = 0 - rank
 
 
@@ -112,9 +113,9 @@ def _keep_beyond(least_rank: float, rows: Array, inwardness: Array, out: Array) 
 
 @traced
 def _rank(metric: Specialised, X: Memory, a: Value, b: Value) -> Value:
-    (one_pass,) = metric.formula.passes  # as the metric is normed
+    (one_pass,) = trimming_metric(metric.formula).passes
     totals = Totals(one_pass, metric.p, F64)
-    for j in ops.each(0, X.shape[1]):
+    for j in ops.each(*one_pass.span(X.shape[1])):
         totals.add_column(X[a, j], X[b, j])
     return totals.conclude()
 

@@ -13,7 +13,7 @@ import numpy as np
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace, to_host
 from gpuclust.backend.by_label import places_of_least
-from gpuclust.formulas.bounds import can_trim, least_outer_rank
+from gpuclust.formulas.bounds import can_trim, least_outer_rank, trimming_metric
 from gpuclust.formulas.linkages import Linkage
 from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.portable import nearby
@@ -38,9 +38,8 @@ def pool_outer_members(
     """`group_pairs`, by a family's version of it that measures every pair of members."""
     xp = namespace(X)
     d = X.shape[1]
-    if (
-        not can_trim(metric, method) or d not in nearby.REACH
-    ):  # in more columns, most rows are outer
+    is_narrow = (metric.coordinates or d) in nearby.REACH  # in more columns, most rows are outer
+    if not (can_trim(metric, method) and is_narrow):
         return pool_all(X, metric, method, groups, i, j)
     own_sizes = groups.sizes[i][:, None]
     members = own_sizes + groups.sizes[j]
@@ -94,12 +93,13 @@ def _outer_members(X: Array, metric: Metric, first: Groups, second: Groups) -> G
 
 def _trimmed(X: Array, metric: Metric, a: _Side, b: _Side) -> tuple[_Side, _Side]:
     xp = namespace(X)
+    measure = trimming_metric(metric)
     midpoints = 0.5 * X[a.ends] + 0.5 * X[b.ends]
-    a_ranks = ranks(X[a.rows], midpoints[a.pair], metric)
-    b_ranks = ranks(X[b.rows], midpoints[b.pair], metric)
+    a_ranks = ranks(X[a.rows], midpoints[a.pair], measure)
+    b_ranks = ranks(X[b.rows], midpoints[b.pair], measure)
     a_outermost = places_of_least(-a_ranks, a.pair, len(midpoints))
     b_outermost = places_of_least(-b_ranks, b.pair, len(midpoints))
-    farthest = ranks(X[a.rows[a_outermost]], X[b.rows[b_outermost]], metric)
+    farthest = ranks(X[a.rows[a_outermost]], X[b.rows[b_outermost]], measure)
 
     def outer(side: _Side, rank: Array, outermost: Array, other_reach: Array) -> _Side:
         least = least_outer_rank(metric, xp, farthest, other_reach, metric.power)
