@@ -11,7 +11,7 @@ from gpuclust.backend.settings import check_count
 from gpuclust.kmeans.space import Space
 from gpuclust.tables.arguments import argument, setting
 
-_BYTES_PER_ROW = 500  # on the host, while the first flow holds the options of all rows
+_BYTES_PER_ROW = 600  # on the host, while the first flow holds the options of all rows
 
 
 class SizeLimits(NamedTuple):
