@@ -44,16 +44,19 @@ def _score(X: Array, model: Any) -> dict[str, float]:
     }
 
 
-def _beside_the_peer(n: int, d: int, k: int, slack: float, target: float | None) -> Case:
-    """The peer makes one run, where by default it makes ten."""
+def _beside_the_peer(
+    n: int, d: int, k: int, slack: float, target: float | None, runs: int = 1
+) -> Case:
+    """Our default fit, beside so many `runs` of the peer. By default it makes ten."""
     options = {"random_state": 0, **_limits(n, k, slack)}
 
     def peer(X: np.ndarray) -> Any:
-        return import_module("k_means_constrained").KMeansConstrained(k, n_init=1, **options).fit(X)
+        estimator = import_module("k_means_constrained").KMeansConstrained
+        return estimator(k, n_init=runs, **options).fit(X)
 
     sizes = f"Sizes within {slack:.0%} of equal" if slack else "Equal sizes"
     return Case(
-        f"{sizes}, {thousands(n)} x {d}, k={k}",
+        f"{sizes}, {thousands(n)} x {d}, k={k}" + (f", the peer's {runs} runs" if runs > 1 else ""),
         make=lambda family: generate(family, n, d, groups=k),
         ours=lambda X: gpuclust.KMeans(k, **options).fit(X),
         peers={"k-means-constrained": peer},
@@ -83,8 +86,11 @@ def cases(options: Options) -> list[Case]:
     n = options.rows(1_000_000)
     k = options.clusters(1024)
     large = beside_no_limits(n, 96, k, lambda family: generate(family, n, 96, "float32", groups=k))
+    at_its_default = _beside_the_peer(options.rows(20_000), 50, 10, slack=0.1, target=30, runs=10)
     return [
         _beside_the_peer(options.rows(20_000), 50, 10, slack=0.1, target=30),
+        # On the other inputs, ten runs take minutes.
+        replace(at_its_default, inputs=["blobs"], quick=None),
         _beside_the_peer(options.rows(3000), 2, 30, slack=0, target=None),
         replace(large, timer=Timer(ours_compiles=False)),  # the first case has compiled most of it
     ]

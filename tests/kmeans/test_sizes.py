@@ -163,11 +163,11 @@ def test_rows_of_zeros_count_for_no_cluster(rng):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
-def test_sparse_rows(rng, metric):
+def test_sparse_rows(engine, rng, metric):
     X = uneven(rng, d=12)
     X[np.abs(X) < 3] = 0
     X[:, 0] = 1
-    check(limited(8, (28, 31), metric=metric).fit(sparse.csr_array(X)), X)
+    check(limited(8, (28, 31), metric=metric, init=X[:8], max_iter=3).fit(sparse.csr_array(X)), X)
 
 
 def test_files_and_small_memory_give_the_same_labels(rng, tmp_path):

@@ -96,23 +96,36 @@ def _find_regrets(
 def _list_block(block: Block, offer: _Offer) -> list[tuple[Array, Array, Array]]:
     """Rows that may be near a border; their own centres and then their rivals; and those costs."""
     xp = block.xp
-    k, d = offer.centres.shape
+    k = len(offer.centres)
     count = min(RIVALS, k - 1)
-    metric = offer.geometry.metric
     (labels,) = block.state.labels
     (rows,) = xp.nonzero(_may_be_near(block, labels, offer))
+    find_rivals = _rivals_by_search if _is_plain(block) else _rivals_by_matrix
+    row_bytes = 16 * kernels.values_per_row(block.X)
+    row_bytes += _BYTES_PER_PAIR * (count if _is_plain(block) else k)
     parts = [(np.empty(0, "int64"), np.empty((0, 1 + count), "int32"), np.empty((0, 1 + count)))]
-    is_plain = _is_plain(block)
-    for part in memory.slabs(xp, 8 * d if is_plain else _BYTES_PER_PAIR * k, len(rows)):
+    for part in memory.slabs(xp, row_bytes, len(rows)):
         listed = rows[part]
         own = labels.take(listed)
-        search = _rivals_by_search if is_plain else _rivals_by_matrix
-        options = xp.concatenate([own[:, None], search(block, listed, own, offer, count)], axis=1)
-        costs = _weighted(
-            block, listed, kernels.pairs(block.X, offer.centres, metric, listed, options)
-        )
+        rivals = find_rivals(block, listed, own, offer, count)
+        options = xp.concatenate([own[:, None], rivals], axis=1)
+        costs = _weighted(block, listed, _distances(block.X, listed, options, offer))
         parts.append((to_host(listed) + block.start, to_host(options), to_host(costs)))
     return parts
+
+
+def _distances(X: Array, rows: Array, options: Array, offer: _Offer) -> Array:
+    """The deciding values of some rows to the centres (rows, count) that they list.
+
+    For sparse rows they are accurate, but not summed in column order, which would be slow.
+    """
+    metric = offer.geometry.metric
+    if not isinstance(X, kernels.SparseRows):
+        return kernels.pairs(X, offer.centres, metric, rows, options)
+    listed = X[rows]
+    sets = offer.centres[None]
+    found = [kernels.own_distances(listed, sets, own[None].copy(), metric)[0] for own in options.T]
+    return namespace(options).stack(found, axis=1)
 
 
 def _is_plain(block: Block) -> bool:
@@ -136,9 +149,8 @@ def _may_be_near(block: Block, labels: Array, offer: _Offer) -> Array:
 
 def _near_by_matrix(block: Block, labels: Array, offer: _Offer) -> Array:
     xp = block.xp
-    k, d = offer.centres.shape
     near = xp.empty(len(labels), bool)
-    row_bytes = _BYTES_PER_PAIR * k + (0 if isinstance(block.X, kernels.SparseRows) else 8 * d)
+    row_bytes = _BYTES_PER_PAIR * len(offer.centres) + 16 * kernels.values_per_row(block.X)
     for tile in memory.tiles(xp, row_bytes, len(labels)):
         matrix = _distance_matrix(block.X[tile], offer.centres, offer.geometry.metric)
         priced = _weighted(block, tile, matrix) + offer.prices
@@ -173,9 +185,12 @@ def _rivals_by_search(block: Block, rows: Array, own: Array, offer: _Offer, coun
 def _rivals_by_matrix(block: Block, rows: Array, own: Array, offer: _Offer, count: int) -> Array:
     """The same for any rows, from all their costs."""
     xp = block.xp
-    every_centre = xp.tile(xp.arange(len(offer.centres), dtype="int32"), (len(rows), 1))
-    others = xp.where(every_centre == own[:, None], -1, every_centre)  # which costs infinity
-    matrix = kernels.pairs(block.X, offer.centres, offer.geometry.metric, rows, others)
+    if isinstance(block.X, kernels.SparseRows):
+        matrix = kernels.all_squares(block.X[rows], offer.centres)
+    else:
+        every_centre = xp.tile(xp.arange(len(offer.centres), dtype="int32"), (len(rows), 1))
+        matrix = _distances(block.X, rows, every_centre, offer)
+    matrix[xp.arange(len(rows)), own] = xp.inf
     rivals, _ = kernels.least_in_rows(_weighted(block, rows, matrix) + offer.prices, count)
     return rivals.astype("int32")
 
