@@ -31,6 +31,7 @@ _HOMES = {
     "load_model": "loading",
     "MiniBatchKMeans": "estimators.minibatch",
     "KMeans": "estimators.kmeans",
+    "KMedoids": "estimators.medoids",
     "kmeans_plusplus": "estimators.kmeans",
     "scan": "data.files",
     "approximate_linkage": "estimators.approximate",

@@ -14,6 +14,7 @@ from gpuclust.estimators.agglomerative import AgglomerativeClustering as Agglome
 from gpuclust.estimators.approximate import approximate_linkage as approximate_linkage
 from gpuclust.estimators.kmeans import KMeans as KMeans
 from gpuclust.estimators.kmeans import kmeans_plusplus as kmeans_plusplus
+from gpuclust.estimators.medoids import KMedoids as KMedoids
 from gpuclust.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
 from gpuclust.hierarchy.cophenetic import cophenetic_correlation as cophenetic_correlation
 from gpuclust.hierarchy.cut import cut_tree as cut_tree
@@ -35,6 +36,7 @@ __all__ = [
     "AgglomerativeClustering",
     "FallbackWarning",
     "KMeans",
+    "KMedoids",
     "MiniBatchKMeans",
     "approximate_linkage",
     "calinski_harabasz_score",

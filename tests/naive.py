@@ -111,3 +111,10 @@ def check_tree(Z, X, method, metric="euclidean", weights=None, **options):
             value = _linkage_distance(method, X, D, weights, merged, rows)
             between[n + t, c] = between[c, n + t] = value
         members[n + t] = merged
+
+
+def objectives_after_swaps(D, medoids, weights):
+    """(k, n): the weighted sum of distances if each medoid gave its place to each row."""
+    others = [np.delete(medoids, place) for place in range(len(medoids))]
+    to_others = [D[:, kept].min(axis=1, initial=np.inf) for kept in others]
+    return np.array([weights @ np.minimum(D, nearest[:, None]) for nearest in to_others])

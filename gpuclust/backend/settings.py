@@ -30,6 +30,11 @@ _current = ContextVar("gpuclust_settings", default=_DEFAULTS)
 settings = _current.get  # the settings in force; every kernel call asks, so it has no wrapper
 
 
+def keep_to_one_thread() -> None:
+    """For the rest of the current context, run each job on the thread that calls it."""
+    _current.set(replace(settings(), threads=1))
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     """Return `value` if it is one of `choices`."""
     if not isinstance(value, str) or value not in choices:

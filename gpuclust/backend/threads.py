@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backend.progress import Advance, progress
-from gpuclust.backend.settings import settings
+from gpuclust.backend.settings import keep_to_one_thread, settings
 
 T = TypeVar("T")
 
@@ -123,6 +123,15 @@ def run(task: Callable[[int, int], T], parts: Sequence[range]) -> list[T]:
     for helper in started:
         helper.result()  # raises the error of a task that it ran
     return [results[number] for number in range(len(parts))]
+
+
+def run_calling_kernels(task: Callable[[int, int], T], parts: Sequence[range]) -> list[T]:
+    """`run`, for tasks that call kernels. Each has the caller's settings, and starts no threads."""
+    if len(parts) == 1:
+        return run(task, parts)
+    context = copy_context()
+    context.run(keep_to_one_thread)
+    return run(lambda start, stop: context.copy().run(task, start, stop), parts)
 
 
 def run_haltable(

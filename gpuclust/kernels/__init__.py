@@ -68,6 +68,7 @@ from gpuclust.kernels.contract.kmeans import (
     sum_by_label,
     update_averages,
 )
+from gpuclust.kernels.contract.medoids import add_swap_costs
 from gpuclust.kernels.contract.steps import (
     LANES,
     blend,

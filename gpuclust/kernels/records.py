@@ -114,6 +114,18 @@ class Edges(NamedTuple):
     radius: Array  # the least of its rows'
 
 
+class ServedRows(NamedTuple):
+    """Rows, as some medoids serve them."""
+
+    labels: Array  # int32: the place of the nearest medoid
+    nearest: Array  # the distance to it
+    second: Array  # the distance to the next nearest; infinite if there is one medoid
+    weights: Array
+
+    def take(self, which: Selection) -> "ServedRows":
+        return ServedRows(*(values[which] for values in self))
+
+
 class Groups(NamedTuple):
     """Clusters as runs of `members`, which are row numbers."""
 

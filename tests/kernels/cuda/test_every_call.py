@@ -33,6 +33,10 @@ def mostly_zeros(X):
     return sparse.csr_array(np.maximum(to_host(X), 0))
 
 
+def medoids(X):
+    return gpuclust.KMedoids(4, init=[0, 1, 2, 3]).fit(X[:100])
+
+
 def minibatch():
     return gpuclust.MiniBatchKMeans(4, batch_size=100, max_iter=3, random_state=0)
 
@@ -106,6 +110,7 @@ CALLS = {
     "MiniBatchKMeans in parts": lambda X: uses(minibatch().partial_fit(X).partial_fit(X[:99]), X),
     "KMeans sparse": lambda X: fitted(kmeans(mostly_zeros(X))),
     "nearest sparse": lambda X: gpuclust.nearest(mostly_zeros(X[:100]), k=3, metric="cityblock"),
+    "KMedoids": lambda X: fitted(medoids(X)) + uses(medoids(X), X[:70]),
     "choose_k": choose_k,
     "load_model": load_model,
     "scan": scan,
