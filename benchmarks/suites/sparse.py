@@ -20,7 +20,7 @@ _INPUTS = ("documents", "questions")
 
 
 def tf_idf(name: str, n: int, dtype: str = "float64") -> sparse.csr_matrix:
-    """Up to n rows. Banking77 has 13,083 questions, of about 11 words each."""
+    """Up to n rows. A document has about 90 different words, and a question 10."""
     if name == "documents":
         return documents(n, _VOCABULARY, _TOPICS, dtype)
     path = public_data("other/banking77.csv")

@@ -18,7 +18,7 @@ from gpuclust.data.inputs import column_names
 from gpuclust.distance.rows import read_rows
 from gpuclust.distance.sparse import SPARSE_METRICS
 from gpuclust.estimators.base import Clusterer
-from gpuclust.formulas.metrics import scipy_name
+from gpuclust.formulas.metrics import find_metric, scipy_name
 from gpuclust.hierarchy.connected.graph import Adjacency, checked_graph, pieces_of
 from gpuclust.hierarchy.connected.widths import narrow_merges
 from gpuclust.hierarchy.cut import cut_tree
@@ -35,7 +35,8 @@ class AgglomerativeClustering(Clusterer):
     n_clusters : int or None
         The number of clusters to cut the tree into. None if `distance_threshold` is given.
     metric : str or callable
-        The distance between rows, as for `linkage`, "precomputed" included.
+        The distance between rows, as for `linkage`. That includes "precomputed", and for rows with
+        gaps "nan_euclidean", "nan_correlation" and "gower".
     memory : str or joblib.Memory, optional
         Where to cache the tree.
     connectivity : sparse or dense array of shape (n, n), or callable, optional
@@ -121,7 +122,7 @@ class AgglomerativeClustering(Clusterer):
 
         Parameters
         ----------
-        X : array of shape (n, d)
+        X : array or sparse matrix of shape (n, d)
             Or the distances between the rows, (n, n), if `metric` is "precomputed".
         y : ignored
             Accepted for the sake of pipelines.
@@ -234,6 +235,8 @@ class AgglomerativeClustering(Clusterer):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         tags.input_tags.sparse = scipy_name(self.metric) in SPARSE_METRICS
+        metric = find_metric(self.metric, {})
+        tags.input_tags.allow_nan = metric is not None and metric.least_common > 0
         return tags
 
 

@@ -6,30 +6,31 @@ serves as the screen. `sparse_pairs` gives the deciding values of the pairs that
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
-from math import isqrt
+from functools import cache
 
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, cast, move, namespace
+from gpuclust.backend.arrays import Array, move, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.contract.sparse import sparse_fill, sparse_pairs
+from gpuclust.kernels.dispatch import dispatched
 from gpuclust.kernels.portable.distances import condensed_index
 from gpuclust.kernels.portable.points import value_hashes
-from gpuclust.kernels.portable.search import costs_of, least_in_rows, with_column_axis
+from gpuclust.kernels.portable.search import costs_of, with_column_axis
 from gpuclust.kernels.portable.sparse_distances import fill_error
 from gpuclust.kernels.portable.sparse_rows import SparseBatch, SparseRows
 from gpuclust.kernels.portable.within import pairs_up_to_by
 from gpuclust.kernels.records import Points
 
 _ENTRY_BYTES = 64  # temporaries for each entry of a tile, if all of them are in doubt
-_HOST_TILE = 64 << 20  # bytes, of which the ranks themselves are few enough to stay in cache
+_LEAST_QUERIES = 64  # that a tile has room for
+_BUNDLES = 16  # for each place in a list: see `_costs_within_reach`
 
 
 @cache
-def _unfinished(metric: Metric) -> Metric:
+def unfinished(metric: Metric) -> Metric:
     """The metric whose distances are the ranks of this one."""
     if metric.squares:
         return SQEUCLIDEAN
@@ -48,13 +49,15 @@ def pairs(X: SparseRows, Y: SparseRows, metric: Metric, i: Array, j: Array) -> A
 
 
 def fill(X: SparseBatch, Y: SparseBatch, metric: Metric, out: Array) -> None:
-    xp = namespace(X)
     (matrix,) = out
-    if namespace(out) is xp and matrix.flags.c_contiguous:
+    if namespace(out) is namespace(X):
         sparse_fill(X.rows, Y.rows, metric, matrix)
         return
+    # The rows are on a GPU, and the matrix is on the host.
     for rows, strip in _strips(X.rows, Y.rows, metric, out, upper=Y is X):
-        if Y is X:
+        if Y is X:  # nothing promises that a part of a matrix is symmetric
+            square = strip[:, : len(strip)]
+            square[...] = np.minimum(square, square.T)
             matrix[rows.start :, rows] = strip.T
         matrix[rows, matrix.shape[1] - strip.shape[1] :] = strip
 
@@ -78,74 +81,75 @@ def _strips(
         others = Y[rows.start :] if upper else Y
         strip = xp.empty((len(some), len(others)), out.dtype)
         sparse_fill(some, others, metric, strip)
-        if upper:  # nothing promises that a part of a matrix is symmetric
-            square = cast(strip[:, : len(some)], "float64")
-            strip[:, : len(some)] = cast(xp.minimum(square, square.T), out.dtype)
         yield rows, move(strip, namespace(out))
 
 
-def floors(X: SparseRows, Y: SparseRows, metric: Metric) -> Array:
-    """Lower bounds (n, m) on the deciding values, which lie within `_slack` of them."""
-    ranks = distance_tile(X, Y, _unfinished(metric))
-    if metric.power:
-        ranks *= 1 - fill_error(X.width)
-    return ranks
-
-
-def _slack(metric: Metric, d: int) -> float:
-    """The factor from a floor to an upper bound. A metric that only counts is exact."""
-    return 1 + 3 * fill_error(d) if metric.power else 1.0
+def rank_error(metric: Metric, d: int) -> float:
+    """The relative error of a tile's ranks. A metric that only counts has none."""
+    return fill_error(d) if metric.power else 0.0
 
 
 def best_columns(
     queries: Points, columns: Points, metric: Metric, count: int, frame: Frame | None = None
 ) -> tuple[Array, Array]:
-    """The costs are always the deciding values."""
+    """With a `frame` or without, the costs are the deciding values."""
+    return _best_columns(queries, columns, metric, count)
+
+
+def sparse_best_columns(
+    queries: Points, columns: Points, metric: Metric, count: int
+) -> tuple[Array, Array]:
+    """The exact search of `best_columns`."""
     xp = namespace(queries.rows)
     q, m = len(queries.rows), len(columns.rows)
     index = xp.full((q, count), -1, dtype="int32")
     costs = xp.full((q, count), xp.inf)
-    entries = memory.tile_items(xp, _ENTRY_BYTES, q * max(m, count), _HOST_TILE)
-    width = max(entries // min(q, isqrt(entries)), 4 * count)
-    height = max(entries // min(width, max(m, count)), 1)
-    for top in range(0, q, height):
-        tile = slice(top, top + height)
-        some = queries.take(tile)
-        for left in range(0, m, width):
-            part = columns.take(slice(left, left + width))
-            query, column, cost = _better_than(costs[tile, -1], some, part, metric, count)
-            _keep_best(index[tile], costs[tile], query, column + left, cost)
+    for part in memory.slabs(xp, _ENTRY_BYTES * min(q, _LEAST_QUERIES), m):
+        some_columns = columns.take(part)
+        for tile in memory.slabs(xp, _ENTRY_BYTES * (len(some_columns.rows) + count), q):
+            query, column, cost = _contenders(queries.take(tile), some_columns, metric, costs[tile])
+            _keep_best(index[tile], costs[tile], query, column + part.start, cost)
     return index, costs
 
 
-def _better_than(
-    worst: Array, queries: Points, columns: Points, metric: Metric, count: int
+_best_columns = dispatched(sparse_best_columns)
+
+
+def _contenders(
+    queries: Points, columns: Points, metric: Metric, listed: Array
 ) -> tuple[Array, Array, Array]:
-    """The pairs that may enter lists whose last costs are `worst`, and their deciding costs."""
-    xp = namespace(worst)
+    """The pairs that may enter lists with these costs, by rising column, and their own costs."""
+    xp = namespace(listed)
     X, Y = queries.rows, columns.rows
-    least = floors(X, Y, metric)
     # Costs need only the other fields, so numbers stand in for the rows, which are slow to select.
     queries = queries._replace(rows=xp.arange(len(X)))
     columns = columns._replace(rows=xp.arange(len(Y)))
-    if queries.spread is not None:
-        least = costs_of(least, with_column_axis(queries), columns)
-    limits = worst
-    if float(worst.max()) == np.inf:  # then the tile's own best set the limit
-        if queries.group is not None:
-            least = xp.where(queries.group[:, None] == columns.group, np.inf, least)
-        last = least_in_rows(least, count, stable=False)[1][:, -1]
-        limits = xp.minimum(worst, xp.nextafter(last * _slack(metric, X.shape[1]), np.inf))
-    query, column = xp.divmod(xp.flatnonzero(least < limits[:, None]), len(Y))
-    if queries.group is not None:
-        (apart,) = xp.nonzero(queries.group.take(query) != columns.group.take(column))
-        query, column = query.take(apart), column.take(apart)
-    ranks = pairs(X, Y, metric, query, column.astype("int32")[:, None])[:, 0]
-    return query, column, costs_of(ranks, queries.take(query), columns.take(column))
+    ranks = distance_tile(Y, X, unfinished(metric))
+    rough = costs_of(ranks, with_column_axis(columns), queries)
+    slack = 1 + 2 * rank_error(metric, X.shape[1])
+    reach = _costs_within_reach(rough, listed.shape[1]) * slack
+    limits = xp.minimum(listed[:, -1], xp.nextafter(reach, np.inf)) * slack
+    column, query = xp.divmod(xp.flatnonzero(rough < limits), len(X))
+    deciding = pairs(X, Y, metric, query, column.astype("int32")[:, None])[:, 0]
+    return query, column, costs_of(deciding, queries.take(query), columns.take(column))
+
+
+def _costs_within_reach(costs: Array, count: int) -> Array:
+    """For each query, a low cost that at least `count` of its `costs` (m, q) do not exceed.
+
+    The minima of bundles of costs take one quick pass, and seldom hide any of the least.
+    """
+    xp = namespace(costs)
+    m, q = costs.shape
+    if m < count:
+        return xp.full(q, np.inf)
+    bundles = min(_BUNDLES * count, m)
+    minima = costs[: m - m % bundles].reshape(-1, bundles, q).min(axis=0)
+    return xp.sort(xp.ascontiguousarray(minima.T), axis=1)[:, count - 1]
 
 
 def _keep_best(index: Array, costs: Array, query: Array, column: Array, cost: Array) -> None:
-    """Merge pairs, which are sorted by query and column, into lists of earlier columns."""
+    """Merge pairs, whose columns rise, into lists of earlier columns."""
     xp = namespace(costs)
     (better,) = xp.nonzero(cost < costs[:, -1].take(query))
     if not len(better):
@@ -170,7 +174,12 @@ def pairs_up_to(
     most: int,
     frame: Frame | None = None,
 ) -> Array | None:
-    return pairs_up_to_by(partial(floors, metric=metric), pairs, X, Y, metric, limit, most, width=0)
+    def floors(some_x: SparseRows, some_y: SparseRows) -> Array:
+        ranks = distance_tile(some_x, some_y, unfinished(metric))
+        ranks *= 1 - rank_error(metric, X.width)
+        return ranks
+
+    return pairs_up_to_by(floors, pairs, X, Y, metric, limit, most, width=0)
 
 
 def row_hashes(X: SparseRows, factors: Array) -> Array:
