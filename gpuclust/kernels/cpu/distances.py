@@ -11,7 +11,6 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.halting import is_halted, run_tiles
 from gpuclust.kernels.cpu.jit import loop, read_only
-from gpuclust.kernels.cpu.matrix import mirror
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.scattered_rows import prefetch_row
 from gpuclust.kernels.cpu.tiles import (
@@ -71,8 +70,6 @@ def fill(X: Array, Y: Array, metric: Metric, out: Array) -> None:
     is_large = b * n * n > _MIRROR_ROWS**2
     mirrored = Y is X and is_large and pair_cost(metric, d, X.itemsize) > _MIRROR_COST
     _fill_on_threads(X, Y, metric, out.reshape(len(out), -1), upper=mirrored, condensed=False)
-    if mirrored:
-        mirror(out)
 
 
 def fill_condensed(X: Array, metric: Metric, out: Array) -> None:
@@ -82,7 +79,7 @@ def fill_condensed(X: Array, metric: Metric, out: Array) -> None:
 def _fill_on_threads(
     X: Array, Y: Array, metric: Metric, out: Array, upper: bool, condensed: bool
 ) -> None:
-    """`out` has one line per batch. With `upper`, tiles below the diagonal are skipped."""
+    """`out` has one line per batch. With `upper`, tiles below the diagonal are not computed."""
     _, m, d = Y.shape
     X = read_only(X)
     Y = read_only(Y)
@@ -130,6 +127,8 @@ def _fill(
                 for t in range(skipped, tiles):
                     left = edge + t * lanes
                     _write_distances(metric, rows, top, last, panel[t], left, m, result, condensed)
+                    if upper and not condensed:
+                        _mirror_tile(top, last, left, min(left + lanes, m), m, result)
 
 
 @traced
@@ -153,6 +152,22 @@ def _write_distances(
         wanted = inside & (ops.lane_numbers(lanes) >= first_lane)
         place = ops.where(condensed, condensed_index(m, i, left), i * m + left)
         out.store(place, metric.formula.finish(ops, rank, X.shape[1], metric.p), wanted)
+
+
+@traced
+def _mirror_tile(
+    top: Value, bottom: Value, left: Value, right: Value, n: Value, out: Memory
+) -> None:
+    """Copy a sweep's distances to a tile across the diagonal, while they are in the cache."""
+    rows = swept_rows(top, bottom)
+    swept = first_lanes(bottom - top, SWEEP)
+    for j in ops.each(left, right, SWEEP):
+        inside = first_lanes(right - j, SWEEP)
+        square = [out.load(i * n + j, SWEEP, inside) for i in rows]
+        for offset, line in enumerate(transposed(square)):
+            with ops.when(j + offset < right):
+                out.store((j + offset) * n + top, line, swept)
+                out.prefetch((j + offset) * n + top + 2 * SWEEP)
 
 
 class _Queue(NamedTuple, Generic[A]):
