@@ -111,6 +111,9 @@ def test_neighbours_and_silhouettes(engine, rng, metric):
     indices, distances = gpuclust.nearest(engine.asarray(X), k=3, metric=metric)
     assert_array_equal(to_host(indices), D.argsort(axis=1)[:, 1:4])
     assert_allclose(to_host(distances), np.sort(D, axis=1)[:, 1:4], 1e-12)
+    radius = np.sort(squareform(D))[50:52].mean()
+    first, second, _ = gpuclust.pairs_within(X, radius=radius, metric=metric)
+    assert_array_equal((first, second), np.nonzero(np.triu(radius >= D, 1)))
     labels = np.arange(70) % 3
     expected = metrics.silhouette_samples(D, labels, metric="precomputed")
     assert_allclose(gpuclust.silhouette_samples(X, labels, metric=metric), expected, atol=1e-12)

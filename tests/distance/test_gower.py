@@ -116,6 +116,7 @@ def test_a_frame_goes_wherever_a_metric_does(kind):
     correlation = gpuclust.cophenetic_correlation(Z, people, "gower")
     assert_allclose(correlation, hierarchy.cophenet(Z, DAISY)[0])
     assert_array_equal(gpuclust.nearest(people, metric="gower")[0][:, 0], D.argsort()[:, 1])
+    assert gpuclust.deduplicate(people, radius=0.25, metric="gower").tolist() == [0, 1, 1, 0, 4, 5]
     model = gpuclust.AgglomerativeClustering(2, metric="gower", linkage="average").fit(people)
     assert model.feature_names_in_.tolist() == list(PEOPLE)
     expected = metrics.silhouette_score(D, model.labels_, metric="precomputed")
