@@ -2,7 +2,8 @@
 
 A search either prunes by bounding box or screens in low precision, and lists more than k
 neighbours. The last on a list bounds all the rows that are not on it, which proves the first k
-unless they tie with it. Unproven rows get a slower search.
+unless they tie with it. On the CPU, wide rows are first screened in integers, by a kernel that
+proves its own answers. Unproven rows get a slower search.
 """
 
 from collections.abc import Generator, Iterator
@@ -28,6 +29,8 @@ from gpuclust.kernels.records import Points
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
 _PRUNE_UP_TO = 128  # neighbours
 _LONGEST_LIST = 400
+_WIDE_ROW = 8  # columns
+_LONG_LIST = 32  # neighbours
 _TRIES = 3  # ever longer lists for the rows with ties, before the rest search everything
 
 
@@ -145,10 +148,35 @@ def _search(
         unanswered = yield from _search_by_boxes(X, Y, metric, k)
     else:
         unanswered = xp.arange(n)
+    if frame is not None and _repays_rounding(columns.rows, len(unanswered), k):
+        unanswered = yield from _search_in_integers(queries, unanswered, columns, metric, k, frame)
     for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(unanswered)):
         rows = unanswered[part]
         neighbours, ranks = nearest_rows(queries.take(rows), columns, metric, k, frame)
         yield _Answers(rows, neighbours, ranks)
+
+
+def _repays_rounding(Y: Array, queries: int, k: int) -> bool:
+    """Whether a screen in integers beats one in floats: for wide rows, or for long lists."""
+    if not kernels.screens_in_integers(Y) or queries < tuning.SEARCH.queries_to_round:
+        return False
+    is_wide = Y.shape[1] >= _WIDE_ROW and Y.size >= tuning.SEARCH.coordinates_to_round
+    return (is_wide or k >= _LONG_LIST) and memory.is_free(np, 2 * Y.size)
+
+
+def _search_in_integers(
+    queries: Points, asking: Array, columns: Points, metric: Metric, k: int, frame: Frame
+) -> Generator[_Answers, None, Array]:
+    """Answer those of the rows `asking` that the coarsest screen can, and return the others."""
+    n, d = queries.rows.shape
+    unproven = []
+    for part in memory.slabs(np, 24 * k + 10 * d, len(asking)):
+        rows = asking[part]
+        some = queries.take(part if len(asking) == n else rows)  # a slice is no copy
+        neighbours, ranks = kernels.proven_nearest(some, columns, metric, k, frame)
+        unproven.append(rows[neighbours[:, -1] < 0])
+        yield _Answers(rows, neighbours, ranks)  # a later answer replaces an unproven one
+    return np.concatenate(unproven)
 
 
 def _search_by_boxes(

@@ -11,6 +11,11 @@ class SearchTuning:
     # From this many queries on, `nearest` gains more by pruning than it pays to sort the rows.
     queries_to_prune: int = 2000
 
+    # From this many queries, among rows with this many coordinates in all, `nearest` gains more by
+    # a screen in integers than it pays to round the rows and to thin its contenders.
+    queries_to_round: int = 32
+    coordinates_to_round: int = 200_000
+
     # A screen is tried on this many queries before it is trusted with a large search.
     screen_probes: int = 64
 

@@ -46,7 +46,9 @@ from gpuclust.kernels.contract.distances import (
     nearby_pairs_up_to,
     pairs,
     pairs_up_to,
+    proven_nearest,
     row_norms,
+    screens_in_integers,
 )
 from gpuclust.kernels.contract.kmeans import (
     add_seeds,

@@ -39,8 +39,10 @@ class Memory:
         return Memory(self._address(index, self.element), self.element, self.shape[1:])
 
     def viewed_as(self, element: ir.Type) -> "Memory":
-        """The same bytes, as elements of another type of the same size."""
-        return Memory(self._address(0, element), element, self.shape)
+        """The same bytes in another type, which may change the length of the last axis."""
+        view = Memory(self._address(0, element), element, [])
+        view.shape = [*self.shape[:-1], self.shape[-1] * self.itemsize // view.itemsize]
+        return view
 
     def __getitem__(self, index: Index) -> Value:
         """Read a scalar."""

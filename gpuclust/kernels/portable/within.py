@@ -24,9 +24,9 @@ def pair_key(i: Operand, j: Operand) -> Operand:
     return i * _KEY_BASE + j
 
 
-def pair_rows(keys: Array) -> tuple[Array, Array]:
+def pair_rows(keys: Operand) -> tuple[Operand, Operand]:
     """The i and j of each key."""
-    return keys >> 32, keys & (_KEY_BASE - 1)
+    return keys // _KEY_BASE, keys & (_KEY_BASE - 1)
 
 
 def pairs_up_to(
