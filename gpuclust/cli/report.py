@@ -19,17 +19,21 @@ _LINE_WIDTH = 100
 
 
 def describe_input(table: Table, features: Features, scaled: bool) -> str:
-    """Which rows and columns are clustered, and why the others are not."""
+    """Which rows and columns are clustered, and how they are scaled."""
+    scaling = "z-scores" if scaled else "none (--scale gives z-scores)"
+    if features.mixed is not None:
+        scaling = "by each column's range"
+    return f"{describe_rows(table, features)}\nScaling: {scaling}"
+
+
+def describe_rows(table: Table, features: Features) -> str:
+    """Which rows and columns are used, and why the others are not."""
     lines = [f"Rows used: {features.n_rows:,}"]
     skipped = table.row_numbers[~features.used_rows]
     if len(skipped):
         lines.append(f"Left out (missing or non-numeric cells): {_list_rows(skipped)}")
     lines.append(f"Columns used ({len(features.columns):,}): {list_names(features.columns)}")
     lines += left_out_lines(features.left_out)
-    if features.mixed is not None:
-        lines.append("Scaling: by each column's range")
-    else:
-        lines.append("Scaling: z-scores" if scaled else "Scaling: none (--scale gives z-scores)")
     wrapper = textwrap.TextWrapper(_LINE_WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     return "\n".join(wrapper.fill(line) for line in lines)
 

@@ -16,6 +16,22 @@ def write_beside_rows(
 ) -> None:
     """Write the batches of `kept` columns, if there are any, and then `results`, as Parquet."""
     tables = iter([arrow().table(dict(results))]) if kept is None else _joined(kept, results)
+    _write_batches(path, tables)
+
+
+def write_chosen_rows(path: Path, tables: Iterable[ArrowTable], is_chosen: Array) -> None:
+    """Write some rows of these batches, as Parquet."""
+    marked = _joined(tables, {"": is_chosen})
+    _write_batches(path, (_marked_rows(table) for table in marked))
+
+
+def _marked_rows(table: ArrowTable) -> ArrowTable:
+    """The rows whose last column is true, without that column."""
+    last = table.num_columns - 1
+    return table.filter(table.column(last)).remove_column(last)
+
+
+def _write_batches(path: Path, tables: Iterator[ArrowTable]) -> None:
     first = next(tables)
     with atomic_file(path) as file, arrow(".parquet").ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):

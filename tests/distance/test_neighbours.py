@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuclust
-from gpuclust import nearest
+from gpuclust import kernels, nearest
+from gpuclust.distance import tuning
 from tests import naive, shrunk
 from tests.shapes import SHAPES, column, tables
 
@@ -68,3 +69,25 @@ def test_long_lists_and_empty_batches(engine, rng):
     assert_array_equal(nearest(X, Y, 500)[0], naive.squared(X, Y).argsort(kind="stable")[:, :500])
     with pytest.raises(ValueError, match="empty batch"):
         nearest(np.zeros((0, 4, 3)))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("d", "k"), [(9, 1), (70, 5), (3, 150)])
+def test_a_screen_in_integers_changes_no_answer(rng, monkeypatch, shape, d, k):
+    monkeypatch.setattr(tuning, "SEARCH", tuning.SearchTuning(coordinates_to_round=0))
+    X, Y = np.split(SHAPES[shape](rng, 1500, d), [100])
+    squared = naive.squared(X, Y)
+    indices, distances = nearest(X, Y, k, "sqeuclidean")
+    assert_array_equal(indices, squared.argsort(kind="stable")[:, :k])
+    assert_array_equal(distances, np.sort(squared)[:, :k])
+    own = naive.squared(Y[:333], Y[:333]) + np.diag([np.inf] * 333)
+    with gpuclust.config(memory_limit=2_000_000):
+        assert_array_equal(nearest(Y[:333], k=k)[0], own.argsort(kind="stable")[:, :k])
+
+
+@pytest.mark.parametrize("k", [10, 1000])
+def test_real_embeddings_need_no_slower_search(shared_data, monkeypatch, k):
+    X = np.load(shared_data / "other" / "banking77_minilm.npy")
+    monkeypatch.delattr(kernels, "best_columns")
+    indices, _ = nearest(X[::10], X, k)
+    assert_array_equal(indices, naive.squared(X[::10], X).argsort(kind="stable")[:, :k])

@@ -123,3 +123,30 @@ def test_bad_rows_and_metrics():
         pairs_within(np.ones((3, 2)), np.ones((3, 4)), radius=1)
     with pytest.raises(ValueError, match="NaN"):
         pairs_within(column([1, np.nan]), radius=1)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("d", [9, 70])
+def test_a_screen_in_integers_changes_no_answer(rng, shape, d):
+    X = SHAPES[shape](rng, 700, d)
+    matrix = naive.squared(X, X)
+    radius = float(np.quantile(matrix, 0.01, method="lower"))
+    check(pairs_within(X, radius=radius, metric="sqeuclidean"), matrix, radius, within_one=True)
+    found = pairs_within(X[:99], X, radius=radius, metric="sqeuclidean")
+    check(found, matrix[:99], radius, within_one=False)
+
+
+def test_near_copies_that_differ_only_in_their_last_columns(rng):
+    """Among this many rows, only the leading columns are screened."""
+    X = rng.normal(size=(5000, 128))
+    X[2500:] = X[:2500]
+    X[2500:, -1] += np.linspace(0, 2, 2500)
+    i, j, _ = pairs_within(X, radius=1)
+    assert_array_equal(i, np.arange(1250))
+    assert_array_equal(j, i + 2500)
+
+
+def test_more_pairs_than_a_task_first_has_room_for(monkeypatch):
+    monkeypatch.setattr("gpuclust.kernels.cpu.within._FIRST_ROOM", 10)
+    i, j, _ = pairs_within(np.zeros((300, 1)), radius=0)
+    assert_array_equal([i, j], np.triu_indices(300, 1))

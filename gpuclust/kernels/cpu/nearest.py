@@ -31,7 +31,7 @@ from gpuclust.kernels.records import Points
 
 _PANEL_TILES = 16  # of queries, which share each block of columns while it is in the cache
 _SCREENED_BYTES = 128 << 10  # of such a block of rounded columns
-_DECIDED_BYTES = 4 << 20  # and of whole ones
+_DECIDED_BYTES = 384 << 10  # and of whole ones
 _FIRST_THINNING = 64  # columns; the next comes after twice as many
 _SPARE_ENTRIES = 512  # of a reservoir, for ties and for columns that rounding cannot tell apart
 _DECIDING_BYTES = 40  # for each entry: its rank, and the temporaries of sorting
