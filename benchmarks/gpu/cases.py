@@ -212,6 +212,41 @@ def _with_gaps(metric: str, n: int, d: int) -> Case:
     )
 
 
+def _search(name: str, n: int, d: int, search: Callable[[Array], Array]) -> Case:
+    """A search among near copies: the second half of the rows repeats the first, with noise."""
+
+    def make(family: str) -> Array:
+        X = rows_on_the_gpu(family, n, d, "float32")
+        X[n - n // 2 :] *= 0.01
+        X[n - n // 2 :] += X[: n // 2]
+        return X
+
+    return Case(
+        f"{name}, {n:,} x {d} float32",
+        make=make,
+        ours=search,
+        score=lambda _, found: int(found.sum()),
+        inputs=["embeddings"],
+        timer=GPU_TIMER,
+    )
+
+
+def _searches(options: Options) -> list[Case]:
+    wide = options.rows(100_000), 384
+    by_angle: dict[str, Any] = {"radius": 0.05, "metric": "cosine"}
+    return [
+        _search("the 10 nearest", *wide, lambda X: gpuclust.nearest(X, k=10, metric="cosine")[0]),
+        _search("pairs within 0.05", *wide, lambda X: gpuclust.pairs_within(X, **by_angle)[0]),
+        _search("deduplicate", *wide, partial(gpuclust.deduplicate, **by_angle)),
+        _search(
+            "pairs within 0.02",
+            options.rows(1_000_000),
+            3,
+            lambda X: gpuclust.pairs_within(X, radius=0.02)[0],
+        ),
+    ]
+
+
 def _linkage(method: str, n: int, most_seconds: float) -> Case:
     return Case(
         f"{method} linkage, {n:,} x 32",
@@ -240,6 +275,7 @@ def cases(options: Options) -> list[Case]:
         _with_gaps("nan_euclidean", rows(20_000), 64),
         _with_gaps("nan_correlation", rows(20_000), 64),
         _with_gaps("gower", rows(20_000), 64),
+        *_searches(options),
         _linkage("ward", rows(100_000), most_seconds=0.2),
         _linkage("average", rows(50_000), most_seconds=0.25),
         _linkage("complete", rows(50_000), most_seconds=0.25),

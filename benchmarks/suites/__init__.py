@@ -14,6 +14,7 @@ from benchmarks.case import Case
 # Those that load peers into this process come last, so that no fork inherits their threads.
 CPU_SUITES = (
     "distances",
+    "neighbours",
     "sparse",
     "gaps",
     "lloyd",

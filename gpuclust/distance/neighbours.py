@@ -137,7 +137,7 @@ def _search(
 ) -> Iterator[_Answers]:
     """The answers for all the rows of X, some at a time."""
     xp = namespace(X)
-    n, d = X.shape
+    n = len(X)
     if Y is None:  # each row is a group of its own, so that it does not find itself
         queries = columns = Points(X, xp.arange(n, dtype="int32"))
     else:
@@ -150,7 +150,9 @@ def _search(
         unanswered = xp.arange(n)
     if frame is not None and _repays_rounding(columns.rows, len(unanswered), k):
         unanswered = yield from _search_in_integers(queries, unanswered, columns, metric, k, frame)
-    for part in memory.slabs(xp, 64 * (k + _SPARE) + 12 * d, len(unanswered)):
+    for part in memory.slabs(
+        xp, 64 * (k + _SPARE) + 12 * kernels.values_per_row(X), len(unanswered)
+    ):
         rows = unanswered[part]
         neighbours, ranks = nearest_rows(queries.take(rows), columns, metric, k, frame)
         yield _Answers(rows, neighbours, ranks)

@@ -25,6 +25,10 @@ _NEAR_RATIO = 1.2
 # Divide it by their 80th percentile instead. Below this, float32 cannot screen at all.
 _UNRESOLVED_RATIO = 1e-9
 
+_USUAL_NEIGHBOURS = 8  # within a radius
+_BOX_ROWS = 16  # in the smallest boxes of the CPU's search
+_MOST_REACHED = 1 / 200  # of the boxes; a tile's rows reach more, and compare in float64
+
 # A sample of each cell chooses the coordinate along which it is split.
 _LEAST_SAMPLED = 16  # rows of each cell
 _SAMPLED_IN_ALL = 1024  # rows of all cells together, if that gives each more
@@ -71,7 +75,30 @@ def prunes_within(X: Array, Y: Array, metric: Metric, limit: float) -> bool:
     """Whether a search for the ranks up to `limit` gains by both sides being in k-d order."""
     if len(X) < tuning.SEARCH.queries_to_prune:
         return False
-    return prunes(Points(X), Points(Y), metric, 8)
+    if prunes(Points(X), Points(Y), metric, _USUAL_NEIGHBOURS):
+        return True
+    # In many columns, only a tree of boxes gains, and only under a radius that is tiny.
+    if not metric.power or not isinstance(Y, np.ndarray) or kernels.searches_by_plan(on_gpu=False):
+        return False
+    with np.errstate(over="ignore"):
+        radius = np.float64(limit) ** (1 / metric.power)
+    return _reached_share(X, Y, radius) < _MOST_REACHED
+
+
+def _reached_share(X: Array, Y: Array, radius: float) -> float:
+    """About what share of the boxes of Y lie within the radius of a row of X.
+
+    The widest columns are cut into equal parts. Along each, a row reaches its own part, and as much
+    of the rest as lies within the radius.
+    """
+    random = np.random.default_rng(0)
+    some_x, some_y = (side[random.integers(len(side), size=_RANDOM_ROWS)] for side in (X, Y))
+    gaps = np.abs(some_x.astype("float64") - some_y)
+    boxes = max(len(Y) / _BOX_ROWS, 2)
+    widest = gaps.mean(axis=0).argsort()[-ceil(log(boxes, 2)) :]
+    own_part = boxes ** (-1 / len(widest))
+    within = (gaps[:, widest] <= radius).mean(axis=0)
+    return float(np.prod(own_part + within * (1 - own_part)))
 
 
 def kd_order(X: Array) -> Array:

@@ -140,7 +140,8 @@ class RadiusSearch:
         self._metric = metric
         self._radius = radius
         self._limit = _largest_rank(metric, sides[0].shape[1], radius * (1 + _FINISH_ERROR))
-        self._frame = extent.frame(self._xp) if metric.squares else None
+        is_sparse = isinstance(sides[0], kernels.SparseRows)  # which have a screen of their own
+        self._frame = extent.frame(self._xp) if metric.squares and not is_sparse else None
 
     def pairs(self, X: Array, Y: Array | None, most: int) -> Pairs | None:
         """The pairs within the radius, or None if there are more than `most`."""

@@ -8,6 +8,8 @@ rounding could explain. It works in a `Frame`, where the score of centre c for r
 from math import inf
 from typing import NamedTuple
 
+import numpy as np
+
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.operations import Operand, Ops
 
@@ -22,6 +24,7 @@ LEAST_NORM = 2.0**-50  # shorter vectors count as this long, as float32 cannot s
 
 SPARE = 1.001  # a factor that covers the rounding of a few float32 operations on a margin
 
+_BEYOND_A_FRAME = 1e9  # farther than any two rows in one
 _MOST_RELATIVE = 0.05  # error in a score, up to which `contender_norm` holds
 
 
@@ -37,6 +40,16 @@ def frame_rows(X: Array, origin: Array, scale: float, out: Array) -> None:
     for i in range(len(X)):
         for j in range(X.shape[1]):
             out[i, j] = (X[i, j] - origin[j]) * scale
+
+
+def framed_radius(rank: Operand, d: int, frame: Frame) -> Operand:
+    """How far apart in a frame two rows can lie, whose deciding value is at most a host `rank`.
+
+    It has room to spare for a few float32 roundings, and its square fits float32.
+    """
+    underflow = d * 2.0**-1070
+    radius = np.minimum(np.sqrt(rank + underflow), _BEYOND_A_FRAME / frame.scale) * frame.scale
+    return radius * (1 + 64 * UNIT32)
 
 
 class ScoreError(NamedTuple):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_matrix
 
 from gpuclust import deduplicate
 from gpuclust.distance import tuning
@@ -47,6 +48,7 @@ def test_other_metrics(engine, rng, monkeypatch, metric, radius):
     X = X > 0 if metric == "jaccard" else X
     expected = one_by_one(naive.distances(X, X, metric), radius)
     assert_array_equal(deduplicate(X, radius=radius, metric=metric), expected)
+    assert_array_equal(deduplicate(csr_matrix(X), radius=radius, metric=metric), expected)
 
 
 def test_a_row_may_be_near_to_many_kept_ones(engine, monkeypatch):
@@ -62,7 +64,7 @@ def test_memory_is_linear_where_most_rows_are_alike(rng, d):
     X = rng.normal(size=(500, d))[source] + 1e-9 * rng.random((n, d))
     deduplicate(X[:9000], radius=1e-6)  # compiling takes memory too
     tracemalloc.start()
-    first = deduplicate(X, radius=1e-6)
+    first = deduplicate(X, radius=1e-6, backend="numpy")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     _, first_of_source, which = np.unique(source, return_index=True, return_inverse=True)

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_matrix
 from scipy.spatial import cKDTree
+from sklearn.metrics.pairwise import haversine_distances
 
 import gpuclust
 from gpuclust import pairs_within
@@ -150,3 +152,38 @@ def test_more_pairs_than_a_task_first_has_room_for(monkeypatch):
     monkeypatch.setattr("gpuclust.kernels.cpu.within._FIRST_ROOM", 10)
     i, j, _ = pairs_within(np.zeros((300, 1)), radius=0)
     assert_array_equal([i, j], np.triu_indices(300, 1))
+
+
+def test_a_tiny_radius_prunes_in_many_columns(rng, monkeypatch):
+    X = rng.normal(size=(6000, 20))
+    X[3000:] = X[:3000] + 1e-7
+    monkeypatch.delattr(gpuclust.kernels, "pairs_up_to")
+    i, j, _ = pairs_within(X, radius=1e-6)
+    assert_array_equal([i, j], np.arange(6000).reshape(2, -1))
+
+
+def test_places_on_the_globe(engine, rng, monkeypatch):
+    shrunk.take_route(monkeypatch, "search")
+    X = rng.uniform([-1.5, -np.pi], [1.5, np.pi], (300, 2))
+    matrix = haversine_distances(X)
+    for radius in 0.2, 4:
+        check(pairs_within(X, radius=radius, metric="haversine"), matrix, radius, within_one=True)
+
+
+@pytest.mark.parametrize("metric", ["nan_euclidean", "nan_correlation"])
+def test_rows_with_gaps(engine, rng, metric):
+    X = rng.normal(size=(60, 12))
+    X[np.arange(60), rng.integers(12, size=60)] = np.nan
+    matrix = naive.distances(X, X, metric)
+    radius = 1.0001 * np.quantile(matrix, 0.1)
+    check(pairs_within(X, radius=radius, metric=metric), matrix, radius, within_one=True)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "cityblock"])
+def test_sparse_rows(engine, rng, metric):
+    dense = rng.normal(size=(80, 30)) * (rng.random((80, 30)) < 0.3)
+    matrix = naive.distances(dense, dense, metric)
+    radius = 1.0001 * np.quantile(matrix, 0.1)
+    X = csr_matrix(dense)
+    check(pairs_within(X, radius=radius, metric=metric), matrix, radius, within_one=True)
+    check(pairs_within(X, X, radius=radius, metric=metric), matrix, radius, within_one=False)

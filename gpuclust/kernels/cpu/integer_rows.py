@@ -14,7 +14,6 @@ from llvmlite import ir
 
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
-from gpuclust.formulas.operations import Operand
 from gpuclust.formulas.rounding import INTEGER_NORM, UNIT32, Frame
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop, read_only
@@ -32,13 +31,12 @@ _COLUMNS_IN_BYTES = range(16, 2**15)  # in fewer, near rows are nearer than 8 bi
 _FIGURES = 4
 _SQUARE, _UNIT, _LOSS, _OFFSET = range(_FIGURES)
 
-# Squared norms are lowered, and losses and radii raised, by more than the few float32 steps that
+# Squared norms are lowered, and losses raised, by more than the few float32 steps that
 # use them can round. Below the two least values, those steps could underflow.
 _LOWERED = 1 - 32 * UNIT32
 _RAISED = 1 + 64 * UNIT32
 _LEAST_UNIT = 2.0**-40
 _LEAST_LOSS = 2.0**-60
-_BEYOND_THE_FRAME = 1e9  # farther than any two rows in one
 
 
 def integer_types(d: int) -> tuple[str, ...]:
@@ -54,12 +52,6 @@ def rounded_bytes(d: int, dtype: str) -> int:
 def screen_cost(rows: Array) -> float:
     """Rough cycles per pair of rounded rows."""
     return (rows.shape[1] * rows.itemsize + 16) / 100
-
-
-def framed_radius(rank: Operand, d: int, frame: Frame) -> Operand:
-    """No two rows whose deciding value is at most `rank` are farther apart in the frame."""
-    underflow = d * 2.0**-1070
-    return np.minimum(np.sqrt(rank + underflow) * frame.scale * _RAISED, _BEYOND_THE_FRAME)
 
 
 def round_rows(X: Array, listed: Array, d: int, frame: Frame, dtype: str) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
-from gpuclust.formulas.rounding import Frame
+from gpuclust.formulas.rounding import Frame, framed_radius
 from gpuclust.kernels.cpu import integer_rows, reservoirs
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.distances import metric_token, pair_ranks
@@ -118,7 +118,7 @@ class _Search:
             ranks[self._columns.group.take(listed) == self._queries.group[asking, None]] = np.inf
 
         listed, ranks = _least(listed, ranks, count)
-        farthest = integer_rows.framed_radius(ranks[:, -1], X.shape[1], self._frame)
+        farthest = framed_radius(ranks[:, -1], X.shape[1], self._frame)
         is_proven = (farthest <= held.radius[: len(asking)]) & (ranks[:, -1] < np.inf)
         self._found.columns[asking] = listed
         self._found.costs[asking] = ranks

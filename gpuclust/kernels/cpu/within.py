@@ -12,7 +12,7 @@ import numpy as np
 from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
-from gpuclust.formulas.rounding import Frame
+from gpuclust.formulas.rounding import Frame, framed_radius
 from gpuclust.kernels.cpu import integer_rows
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.boxes import BoxTree, bound_boxes, box_tree
@@ -66,7 +66,7 @@ def pairs_up_to(
     queries = columns
     if Y is not X:
         queries = integer_rows.round_rows(X, np.arange(len(X)), width, frame, dtype)
-    radius = np.float32(integer_rows.framed_radius(limit, d, frame))
+    radius = np.float32(framed_radius(limit, d, frame))
 
     def screen(halt: Array, start: int, stop: int, most: int) -> Array | None:
         panel = integer_rows.new_panel(queries, _PANEL_TILES)

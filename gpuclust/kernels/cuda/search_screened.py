@@ -33,7 +33,7 @@ _LEAST_INVERSE_WEIGHT = tl.constexpr(2.0**-100)
 _LEAST_COST = tl.constexpr(1e-30)  # lower ones count as 0, since underflow may have rounded up
 
 
-class _Prepared(NamedTuple):
+class Prepared(NamedTuple):
     """Points in a frame, padded to whole tiles with points that are infinitely far."""
 
     halves: Halves  # `squares` holds a point's share of the numerator, lowered by its error
@@ -48,16 +48,16 @@ class ScreenedSearch:
         self._cupy = namespace(columns.rows)
         self._card = settings.current_card(self._cupy)
         self._frame = frame
-        self._product = halves.fine_product(self._card, columns.rows.shape[1])
+        self.product = halves.fine_product(self._card, columns.rows.shape[1])
         self._columns = columns
-        self._prepared_columns = self._prepare(columns)
+        self.prepared_columns = self.prepare(columns)
 
     def search(self, queries: Points, length: int) -> Lists:
         """For each query and span, the `length` columns with the lowest bounds."""
         q = len(queries.rows)
         m = len(self._columns.rows)
-        x = self._prepared_columns if queries is self._columns else self._prepare(queries)
-        y = self._prepared_columns
+        x = self.prepared_columns if queries is self._columns else self.prepare(queries)
+        y = self.prepared_columns
         lists = search_lists.for_spans(self._cupy, q, m, length, _QUERIES.value)
         launch(
             _screen_span,
@@ -72,14 +72,14 @@ class ScreenedSearch:
             registers=255,
             LENGTH=length,
             COLUMNS=64 if self._card.tensor_cores and length <= 16 else 32,
-            PRODUCT=self._product,
+            PRODUCT=self.product,
         )  # fmt: skip
         return lists
 
-    def _prepare(self, points: Points) -> _Prepared:
+    def prepare(self, points: Points) -> Prepared:
         n, d = points.rows.shape
         padded = cdiv(n, SPAN_MULTIPLE) * SPAN_MULTIPLE
-        prepared = _Prepared(
+        prepared = Prepared(
             halves=halves.empty(self._cupy, padded, d),
             group=None if points.group is None else self._cupy.empty(padded, "int32"),
             inverse_weight=self._cupy.empty(padded, "float32"),
@@ -87,12 +87,12 @@ class ScreenedSearch:
         # A squared distance errs by at most `error` / 2 times (|x| + |y| + 2 floor)^2, which is at
         # most `error` times the sum of each point's (norm + floor)^2. And that square is at most
         # 1.1 norm^2 + 11 floor^2.
-        score = halves.score_error(self._product, d, self._frame.scale)
+        score = halves.score_error(self.product, d, self._frame.scale)
         error = 2 * (float(score.relative) + float(score.deciding))
         shrink = 1 - 1.1 * error
         slack = 11 * error * float(score.norm_floor) ** 2 + float(score.absolute)
         # A spread is rounded once more for each step of the product that is added to it.
-        spread_shrink = _SHAVE.value - (self._product.width // self._product.step) * 2.0**-23
+        spread_shrink = _SHAVE.value - (self.product.width // self.product.step) * 2.0**-23
         launch(
             _prepare_points,
             padded // _PREPARED.value,
@@ -101,7 +101,7 @@ class ScreenedSearch:
             np.float32(shrink), np.float32(slack), np.float32(spread_shrink),
             prepared.halves.high, prepared.halves.low, prepared.halves.squares,
             prepared.group, prepared.inverse_weight,
-            WIDTH=self._product.width,
+            WIDTH=self.product.width,
             IN_FLOAT32=halves.frames_in_float32(self._card, points.rows, self._frame),
         )  # fmt: skip
         return prepared
@@ -116,7 +116,7 @@ def _prepare_points(
     prepared_group: tl.tensor, prepared_inverse_weight: tl.tensor,
     WIDTH: tl.constexpr, IN_FLOAT32: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Write a tile of a `_Prepared`."""
+    """Write a tile of a `Prepared`."""
     places = tl.program_id(0).to(tl.int64) * _PREPARED + tl.arange(0, _PREPARED)
     rows = tl.minimum(places, n - 1)
     stored = tl.full((_PREPARED,), True, tl.int1)

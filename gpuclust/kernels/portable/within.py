@@ -70,7 +70,7 @@ def pairs_up_to_by(
                 is_within = pairs(X, Y, metric, i, j[:, None])[:, 0] <= limit
                 yield pair_key(i, j)[is_within]
 
-    return _joined(xp, keys_by_tile(), most)
+    return joined_keys(xp, keys_by_tile(), most)
 
 
 def _tiles(xp: Namespace, n: int, m: int, d: int, upper: bool) -> Iterator[tuple[slice, slice]]:
@@ -91,7 +91,7 @@ def _distinct(i: Array, j: Array, upper: bool) -> tuple[Array, Array]:
     return i[above], j[above]
 
 
-def _joined(xp: Namespace, parts: Iterable[Array | None], most: int) -> Array | None:
+def joined_keys(xp: Namespace, parts: Iterable[Array | None], most: int) -> Array | None:
     """All these keys, or None as soon as a part is None or there are more than `most`."""
     found = [xp.empty(0, "int64")]
     for keys in parts:
@@ -124,9 +124,8 @@ def nearby_pairs_by(
 
     def leaf_boxes(rows: Array, of_queries: bool) -> Array:
         bounds = xp.minimum(xp.arange(0, len(rows) + nearby.LEAF, nearby.LEAF), len(rows))
-        return versions.boxes(
-            Points(metric.coordinates_of(rows)), bounds, of_queries=of_queries
-        ).rows
+        located = Points(metric.coordinates_of(rows))
+        return versions.boxes(located, bounds, of_queries=of_queries).rows
 
     x_boxes = leaf_boxes(X, of_queries=True)
     y_boxes = leaf_boxes(Y, of_queries=False)
@@ -145,7 +144,7 @@ def nearby_pairs_by(
             if len(x_leaves):
                 yield versions.search_leaves(X, Y, metric, limit, most, x_leaves, y_leaves)
 
-    return _joined(xp, keys_by_tile(), most)
+    return joined_keys(xp, keys_by_tile(), most)
 
 
 def pairs_in_leaves(
@@ -167,4 +166,4 @@ def pairs_in_leaves(
             i, j = _distinct(x_rows[pair, x_place], y_rows[pair, y_place], upper=Y is X)
             yield pair_key(i, j)[(i < len(X)) & (j < len(Y))]
 
-    return _joined(xp, keys_by_tile(), most)
+    return joined_keys(xp, keys_by_tile(), most)

@@ -52,6 +52,7 @@ def calls(xp):
         "best_columns boxes": (*points(4), between_boxes(SQEUCLIDEAN), 33),
         "best_columns exact": (Points(rows()), Points(rows()), find_metric("hamming", {}), 3),
         "best_nearby": (ordered.take(numbers), numbers, ordered, SQEUCLIDEAN, 8),
+        "pairs_up_to": (rows(), rows(), EUCLIDEAN, 1.0, 36),
         "best_columns screen": (*points(32), SQEUCLIDEAN, 16, frame(32)),
         "best_columns wide screen": (*points(130), SQEUCLIDEAN, 32, frame(130)),
         "best_columns 64 screen": (*points(64), SQEUCLIDEAN, 18, frame(64)),

@@ -27,11 +27,12 @@ TRITON = tuple(map(int, triton.__version__.split(".")[:2]))
 LEAST_SHARED_MEMORY = 99 << 10  # a program's limit at compute capabilities 8.6, 8.9 and 12.0
 # To learn how many members some groups have, or how many runs there are and which stay unproven.
 WAITS = {"group_fill": 1, "best_nearby": 2}
+WAITS["pairs_up_to"] = 1  # how many pairs there are
 UPLOADS = {"group_fill"}  # where each group ends, which the host needs too
 # The Triton kernels whose float64 values decide, and those that screen in float16.
 DECIDING = {"decide", "_pairs", "_search_span", "_search_leaves", "_move_rows"}
-DECIDING |= {"_merge_rows", "_merge_columns"}
-SCREENING = {"screen", "decide", "_screen_span"}
+DECIDING |= {"_merge_rows", "_merge_columns", "_list_pairs"}
+SCREENING = {"screen", "decide", "_screen_span", "_screen_pairs"}
 
 
 def triton_kernels():

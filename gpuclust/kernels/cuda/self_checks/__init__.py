@@ -17,9 +17,9 @@ EXAMPLES
     name, and may go on after a space: "fill float32". Every kernel needs at least one.
 """
 
-from gpuclust.kernels.cuda.self_checks import centres, distances, sparse, sums, swaps, trees
+from gpuclust.kernels.cuda.self_checks import centres, distances, sparse, sums, swaps, trees, within
 
-_MODULES = centres, distances, sparse, sums, swaps, trees
+_MODULES = centres, distances, sparse, sums, swaps, trees, within
 
 CHECKS = {check.__name__: check for module in _MODULES for check in module.CHECKS}
 VARIANTS = {name: variant for module in _MODULES for name, variant in module.VARIANTS.items()}
