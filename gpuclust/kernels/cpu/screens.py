@@ -10,6 +10,7 @@ error. An integer tile has a line for each pair of columns, a line with the rows
 line with their losses: the norm of what that rounding took from each.
 """
 
+from functools import reduce
 from typing import Generic, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,7 +31,7 @@ from gpuclust.kernels.cpu.tiles import (
     sweep,
 )
 from gpuclust.kernels.cpu.tracing import traced
-from gpuclust.kernels.cpu.values import F32, F64, I16, I32, Value, Variable
+from gpuclust.kernels.cpu.values import F32, F64, I16, I32, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR
 
 IN_DOUBT = -1  # the label of a row that a screen cannot settle
@@ -45,7 +46,8 @@ _TracedError: TypeAlias = tuple[Value, Value, Value]  # the fields of a `ScoreEr
 class PackedCentres(NamedTuple, Generic[A]):
     """Sets of centres, as a screen reads them."""
 
-    factors: A  # (s, k, lines): -2 c, or the integer vector of c
+    # (s, k + SWEEP, lines): -2 c, or the integer vector of c; anything finite past a set's end
+    factors: A
     # (s, 2, k + SWEEP): |c|^2, which is infinite past a set's last centre; and the unit, which
     # times |x| turns a product of integer vectors into -2 x.c
     terms: A
@@ -77,7 +79,7 @@ class Screen:
 
     def new_centres(self, sets: int, k: int) -> PackedCentres[Array]:
         """Room for packed centres."""
-        factors = np.zeros((sets, k, self.lines), self.dtype)
+        factors = np.zeros((sets, k + SWEEP, self.lines), self.dtype)
         terms = np.empty((sets, 2, k + SWEEP), "float32")
         return PackedCentres(factors, terms, np.empty((sets, 3), "float32"))
 
@@ -210,9 +212,13 @@ def multiply_add_pairs(total: Value, x: Value, y: Value) -> Value:
 
 
 def _scores(
-    tile: Memory, norms: Value, centres: PackedCentres[Memory], first: Value, swept: list[Value]
+    tile: Memory, norms: Value, centres: PackedCentres[Memory], first: Value, count: int
 ) -> list[Value]:
-    """The scores of one sweep of centres, which starts at `first`."""
+    """The scores of one sweep of centres, which starts at `first`.
+
+    It may run past the set's end. Keeping it inside would take as long as a few columns do.
+    """
+    swept = [first + i for i in range(count)]
     factors, terms, _ = centres
     lines = factors.shape[1]
     squares = [terms[_SQUARE, first + i] for i in range(len(swept))]
@@ -241,21 +247,46 @@ def _margins(
     return margins + rounding.integer_margin(norms, reach, losses, extremes[_LARGEST_LOSS])
 
 
+class _Podium:
+    """For each row of a tile, the best and second best of some scores, and the best one's index."""
+
+    def __init__(self) -> None:
+        self.best = Variable(ops.cast(np.inf, F32, LANES32))
+        self.second = Variable(self.best.value)
+        self.index = Variable(ops.cast(0, I32, LANES32))
+
+    def enter(self, score: Value, index: Number) -> None:
+        best = self.best.value
+        self.second.value = ops.minimum(self.second.value, ops.maximum(best, score))
+        self.index.value = ops.where(score < best, ops.cast(index, I32), self.index.value)
+        self.best.value = ops.minimum(score, best)
+
+
 @traced
 def screen_tile(
     tile: Memory, centres: PackedCentres[Memory], error: _TracedError, labels: Memory, start: Value
 ) -> None:
-    """Label a tile's rows, which begin at `start`, by one set of centres, or as `IN_DOUBT`."""
+    """Label a tile's rows, which begin at `start`, by one set of centres, or as `IN_DOUBT`.
+
+    Think of the scores as a table with a line for each sweep. The second best lies in another line
+    than the best, or at another place in its line. So only the minima of the lines and of the
+    places are ranked, which halves the instructions for each score.
+    """
     k, lines = centres.factors.shape
     norms = ops.reinterpret(tile.load(lines, LANES32), F32)
-    best = Variable(ops.cast(np.inf, F32, LANES32))
-    second = Variable(best.value)
-    label = Variable(ops.cast(0, I32, LANES32))
+    by_sweep = _Podium()
+    least_at_place = [Variable(by_sweep.best.value) for _ in range(SWEEP)]
     for first, swept in each_sweep(k):
-        for i, score in enumerate(_scores(tile, norms, centres, first, swept)):
-            second.value = ops.minimum(second.value, ops.maximum(best.value, score))
-            label.value = ops.where(score < best.value, ops.cast(first + i, I32), label.value)
-            best.value = ops.minimum(score, best.value)
-    too_close = second.value - best.value <= _margins(tile, norms, centres, error)
+        scores = _scores(tile, norms, centres, first, len(swept))
+        by_sweep.enter(reduce(ops.minimum, scores), first)
+        for least, score in zip(least_at_place, scores, strict=False):  # a half sweep has fewer
+            least.value = ops.minimum(score, least.value)
+    by_place = _Podium()
+    for place, least in enumerate(least_at_place):
+        with ops.when(place < k):
+            by_place.enter(least.value, place)
+    lead = ops.minimum(by_sweep.second.value, by_place.second.value) - by_sweep.best.value
+    too_close = lead <= _margins(tile, norms, centres, error)
+    label = by_sweep.index.value + by_place.index.value
     inside = first_lanes(labels.shape[0] - start, LANES32)
-    labels.store(start, ops.where(too_close, IN_DOUBT, label.value), inside)
+    labels.store(start, ops.where(too_close, IN_DOUBT, label), inside)
