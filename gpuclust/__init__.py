@@ -33,6 +33,7 @@ _HOMES = {
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.medoids",
     "kmeans_plusplus": "estimators.kmeans",
+    "batch_kmeans": "models.batches",
     "scan": "data.files",
     "approximate_linkage": "estimators.approximate",
     "AgglomerativeClustering": "estimators.agglomerative",

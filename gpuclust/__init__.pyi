@@ -23,6 +23,7 @@ from gpuclust.hierarchy.linkage import linkage as linkage
 from gpuclust.hierarchy.newick import to_newick as to_newick
 from gpuclust.kernels.report import show_config as show_config
 from gpuclust.loading import load_model as load_model
+from gpuclust.models.batches import batch_kmeans as batch_kmeans
 from gpuclust.scores.indices import calinski_harabasz_score as calinski_harabasz_score
 from gpuclust.scores.indices import davies_bouldin_score as davies_bouldin_score
 from gpuclust.scores.silhouette import silhouette_samples as silhouette_samples
@@ -39,6 +40,7 @@ __all__ = [
     "KMedoids",
     "MiniBatchKMeans",
     "approximate_linkage",
+    "batch_kmeans",
     "calinski_harabasz_score",
     "cdist",
     "choose_k",

@@ -12,6 +12,7 @@ import gpuclust
 from benchmarks.case import Case, Contestant, Prepared, close
 from benchmarks.gpu.device import GPU_TIMER, rows_on_the_gpu, working_cupy
 from benchmarks.suites import Options, kmeans_peers, sizes
+from benchmarks.suites.batches import problems
 from benchmarks.suites.kmeans_peers import OURS, Fitted
 from gpuclust.backend.arrays import Array, as_array, to_host
 
@@ -108,6 +109,28 @@ def _many_fits(name: str, n: int, ks: list[int], in_one_batch: Contestant) -> Ca
         score=lambda X, found: min(_loss(X, centres) for centres in found),
         agree=partial(close, tolerance=0.2),
         target=10,
+        inputs=["blobs"],
+        timer=GPU_TIMER,
+    )
+
+
+def _batches(b: int, n: int, d: int, k: int, dtype: str) -> Case:
+    """Many problems in one call, from the same seeds on both sides."""
+
+    def ours(X: Array) -> Array:
+        return gpuclust.batch_kmeans(X, k, init=X[:, :k], max_iter=_ITERATIONS).cluster_centers
+
+    def flash_kmeans(X: Array) -> Any:
+        fit = import_module("flash_kmeans").batch_kmeans_Euclid
+        return fit(_tensor(X), k, max_iters=_ITERATIONS, init_centroids=_tensor(X[:, :k].copy()))[1]
+
+    return Case(
+        f"{_ITERATIONS} iterations, {b:,} problems of {n:,} x {d} {dtype}, k={k}",
+        make=lambda family: working_cupy().asarray(problems(family, b, n, d, k).astype(dtype)),
+        ours=ours,
+        peers={"flash-kmeans": flash_kmeans},
+        score=lambda X, centres: sum(map(_loss, X, centres)),
+        agree=partial(close, tolerance=0.02),
         inputs=["blobs"],
         timer=GPU_TIMER,
     )
@@ -270,6 +293,9 @@ def cases(options: Options) -> list[Case]:
         _lloyd(rows(8192), 128, clusters(1024), target=4, any_backend=True),
         _lloyd(million, 128, clusters(4096), target=1.2),
         _many_centres_in_each_blob(rows(200_000), 768, clusters(256)),
+        _batches(clusters(1000), 500, 16, 8, "float32"),
+        _batches(clusters(48), rows(65_536), 8, clusters(256), "float32"),
+        _batches(clusters(32), rows(8192), 128, clusters(256), "float16"),
         _distances(1, rows(30_000), 64),
         _distances(clusters(256), rows(1000), 32),
         _with_gaps("nan_euclidean", rows(20_000), 64),

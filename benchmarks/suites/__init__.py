@@ -20,6 +20,7 @@ CPU_SUITES = (
     "lloyd",
     "default_fit",
     "rare_rows",
+    "batches",
     "sizes",
     "selection",
     "linkage",

@@ -19,7 +19,7 @@ _LEAST_EXPONENT = -500  # of a frame's radius, so that the square of its scale s
 class Extent(NamedTuple):
     """The column statistics of some rows, on the host."""
 
-    figures: Array  # (4, d), as `kernels.column_statistics` gives them
+    figures: Array  # (4, d), or (4, s, d) for a stack, as `kernels.column_statistics` gives them
     rows: int
 
     @property
@@ -52,8 +52,8 @@ class Extent(NamedTuple):
     def frame(self, xp: Namespace, also: "Extent | None" = None) -> Frame:
         """A frame about the mean that holds these rows, and `also` those."""
         origin = self.mean
-        held = self if also is None else joined([self, also])
-        radius = max((held.highest - origin).max(), (origin - held.lowest).max())
+        held = [self] if also is None else [self, also]
+        radius = max(max((own.highest - origin).max(), (origin - own.lowest).max()) for own in held)
         _, exponent = frexp(radius)
         return Frame(xp.asarray(origin), 2.0 ** -max(exponent, _LEAST_EXPONENT))
 
@@ -68,8 +68,9 @@ class Extent(NamedTuple):
                 f"The data reaches {largest:.3g}, but float64 overflows on these distances past "
                 f"{limit:.3g}. Divide it by a constant first."
             )
-        span = (self.highest - self.lowest).max()
-        if 0 < span < 1 / limit:
+        spans = (self.highest - self.lowest).max(axis=-1)  # of each problem, in a stack
+        span = np.min(spans, initial=np.inf, where=spans > 0)
+        if span < 1 / limit:
             raise ValueError(
                 f"The data spans only {span:.3g}, but float64 underflows on these distances below "
                 f"{1 / limit:.3g}. Multiply it by a constant first."
@@ -87,6 +88,15 @@ def extent_of(X: Array | SparseRows, name: str = "X", first_row: int = 0) -> Ext
             _refuse_non_finite_entries(X, name, first_row)
         else:
             refuse_non_finite(X, name, first_row)
+    return extent
+
+
+def extents_of(X: Array, name: str = "X", first: int = 0) -> Extent:
+    """The extent of each problem of a stack (s, n, d), whose first has the number `first`."""
+    with np.errstate(all="ignore"):
+        extent = Extent(to_host(kernels.column_statistics(X)), X.shape[1])
+    if not np.isfinite(extent.sums).all():
+        refuse_non_finite(X, name, first)
     return extent
 
 

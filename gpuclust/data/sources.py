@@ -98,6 +98,7 @@ class RowSource(ABC):
     shape: tuple[int, int]
     dtype: np.dtype  # of the centres and of `take`; the blocks may be narrower
     weights: np.ndarray | None  # on the host
+    stack: tuple[int, ...] = ()  # (s,) if each set has its own rows (`stacks`): their leading axis
     resident = True  # whether the blocks stay in memory, so that a packed copy is worth keeping
     in_one_block = False  # whether they are resident, in this process, and only one
     remote = False  # whether the blocks are in other processes, where per-row results should stay
@@ -135,7 +136,7 @@ class RowSource(ABC):
         result = nothing()
         done = 0
         for part in self.map(step, *args):
-            if len(part) == n:
+            if len(part) == n or self.stack:
                 result = part
                 continue
             if done == 0:

@@ -23,6 +23,7 @@ def word_grid(largest: Array, least: Array, digits: int, rows: int) -> Array:
     """The rounders, (words, d), that hold every bit of a sum of `rows` values.
 
     Per column, non-zero magnitudes lie in [`least`, `largest`] and have `digits` significant bits.
+    Those figures may have leading axes, which the grid then has too.
     """
     word_bits = _FRACTION_BITS - rows.bit_length()  # the rest take the carries
     tiniest = 2.0**_LEAST_EXPONENT
@@ -31,7 +32,7 @@ def word_grid(largest: Array, least: Array, digits: int, rows: int) -> Array:
     lowest_bit = np.frexp(least)[1] - digits
     needed_bits = int(np.where(largest > 0, highest_bit - lowest_bit, 0).max())
     words = max(1, -(-needed_bits // word_bits))
-    units = highest_bit - word_bits * np.arange(1, words + 1)[:, None]
+    units = highest_bit[..., None, :] - word_bits * np.arange(1, words + 1)[:, None]
     return np.ldexp(1.5, np.maximum(units, _LEAST_EXPONENT) + _FRACTION_BITS)
 
 

@@ -19,6 +19,7 @@ Shapes are in n rows, d columns, k centres, s sets, q queries and m points that 
 words are used throughout:
 
     set             one of several groups of centres, as of restarts, that share a pass over rows
+    stack           rows (s, n, d) that the sets do not share (`portable/stacks.py`)
     rank            a value that orders pairs as their distance does, such as its square
     deciding value  the rank in float64, summed in column order (`formulas.metrics`)
     screen          a cheap comparison, which stands if rounding cannot have changed its answer

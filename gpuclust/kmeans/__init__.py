@@ -27,8 +27,8 @@ Modules, from the bottom up
     The exact optimum of one column, which takes the place of that early work.
 `sizes/`
     Labels that keep to limits on the clusters' sizes, for the same Lloyd loop.
-`fit`, `minibatch`
-    Whole fits.
+`fit`, `minibatch`, `stacks`
+    Whole fits. The last is of many problems at once.
 `measures`
     Labels, distances and sums of squares for centres that are given.
 
@@ -37,6 +37,9 @@ Words
 set, run, batch
     A set is k centres, and a run is Lloyd's algorithm from one set. A batch is several sets that
     share each pass over the rows. A few rows drawn for one update are always a mini-batch.
+problem, stack
+    In `batch_kmeans`, each set has rows of its own, and with them is a problem. The rows of several
+    problems are a stack, and one batch runs them all.
 number, place
     A run's number identifies it throughout a fit. Its place is its index in the batch's arrays,
     which changes as other runs leave.

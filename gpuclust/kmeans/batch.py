@@ -142,10 +142,10 @@ def _assign_block(
 def _new_labels(
     block: Block, geometry: Geometry, sets: Sets, frame: Frame, unchanged: Array | None
 ) -> Array:
-    """A GPU is told which sets are `unchanged`, and on the host they are left out."""
+    """A GPU or a stack's kernel is told which sets are `unchanged`. Else they are left out."""
     if unchanged is None or known_all_false(unchanged):
         return geometry.labels(block, sets.centres, sets.sizes, frame)
-    if block.xp is not np:
+    if block.xp is not np or block.X.ndim == 3:
         known = KnownLabels(block.state.labels, unchanged)
         return geometry.labels(block, sets.centres, sets.sizes, frame, known)
     labels = block.state.labels.copy()

@@ -18,7 +18,7 @@ def small_rows(d: int, k: int) -> int:
 
 
 def can_compile(batch: Batch) -> bool:
-    """Whether the job is small, and its iteration just the kernels of `kernels.iterate_lloyd`."""
+    """Whether the job is small or a stack, and its iteration that of `kernels.iterate_lloyd`."""
     space = batch.space
     _, k, d = batch.centres.shape
     return (
@@ -26,7 +26,7 @@ def can_compile(batch: Batch) -> bool:
         and space.source.in_one_block
         and space.has_plain_means
         and space.grids.product_errors is None
-        and space.source.shape[0] <= small_rows(d, k)
+        and (space.source.shape[0] <= small_rows(d, k) or bool(space.source.stack))
         and kernels.runs_tuned(on_gpu=False)
     )
 

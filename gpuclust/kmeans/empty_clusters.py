@@ -1,10 +1,13 @@
 """Moving the centres of empty clusters onto the rows that are served worst."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from gpuclust.backend.arrays import Array, namespace, to_host
+from gpuclust.backend.arrays import Array, cast, namespace, to_host
 from gpuclust.backend.errors import KernelsDisagree
-from gpuclust.data.sources import Block
+from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.kmeans.batch import Batch
 from gpuclust.kmeans.geometry import Geometry
 from gpuclust.kmeans.space import Space
@@ -17,36 +20,68 @@ def fill_empty_clusters(batch: Batch) -> np.ndarray:
 
     A centre that is put on a row keeps that row, so each pass fills a cluster for good.
     """
-    exhausted = np.zeros(len(batch.sizes), dtype=bool)
+    sets, k, d = batch.centres.shape
+    space = batch.space
+    exhausted = np.zeros(sets, dtype=bool)
+    in_use = np.arange(k) < batch.sizes[:, None]
     counts = to_host(batch.sums.counts)
     for _ in range(2 * int(batch.sizes.max())):  # twice, for unit rows that round to one centre
-        moved = {}  # for each set, the clusters whose centres are put on rows
-        for s in np.flatnonzero(~exhausted).tolist():
-            empty = np.flatnonzero(counts[s, : batch.sizes[s]] == 0)
-            if len(empty) == 0:
-                continue
-            rows = _worst_served(batch.space, s, batch.centres[s], len(empty))
-            if len(rows) == 0:
-                exhausted[s] = True
-                continue
-            moved[s] = empty[: len(rows)]
-            batch.centres[s, batch.space.on_device(moved[s])] = batch.space.seeds_at(rows)
-        if not moved:
+        is_empty = (counts == 0) & in_use & ~exhausted[:, None]
+        is_moved = np.zeros_like(is_empty)  # the clusters whose centres are put on rows
+        seeds = []
+        for s, problem in _problems(batch, np.flatnonzero(is_empty.any(axis=1))):
+            empty = np.flatnonzero(is_empty[s])
+            seeds.append(_worst_served(space, problem, len(empty)))
+            is_moved[s, empty[: len(seeds[-1])]] = True
+            exhausted[s] = len(seeds[-1]) == 0
+        if not is_moved.any():
             return exhausted
-        batch.relabel()
+        clusters = space.on_device(np.flatnonzero(is_moved))
+        batch.centres.reshape(-1, d)[clusters] = space.on_device(np.concatenate(seeds))
+        changed = is_moved.any(axis=1)
+        batch.relabel(space.on_device((~changed).astype("int32")) if space.source.stack else None)
         counts = to_host(batch.sums.counts)
         # Each set must have filled a cluster. If one has not, trying again would not help.
-        if not all(counts[s, clusters].any() for s, clusters in moved.items()):
+        if not (is_moved & (counts > 0)).any(axis=1)[changed].all():
             break
     raise KernelsDisagree("a centre was put on a row, and the row went to another centre")
 
 
-def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarray:
-    """Up to `count` different rows that lie on no centre of set s, farthest first."""
+class _Problem(NamedTuple):
+    """A set of centres, and the rows that it serves."""
+
+    source: RowSource
+    place: int  # of the set, in the labels that the blocks hold
+    centres: Array
+
+
+def _problems(batch: Batch, sets: np.ndarray) -> Iterator[tuple[int, _Problem]]:
+    """Those of a stack come to the host together, as each would take launches of its own."""
+    space = batch.space
+    if not space.source.stack:
+        yield from ((s, _Problem(space.source, s, batch.centres[s])) for s in sets.tolist())
+    elif len(sets):
+        (block,) = space.source.map(lambda block: block)
+        listed = space.on_device(sets)
+        X = to_host(cast(block.X[listed], space.source.dtype))
+        labels = to_host(block.state.labels[listed])
+        centres = to_host(batch.centres[listed])
+        weights = space.source.weights
+        for place, s in enumerate(sets.tolist()):
+            source = ArraySource(X[place], None if weights is None else weights[s])
+            source.blocks[0].state.labels = labels
+            yield s, _Problem(source, place, centres[place])
+
+
+def _worst_served(space: Space, problem: _Problem, count: int) -> np.ndarray:
+    """Up to `count` different rows that lie on no centre, farthest first: float64, on the host."""
     geometry = space.geometry
-    found = space.source.map(_farthest_rows, geometry, s, geometry.compared(centres), count)
+    source, place, centres = problem
+    found = source.map(_farthest_rows, geometry, place, geometry.compared(centres), count)
     rows, distances = map(np.concatenate, zip(*found, strict=True))
     apart = distances > geometry.storage_error(space.dtype)
+    if not apart.any():
+        return np.empty((0, source.shape[1]))
     rows = rows[apart]
     distances = distances[apart]
     # The `count` farthest rows may be copies of each other. So also take one row at each of the
@@ -55,11 +90,11 @@ def _worst_served(space: Space, s: int, centres: Array, count: int) -> np.ndarra
     _, first_at_each_distance = np.unique(distances, return_index=True)
     wanted = np.isin(order, first_at_each_distance[-count:])
     wanted[:count] = True
-    rows = rows[order[wanted]]
-    if len(rows) > 1:
-        _, distinct = np.unique(to_host(space.source.take(rows)), axis=0, return_index=True)
-        rows = rows[np.sort(distinct)]
-    return rows[:count]
+    seeds = to_host(source.take(rows[order[wanted]])).astype("float64")
+    if len(seeds) > 1:
+        _, distinct = np.unique(seeds, axis=0, return_index=True)
+        seeds = seeds[np.sort(distinct)]
+    return seeds[:count]
 
 
 def _farthest_rows(

@@ -1,5 +1,6 @@
 """What a label and a centre are under a metric. Centres are float64 arrays (s, k, d)."""
 
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, known_all_false, move, namespace
 from gpuclust.data.sources import Block, Place, RowSource, dense_rows
+from gpuclust.data.stacks import as_one_problem
 from gpuclust.distance.unit import centred_rows, lacks_direction, unit_or_zero_rows
 from gpuclust.formulas.metrics import CITYBLOCK, CORRELATION, COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
 from gpuclust.formulas.rounding import Frame
@@ -64,7 +66,7 @@ class Geometry:
 
     def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
         """The best centres for the labels that the blocks hold, as they will be stored."""
-        return sums.means(space.dtype)
+        return sums.means(space.dtype, space.grids.refined)
 
     def labels(
         self,
@@ -79,11 +81,13 @@ class Geometry:
 
     def distances(self, block: Block, labels: Array, centres: Array) -> Array:
         """Each row's deciding value to the centre of its label, (s, n)."""
-        return kernels.own_distances(block.X, centres, labels, self.metric)
+        rows, clusters, centres = as_one_problem(block, labels, centres)
+        return kernels.own_distances(rows.X, centres, clusters, self.metric).reshape(labels.shape)
 
     def scatter(self, block: Block, labels: Array, centres: Array) -> Array:
         """Each cluster's weighted sum of those values, (s, k)."""
-        return kernels.scatter(block.X, block.weights, labels, centres)
+        rows, clusters, centres = as_one_problem(block, labels, centres)
+        return kernels.scatter(rows.X, rows.weights, clusters, centres).reshape(len(labels), -1)
 
 
 class Spherical(Geometry):
@@ -110,7 +114,7 @@ class Spherical(Geometry):
         return float(8 * np.finfo(dtype).eps) ** 2
 
     def best_centres(self, space: "Space", sums: Sums, old: Array) -> Array:
-        return space.stored(self.placed(sums.means(), old))
+        return space.stored(self.placed(sums.means(refined=space.grids.refined), old))
 
 
 def _unit_rows(X: Array, _place: Place | None) -> Array:
@@ -128,9 +132,10 @@ class Correlation(Spherical):
 
     def lacks_direction(self, X: Array) -> Array:
         """Stored rows may be sparse, or too many to centre at once."""
+        line_bytes = 24 * prod(X.shape[1:])
         lacks = [
             lacks_direction(centred_rows(dense_rows(X[slab])))
-            for slab in memory.slabs(namespace(X), 24 * X.shape[1], len(X))
+            for slab in memory.slabs(namespace(X), line_bytes, len(X))
         ]
         return namespace(lacks[0]).concatenate(lacks)
 
@@ -164,6 +169,9 @@ class Manhattan(Geometry):
         frame: Frame,
         known: KnownLabels | None = None,
     ) -> Array:
+        if block.X.ndim == 3:  # the nearest centre other than that of a label which no centre has
+            no_labels = block.xp.full(block.X.shape[:2], -1, "int32")
+            return kernels.second_nearest(block.X, centres, sizes, no_labels, self.metric)[0]
         sets, k, _ = centres.shape
         labels = block.xp.empty((sets, len(block.X)), "int32")
         for s, size in enumerate([k] * sets if sizes is None else sizes.tolist()):

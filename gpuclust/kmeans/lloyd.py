@@ -99,7 +99,8 @@ class Lloyd:
         )
         self.replays = not watched and self._can_replay()
         self._is_compiled = not watched and can_compile(self.batch)
-        self._keeps_ended = self.replays or self._is_compiled  # which then cost little
+        # Runs that have ended then cost little, and to drop those of a stack would copy its rows.
+        self._keeps_ended = self.replays or self._is_compiled or bool(space.source.stack)
         self._iteration_graph: Replay | None = None  # until one has been launched plainly
         self._measure_graphs: dict[str, Replay] = {}
         self._queued = 1  # labellings of the rows that have been launched
@@ -124,9 +125,10 @@ class Lloyd:
         self._queued = self._seen = 0
 
     def finish(self, measure: Measure, waits: bool) -> tuple[Progress[np.ndarray], np.ndarray]:
-        """After a `restart`, iterate until every run has ended. Returns the figures of `measure`.
+        """Iterate until every run has ended, with none leaving. Returns the figures of `measure`.
 
-        Unless it `waits` for the device, which cannot be captured, it may be replayed too.
+        Unless it `waits` for the device, which cannot be captured, it may be replayed too. Several
+        runs over the same rows must have been started by `restart`.
         """
         while True:
             progress, figures = self._next_progress(None if waits else measure)
@@ -247,8 +249,9 @@ class Lloyd:
         exhausted = fill_empty_clusters(self.batch)
         progress.status[exhausted] = CONVERGED  # every row is on a centre
         # `_advance` skips these runs, but replays for the others still copy their next centres.
-        for s in np.flatnonzero(exhausted).tolist():
-            self._state.next_centres[s] = self.batch.centres[s]
+        if exhausted.any():
+            ended = self._space.on_device(np.flatnonzero(exhausted))
+            self._state.next_centres[ended] = self.batch.centres[ended]
         self._state.progress[...] = self._space.on_device(np.array(progress))
         self._advance(HAS_EMPTY_CLUSTER)
         return self._read(None)[0]
@@ -293,7 +296,7 @@ class Lloyd:
     def _initial_progress(self, max_iter: np.ndarray) -> np.ndarray:
         """A table with a line for each field of `Progress`, and a column for each run."""
         source = self._space.source
-        rows = source.shape[0] if source.weights is None else np.count_nonzero(source.weights)
+        rows = source.shape[0] if source.weights is None else (source.weights > 0).sum(axis=-1)
         start = Progress(*np.zeros((len(Progress._fields), len(max_iter))))
         start.status[:] = np.where(max_iter > 0, RUNNING, STOPPED)
         start.moved[:] = rows

@@ -15,21 +15,30 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, Namespace, cast, move
 from gpuclust.backend.progress import progress
+from gpuclust.data.checks import refuse_non_finite
 from gpuclust.data.sources import Block, RowSource, nothing
 
 TIE = 1e-10  # objectives this close are equal, so that the order of summation decides nothing
 _MOST_DRAWN_BY_WEIGHT = 4_000_000  # rows up to which random seeds are drawn as in scikit-learn
 
 
-def random_rows(source: RowSource, k: int, random: np.random.RandomState) -> np.ndarray:
-    """k different row numbers, drawn in proportion to weight."""
+def rounded_seeds(seeds: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """A caller's seeds in float64, but rounded as centres are stored. They must stay finite."""
+    with np.errstate(over="ignore"):  # the next check names a seed that overflows
+        seeds = seeds.astype(dtype)
+    refuse_non_finite(seeds, f"init, as {dtype},")
+    return seeds.astype("float64")
+
+
+def random_rows(
+    source: RowSource, k: int, random: np.random.RandomState, problem: int = 0
+) -> np.ndarray:
+    """k different row numbers, drawn in proportion to weight. In a stack, of this `problem`."""
     n = source.shape[0]
-    if (
-        source.weights is None and n > _MOST_DRAWN_BY_WEIGHT
-    ):  # this draw needs no array of n entries
+    if source.weights is None and n > _MOST_DRAWN_BY_WEIGHT:  # this draw needs no array of n
         generator = np.random.default_rng(random.randint(2**31))
         return generator.choice(n, k, replace=False)
-    weights = np.ones(n) if source.weights is None else source.weights
+    weights = np.ones(n) if source.weights is None else np.atleast_2d(source.weights)[problem]
     return random.choice(n, size=k, replace=False, p=weights / weights.sum())
 
 
@@ -72,8 +81,9 @@ def _rows_by_weight(source: RowSource, shares: np.ndarray) -> np.ndarray:
     """The rows at which the running weight passes these shares of the total."""
     if source.weights is None:
         return (shares * source.shape[0]).astype("int64")
-    rows, _ = kernels.draw(source.weights[None], shares[None])
-    return rows[0]
+    weights = np.atleast_2d(source.weights)  # a line for all shares, or in a stack for each
+    rows, _ = kernels.draw(weights, shares.reshape(len(weights), -1))
+    return rows.reshape(-1)
 
 
 def _add_seeds_and_draw(source: RowSource, seeds: Array, shares: Array) -> Array:
@@ -88,7 +98,7 @@ def _add_seeds_and_draw(source: RowSource, seeds: Array, shares: Array) -> Array
 
 
 def _begin(block: Block, sets: int) -> None:
-    block.state.closest = before_any_seed(block.xp, sets, len(block.X))
+    block.state.closest = before_any_seed(block.xp, sets, block.X.shape[-2])
 
 
 def _end(block: Block) -> None:
@@ -110,7 +120,13 @@ def _draw_rows(block: Block, shares: Array, starts: Array | None) -> Array:
     With several blocks, `starts` has the first row of the block that each draw fell in. A block
     gives 0 for the draws of the others, so that the sum over the blocks is the answer.
     """
-    rows = kernels.draw_rows(block.state.closest, block.weights, block.state.masses, shares)
+    closest = block.state.closest
+    weights = block.weights
+    if weights is not None and weights.ndim == 2:  # the kernel's sets share their weights
+        closest = closest.copy()
+        closest[:, : weights.shape[1]] *= weights
+        weights = None
+    rows = kernels.draw_rows(closest, weights, block.state.masses, shares)
     if starts is None:
         return rows
     return block.xp.where(starts == block.start, rows + block.start, 0)

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, cast, move, rounded_to
-from gpuclust.data.extent import Extent, extent_of
+from gpuclust.data.extent import Extent, extent_of, extents_of
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kmeans.geometry import GEOMETRIES
@@ -47,7 +48,7 @@ class Space:
             return extent_of(np.array([-ones, ones]))
         if centres is None:
             return None
-        extent = extent_of(centres, "The centres")
+        extent = (extents_of if self.source.stack else extent_of)(centres, "The centres")
         extent.check_power(2)
         return extent
 
@@ -55,7 +56,8 @@ class Space:
     def kind(self) -> str:
         """A name that is the same for all spaces on which the same kernels are launched."""
         weighting = "unweighted" if self.source.weights is None else "weighted"
-        return f"{weighting} {self.geometry.distance.name} rows"
+        layout = "stacks" if self.source.stack else "rows"
+        return f"{weighting} {self.geometry.distance.name} {layout}"
 
     @property
     def has_plain_means(self) -> bool:
@@ -70,8 +72,8 @@ class Space:
 
     @cached_property
     def box(self) -> Array:
-        """The rows' lowest and highest coordinates, (2, d)."""
-        return self.on_device(np.ascontiguousarray(self.extent.figures[:2]))
+        """The rows' lowest and highest coordinates: (2, d), or for a stack (s, 2, d)."""
+        return self.on_device(np.ascontiguousarray(self.extent.figures[:2].swapaxes(0, -2)))
 
     @cached_property
     def grids(self) -> Grids:
@@ -130,6 +132,6 @@ class Space:
 
 
 def _pack(block: Block, frame: Frame) -> None:
-    n, d = block.X.shape
-    if memory.is_free(block.xp, 8 * n * (d + 1)):
+    *rows, d = block.X.shape
+    if memory.is_free(block.xp, 8 * prod(rows) * (d + 1)):
         block.state.packed = kernels.pack(block.X, frame)

@@ -32,6 +32,7 @@ class Grids(NamedTuple):
     rows: Array
     weights: Array | None = None
     product_errors: Array | None = None
+    refined: Array | None = None  # (s, 1, 1): the problems of a stack in which those errors matter
 
 
 def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
@@ -41,23 +42,29 @@ def grids_for(source: RowSource, extent: Extent | None = None) -> Grids:
     if source.weights is None:
         digits = np.finfo(source.dtype).nmant + 1
         return Grids(move(word_grid(extent.largest, extent.least, digits, n), source.xp))
-    heaviest = source.weights.max(keepdims=True)
-    lightest = source.weights[source.weights > 0].min(keepdims=True, initial=np.inf)
+    weights = source.weights
+    heaviest = weights.max(axis=-1, keepdims=True)
+    lightest = np.where(weights > 0, weights, np.inf).min(axis=-1, keepdims=True)
     largest = extent.largest * heaviest
     least = extent.least * lightest
     grids = [
         word_grid(largest, least, _FLOAT64_DIGITS, n),
         word_grid(heaviest, lightest, _FLOAT64_DIGITS, n),
     ]
-    if _product_errors_matter(extent) and not source.sparse:
+    matter = _product_errors_matter(extent, weights)
+    if matter.any() and not source.sparse:
         grids.append(word_grid(2 * UNIT64 * largest, UNIT64 * least, _FLOAT64_DIGITS + 2, n))
+        if source.stack:
+            grids.append(matter[:, None, None])
     return Grids(*(move(grid, source.xp) for grid in grids))
 
 
-def _product_errors_matter(extent: Extent) -> bool:
+def _product_errors_matter(extent: Extent, weights: Array) -> Array:
+    """Whether they do, for each problem. Weights of 0 and 1, as zero rows cause, make none."""
     spans = extent.highest - extent.lowest
-    narrowest = spans.min(initial=np.inf, where=spans > 0)
-    return bool(UNIT64 * extent.largest.max() > _HARMLESS * narrowest)
+    narrowest = spans.min(axis=-1, initial=np.inf, where=spans > 0)
+    matter = UNIT64 * extent.largest.max(axis=-1) > _HARMLESS * narrowest
+    return matter & ((weights != 0) & (weights != 1)).any(axis=-1) if matter.any() else matter
 
 
 class Sums(NamedTuple):
@@ -90,8 +97,11 @@ class Sums(NamedTuple):
         pooled = (to_host(field[:1]).sum(axis=1, keepdims=True) for field in self)
         return Sums(*(move(field, xp) for field in pooled)).means()[0, 0]
 
-    def means(self, dtype: np.dtype = _FLOAT64) -> Array:
-        """(s, k, d) in float64 but rounded to `dtype`, and 0 for an empty cluster."""
+    def means(self, dtype: np.dtype = _FLOAT64, refined: Array | None = None) -> Array:
+        """(s, k, d) in float64 but rounded to `dtype`, and 0 for an empty cluster.
+
+        If `refined` is given, the product errors count only in the sets that it marks.
+        """
         if not self.product_errors.size:
             return kernels.divide_sums(self.rows, self.weights, dtype)
         means = kernels.divide_sums(self.rows, self.weights, _FLOAT64)
@@ -100,7 +110,8 @@ class Sums(NamedTuple):
         for weight in _each_word(self.weights):
             terms += [-(means * weight), -product_rounding_error(means, weight)]
         totals = join_words(self.weights)
-        means += compensated_sum(terms) / namespace(totals).where(totals == 0, 1, totals)
+        correction = compensated_sum(terms) / namespace(totals).where(totals == 0, 1, totals)
+        means += correction if refined is None else correction * refined
         return rounded_to(means, dtype)
 
 
@@ -121,7 +132,7 @@ def change_of_labels(block: Block, old: Array | None, new: Array, k: int, grids:
     weight_words = rows[:, :, :0, :1]  # empty, as is the next, unless there is a grid for it
     product_errors = rows[:, :, :0]
     if grids.weights is not None:
-        ones = block.xp.ones((len(block.X), 1))
+        ones = block.xp.ones((*block.X.shape[:-1], 1))
         weight_words, _, _ = kernels.move_rows(ones, block.weights, old, new, k, grids.weights)
     if grids.product_errors is not None:
         product_errors = _moved_product_errors(block, old, new, k, grids.product_errors)
@@ -134,11 +145,12 @@ def _moved_product_errors(
     """The change in each cluster's sum of the rounding errors of weight * row."""
     assert block.weights is not None
     xp = block.xp
-    total = xp.zeros((len(new), k, *grid.shape))
+    total = xp.zeros((len(new), k, *grid.shape[-2:]))
     (moved,) = xp.nonzero((new != (-1 if old is None else old)).any(axis=0))
-    for tile in memory.tiles(xp, 48 * grid.shape[1], len(moved)):
+    for tile in memory.tiles(xp, 48 * grid[..., 0, :].size, len(moved)):
         rows = moved[tile]
-        errors = product_rounding_error(cast(block.X[rows], "float64"), block.weights[rows, None])
+        X = cast(block.X.take(rows, axis=-2), "float64")
+        errors = product_rounding_error(X, block.weights.take(rows, axis=-1)[..., None])
         before = None if old is None else old.take(rows, axis=1)
         total += kernels.move_rows(errors, None, before, new.take(rows, axis=1), k, grid)[0]
     return total

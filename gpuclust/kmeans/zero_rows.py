@@ -23,14 +23,14 @@ NO_SIMILARITY = 1.0  # its distance to every centre, as in scikit-learn
 
 
 def find_zero_rows(source: RowSource, geometry: Geometry) -> np.ndarray:
-    """Their numbers, on the host."""
+    """Their numbers, on the host. Those of a stack run on from one problem to the next."""
     if not geometry.on_sphere:
         return np.empty(0, "int64")
     return np.concatenate(list(source.map(_zero_rows, geometry)))
 
 
 def _zero_rows(block: Block, geometry: Geometry) -> np.ndarray:
-    return to_host(places_of(geometry.lacks_direction(block.X))) + block.start
+    return to_host(places_of(geometry.lacks_direction(block.X).reshape(-1))) + block.start
 
 
 def places_of(is_zero_row: Array) -> Array:
@@ -47,7 +47,7 @@ def weightless(source: RowSource, zero_rows: np.ndarray, geometry: Geometry) -> 
 def filled_in(block: Block, fill: float, step: Callable[..., Array], *args: object) -> Array:
     """A step that gives the per-row result of another, but `fill` for prepared zero rows."""
     results = step(block, *args).copy()
-    results[places_of(lacks_direction(block.X))] = fill
+    results[lacks_direction(block.X)] = fill
     return results
 
 
@@ -58,6 +58,7 @@ class _Weightless(RowSource):
         self._parent = parent
         self._geometry = geometry
         self.xp = parent.xp
+        self.stack = parent.stack
         self.shape = parent.shape
         self.dtype = parent.dtype
         self.resident = parent.resident
@@ -65,8 +66,10 @@ class _Weightless(RowSource):
         self.remote = parent.remote
         self.sparse = parent.sparse
         self.wide = parent.wide
-        self.weights = np.ones(parent.shape[0]) if parent.weights is None else parent.weights.copy()
-        self.weights[zero_rows] = 0
+        self.weights = np.ones((*parent.stack, parent.shape[0]))
+        if parent.weights is not None:
+            self.weights[...] = parent.weights
+        self.weights.flat[zero_rows] = 0
 
     def map(self, step: Callable[..., T], *args: object) -> Iterable[T]:
         return self._parent.map(_Reweighted(step, self._geometry), *args)

@@ -4,7 +4,8 @@ A file that has a namesake in `portable/` holds kernels, and that namesake speci
 three layers: a Python function cuts the work into tasks for threads, a `@loop` walks through one
 task, and the `@traced` functions that it calls are the SIMD code. Read `tracing` and `tiles` first.
 
-`lloyd` has no namesake: it chains four of those kernels in one loop.
+`lloyd` has no namesake: it chains four of those kernels in one loop. `stacks` runs some of
+them on each of many problems.
 
 Writing SIMD code
     `tracing` lets a loop call it, `values` has its numbers, and `memory` its arrays.
@@ -23,6 +24,7 @@ Shared parts
     `gathering` loads their tiles.
 """
 
+from gpuclust.kernels.cpu.stacks import taking_stacks
 from gpuclust.kernels.dispatch import versions_in
 
-KERNELS = versions_in("cpu")
+KERNELS = taking_stacks(versions_in("cpu"))

@@ -14,9 +14,10 @@ from gpuclust.backend.arrays import Array
 from gpuclust.formulas.convergence import RUNNING, Pace
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.cpu.centres import PackedRows, decide_rows, room_for_doubts, screen_rows
-from gpuclust.kernels.cpu.jit import loop, read_only, read_only_or_none
+from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.means import advance_runs, divide_words, typed_pace
 from gpuclust.kernels.cpu.screens import PackedCentres, Screen, pack_rows, pack_sets
+from gpuclust.kernels.cpu.stacks import float32_tiles, line_of
 from gpuclust.kernels.cpu.sums import (
     Changes,
     Relabelling,
@@ -32,16 +33,16 @@ _USUAL_ITERATIONS = 4  # for judging the cost of a run
 
 
 class _Rows(NamedTuple):
-    """What no run changes."""
+    """What no run changes. Each array has a line for each problem of a stack, or else just one."""
 
     X: Array
     tiles: Array  # of the float32 screen
     frame: Frame
     error: tuple[float, ...]  # of that screen
     grid: Array
-    ones: Array  # (n, 1): their weighted sums are the clusters' weights
     weight_grid: Array
     box: Array
+    ones: Array  # (n, 1), for all problems: their weighted sums are the clusters' weights
     to_float32: bool
     pace: Pace
 
@@ -80,17 +81,17 @@ class _Room(NamedTuple):
 
 
 def iterate_lloyd(job: LloydJob, iterations: int) -> None:
-    n, d = job.X.shape
+    n, d = job.X.shape[-2:]
     sets, k, _ = job.labelling.centres.shape
     # Without weights the loop does not touch these sums.
-    weight_sums = job.weight_sums or ExactSums(np.zeros((sets, k, 1, 1)), np.zeros((1, 1)))
+    weight_sums = job.weight_sums or ExactSums(np.zeros((sets, k, 1, 1)), np.zeros((sets, 1, 1)))
     rows = _rows_of(job, weight_sums.grid)
     runs = _runs_of(job, weight_sums.words)
-    weights = read_only_or_none(job.weights)
+    weights = None if job.weights is None else read_only(job.weights).reshape(-1, n)
     running = np.flatnonzero(job.state.halted == 0)
 
     def task(start: int, stop: int) -> None:
-        room = _new_room(job, len(weight_sums.grid))
+        room = _new_room(job, weight_sums.grid.shape[-2])
         _iterate(rows, weights, runs, running[start:stop], iterations, room)
 
     cost = _USUAL_ITERATIONS * n * (k + SWEEP) * sweep_cost(d, 4)
@@ -101,26 +102,37 @@ def iterate_lloyd(job: LloydJob, iterations: int) -> None:
 
 
 def _rows_of(job: LloydJob, weight_grid: Array) -> _Rows:
-    X = read_only(job.X)
-    n, d = X.shape
-    screen = Screen(d, integer=False)
-    packed = {} if job.packed is None else cast(PackedRows, job.packed)
-    if screen.dtype not in packed:
-        tiles = screen.new_tiles(n)
-        pack_rows(X, (job.frame.origin, job.frame.scale), tiles, screen.new_scratch())
-        packed[screen.dtype] = tiles
+    n, d = job.X.shape[-2:]
     return _Rows(
-        X=X,
-        tiles=packed[screen.dtype],
-        frame=job.frame,
-        error=tuple(screen.error(job.frame)),
-        grid=padded_for_moves(job.row_sums.grid),
+        X=_by_problem(read_only(job.X), axes=2),
+        tiles=_by_problem(_tiles_of(job), axes=3),
+        frame=Frame(_by_problem(job.frame.origin, axes=1), job.frame.scale),
+        error=tuple(Screen(d, integer=False).error(job.frame)),
+        grid=_by_problem(padded_for_moves(job.row_sums.grid), axes=2),
+        weight_grid=_by_problem(padded_for_moves(weight_grid), axes=2),
+        box=_by_problem(job.box, axes=2),
         ones=read_only(np.ones((0 if job.weights is None else n, 1))),
-        weight_grid=padded_for_moves(weight_grid),
-        box=job.box,
         to_float32=job.dtype.itemsize == 4,
         pace=typed_pace(job.pace),
     )
+
+
+def _by_problem(array: Array, axes: int) -> Array:
+    """An array that has so many axes for one problem, with a first axis of problems."""
+    return array if array.ndim > axes else array[None]
+
+
+def _tiles_of(job: LloydJob) -> Array:
+    X = read_only(job.X)
+    packed = {} if job.packed is None else cast(PackedRows, job.packed)
+    if X.ndim == 3:
+        return float32_tiles(X, job.frame, packed)
+    screen = Screen(X.shape[1], integer=False)
+    if screen.dtype not in packed:
+        tiles = screen.new_tiles(len(X))
+        pack_rows(X, (job.frame.origin, job.frame.scale), tiles, screen.new_scratch())
+        packed[screen.dtype] = tiles
+    return packed[screen.dtype]
 
 
 def _runs_of(job: LloydJob, weight_words: Array) -> _Runs:
@@ -149,7 +161,7 @@ def _padded(words: Array) -> Array:
 
 
 def _new_room(job: LloydJob, weight_words: int) -> _Room:
-    n, d = job.X.shape
+    n, d = job.X.shape[-2:]
     k = job.labelling.centres.shape[1]
     labels = np.empty((1, n), "int32")
     tile, doubtful = room_for_doubts(d)
@@ -172,11 +184,15 @@ def _iterate(
     rows: _Rows, weights: Array | None, runs: _Runs, listed: Array, iterations: int, room: _Room
 ) -> None:
     """It is one function because Numba compiles the code of a callee again into each caller."""
-    X = rows.X
-    n, d = X.shape
+    _, n, d = rows.X.shape
     k = len(room.totals)
     for s in listed:
         own = slice(s, s + 1)
+        problem = s % len(rows.X)
+        X = rows.X[problem]
+        own_weights = line_of(weights, problem)
+        frame = Frame(rows.frame.origin[problem], rows.frame.scale)
+        box = rows.box[problem : problem + 1]
         sizes = runs.sizes[own]
         centres = runs.read_only_centres[own]
         relabelling = Relabelling(runs.read_only_labels[own], room.read_only_labels, False)
@@ -192,20 +208,20 @@ def _iterate(
                     runs.centres[s, c, j] = runs.next_centres[s, c, j]
 
             factors, terms, extremes = room.centres
-            pack_sets(centres, sizes, rows.frame, factors, terms, extremes)
-            screen_rows(rows.tiles, room.centres, sizes, rows.error, room.labels, 0, n, n)
+            pack_sets(centres, sizes, frame, factors, terms, extremes)
+            screen_rows(rows.tiles[problem], room.centres, sizes, rows.error, room.labels, 0, n, n)
             decide_rows(X, centres, sizes, room.labels, 0, n, room.tile, room.doubtful)
 
             runs.moved[s] = 0
             changes = Changes(runs.row_words[own], labelling.counts, labelling.moved)
-            add_moves(X, weights, relabelling, rows.grid, 0, n, room.movers, changes)
+            add_moves(X, own_weights, relabelling, rows.grid[problem], 0, n, room.movers, changes)
             if weights is None:
                 for c in range(k):
                     room.totals[c, 0] = runs.counts[s, c]
             else:
                 changes = Changes(runs.weight_words[own], room.unused_counts, room.unused_moved)
-                grid = rows.weight_grid
-                add_moves(rows.ones, weights, relabelling, grid, 0, n, room.movers, changes)
+                grid = rows.weight_grid[problem]
+                add_moves(rows.ones, own_weights, relabelling, grid, 0, n, room.movers, changes)
                 for c in range(k):
                     for word in range(room.totals.shape[1]):
                         room.totals[c, word] = runs.weight_words[s, c, word, 0]
@@ -215,6 +231,4 @@ def _iterate(
                 labels[row] = new_labels[row]
 
             divide_words(runs.row_words[s], room.totals, rows.to_float32, room.means[0], 0, k)
-            advance_runs(
-                room.means, labelling, state, rows.pace, RUNNING, rows.box, rows.to_float32
-            )
+            advance_runs(room.means, labelling, state, rows.pace, RUNNING, box, rows.to_float32)

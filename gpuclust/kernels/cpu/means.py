@@ -56,7 +56,8 @@ def advance_centres(
     dtype: np.dtype,
 ) -> None:
     means = np.ascontiguousarray(means)
-    advance_runs(means, labelling, state, typed_pace(pace), turn, box, dtype.itemsize == 4)
+    boxes = box.reshape(-1, *box.shape[-2:])
+    advance_runs(means, labelling, state, typed_pace(pace), turn, boxes, dtype.itemsize == 4)
 
 
 def typed_pace(pace: Pace) -> Pace:
@@ -71,9 +72,10 @@ def advance_runs(
     state: LloydState,
     pace: Pace,
     turn: int,
-    box: Array,
+    boxes: Array,
     to_float32: bool,
 ) -> None:
+    """`boxes` has one for each set, or one for all."""
     sets, k, d = means.shape
     for s in range(sets):
         own = state.progress[:, s]
@@ -97,6 +99,7 @@ def advance_runs(
             own[line] = after[line]
         state.halted[s] = after.status != RUNNING
 
+        box = boxes[s % len(boxes)]
         for c in range(k):
             target = state.next_centres[s, c]
             if state.halted[s]:

@@ -23,7 +23,7 @@ from gpuclust.kernels.cpu.values import F64, Value, Variable
 from gpuclust.kernels.portable.seeds import CHUNK, NO_ROW
 
 
-class _Pass(NamedTuple, Generic[A]):
+class SeedPass(NamedTuple, Generic[A]):
     """What one pass over the rows reads and writes."""
 
     seeds: A  # (s * t, d): t for each set
@@ -49,17 +49,17 @@ def _chunk_masses(
     n, d = X.shape
     seeds = seeds.reshape(-1, d)
     masses = np.empty((len(seeds), -(-n // CHUNK)))
-    arrays = _Pass(seeds, read_only_or_none(weights), closest, lowered, masses)
+    arrays = SeedPass(seeds, read_only_or_none(weights), closest, lowered, masses)
 
     def task(start: int, stop: int) -> None:
-        _weigh_chunks(X, arrays, start, stop, new_tiles((CHUNK // LANES64, d), "float64"))
+        weigh_chunks(X, arrays, start, stop, new_tiles((CHUNK // LANES64, d), "float64"))
 
     threads.run(task, threads.spans(n, (len(seeds) + SWEEP) * sweep_cost(d, 8), CHUNK))
     return masses
 
 
 @loop
-def _weigh_chunks(X: Array, arrays: _Pass[Array], start: int, stop: int, tiles: Array) -> None:
+def weigh_chunks(X: Array, arrays: SeedPass[Array], start: int, stop: int, tiles: Array) -> None:
     seeds_per_set = len(arrays.seeds) // len(arrays.closest)
     for first in range(start, stop, CHUNK):
         last = min(first + CHUNK, stop)
@@ -70,7 +70,7 @@ def _weigh_chunks(X: Array, arrays: _Pass[Array], start: int, stop: int, tiles: 
 
 @traced
 def _weigh_chunk(
-    tiles: Memory, start: Value, stop: Value, arrays: _Pass[Memory], seeds_per_set: Value
+    tiles: Memory, start: Value, stop: Value, arrays: SeedPass[Memory], seeds_per_set: Value
 ) -> None:
     """Write the masses of one chunk, whose rows from `start` to `stop` are in the tiles."""
     for _, swept in each_sweep(arrays.seeds.shape[0]):

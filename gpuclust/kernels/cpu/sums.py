@@ -45,7 +45,7 @@ def column_statistics(X: Array) -> Array:
 
     def task(start: int, stop: int) -> Array:
         statistics = statistics_of_no_rows(d + VECTOR)
-        _column_statistics(X[start:stop], statistics)
+        add_statistics(X[start:stop], statistics)
         return statistics[:, :d]
 
     parts = threads.run(task, threads.fixed_spans(n, 3 + d / 2))
@@ -53,7 +53,7 @@ def column_statistics(X: Array) -> Array:
 
 
 @loop
-def _column_statistics(X: Array, statistics: Array) -> None:
+def add_statistics(X: Array, statistics: Array) -> None:
     for start in range(0, len(X), _STRIP):
         for j in range(0, X.shape[1], VECTOR):
             _add_to_statistics(X, start, min(start + _STRIP, len(X)), j, statistics)
@@ -118,9 +118,9 @@ def move_rows(
 
 def padded_for_moves(grid: Array) -> Array:
     """A grid as `add_moves` reads it, in whole vectors."""
-    words, d = grid.shape
-    padded = np.zeros((words, d + VECTOR))
-    padded[:, :d] = grid
+    d = grid.shape[-1]
+    padded = np.zeros((*grid.shape[:-1], d + VECTOR))
+    padded[..., :d] = grid
     return padded
 
 

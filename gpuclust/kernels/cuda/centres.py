@@ -13,6 +13,7 @@ The lists stay on the device, and nothing waits for it, so a call can be capture
 The kernels are in `centres_stages.py`.
 """
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class _RowList(NamedTuple):
 def pack(X: Array, frame: Frame) -> Halves | None:
     """The halves of X, unless they would take over half of the free memory."""
     cupy = namespace(X)
-    needed = len(X) * halves.bytes_per_row(X.shape[1])
+    needed = prod(X.shape[:-1]) * halves.bytes_per_row(X.shape[-1])
     if not memory.is_free(cupy, 2 * needed):
         return None
     return _split_rows(X, frame, searched_sizes=_absent(cupy, "int32"))
@@ -58,14 +59,14 @@ def nearest_centre(
 ) -> Array:
     """The labels (sets, n). A set with `known` labels has them copied, and is not searched."""
     cupy = namespace(X)
-    n, d = X.shape
+    n, d = X.shape[-2:]
     sets = len(centres)
     labels = cupy.empty((sets, n), "int32")
     row_bytes = _LIST_BYTES * sets
     if packed is None:
         row_bytes += halves.bytes_per_row(d)
-    # A part is short enough for int32 row numbers.
-    for part in memory.tiles(cupy, row_bytes, n):
+    # A part is short enough for int32 row numbers. A stack is cut to size by whoever makes it.
+    for part in [slice(0, n)] if X.ndim == 3 else memory.tiles(cupy, row_bytes, n):
         labeller = _Labeller(X, centres, frame, labels, part)
         labeller.split_centres(sizes, known)
         rows = labeller.split_rows(packed)
@@ -82,11 +83,12 @@ def _absent(cupy: Namespace, dtype: str) -> Array:
 def _split_rows(X: Array, frame: Frame, searched_sizes: Array) -> Halves:
     """The halves of X. They are left unwritten if there are `searched_sizes` and all are 0."""
     cupy = namespace(X)
-    n, d = X.shape
-    rows = halves.empty(cupy, n, d)
+    *stack, n, d = X.shape
+    problems = prod(stack)
+    rows = halves.empty(cupy, problems * n, d)
     launch(
         stages.split_rows,
-        cdiv(n, stages.SPLIT_ROWS.value),
+        problems * cdiv(n, stages.SPLIT_ROWS.value),
         X,
         n,
         d,
@@ -96,7 +98,7 @@ def _split_rows(X: Array, frame: Frame, searched_sizes: Array) -> Halves:
         rows.low,
         rows.squares,
         searched_sizes,
-        len(searched_sizes),
+        0 if stack else len(searched_sizes),  # a stack's would be too many for each program to read
         WIDTH=halves.padded_width(d),
         IN_FLOAT32=halves.frames_in_float32(settings.current_card(cupy), X, frame),
     )
@@ -111,7 +113,8 @@ class _Labeller:
         self.cupy = cupy
         self.part = part
         self.m = part.stop - part.start
-        self.is_whole = self.m == len(X)
+        self.is_whole = self.m == X.shape[-2]
+        self.set_stride = self.m if X.ndim == 3 else 0  # in rows, from those of one set to the next
         self.X = X if self.is_whole else X[part]
         self.centres = centres
         self.frame = frame
@@ -146,6 +149,7 @@ class _Labeller:
             _absent(self.cupy, "int32") if known is None else known.valid,
             known is not None,
             self.frame.origin,
+            self.frame.origin.ndim == 2,
             float(self.frame.scale),
             self.centre_halves.high,
             self.centre_halves.low,
@@ -195,6 +199,7 @@ class _Labeller:
             self.sets,
             self.searched_sizes,
             self.padded_k,
+            self.set_stride,
             Aligned(rows.high),
             Aligned(rows.low),
             rows.squares,
@@ -229,6 +234,7 @@ class _Labeller:
             self.sets,
             self.searched_sizes,
             self.padded_k,
+            self.set_stride,
             Aligned(rows.high),
             Aligned(rows.low),
             Aligned(self.centre_halves.high),

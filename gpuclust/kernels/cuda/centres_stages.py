@@ -1,7 +1,8 @@
 """The kernels of the nearest centre. `centres.py` says how they work together.
 
 They label the m rows from `first_row` on, of n in all. Neighbouring programs take the same rows for
-different sets of centres, so that they share them in the cache.
+different sets of centres, so that they share them in the cache. In a stack, a set's rows start
+`set_stride` rows after those of the set before it.
 """
 
 import triton
@@ -36,10 +37,12 @@ def split_rows(
         largest = tl.maximum(largest, tl.load(searched_sizes + which_set))
     if (sets > 0) & (largest == 0):
         return
-    places = tl.program_id(0).to(tl.int64) * SPLIT_ROWS + tl.arange(0, SPLIT_ROWS)
-    present = places < n
-    rows = X + tl.minimum(places, n - 1) * d
-    frame = Frame(origin, scale)
+    problem, tile = tiles.split_program(tl.cdiv(n, SPLIT_ROWS))
+    end = (problem + 1) * n
+    places = problem * n + tile * SPLIT_ROWS + tl.arange(0, SPLIT_ROWS)
+    present = places < end
+    rows = X + tl.minimum(places, end - 1) * d
+    frame = Frame(origin + problem * d, scale)
     norms = halves.split_tile(rows, d, frame, high, low, places, present, WIDTH, IN_FLOAT32)
     tl.store(squares + places, norms, mask=present)
 
@@ -48,7 +51,7 @@ def split_rows(
 def split_centres(
     centres: tl.tensor, k: tl.tensor, padded_k: tl.tensor, d: tl.tensor,
     sizes: tl.tensor, has_sizes: tl.tensor, known_valid: tl.tensor, has_known: tl.tensor,
-    origin: tl.tensor, scale: tl.tensor,
+    origin: tl.tensor, is_stack: tl.tensor, scale: tl.tensor,
     high: tl.tensor, low: tl.tensor, squares: tl.tensor,
     searched_sizes: tl.tensor, doubtful_lengths: tl.tensor, contested_lengths: tl.tensor,
     WIDTH: tl.constexpr,
@@ -67,7 +70,7 @@ def split_centres(
         rows = centres + (which_set * k + tl.minimum(index, size - 1)) * d
         places = which_set * padded_k + index
         stored = tl.full((SPLIT_ROWS,), True, tl.int1)
-        frame = Frame(origin, scale)
+        frame = Frame(origin + which_set * is_stack * d, scale)
         norms = halves.split_tile(rows, d, frame, high, low, places, stored, WIDTH, False)
         tl.store(squares + places, tl.where(index < size, norms, INF))
 
@@ -75,7 +78,7 @@ def split_centres(
 @triton.jit
 def screen(
     labels: tl.tensor, known_labels: tl.tensor, n: tl.tensor, first_row: tl.tensor, m: tl.tensor,
-    sets: tl.tensor, searched_sizes: tl.tensor, padded_k: tl.tensor,
+    sets: tl.tensor, searched_sizes: tl.tensor, padded_k: tl.tensor, set_stride: tl.tensor,
     high: tl.tensor, low: tl.tensor, squares: tl.tensor,
     centre_high: tl.tensor, centre_low: tl.tensor, centre_squares: tl.tensor,
     norm_floor: tl.tensor, relative: tl.tensor, deciding: tl.tensor, absolute: tl.tensor,
@@ -100,8 +103,9 @@ def screen(
         if listed_rows is not None:
             rows = tl.load(listed_rows + which_set * m + rows).to(tl.int64)
         if size > 0:
-            held = halves.hold(high, low, rows, PRODUCT)
-            row_squares = tl.load(squares + rows)
+            stored_rows = which_set * set_stride + rows
+            held = halves.hold(high, low, stored_rows, PRODUCT)
+            row_squares = tl.load(squares + stored_rows)
             label, sure, limit = _best_centre(
                 held, row_squares, centres, size, error, CENTRES, PRODUCT
             )
@@ -187,7 +191,7 @@ def _append(items: tl.tensor, length: tl.tensor, rows: tl.tensor, chosen: tl.ten
 @triton.jit
 def decide(
     labels: tl.tensor, n: tl.tensor, first_row: tl.tensor, m: tl.tensor,
-    sets: tl.tensor, searched_sizes: tl.tensor, padded_k: tl.tensor,
+    sets: tl.tensor, searched_sizes: tl.tensor, padded_k: tl.tensor, set_stride: tl.tensor,
     high: tl.tensor, low: tl.tensor,
     centre_high: tl.tensor, centre_low: tl.tensor, centre_squares: tl.tensor,
     listed_rows: tl.tensor, listed_lengths: tl.tensor, limits: tl.tensor,
@@ -204,6 +208,7 @@ def decide(
     size = tl.load(searched_sizes + which_set)
     length = tl.load(listed_lengths + which_set)
     centres = _of_set(Halves(centre_high, centre_low, centre_squares), which_set, padded_k, PRODUCT)
+    X += which_set * set_stride * d
     exact = exact_centres + which_set * k * d
     slots = tl.arange(0, _QUEUED)[None, :]
     for first in range(program_in_set * ROWS, length, tl.num_programs(0) // sets * ROWS):
@@ -211,7 +216,7 @@ def decide(
         present = places < length
         rows = tl.load(listed_rows + which_set * m + tl.minimum(places, length - 1)).to(tl.int64)
         limit = tl.load(limits + which_set * m + rows, mask=present, other=-INF)
-        held = halves.hold(high, low, rows, PRODUCT)
+        held = halves.hold(high, low, which_set * set_stride + rows, PRODUCT)
         queue = tl.full((ROWS, _QUEUED), NO_ID, tl.int32)
         queued = tl.zeros((ROWS,), tl.int32)
         for start in range(0, size, CENTRES):

@@ -82,7 +82,7 @@ def advance_centres(
     )  # fmt: skip
     launch(
         _move_centres, cdiv(means.size, _TILE.value),
-        means, labelling.centres, labelling.counts, state.progress, judged, box,
+        means, labelling.centres, labelling.counts, state.progress, judged, box, box.ndim == 3,
         Written(state.next_centres), Written(state.previous_means),
         sets, k, d, dtype.itemsize == 4,
     )  # fmt: skip
@@ -157,7 +157,8 @@ def _judge_runs(
 @triton.jit
 def _move_centres(
     means: tl.tensor, centres: tl.tensor, counts: tl.tensor, progress: tl.tensor,
-    judged: tl.tensor, box: tl.tensor, next_centres: tl.tensor, previous_means: tl.tensor,
+    judged: tl.tensor, box: tl.tensor, is_stack: tl.tensor,
+    next_centres: tl.tensor, previous_means: tl.tensor,
     sets: tl.tensor, k: tl.tensor, d: tl.tensor, to_float32: tl.tensor,
 ) -> None:  # fmt: skip
     places = tl.program_id(0).to(tl.int64) * _TILE + tl.arange(0, _TILE)
@@ -169,7 +170,8 @@ def _move_centres(
     momentum = tl.load(progress + _MOMENTUM_LINE * sets + which_set)
     mean = tl.load(means + places, mask=goes_on, other=0.0)
     ahead = mean + momentum * (mean - tl.load(previous_means + places, mask=goes_on, other=0.0))
-    ahead = tl.minimum(tl.maximum(ahead, tl.load(box + column)), tl.load(box + d + column))
+    lowest = box + which_set * is_stack * 2 * d + column
+    ahead = tl.minimum(tl.maximum(ahead, tl.load(lowest)), tl.load(lowest + d))
     carried = (momentum > 0) & (tl.load(counts + cluster) > 0)
     target = tl.where(carried, _rounded(ahead, to_float32), mean)
     target = tl.where(goes_on, target, tl.load(centres + places, mask=wanted))

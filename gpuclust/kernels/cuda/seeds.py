@@ -4,6 +4,8 @@ Trying seeds and adding them are one job: to sum, for each seed and chunk of row
 rows would have with that seed. Adding also stores the lowered distances.
 """
 
+from math import prod
+
 import numpy as np
 import triton
 import triton.language as tl
@@ -50,17 +52,18 @@ def _chunk_masses(
 ) -> Array:
     """Each chunk's mass with each seed, (sets * trials, chunks). May also `lower` `closest`."""
     cupy = namespace(X)
-    n, d = X.shape
-    count = len(seeds) * trials
+    *stack, n, d = X.shape
+    problems = prod(stack)
+    count = len(seeds) * trials // problems  # the seeds that meet the same rows
     chunks = cdiv(n, CHUNK)
-    masses = cupy.empty((count, chunks))
+    masses = cupy.empty((problems * count, chunks))
     distances = Written(closest) if lower else closest
     arguments = X, weights, n, np.int32(d), seeds, count, trials, distances, masses, chunks
     if lower_bounds.pay_off(settings.current_card(cupy), SQEUCLIDEAN):
-        launch(_screened_masses, chunks * count, *arguments, LOWER=lower)
+        launch(_screened_masses, problems * chunks * count, *arguments, LOWER=lower)
     else:
         together = seeds_together(count)
-        programs = chunks * cdiv(count, together)
+        programs = problems * chunks * cdiv(count, together)
         launch(_direct_masses, programs, *arguments, registers=255, SEEDS=together, LOWER=lower)
     return masses
 
@@ -68,6 +71,13 @@ def _chunk_masses(
 def seeds_together(count: int) -> int:
     """How many of `count` seeds one program compares with its rows, where float64 is fast."""
     return min(settings.next_power_of_two(count), _MOST_SEEDS)
+
+
+@triton.jit
+def _split_program(chunks: tl.tensor, count: tl.tensor) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+    """This program's problem in a stack, its chunk, and its place among the chunk's `count`."""
+    among_all, place = tiles.split_program(count)
+    return among_all // chunks, among_all % chunks, place
 
 
 @triton.jit
@@ -79,9 +89,12 @@ def _direct_masses(
 ) -> None:  # fmt: skip
     """One chunk's masses with a few seeds, from the float64 distances of all pairs."""
     ROWS: tl.constexpr = _CHUNK // SEEDS
-    chunk, group = tiles.split_program(tl.cdiv(count, SEEDS))
+    problem, chunk, group = _split_program(chunks, tl.cdiv(count, SEEDS))
+    X += problem * n * d
+    if weights is not None:
+        weights += problem * n
     places = group * SEEDS + tl.arange(0, SEEDS)
-    seed = tl.minimum(places, count - 1)
+    seed = problem * count + tl.minimum(places, count - 1)
     set_closest = closest + (seed // trials * chunks * _CHUNK)[:, None]
     total = tl.zeros((SEEDS, ROWS), tl.float64)
     for first in range(chunk * _CHUNK, tl.minimum((chunk + 1) * _CHUNK, n), ROWS):
@@ -90,7 +103,7 @@ def _direct_masses(
         squares = _squared_distances(seeds + seed * d, X + tl.minimum(rows, n - 1) * d, d)
         lowered = _lowered(set_closest + rows[None, :], squares, inside, LOWER)
         total += _weighted(lowered, weights, rows[None, :], n)
-    tl.store(masses + places * chunks + chunk, tl.sum(total, axis=1), mask=places < count)
+    tl.store(masses + seed * chunks + chunk, tl.sum(total, axis=1), mask=places < count)
 
 
 @triton.jit
@@ -104,7 +117,11 @@ def _screened_masses(
 
     Those survivors of the screen are gathered, since a masked thread takes as long as a busy one.
     """
-    chunk, seed = tiles.split_program(count)
+    problem, chunk, place = _split_program(chunks, count)
+    X += problem * n * d
+    if weights is not None:
+        weights += problem * n
+    seed = problem * count + place
     seed_row = seeds + seed * d
     set_closest = closest + seed // trials * chunks * _CHUNK
     rows = chunk * _CHUNK + tl.arange(0, _CHUNK)

@@ -1,6 +1,7 @@
 """Reductions over rows. Atomic additions here are exact, so their order changes nothing."""
 
 from functools import cache
+from math import prod
 
 import triton
 import triton.language as tl
@@ -34,14 +35,15 @@ def _tile_shape(d: int) -> dict[str, int]:
 
 def column_statistics(X: Array) -> Array:
     cupy = namespace(X)
-    n, d = X.shape
+    *stack, n, d = X.shape
+    problems = prod(stack)
     tile = _tile_shape(d)
     across = cdiv(d, tile["COLUMNS"])
-    parts = min(cdiv(n, 8 * tile["ROWS"]), cdiv(tiles.PROGRAMS, across))
-    partial = cupy.empty((parts, 4, d))
-    statistics = cupy.empty((4, d))
-    launch(_column_statistics, parts * across, X, n, d, partial, parts, **tile)
-    launch(_join_statistics, d, partial, parts, d, statistics, warps=1)
+    parts = min(cdiv(n, 8 * tile["ROWS"]), cdiv(tiles.PROGRAMS, problems * across))
+    partial = cupy.empty((problems * parts, 4, d))
+    statistics = cupy.empty((4, *stack, d))
+    launch(_column_statistics, len(partial) * across, X, n, d, partial, parts, **tile)
+    launch(_join_statistics, problems * d, partial, parts, d, statistics, warps=1)
     return statistics
 
 
@@ -51,6 +53,7 @@ def _column_statistics(
     ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     part, across = tiles.split_program(tl.cdiv(d, COLUMNS))
+    X += part // parts * n * d  # each problem of a stack has its own parts
     columns = across * COLUMNS + tl.arange(0, COLUMNS)
     # Comparing is exact in the rows' own type, and most cards are far quicker at float32.
     DTYPE: tl.constexpr = tl.float64 if X.dtype.element_ty == tl.float64 else tl.float32
@@ -58,7 +61,7 @@ def _column_statistics(
     highest = tl.full((ROWS, COLUMNS), -INF, DTYPE)
     least = tl.full((ROWS, COLUMNS), INF, DTYPE)
     total = tl.zeros((ROWS, COLUMNS), tl.float64)
-    for first in range(part * ROWS, n, parts * ROWS):
+    for first in range(part % parts * ROWS, n, parts * ROWS):
         rows = first + tl.arange(0, ROWS).to(tl.int64)[:, None]
         inside = (rows < n) & (columns < d)[None, :]
         x = tiles.load(X + rows * d + columns[None, :], inside, DTYPE)
@@ -77,7 +80,8 @@ def _column_statistics(
 def _join_statistics(
     partial: tl.tensor, parts: tl.tensor, d: tl.tensor, statistics: tl.tensor
 ) -> None:
-    column = tl.program_id(0)
+    problem, column = tiles.split_program(d)
+    partial += problem * parts * 4 * d
     lowest = tl.full((32,), INF, tl.float64)
     highest = tl.full((32,), -INF, tl.float64)
     least = tl.full((32,), INF, tl.float64)
@@ -89,19 +93,21 @@ def _join_statistics(
         highest = tl.maximum(highest, tl.load(own + d, mask=part < parts, other=-INF))
         least = tl.minimum(least, tl.load(own + 2 * d, mask=part < parts, other=INF))
         total += tl.load(own + 3 * d, mask=part < parts, other=0.0)
-    tl.store(statistics + column, tl.min(lowest))
-    tl.store(statistics + d + column, tl.max(highest))
-    tl.store(statistics + 2 * d + column, tl.min(least))
-    tl.store(statistics + 3 * d + column, tl.sum(total))
+    statistics += tl.program_id(0)
+    line = tl.num_programs(0).to(tl.int64)
+    tl.store(statistics, tl.min(lowest))
+    tl.store(statistics + line, tl.max(highest))
+    tl.store(statistics + 2 * line, tl.min(least))
+    tl.store(statistics + 3 * line, tl.sum(total))
 
 
 def move_rows(
     X: Array, weights: Array | None, old: Array | None, new: Array, k: int, grid: Array
 ) -> tuple[Array, Array, Array]:
     cupy = namespace(X)
-    n, d = X.shape
+    n, d = X.shape[-2:]
     sets = len(new)
-    words = len(grid)
+    words = grid.shape[-2]
     # The three results lie end to end, so that one memset clears them all.
     sums_size = sets * k * words * d
     size = sums_size + sets * k + sets
@@ -112,7 +118,7 @@ def move_rows(
     totals = cupy.zeros((copies, size), "int64")
     launch(
         _move_rows, sets * cdiv(n, _SCANNED.value),
-        X, weights, new if old is None else old, new, old is None, grid, totals,
+        X, X.ndim == 3, weights, new if old is None else old, new, old is None, grid, totals,
         n, d, sets, int(k), words, copies, COLUMNS=_tile_shape(d)["COLUMNS"],
     )  # fmt: skip
     if copies > 1:
@@ -124,12 +130,18 @@ def move_rows(
 
 @triton.jit
 def _move_rows(
-    X: tl.tensor, weights: tl.tensor, old: tl.tensor, new: tl.tensor, first_pass: tl.tensor,
+    X: tl.tensor, is_stack: tl.tensor, weights: tl.tensor,
+    old: tl.tensor, new: tl.tensor, first_pass: tl.tensor,
     grid: tl.tensor, totals: tl.tensor, n: tl.tensor, d: tl.tensor,
     sets: tl.tensor, k: tl.tensor, words: tl.tensor, copies: tl.tensor, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     """Find the rows of a tile that moved, and read only those, a few at a time."""
     tile, which_set = tiles.split_program(sets)
+    problem = which_set * is_stack
+    X += problem * n * d
+    grid += problem * words * d
+    if weights is not None:
+        weights += problem * n
     old += which_set * n
     new += which_set * n
     sums_size = sets * k * words * d

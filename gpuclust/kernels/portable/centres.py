@@ -15,6 +15,7 @@ from gpuclust.formulas import rounding
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.portable.distances import pairs
+from gpuclust.kernels.portable.stacks import problems
 from gpuclust.kernels.records import KnownLabels
 
 # CUPY_TF32 can switch a whole process's float32 products to ten bits and truncating sums, so on
@@ -51,6 +52,8 @@ def nearest_centre(
     valid, its labels are already the answer, and may be copied in place of a search.
     """
     xp = namespace(X)
+    if X.ndim == 3:
+        return _of_a_stack(X, centres, frame, sizes)
     n, d = X.shape
     sets, k, _ = centres.shape
     framed = _in_frame(centres, sizes, frame)
@@ -92,6 +95,15 @@ def screen_priced(
         scores, margins = _scores_and_margins(X[tile], framed, frame)
         best, leads = _best_and_lead(scores)
         labels[tile] = xp.where(leads > margins + rounding.SPARE * framed_lead, best, -1)[:, 0]
+    return labels
+
+
+def _of_a_stack(X: Array, centres: Array, frame: Frame, sizes: Array | None) -> Array:
+    labels = namespace(X).empty(X.shape[:2], "int32")
+    for s, own, rows, _ in problems(X):
+        own_frame = Frame(frame.origin[s], frame.scale)
+        own_sizes = None if sizes is None else sizes[own]
+        labels[own] = nearest_centre(rows, centres[own], own_frame, sizes=own_sizes)
     return labels
 
 

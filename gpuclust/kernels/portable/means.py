@@ -38,7 +38,7 @@ class ExactSums(NamedTuple):
 class LloydJob(NamedTuple):
     """All that an iteration of Lloyd's algorithm reads and writes, where the centres are means."""
 
-    X: Array
+    X: Array  # rows (n, d), or a stack with all that goes with one (`stacks`)
     weights: Array | None
     frame: Frame
     packed: object  # what `pack` gave for these rows
@@ -98,7 +98,7 @@ def advance_centres(
     if pace.use_momentum:
         momentum = progress.momentum[:, None, None]
         ahead = means + momentum * (means - state.previous_means)
-        ahead = rounded_to(xp.minimum(xp.maximum(ahead, box[0]), box[1]), dtype)
+        ahead = rounded_to(xp.minimum(xp.maximum(ahead, box[..., :1, :]), box[..., 1:, :]), dtype)
         targets = xp.where((momentum > 0) & (labelling.counts > 0)[..., None], ahead, means)
     judged = judged[:, None, None]
     goes_on = judged & (progress.status == RUNNING)[:, None, None]

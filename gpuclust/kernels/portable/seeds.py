@@ -5,10 +5,13 @@ set has so far, and zeros past the last row. A row's mass is that times its weig
 draws each row with a chance in proportion to its mass.
 """
 
+from collections.abc import Callable
+
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, namespace
 from gpuclust.formulas.metrics import SQEUCLIDEAN
 from gpuclust.kernels.portable.distances import fill
+from gpuclust.kernels.portable.stacks import problems
 
 CHUNK = 256  # a draw picks a chunk of rows, then a row in it
 NO_ROW = -1  # what a set with no mass draws
@@ -17,6 +20,8 @@ NO_ROW = -1  # what a set with no mass draws
 def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
     """For trial seeds (s, t, d), the rows' total mass if each joined its set: (s, t)."""
     xp = namespace(X)
+    if X.ndim == 3:
+        return _by_problem(seed_costs, X, weights, seeds, closest)
     costs = xp.zeros(seeds.shape[:2])
     for tile in memory.tiles(xp, 8 * costs.size, len(X)):
         masses = xp.minimum(_seed_squares(X[tile], seeds), closest[:, None, tile])
@@ -29,10 +34,22 @@ def seed_costs(X: Array, weights: Array | None, seeds: Array, closest: Array) ->
 def add_seeds(X: Array, weights: Array | None, seeds: Array, closest: Array) -> Array:
     """Lower `closest` for one more seed per set (s, d), and return each chunk's mass."""
     xp = namespace(X)
+    if X.ndim == 3:
+        return _by_problem(add_seeds, X, weights, seeds, closest)
     for tile in memory.tiles(xp, 8 * len(seeds), len(X)):
         squares = _seed_squares(X[tile], seeds[:, None])[:, 0]
         closest[:, tile] = xp.minimum(closest[:, tile], squares)
     return chunk_masses(closest, weights)
+
+
+def _by_problem(
+    kernel: Callable[..., Array], X: Array, weights: Array | None, seeds: Array, closest: Array
+) -> Array:
+    found = [
+        kernel(rows, own_weights, seeds[own], closest[own])
+        for _, own, rows, own_weights in problems(X, weights)
+    ]
+    return namespace(X).concatenate(found)
 
 
 def chunk_masses(closest: Array, weights: Array | None) -> Array:

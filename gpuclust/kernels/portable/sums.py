@@ -7,6 +7,7 @@ from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.backend.by_label import add_by_label
 from gpuclust.formulas.words import cut_word
 from gpuclust.kernels.portable.labelled import sum_by_label
+from gpuclust.kernels.portable.stacks import problems
 
 # The lines of `column_statistics`.
 _LOWEST, _HIGHEST, _LEAST_MAGNITUDE, _SUM = range(4)
@@ -16,8 +17,11 @@ def column_statistics(X: Array) -> Array:
     """Per column, (4, d) float64: lowest, highest, least non-zero magnitude, and sum.
 
     A column's sum is not finite if it holds NaN or infinity; its other figures then mean nothing.
+    A stack gives (4, s, d).
     """
     xp = namespace(X)
+    if X.ndim == 3:
+        return xp.stack([column_statistics(problem.X) for problem in problems(X)], axis=1)
     parts = []
     for tile in memory.tiles(xp, 32 * X.shape[1], len(X)):
         columns = xp.ascontiguousarray(cast(X[tile], "float64").T)
@@ -52,6 +56,13 @@ def move_rows(
     change in its count of rows (s, k), and the rows that moved (s,). A row of weight 0 is absent.
     """
     xp = namespace(X)
+    if X.ndim == 3:
+        changes = [
+            move_rows(rows, own_weights, None if old is None else old[own], new[own], k, grid[s])
+            for s, own, rows, own_weights in problems(X, weights)
+        ]
+        sums, counts, moved = map(xp.concatenate, zip(*changes, strict=True))
+        return sums, counts, moved
     n, d = X.shape
     sets = len(new)
     sums = xp.zeros((len(grid), sets * k * d))

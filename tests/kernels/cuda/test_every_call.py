@@ -104,6 +104,10 @@ CALLS = {
     "kmeans_plusplus": lambda X: gpuclust.kmeans_plusplus(X, 4, random_state=0),
     "KMeans": lambda X: fitted(kmeans(X)),
     "KMeans cosine": lambda X: fitted(gpuclust.KMeans(4, metric="cosine", random_state=0).fit(X)),
+    "KMeans correlation": lambda X: fitted(
+        gpuclust.KMeans(4, metric="correlation", random_state=0).fit(X)
+    ),
+    "batch_kmeans": lambda X: list(gpuclust.batch_kmeans(X.reshape(3, 100, -1), 4, random_state=0)),
     "KMeans sizes": lambda X: fitted(gpuclust.KMeans(5, size_max=60, random_state=0).fit(X)),
     "KMeans methods": lambda X: uses(kmeans(X), X[:70]),
     "MiniBatchKMeans": lambda X: fitted(minibatch().fit(X)),

@@ -1,6 +1,7 @@
 """Self-checks of the kernels for labelling and seeding."""
 
 from collections.abc import Callable, Hashable
+from math import prod
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def _labelling_shape(X: Array, centres: Array, *_: object) -> tuple[int, int]:
     """A width and a number of centres that get the same code as this call, and a partial tile."""
     k = centres.shape[1]
     fewest_with_this_tile = max(least for least in SCREENS if least <= k)
-    return min(X.shape[1], WIDEST), fewest_with_this_tile + OTHERS
+    return min(X.shape[-1], WIDEST), fewest_with_this_tile + OTHERS
 
 
 def seed_costs(side: Side, X: Array, weights: Array | None, seeds: Array, closest: Array) -> Result:
@@ -99,8 +100,9 @@ def add_seeds(side: Side, X: Array, weights: Array | None, seeds: Array, closest
 
 def _seeding_shape(X: Array, weights: Array | None, seeds: Array, *_: object) -> tuple[int, int]:
     """A width and a number of seeds that get the same code as this call."""
-    together = seeds_together(seeds.size // X.shape[1])
-    return min(X.shape[1], WIDEST), _SEEDS_BY_TILE[together]
+    *stack, _, d = X.shape
+    together = seeds_together(seeds.size // (d * prod(stack)))
+    return min(d, WIDEST), _SEEDS_BY_TILE[together]
 
 
 def draw_rows(

@@ -25,13 +25,13 @@ _SPREAD_ROWS = 8200  # enough for a first pass to spread its sums over two copie
 
 
 def column_statistics(side: Side, X: Array) -> Result:
-    return [side.run(side.between(-1, 1, X, ROWS, min(X.shape[1], WIDEST)))], 0
+    return [side.run(side.between(-1, 1, X, ROWS, min(X.shape[-1], WIDEST)))], 0
 
 
 def move_rows(
     side: Side, X: Array, weights: Array | None, old: Array | None, new: Array, *_: Any
 ) -> Result:
-    d = min(X.shape[1], 33)  # more columns only repeat the same loop
+    d = min(X.shape[-1], 33)  # more columns only repeat the same loop
     n = _SPREAD_ROWS if old is None and weights is None else 2 * ROWS
     rows = side.random.random((n, d))
     rows[2 * ROWS : -ROWS] = 0
