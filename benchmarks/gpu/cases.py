@@ -235,6 +235,21 @@ def _with_gaps(metric: str, n: int, d: int) -> Case:
     )
 
 
+def _flags_or_places(metric: str, n: int, d: int) -> Case:
+    def make(family: str) -> Array:
+        X = rows_on_the_gpu(family, n, d, "float32")
+        return working_cupy().arctan(X) if metric == "haversine" else X > 0
+
+    return Case(
+        f"{metric} distances, {n:,} x {n:,} x {d:,}",
+        make=make,
+        ours=partial(gpuclust.pairwise_distances, metric=metric),
+        score=lambda _, found: float(found[::7, ::11].sum(dtype="float64")),
+        inputs=["noise"],
+        timer=GPU_TIMER,
+    )
+
+
 def _search(name: str, n: int, d: int, search: Callable[[Array], Array]) -> Case:
     """A search among near copies: the second half of the rows repeats the first, with noise."""
 
@@ -302,6 +317,8 @@ def cases(options: Options) -> list[Case]:
         _with_gaps("nan_correlation", rows(20_000), 64),
         _with_gaps("gower", rows(20_000), 64),
         *_searches(options),
+        _flags_or_places("jaccard", rows(20_000), 2048),
+        _flags_or_places("haversine", rows(20_000), 2),
         _linkage("ward", rows(100_000), most_seconds=0.2),
         _linkage("average", rows(50_000), most_seconds=0.25),
         _linkage("complete", rows(50_000), most_seconds=0.25),

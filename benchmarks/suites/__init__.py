@@ -15,6 +15,7 @@ from benchmarks.case import Case
 CPU_SUITES = (
     "distances",
     "neighbours",
+    "bits_and_places",
     "sparse",
     "gaps",
     "lloyd",

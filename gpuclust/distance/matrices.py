@@ -55,9 +55,10 @@ def cdist(
         The same. Any leading axes are batches, and broadcast against those of `XA`.
     metric : str or callable, default "euclidean"
         One of "euclidean" ("l2"), "sqeuclidean", "cityblock" ("l1", "manhattan"), "chebyshev",
-        "minkowski", "cosine", "correlation", "hamming" and "jaccard"; "nan_euclidean" or
-        "nan_correlation" for rows with gaps; or "gower" for mixed tables. Any other of SciPy's
-        names, or a function of two rows, runs in SciPy on the host.
+        "minkowski", "cosine", "correlation", "hamming" and "jaccard"; "haversine" for latitudes
+        and longitudes in radians; "nan_euclidean" or "nan_correlation" for rows with gaps; or
+        "gower" for mixed tables. Any other of SciPy's names, or a function of two rows, runs in
+        SciPy on the host. Each column is one flag under "jaccard", so unpack bits first.
     out : array, optional
         A writable C-contiguous array to hold the result: of the result's dtype, or float64.
     backend : {"auto", "numpy", "cupy"}, default "auto"

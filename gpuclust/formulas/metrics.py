@@ -139,6 +139,8 @@ def find_metric(metric: MetricLike, options: Mapping[str, object]) -> Metric | N
     found = _METRICS.get(name)
     if found is not None and found.least_common:  # which SciPy does not have
         return gaps.with_options(found, options)
+    if found is places.HAVERSINE and options:  # nor this one
+        raise ValueError(f"The haversine distance takes no option; got {next(iter(options))!r}.")
     return None if options else found
 
 

@@ -167,6 +167,8 @@ def test_what_is_no_place_in_radians_is_refused(engine, rows, message):
         gpuclust.cdist([[0, 0]], rows, "haversine")
 
 
-def test_other_widths_are_refused():
+def test_options_and_other_widths_are_refused():
+    with pytest.raises(ValueError, match="takes no option; got 'radius'"):
+        gpuclust.pdist(np.zeros((4, 2)), "haversine", radius=6371)
     with pytest.raises(ValueError, match=r"needs 2 columns, .* X has 3"):
         gpuclust.nearest(np.zeros((4, 3)), metric="haversine")
