@@ -1,6 +1,7 @@
 """Many independent K-means problems in one call."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import le
 from typing import Any
@@ -27,7 +28,7 @@ def _objective(X: np.ndarray, centres: Sequence[np.ndarray]) -> float:
 
 
 def _ours(X: np.ndarray, k: int, **options: Any) -> np.ndarray:
-    return gpuclust.batch_kmeans(X, k, random_state=0, **options).cluster_centers
+    return gpuclust.batch_kmeans(X, k, random_state=0, backend="numpy", **options).cluster_centers
 
 
 def _product_quantiser(X: np.ndarray, k: int) -> Callable[[], np.ndarray]:
@@ -64,6 +65,17 @@ def _quantising(b: int, n: int, d: int, k: int) -> Case:
     )
 
 
+def _to_fixed_points(b: int, n: int, d: int, k: int) -> Case:
+    """Ours with its defaults, which seed by k-means++ and stop only at a fixed point."""
+    return replace(
+        _quantising(b, n, d, k),
+        name=f"{b} problems of {thousands(n)} x {d}, k={k}, ours to a fixed point",
+        ours=partial(_ours, k=k),
+        target=None,
+        inputs=["noise"],
+    )
+
+
 def _small_problems(b: int, n: int, d: int, k: int) -> Case:
     """Both sides have their defaults, of which ours has the stricter stopping rule."""
     return Case(
@@ -78,8 +90,10 @@ def _small_problems(b: int, n: int, d: int, k: int) -> Case:
 
 
 def cases(options: Options) -> list[Case]:
-    k = 1 << options.clusters(256).bit_length() - 1  # a code has whole bits
+    k = 2 ** (options.clusters(256).bit_length() - 1)  # a code has whole bits
+    parts = options.clusters(48), options.rows(65_536), 8, k
     return [
         _small_problems(options.clusters(1000), 500, 16, 8),
-        _quantising(options.clusters(48), options.rows(65_536), 8, k),
+        _quantising(*parts),
+        _to_fixed_points(*parts),
     ]

@@ -17,7 +17,7 @@ from gpuclust.kernels.cpu.centres import PackedRows, decide_rows, room_for_doubt
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.means import advance_runs, divide_words, typed_pace
 from gpuclust.kernels.cpu.screens import PackedCentres, Screen, pack_rows, pack_sets
-from gpuclust.kernels.cpu.stacks import float32_tiles, line_of
+from gpuclust.kernels.cpu.stacks import float32_tiles, line_of, problem_spans
 from gpuclust.kernels.cpu.sums import (
     Changes,
     Relabelling,
@@ -95,7 +95,7 @@ def iterate_lloyd(job: LloydJob, iterations: int) -> None:
         _iterate(rows, weights, runs, running[start:stop], iterations, room)
 
     cost = _USUAL_ITERATIONS * n * (k + SWEEP) * sweep_cost(d, 4)
-    threads.run(task, threads.spans(len(running), cost))
+    threads.run(task, problem_spans(len(running), cost))
     job.row_sums.words[...] = runs.row_words[..., :d]
     weight_sums.words[...] = runs.weight_words[..., :1]
     job.state.progress[...] = runs.progress[:, :, 0].T

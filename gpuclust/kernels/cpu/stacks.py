@@ -35,6 +35,13 @@ from gpuclust.kernels.portable.seeds import CHUNK
 from gpuclust.kernels.portable.sums import statistics_of_no_rows
 from gpuclust.kernels.records import KnownLabels
 
+_TASKS_PER_THREAD = 8  # with the usual three, 16 equal problems fall to two threads as 9 and 7
+
+
+def problem_spans(count: int, cost: float) -> list[range]:
+    """Tasks of whole problems, given the cost of one."""
+    return threads.spans(count, cost, each=_TASKS_PER_THREAD)
+
 
 @intrinsic
 def line_of(
@@ -58,7 +65,7 @@ def column_statistics(X: Array) -> Array:
     def task(start: int, stop: int) -> None:
         _add_statistics(X[start:stop], statistics[start:stop])
 
-    threads.run(task, threads.spans(sets, n * (3 + d / 2)))
+    threads.run(task, problem_spans(sets, n * (3 + d / 2)))
     return np.ascontiguousarray(statistics[..., :d].swapaxes(0, 1))
 
 
@@ -81,7 +88,7 @@ def float32_tiles(X: Array, frame: Frame, packed: PackedRows | None) -> Array:
         own = slice(start, stop)
         _pack(X[own], frame.origin[own], frame.scale, tiles[own], screen.new_scratch())
 
-    threads.run(task, threads.spans(sets, n * d))
+    threads.run(task, problem_spans(sets, n * d))
     if packed is not None:
         packed[screen.dtype] = tiles
     return tiles
@@ -115,7 +122,7 @@ def nearest_centre(
         room = screen.new_centres(1, k), *room_for_doubts(d)
         _label(rows, all_sets, error, searched[start:stop], labels, room)
 
-    threads.run(task, threads.spans(len(searched), n * (k + SWEEP) * sweep_cost(d, 4)))
+    threads.run(task, problem_spans(len(searched), n * (k + SWEEP) * sweep_cost(d, 4)))
     return labels
 
 
@@ -152,7 +159,7 @@ def move_rows(
     def task(start: int, stop: int) -> None:
         _add_moves(*rows, labels, start, stop, room_for_moves(), changes)
 
-    threads.run(task, threads.spans(sets, n * (1 + grid[0].size / (4 if old is None else 64))))
+    threads.run(task, problem_spans(sets, n * (1 + grid[0].size / (4 if old is None else 64))))
     return sums[..., :d], changes.counts, changes.moved
 
 
@@ -197,7 +204,7 @@ def _chunk_masses(
     def task(start: int, stop: int) -> None:
         _weigh(*arrays, masses, start, stop, new_tiles((CHUNK // LANES64, d), "float64"))
 
-    threads.run(task, threads.spans(sets, n * (trials + SWEEP) * sweep_cost(d, 8)))
+    threads.run(task, problem_spans(sets, n * (trials + SWEEP) * sweep_cost(d, 8)))
     return masses
 
 
