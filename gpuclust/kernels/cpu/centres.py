@@ -14,6 +14,7 @@ from gpuclust.formulas.rounding import SPARE, Frame, ScoreError
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.processor import HAS_PAIRED_PRODUCTS
 from gpuclust.kernels.cpu.scattered_rows import append_rows
 from gpuclust.kernels.cpu.screens import (
     IN_DOUBT,
@@ -24,7 +25,6 @@ from gpuclust.kernels.cpu.screens import (
     screen_tile,
 )
 from gpuclust.kernels.cpu.tiles import (
-    HAS_PAIRED_PRODUCTS,
     LANES32,
     LANES64,
     SWEEP,

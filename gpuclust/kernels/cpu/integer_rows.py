@@ -10,7 +10,6 @@ A rounded row is a line of int32: its coordinates, four or two to an entry, and 
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
@@ -18,13 +17,13 @@ from gpuclust.formulas.rounding import INTEGER_NORM, UNIT32, Frame
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
-from gpuclust.kernels.cpu.screens import multiply_add_pairs
-from gpuclust.kernels.cpu.tiles import LANES32, load_tile, processor_has, sweep, swept_rows
+from gpuclust.kernels.cpu.processor import HAS_BYTE_PRODUCTS
+from gpuclust.kernels.cpu.products import BYTE_BIAS, multiply_add_bytes, multiply_add_pairs
+from gpuclust.kernels.cpu.tiles import LANES32, load_tile, sweep, swept_rows
 from gpuclust.kernels.cpu.tracing import traced
 from gpuclust.kernels.cpu.values import F32, F64, I32, Value, Variable, output
 from gpuclust.kernels.portable.aligned import VECTOR, aligned
 
-_HAS_BYTE_PRODUCTS = processor_has("avx512vnni") or processor_has("avxvnni")
 _COLUMNS_IN_BYTES = range(16, 2**15)  # in fewer, near rows are nearer than 8 bits can tell
 
 # The figures at the end of a rounded row. The first three are the bits of a float32.
@@ -41,7 +40,7 @@ _LEAST_LOSS = 2.0**-60
 
 def integer_types(d: int) -> tuple[str, ...]:
     """The types to which this processor can round rows of d columns, the quickest first."""
-    return ("int8", "int16") if _HAS_BYTE_PRODUCTS and d in _COLUMNS_IN_BYTES else ("int16",)
+    return ("int8", "int16") if HAS_BYTE_PRODUCTS and d in _COLUMNS_IN_BYTES else ("int16",)
 
 
 def rounded_bytes(d: int, dtype: str) -> int:
@@ -119,7 +118,7 @@ def _round_row(row: Memory, following: Memory, d: Value, frame: Frame, out: Memo
     floats[first + _SQUARE] = square * _LOWERED
     floats[first + _UNIT] = unit
     floats[first + _LOSS] = loss * _RAISED
-    out.viewed_as(I32)[first + _OFFSET] = ops.sum_of_lanes(integer_sum.value) * -128
+    out.viewed_as(I32)[first + _OFFSET] = ops.sum_of_lanes(integer_sum.value) * -BYTE_BIAS
 
 
 def new_panel(rows: Array, tiles: int) -> Array:
@@ -131,23 +130,11 @@ def new_panel(rows: Array, tiles: int) -> Array:
 def load_queries(tile: Memory, rows: Memory, start: Value, stop: Value) -> None:
     """Fill a tile with the rounded rows from `start` on."""
     load_tile(tile, rows.viewed_as(I32), None, start, stop, None)
-    if rows.itemsize == 1:
-        # The processor multiplies unsigned bytes by signed ones. Flipping the top bits adds 128,
-        # which the other row's offset takes away again.
+    if rows.itemsize == 1 and BYTE_BIAS:
+        # Flipping the top bits adds the bias, which the other row's offset takes away again.
         top_bits = ops.cast(0x80808080 - 2**32, I32, LANES32)
         for line in ops.each(0, tile.shape[0] - _FIGURES):
             tile[line] = Value(output.builder.xor(tile.load(line, LANES32).ir, top_bits.ir))
-
-
-def _multiply_add_bytes(total: Value, x: Value, y: Value) -> Value:
-    """Add to each lane the products of its four unsigned bytes in x and four signed ones in y."""
-    half = LANES32 // 2  # a tile is two registers wide
-    register = ir.VectorType(I32, half)
-    halves = []
-    for lanes in range(half), range(half, LANES32):
-        operands = [ops.shuffle(vector, vector, lanes).ir for vector in (total, x, y)]
-        halves.append(Value(ops.intrinsic(f"x86.avx512.vpdpbusd.{32 * half}", register, *operands)))
-    return ops.shuffle(halves[0], halves[1], range(LANES32))
 
 
 class Screened(NamedTuple):
@@ -179,7 +166,7 @@ def screen_sweep(tile: Memory, columns: Memory, start: Value, stop: Value) -> li
     floats = columns.viewed_as(F32)
     if columns.itemsize == 1:
         offsets = [ops.cast(integers[row, lines + _OFFSET], I32, LANES32) for row in swept]
-        products = sweep(_multiply_add_bytes, offsets, tile, integers, swept, 0, lines)
+        products = sweep(multiply_add_bytes, offsets, tile, integers, swept, 0, lines)
     else:
         zeros = [ops.cast(0, I32, LANES32)] * len(swept)
         products = sweep(multiply_add_pairs, zeros, tile, integers, swept, 0, lines)

@@ -5,7 +5,8 @@ from typing import TypeAlias, TypeVar
 from llvmlite import ir
 
 from gpuclust.kernels.cpu import values as ops
-from gpuclust.kernels.cpu.values import F32, F64, I32, I64, Number, Value, output
+from gpuclust.kernels.cpu.processor import has_masks
+from gpuclust.kernels.cpu.values import F32, F64, I32, I64, Number, Value, Variable, output
 from gpuclust.kernels.portable.aligned import CACHE_LINE
 
 _STREAM_AHEAD = 4096  # bytes
@@ -26,12 +27,15 @@ class Memory:
         self.shape = shape
         self.itemsize: int = {F32: 4, F64: 8}.get(element) or element.width // 8
 
-    def _address(self, index: Index, value_type: ir.Type) -> ir.Value:
+    def _offset(self, index: Index) -> Value:
         index = index if isinstance(index, tuple) else (index,)
         offset = ops.cast(0, I64)
         for axis, length in enumerate(self.shape):
             offset = offset * length + (index[axis] if axis < len(index) else 0)
-        address = output.builder.gep(self._pointer, [offset.ir])
+        return offset
+
+    def _address(self, index: Index, value_type: ir.Type, lane: Number = 0) -> ir.Value:
+        address = output.builder.gep(self._pointer, [(self._offset(index) + lane).ir])
         return output.builder.bitcast(address, value_type.as_pointer())
 
     def part(self, index: Value) -> "Memory":
@@ -54,14 +58,32 @@ class Memory:
         output.builder.store(value.ir, self._address(index, value.ir.type), align=self.itemsize)
 
     def load(self, index: Index, lanes: int, mask: Value | None = None) -> Value:
-        """Read a vector. Lanes outside `mask` are 0, and their memory is not touched."""
+        """Read a vector. Lanes outside `mask` are 0, and need not lie in the array."""
         vector = ops.type_of(self.element, lanes)
         address = self._address(index, vector)
         if mask is None:
             return Value(output.builder.load(address, align=self.itemsize))
+        if not has_masks(self.itemsize):
+            return self._load_and_clear(index, mask)
         name = f"masked.load.{ops.type_suffix(vector)}.p0"
         zeros = ir.Constant(vector, None)
         return Value(ops.intrinsic(name, vector, address, I32(self.itemsize), mask.ir, zeros))
+
+    def _load_and_clear(self, index: Index, mask: Value) -> Value:
+        """A masked load without that instruction, for which LLVM would branch at every lane."""
+        loaded = Variable(ops.cast(0, self.element, mask.lanes))
+        first = self._offset(index)
+        is_inside = (first >= 0) & (first + mask.lanes <= self._offset(self.shape[0]))
+        with output.builder.if_else(is_inside.ir, likely=True) as (inside, at_an_end):
+            with inside:
+                loaded.value = ops.where(mask, self.load(index, mask.lanes), 0)
+            with at_an_end:
+                for lane in ops.each_bit(ops.bits(mask)):
+                    address = self._address(index, self.element, lane)
+                    scalar = output.builder.load(address, align=self.itemsize)
+                    vector = output.builder.insert_element(loaded.value.ir, scalar, lane.ir)
+                    loaded.value = Value(vector)
+        return loaded.value
 
     def is_raised(self) -> Value:
         """Whether the array's first flag is set. It is read afresh, as another thread sets it."""
@@ -71,14 +93,23 @@ class Memory:
     def store(self, index: Index, value: Value, mask: Value) -> None:
         """Write the lanes inside `mask`."""
         value = ops.cast(value, self.element)
-        address = self._address(index, value.ir.type)
         is_full = ops.bits(mask) == (1 << mask.lanes) - 1
         with output.builder.if_else(is_full.ir, likely=True) as (all_lanes, some_lanes):
             with all_lanes:  # masked stores are slow before AVX-512
                 self[index] = value
             with some_lanes:
-                name = f"masked.store.{ops.type_suffix(value.ir.type)}.p0"
-                ops.intrinsic(name, ir.VoidType(), value.ir, address, I32(self.itemsize), mask.ir)
+                self._store_some(index, value, mask)
+
+    def _store_some(self, index: Index, value: Value, mask: Value) -> None:
+        if has_masks(self.itemsize):
+            name = f"masked.store.{ops.type_suffix(value.ir.type)}.p0"
+            address = self._address(index, value.ir.type)
+            ops.intrinsic(name, ir.VoidType(), value.ir, address, I32(self.itemsize), mask.ir)
+            return
+        for lane in ops.each_bit(ops.bits(mask)):
+            scalar = output.builder.extract_element(value.ir, lane.ir)
+            address = self._address(index, self.element, lane)
+            output.builder.store(scalar, address, align=self.itemsize)
 
     def stream(self, index: Index, lanes: int, mask: Value) -> Value:
         """`load`, on a pass through the array. Masked loads get no hardware prefetch on Zen."""

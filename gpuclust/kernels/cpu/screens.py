@@ -21,6 +21,7 @@ from gpuclust.formulas.rounding import INTEGER_NORM, LEAST_NORM, Frame, ScoreErr
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
+from gpuclust.kernels.cpu.products import multiply_add_pairs
 from gpuclust.kernels.cpu.tiles import (
     LANES32,
     SWEEP,
@@ -31,7 +32,7 @@ from gpuclust.kernels.cpu.tiles import (
     sweep,
 )
 from gpuclust.kernels.cpu.tracing import traced
-from gpuclust.kernels.cpu.values import F32, F64, I16, I32, Number, Value, Variable
+from gpuclust.kernels.cpu.values import F32, F64, I32, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR
 
 IN_DOUBT = -1  # the label of a row that a screen cannot settle
@@ -201,14 +202,6 @@ def pack_sets(
 def _multiply_add(total: Value, x: Value, y: Value) -> Value:
     with ops.fused():
         return total + x * y
-
-
-def multiply_add_pairs(total: Value, x: Value, y: Value) -> Value:
-    """Each lane holds two 16-bit numbers. LLVM turns this pattern into one instruction."""
-    products = ops.cast(ops.reinterpret(x, I16), I32) * ops.cast(ops.reinterpret(y, I16), I32)
-    even = ops.shuffle(products, products, range(0, products.lanes, 2))
-    odd = ops.shuffle(products, products, range(1, products.lanes, 2))
-    return total + (even + odd)
 
 
 def _scores(

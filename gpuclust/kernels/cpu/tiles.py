@@ -7,9 +7,7 @@ compares it with `SWEEP` ordinary rows at once, keeping all the totals in regist
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-import numba
 import numpy as np
-from llvmlite import binding
 from numpy.typing import DTypeLike
 
 from gpuclust.backend.arrays import Array
@@ -19,6 +17,7 @@ from gpuclust.formulas.rounding import FLOAT32_RUN
 from gpuclust.formulas.stages import Pass
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.processor import HAS_AVX512
 from gpuclust.kernels.cpu.totals import Totals
 from gpuclust.kernels.cpu.tracing import Specialised, traced
 from gpuclust.kernels.cpu.values import F32, F64, I64, Number, Value, Variable
@@ -26,21 +25,10 @@ from gpuclust.kernels.portable.aligned import aligned
 
 TracedFrame: TypeAlias = tuple[Memory, Value]  # the origin and scale of a `Frame`
 
-
-def processor_has(feature: str) -> bool:
-    features = numba.config.CPU_FEATURES  # set when compiling for another processor
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return f"+{feature}" in features
-
-
-_HAS_AVX512 = processor_has("avx512f")
-HAS_PAIRED_PRODUCTS = processor_has("avx2")  # of 16-bit integers, summed into 32 bits
-
 # Two registers by eight rows on AVX-512, two by four on AVX2 and four by four on NEON: enough
 # independent sums to keep the multipliers busy, and few enough to stay in registers.
-TILE_BYTES = 128 if _HAS_AVX512 else 64
-SWEEP = 8 if _HAS_AVX512 else 4
+TILE_BYTES = 128 if HAS_AVX512 else 64
+SWEEP = 8 if HAS_AVX512 else 4
 LANES32 = TILE_BYTES // 4
 LANES64 = TILE_BYTES // 8
 SQUARE = 8  # rows are transposed in squares of this side
