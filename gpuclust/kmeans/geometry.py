@@ -170,6 +170,7 @@ class Manhattan(Geometry):
         known: KnownLabels | None = None,
     ) -> Array:
         if block.X.ndim == 3:  # the nearest centre other than that of a label which no centre has
+            assert sizes is not None  # only a `Batch` labels a stack
             no_labels = block.xp.full(block.X.shape[:2], -1, "int32")
             return kernels.second_nearest(block.X, centres, sizes, no_labels, self.metric)[0]
         sets, k, _ = centres.shape

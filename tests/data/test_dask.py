@@ -55,10 +55,11 @@ def test_uneven_and_empty_blocks(client, rows, same_fit, options):
     assert not hasattr(pickle.loads(pickle.dumps(model)), "labels_")
 
 
-@pytest.mark.filterwarnings("ignore:3 rows are all zeros")
-def test_rows_of_zeros_under_cosine(client, rows, same_fit):
-    rows[[0, 500, 899]] = 0  # the second is a whole block
-    model, _ = same_fit(uneven(rows), rows, metric="cosine")
+@pytest.mark.filterwarnings("ignore:3 rows are")
+@pytest.mark.parametrize(("metric", "value"), [("cosine", 0), ("correlation", 0.1)])
+def test_rows_with_no_direction(client, rows, same_fit, metric, value):
+    rows[[0, 500, 899]] = value  # the second is a whole block
+    model, _ = same_fit(uneven(rows), rows, metric=metric)
     assert np.flatnonzero(model.labels_.compute() == -1).tolist() == [0, 500, 899]
 
 

@@ -224,7 +224,7 @@ def test_an_error_names_its_problem_however_they_are_split():
 
 def test_a_sparse_matrix_is_refused():
     with pytest.raises(TypeError, match="dense data is required"):
-        batch_kmeans(sparse.eye_array(4), 2)
+        batch_kmeans(sparse.csr_array(np.eye(4)), 2)
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -106,7 +106,7 @@ def test_constant_rows_whose_mean_rounds_have_no_direction():
 
 def test_sparse_rows_whose_sample_cannot_be_dense_are_refused(monkeypatch):
     monkeypatch.setattr(memory, "free", lambda xp: 40 << 20)
-    X = sparse.eye_array(100, 20_000, format="csr")
+    X = sparse.eye(100, 20_000, format="csr")
     with pytest.raises(MemoryError, match="A dense sample of the sparse rows needs"):
         KMeans(2, metric="correlation").fit(X)
 
@@ -162,3 +162,10 @@ def test_an_approximate_tree(X):
     X[4] = 0.1
     with pytest.raises(ValueError, match="Row 4 of X is constant"):
         gpuclust.approximate_linkage(X, "average", "correlation", n_centres=9)
+
+
+def test_limited_sizes_hold(X):
+    model = KMeans(4, metric="correlation", size_min=22, size_max=23, random_state=0).fit(X)
+    assert sorted(np.bincount(model.labels_)) == [22, 22, 23, 23]
+    costs = cdist(X, model.cluster_centers_, "correlation")[np.arange(len(X)), model.labels_]
+    assert model.inertia_ == pytest.approx(costs.sum())
