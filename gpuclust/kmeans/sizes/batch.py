@@ -99,7 +99,8 @@ class LimitedBatch(Batch):
             known = border._replace(labels=labels)
             (moving,) = np.nonzero(labels != border.labels)
             if len(moving):
-                changes.append(self._move(border.rows[moving], labels[moving]))
+                change = self._move(border.rows[moving], labels[moving])
+                changes = [total([*changes, change])]  # as each is as large as the centres
                 if len(border.centres) > _MOST_OPTIONS * self.space.source.shape[0]:
                     known = None  # the cost has fallen, so the rounds cannot come back here
         return changes
