@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.backend.settings import check_choice, check_count
-from gpuclust.data.checks import as_numbers, refuse_non_finite
+from gpuclust.data.checks import as_numbers
 from gpuclust.data.inputs import Input, OpenInput, RowsLike, open_input
 from gpuclust.data.sources import RowSource
 from gpuclust.kmeans.fit import KMeansJob
 from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
+from gpuclust.kmeans.seeding import rounded_seeds
 from gpuclust.models.fitted import FittedKMeans, check_metric
 
 # The name of a seeding, the seeds themselves, or `init(X, n_clusters, random_state=...)`.
@@ -130,7 +131,4 @@ def _checked_seeds(given: ArrayLike, source: RowSource, k: int) -> Array:
             f"The shape of the initial centers {seeds.shape} does not match the number of clusters "
             f"and columns, {expected}."
         )
-    with np.errstate(over="ignore"):  # the next check names a seed that overflows
-        seeds = seeds.astype(source.dtype)
-    refuse_non_finite(seeds, f"init, as {source.dtype},")
-    return seeds.astype("float64")
+    return rounded_seeds(seeds, source.dtype)
