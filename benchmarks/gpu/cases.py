@@ -14,6 +14,7 @@ from benchmarks.gpu.device import GPU_TIMER, rows_on_the_gpu, working_cupy
 from benchmarks.suites import Options, kmeans_peers, sizes
 from benchmarks.suites.batches import problems
 from benchmarks.suites.kmeans_peers import OURS, Fitted
+from benchmarks.suites.sparse import tf_idf
 from gpuclust.backend.arrays import Array, as_array, to_host
 
 _ITERATIONS = 20
@@ -297,6 +298,32 @@ def _linkage(method: str, n: int, most_seconds: float) -> Case:
     )
 
 
+def _sparse(name: str, n: int, call: Callable[[Any], Any]) -> Case:
+    """TF-IDF rows, against the same call on the CPU. Here the upload is timed too."""
+
+    def on(backend: str, X: Any) -> Any:
+        with gpuclust.config(backend=backend):
+            return call(X)
+
+    def make(_: str) -> Any:
+        working_cupy()
+        return tf_idf("documents", n)
+
+    return Case(
+        f"{name}, {n:,} sparse rows",
+        make=make,
+        ours=partial(on, "cupy"),
+        peers={"gpuclust on the CPU": partial(on, "numpy")},
+        inputs=["documents"],
+        timer=GPU_TIMER,
+    )
+
+
+def _sparse_lloyd(X: Any) -> Fitted:
+    seeds = X[:100].toarray()
+    return _ours(X, len(seeds), init=seeds)
+
+
 def cases(options: Options) -> list[Case]:
     """The quick ones come first, so that a time limit cuts off as few as it can."""
     rows = options.rows
@@ -319,6 +346,10 @@ def cases(options: Options) -> list[Case]:
         *_searches(options),
         _flags_or_places("jaccard", rows(20_000), 2048),
         _flags_or_places("haversine", rows(20_000), 2),
+        _sparse("cosine distances", rows(20_000), partial(gpuclust.pdist, metric="cosine")),
+        _sparse("the 10 nearest", rows(50_000), partial(gpuclust.nearest, k=10, metric="cosine")),
+        _sparse("Ward", rows(50_000), partial(gpuclust.linkage, method="ward")),
+        _sparse("K-means, k=100", rows(200_000), _sparse_lloyd),
         _linkage("ward", rows(100_000), most_seconds=0.2),
         _linkage("average", rows(50_000), most_seconds=0.25),
         _linkage("complete", rows(50_000), most_seconds=0.25),

@@ -34,6 +34,10 @@ class Compound:
 
     values: Array  # the numbers themselves
 
+    @property
+    def nbytes(self) -> int:
+        raise NotImplementedError
+
     def with_values(self, values: Array) -> Self:
         """The same layout around other numbers."""
         raise NotImplementedError
@@ -41,6 +45,10 @@ class Compound:
     def with_each(self, convert: Callable[[Array], Array]) -> Self:
         """The same, with each of its arrays converted."""
         raise NotImplementedError
+
+    def moved(self, xp: Namespace) -> Self:
+        """The same on the side of `xp`, with no copy if it is there already."""
+        return self if namespace(self) is xp else self.with_each(lambda part: move(part, xp))
 
 
 def namespace(array: Array | Compound) -> Namespace:
@@ -153,7 +161,7 @@ def to_host(array: Array) -> Array:
     if isinstance(array, np.ndarray | np.generic):
         return array
     if isinstance(array, Compound):
-        return move(array, np)
+        return array.moved(np)
     return array.get()
 
 
@@ -171,7 +179,7 @@ def all_to_host(*vectors: Array) -> Sequence[Array]:
 def move(array: Array, xp: Namespace) -> Array:
     """`array` on the side of `xp`, with no copy if it is there already."""
     if isinstance(array, Compound):
-        return array if namespace(array) is xp else array.with_each(lambda part: move(part, xp))
+        return array.moved(xp)
     if xp is np:
         return to_host(array)
     if isinstance(array, np.ndarray) and array.nbytes > _MOST_PINNED:

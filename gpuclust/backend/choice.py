@@ -9,7 +9,7 @@ from typing import ParamSpec, TypeVar
 import numpy as np
 
 from gpuclust.backend import cuda, memory
-from gpuclust.backend.arrays import Array, Namespace, gpu_of, owners_stream
+from gpuclust.backend.arrays import Array, Compound, Namespace, gpu_of, owners_stream
 from gpuclust.backend.fallbacks import record_fallback
 from gpuclust.backend.settings import resolve_backend
 from gpuclust.backend.threads import thread_count
@@ -58,7 +58,9 @@ def _has_compiled_kernels() -> bool:
 
 
 @contextmanager
-def running_on(backend: str, X: Array, work: float, extra_bytes: int = 0) -> Iterator[Namespace]:
+def running_on(
+    backend: str, X: Array | Compound, work: float, extra_bytes: int = 0
+) -> Iterator[Namespace]:
     """Yield the array module for a job on `X`, with the device of `X` current.
 
     `work` counts coordinate comparisons. `extra_bytes` is what must fit on the GPU beside `X`.

@@ -101,7 +101,7 @@ def extents_of(X: Array, name: str = "X", first: int = 0) -> Extent:
 
 
 def _refuse_non_finite_entries(X: SparseRows, name: str, first_row: int) -> None:
-    X = to_host(X)
+    X = X.moved(np)
     entry = np.isfinite(X.values).argmin()
     row = int(X.starts.searchsorted(entry, side="right")) - 1
     refuse_non_finite(X[row : row + 1].dense(), name, first_row + row)

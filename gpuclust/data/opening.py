@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from gpuclust.backend.arrays import UserArray, move
+from gpuclust.backend.arrays import UserArray
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_weights, is_sparse
 from gpuclust.data.collections import DaskRows, is_dask, running_client
@@ -52,7 +52,7 @@ def opened(
         rows = sparse_rows(X)
         weights, scale = as_weights(sample_weight, len(rows))
         with running_on(backend, rows, len(rows.values) * comparisons) as xp:
-            yield SparseSource(move(rows, xp), weights), scale
+            yield SparseSource(rows.moved(xp), weights), scale
     else:
         parts = X.parts if isinstance(X, Scan | DaskRows) else [Part(stored_rows(X))]
         weights, scale = as_weights(sample_weight, sum(len(part.rows) for part in parts))

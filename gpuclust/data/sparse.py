@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from gpuclust.backend.arrays import Array, UserArray, gpu_of, move
+from gpuclust.backend.arrays import Array, UserArray, gpu_of
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.data.checks import as_numbers, as_rows, check_shape, is_sparse
 from gpuclust.data.sources import ArraySource, Convert, Place, RowSource
@@ -45,7 +45,7 @@ def sparse_rows(X: UserArray, name: str = "X", least: int = 1) -> SparseRows:
         matrix.indptr.astype("int64"),
         int(matrix.shape[1]),
     )
-    return move(rows, require_cupy()) if on_gpu else rows
+    return rows.moved(require_cupy()) if on_gpu else rows
 
 
 class SparseSource(ArraySource):

@@ -50,7 +50,8 @@ def cdist(
     Parameters
     ----------
     XA : array_like of shape (..., n, d)
-        An array of NumPy, CuPy, PyTorch or JAX, a data frame, or nested lists.
+        An array of NumPy, CuPy, PyTorch or JAX, a data frame, nested lists, or a sparse matrix of
+        SciPy's or CuPy's.
     XB : array_like of shape (..., m, d)
         The same. Any leading axes are batches, and broadcast against those of `XA`.
     metric : str or callable, default "euclidean"
@@ -114,8 +115,8 @@ def pdist(
     Parameters
     ----------
     X : array_like of shape (..., n, d)
-        An array of NumPy, CuPy, PyTorch or JAX, a data frame, or nested lists. Any leading axes
-        are batches.
+        An array of NumPy, CuPy, PyTorch or JAX, a data frame, nested lists, or a sparse matrix of
+        SciPy's or CuPy's. Any leading axes are batches.
     metric : str or callable, default "euclidean"
         As for `cdist`.
     out : array, optional

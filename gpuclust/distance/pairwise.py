@@ -32,7 +32,7 @@ def pairwise_distances(
 
     Parameters
     ----------
-    X : array_like of shape (..., n, d)
+    X : array_like or sparse matrix of shape (..., n, d)
         The rows. If `metric` is "precomputed", the distances (n, m), which are checked and
         returned. If it is a function, a list of any objects will do.
     Y : array_like of shape (..., m, d), optional

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, move, namespace
+from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, namespace
 from gpuclust.data.checks import is_sparse
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.data.sparse import any_rows
 from gpuclust.distance.prepare import is_extreme, prepared_rows
+from gpuclust.distance.unit import unit_rows
 from gpuclust.formulas.metrics import Metric, MetricLike, scipy_name
 from gpuclust.kernels import SparseRows
 
@@ -25,14 +26,14 @@ def has_sparse(given: Sequence[UserArray]) -> bool:
     return any(is_sparse(side) or isinstance(side, SparseRows) for side in given)
 
 
-def read(given: Sequence[UserArray], name: MetricLike, metric: Metric | None) -> list[SparseRows]:
-    """X, and maybe Y, as sparse rows, even if one of the two is dense."""
+def read(given: Sequence[UserArray], name: MetricLike, metric: Metric | None) -> list[UserArray]:
+    """X, and maybe Y, as `SparseRows`, even if one of the two is dense."""
     if name == "precomputed":
         raise TypeError("Precomputed distances cannot be sparse, as each pair of rows needs one.")
     if metric is None or scipy_name(name) not in SPARSE_METRICS:
         raise TypeError(
             f"Sparse rows take the metrics {', '.join(SPARSE_METRICS)}, and no option but p. For "
-            f"{name!r} as it was asked for, dense data is required: use .toarray()."
+            "any other, dense data is required: use .toarray()."
         )
     sides = [any_rows(side, label, least=0) for side, label in zip(given, "XY", strict=False)]
     return [side if isinstance(side, SparseRows) else SparseRows.of_dense(side) for side in sides]
@@ -41,12 +42,14 @@ def read(given: Sequence[UserArray], name: MetricLike, metric: Metric | None) ->
 def prepared(
     sides: Sequence[SparseRows], metric: Metric, xp: Namespace
 ) -> tuple[list[SparseRows], Extent]:
-    """As `prepare.prepared`, but always in float64. The extent is that of the stored values."""
-    named = {name: cast(move(side, xp), "float64") for name, side in zip("XY", sides, strict=False)}
+    """As `prepare.prepared`, but always in float64. The extent leaves out any backgrounds."""
+    moved = [side.moved(xp) for side in sides]
+    widened = [side.with_values(cast(side.values, "float64")) for side in moved]
+    named = dict(zip("XY", widened, strict=False))
     extent = joined([extent_of(side, name) for name, side in named.items()])
     if metric.prepare is None and not metric.unit_length:
         extent.check_power(metric.power)
-        return list(named.values()), extent
+        return widened, extent
     ready = [_prepared(side, metric, name, is_extreme(extent)) for name, side in named.items()]
     return ready, joined([extent_of(side) for side in ready])
 
@@ -55,7 +58,7 @@ def _prepared(X: SparseRows, metric: Metric, name: str, extreme: bool) -> Sparse
     if not metric.unit_length:  # then each value is prepared by itself, and 0 stays 0
         return X.with_values(prepared_rows(X.values, metric, name, extreme))
     if metric.prepare is None and not extreme:
-        return prepared_rows(X, metric, name, extreme)
+        return unit_rows(X, name)
     values, backgrounds = _by_way_of_dense(X, metric, name, extreme)
     return replace(X, values=values, backgrounds=None if metric.prepare is None else backgrounds)
 

@@ -52,7 +52,7 @@ def linkage(
     ----------
     y : array of shape (n, d), (n (n - 1) / 2,) or (b, n, d)
         The rows, or their condensed distances as `pdist` returns them, or a batch of b tables that
-        each get a tree.
+        each get a tree. The rows may be a sparse matrix, which is never made dense.
     method : {"single", "complete", "average", "ward", "weighted", "centroid", "median"}
         The distance between two clusters: the least, the greatest or the mean between their rows,
         or for Ward the growth in the sum of squares. From rows, these four need no matrix of all

@@ -4,7 +4,8 @@ A kernel is one array operation, such as labelling rows or summing them by label
 that call it choose what to compute. Each is specified by its version in `portable/`; `cpu/` and
 `cuda/` may hold a faster one of the same name and signature. Array arguments are C-contiguous and
 all on the host or all on the device. Rows are float32 or float64, and on a GPU those of K-means may
-have 16 bits. Row numbers are int64 unless stated.
+have 16 bits. `SparseRows` pass for an array in each kernel that `contract/` gives a sparse version.
+Row numbers are int64 unless stated.
 
     contract/      binds each name to its versions; those imported from `portable/` have no other
     dispatch.py    picks a version at each call

@@ -25,7 +25,7 @@ def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "
 
     Parameters
     ----------
-    X : array_like of shape (n, d)
+    X : array_like or sparse matrix of shape (n, d)
         The rows.
     labels : array_like of shape (n,)
         Each row's cluster, as numbers or text, with 2 to n - 1 different values.
@@ -73,7 +73,7 @@ def davies_bouldin_score(X: ArrayLike, labels: ArrayLike, *, backend: str = "aut
 
     Parameters
     ----------
-    X : array_like of shape (n, d)
+    X : array_like or sparse matrix of shape (n, d)
         The rows.
     labels : array_like of shape (n,)
         Each row's cluster, as numbers or text, with 2 to n - 1 different values.

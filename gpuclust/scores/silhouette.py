@@ -34,7 +34,7 @@ def silhouette_samples(
 
     Parameters
     ----------
-    X : array_like of shape (n, d)
+    X : array_like or sparse matrix of shape (n, d)
         The rows; or if `metric` is "precomputed", their distances (n, n).
     labels : array_like of shape (n,)
         Each row's cluster, as numbers or text, with 2 to n - 1 different values.
@@ -88,7 +88,7 @@ def silhouette_score(
 
     Parameters
     ----------
-    X : array_like of shape (n, d)
+    X : array_like or sparse matrix of shape (n, d)
         The rows; or if `metric` is "precomputed", their distances (n, n).
     labels : array_like of shape (n,)
         Each row's cluster, as numbers or text, with 2 to n - 1 different values.

@@ -60,7 +60,7 @@ def sum_of_squares(
 
     Parameters
     ----------
-    X : array_like of shape (n, d)
+    X : array_like or sparse matrix of shape (n, d)
         The rows.
     labels : array_like of shape (n,)
         Each row's cluster, as numbers or text.

@@ -14,7 +14,11 @@ DIFFERENCES = {
         r"test_agglomerative_clustering_with_distance_threshold\[.*complete"
     ],
     "a precomputed matrix needs a zero diagonal": [r"looks like similarities"],
-    "only the K-means estimators take sparse input": [r"X is sparse"],
+    "sparse input takes only gpuclust's own metrics": [
+        r"X is sparse",
+        r"Sparse rows take the metrics",
+        r"cannot be sparse",
+    ],
     "nan_euclidean and haversine are not offered": [r"Unknown metric '(nan_euclidean|haversine)'"],
     "the default fit is not plain Lloyd": [r"test_kmeans_elkan_results", r"test_score_max_iter"],
     "mini-batch runs have a length that is set beforehand": [

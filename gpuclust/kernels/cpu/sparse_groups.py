@@ -1,5 +1,7 @@
 """Distances between clusters of sparse rows, pooled in registers as members are swept."""
 
+from typing import Generic, NamedTuple
+
 import numpy as np
 
 from gpuclust.backend.arrays import Array
@@ -8,7 +10,7 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.halting import is_halted
 from gpuclust.kernels.cpu.jit import loop, read_only
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.sparse_distances import run_sweeps
 from gpuclust.kernels.cpu.sparse_panels import (
     LANES,
@@ -27,14 +29,32 @@ from gpuclust.kernels.portable.sparse_rows import SparseRows
 from gpuclust.kernels.records import Groups
 
 
+class _Groups(NamedTuple, Generic[A]):
+    """`Groups`, as loops and traced code take them."""
+
+    members: A
+    shares: A
+    starts: A
+    sizes: A
+
+
 def sparse_group_fill(
     X: SparseRows, metric: Metric, method: Linkage, first: Groups, second: Groups
 ) -> Array:
     out = np.zeros((len(first.sizes), len(second.sizes)))
-    members = tuple(map(read_only, second.flat()))
+    rows, shares, clusters = map(read_only, second.flat())
     ends = np.append(0, second.sizes.cumsum())
     formulas = token(metric, metric.power), token(method)
-    arguments = *formulas, compressed(X), _read_only(first), *members, second is first, out
+    arguments = (
+        *formulas,
+        compressed(X),
+        _read_only(first),
+        rows,
+        shares,
+        clusters,
+        second is first,
+        out,
+    )
     longest = int(X.lengths.max())
 
     def task(halt: Array, start: int, stop: int) -> None:
@@ -64,13 +84,13 @@ def sparse_group_pairs(
     return out
 
 
-def _read_only(groups: Groups) -> Groups:
-    return Groups(*map(read_only, groups))
+def _read_only(groups: Groups) -> _Groups[Array]:
+    return _Groups(*map(read_only, groups))
 
 
 @loop
 def _fill(
-    metric: Array, method: Array, X: Compressed[Array], first: Groups,
+    metric: Array, method: Array, X: Compressed[Array], first: _Groups[Array],
     rows: Array, shares: Array, clusters: Array, symmetric: bool, out: Array,
     panel: Panel[Array], halt: Array, start: int, stop: int,
 ) -> None:  # fmt: skip
@@ -95,8 +115,8 @@ def _fill(
 
 @loop
 def _pairs(
-    metric: Array, method: Array, X: Compressed[Array], groups: Groups, i: Array, j: Array,
-    out: Array, panel: Panel[Array], halt: Array, start: int, stop: int,
+    metric: Array, method: Array, X: Compressed[Array], groups: _Groups[Array],
+    i: Array, j: Array, out: Array, panel: Panel[Array], halt: Array, start: int, stop: int,
 ) -> None:  # fmt: skip
     """Pool some queries' members, a panel at a time, with those of their candidates."""
     for query in range(start, stop):
@@ -125,8 +145,8 @@ def _pairs(
 
 @traced
 def _sweep_members(
-    metric: Specialised, method: Specialised, X: Compressed[Memory], groups: Groups, cluster: Value,
-    panel: Panel[Memory], shares: Memory, left: Value, count: Value, halt: Memory,
+    metric: Specialised, method: Specialised, X: Compressed[Memory], groups: _Groups[Memory],
+    cluster: Value, panel: Panel[Memory], shares: Memory, left: Value, count: Value, halt: Memory,
 ) -> None:  # fmt: skip
     """Leave in `scratch` a cluster's pool with each of the panel's rows, times that row's share."""
     pool = Variable(ops.cast(0, F64, LANES))

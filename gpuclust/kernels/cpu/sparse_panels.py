@@ -52,8 +52,8 @@ class Panel(NamedTuple, Generic[A]):
 
 
 def compressed(X: SparseRows) -> Compressed[Array]:
-    stored = map(read_only, (X.values, X.columns, X.starts))
-    return Compressed(*stored, read_only_or_none(X.backgrounds))
+    values, columns, starts = map(read_only, (X.values, X.columns, X.starts))
+    return Compressed(values, columns, starts, read_only_or_none(X.backgrounds))
 
 
 def new_panel(X: SparseRows, longest: int, metric: Metric) -> Panel[Array]:

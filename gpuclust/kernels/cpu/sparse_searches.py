@@ -4,7 +4,7 @@ A query's list is always in its true order, though most of its costs come from t
 are merged only when that is too rough to order a pair of costs, and for the final list.
 """
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from gpuclust.formulas.metrics import Metric
 from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.halting import is_halted
 from gpuclust.kernels.cpu.jit import loop, read_only
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.sparse_distances import run_sweeps
 from gpuclust.kernels.cpu.sparse_panels import (
     LANES,
+    Compressed,
     Panel,
     clear_panel,
     compressed,
@@ -29,14 +30,23 @@ from gpuclust.kernels.cpu.sparse_panels import (
 )
 from gpuclust.kernels.cpu.tracing import Specialised, token, traced
 from gpuclust.kernels.cpu.values import Value
-from gpuclust.kernels.portable.sparse_searches import rank_error, unfinished
+from gpuclust.kernels.portable.sparse_searches import rank_error, rows_of, unfinished
 from gpuclust.kernels.records import Points
+
+
+class _Side(NamedTuple, Generic[A]):
+    """Sparse `Points` that have all their fields."""
+
+    rows: Compressed[A]
+    group: A
+    spread: A
+    inverse_weight: A
 
 
 class _Lists(NamedTuple):
     """The queries' lists, (q, count)."""
 
-    index: Array
+    columns: Array
     costs: Array
     is_decided: Array  # whether a cost is the deciding value
     slack: float  # the factor by which one that is not may differ from it
@@ -45,7 +55,7 @@ class _Lists(NamedTuple):
 def sparse_best_columns(
     queries: Points, columns: Points, metric: Metric, count: int
 ) -> tuple[Array, Array]:
-    X, Y = queries.rows, columns.rows
+    X, Y = rows_of(queries), rows_of(columns)
     shape = len(X), count
     slack = 1 + 3 * rank_error(metric, X.width)
     lists = _Lists(np.full(shape, -1, "int32"), np.full(shape, np.inf), np.ones(shape, bool), slack)
@@ -58,24 +68,24 @@ def sparse_best_columns(
         _search(*arguments, new_panel(X, longest, metric), np.empty(LANES), halt, start, stop)
 
     run_sweeps(task, -(-len(X) // LANES), len(Y) * sweep_cost(Y, X, metric))
-    return lists.index, lists.costs
+    return lists.columns, lists.costs
 
 
-def _with_all_fields(points: Points, no_group: int) -> Points:
+def _with_all_fields(points: Points, no_group: int) -> _Side[Array]:
     """Fields that were None get values that leave each cost equal to its rank."""
     n = len(points.rows)
     neutral = np.full(n, no_group, "int32"), np.zeros(n), np.full(n, 0.5)
     fields = (b if a is None else a for a, b in zip(points[1:], neutral, strict=True))
-    return Points(compressed(points.rows), *map(read_only, fields))
+    return _Side(compressed(rows_of(points)), *map(read_only, fields))
 
 
 @loop
 def _search(
-    metric: Array, queries: Points, columns: Points, lists: _Lists,
+    metric: Array, queries: _Side[Array], columns: _Side[Array], lists: _Lists,
     panel: Panel[Array], limits: Array, halt: Array, start: int, stop: int,
 ) -> None:  # fmt: skip
     """Some panels of queries. A column is offered to those whose `limits` its cost is below."""
-    q, length = lists.index.shape
+    q, length = lists.columns.shape
     d = len(panel.slots)
     for first in range(start * LANES, min(stop * LANES, q), LANES):
         count = min(LANES, q - first)
@@ -103,8 +113,8 @@ def _search(
 
 @traced
 def _sweep(
-    metric: Specialised, queries: Points, first: Value, count: Value,
-    columns: Points, j: Value, panel: Panel[Memory], limits: Memory,
+    metric: Specialised, queries: _Side[Memory], first: Value, count: Value,
+    columns: _Side[Memory], j: Value, panel: Panel[Memory], limits: Memory,
 ) -> Value:  # fmt: skip
     """Leave column j's costs in `scratch`, and return as bits the lanes that it may suit."""
     present = first_lanes(count, LANES)
@@ -119,13 +129,13 @@ def _sweep(
 
 @loop
 def _offer(
-    metric: Array, queries: Points, i: int, columns: Points, j: int, d: int,
+    metric: Array, queries: _Side[Array], i: int, columns: _Side[Array], j: int, d: int,
     cost: float, lists: _Lists,
 ) -> None:  # fmt: skip
     """Put column j in its place in the list of query i, after any that it ties with."""
-    index, costs, is_decided = lists.index[i], lists.costs[i], lists.is_decided[i]
+    listed, costs, is_decided = lists.columns[i], lists.costs[i], lists.is_decided[i]
     decided = lists.slack == 1
-    place = len(index)
+    place = len(listed)
     while place > 0:
         before = place - 1
         if cost * lists.slack >= costs[before] and cost <= costs[before] * lists.slack:
@@ -135,30 +145,41 @@ def _offer(
                 decided = True
         if cost >= costs[before]:
             break
-        if place < len(index):
-            index[place] = index[before]
+        if place < len(listed):
+            listed[place] = listed[before]
             costs[place] = costs[before]
             is_decided[place] = is_decided[before]
         place = before
-    if place < len(index):
-        index[place] = j
+    if place < len(listed):
+        listed[place] = j
         costs[place] = cost
         is_decided[place] = decided
 
 
 @loop
 def _decide(
-    metric: Array, queries: Points, i: int, columns: Points, d: int, lists: _Lists, place: int
+    metric: Array,
+    queries: _Side[Array],
+    i: int,
+    columns: _Side[Array],
+    d: int,
+    lists: _Lists,
+    place: int,
 ) -> None:
     if not lists.is_decided[i, place]:
-        j = np.int64(lists.index[i, place])
+        j = np.int64(lists.columns[i, place])
         lists.costs[i, place] = _deciding_cost(metric, queries, i, columns, j, d)
         lists.is_decided[i, place] = True
 
 
 @traced
 def _deciding_cost(
-    metric: Specialised, queries: Points, i: Value, columns: Points, j: Value, d: Value
+    metric: Specialised,
+    queries: _Side[Memory],
+    i: Value,
+    columns: _Side[Memory],
+    j: Value,
+    d: Value,
 ) -> Value:
     rank = merged_rank(metric, queries.rows, i, columns.rows, j, d)
     spreads = queries.spread[i], columns.spread[j]

@@ -37,6 +37,11 @@ def unfinished(metric: Metric) -> Metric:
     return replace(metric, name=f"{metric.name} rank", finish=SQEUCLIDEAN.finish)
 
 
+def rows_of(points: Points) -> SparseRows:
+    assert isinstance(points.rows, SparseRows)
+    return points.rows
+
+
 def distance_tile(X: SparseRows, Y: SparseRows, metric: Metric) -> Array:
     """`sparse_fill`, into a new float64 array."""
     tile = namespace(X).empty((len(X), len(Y)))
@@ -120,7 +125,7 @@ def _contenders(
 ) -> tuple[Array, Array, Array]:
     """The pairs that may enter lists with these costs, by rising column, and their own costs."""
     xp = namespace(listed)
-    X, Y = queries.rows, columns.rows
+    X, Y = rows_of(queries), rows_of(columns)
     # Costs need only the other fields, so numbers stand in for the rows, which are slow to select.
     queries = queries._replace(rows=xp.arange(len(X)))
     columns = columns._replace(rows=xp.arange(len(Y)))

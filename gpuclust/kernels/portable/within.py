@@ -4,7 +4,7 @@ A pair is one int64 key, so that a single sort of plain integers puts pairs in o
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, namespace
@@ -12,8 +12,11 @@ from gpuclust.formulas.metrics import Metric, between_boxes
 from gpuclust.formulas.operations import Operand
 from gpuclust.formulas.rounding import Frame
 from gpuclust.kernels.portable import distances, nearby
+from gpuclust.kernels.portable.sparse_rows import SparseRows
 from gpuclust.kernels.portable.terms import product_floors, ranks
 from gpuclust.kernels.records import Points
+
+Rows = TypeVar("Rows", Array, SparseRows)
 
 _ENTRY_BYTES = 64  # temporaries per pair of a tile, if all are within the limit
 _KEY_BASE = 2**32  # above every row number
@@ -47,10 +50,10 @@ def pairs_up_to(
 
 
 def pairs_up_to_by(
-    floors: Callable[[Array, Array], Array],
-    pairs: Callable[[Array, Array, Metric, Array, Array], Array],
-    X: Array,
-    Y: Array,
+    floors: Callable[[Rows, Rows], Array],
+    pairs: Callable[[Rows, Rows, Metric, Array, Array], Array],
+    X: Rows,
+    Y: Rows,
     metric: Metric,
     limit: float,
     most: int,

@@ -37,7 +37,7 @@ class Sketch:
 
 
 def _narrow(X: AnyRows, random: RandomState) -> Array:
-    X = to_host(X)
+    X = X.moved(np) if isinstance(X, SparseRows) else to_host(X)
     is_wide = X.shape[1] > _MOST_COLUMNS
     if isinstance(X, SparseRows) and is_wide:
         from scipy.sparse import csr_array  # which is installed, since the caller used it
