@@ -6,20 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, Namespace, UserArray, cast, namespace
+from gpuclust.backend.arrays import Array, Namespace, UserArray, all_true, cast, namespace
 from gpuclust.data.checks import is_sparse
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.data.sparse import any_rows
 from gpuclust.distance.prepare import is_extreme, prepared_rows
 from gpuclust.distance.unit import unit_rows
 from gpuclust.formulas.metrics import Metric, MetricLike, scipy_name
-from gpuclust.kernels import SparseRows
+from gpuclust.kernels import SparseRows, on_used_columns
 
 # Under the first eight, a column in which both rows have 0 adds nothing.
 SPARSE_METRICS = (
     *("euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski", "cosine"),
     *("hamming", "jaccard", "correlation"),
 )
+_COUNTING_ALL_COLUMNS = ("hamming", "correlation")  # whose distances depend on their number
+_FEW_COLUMNS = 1 << 16
+_COLUMN_BYTES = 100
 
 
 def has_sparse(given: Sequence[UserArray]) -> bool:
@@ -45,6 +48,7 @@ def prepared(
     """As `prepare.prepared`, but always in float64. The extent leaves out any backgrounds."""
     moved = [side.moved(xp) for side in sides]
     widened = [side.with_values(cast(side.values, "float64")) for side in moved]
+    widened = _in_few_columns(widened, metric)
     named = dict(zip("XY", widened, strict=False))
     extent = joined([extent_of(side, name) for name, side in named.items()])
     if metric.prepare is None and not metric.unit_length:
@@ -52,6 +56,23 @@ def prepared(
         return widened, extent
     ready = [_prepared(side, metric, name, is_extreme(extent)) for name, side in named.items()]
     return ready, joined([extent_of(side) for side in ready])
+
+
+def _in_few_columns(sides: list[SparseRows], metric: Metric) -> list[SparseRows]:
+    """Without their empty columns, if those are most, as hashed features may have billions.
+
+    Statistics and kernels keep a few numbers for each column.
+    """
+    xp = namespace(sides[0])
+    width = sides[0].width
+    is_mostly_empty = width > _FEW_COLUMNS + sum(len(side.values) for side in sides)
+    may_drop = is_mostly_empty and metric.name not in _COUNTING_ALL_COLUMNS
+    # The error for a value that is not finite must name its column as the user numbers it.
+    if may_drop and all(all_true(xp.isfinite(side.values)) for side in sides):
+        return on_used_columns(*sides)
+    advice = "Leave out the columns that are empty."
+    memory.check_free(xp, _COLUMN_BYTES * width, f"Comparing rows of {width:,} columns", advice)
+    return sides
 
 
 def _prepared(X: SparseRows, metric: Metric, name: str, extreme: bool) -> SparseRows:

@@ -126,6 +126,11 @@ from gpuclust.kernels.portable.means import (
 from gpuclust.kernels.portable.search import least_in_rows, take_in_rows
 from gpuclust.kernels.portable.seeds import CHUNK, chunk_masses, draw
 from gpuclust.kernels.portable.sparse_kmeans import all_squares
-from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows, values_per_row
+from gpuclust.kernels.portable.sparse_rows import (
+    AnyRows,
+    SparseRows,
+    on_used_columns,
+    values_per_row,
+)
 from gpuclust.kernels.portable.sums import join_column_statistics
 from gpuclust.kernels.portable.within import pair_key, pair_rows

@@ -111,6 +111,14 @@ def test_any_format_dtype_or_dense_partner_is_taken(rng):
     assert_allclose(out, expected, rtol=1e-6)
 
 
+def test_empty_columns_cost_nothing(rng):
+    X = term_counts(rng, 30, 20)
+    hashed = sparse.csr_array((X.data, X.indices.astype("int64") << 40, X.indptr), (30, 2**50))
+    assert_array_equal(gpuclust.nearest(hashed[:9], hashed, k=3), gpuclust.nearest(X[:9], X, k=3))
+    with pytest.raises(MemoryError, match="columns that are empty"):
+        gpuclust.pdist(hashed, "hamming")
+
+
 def test_stored_zeros_empty_rows_and_no_rows(engine):
     X = sparse.csr_array(([0.0, 2.0, -0.0], [0, 1, 2], [0, 2, 2, 3]), (3, 3))
     assert gpuclust.pdist(X, "jaccard").tolist() == [1, 1, 0]

@@ -29,16 +29,14 @@ from gpuclust.kernels.cpu.values import Value
 from gpuclust.kernels.portable.sparse_rows import SparseRows
 
 _STRIP = 1024  # rows that are swept past each panel, and meanwhile stay in cache
-_SURELY_SHORT = 3e6  # cycles that stay under a second, even if every pair has to be merged
 
 
 def run_sweeps(task: Callable[[Array, int, int], None], items: int, cost: float) -> None:
-    """Call `task(halt, start, stop)` on spans of items, whose true cost may be far above `cost`."""
-    parts = threads.spans(items, cost)
-    if items * cost > _SURELY_SHORT:
-        threads.run_haltable(task, parts)
-    else:
-        threads.run(partial(task, np.zeros(1, dtype=bool)), parts)
+    """Call `task(halt, start, stop)` on spans of items, given the usual cost of one.
+
+    Pairs that cancel cost hundreds of times more, so no job is known to be too short for Ctrl-C.
+    """
+    threads.run_haltable(task, threads.spans(items, cost))
 
 
 def sparse_pairs(X: SparseRows, Y: SparseRows, metric: Metric, i: Array, j: Array) -> Array:

@@ -107,6 +107,8 @@ def _search(
                 lane += 1
         clear_panel(panel, queries.rows, count)
         for i in range(first, first + count):
+            if is_halted(halt):
+                return
             for place in range(length):
                 _decide(metric, queries, i, columns, d, lists, place)
 

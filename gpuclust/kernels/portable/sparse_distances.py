@@ -9,7 +9,7 @@ from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import product_error
 from gpuclust.kernels.portable.distances import accurate_ranks
-from gpuclust.kernels.portable.sparse_rows import SparseRows
+from gpuclust.kernels.portable.sparse_rows import SparseRows, on_used_columns
 from gpuclust.kernels.portable.terms import ranks
 
 _VALUE_BYTES = 80  # temporaries for each stored value of a listed pair
@@ -69,7 +69,8 @@ def sparse_fill(X: SparseRows, Y: SparseRows, metric: Metric, out: Array) -> Non
     d = X.width if X.backgrounds is not None else min(X.width, len(X.values) + len(Y.values))
     needed = _DENSE_BYTES * (n + m) * d + _ENTRY_BYTES * n * m
     if max(n, m) == 1 or memory.tile_items(xp, 1, needed, _HOST_TILE) >= needed:
-        x, y = _on_used_columns(X, Y)
+        sides = [X, Y] if X.backgrounds is not None else on_used_columns(X, Y)
+        x, y = (side.dense() for side in sides)
         found = accurate_ranks(x[None], y[None], metric)[0]
         if Y is X:  # a product need not be symmetric
             found = xp.minimum(found, found.T)
@@ -91,16 +92,3 @@ def sparse_fill(X: SparseRows, Y: SparseRows, metric: Metric, out: Array) -> Non
     else:
         sparse_fill(X, Y[first], metric, out[:, first])
         sparse_fill(X, Y[second], metric, out[:, second])
-
-
-def _on_used_columns(X: SparseRows, Y: SparseRows) -> list[Array]:
-    """Both, dense in the columns that any of their rows has."""
-    if X.backgrounds is not None:
-        return [X.dense(), Y.dense()]
-    xp = namespace(X)
-    used = xp.unique(xp.concatenate([X.columns, Y.columns]))
-    width = max(len(used), 1)
-    return [
-        SparseRows(side.values, used.searchsorted(side.columns), side.starts, width).dense()
-        for side in (X, Y)
-    ]

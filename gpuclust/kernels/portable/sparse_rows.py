@@ -114,6 +114,17 @@ class SparseRows(Compound):
         return dense
 
 
+def on_used_columns(*sides: SparseRows) -> list[SparseRows]:
+    """Rows with no backgrounds, less the columns that none of them stores."""
+    xp = namespace(sides[0])
+    used = xp.unique(xp.concatenate([side.columns for side in sides]))
+    width = max(len(used), 1)
+    return [
+        SparseRows(side.values, used.searchsorted(side.columns).astype("int32"), side.starts, width)
+        for side in sides
+    ]
+
+
 def _owners(starts: Array, count: int) -> Array:
     xp = namespace(starts)
     if xp is np:
