@@ -24,8 +24,8 @@ from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.kmeans import KMeansFitter
 from gpuclust.scores.squares import SumOfSquares, sum_of_squares
 from gpuclust.selection.choice import Choice
-from gpuclust.selection.choose import RESTARTS as RESTARTS_FOR_EACH_K
-from gpuclust.selection.choose import Chooser
+from gpuclust.selection.chooser import RESTARTS as RESTARTS_FOR_EACH_K
+from gpuclust.selection.chooser import Chooser
 from gpuclust.tables.text import count
 
 _RESTARTS_FOR_GIVEN_K = 10

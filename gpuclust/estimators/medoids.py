@@ -141,8 +141,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             n_init=self.n_init,
             backend=self.backend,
         )
-        names = column_names(X)
-        model, rows = fitter.fit(X, check_random_state(self.random_state), sample_weight)
+        model = fitter.fit(X, check_random_state(self.random_state), sample_weight)
         found = int(np.count_nonzero(model.sizes))
         if found < model.n_clusters:
             warnings.warn(
@@ -151,7 +150,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
                 ConvergenceWarning,
                 stacklevel=3,  # the caller of `fit`
             )
-        return self._adopt(replace(model, columns=names), rows.X.shape[1], X)
+        return self._adopt(model, X)
 
     @beside_the_data
     def predict(self, X: ArrayLike) -> Array:
@@ -264,7 +263,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         self._check_columns(rows.X.shape[1], column_names(X))
         return rows
 
-    def _adopt(self, model: FittedKMedoids, width: int, X: UserArray = None) -> Self:
+    def _adopt(self, model: FittedKMedoids, X: UserArray = None) -> Self:
         """Show the model as attributes, with the arrays of X if it is given, or else NumPy's."""
         centres = _shown_centres(model, X)
         labels = None if model.labels is None else like(model.labels, X)
@@ -278,7 +277,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         self.cluster_sizes_ = sizes
         self._set_result("labels_", labels)
         self._set_result("scaling_", model.scaling)
-        self._remember_columns(width, model.columns)
+        self._remember_columns(model.width, model.columns)
         return self
 
     @property

@@ -2,18 +2,34 @@
 
 from collections.abc import Mapping
 
-from gpuclust.backend.arrays import Array
+from gpuclust.backend.arrays import Array, UserArray
 from gpuclust.data.inputs import Input
 from gpuclust.estimators.base import available_backend
 from gpuclust.estimators.kmeans import KMeans
+from gpuclust.estimators.medoids import KMedoids
 from gpuclust.estimators.minibatch import MiniBatchKMeans
 from gpuclust.models.fitted import FittedKMeans
+from gpuclust.models.medoids import FittedKMedoids
 
 
 def seeded_estimator(model: FittedKMeans, seeds: Array, rows: Input, backend: str) -> KMeans:
     """The `KMeans` that found `model` in these rows, in one run from `seeds`."""
     estimator = KMeans(model.n_clusters, metric=model.metric, init=seeds, n_init=1, backend=backend)
     return estimator._adopt(model, rows)
+
+
+def medoids_estimator(
+    model: FittedKMedoids, X: UserArray, metric_params: Mapping[str, object] | None, backend: str
+) -> KMedoids:
+    """The `KMedoids` that ends at `model` in X, since it starts there."""
+    estimator = KMedoids(
+        model.n_clusters,
+        metric=model.metric,
+        metric_params=metric_params,
+        init=model.indices,
+        backend=backend,
+    )
+    return estimator._adopt(model, X)
 
 
 def saved_estimator(

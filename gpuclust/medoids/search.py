@@ -20,10 +20,9 @@ from gpuclust.backend.progress import progress
 from gpuclust.medoids.assignment import Assignment, assigned
 from gpuclust.medoids.distances import Distances
 from gpuclust.medoids.objectives import first_least
-from gpuclust.medoids.swaps import Swaps, swaps_with
+from gpuclust.medoids.swaps import BLOCK, Swaps, swaps_with
 
-_BLOCK = 256  # candidates
-_LEAST_BLOCK = 32
+_LEAST_BLOCK = 32  # candidates
 _MOST_SWAPS = 1 << 16  # of a block, whose prices are all read after each swap
 
 # These were tuned on 10,000 rows of the generated families, where they take half of a run's time.
@@ -97,11 +96,11 @@ class _Passes:
 
 
 def _count_promising(n: int) -> int:
-    return max(int(_PROMISING * n), 2 * _BLOCK)
+    return max(int(_PROMISING * n), 2 * BLOCK)
 
 
 def _cut_into_blocks(candidates: Array, assignment: Assignment) -> list[Array]:
-    size = min(max(_MOST_SWAPS // len(assignment.medoids), _LEAST_BLOCK), _BLOCK)
+    size = min(max(_MOST_SWAPS // len(assignment.medoids), _LEAST_BLOCK), BLOCK)
     return [candidates[start : start + size] for start in range(0, len(candidates), size)]
 
 

@@ -17,8 +17,10 @@ from gpuclust.backend.arrays import Array, move, to_host
 from gpuclust.formulas.rounding import UNIT64
 from gpuclust.kernels.records import ServedRows
 from gpuclust.medoids.assignment import Assignment, moved
-from gpuclust.medoids.distances import Columns
+from gpuclust.medoids.distances import Columns, Distances
 from gpuclust.medoids.objectives import STEP, first_least, savings
+
+BLOCK = 256  # candidates
 
 _TILE_BYTES = 640 << 10  # on the host, so that distances are in the cache when they are summed
 _MOST_DRIFT = STEP / 1000  # as a share of the objective
@@ -29,6 +31,11 @@ class Block(NamedTuple):
 
     candidates: Array
     columns: Columns
+    distances: Distances
+
+
+def _block(candidates: Array, distances: Distances) -> Block:
+    return Block(candidates, distances.to(candidates), distances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,23 +78,24 @@ class Swaps:
             return _priced(self.block, after)
         terms = [before._replace(weights=-before.weights), after.rows.take(changed)]
         terms = [moved(served, distances.xp) for served in terms]
-        change = _summed(self.block, move(changed, distances.xp), terms, after)
+        change = _summed(self.block, move(changed, distances.xp), terms, len(after.medoids))
         return Swaps(self.block, after, self.costs + change, drift)
 
 
 def swaps_with(candidates: Array, assignment: Assignment) -> Swaps:
     """Price the swaps with these candidates, in one pass over the rows."""
-    return _priced(Block(candidates, assignment.distances.to(candidates)), assignment)
+    return _priced(_block(candidates, assignment.distances), assignment)
 
 
 def _priced(block: Block, assignment: Assignment) -> Swaps:
+    k = len(assignment.medoids)
     rows = assignment.all_rows
     is_far = _far_clusters(block.candidates, assignment)
     if not is_far.any():
-        return Swaps(block, assignment, _summed(block, rows.numbers, [rows.served], assignment))
+        return Swaps(block, assignment, _summed(block, rows.numbers, [rows.served], k))
     xp = assignment.distances.xp
     rows = rows.take(xp.flatnonzero(move(~is_far, xp).take(rows.served.labels)))
-    costs = _summed(block, rows.numbers, [rows.served], assignment)
+    costs = _summed(block, rows.numbers, [rows.served], k)
     costs[:-1][is_far] = assignment.clusters.extra[is_far, None]
     costs[-1] += assignment.clusters.cost[is_far].sum()
     return Swaps(block, assignment, costs)
@@ -102,18 +110,32 @@ def _far_clusters(candidates: Array, assignment: Assignment) -> Array:
     return to_medoids > assignment.clusters.reach
 
 
-def _summed(
-    block: Block, rows: Array, terms: Sequence[ServedRows], assignment: Assignment
-) -> Array:
+def sums_by_cluster(labels: Array, columns: Array, distances: Distances) -> Array:
+    """The sums (k, c) of the distances from each cluster's rows to some rows, for int32 labels.
+
+    They are the prices of swaps for rows that lie on their medoid and have no second.
+    """
+    n = distances.n
+    xp = distances.xp
+    k = int(labels.max()) + 1
+    order = labels.argsort(kind="stable")
+    served = moved(ServedRows(labels[order], np.zeros(n), np.full(n, np.inf), np.ones(n)), xp)
+    rows = move(order, xp)
+    blocks = (columns[start : start + BLOCK] for start in range(0, len(columns), BLOCK))
+    sums = [_summed(_block(some, distances), rows, [served], k)[:-1] for some in blocks]
+    return np.hstack(sums)
+
+
+def _summed(block: Block, rows: Array, terms: Sequence[ServedRows], k: int) -> Array:
     """The sum of `kernels.add_swap_costs` for these rows, served in each of some ways."""
-    distances = assignment.distances
+    distances = block.distances
     xp = distances.xp
     width = len(block.candidates)
     tile_rows = memory.tile_items(xp, 8 * width, len(rows), _TILE_BYTES)
     tile_rows = memory.tile_items(xp, distances.row_bytes, tile_rows)
 
     def task(start: int, stop: int) -> Array:
-        costs = xp.zeros((len(assignment.medoids) + 1, width))
+        costs = xp.zeros((k + 1, width))
         for top in range(start, stop, tile_rows):
             tile = slice(top, min(top + tile_rows, stop))
             found = block.columns(rows[tile])

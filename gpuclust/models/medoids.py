@@ -12,6 +12,7 @@ from gpuclust.backend.arrays import Array, UserArray, as_array, cast, move, name
 from gpuclust.backend.choice import running_on
 from gpuclust.backend.settings import check_choice, check_count
 from gpuclust.data.checks import as_rows, as_weights
+from gpuclust.data.inputs import column_names
 from gpuclust.data.mixed import Encoding
 from gpuclust.data.precomputed import checked_distances
 from gpuclust.distance.matrices import distance_matrix
@@ -34,6 +35,7 @@ class FittedKMedoids:
 
     indices: Array  # rising: the medoids' numbers among the rows of the fit
     centres: Array | None  # those rows, encoded if there is an `encoding`; None if precomputed
+    width: int  # of the rows that it takes
     metric: MetricLike
     options: Mapping[str, object]  # the metric's, with any that were estimated from the rows
     encoding: Encoding | None = None  # of a mixed table
@@ -109,13 +111,6 @@ class FittedKMedoids:
         return handed_over(some, np.arange(tile.start, tile.stop), self.indices)
 
 
-def with_medoids(rows: CheckedRows, metric: MetricLike, indices: Array) -> FittedKMedoids:
-    """The model that has these of the rows as its medoids, with no results yet."""
-    indices = np.sort(indices)
-    centres = None if metric == "precomputed" else kept_rows(rows, indices)
-    return FittedKMedoids(indices, centres, metric, rows.options, rows.encoding)
-
-
 @dataclass(frozen=True, kw_only=True)
 class KMedoidsFitter:
     """The options of `KMedoids`, and all its work but naming the results."""
@@ -140,8 +135,9 @@ class KMedoidsFitter:
 
     def fit(
         self, X: UserArray, random: RandomState, sample_weight: ArrayLike | None = None
-    ) -> tuple[FittedKMedoids, CheckedRows]:
-        """The model, and X as its methods take it."""
+    ) -> FittedKMedoids:
+        """The model, with the labels of X."""
+        names = column_names(X)
         rows = self.read(X)
         n = len(rows.X)
         k = int(self.n_clusters)
@@ -159,9 +155,18 @@ class KMedoidsFitter:
                 best = best_of_runs(k, int(self.n_init), weights[counted], distances, random)
             else:
                 best = from_medoids(given, weights[counted], distances)
-        model = with_medoids(rows, self.metric, counted[best.medoids])
+        model = self._with_medoids(rows, np.sort(counted[best.medoids]), names)
         rows = rows if model.centres is None else model.beside_medoids(X)
-        return model.with_labels(rows, weights * scale, self.backend), rows
+        return model.with_labels(rows, weights * scale, self.backend)
+
+    def _with_medoids(
+        self, rows: CheckedRows, indices: Array, names: tuple[str, ...] | None
+    ) -> FittedKMedoids:
+        centres = None if self.metric == "precomputed" else kept_rows(rows, indices)
+        width = rows.X.shape[1]
+        return FittedKMedoids(
+            indices, centres, width, self.metric, rows.options, rows.encoding, names
+        )
 
 
 def _places_among(counted: Array, init: ArrayLike, k: int) -> Array:

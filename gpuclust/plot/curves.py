@@ -28,6 +28,8 @@ from gpuclust.selection.choice import Choice
 def elbow(choice: Choice, *, log: bool = False, ax: Axes | None = None) -> Axes:
     """Draw WithinSS and BetweenSS against k, and mark the recommended k.
 
+    Under a metric that has no mean, it draws the sum of the distances.
+
     Parameters
     ----------
     choice : Choice
@@ -53,24 +55,31 @@ def elbow(choice: Choice, *, log: bool = False, ax: Axes | None = None) -> Axes:
     'Recommended: k=2'
     """
     ax = one_panel(ax)
-    ax.plot(choice.ks, choice.withinss, "o-", markersize=4, color=colour(0), label="WithinSS")
-    if log and choice.withinss[0] > 0:  # equal rows leave nothing to take the logarithm of
+    name = "WithinSS" if choice.inertia is None else "Sum of distances"
+    within = choice.withinss if choice.inertia is None else choice.inertia
+    ax.plot(choice.ks, within, "o-", markersize=4, color=colour(0), label=name)
+    if log and within[0] > 0:  # equal rows leave nothing to take the logarithm of
         ax.set_xscale("log")
         ax.set_yscale("log", nonpositive="mask")
         ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 3, 5)), major_formatter="{x:g}")
         ax.xaxis.set_minor_formatter(NullFormatter())
-        ax.set_ylabel("WithinSS (both axes logarithmic)")
+        ax.set_ylabel(f"{name} (both axes logarithmic)")
     else:
-        ax.plot(choice.ks, choice.betweenss, "s-", markersize=4, color=colour(1), label="BetweenSS")
-        ax.axhline(choice.totss, color=FAINT, linewidth=1, label="TotalSS")
+        if choice.inertia is None:
+            _draw_other_squares(choice, ax)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-        ax.set(ylabel="Sum of squares", ylim=(0, None))
-        ax.legend(frameon=False)
+        ax.set(ylabel="Sum of squares" if choice.inertia is None else name, ylim=(0, None))
     if choice.best_k > 1:
         ax.axvline(choice.best_k, color=INK, linestyle="--", linewidth=1)
     title = f"Recommended: k={choice.best_k}" if choice.best_k > 1 else "No clear clusters"
     ax.set(xlabel="Number of clusters, k", title=title)
     return ax
+
+
+def _draw_other_squares(choice: Choice, ax: Axes) -> None:
+    ax.plot(choice.ks, choice.betweenss, "s-", markersize=4, color=colour(1), label="BetweenSS")
+    ax.axhline(choice.totss, color=FAINT, linewidth=1, label="TotalSS")
+    ax.legend(frameon=False)
 
 
 def silhouettes(

@@ -19,14 +19,18 @@ from gpuclust.selection.sweep import labels_of, sweep, withinss
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A clustering into k clusters. The sums of squares are of all `n` rows that count."""
+    """A clustering into k clusters. The sums are of all `n` rows that count.
+
+    Under a metric that has no mean they are sums of distances, and not of squares.
+    """
 
     k: int
     labels: Array  # of the examined rows, on the host
     within: float  # WithinSS
     total: float  # TotalSS
     n: int
-    fit: Fit | None  # None for the cut of a tree
+    fit: Fit | None  # of K-means
+    medoids: Array | None = None  # of K-medoids, as places among the examined rows
 
 
 class CandidateMaker(Protocol):
@@ -83,12 +87,16 @@ class TreeCandidates:
     def candidates(self, ks: Sequence[int], earlier: Sequence[Candidate]) -> list[Candidate]:
         source = ArraySource(self.examined.X)
         n = source.shape[0]
-        leaves = len(checked_tree(self.tree)[1]) + 1
-        if leaves != n:
-            raise ValueError(f"The tree has {leaves:,} leaves, but X has {n:,} rows.")
-        cuts = cut_tree(self.tree, ks)
         candidates = []
-        for k, labels in zip(ks, to_host(cuts).T, strict=True):
+        for k, labels in zip(ks, cuts_of(self.tree, ks, n), strict=True):
             within, total = sums_of_squares(source, move(labels.astype("int32"), source.xp), k)
             candidates.append(Candidate(k, labels, float(within.sum()), total, n, fit=None))
         return candidates
+
+
+def cuts_of(tree: ArrayLike, ks: Sequence[int], n: int) -> Array:
+    """The labels (len(ks), n) on the host, for a tree that must have n leaves."""
+    leaves = len(checked_tree(tree)[1]) + 1
+    if leaves != n:
+        raise ValueError(f"The tree has {leaves:,} leaves, but X has {n:,} rows.")
+    return to_host(cut_tree(tree, ks)).T

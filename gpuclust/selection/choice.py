@@ -14,6 +14,7 @@ from gpuclust.tables.text import figures_like, grid
 
 if TYPE_CHECKING:
     from gpuclust.estimators.kmeans import KMeans
+    from gpuclust.estimators.medoids import KMedoids
 
 _LINE_WIDTH = 100
 _BEST_ROW_STYLE = "font-weight: bold; background: #0072b233"
@@ -24,7 +25,8 @@ class Choice:
     """The scores of each number of clusters and a recommendation, as `choose_k` returns them.
 
     The arrays with an entry for each k are NumPy's. A score is NaN where it is undefined, as at
-    k=1.
+    k=1. Under a metric that has no mean, so are the sums of squares and the two indices, and
+    `inertia` takes their place.
 
     Attributes
     ----------
@@ -39,7 +41,8 @@ class Choice:
     silhouette : array
         The mean silhouette for each k. Higher is better.
     elbow : array
-        How many times faster WithinSS falls up to each k than after it, on logarithmic axes.
+        How many times faster WithinSS, or `inertia`, falls up to each k than after it, on
+        logarithmic axes.
     score : array
         What the ks are ranked by: the silhouette, raised at an elbow, lowered for tiny clusters.
     calinski_harabasz : array
@@ -60,11 +63,18 @@ class Choice:
         Why, in a sentence or two.
     labels : array of shape (n,)
         The clusters at `best_k`.
-    best_model : KMeans or None
-        Fitted at `best_k`, with the sweep's centres as its `init`; None for the cuts of a tree.
+    best_model : KMeans, KMedoids or None
+        Fitted at `best_k`, with the sweep's centres or medoids as its `init`; None for the cuts of
+        a tree.
     rows_examined : int or None
         For a large X that is not one array in memory, the size of the sample behind the
-        silhouettes, Davies-Bouldin and the gap. The rest uses all rows.
+        silhouettes, Davies-Bouldin and the gap. The rest uses all rows. With medoids, the size of
+        the sample behind every figure.
+    inertia : array or None
+        Under a metric that has no mean, the sum of the distances to the clusters' medoids, or for
+        K-means under cityblock to their medians, for each k.
+    total_inertia : float or None
+        That sum for one cluster.
 
     See Also
     --------
@@ -94,8 +104,10 @@ class Choice:
     evidence: Level
     reason: str
     labels: Array
-    best_model: "KMeans | None"
+    best_model: "KMeans | KMedoids | None"
     rows_examined: int | None = None
+    inertia: Array | None = None
+    total_inertia: float | None = None
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """A pickle of version 0.1.0 has no elbows, scores or evidence."""
@@ -123,26 +135,42 @@ class Choice:
 
     def _cells(self) -> list[list[str]]:
         """The header, and then a row for each k."""
-        least_within = self.withinss[self.withinss > 0].min(initial=self.totss)
-        as_squares = figures_like(self.totss, least_within)
         columns = [
             _column("k", self.ks, str),
-            _column("WithinSS", self.withinss, as_squares),
-            _column("BetweenSS", self.betweenss, as_squares),
-            _column("Explained", self.betweenss / (self.totss or 1), "{:.1%}".format),
+            *self._sums(),
             _column("Silhouette", self.silhouette, "{:.3f}".format),
             _column("Elbow", self.elbow, "{:.1f}".format),
             _column("Score", self.score, "{:.3f}".format),
-            _column("Calinski-Harabasz", self.calinski_harabasz, "{:,.1f}".format),
-            _column("Davies-Bouldin", self.davies_bouldin, "{:.3f}".format),
         ]
+        if self.inertia is None:
+            columns.append(_column("Calinski-Harabasz", self.calinski_harabasz, "{:,.1f}".format))
+            columns.append(_column("Davies-Bouldin", self.davies_bouldin, "{:.3f}".format))
         if self.gap is not None and self.gap_error is not None:
             columns.append(_column("Gap", self.gap, "{:.3f}".format))
             columns.append(_column("Gap error", self.gap_error, "{:.3f}".format))
         return [list(row) for row in zip(*columns, strict=True)]
 
+    def _sums(self) -> list[list[str]]:
+        """The columns that say how much of the spread is left at each k."""
+        if self.inertia is None or self.total_inertia is None:
+            total = self.totss
+            left = self.withinss
+            sums = {"WithinSS": left, "BetweenSS": self.betweenss}
+        else:
+            total = self.total_inertia
+            left = self.inertia
+            sums = {"Sum of distances": left}
+        as_sums = figures_like(total, left[left > 0].min(initial=total))
+        explained = np.maximum(total - left, 0) / (total or 1)
+        return [
+            *(_column(title, values, as_sums) for title, values in sums.items()),
+            _column("Explained", explained, "{:.1%}".format),
+        ]
+
     def _notes(self) -> list[str]:
         notes = [self.reason]
+        if self.inertia is not None and self.rows_examined is not None:
+            return [*notes, f"The evidence comes from a sample of {self.rows_examined:,} rows."]
         if self.sample_size is not None:
             notes.append(f"Silhouettes are sampled, from {self.sample_size:,} rows.")
         if self.rows_examined is not None:

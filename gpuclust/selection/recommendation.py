@@ -1,20 +1,22 @@
 """The recommended k: that with the highest score, unless the rows' islands say otherwise."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.random import RandomState
 
+from gpuclust.backend.arrays import Array
 from gpuclust.scores.matching import matched
 from gpuclust.selection import reasons
 from gpuclust.selection.candidates import Candidate
 from gpuclust.selection.elbows import CHANCE_ELBOW
 from gpuclust.selection.evidence.dips import Dip, dip_within_islands
 from gpuclust.selection.evidence.sketch import Sketch
-from gpuclust.selection.evidence.weighing import Evidence, Level, weigh_evidence
+from gpuclust.selection.evidence.weighing import Evidence, Level
 from gpuclust.selection.outliers import count_outlying_rows, count_proper
 from gpuclust.selection.scoring import Scores
+
+Weigh: TypeAlias = Callable[[Array], Evidence]  # gives that for the examined rows' labels
 
 _SHARP_ELBOW = 2.0
 _SMALL_CLUSTER_DISCOUNT = 3.0  # rows: clusters of this size would have their score divided by e
@@ -65,7 +67,7 @@ def leader(table: Sequence[Entry]) -> Entry | None:
 
 
 def recommend(
-    table: Sequence[Entry], one_cluster: Candidate, sketch: Sketch, random: RandomState
+    table: Sequence[Entry], one_cluster: Candidate, sketch: Sketch, weigh: Weigh
 ) -> Recommendation:
     """The candidate to use, the evidence that it stands for groups, and why."""
     if one_cluster.total == 0:
@@ -74,10 +76,10 @@ def recommend(
     if best is None:
         return Recommendation(one_cluster, "none", reasons.NOTHING_TO_JUDGE)
 
-    evidence = weigh_evidence(sketch, best.candidate.labels, random)
+    evidence = weigh(best.candidate.labels)
     if evidence.level != "none":
         best, sentences = _with_islands(table, best, evidence, sketch)
-    elif runner_up := _runner_up(table, best, sketch, random):
+    elif runner_up := _runner_up(table, best, sketch, weigh):
         sentences = [reasons.runner_up(runner_up.entry.k, runner_up.merit, best.k)]
         best = runner_up.entry
         evidence = runner_up.evidence
@@ -98,7 +100,7 @@ class _RunnerUp(NamedTuple):
 
 
 def _runner_up(
-    table: Sequence[Entry], leading: Entry, sketch: Sketch, random: RandomState
+    table: Sequence[Entry], leading: Entry, sketch: Sketch, weigh: Weigh
 ) -> _RunnerUp | None:
     """Another entry that shows groups, where that with the highest score does not.
 
@@ -118,7 +120,7 @@ def _runner_up(
         others.append((deepest, "deepest dip between its clusters"))
     for entry, merit in others:
         if entry is not leading:
-            evidence = weigh_evidence(sketch, entry.candidate.labels, random)
+            evidence = weigh(entry.candidate.labels)
             if evidence.level != "none":
                 return _RunnerUp(entry, merit, evidence)
     return None

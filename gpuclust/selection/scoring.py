@@ -13,6 +13,7 @@ from gpuclust.data.sources import ArraySource
 from gpuclust.distance.matrices import cdist
 from gpuclust.distance.rows import read_rows
 from gpuclust.kernels import values_per_row
+from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.scores import mean_distances
 from gpuclust.scores.indices import davies_bouldin, variance_ratio
 from gpuclust.scores.silhouette import mean_width, widths, widths_from_means
@@ -48,6 +49,9 @@ class Scorer:
         if not 1 < found < len(candidate.labels):
             return Scores()
         codes = (is_found.cumsum(dtype="int32") - 1)[candidate.labels]
+        silhouette = self._silhouette(candidate.labels[self._sampled], sizes)
+        if self._examined.metric not in METRICS_WITH_MEANS:
+            return Scores(silhouette)
         if candidate.within == 0:
             ratio = np.inf
         else:
@@ -55,7 +59,7 @@ class Scorer:
             clusters = candidate.k if self._examined.is_sample else found
             ratio = variance_ratio(candidate.within, between, candidate.n, clusters)
         return Scores(
-            silhouette=self._silhouette(candidate.labels[self._sampled], sizes),
+            silhouette=silhouette,
             calinski_harabasz=ratio,
             davies_bouldin=davies_bouldin(self._source, codes, sizes[is_found]),
         )

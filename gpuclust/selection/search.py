@@ -4,21 +4,24 @@ By default they are 1 to 10, and then *rungs* that rise by a factor of the squar
 long as a sample shows structure. The gaps beside the best k are halved until none is left.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.random import RandomState
 
+from gpuclust.backend.arrays import Array
 from gpuclust.backend.settings import config
 from gpuclust.selection import reasons
 from gpuclust.selection.candidates import Candidate, CandidateMaker
+from gpuclust.selection.coordinates import Coordinates
 from gpuclust.selection.elbows import NEIGHBOURS, elbow_strengths
 from gpuclust.selection.evidence.dips import held_out_dip
 from gpuclust.selection.evidence.sketch import Sketch
+from gpuclust.selection.evidence.weighing import Evidence, weigh_evidence, weigh_with_categories
 from gpuclust.selection.outliers import count_proper
 from gpuclust.selection.recommendation import Entry, Recommendation, leader, recommend
-from gpuclust.selection.scoring import Scorer, Scores
+from gpuclust.selection.scoring import Scores
 
 _FIRST_RUNG = 10  # up to which every k is tried
 _ROWS_PER_CLUSTER = 8  # at the highest rung
@@ -35,12 +38,17 @@ class Search:
     """
 
     def __init__(
-        self, maker: CandidateMaker, scorer: Scorer, sketch: Sketch, n: int, random: RandomState
+        self,
+        maker: CandidateMaker,
+        scorer: Callable[[Candidate], Scores],
+        coordinates: Coordinates,
+        random: RandomState,
     ) -> None:
         self._maker = maker
         self._scorer = scorer
-        self._sketch = sketch
-        self._n = n
+        self._coordinates = coordinates
+        self._sketch = Sketch(coordinates.X, random, coordinates.are_columns)
+        self._n = len(coordinates.X)
         self._random = random
         self._candidates: dict[int, Candidate] = {}  # by k
         self._scores: dict[int, Scores] = {}
@@ -54,6 +62,10 @@ class Search:
         return [
             Entry(self._candidates[k], self._scores[k], elbows[k]) for k in sorted(self._scores)
         ]
+
+    @property
+    def one_cluster(self) -> Candidate:
+        return self._candidates[1]
 
     def among(self, ks: Sequence[int]) -> Recommendation:
         """Try these ks, and recommend one."""
@@ -126,7 +138,13 @@ class Search:
             self._scores[k] = self._scorer(self._candidates[k])
 
     def _recommend(self) -> Recommendation:
-        return recommend(self.table, self._candidates[1], self._sketch, self._random)
+        return recommend(self.table, self.one_cluster, self._sketch, self._weigh)
+
+    def _weigh(self, labels: Array) -> Evidence:
+        X, widths, _ = self._coordinates
+        if widths is None:
+            return weigh_evidence(self._sketch, labels, self._random)
+        return weigh_with_categories(X, labels, widths, self._random)
 
     def _is_worth_climbing(self, recommendation: Recommendation) -> bool:
         """Whether the silhouette holds up at the last k, so that finer groups may yet win.

@@ -23,7 +23,7 @@ from tests import naive
 @pytest.fixture
 def small_blocks(monkeypatch):
     """So that a few rows cross the borders of blocks and tiles."""
-    monkeypatch.setattr(search, "_BLOCK", 16)
+    monkeypatch.setattr(search, "BLOCK", 16)
     monkeypatch.setattr(search, "_SHORTLIST", 10)
     monkeypatch.setattr(search, "_KICKS", 1)
     monkeypatch.setattr(search, "_FRESH_STARTS", 1)

@@ -7,11 +7,13 @@ from numpy.random import RandomState
 
 from gpuclust.backend.arrays import Array, to_host
 from gpuclust.data.sampling import row_numbers, taken
+from gpuclust.distance.neighbours import nearest
 from gpuclust.kernels import AnyRows, SparseRows
 from gpuclust.selection.evidence.islands import islands_of
 
 MOST_ROWS = 5000
 _MOST_COLUMNS = 100
+_DIGITS_OF_COPIES = 9  # to which the computed coordinates of equal rows agree
 _POWER_ITERATIONS = 2  # the axes need only span most of the variance
 
 
@@ -25,10 +27,11 @@ class Sketch:
     dithered : the same with ties broken
     """
 
-    def __init__(self, X: Array, random: RandomState) -> None:
+    def __init__(self, X: Array, random: RandomState, are_columns: bool = True) -> None:
+        """If X does not have the rows' own columns, its only ties are whole rows."""
         self.numbers = row_numbers(len(X), MOST_ROWS, random)
         self.exact = _narrow(taken(X, self.numbers), random)
-        self.dithered = _dithered(self.exact, random)
+        self.dithered = (_dithered if are_columns else _with_copies_spread)(self.exact, random)
 
     @cached_property
     def islands(self) -> Array:
@@ -84,3 +87,19 @@ def _dithered(X: Array, random: RandomState) -> Array:
             steps = np.minimum(gaps[:-1], gaps[1:]) * (counts > 1)
             result[:, j] += steps[places] * random.uniform(-0.5, 0.5, len(X))
     return result
+
+
+def _with_copies_spread(X: Array, random: RandomState) -> Array:
+    """Blur each repeated row by half its distance to the nearest other row.
+
+    The steps between rows may lie in any direction, and a Gaussian of that width fills them all.
+    """
+    rounded = X.round(_DIGITS_OF_COPIES) + 0.0  # which turns -0 into 0
+    _, firsts, places, counts = np.unique(
+        rounded, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(firsts) in (1, len(X)):
+        return X
+    _, steps = nearest(X[firsts], backend="numpy")
+    steps[counts == 1] = 0
+    return X + steps[places.ravel()] * random.normal(scale=0.5, size=X.shape)
