@@ -42,7 +42,7 @@ def cluster_in_blocks(
         _here_or_on_cluster(files, scheduler) as X,
     ):
         clustering = method(X, k)
-        assert clustering.model is not None
+        assert isinstance(clustering.model, FittedKMeans)
         with atomic_files() as draft:
             if request.output:
                 # Workers know only the nearest centres, which limited labels need not be.
@@ -56,7 +56,7 @@ def cluster_in_blocks(
                 model = replace(clustering.model, columns=columns)
                 save_model(draft(request.save), model, clustering.parameters)
     names = files.names or unique_names([""] * files.shape[1])
-    centres = describe_centres(clustering.model.centres, names)
+    centres = describe_centres(clustering.model.centres, names, clustering.metric)
     click.echo(describe_result(clustering, centres, request.files_written()))
 
 

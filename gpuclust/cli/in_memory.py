@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from gpuclust.backend.arrays import Array
-from gpuclust.cli.centres import describe_centres_of
+from gpuclust.cli.centres import describe_centres_of, describe_medoids
 from gpuclust.cli.messages import rows_numbered_as_in_file
-from gpuclust.cli.methods import Method, configured, save_model
+from gpuclust.cli.methods import Clustering, Method, configured, save_model
 from gpuclust.cli.report import describe_input, describe_result
 from gpuclust.cli.request import Request, check_clusters, check_plot
+from gpuclust.models.medoids import FittedKMedoids
 from gpuclust.models.scaling import Scaling
 from gpuclust.tables.features import Features, currencies_of
 from gpuclust.tables.files import atomic_files
@@ -58,8 +59,16 @@ def cluster_in_memory(request: Request, method: Method, k: int | None) -> None:
                     pictures.write_pictures(draft(request.plot), X, names, clustering, leaves)
                 if request.heatmap:
                     pictures.write_heatmap(draft(request.heatmap), X, names, clustering, leaves)
-    centres = describe_centres_of(features, clustering.labels)
+    centres = _describe_centres(clustering, table, features)
     click.echo(describe_result(clustering, centres, request.files_written()))
+
+
+def _describe_centres(clustering: Clustering, table: Table, features: Features) -> str:
+    model = clustering.model
+    if isinstance(model, FittedKMedoids):
+        return describe_medoids(table, np.flatnonzero(features.used_rows)[model.indices])
+    medians = model is not None and model.metric == "cityblock"
+    return describe_centres_of(features, clustering.labels, medians)
 
 
 def _scaling_of(values: Array) -> Scaling:

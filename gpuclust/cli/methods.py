@@ -18,10 +18,11 @@ import gpuclust
 from gpuclust.backend.arrays import Array, UserArray
 from gpuclust.data.inputs import RowsLike
 from gpuclust.formulas.metrics import find_metric
-from gpuclust.kmeans.geometry import METRICS_WITH_MEANS
 from gpuclust.kmeans.sizes.limits import NO_LIMITS, SizeLimits
+from gpuclust.kmeans.zero_rows import NO_CLUSTER
 from gpuclust.models.fitted import FittedKMeans
 from gpuclust.models.kmeans import KMeansFitter
+from gpuclust.models.medoids import FittedKMedoids
 from gpuclust.scores.squares import SumOfSquares, sum_of_squares
 from gpuclust.selection.choice import Choice
 from gpuclust.selection.chooser import RESTARTS as RESTARTS_FOR_EACH_K
@@ -34,24 +35,25 @@ _SILHOUETTE_ROWS = 5000  # as in the picture of the silhouettes
 
 @dataclass(frozen=True)
 class Clustering:
-    """Labels from 0, with their sums of squares."""
+    """Labels from 0, with their sums of squares. A row that has no direction has the label -1."""
 
     title: str
     labels: Array
-    squares: SumOfSquares | None  # None for rows with gaps or categories
+    squares: SumOfSquares | None  # None for gaps, categories, and centres under another metric
     choice: Choice | None = None  # if k was chosen
     tree: Array | None = None  # if the clusters are a cut of one
     metric: str = "euclidean"
-    model: FittedKMeans | None = None  # of K-means
-    parameters: Mapping[str, int] = field(default_factory=dict)  # of `KMeans`, for a saved model
-    silhouette: float | None = None  # the mean, in place of sums of squares
+    model: FittedKMeans | FittedKMedoids | None = None  # unless they are a cut
+    parameters: Mapping[str, object] = field(default_factory=dict)  # of a saved estimator
+    inertia: float | None = None  # the sum of the distances, in place of sums of squares
+    silhouette: float | None = None  # the mean, likewise
 
     @property
     def n_clusters(self) -> int:
         return int(self.labels.max()) + 1 if self.squares is None else len(self.squares.within)
 
 
-# `by_kmeans` or `by_linkage` with its options bound. It takes the rows, and k or None.
+# A function such as `by_kmeans`, with its options bound. It takes the rows, and k or None.
 Method: TypeAlias = Callable[[RowsLike, int | None], Clustering]
 
 
@@ -64,6 +66,7 @@ def by_kmeans(
     X: RowsLike,
     k: int | None,
     *,
+    metric: str = "euclidean",
     restarts: int | None = None,
     seed: int = 0,
     ks: range | None = None,
@@ -73,23 +76,43 @@ def by_kmeans(
     """The best of several runs of K-means. Without k or `limits`, `choose_k` picks k."""
     if k is None:
         restarts = restarts or RESTARTS_FOR_EACH_K
-        choice, model = _chosen(X, Chooser(ks=ks, n_init=restarts, gap=gap), seed)
+        choice, model = _chosen(X, Chooser(ks=ks, metric=metric, n_init=restarts, gap=gap), seed)
         k = choice.best_k
         labels = np.asarray(choice.labels)
     else:
         restarts = restarts or _RESTARTS_FOR_GIVEN_K
         choice = None
-        model = _fitted(X, KMeansFitter(n_clusters=k, n_init=restarts, limits=limits), seed)
+        fitter = KMeansFitter(n_clusters=k, metric=metric, n_init=restarts, limits=limits)
+        model = _fitted(X, fitter, seed)
         labels = np.asarray(model.labels)
-    title = f"K-means, k={k}{_describe_limits(limits)} (restarts: {restarts}, seed: {seed})"
     if isinstance(X, np.ndarray):
         model, labels = _without_empty_clusters(model, labels)
-        squares = sum_of_squares(X, labels)
-    else:
-        squares = model.sums_of_squares()
+    named = "" if metric == "euclidean" else f"metric: {metric}, "
+    title = f"K-means, k={k}{_describe_limits(limits)} ({named}restarts: {restarts}, seed: {seed})"
     parameters = {"n_clusters": model.n_clusters, "n_init": restarts, "random_state": seed}
     parameters |= limits.given()
-    return Clustering(title, labels, squares, choice, model=model, parameters=parameters)
+    clustering = Clustering(title, labels, None, choice, None, metric, model, parameters)
+    return _with_figures(clustering, model, X)
+
+
+def _with_figures(clustering: Clustering, model: FittedKMeans, X: RowsLike) -> Clustering:
+    """With sums of squares, or under another metric the figures that suit it."""
+    labels = clustering.labels
+    in_memory = isinstance(X, np.ndarray)
+    if model.metric == "euclidean":
+        squares = sum_of_squares(X, labels) if in_memory else model.sums_of_squares()
+        return replace(clustering, squares=squares)
+    silhouette = None
+    if in_memory:
+        silhouette = mean_silhouette(*labelled_rows(X, labels), model.metric)
+    parameters = {**clustering.parameters, "metric": model.metric}
+    return replace(clustering, parameters=parameters, inertia=model.inertia, silhouette=silhouette)
+
+
+def labelled_rows(X: UserArray, labels: Array) -> tuple[UserArray, Array]:
+    """Without the rows that are in no cluster."""
+    is_labelled = labels != NO_CLUSTER
+    return (X, labels) if is_labelled.all() else (X[is_labelled], labels[is_labelled])
 
 
 def _describe_limits(limits: SizeLimits) -> str:
@@ -116,32 +139,36 @@ def _fitted(X: RowsLike, fitter: KMeansFitter, seed: int) -> FittedKMeans:
 
 
 def _without_empty_clusters(model: FittedKMeans, labels: Array) -> tuple[FittedKMeans, Array]:
-    is_used = np.bincount(labels, minlength=model.n_clusters) > 0
+    is_used = np.bincount(labels[labels != NO_CLUSTER], minlength=model.n_clusters) > 0
     if is_used.all():
         return model, labels
-    new_labels = (is_used.cumsum() - 1)[labels]
+    new_labels = np.where(labels == NO_CLUSTER, NO_CLUSTER, (is_used.cumsum() - 1)[labels])
     smaller = replace(
         model,
         centres=model.centres[is_used],
         labels=new_labels,
         withinss=model.sums_of_squares().within[is_used],
-        cluster_sizes=np.bincount(new_labels),
+        cluster_sizes=np.bincount(new_labels[new_labels != NO_CLUSTER]),
     )
     return smaller, new_labels
 
 
 def save_model(
     path: Path,
-    model: FittedKMeans,
-    parameters: Mapping[str, int],
+    model: FittedKMeans | FittedKMedoids,
+    parameters: Mapping[str, object],
     currencies: Sequence[str | None] = (),
 ) -> None:
-    """Write the model as `KMeans.save` would, with its columns' currencies if any has one."""
+    """Write the model as its estimator would, with its columns' currencies if any has one."""
     # These import pydantic, which a run without --save should not have to wait for.
+    from gpuclust.storage import kmeans, medoids
     from gpuclust.storage.document import write_model
-    from gpuclust.storage.kmeans import to_stored
 
-    stored = to_stored(model, "KMeans", parameters)
+    stored = (
+        kmeans.to_stored(model, "KMeans", parameters)
+        if isinstance(model, FittedKMeans)
+        else medoids.to_stored(model, parameters)
+    )
     if any(currencies):
         stored = stored.model_copy(update={"currencies": list(currencies)})
     write_model(stored, path)
@@ -156,8 +183,7 @@ def by_linkage(
     tree = gpuclust.linkage(X, method, metric)
     choice = None
     if k is None:
-        scored_by = metric if metric in METRICS_WITH_MEANS or allows_gaps else "euclidean"
-        choice = gpuclust.choose_k(X, ks, metric=scored_by, tree=tree, random_state=seed)
+        choice = gpuclust.choose_k(X, ks, metric=metric, tree=tree, random_state=seed)
         k = choice.best_k
     labels = gpuclust.cut_tree(tree, n_clusters=k)[:, 0]
     title = f"{method.capitalize()} linkage, k={k} (metric: {metric})"

@@ -88,12 +88,29 @@ plot_option = click.option(
     help="Write pictures of the result (.png, .svg or .pdf).",
 )
 
+
+def _metric(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    if name.lower() == "precomputed":
+        raise click.BadParameter("FILE must hold observations. For distances, use the library.")
+    return name.lower()
+
+
 kmeans_options = together(
+    click.option(
+        "--metric",
+        default="euclidean",
+        metavar="NAME",
+        show_default=True,
+        callback=_metric,
+        help="The distance between two rows. K-means takes euclidean, cosine, correlation and "
+        "cityblock. Under any other, such as gower, jaccard or nan_euclidean, the centres are "
+        "rows of the file: medoids.",
+    ),
     click.option(
         "--restarts",
         type=click.IntRange(min=1),
         help="Runs from different starting centres; the best is kept. "
-        "[default: 10, or 3 for each k when k is chosen]",
+        "[default: 10, or 1 for medoids and when k is chosen]",
     ),
     click.option(
         "--seed",

@@ -1,17 +1,22 @@
 """The figures that `--plot` and `--heatmap` write, drawn without a window system."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import MaxNLocator
 
 from gpuclust import plot
 from gpuclust.backend.arrays import UserArray
-from gpuclust.cli.methods import Clustering, by_kmeans
+from gpuclust.cli.methods import Clustering, by_kmeans, labelled_rows
 from gpuclust.plot.fonts import use_installed_fonts
 from gpuclust.plot.heatmap import figure_inches, in_picture_order
+from gpuclust.plot.style import colour
 from gpuclust.plot.tree import MOST_ROWS_IN_FULL
 from gpuclust.selection.choice import Choice
 from gpuclust.tables.files import atomic_file
@@ -32,6 +37,8 @@ def write_pictures(
     path: Path, X: UserArray, columns: Names, clustering: Clustering, leaves: Names = None
 ) -> None:
     """Why k was chosen, if it was; the clusters; and a run of K-means, or K-means beside a cut."""
+    X, labels = labelled_rows(X, clustering.labels)
+    clustering = replace(clustering, labels=labels)
     rows: list[Callable[[SubFigure], None]] = []
     if clustering.choice is not None:
         rows.append(partial(_draw_evidence, clustering.choice))
@@ -43,7 +50,7 @@ def write_pictures(
             rows.append(partial(_draw_silhouettes, X, clustering))
     else:
         rows.append(partial(_draw_clusters, X, columns, clustering, leaves))
-    if clustering.n_clusters > 1 and clustering.squares is not None:  # or else K-means cannot run
+    if clustering.n_clusters > 1 and clustering.squares is not None:  # or K-means is no guide
         draw = _draw_one_run if clustering.tree is None else _draw_beside_kmeans
         rows.append(partial(draw, X, columns, clustering))
 
@@ -111,12 +118,21 @@ def _draw_clusters(
 ) -> None:
     has_silhouettes = _has_silhouettes(X, clustering)
     axes = strip.subplots(1, 2 if has_silhouettes else 1, squeeze=False)[0]
-    if clustering.tree is None:
-        plot.clusters(X, clustering.labels, columns=columns, ax=axes[0])
-    else:
+    if clustering.tree is not None:
         plot.dendrogram(clustering.tree, clustering.n_clusters, names=leaves, ax=axes[0])
+    elif isinstance(X, np.ndarray) and not np.isnan(X).any():
+        plot.clusters(X, clustering.labels, columns=columns, ax=axes[0])
+    else:  # rows with gaps or categories have no place on a plane
+        _draw_sizes(clustering, axes[0])
     if has_silhouettes:
         plot.silhouettes(X, clustering.labels, metric=clustering.metric, ax=axes[1])
+
+
+def _draw_sizes(clustering: Clustering, ax: Axes) -> None:
+    numbers = range(clustering.n_clusters)
+    ax.bar(numbers, np.bincount(clustering.labels), color=[colour(label) for label in numbers])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="Cluster", ylabel="Rows", title="The clusters' sizes")
 
 
 def _draw_one_run(X: UserArray, columns: Names, clustering: Clustering, strip: SubFigure) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array
 from gpuclust.cli.methods import Clustering
+from gpuclust.kmeans.zero_rows import NO_CLUSTER
 from gpuclust.tables.columns import as_listed
 from gpuclust.tables.features import Features
 from gpuclust.tables.table import Table
@@ -74,11 +75,14 @@ def describe_result(clustering: Clustering, centres: str, written: Sequence[Path
 
 
 def describe_clusters(clustering: Clustering) -> str:
-    """Sizes, and sums of squares or else the silhouette."""
-    sizes = np.bincount(clustering.labels, minlength=clustering.n_clusters)
+    """Sizes, and sums of squares or else the sum of the distances and the silhouette."""
+    labels = clustering.labels
+    sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=clustering.n_clusters)
     if clustering.squares is None:
         rows = [[str(label), f"{size:,}"] for label, size in enumerate(sizes)]
         lines = [clustering.title, grid([["Cluster", "Size"], *rows])]
+        if clustering.inertia is not None:
+            lines.append(f"Sum of distances  {figure(clustering.inertia)}")
         if clustering.silhouette is not None:
             lines.append(f"Mean silhouette  {clustering.silhouette:.3f}")
         return "\n".join(lines)

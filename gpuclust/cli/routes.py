@@ -1,19 +1,25 @@
 """Whether a file is read into memory as a table, or in blocks of rows."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import click
 
+from gpuclust.cli.by_medoids import by_medoids
 from gpuclust.cli.in_blocks import OUTPUT_SUFFIXES, cluster_in_blocks
 from gpuclust.cli.in_memory import cluster_in_memory
 from gpuclust.cli.messages import counted_from_one
-from gpuclust.cli.methods import Method
+from gpuclust.cli.methods import by_kmeans
 from gpuclust.cli.request import Columns, Request
 from gpuclust.data.arrow_types import list_columns
 from gpuclust.data.folders import is_parquet
 from gpuclust.data.npy import npy_header
+from gpuclust.formulas.metrics import scipy_name
+from gpuclust.kmeans.geometry import GEOMETRIES
+from gpuclust.kmeans.sizes.limits import NO_LIMITS, SizeLimits
 from gpuclust.tables.arguments import argument
 from gpuclust.tables.columns import find_columns
 from gpuclust.tables.files import NPY
@@ -22,8 +28,23 @@ from gpuclust.tables.parquet import opened_parquet
 _MOST_CELLS_IN_MEMORY = 50_000_000  # unless an option or the kind of file leaves no choice
 
 
-def run_kmeans(request: Request, method: Method, k: int | None, scheduler: str | None) -> None:
-    """Cluster the file, in memory or in blocks as suits it."""
+def run_kmeans(
+    request: Request,
+    k: int | None,
+    scheduler: str | None,
+    limits: SizeLimits = NO_LIMITS,
+    **options: Any,
+) -> None:
+    """Cluster the file, in memory or in blocks as suits it, and by medoids if the metric needs.
+
+    The `options` are those that `by_kmeans` and `by_medoids` share.
+    """
+    metric = str(scipy_name(request.metric or "euclidean"))
+    if metric not in GEOMETRIES:
+        _check_for_medoids(request, scheduler, limits)
+        cluster_in_memory(request, partial(by_medoids, metric=metric, **options), k)
+        return
+    method = partial(by_kmeans, metric=metric, limits=limits, **options)
     in_blocks = reads_in_blocks(
         request.file,
         request.columns,
@@ -35,6 +56,23 @@ def run_kmeans(request: Request, method: Method, k: int | None, scheduler: str |
         cluster_in_blocks(request, method, k, scheduler)
     else:
         cluster_in_memory(request, method, k)
+
+
+def _check_for_medoids(request: Request, scheduler: str | None, limits: SizeLimits) -> None:
+    """Refuse what only K-means can do."""
+    only_for_kmeans = {
+        "--size-min or --size-max": limits.are_set,
+        "--scheduler": scheduler,
+        "A folder": request.file.is_dir(),
+        "A column of lists": not request.file.is_dir()
+        and _uses_list_column(request.file, request.columns),
+    }
+    for what, given in only_for_kmeans.items():
+        if given:
+            raise click.UsageError(
+                f"{what} needs K-means, whose metrics are {', '.join(GEOMETRIES)}; got "
+                f"--metric {request.metric}."
+            )
 
 
 @counted_from_one()

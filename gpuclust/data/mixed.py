@@ -22,7 +22,7 @@ _REACH = -1.0, 2.0
 
 
 @dataclass(frozen=True)
-class _Coding:
+class Coding:
     """How one column is encoded."""
 
     name: Hashable
@@ -92,13 +92,13 @@ class _Coding:
 class Encoding:
     """The ranges and categories of some tables. It can be kept, to encode new rows alike."""
 
-    codings: tuple[_Coding, ...]
+    codings: tuple[Coding, ...]
 
     @classmethod
     def of(cls, tables: Sequence[Sequence[Column]]) -> Self:
         """The encoding that X, or X and Y, have in common."""
         _check_same_columns([column.name for column in tables[0]], tables[-1], "Y")
-        return cls(tuple(map(_Coding.of, zip(*tables, strict=True))))
+        return cls(tuple(map(Coding.of, zip(*tables, strict=True))))
 
     def encode(self, columns: Sequence[Column], name: str) -> Array:
         """A table's rows in float64, on the host."""

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
 from typing import Self
 
 import numpy as np
@@ -56,7 +57,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     medoid_indices_ : array of shape (n_clusters,)
         The medoids' row numbers in X, rising.
     cluster_centers_ : array of shape (n_clusters, d), or None
-        Those rows. Under "gower" they are a data frame if X was, and for "precomputed" None.
+        Those rows. Under "gower" they are a data frame if X was, and None in a loaded model. For
+        "precomputed" they are None.
     labels_ : array of shape (n,)
         Always equal to `predict(X)`.
     inertia_ : float
@@ -255,6 +257,32 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         weights, scale = as_weights(sample_weight, len(rows.X))
         _, distances = self._fitted.nearest(rows, self.backend)
         return -float((distances if weights is None else distances * weights).sum()) * scale
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model, without its labels, as JSON that `load_model` reads.
+
+        The file holds the medoids, which are rows of the data. The metric must have a name.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. It is replaced whole or not at all.
+
+        Examples
+        --------
+        >>> import gpuclust, pathlib, tempfile
+        >>> model = gpuclust.KMedoids(2).fit([[0], [1], [2], [11]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(pathlib.Path(folder, "model.json"))
+        ...     gpuclust.load_model(pathlib.Path(folder, "model.json")).inertia_
+        2.0
+        """
+        # These import pydantic, which a fit should not have to wait for.
+        from gpuclust.storage.document import write_model
+        from gpuclust.storage.medoids import to_stored
+
+        check_is_fitted(self)
+        write_model(to_stored(self._fitted, self.get_params()), path)
 
     def _beside_medoids(self, X: UserArray) -> CheckedRows:
         """X, with its columns checked, as the fitted model compares it."""

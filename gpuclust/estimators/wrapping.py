@@ -40,3 +40,11 @@ def saved_estimator(
     estimator.set_params(**parameters)
     estimator.backend = available_backend(estimator.backend)
     return estimator._adopt(model)
+
+
+def saved_medoids(model: FittedKMedoids, parameters: Mapping[str, object]) -> KMedoids:
+    """The `KMedoids` of these parameters that saved `model`."""
+    estimator = KMedoids(metric=model.metric, metric_params=model.options or None)
+    estimator.set_params(**parameters)
+    estimator.backend = available_backend(estimator.backend)
+    return estimator._adopt(model)

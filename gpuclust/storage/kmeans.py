@@ -9,7 +9,7 @@ import numpy as np
 from gpuclust.backend.arrays import as_array, to_host
 from gpuclust.models.fitted import FIGURES, FittedKMeans
 from gpuclust.models.scaling import Scaling
-from gpuclust.storage.schema import SINCE_VERSION_2, KMeansModel, ZScores
+from gpuclust.storage.schema import SINCE_VERSION_2, KMeansModel, KMedoidsModel, ZScores
 
 
 def to_stored(model: FittedKMeans, estimator: str, parameters: Mapping[str, object]) -> KMeansModel:
@@ -18,44 +18,44 @@ def to_stored(model: FittedKMeans, estimator: str, parameters: Mapping[str, obje
     return KMeansModel.model_validate(
         {
             "estimator": estimator,
-            "parameters": _storable(parameters),
+            "parameters": storable(parameters),
             "columns": model.columns,
             "dtype": model.centres.dtype.name,
             "centres": model.centres.tolist(),
             "figures": {
-                name: _to_json(value) for name, value in figures.items() if value is not None
+                name: to_json(value) for name, value in figures.items() if value is not None
             },
-            "scaling": None if model.scaling is None else _stored_scaling(model.scaling),
+            "scaling": None if model.scaling is None else stored_scaling(model.scaling),
         }
     )
 
 
 def from_stored(stored: KMeansModel) -> FittedKMeans:
     """The model that was saved."""
-    figures = {name: _from_json(value) for name, value in stored.figures.items() if name in FIGURES}
+    figures = {name: from_json(value) for name, value in stored.figures.items() if name in FIGURES}
     return FittedKMeans(
         centres=np.array(stored.centres, dtype=stored.dtype),
         metric=str(stored.parameters.get("metric", "euclidean")),
         columns=None if stored.columns is None else tuple(stored.columns),
-        scaling=None if stored.scaling is None else _scaling_of(stored.scaling, stored.dtype),
+        scaling=None if stored.scaling is None else scaling_of(stored.scaling, stored.dtype),
         **figures,
     )
 
 
-def stored_parameters(stored: KMeansModel) -> dict[str, object]:
+def stored_parameters(stored: KMeansModel | KMedoidsModel) -> dict[str, object]:
     """The parameters of the estimator that was saved."""
-    return {name: _from_json(value) for name, value in stored.parameters.items()}
+    return {name: from_json(value) for name, value in stored.parameters.items()}
 
 
-def _stored_scaling(scaling: Scaling) -> ZScores:
+def stored_scaling(scaling: Scaling) -> ZScores:
     return ZScores(means=scaling.means.tolist(), deviations=scaling.deviations.tolist())
 
 
-def _scaling_of(stored: ZScores, dtype: str) -> Scaling:
+def scaling_of(stored: ZScores, dtype: str) -> Scaling:
     return Scaling(np.array(stored.means), np.array(stored.deviations), np.dtype(dtype))
 
 
-def _storable(parameters: Mapping[str, object]) -> dict[str, object]:
+def storable(parameters: Mapping[str, object]) -> dict[str, object]:
     kept = {}
     for name, value in parameters.items():
         if callable(value) or isinstance(value, np.random.RandomState):
@@ -65,11 +65,11 @@ def _storable(parameters: Mapping[str, object]) -> dict[str, object]:
                 stacklevel=4,  # the caller of an estimator's `save`
             )
         elif value is not None or name not in SINCE_VERSION_2:
-            kept[name] = _to_json(value)
+            kept[name] = to_json(value)
     return kept
 
 
-def _to_json(value: object) -> object:
+def to_json(value: object) -> object:
     """NumPy's scalars as Python's, and an array of any library as lists."""
     if value is None or isinstance(value, str):
         return value
@@ -78,5 +78,5 @@ def _to_json(value: object) -> object:
     return to_host(as_array(value)).tolist()
 
 
-def _from_json(value: object) -> Any:
+def from_json(value: object) -> Any:
     return np.array(value) if isinstance(value, list) else value

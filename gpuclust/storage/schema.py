@@ -291,4 +291,51 @@ class KMeansModel(Record):
         return self
 
 
-Model = Annotated[SegmentsModel | KMeansModel, Field(discriminator="kind")]
+class CodedColumn(Record):
+    """How a column of a mixed table becomes numbers, for Gower's distance."""
+
+    name: str | int  # its position, in a table without names
+    kind: Literal["numbers", "dates", "durations", "booleans", "categories", "ordered categories"]
+    levels: list[str | bool | int | float]
+    lowest: float
+    span: PositiveFloat
+
+
+class KMedoidsModel(Record):
+    """A `FittedKMedoids`, with the parameters of its estimator."""
+
+    kind: Literal["kmedoids"] = "kmedoids"
+    metric: str
+    options: dict[str, float | Literal["inf"] | Row | Matrix | None]
+    parameters: dict[
+        Literal["n_clusters", "init", "n_init", "random_state", "backend"],
+        int | str | list[int] | None,
+    ]
+    columns: list[str] | None
+    dtype: Literal["bool", "float32", "float64"]  # of the centres
+    centres: Annotated[list[list[float | None]], Field(min_length=1)]  # None is a gap
+    indices: list[int]
+    costs: list[float]
+    sizes: list[int]
+    encoding: list[CodedColumn] | None = None
+    scaling: ZScores | None = None
+    currencies: list[str | None] = []
+
+    @property
+    def needs_version_2(self) -> bool:
+        return True
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if not len(self.centres) == len(self.indices) == len(self.costs) == len(self.sizes):
+            raise ValueError("each centre must have an index, a cost and a size")
+        if (self.encoding is not None) != (self.metric.lower() == "gower"):
+            raise ValueError("gower must have an encoding, and no other metric may")
+        scaling = () if self.scaling is None else (self.scaling.means, self.scaling.deviations)
+        by_column = [*self.centres, self.columns, self.encoding, self.currencies or None, *scaling]
+        if len({len(part) for part in by_column if part is not None}) > 1:
+            raise ValueError("the centres and all that describes the columns must have one width")
+        return self
+
+
+Model = Annotated[SegmentsModel | KMeansModel | KMedoidsModel, Field(discriminator="kind")]

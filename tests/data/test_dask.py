@@ -132,7 +132,7 @@ def test_workers_with_a_gpu(fake_cupy, rows, same_fit, metric):
 
 
 def test_choose_k(client, rows, monkeypatch):
-    monkeypatch.setattr("gpuclust.selection.choose._MOST_EXAMINED", 300)
+    monkeypatch.setattr("gpuclust.selection.examined._MOST_ROWS", 300)
     rows[:400] += 20
     ours, whole = (gpuclust.choose_k(x, [1, 2, 3], n_init=1) for x in (uneven(rows), rows))
     assert ours.withinss == pytest.approx(whole.withinss, rel=1e-12)

@@ -145,3 +145,28 @@ def test_a_file_is_refused(tmp_path):
     np.save(tmp_path / "rows.npy", np.eye(3))
     with pytest.raises(TypeError, match="rows in memory"):
         KMedoids(2).fit(gpuclust.scan(tmp_path / "rows.npy"))
+
+
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [("jaccard", None), ("minkowski", {"p": np.inf}), ("seuclidean", None), ("gower", None)],
+)
+def test_a_saved_model_measures_as_before(rng, tmp_path, metric, options):
+    X = pd.DataFrame(PEOPLE) if metric == "gower" else rng.random((20, 3)).astype("float32")
+    X = X > 0.5 if metric == "jaccard" else X
+    model = KMedoids(2, metric=metric, metric_params=options, init=np.array([4, 1])).fit(X)
+    model.save(tmp_path / "model.json")
+    loaded = gpuclust.load_model(tmp_path / "model.json")
+    assert_array_equal(loaded.transform(X[2:]), model.transform(X[2:]), strict=True)
+    assert loaded.inertia_ == model.inertia_
+    assert_array_equal(loaded.fit(X).medoid_indices_, model.medoid_indices_)
+
+
+def test_what_a_model_file_cannot_hold_is_refused(tmp_path):
+    path = tmp_path / "model.json"
+    with pytest.raises(ValueError, match="Pickle it"):
+        KMedoids(1, metric=letters_apart).fit(["cat"]).save(path)
+    KMedoids(2).fit(np.eye(2)).save(path)
+    path.write_text(path.read_text().replace('"columns": null', '"columns": ["one"]'))
+    with pytest.raises(ValueError, match="one width"):
+        gpuclust.load_model(path)

@@ -17,7 +17,7 @@ from gpuclust.cli.options import (
 from gpuclust.tables.arguments import argument
 
 if TYPE_CHECKING:
-    from gpuclust.storage.schema import KMeansModel, SegmentsModel
+    from gpuclust.storage.schema import KMeansModel, KMedoidsModel, SegmentsModel
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -59,8 +59,8 @@ def command(
 ) -> None:
     """Put the rows of FILE in the segments or clusters of a saved MODEL.
 
-    MODEL is the model.json of `gpuclust segment`, or a K-means model from `gpuclust kmeans --save`
-    or KMeans.save. For a K-means model, FILE may also be a folder of Parquet or .npy files.
+    MODEL is the model.json of `gpuclust segment`, or a model from `gpuclust kmeans --save`,
+    KMeans.save or KMedoids.save. For K-means, FILE may also be a folder of Parquet or .npy files.
     """
     from gpuclust.cli.methods import configured
     from gpuclust.storage.document import read_model
@@ -71,7 +71,7 @@ def command(
         check_output(output, *(path for path in inputs if path))
     stored = read_model(model)
     with configured(backend):
-        if stored.kind == "kmeans":
+        if stored.kind != "segments":
             _to_clusters(stored, file, output, options)
         else:
             _to_segments(stored, file, output, options)
@@ -87,14 +87,17 @@ def _without(options: dict[str, Any], refused: tuple[str, ...], kind: str) -> di
 
 
 def _to_clusters(
-    stored: "KMeansModel", file: Path, output: Path | None, options: dict[str, Any]
+    stored: "KMeansModel | KMedoidsModel", file: Path, output: Path | None, options: dict[str, Any]
 ) -> None:
-    from gpuclust.cli.assigning import assign_to_clusters
+    from gpuclust.cli.assigning import assign_to_clusters, assign_to_medoids
     from gpuclust.cli.request import TableReader
 
     reading = _without(options, _FOR_SEGMENTS, "K-means")
     columns = reading.pop("columns")
-    assign_to_clusters(stored, file, output, columns, TableReader(**reading))
+    if stored.kind == "kmeans":
+        assign_to_clusters(stored, file, output, columns, TableReader(**reading))
+    else:
+        assign_to_medoids(stored, file, output, columns, TableReader(**reading))
 
 
 def _to_segments(

@@ -31,7 +31,7 @@ def _range(_context: click.Context, _option: click.Parameter, text: str | None) 
     type=click.Choice(["kmeans", *LINKAGES], case_sensitive=False),
     default="kmeans",
     show_default=True,
-    help="K-means, or the cuts of this linkage's tree.",
+    help="K-means or K-medoids, as suits the metric, or the cuts of this linkage's tree.",
 )
 @click.option("--gap", is_flag=True, help="Add the gap statistic, for K-means. It is slow.")
 @kmeans_options
@@ -52,14 +52,13 @@ def command(
     for K-means, also a folder of Parquet or .npy files.
     """
     from gpuclust.cli.in_memory import cluster_in_memory
-    from gpuclust.cli.methods import by_kmeans, by_linkage
+    from gpuclust.cli.methods import by_linkage
     from gpuclust.cli.request import Request
     from gpuclust.cli.routes import run_kmeans
 
     request = Request.from_options(options)
     if method == "kmeans":
-        by_sweep = partial(by_kmeans, restarts=restarts, seed=seed, ks=ks, gap=gap)
-        run_kmeans(request, by_sweep, k=None, scheduler=scheduler)
+        run_kmeans(request, None, scheduler, restarts=restarts, seed=seed, ks=ks, gap=gap)
         return
     only_for_kmeans = {
         "--gap": gap,
@@ -71,5 +70,5 @@ def command(
     for what, given in only_for_kmeans.items():
         if given:
             raise click.UsageError(f"{what} is for K-means, not for the cuts of a tree.")
-    by_tree = partial(by_linkage, method=method, metric="euclidean", ks=ks, seed=seed)
+    by_tree = partial(by_linkage, method=method, metric=options["metric"], ks=ks, seed=seed)
     cluster_in_memory(request, by_tree, k=None)

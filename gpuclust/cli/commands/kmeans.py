@@ -1,6 +1,5 @@
 """`gpuclust kmeans`."""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -29,12 +28,11 @@ def command(
     scheduler: str | None,
     **options: Any,
 ) -> None:
-    """Cluster the rows of FILE by K-means.
+    """Cluster the rows of FILE by K-means, or by K-medoids if the metric has no mean.
 
     FILE is a text table (CSV, TSV or space-separated, even zipped), a workbook, Parquet or .npy,
     or a folder of Parquet or .npy files.
     """
-    from gpuclust.cli.methods import by_kmeans
     from gpuclust.cli.request import Request
     from gpuclust.cli.routes import run_kmeans
     from gpuclust.kmeans.sizes.limits import SizeLimits
@@ -43,5 +41,5 @@ def command(
     limits.check()
     if limits.are_set and clusters is None:
         raise click.UsageError("--size-min and --size-max need a number for -k, not auto.")
-    method = partial(by_kmeans, restarts=restarts, seed=seed, limits=limits)
-    run_kmeans(Request.from_options(options), method, clusters, scheduler)
+    request = Request.from_options(options)
+    run_kmeans(request, clusters, scheduler, limits, restarts=restarts, seed=seed)
