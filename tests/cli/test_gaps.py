@@ -114,3 +114,11 @@ def test_pictures(run, people, numbers, tmp_path, metric):
     run("linkage", file, "-k", 2, "--metric", metric, "--plot", plot, "--heatmap", heatmap)
     assert "Mean silhouette" in plot.read_text()
     assert "<image" in heatmap.read_text()
+
+
+def test_k_is_chosen_for_a_mixed_table(run, rng, tmp_path):
+    group = np.arange(90) % 3
+    table = {"spend": 10 * group + rng.normal(size=90), "town": np.array(list("abc"))[group]}
+    pl.DataFrame(table).write_csv(tmp_path / "rows.csv")
+    result = run("linkage", tmp_path / "rows.csv", "-k", "auto", "--metric", "gower")
+    assert "Average linkage, k=3 (metric: gower)" in result.stdout
