@@ -1,5 +1,6 @@
 """Distance matrices by direct differences, which are accurate and symmetric by construction."""
 
+from functools import lru_cache
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ def metric_token(metric: Metric) -> Array:
     return token(metric, metric.power)
 
 
+@lru_cache(maxsize=64)
 def pair_cost(metric: Metric, d: int, itemsize: int) -> float:
     """Rough cycles per pair of rows."""
     if metric.name == "minkowski":
