@@ -15,6 +15,7 @@ from gpuclust.formulas.stages import Metric, Operands, Pass
 LISTED_VALUE_BYTES = 12  # for rows that are copied out for `ranks`, which may widen them again
 
 _TERM_BYTES = 32  # temporaries per term
+_KNOWN_BYTES = 256  # allowed for each pair of rows, under a metric with earlier passes
 _HOST_BLOCK = 1 << 20  # bytes that stay in the second-level cache
 
 
@@ -28,13 +29,31 @@ def ranks(X: Array, Y: Array, metric: Metric) -> Array:
     shape = np.broadcast_shapes(X.shape, Y.shape)
     X = _columns_first(X, len(shape))
     Y = _columns_first(Y, len(shape))
+    if not metric.earlier or len(shape) == 1:
+        return _ranks_by_column(X, Y, metric)
+
+    # Several passes take more memory than callers allow for, so they take fewer pairs at once.
+    out = xp.empty(shape[:-1])
+    axis = int(np.argmax(out.shape))
+    length = max(out.shape[axis], 1)
+    for part in memory.tiles(xp, _KNOWN_BYTES * (out.size // length), out.shape[axis]):
+        within = (*[slice(None)] * axis, part)
+        x, y = (side[:, *within] if side.shape[axis + 1] > 1 else side for side in (X, Y))
+        out[within] = _ranks_by_column(x, y, metric)
+    return out
+
+
+def _ranks_by_column(X: Array, Y: Array, metric: Metric) -> Array:
+    """`ranks`, for rows whose first axis runs over their columns."""
+    xp = namespace(X)
+    pairs = np.broadcast_shapes(X.shape[1:], Y.shape[1:])
     blocks_of_terms = _terms_on_host if xp is np else _terms_on_gpu
     known: Operand = metric.power
     for one_pass in metric.passes:
         # A single sum starts as its first term, which saves an addition.
-        totals = () if metric.is_one_sum else (xp.zeros(shape[:-1]),) * one_pass.totals
+        totals = () if metric.is_one_sum else (xp.zeros(pairs),) * one_pass.totals
         own = slice(*one_pass.columns)
-        per_column = prod(shape[:-1]) * one_pass.totals
+        per_column = prod(pairs) * one_pass.totals
         for block in blocks_of_terms(X[own], Y[own], one_pass, known, per_column):
             for j in range(len(block[0])):
                 terms = tuple(term[j] for term in block)
