@@ -21,6 +21,7 @@ _JOBS: dict[str, Callable[[Array], object]] = {
     "pdist": partial(gpuclust.pdist, **_COSTLY),
     "pdist, canberra": partial(gpuclust.pdist, metric="canberra"),
     "nearest": partial(gpuclust.nearest, **_COSTLY),
+    "pairs_within": partial(gpuclust.pairs_within, radius=1, **_COSTLY),
     "silhouette": lambda X: gpuclust.silhouette_score(X, np.arange(len(X)) % 2, **_COSTLY),
     "single linkage": partial(gpuclust.linkage, method="single", **_COSTLY),
     "average linkage": partial(gpuclust.linkage, method="average", **_COSTLY),

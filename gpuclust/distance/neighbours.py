@@ -29,7 +29,7 @@ from gpuclust.kernels.records import Points
 _SPARE = 2  # candidates beyond k, which let a screen prove its answer
 _PRUNE_UP_TO = 128  # neighbours
 _LONGEST_LIST = 400
-_WIDE_ROW = 8  # columns
+_WIDE_ROW = 48  # columns
 _LONG_LIST = 32  # neighbours
 _TRIES = 3  # ever longer lists for the rows with ties, before the rest search everything
 

@@ -13,7 +13,7 @@ class SearchTuning:
 
     # From this many queries, among rows with this many coordinates in all, `nearest` gains more by
     # a screen in integers than it pays to round the rows and to thin its contenders.
-    queries_to_round: int = 32
+    queries_to_round: int = 100
     coordinates_to_round: int = 200_000
 
     # A screen is tried on this many queries before it is trusted with a large search.

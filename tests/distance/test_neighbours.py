@@ -72,7 +72,7 @@ def test_long_lists_and_empty_batches(engine, rng):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("d", "k"), [(9, 1), (70, 5), (3, 150)])
+@pytest.mark.parametrize(("d", "k"), [(49, 1), (70, 5), (3, 150)])
 def test_a_screen_in_integers_changes_no_answer(rng, monkeypatch, shape, d, k):
     monkeypatch.setattr(tuning, "SEARCH", tuning.SearchTuning(coordinates_to_round=0))
     X, Y = np.split(SHAPES[shape](rng, 1500, d), [100])
