@@ -5,6 +5,7 @@ screening. Those are then sorted and measured, and the distances that are return
 """
 
 from bisect import bisect_right
+from collections.abc import Callable
 from math import inf
 from numbers import Real
 from typing import NamedTuple
@@ -13,15 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuclust import kernels
-from gpuclust.backend import memory
+from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array, all_true, like, move, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.distance.order import kd_order, prunes_within
-from gpuclust.distance.prepare import batch_shape, in_parts
+from gpuclust.distance.prepare import batch_shape
 from gpuclust.distance.rows import PreparedRows, read_rows
 from gpuclust.formulas.metrics import NAMES, Metric
 
 _PAIR_BYTES = 40  # 24 in the result, and its key twice while the keys are joined
+_PART_BYTES = 1 << 20
 _FINISH_ERROR = 2.0**-48  # relative; libraries may round a power or an arcsine differently
 _INFINITY_BITS = 0x7FF << 52
 
@@ -176,16 +178,21 @@ class RadiusSearch:
                 i, j = xp.minimum(i, j), xp.maximum(i, j)
             keys[start:stop] = kernels.pair_key(i, j)
 
-        if len(keys):
-            in_parts(rename, keys[:, None])
+        _in_parts(rename, keys)
         return keys
 
     def _measured(self, X: Array, Y: Array, keys: Array) -> Pairs:
         """The pairs with these keys, less any that the limit's allowance for rounding let in."""
         xp = self._xp
-        found = Pairs(*kernels.pair_rows(keys), xp.empty(len(keys)))
-        for part in memory.slabs(xp, _PAIR_BYTES, len(keys)):
-            found.distances[part] = self._distances(X, Y, found.i[part], found.j[part])
+        found = Pairs(xp.empty_like(keys), keys, xp.empty(len(keys)))  # j replaces the keys
+
+        def measure(start: int, stop: int) -> None:
+            i, j = kernels.pair_rows(keys[start:stop])
+            found.i[start:stop] = i
+            found.j[start:stop] = j
+            found.distances[start:stop] = self._distances(X, Y, i, j)
+
+        _in_parts(measure, keys)
         is_within = found.distances <= self._radius
         return found if all_true(is_within) else Pairs(*(field[is_within] for field in found))
 
@@ -212,6 +219,18 @@ class RadiusSearch:
             hits += int((distances <= self._radius).astype("int32").sum())
         pairs_per_hit = all_pairs / sampled
         return hits * pairs_per_hit, (hits - _SIGMAS * hits**0.5) * pairs_per_hit
+
+
+def _in_parts(task: Callable[[int, int], None], keys: Array) -> None:
+    """`task(start, stop)` over the keys: on the host on all threads, in cache-sized parts."""
+    xp = namespace(keys)
+    tiles = memory.tiles(xp, _PAIR_BYTES, len(keys), host_bytes=_PART_BYTES)
+    parts = [range(tile.start, tile.stop) for tile in tiles]
+    if xp is np and parts:
+        threads.run_calling_kernels(task, parts)
+    else:
+        for part in parts:
+            task(part.start, part.stop)
 
 
 def _largest_rank(metric: Metric, d: int, radius: float) -> float:

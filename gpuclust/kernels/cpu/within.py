@@ -21,7 +21,7 @@ from gpuclust.kernels.cpu.halting import is_halted
 from gpuclust.kernels.cpu.integer_rows import load_queries, screen_sweep
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.lists import Attributes, loop_points
-from gpuclust.kernels.cpu.memory import Memory, first_lanes
+from gpuclust.kernels.cpu.memory import Memory
 from gpuclust.kernels.cpu.tiles import (
     LANES32,
     LANES64,
@@ -116,7 +116,10 @@ def _comparing(X: Array, Y: Array, metric: Metric, limit: float) -> _Task:
 def nearby_pairs_up_to(X: Array, Y: Array, metric: Metric, limit: float, most: int) -> Array | None:
     d = Y.shape[1]
     columns = loop_points(Points(Y))
-    shared = metric_token(metric), read_only(X), columns.rows, Y is X, limit, box_tree(columns)
+    tree = box_tree(columns)
+    ends = tree.spans[:, 1].copy()
+    _find_ends(tree, ends)
+    shared = metric_token(metric), read_only(X), columns.rows, Y is X, limit, tree, ends
 
     def task(halt: Array, start: int, stop: int, most: int) -> Array | None:
         tile = new_tiles((d,), "float64")
@@ -175,13 +178,13 @@ def _append(
         for first in range(0, len(masks), per_word):
             word = ops.cast(0, I64)
             for place, mask in enumerate(masks[first : first + per_word]):
-                j = left + first + place
-                stop = ops.where(j < right, ops.where(upper, ops.minimum(j, bottom), bottom), top)
-                word |= ops.bits(mask & first_lanes(stop - top, lanes)) * (1 << place * lanes)
+                word |= ops.bits(mask) * (1 << place * lanes)
             for bit in ops.each_bit(word):
-                key = pair_key(top + (bit & (lanes - 1)), left + first + bit // lanes)
-                keys[ops.minimum(counted.value, keys.shape[0] - 1)] = key
-                counted.value += 1
+                i = top + (bit & (lanes - 1))
+                j = left + first + bit // lanes
+                keys[ops.minimum(counted.value, keys.shape[0] - 1)] = pair_key(i, j)
+                is_pair = (i < bottom) & (j < right) & ~(upper & (i >= j))
+                counted.value = ops.where(is_pair, counted.value + 1, counted.value)
     return counted.value
 
 
@@ -280,8 +283,15 @@ def _decide_some(
 
 
 @loop
+def _find_ends(tree: BoxTree, ends: Array) -> None:
+    """Give each box the end of its rows, which the leaves have already."""
+    for box in range(tree.leaves, len(ends)):
+        ends[box] = ends[tree.spans[box, 1] - 1]
+
+
+@loop
 def _descend(
-    metric: Array, X: Array, Y: Array, upper: bool, limit: float, tree: BoxTree,
+    metric: Array, X: Array, Y: Array, upper: bool, limit: float, tree: BoxTree, ends: Array,
     tile: Array, floors: Array, stack: Array,
     start: int, stop: int, halt: Array, keys: Array, most: int,
 ) -> int:  # fmt: skip
@@ -298,8 +308,6 @@ def _descend(
             waiting -= 1
             box = stack[waiting]
             end = tree.spans[box, 1]
-            if box < tree.leaves and upper and end <= top:
-                continue
             for part in range(tree.spans[box, 0], end, SWEEP):
                 if box < tree.leaves:
                     count = _compare_sweep(
@@ -309,7 +317,8 @@ def _descend(
                 bound_boxes(metric, tile, plain_rows, tree.boxes, part, end, floors, 0)
                 for child in range(part, min(part + SWEEP, end)):
                     stack[waiting] = child
-                    waiting += _any_up_to(floors, child - part, limit)
+                    is_passed = upper and ends[child] <= top
+                    waiting += _any_up_to(floors, child - part, limit) & (not is_passed)
     return count
 
 
