@@ -1,4 +1,4 @@
-"""Distances between rows: whole matrices, nearest neighbours, and the searches that trees use.
+"""Distances between rows: whole matrices, neighbours, duplicates, and the searches of trees.
 
 A search is like a matrix that is never stored: each query is a row of it, and each point that can
 be found is one of its `columns`. It compares ranks, which order pairs as the distance does (see

@@ -149,7 +149,7 @@ def test_near_copies_that_differ_only_in_their_last_columns(rng):
 
 
 def test_more_pairs_than_a_task_first_has_room_for(monkeypatch):
-    monkeypatch.setattr("gpuclust.kernels.cpu.within._FIRST_ROOM", 10)
+    monkeypatch.setattr("gpuclust.kernels.cpu.pair_lists._FIRST_ROOM", 10)
     i, j, _ = pairs_within(np.zeros((300, 1)), radius=0)
     assert_array_equal([i, j], np.triu_indices(300, 1))
 

@@ -18,7 +18,7 @@ Shared parts
     `screens` scores centres for `centres`. `lists` keeps the best points for
     `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.
     `integer_rows` screens wide rows for `nearest` and `within`, and `reservoirs` keeps the former's
-    contenders.
+    contenders. `pair_lists` collects the latter's pairs.
     `sparse_panels` compares sparse rows. `halting` lets Ctrl-C stop a long loop.
     `box_queue` orders boxes for `nearby` and `bounded`. `pooling` gives `groups` and `bounded` the
     costs of a cluster's candidates, and `trimming` first drops the members that cannot matter.

@@ -46,6 +46,8 @@ def proven_nearest(
     q, d = queries.rows.shape
     m = len(columns.rows)
     found = Found(np.full((q, count), -1, "int32"), np.zeros((q, count)))
+    if not memory.fits(np, _tile_bytes(count, m)):
+        return found.columns, found.costs
     dtypes = integer_rows.integer_types(d)
     if m < _COLUMNS_PER_NEIGHBOUR * count:
         dtypes = dtypes[-1:]
@@ -54,6 +56,17 @@ def proven_nearest(
         if len(unproven) >= _LEAST_QUERIES:
             _Search(queries, columns, metric, frame, dtype, found).answer(unproven)
     return found.columns, found.costs
+
+
+def _capacity(wanted: int, m: int) -> int:
+    """The entries of a reservoir."""
+    return min(4 * wanted + _SPARE_ENTRIES, m)
+
+
+def _tile_bytes(wanted: int, m: int) -> int:
+    """The working memory for one tile of queries on each thread."""
+    entries = threads.thread_count() * LANES32 * _capacity(wanted, m)
+    return entries * (reservoirs.ENTRY_BYTES + _DECIDING_BYTES)
 
 
 class _Search:
@@ -78,23 +91,21 @@ class _Search:
         self._rounded = integer_rows.round_rows(columns.rows, self._order, d, frame, dtype)
         # A query may meet itself, which its group then excludes.
         self._wanted = min(found.columns.shape[1] + (queries.group is not None), m)
-        self._capacity = min(4 * self._wanted + _SPARE_ENTRIES, m)
 
     def answer(self, asking: Array) -> None:
         """Search for the queries with these numbers."""
         m, d = self._columns.rows.shape
         dtype = self._rounded.dtype.name
         rounded = integer_rows.round_rows(self._queries.rows, asking, d, self._frame, dtype)
-        entry_bytes = reservoirs.ENTRY_BYTES + _DECIDING_BYTES
-        tile_bytes = threads.thread_count() * LANES32 * self._capacity * entry_bytes
-        tiles = memory.slab_items(np, tile_bytes, min(_PANEL_TILES, ceil(len(asking) / LANES32)))
+        most_tiles = min(_PANEL_TILES, ceil(len(asking) / LANES32))
+        tiles = memory.slab_items(np, _tile_bytes(self._wanted, m), most_tiles)
+        share = min(1.0, _SIGMAS / (2 * d) ** 0.5)  # of a loss, which points any way
 
         def task(halt: Array, start: int, stop: int) -> None:
             panel = integer_rows.new_panel(rounded, tiles)
-            held = reservoirs.new_reservoirs(tiles * LANES32, self._capacity)
+            held = reservoirs.new_reservoirs(tiles * LANES32, _capacity(self._wanted, m))
             for first in range(start, stop, tiles * LANES32):
                 part = slice(first, min(first + tiles * LANES32, stop))
-                share = min(1.0, _SIGMAS / (2 * d) ** 0.5)
                 _screen(rounded[part], self._rounded, self._wanted, share, panel, held, halt)
                 if not halt[0]:
                     self._decide(asking[part], held, halt)

@@ -1,15 +1,8 @@
-"""The pairs up to a rank: by comparing all rows, by a screen in integers, or by a tree of boxes.
-
-Each loop appends keys to a buffer, and goes on counting once that is full. So a task that overflows
-knows how much room it needs, and one that counts more than may be listed gives up.
-"""
-
-from collections.abc import Callable
-from typing import TypeAlias
+"""The pairs up to a rank: by comparing all rows, by a screen in integers, or by a tree of boxes."""
 
 import numpy as np
 
-from gpuclust.backend import memory, threads
+from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.metrics import Metric
 from gpuclust.formulas.rounding import Frame, framed_radius
@@ -22,6 +15,7 @@ from gpuclust.kernels.cpu.integer_rows import load_queries, screen_sweep
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.lists import Attributes, loop_points
 from gpuclust.kernels.cpu.memory import Memory
+from gpuclust.kernels.cpu.pair_lists import Task, append_pairs, gathered_keys, listed_keys
 from gpuclust.kernels.cpu.tiles import (
     LANES32,
     LANES64,
@@ -33,15 +27,11 @@ from gpuclust.kernels.cpu.tiles import (
     tile_ranks,
 )
 from gpuclust.kernels.cpu.tracing import Specialised, traced
-from gpuclust.kernels.cpu.values import F32, I64, Value, Variable
+from gpuclust.kernels.cpu.values import F32, Value
 from gpuclust.kernels.portable.terms import product_floors
-from gpuclust.kernels.portable.within import pair_key, pair_rows
+from gpuclust.kernels.portable.within import pair_rows
 from gpuclust.kernels.records import Points
 
-# (halt, start, stop, most) to the keys of those rows of X, or None if there are more than `most`.
-_Task: TypeAlias = Callable[[Array, int, int, int], Array | None]
-
-_FIRST_ROOM = 1 << 20  # keys; memory that is never written costs nothing
 _PANEL_TILES = 8  # of queries, which share each block of columns while it is in the cache
 _BLOCK_BYTES = 128 << 10
 _SCREEN_FROM_COLUMNS = 8
@@ -58,7 +48,7 @@ def pairs_up_to(
     m, d = Y.shape
     compare = _comparing(X, Y, metric, limit)
     if frame is None or not _should_screen(X, Y):
-        return _gathered(compare, len(X), m * pair_cost(metric, d, 8), LANES64, most)
+        return gathered_keys(compare, len(X), m * pair_cost(metric, d, 8), LANES64, most)
 
     width = _leading_columns(X, Y, limit)
     dtype = integer_rows.integer_types(width)[0]
@@ -71,13 +61,13 @@ def pairs_up_to(
     def screen(halt: Array, start: int, stop: int, most: int) -> Array | None:
         panel = integer_rows.new_panel(queries, _PANEL_TILES)
         arguments = queries, columns, Y is X, radius, panel, start, stop, halt
-        keys = _listed(_screen, arguments, min(most, (stop - start) * m // _DECIDING_COST))
+        keys = listed_keys(_screen, arguments, min(most, (stop - start) * m // _DECIDING_COST))
         if keys is None:  # either the screen cannot tell these rows apart, or many are near
             return compare(halt, start, stop, most)
         return keys[: _decide(metric_token(metric), read_only(X), read_only(Y), limit, keys, halt)]
 
     cost = m * integer_rows.screen_cost(columns)
-    return _gathered(screen, len(X), cost, 4 * LANES32, most)
+    return gathered_keys(screen, len(X), cost, 4 * LANES32, most)
 
 
 def _should_screen(X: Array, Y: Array) -> bool:
@@ -103,12 +93,12 @@ def _leading_columns(X: Array, Y: Array, limit: float) -> int:
     return min({d} | {d * eighths // 8 for eighths in (1, 2, 3, 4, 6)}, key=cycles)
 
 
-def _comparing(X: Array, Y: Array, metric: Metric, limit: float) -> _Task:
+def _comparing(X: Array, Y: Array, metric: Metric, limit: float) -> Task:
     shared = metric_token(metric), read_only(X), read_only(Y), Y is X, limit
 
     def task(halt: Array, start: int, stop: int, most: int) -> Array | None:
         tile = new_tiles((X.shape[1],), "float64")
-        return _listed(_compare, (*shared, tile, start, stop, halt), most)
+        return listed_keys(_compare, (*shared, tile, start, stop, halt), most)
 
     return task
 
@@ -125,67 +115,9 @@ def nearby_pairs_up_to(X: Array, Y: Array, metric: Metric, limit: float, most: i
         tile = new_tiles((d,), "float64")
         floors = new_tiles((SWEEP,), "float64")
         stack = np.empty(_WAITING_BOXES, "int64")
-        return _listed(_descend, (*shared, tile, floors, stack, start, stop, halt), most)
+        return listed_keys(_descend, (*shared, tile, floors, stack, start, stop, halt), most)
 
-    return _gathered(task, len(X), _VISITED * pair_cost(metric, d, 8), LANES64, most)
-
-
-def _gathered(task: _Task, n: int, cost: float, tile: int, most: int) -> Array | None:
-    """Run a task over n rows of this cost each, on all threads, and join its keys."""
-    found = [np.empty(0, "int64")]
-    counts: list[int] = []
-
-    def run(halt: Array, start: int, stop: int) -> None:
-        room = most - sum(counts)
-        keys = task(halt, start, stop, room) if room >= 0 else None
-        counts.append(most + 1 if keys is None else len(keys))
-        if keys is not None:
-            found.append(keys)
-
-    # Where a screen or the boxes rule out little, a task takes far longer than its cost says.
-    threads.run_haltable(run, threads.spans(n, cost, tile))
-    return np.concatenate(found) if sum(counts) <= most else None
-
-
-def _listed(search: Callable[..., int], arguments: tuple[object, ...], most: int) -> Array | None:
-    """The keys of one of the loops below, or None if it counts more than `most`."""
-    keys = np.empty(min(most, _FIRST_ROOM) + 1, "int64")
-    count = search(*arguments, keys, most)
-    if count > most:
-        return None
-    if count < len(keys):
-        return keys[:count].copy()
-    keys = np.empty(count + 1, "int64")
-    return keys[: search(*arguments, keys, most)]
-
-
-def _append(
-    masks: list[Value], top: Value, bottom: Value, left: Value, right: Value,
-    upper: Value, keys: Memory, count: Value,
-) -> Value:  # fmt: skip
-    """Append the pairs that are set in the masks of a sweep, and return the new count.
-
-    The lanes are the rows of X from `top` to `bottom`, and the masks those of Y from `left` to
-    `right`. The last entry of `keys` is a spare one, which takes whatever does not fit.
-    """
-    lanes = masks[0].lanes
-    any_column = masks[0]
-    for mask in masks[1:]:
-        any_column |= mask
-    counted = Variable(count)
-    with ops.when(ops.any_lane(any_column)):
-        per_word = 64 // lanes  # a loop over the bits of each word is mispredicted once
-        for first in range(0, len(masks), per_word):
-            word = ops.cast(0, I64)
-            for place, mask in enumerate(masks[first : first + per_word]):
-                word |= ops.bits(mask) * (1 << place * lanes)
-            for bit in ops.each_bit(word):
-                i = top + (bit & (lanes - 1))
-                j = left + first + bit // lanes
-                keys[ops.minimum(counted.value, keys.shape[0] - 1)] = pair_key(i, j)
-                is_pair = (i < bottom) & (j < right) & ~(upper & (i >= j))
-                counted.value = ops.where(is_pair, counted.value + 1, counted.value)
-    return counted.value
+    return gathered_keys(task, len(X), _VISITED * pair_cost(metric, d, 8), LANES64, most)
 
 
 @traced
@@ -194,7 +126,8 @@ def _compare_sweep(
     Y: Memory, left: Value, right: Value, upper: Value, keys: Memory, count: Value,
 ) -> Value:  # fmt: skip
     ranks = tile_ranks(metric, tile, Y, swept_rows(left, right), deciding=True)
-    return _append([rank <= limit for rank in ranks], top, bottom, left, right, upper, keys, count)
+    masks = [rank <= limit for rank in ranks]
+    return append_pairs(masks, top, bottom, left, right, upper, keys, count)
 
 
 @traced
@@ -204,7 +137,7 @@ def _screen_sweep(
 ) -> Value:  # fmt: skip
     radii = ops.cast(radius, F32, LANES32)
     masks = [column.may_be_within(radii) for column in screen_sweep(tile, columns, left, right)]
-    return _append(masks, top, bottom, left, right, upper, keys, count)
+    return append_pairs(masks, top, bottom, left, right, upper, keys, count)
 
 
 @loop
