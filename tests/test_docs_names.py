@@ -67,7 +67,10 @@ def unknown_names(text):
             unknown.add(module)
     words = re.findall(r"--[a-z][\w-]+|\b[A-Za-z_]\w+", "\n".join(spans))
     words += re.findall(r"\b[A-Z]+_[A-Z_]+\b", blocks)
-    return (unknown | (set(words) - words_in_code())) - USERS_NAMES - OTHER_PROJECTS_NAMES
+    in_paths = set(re.findall(r"\w+", " ".join(paths)))
+    return (
+        (unknown | (set(words) - words_in_code() - in_paths)) - USERS_NAMES - OTHER_PROJECTS_NAMES
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
