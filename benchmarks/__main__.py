@@ -1,12 +1,12 @@
 """Time gpuclust beside its peers, or against another checkout of itself."""
 
 import argparse
-import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.case import Unavailable
+from benchmarks.instructions import choose_instructions
 from benchmarks.suites import CPU_SUITES, GPU_SUITES, Options, cases_of, chosen
 
 _RESULTS = Path(__file__).parent / "results"
@@ -20,6 +20,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--only", default="", metavar="PATTERN", help="a regular expression for 'case / input'")
     add("--quick", action="store_true", help="a selection that reaches every suite and route")
     add("--alone", action="store_true", help="leave out the peers")
+    add("--avx2", action="store_true", help="hold both sides to AVX2, and save in results/avx2")
     add("--against", type=Path, metavar="CHECKOUT", help="compare with this checkout, not peers")
     add("--seed", type=int, default=0, help="draws the sweep's shapes and values")
     add("--shrink", type=int, default=1, metavar="N", help="divide the sizes by N, as a trial")
@@ -57,8 +58,8 @@ def run_suite(suite: str, options: Options, alone: bool, folder: Path | None) ->
         sound &= contest.is_sound(record)
         if folder is not None:
             saved = report.save(folder / f"{suite}.json", records, names, options.seed)
-            if folder == _RESULTS:
-                report.update_page(suite, saved)
+            if folder.is_relative_to(_RESULTS):
+                report.update_page(folder.relative_to(_RESULTS).joinpath(suite).as_posix(), saved)
     print(report.summary(records))
     return sound
 
@@ -72,9 +73,7 @@ def gpu_fallbacks() -> dict[str, str]:
 
 def main(arguments: list[str] | None = None) -> int:
     parsed = parse(arguments)
-    # Before NumPy loads: these variables would hold the peers' BLAS to older instructions.
-    os.environ.pop("OPENBLAS_CORETYPE", None)
-    os.environ.pop("OPENBLAS_L2_SIZE", None)
+    choose_instructions(parsed.avx2)
     suites = parsed.suites or CPU_SUITES
     options = Options(parsed.only, parsed.quick, parsed.seed, parsed.shrink)
     if parsed.against:
@@ -82,7 +81,8 @@ def main(arguments: list[str] | None = None) -> int:
 
         return 0 if compare(parsed.against.resolve(), suites, options) else 1
 
-    folder = parsed.out or (_RESULTS if parsed.save else None)
+    results = _RESULTS / "avx2" if parsed.avx2 else _RESULTS
+    folder = parsed.out or (results if parsed.save else None)
     passed = [run_suite(suite, options, parsed.alone, folder) for suite in suites]
     if any(suite in GPU_SUITES for suite in suites):
         for kernel, reason in gpu_fallbacks().items():

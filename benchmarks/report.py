@@ -126,8 +126,8 @@ def save(path: Path, fresh: Records, names: list[str], seed: int) -> Records:
     return records
 
 
-def update_page(suite: str, records: Records) -> None:
-    """Rewrite the suite's table in the manual, if that has one between markers."""
-    marked = re.compile(rf"(?<=<!-- {suite} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+def update_page(marker: str, records: Records) -> None:
+    """Rewrite a table of the manual, if it has one marked like "lloyd" or "avx2/lloyd"."""
+    marked = re.compile(rf"(?<=<!-- {marker} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     text = marked.sub(lambda _: table(records) + "\n", PAGE.read_text("utf-8"), count=1)
     PAGE.write_text(text, "utf-8")

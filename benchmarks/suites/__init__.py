@@ -30,6 +30,7 @@ CPU_SUITES = (
     "linkage_bounds",
     "tree_tools",
     "routes",
+    "laptop",
     "large",
     "files",
     "reading",

@@ -18,6 +18,7 @@ from sklearn.neighbors import BallTree
 
 import gpuclust
 from benchmarks.case import Case, close, public_data, thousands
+from benchmarks.instructions import is_held_to_avx2
 from benchmarks.suites import Options
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.threads import thread_count
@@ -42,6 +43,9 @@ def _fingerprints(name: str, n: int, d: int) -> _Fingerprints:
 def _numkong(rows: _Fingerprints, symmetric: bool) -> Array:
     """NumKong leaves threads to its caller."""
     numkong = import_module("numkong")
+    if is_held_to_avx2():
+        for capability in numkong.get_capabilities().keys() - {"serial", "haswell"}:
+            numkong.disable_capability(capability)
     n = len(rows.packed)
     out = numkong.empty((n, n), dtype="float32")
     fill: Callable[..., Any]

@@ -20,7 +20,7 @@ _MOST_EXCESS = 0.2  # percent above the best known objectives, on average
 _EPOCHS = (0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 8)
 
 
-def _default_fits(n: int, d: int, dtype: str, k: int, fits: int) -> Case:
+def default_fits(n: int, d: int, dtype: str, k: int, fits: int) -> Case:
     def fit_each_seed(module: str, X: np.ndarray) -> list[np.ndarray]:
         return [peers.fit(module, X, k, random_state=seed).centres for seed in range(fits)]
 
@@ -193,9 +193,9 @@ def cases(options: Options) -> list[Case]:
     return [
         _known_optima(),
         _true_clusters(),
-        _default_fits(rows(1_000_000), 8, "float64", 16, fits=4),
-        _default_fits(rows(200_000), 32, "float32", clusters(100), fits=2),
-        _default_fits(rows(100_000), 128, "float32", clusters(1024), fits=1),
+        default_fits(rows(1_000_000), 8, "float64", 16, fits=4),
+        default_fits(rows(200_000), 32, "float32", clusters(100), fits=2),
+        default_fits(rows(100_000), 128, "float32", clusters(1024), fits=1),
         _one_column(rows(1_000_000), 4),
         _one_column(rows(1_000_000), 16),
         _one_column(rows(1_000_000), 16, weighted=True),

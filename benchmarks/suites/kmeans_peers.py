@@ -11,7 +11,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 import gpuclust
-from benchmarks.case import Unavailable
+from benchmarks.case import Contestant, Unavailable
+from benchmarks.instructions import is_held_to_avx2
 
 # The modules that have a `KMeans` with scikit-learn's interface.
 OURS = "gpuclust"
@@ -38,9 +39,15 @@ def lloyd(module: str, X: Any, seeds: Any, iterations: int, algorithm: str = "ll
 
 def import_faiss(blas: str | None) -> ModuleType:
     """faiss's own OpenBLAS may not know this processor, so it is also timed with a named kernel."""
-    if blas:
+    if blas and not is_held_to_avx2():
         os.environ["OPENBLAS_CORETYPE"] = blas
     return import_module("faiss")
+
+
+def with_each_blas(run: Callable[[str | None, Any], Any]) -> dict[str, Contestant]:
+    """`run(blas, data)` as a peer for each kernel with which `import_faiss` is worth timing."""
+    named = {} if is_held_to_avx2() else {"faiss, SkylakeX BLAS": partial(run, "SkylakeX")}
+    return {**named, "faiss": partial(run, None)}
 
 
 def faiss_lloyd(X: np.ndarray, seeds: np.ndarray, iterations: int, blas: str | None) -> Fitted:

@@ -60,7 +60,9 @@ def _peers(method: str, n: int, d: int, metric: str) -> dict[str, Contestant]:
     return peers
 
 
-def _with_peers(method: str, n: int, d: int, target: float, metric: str = "euclidean") -> Case:
+def with_peers(
+    method: str, n: int, d: int, target: float | None = None, metric: str = "euclidean"
+) -> Case:
     stores_a_matrix = method in ("complete", "average")
     return replace(
         alone(method, n, d, metric),
@@ -73,16 +75,16 @@ def _with_peers(method: str, n: int, d: int, target: float, metric: str = "eucli
 
 def cases(options: Options) -> list[Case]:
     rows = options.rows
-    birch = _with_peers("ward", rows(100_000), 2, target=20)
+    birch = with_peers("ward", rows(100_000), 2, target=20)
     return [
-        _with_peers("complete", rows(12_000), 16, target=2),
-        _with_peers("average", rows(12_000), 16, target=2),
+        with_peers("complete", rows(12_000), 16, target=2),
+        with_peers("average", rows(12_000), 16, target=2),
         *(
-            _with_peers(method, rows(20_000), d, target=8 if method == "ward" else 5)
+            with_peers(method, rows(20_000), d, target=8 if method == "ward" else 5)
             for method in METHODS
             for d in (16, 128)
         ),
-        replace(_with_peers("average", rows(20_000), 384, target=5, metric="cosine"), quick=[]),
+        replace(with_peers("average", rows(20_000), 384, target=5, metric="cosine"), quick=[]),
         on_real_rows(birch, "ward", "birch1", options),
-        _with_peers("single", rows(1_000_000), 2, target=1),
+        with_peers("single", rows(1_000_000), 2, target=1),
     ]

@@ -19,7 +19,7 @@ def _agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
     return close(ours["objective"], theirs["objective"], tolerance)
 
 
-def _lloyd(n: int, d: int, dtype: str, k: int, target: float | None) -> Case:
+def iterations(n: int, d: int, dtype: str, k: int, target: float | None = None) -> Case:
     return Case(
         f"{_ITERATIONS} iterations, {thousands(n)} x {d} {dtype}, k={k}",
         make=lambda family: generate(family, n, d, dtype, groups=k),
@@ -28,8 +28,7 @@ def _lloyd(n: int, d: int, dtype: str, k: int, target: float | None) -> Case:
             "scikit-learn": lambda X: peers.lloyd(SKLEARN, X, X[:k], _ITERATIONS),
             "scikit-learn, elkan": lambda X: peers.lloyd(SKLEARN, X, X[:k], _ITERATIONS, "elkan"),
             "scikit-learn-intelex": lambda X: peers.lloyd(INTEL, X, X[:k], _ITERATIONS),
-            "faiss, SkylakeX BLAS": lambda X: peers.faiss_lloyd(X, X[:k], _ITERATIONS, "SkylakeX"),
-            "faiss": lambda X: peers.faiss_lloyd(X, X[:k], _ITERATIONS, None),
+            **peers.with_each_blas(lambda blas, X: peers.faiss_lloyd(X, X[:k], _ITERATIONS, blas)),
             "superkmeans": lambda X: peers.superkmeans(X, k, _ITERATIONS),
         },
         score=peers.score,
@@ -46,11 +45,11 @@ def _beside_exact_peers(case: Case, family: str) -> Case:
 def _many_centres_in_each_blob(n: int, d: int, k: int) -> Case:
     """Ten far-apart blobs. Beside their size, the gaps between a blob's centres are tiny, so a
     screen in low precision leaves most rows in doubt."""
-    case = _beside_exact_peers(_lloyd(n, d, "float32", k, target=None), "separated")
+    case = _beside_exact_peers(iterations(n, d, "float32", k), "separated")
     return replace(case, make=lambda family: generate(family, n, d, "float32", groups=10))
 
 
-def _restarts(n: int) -> Case:
+def restarts(n: int) -> Case:
     fit = partial(peers.fit, k=8, n_init=32, tol=1e-4, algorithm="lloyd", random_state=0)
     return Case(
         f"32 restarts, {thousands(n)} x 12, k=8",
@@ -68,12 +67,14 @@ def cases(options: Options) -> list[Case]:
     clusters = options.clusters
     many = clusters(1024)
     return [
-        _lloyd(rows(1_000_000), 8, "float64", 16, target=4),
-        _lloyd(rows(1_000_000), 3, "float32", 64, target=4),
-        _lloyd(rows(200_000), 32, "float32", clusters(100), target=2.5),
-        _lloyd(rows(100_000), 128, "float32", many, target=1.1),
-        _beside_exact_peers(_lloyd(rows(100_000), 128, "float32", many, target=2), "embeddings"),
-        _beside_exact_peers(_lloyd(rows(40_000), 768, "float32", many, target=2), "embeddings"),
+        iterations(rows(1_000_000), 8, "float64", 16, target=4),
+        iterations(rows(1_000_000), 3, "float32", 64, target=4),
+        iterations(rows(200_000), 32, "float32", clusters(100), target=2.5),
+        iterations(rows(100_000), 128, "float32", many, target=1.1),
+        _beside_exact_peers(
+            iterations(rows(100_000), 128, "float32", many, target=2), "embeddings"
+        ),
+        _beside_exact_peers(iterations(rows(40_000), 768, "float32", many, target=2), "embeddings"),
         _many_centres_in_each_blob(rows(20_000), 768, clusters(256)),
-        _restarts(rows(20_000)),
+        restarts(rows(20_000)),
     ]

@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 import gpuclust
 from benchmarks.case import Case, Contestant, Timer, close, public_data, thousands
 from benchmarks.suites import Options
-from benchmarks.suites.kmeans_peers import import_faiss
+from benchmarks.suites.kmeans_peers import import_faiss, with_each_blas
 
 _WIDTH = 384
 _RADIUS = 0.05  # a cosine distance
@@ -59,7 +59,7 @@ def _with_either_blas(search: Callable[[Any, np.ndarray], Any]) -> dict[str, Con
         index.add(X)
         return search(index, X)
 
-    return {"faiss, SkylakeX BLAS": partial(run, "SkylakeX"), "faiss": partial(run, None)}
+    return with_each_blas(run)
 
 
 def _nearest(name: str, queries: int, n: int, k: int, target: float) -> Case:

@@ -16,7 +16,7 @@ _KS = range(2, 16)
 _CHOOSING_SHAPES = ((300, 4), (1000, 10), (3000, 384), (5000, 16), (200_000, 16))
 
 
-def _silhouette(n: int) -> Case:
+def silhouette(n: int) -> Case:
     def rows_and_labels(family: str) -> tuple[np.ndarray, np.ndarray]:
         X = generate(family, n, 16, groups=8)
         return X, ((X[:, None] - X[:8]) ** 2).sum(axis=2).argmin(axis=1)
@@ -26,7 +26,7 @@ def _silhouette(n: int) -> Case:
         make=rows_and_labels,
         ours=lambda data: gpuclust.silhouette_score(*data),
         peers={"scikit-learn": lambda data: silhouette_score(*data)},
-        score=lambda _, silhouette: float(silhouette),
+        score=lambda _, score: float(score),
         agree=partial(close, tolerance=1e-7),
         target=5,
     )
@@ -88,7 +88,7 @@ def _choosing(n: int, d: int) -> Case:
 def cases(options: Options) -> list[Case]:
     n = options.rows(20_000)
     return [
-        _silhouette(n),
+        silhouette(n),
         _many_ks(n),
         *(_choosing(options.rows(n), d) for n, d in _CHOOSING_SHAPES),
     ]
