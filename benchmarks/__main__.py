@@ -74,6 +74,11 @@ def gpu_fallbacks() -> dict[str, str]:
 def main(arguments: list[str] | None = None) -> int:
     parsed = parse(arguments)
     choose_instructions(parsed.avx2)
+    # Before NumPy loads: these variables would hold the peers' BLAS to older instructions.
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
+    # A warm figure is that of compiled code, also for a small job. Child processes inherit this.
+    os.environ["GPUCLUST_COMPILE"] = "always"
     suites = parsed.suites or CPU_SUITES
     options = Options(parsed.only, parsed.quick, parsed.seed, parsed.shrink)
     if parsed.against:

@@ -7,9 +7,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gpuclust
-from gpuclust.backend import cuda
+from gpuclust.backend import cuda, jobs
 from gpuclust.kernels import dispatch
 from tests.standin import cupy as stand_in
+
+# Small inputs stand in for large ones, so they must take the same kernels and routes.
+# `tests/kernels/test_small_jobs.py` undoes this.
+os.environ["GPUCLUST_COMPILE"] = "always"
+jobs.SMALL_WORK = -1
 
 collect_ignore = ["softgpu"]  # importing it switches it on
 

@@ -11,6 +11,7 @@ import numpy as np
 from gpuclust.backend import cuda, memory
 from gpuclust.backend.arrays import Array, Compound, Namespace, gpu_of, owners_stream
 from gpuclust.backend.fallbacks import record_fallback
+from gpuclust.backend.jobs import job_of
 from gpuclust.backend.settings import resolve_backend
 from gpuclust.backend.threads import thread_count
 
@@ -22,6 +23,8 @@ GPU_WORK = 2e10  # from which a GPU that is ready beats the CPU, transfers inclu
 _WORK_PER_THREAD = 1e10  # that one CPU thread does in a second
 _STARTING_SECONDS = 2.0  # to import CuPy and Triton, start CUDA and load compiled kernels
 _COMPILING_SECONDS = 8.0  # to compile a job's kernels, the first time on a machine
+
+_SCREENED_SPEED = 20  # of array code that compares by products, over that which goes term by term
 
 
 def gpu_from() -> float:
@@ -59,23 +62,26 @@ def _has_compiled_kernels() -> bool:
 
 @contextmanager
 def running_on(
-    backend: str, X: Array | Compound, work: float, extra_bytes: int = 0
+    backend: str, X: Array | Compound, work: float, extra_bytes: int = 0, screened: bool = False
 ) -> Iterator[Namespace]:
     """Yield the array module for a job on `X`, with the device of `X` current.
 
     `work` counts coordinate comparisons. `extra_bytes` is what must fit on the GPU beside `X`.
+    The work also tells whether the job is worth compiling for. That takes more if it is `screened`
+    by matrix products, as array code is quick at those.
     """
     backend = resolve_backend(backend)
     gpu = gpu_of(X)
     if backend == "auto":
         on_gpu = gpu is not None or (_is_large(work) and _gpu_can_take(X.nbytes + extra_bytes))
         backend = "cupy" if on_gpu else "numpy"
-    if backend == "numpy":
-        yield np
-    else:
-        cupy = cuda.require_cupy()
-        with cupy.cuda.Device(gpu):
-            yield cupy
+    with job_of(work / _SCREENED_SPEED if screened else work):
+        if backend == "numpy":
+            yield np
+        else:
+            cupy = cuda.require_cupy()
+            with cupy.cuda.Device(gpu):
+                yield cupy
 
 
 def _is_large(work: float) -> bool:

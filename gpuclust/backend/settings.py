@@ -80,7 +80,7 @@ def config(
         What calls with `backend="auto"` use. The default is GPUCLUST_BACKEND, or "auto".
     kernels : {"tuned", "portable"}, optional
         Numba and Triton kernels (the default), or plain array code. Sequential loops, which build
-        small trees and search small samples, are compiled either way.
+        small trees and search small samples, do not depend on it.
     threads : int, optional
         CPU threads. The default is OMP_NUM_THREADS, at most the cores that the process may use.
         Setting it also limits BLAS, which the portable kernels use, for the whole process.

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from gpuclust.backend.cuda import probe, require_cupy
+from gpuclust.backend.jobs import always_compiling
 from gpuclust.backend.settings import config
 from gpuclust.bench.jobs import JOBS, TimedJob
 from gpuclust.bench.timing import measure
@@ -125,7 +126,7 @@ def _series(name: str, present: Sequence[Engine], share: float) -> Iterator[Reco
 def _measured(job: TimedJob, X: np.ndarray, engine: Engine, budget: float) -> _Measured:
     """Time a job on rows on the host, and for a GPU also on rows that are there already."""
     start = time.perf_counter()
-    with config(backend=engine.backend, kernels=engine.kernels):
+    with config(backend=engine.backend, kernels=engine.kernels), always_compiling():
         from_host, result = measure(lambda: job.run(X), budget, always_warm=True)
         in_place = from_host
         peak_bytes = from_host.peak_bytes

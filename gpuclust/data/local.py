@@ -64,7 +64,7 @@ def local_source(
     cells = sum(part.rows.size for part in parts)
     # Rows that may stay in blocks need not fit on the GPU, as they can be streamed.
     must_fit = 8 * cells if one_array else 0
-    with running_on(backend, first[:1], cells * comparisons, must_fit) as xp:
+    with running_on(backend, first[:1], cells * comparisons, must_fit, screened=True) as xp:
         readable = kernels_read(first.dtype, on_gpu=xp is not np) and first.flags.c_contiguous
 
         def as_kernels_need(source: RowSource) -> RowSource:

@@ -91,6 +91,7 @@ class Metric:
     # the metric's distance and is never longer.
     coordinates: int | None = None
     floor: "Metric | None" = None  # then, one sum over the coordinates whose rank is never higher
+    deciding: bool = False  # whether even a matrix of distances comes from the deciding values
 
     @property
     def squares(self) -> bool:

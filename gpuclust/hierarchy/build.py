@@ -12,6 +12,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, move, namespace, to_host
+from gpuclust.backend.jobs import compile_from_here, in_small_job
 from gpuclust.backend.progress import progress
 from gpuclust.backend.settings import settings
 from gpuclust.data.extent import Extent
@@ -106,6 +107,7 @@ def route_for(
 ) -> Route:
     """The route for rows of this shape, which have no columns if only their distances are given."""
     n, d = shape
+    is_small = xp is np and in_small_job()
     job = TreeJob(
         n,
         d,
@@ -113,10 +115,13 @@ def route_for(
         metric,
         on_gpu=xp is not np,
         matrix_fits=memory.fits(xp, 8 * n * n),
-        chain_rows=chain_capacity(TUNING.chain_rows),
+        chain_rows=chain_capacity(TUNING.small_job_rows if is_small else TUNING.chain_rows),
         sparse=sparse,
     )
-    return choose_route(job)
+    route = choose_route(job)
+    if route not in SEQUENTIAL:  # how it breaks ties depends on the family of its kernels
+        compile_from_here()
+    return route
 
 
 def _from_rows(

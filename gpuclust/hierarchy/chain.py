@@ -14,7 +14,15 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.backend.errors import KernelsDisagree
 from gpuclust.formulas.linkages import TIE, Linkage, ward_inverse_weight
-from gpuclust.kernels import LANES, cheapest_centroid, first_least, formula, padded, sequential
+from gpuclust.kernels import (
+    LANES,
+    cheapest_centroid,
+    first_least,
+    formula,
+    padded,
+    sequential,
+    sequential_or,
+)
 from gpuclust.kernels.records import Merges
 
 _FINISHED = -1  # in place of the cluster at the top
@@ -156,46 +164,67 @@ def _step(chain: _Chain, nearest: int, cost: float, limit: float) -> bool:
     return True
 
 
+def _copy_from_unions(chain: _Chain, values: Array, cluster: int, first_merge: int) -> None:
+    """Catch up by array code. Each union's row has the very bits that the updates would give."""
+    merges = slice(first_merge, chain.made[0])
+    kept = chain.kept[merges]
+    row = values[cluster]
+    row[kept] = values[:, cluster][kept]
+    row[chain.gone[merges]] = np.inf
+
+
 @cache
 def _matrix_loop(method: Linkage) -> Callable[[_Chain, float, Array, Array], None]:
     """The loop for one linkage, which is compiled with its update inside."""
     update = formula(method.update)
 
+    # The names `h`, `wa`, `wb` and `wc` are those of the update in `formulas.linkages`.
+
+    @sequential_or(_copy_from_unions)
+    def catch_up(chain: _Chain, values: Array, cluster: int, first_merge: int) -> None:
+        row = values[cluster]
+        wc = chain.weights[cluster]
+        for t in range(first_merge, chain.made[0]):
+            a = np.uint64(chain.kept[t])  # an unsigned index spares the test for a negative
+            b = np.uint64(chain.gone[t])
+            wa = chain.kept_weight[t]
+            wb = chain.gone_weight[t]
+            row[a] = update(np, row[a], row[b], chain.cost[t], wa, wb, wc)
+            row[b] = np.inf
+
+    def unite_at_once(row: Array, gone: Array, h: float, wa: float, wb: float, wc: Array) -> None:
+        row[:] = update(np, row, gone, h, wa, wb, wc)
+
+    @sequential_or(unite_at_once)
+    def unite(row: Array, gone: Array, h: float, wa: float, wb: float, wc: Array) -> None:
+        for j in range(len(row)):
+            row[j] = update(np, row[j], gone[j], h, wa, wb, wc[j])
+
     @sequential
     def matrix_loop(chain: _Chain, limit: float, values: Array, applied: Array) -> None:
         """Columns are slow to write. So a merge writes one row, and others catch up when read.
 
-        `applied` counts the merges that each row has seen. The names `h`, `wa`, `wb` and `wc` are
-        those of the Lance-Williams update in `formulas.linkages`.
+        `applied` counts the merges that each row has seen.
         """
         top = _top(chain)
         while top != _FINISHED:
             made = chain.made[0]
             below = chain.stack[max(chain.depth[0] - 2, 0)]
             for cluster in (top, below):  # the only two that the next step can merge
-                row = values[cluster]
-                wc = chain.weights[cluster]
-                for t in range(applied[cluster], made):
-                    a = np.uint64(chain.kept[t])  # an unsigned index spares the test for a negative
-                    b = np.uint64(chain.gone[t])
-                    wa = chain.kept_weight[t]
-                    wb = chain.gone_weight[t]
-                    row[a] = update(np, row[a], row[b], chain.cost[t], wa, wb, wc)
-                    row[b] = np.inf
-                row[cluster] = np.inf
-                applied[cluster] = made
+                if applied[cluster] < made:
+                    catch_up(chain, values, cluster, applied[cluster])
+                    applied[cluster] = made
+                values[cluster, cluster] = np.inf
 
             nearest, cost = first_least(values[top])
             if _step(chain, nearest, cost, limit):  # then write the row of the union
-                row = values[chain.kept[made]]
-                gone_row = values[chain.gone[made]]
-                h = chain.cost[made]
+                kept = chain.kept[made]
+                gone = chain.gone[made]
                 wa = chain.kept_weight[made]
                 wb = chain.gone_weight[made]
-                for j in range(len(row)):
-                    row[j] = update(np, row[j], gone_row[j], h, wa, wb, chain.weights[j])
-                row[chain.gone[made]] = np.inf
-                applied[chain.kept[made]] = made + 1
+                unite(values[kept], values[gone], chain.cost[made], wa, wb, chain.weights)
+                values[kept, gone] = np.inf
+                applied[kept] = made + 1
             top = _top(chain)
 
     return matrix_loop

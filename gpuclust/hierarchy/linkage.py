@@ -192,9 +192,9 @@ def _own_tree(given: TreeInput, weights: Array | None, request: _Request) -> Arr
         else:
             (X,), metric, extent = rows.prepared(xp).in_precision("float64")
             merges = merges_of_rows(X, weights, method, metric, extent, ceiling)
-    if request.below < inf:
-        merges = merges.take(merges.cost < request.below)
-    return linkage_matrix(merges, n)
+        if request.below < inf:
+            merges = merges.take(merges.cost < request.below)
+        return linkage_matrix(merges, n)
 
 
 def _batch_of_trees(y: UserArray, sample_weight: ArrayLike | None, request: _Request) -> Array:

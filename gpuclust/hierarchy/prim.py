@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuclust.backend.arrays import Array
-from gpuclust.kernels import first_least, sequential
+from gpuclust.kernels import first_least, sequential, sequential_or
 from gpuclust.kernels.records import Merges
 
 
@@ -30,7 +30,15 @@ def _grow_tree(values: Array, to_tree: Array, floor: Array, order: Array, costs:
     for t in range(len(costs)):
         newest = order[t]
         floor[newest] = np.inf
-        distances = values[newest]
-        for j in range(len(order)):
-            to_tree[j] = max(min(to_tree[j], distances[j]), floor[j])
+        _draw_nearer(to_tree, values[newest], floor)
         order[t + 1], costs[t] = first_least(to_tree)
+
+
+def _draw_all_nearer(to_tree: Array, distances: Array, floor: Array) -> None:
+    np.maximum(np.minimum(to_tree, distances), floor, out=to_tree)
+
+
+@sequential_or(_draw_all_nearer)
+def _draw_nearer(to_tree: Array, distances: Array, floor: Array) -> None:
+    for j in range(len(to_tree)):
+        to_tree[j] = max(min(to_tree[j], distances[j]), floor[j])

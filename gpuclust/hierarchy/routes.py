@@ -13,7 +13,7 @@ Route                         For
 ``"rounds on a matrix"``      Those otherwise, if it fits; weighted; given distances
 ============================  ======================================================================
 
-Prim and the chain are sequential: they make one merge at a time, in a compiled loop on the host.
+Prim and the chain are sequential: they make one merge at a time, in a loop on the host.
 Borůvka and the rounds make many at once, on either device. From rows they keep no matrix, and
 search for each cluster's nearest neighbours instead.
 """
@@ -54,7 +54,7 @@ class TreeJob(NamedTuple):
     metric: Metric | None  # None if the distances are given, and not the rows
     on_gpu: bool
     matrix_fits: bool  # whether the memory budget holds n by n distances
-    chain_rows: int  # the most that a sequential route should take; 0 if loops are not compiled
+    chain_rows: int  # the most that a sequential route should take
     sparse: bool = False  # whether the rows are, so that their centroids would take far more room
 
 
@@ -90,6 +90,6 @@ def _single_linkage_route(job: TreeJob) -> Route:
         return "prim"
     if job.metric is not None:
         return "boruvka on rows"
-    if job.on_gpu or job.chain_rows == 0 or job.n > _PRIM_ROWS:
+    if job.on_gpu or job.n > _PRIM_ROWS:
         return "boruvka on a matrix"
     return "prim"

@@ -6,13 +6,15 @@ from math import isqrt
 import numpy as np
 
 from gpuclust.backend import memory
-from gpuclust.kernels import compiles_loops
 
 
 @dataclass(frozen=True)
 class Tuning:
     # Up to this many clusters the chain beats rounds, so it also finishes what they start.
     chain_rows: int = 1200
+    # A small job on the host keeps to the sequential routes up to this many rows. That costs a few
+    # milliseconds, but only they break ties alike whether or not they are compiled.
+    small_job_rows: int = 2000
 
     # A round that finds few pairs runs the chain on a window of the cheapest clusters instead.
     window: int = 512  # clusters
@@ -49,10 +51,5 @@ class Tuning:
 
 
 def chain_capacity(wanted: int) -> int:
-    """How many of the `wanted` clusters a sequential algorithm may take, with their matrix.
-
-    Without Numba it is 0: interpreted, its n^2 steps take far longer than rounds of array code.
-    """
-    if not compiles_loops():
-        return 0
+    """How many of the `wanted` clusters a sequential algorithm may take, with their matrix."""
     return isqrt(memory.budget(np, 8 * wanted * wanted) // 8)

@@ -12,6 +12,7 @@ Row numbers are int64 unless stated.
     portable/      the specifications, in NumPy or CuPy: read a kernel here first
     cpu/, cuda/    the tuned families, for Numba and Triton, under the same file names
     compiling.py   compiles the algorithms' own sequential loops
+    accounts.py    says when compiling a CPU kernel or a loop pays
     graphs.py      replays a sequence of GPU launches
     report.py      `show_config`
     checkup.py     `gpuclust info --check`
@@ -39,7 +40,7 @@ words are used throughout:
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
-from gpuclust.kernels.compiling import compiles_loops, formula, sequential
+from gpuclust.kernels.compiling import compiles_loops, formula, sequential, sequential_or
 from gpuclust.kernels.contract.distances import (
     best_columns,
     best_nearby,

@@ -7,6 +7,8 @@ A family is a folder of tuned kernels: `cpu` for Numba's, and `cuda` for Triton'
 2. else to the family for that argument's side, the host or the device, which is imported then;
 3. else to the portable version, if the family lacks this kernel, cannot load or is switched off.
 
+On the host, a small job skips the second step until the kernel's account says that compiling pays.
+
 A Triton kernel is wrapped in a `cuda.guard.Guarded`, which may itself pass the call on to the
 portable version.
 """
@@ -24,7 +26,9 @@ import numpy as np
 from gpuclust.backend.arrays import Array, Compound, namespace
 from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.fallbacks import describe_error, one_line, record_fallback
+from gpuclust.backend.jobs import MANY_ROWS
 from gpuclust.backend.settings import config, settings
+from gpuclust.kernels.accounts import Account
 
 if TYPE_CHECKING:  # importing it needs Triton
     from gpuclust.kernels.cuda.guard import Guarded
@@ -42,6 +46,7 @@ class Family(NamedTuple):
 
 
 CONTRACT: dict[str, Kernel] = {}  # each kernel's portable version, by name
+_ACCOUNTS: dict[str, Account] = {}  # of their CPU versions
 
 _NOT_WANTED = Family({}, "portable kernels were asked for")
 _SMALLER_TILES = 64 << 20, 4 << 20  # bytes, for when a GPU runs out of memory
@@ -92,8 +97,11 @@ def _load(family: str, device: int | None) -> Family:
 def runs_tuned(on_gpu: bool, *names: str) -> bool:
     """Whether these kernels, or with no names their family, are tuned and have not fallen back.
 
-    A GPU kernel meets its self-check at its first call of each kind, and may fall back then.
+    A GPU kernel meets its self-check at its first call of each kind, and may fall back then. CPU
+    kernels count as tuned only once a call of them would run compiled.
     """
+    if not on_gpu and not all(_ACCOUNTS[name].is_due() for name in names):
+        return False
     kernels = tuned_kernels(on_gpu).kernels
     if not names:
         return bool(kernels)
@@ -131,6 +139,7 @@ def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = Tru
     """
     name = portable.__name__
     CONTRACT[name] = portable
+    account = _ACCOUNTS[name] = Account(name)
 
     @wraps(portable)
     def kernel(first: Any, *args: Any, **options: Any) -> Any:
@@ -140,6 +149,10 @@ def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = Tru
             if sparse is not None and isinstance(leading, Compound):
                 return sparse(first, *args, **options)
             on_gpu = namespace(leading) is not np
+        if not on_gpu and not account.is_paid and settings().kernels == "tuned":
+            if not account.is_due(_most_rows(first, *args[:1]) > MANY_ROWS):
+                return account.charge(portable, first, *args, **options)
+            account.pay()
         family = tuned_kernels(on_gpu)
         if family.reason and family is not _NOT_WANTED:
             _warn_of_missing(family, on_gpu)
@@ -157,6 +170,18 @@ def dispatched(portable: F, sparse: Kernel | None = None, repeatable: bool = Tru
         )
 
     return cast(F, kernel)
+
+
+def _most_rows(*arguments: object) -> int:
+    """The longest side of these tables, which stands for the size of a call."""
+    sides = [0]
+    for argument in arguments:
+        table = getattr(argument, "rows", argument)  # of `Points`
+        if isinstance(table, Compound):
+            sides.append(len(table))
+        elif isinstance(table, np.ndarray) and table.ndim > 1:
+            sides += table.shape
+    return max(sides)
 
 
 def _warn_of_missing(family: Family, on_gpu: bool) -> None:

@@ -27,7 +27,7 @@ def can_compile(batch: Batch) -> bool:
         and space.has_plain_means
         and space.grids.product_errors is None
         and (space.source.shape[0] <= small_rows(d, k) or bool(space.source.stack))
-        and kernels.runs_tuned(on_gpu=False)
+        and kernels.runs_tuned(False, "nearest_centre", "move_rows")
     )
 
 

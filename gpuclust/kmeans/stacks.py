@@ -14,6 +14,7 @@ import numpy as np
 from gpuclust import kernels
 from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_host
+from gpuclust.backend.jobs import MANY_ROWS, compile_from_here
 from gpuclust.backend.progress import progress
 from gpuclust.data.checks import as_numbers
 from gpuclust.data.copying import widened
@@ -97,7 +98,10 @@ def _problems_together(job: StackJob, xp: Namespace) -> int:
     wanted = min(b, _MOST_STACKED_ROWS // n)
     if xp is np:
         most_rows = small_rows(d, job.k) * (_NARROW_FACTOR if d < _NARROW_BELOW else 1)
-        if n > min(most_rows, _MOST_ROWS_FOR_A_THREAD) or not kernels.runs_tuned(on_gpu=False):
+        if b * n > MANY_ROWS:  # which no call for a single problem would show
+            compile_from_here()
+        is_tuned = kernels.runs_tuned(False, "nearest_centre")
+        if n > min(most_rows, _MOST_ROWS_FOR_A_THREAD) or not is_tuned:
             return 1
         for_threads = _PROBLEMS_PER_THREAD * threads.thread_count()
         wanted = min(wanted, max(for_threads, memory.slab_items(np, per_problem, b)))

@@ -20,7 +20,6 @@ GIVEN = None  # in place of a metric: the distances are given
         ("single", GIVEN, 30_000, {}, "prim"),
         ("single", GIVEN, 30_001, {}, "boruvka on a matrix"),
         ("single", GIVEN, 2000, {"on_gpu": True}, "boruvka on a matrix"),
-        ("single", GIVEN, 100, {"chain_rows": 0}, "boruvka on a matrix"),
         ("ward", "euclidean", 1200, {"on_gpu": True}, "chain"),
         ("ward", "euclidean", 1201, {}, "rounds on centroids"),
         ("ward", "euclidean", 100, {"chain_rows": 0}, "rounds on centroids"),

@@ -1,4 +1,4 @@
-"""The steps of sequential loops: as Python, compiled plainly, and as SIMD code."""
+"""The steps of sequential loops: as array code, and as SIMD code in a compiled loop."""
 
 import subprocess
 import sys
@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-import gpuclust
 from gpuclust.kernels import (
     LANES,
     blend,
@@ -19,14 +18,14 @@ from gpuclust.kernels import (
 )
 
 
-@pytest.fixture(params=["python", "portable", "tuned"])
+@pytest.fixture(params=["plain", "compiled"])
 def make(request):
     """What makes a function that calls steps into one that runs."""
-    if request.param == "python":
-        yield lambda function: function
-    else:
-        with gpuclust.config(kernels=request.param):
-            yield sequential
+    return sequential if request.param == "compiled" else _as_it_is
+
+
+def _as_it_is(function):
+    return function
 
 
 def _blended_gap(x, y):
@@ -67,27 +66,14 @@ def test_the_first_of_equal_least_entries_is_found(make):
     assert make(_least)(values) == (37, -2)
 
 
-@pytest.mark.parametrize(("kernels", "is_simd"), [("portable", False), ("tuned", True)])
-def test_the_setting_chooses_the_steps_of_a_loop_that_stays_compiled(kernels, is_simd):
-    least = sequential(_least)
-    with gpuclust.config(kernels=kernels):
-        least(np.ones(3))
-    used = least.compiled(is_simd)
-    assert len(used.signatures) == 1
-    assert not least.compiled(not is_simd).signatures
-    step = used.py_func.__globals__["first_least"]
-    family = "cpu" if is_simd else "portable"
-    assert step.__module__ == f"gpuclust.kernels.{family}.steps"
-
-
-def _results_of_all_steps(rng, dtype):
+def _results_of_all_steps(make, rng, dtype):
     d = 150
     x, y = padded(1, d)[0], padded(1, d, dtype)[0]
     x[:d], y[:d] = rng.normal(size=(2, d))
-    gap = sequential(_blend_by)(x, rng.random(), y, rng.random())
+    gap = make(_blend_by)(x, rng.random(), y, rng.random())
     table = rng.random((11, 45 + LANES))
     table[0, 45:] = np.inf
-    cheapest = [sequential(_cheapest)(table, own, 45) for own in range(0, 45, 9)]
+    cheapest = [make(_cheapest)(table, own, 45) for own in range(0, 45, 9)]
     return x, gap, cheapest
 
 
@@ -98,10 +84,8 @@ def _blend_by(x, own, y, other):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_plain_and_simd_steps_give_the_same_bits(dtype):
-    with gpuclust.config(kernels="portable"):
-        plain = _results_of_all_steps(np.random.default_rng(1), dtype)
-    with gpuclust.config(kernels="tuned"):
-        simd = _results_of_all_steps(np.random.default_rng(1), dtype)
+    plain = _results_of_all_steps(_as_it_is, np.random.default_rng(1), dtype)
+    simd = _results_of_all_steps(sequential, np.random.default_rng(1), dtype)
     for from_plain, from_simd in zip(plain, simd, strict=True):
         assert_array_equal(from_plain, from_simd)
 
@@ -122,11 +106,3 @@ def test_defining_loops_does_not_load_numba():
     code = "import sys, gpuclust; gpuclust.linkage; print('numba' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.strip() == "False"
-
-
-def test_blending_and_its_gap_have_the_same_bits_without_numba(rng):
-    x, y = padded(2, 150)
-    x[:150], y[:150] = rng.normal(size=(2, 150))
-    interpreted = x.copy()
-    assert _blend_by(interpreted, 0.3, y, 0.7) == sequential(_blend_by)(x, 0.3, y, 0.7)
-    assert_array_equal(interpreted, x)

@@ -4,6 +4,7 @@ import numpy as np
 
 from gpuclust.backend.arrays import Array, UserArray, cast, to_host
 from gpuclust.backend.choice import running_on
+from gpuclust.backend.jobs import job_of
 from gpuclust.backend.progress import progress
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.hierarchy.connected.forest import root_of
@@ -17,6 +18,7 @@ from gpuclust.kernels import SparseRows, sequential
 from gpuclust.kernels.records import Merges
 
 _METHODS = ("single", "complete", "average", "ward")
+_WORK_PER_ROW = 200_000  # comparisons that array code makes while the plain loops merge a row
 
 
 def connected_tree(
@@ -39,7 +41,11 @@ def connected_tree(
     graph = checked_graph(connectivity, n)
     weights = np.ones(n) if weights is None else weights
 
-    with running_on(backend, data, work=0) as xp, progress("linkage", n - 1, "merges") as advance:
+    with (
+        job_of(_WORK_PER_ROW * n),
+        running_on(backend, data, work=0) as xp,  # as only the host can do it
+        progress("linkage", n - 1, "merges") as advance,
+    ):
         distances = distances_of(given, xp)
         graph = in_one_piece(graph, distances)
         if method == "ward":

@@ -14,7 +14,7 @@ from gpuclust.kernels.portable.aligned import padded_zeros
 first_least = step(steps.first_least)
 squared_gap = step(steps.squared_gap)
 blend = step(steps.blend)
-cheapest_centroid = step(steps.cheapest_centroid, fused=True)
+cheapest_centroid = step(steps.cheapest_centroid)
 
 LANES = 32  # a step compares this many rows at once, or on some processors a divisor of it
 

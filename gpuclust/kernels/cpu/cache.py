@@ -24,7 +24,8 @@ from typing import Any
 
 import numba
 import numpy as np
-import platformdirs
+
+from gpuclust.kernels.accounts import cache_folder
 
 _ROOT = Path(__file__).parents[3]  # the folder that holds the package
 _CHECKSUM_BYTES = 32
@@ -89,7 +90,9 @@ class _CompiledFiles:
             codegen.magic_tuple(),  # the processor and its features
         )
         digest = hashlib.sha256(repr(key).encode()).hexdigest()
-        folder = numba.config.CACHE_DIR or platformdirs.user_cache_dir("gpuclust", appauthor=False)
+        folder = numba.config.CACHE_DIR or cache_folder()
+        if folder is None:
+            raise FileNotFoundError("there is no folder for compiled code")
         return Path(folder, f"{self._function.__name__}-{digest[:32]}")
 
 

@@ -149,7 +149,8 @@ def _write_distances(
     lanes = lanes_of(tile)
     rows = swept_rows(top, bottom)
     inside = first_lanes(m - left, lanes)
-    for i, rank in zip(rows, tile_ranks(metric, tile, X, rows, deciding=False), strict=True):
+    ranks = tile_ranks(metric, tile, X, rows, metric.formula.deciding)
+    for i, rank in zip(rows, ranks, strict=True):
         first_lane = ops.where(condensed, ops.maximum(i + 1 - left, 0), 0)  # past the diagonal
         wanted = inside & (ops.lane_numbers(lanes) >= first_lane)
         place = ops.where(condensed, condensed_index(m, i, left), i * m + left)

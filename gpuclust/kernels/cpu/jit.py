@@ -4,11 +4,10 @@ This module and `cache` use parts of Numba that are not public. Each use only sa
 skipped if Numba has changed that part.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from types import CellType, FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,29 +23,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 _PRIVATE_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 
 
-def loop(function: F, callees: Mapping[str, object] | None = None, fused: bool = False) -> F:
-    """Compile a serial function that releases the GIL, on first use. It must allocate no arrays.
-
-    `callees` stand in for the global or enclosed variables of those names. With `fused`, a product
-    and a sum may become one fused multiply-add.
-    """
+def loop(function: F) -> F:
+    """Compile a serial function that releases the GIL, on first use. It must allocate no arrays."""
     options = {"nogil": True, "error_model": "numpy", **_known_private_options()}
-    if fused:
-        options["fastmath"] = {"contract"}
-    dispatcher = numba.njit(_rebound(function, callees) if callees else function, **options)
+    dispatcher = numba.njit(function, **options)
     keep_on_disk(dispatcher, options)
     _compile_once_for_all_constants(dispatcher)
     if old_numba.CONFUSES_TUPLES:
         old_numba.pick_code_by_exact_types(dispatcher)
     return cast(F, dispatcher)
-
-
-def _rebound(function: Callable[..., Any], values: Mapping[str, object]) -> FunctionType:
-    """A copy of the function in which some outside names have other values."""
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    closure = tuple(CellType(values[name]) if name in values else cell for name, cell in cells)
-    scope = {**function.__globals__, **values}
-    return FunctionType(function.__code__, scope, argdefs=function.__defaults__, closure=closure)
 
 
 @cache

@@ -44,8 +44,7 @@ def cheapest_centroid(table: Memory, own: Value, count: Value) -> tuple[Value, V
             between_rows = table.load((j, first), _ROWS) - table[j, own]
             between_offsets = table.load((d + j, first), _ROWS) - table[d + j, own]
             gap = between_rows + between_offsets
-            with ops.fused():
-                square.value += gap * gap
+            square.value += gap * gap
         inverse_weights = table.load((2 * d, first), _ROWS)
         cost = centroid_cost(square.value, 0, 0, inverse_weights, table[2 * d, own])
         cost = ops.where(ops.lane_numbers(_ROWS) == own - first, np.inf, cost)

@@ -23,6 +23,8 @@ from gpuclust.kernels.records import KnownLabels
 _TF32_STORED = 2.0**-10
 _TF32_SUMMED = 2.0**-22
 
+_FEW_CENTRES = 24  # NumPy is slow along lines this short, so their scores are stored by centre
+
 
 def pack(X: Array, frame: Frame) -> object:
     """A copy of X that speeds up repeated calls of `nearest_centre`, or None if none would.
@@ -62,7 +64,7 @@ def nearest_centre(
         scores, margins = _scores_and_margins(X[tile], framed, frame)
         best, lead = _best_and_lead(scores)
         labels[:, tile] = best.T
-        doubtful_rows, their_sets = xp.nonzero(lead <= margins)
+        their_sets, doubtful_rows = xp.nonzero((lead <= margins).T)
         for part in memory.tiles(xp, 64 * k, len(doubtful_rows)):
             i = doubtful_rows[part]
             s = their_sets[part]
@@ -142,17 +144,24 @@ def _scores_and_margins(X: Array, centres: _FramedCentres, frame: Frame) -> tupl
         error = rounding.score_error(d, frame.scale, _TF32_STORED, _TF32_SUMMED)
         X = cast(X, "float64")
     rows = ((X - frame.origin) * frame.scale).astype("float32")
-    scores = (rows @ centres.factors).reshape(-1, *centres.squares.shape)
+    sets, k = centres.squares.shape
+    if xp is np and k <= _FEW_CENTRES:
+        scores = (centres.factors.T @ rows.T).reshape(sets, k, -1).transpose(2, 0, 1)
+    else:
+        scores = (rows @ centres.factors).reshape(-1, sets, k)
     scores += centres.squares
-    norms = xp.sqrt((rows * rows).sum(axis=1))[:, None]
-    reach = xp.minimum(rounding.contender_norm(norms, centres.least_norm), centres.largest_norm)
+    norms = xp.sqrt(np.einsum("ij,ij->i", rows, rows) if xp is np else (rows * rows).sum(axis=1))
+    reach = rounding.contender_norm(norms, centres.least_norm[:, None])
+    reach = xp.minimum(reach, centres.largest_norm[:, None])
     margins = rounding.score_margin(norms, reach, error.relative, error.deciding, error.absolute)
-    return scores, margins
+    return scores, margins.T
 
 
 def _best_and_lead(scores: Array) -> tuple[Array, Array]:
     """Along the last axis, the place of the least score, and its lead over the second least."""
     xp = namespace(scores)
+    if not scores.flags.c_contiguous:
+        return _best_and_lead_by_centre(scores.transpose(2, 1, 0))
     lines = scores.reshape(-1, scores.shape[-1])
     line = xp.arange(len(lines))
     best = lines.argmin(axis=1)
@@ -161,6 +170,18 @@ def _best_and_lead(scores: Array) -> tuple[Array, Array]:
     lead = lines[line, lines.argmin(axis=1)] - least  # NumPy's `min` is slower on short lines
     lines[line, best] = least
     return best.reshape(scores.shape[:-1]), lead.reshape(scores.shape[:-1])
+
+
+def _best_and_lead_by_centre(scores: Array) -> tuple[Array, Array]:
+    """The same from scores (k, s, n) on the host, one centre after another."""
+    least = scores[0].copy()
+    second = np.full_like(least, np.inf)
+    best = np.zeros(least.shape, "uint8")
+    for centre in range(1, len(scores)):
+        np.maximum(best, (scores[centre] < least) * np.uint8(centre), out=best)
+        np.minimum(second, np.maximum(least, scores[centre]), out=second)
+        np.minimum(least, scores[centre], out=least)
+    return best.T.astype("int32"), (second - least).T
 
 
 def _nearest_contender(

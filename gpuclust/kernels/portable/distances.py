@@ -125,7 +125,7 @@ def accurate_ranks(X: Array, Y: Array, metric: Metric) -> Array:
     """Ranks (b, n, m) to about 1e-13: by a product where it cancels little, else directly."""
     xp = namespace(X)
     d = X.shape[-1]
-    if not metric.squares or d < _PRODUCT_FROM:
+    if metric.deciding or not metric.squares or d < _PRODUCT_FROM:
         return ranks(X[:, :, None], Y[:, None], metric)
     squares, thresholds = product_squares(X, Y)
     # Below this share of |x|^2 + |y|^2, a square has cancelled and is summed again directly.
