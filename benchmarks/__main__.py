@@ -1,6 +1,7 @@
 """Time gpuclust beside its peers, or against another checkout of itself."""
 
 import argparse
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -74,9 +75,6 @@ def gpu_fallbacks() -> dict[str, str]:
 def main(arguments: list[str] | None = None) -> int:
     parsed = parse(arguments)
     choose_instructions(parsed.avx2)
-    # Before NumPy loads: these variables would hold the peers' BLAS to older instructions.
-    os.environ.pop("OPENBLAS_CORETYPE", None)
-    os.environ.pop("OPENBLAS_L2_SIZE", None)
     # A warm figure is that of compiled code, also for a small job. Child processes inherit this.
     os.environ["GPUCLUST_COMPILE"] = "always"
     suites = parsed.suites or CPU_SUITES
