@@ -62,7 +62,7 @@ def _with_either_blas(search: Callable[[Any, np.ndarray], Any]) -> dict[str, Con
     return with_each_blas(run)
 
 
-def _nearest(name: str, queries: int, n: int, k: int, target: float) -> Case:
+def _nearest(name: str, queries: int, n: int, k: int, target: float | None) -> Case:
     """The queries are the first rows, and so find themselves."""
     k = min(k, n)
 
@@ -149,7 +149,7 @@ def cases(options: Options) -> list[Case]:
     few = options.rows(13_000)
     many = options.rows(100_000)
     return [
-        _nearest("banking77", 3080, 3080, 10, target=2),
+        _nearest("banking77", 3080, 3080, 10, target=None),  # the target is from 13,000 rows
         _nearest("sentences", few, few, 10, target=2),
         _nearest("sentences", few, many, 10, target=2),
         _nearest("banking77", 3080, 3080, 1000, target=1.2),
