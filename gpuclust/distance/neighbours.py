@@ -64,7 +64,7 @@ def nearest(
     k : int, default 1
         Neighbours for each row.
     metric : str, default "euclidean"
-        One of the nine that `cdist` lists. SciPy's other metrics and functions are not taken.
+        One of those that `cdist` lists. SciPy's other metrics and functions are not taken.
     backend : {"auto", "numpy", "cupy"}, default "auto"
         Where to compute. "auto" takes the GPU for data that is on it, and for large jobs.
     **options
