@@ -2,6 +2,7 @@
 
 import csv
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 from scipy import sparse
@@ -19,29 +20,34 @@ _TOPICS = 20
 _INPUTS = ("documents", "questions")
 
 
-def tf_idf(name: str, n: int, dtype: str = "float64") -> sparse.csr_matrix:
+def tf_idf(name: str, n: int) -> sparse.csr_matrix:
     """Up to n rows. A document has about 90 different words, and a question 10."""
     if name == "documents":
-        return documents(n, _VOCABULARY, _TOPICS, dtype)
+        return documents(n, _VOCABULARY, _TOPICS, "float64")
     path = public_data("other/banking77.csv")
     if not path.exists():
         raise Unavailable(f"{path.name} is missing")
     with path.open(encoding="utf-8", newline="") as file:
         texts = [row["text"] for row in csv.DictReader(file)]
-    return TfidfVectorizer(dtype=np.dtype(dtype).type).fit_transform(texts[:n])
+    return TfidfVectorizer().fit_transform(texts[:n])
 
 
-def _matrix(n: int, dtype: str) -> Case:
+def _matrix(n: int) -> Case:
+    """Against half of the rows, as scikit-learn takes 20 bytes for each distance."""
+
+    def distances(module: ModuleType, X: sparse.csr_matrix) -> np.ndarray:
+        return module.pairwise_distances(X, X[: n // 2], metric="cosine")
+
     return Case(
-        f"cosine distances, up to {thousands(n)} rows of {dtype}",
-        make=partial(tf_idf, n=n, dtype=dtype),
-        ours=partial(gpuclust.pairwise_distances, metric="cosine"),
-        peers={"scikit-learn": partial(metrics.pairwise_distances, metric="cosine")},
+        f"cosine distances, up to {thousands(n)} x {thousands(n // 2)} rows",
+        make=partial(tf_idf, n=n),
+        ours=partial(distances, gpuclust),
+        peers={"scikit-learn": partial(distances, metrics)},
         score=lambda _, matrix: float(matrix[::7, ::11].sum(dtype="float64")),
         agree=partial(close, tolerance=1e-6),
         target=2,
         inputs=_INPUTS,
-        bytes_needed=np.dtype(dtype).itemsize * n * n,
+        bytes_needed=10 * n * n,
     )
 
 
@@ -92,11 +98,9 @@ def _tree(n: int, method: str, metric: str) -> Case:
 def cases(options: Options) -> list[Case]:
     n = options.rows(20_000)
     return [
-        _matrix(n, "float64"),
-        _matrix(n, "float32"),
+        _matrix(n),
         _silhouette(n, "cosine"),
         _nearest(n, 10),
         _tree(n, "single", "cosine"),
-        _tree(n, "average", "cosine"),
         _tree(n, "ward", "euclidean"),
     ]
