@@ -102,5 +102,6 @@ def cases(options: Options) -> list[Case]:
         _silhouette(n, "cosine"),
         _nearest(n, 10),
         _tree(n, "single", "cosine"),
+        _tree(n, "average", "cosine"),
         _tree(n, "ward", "euclidean"),
     ]

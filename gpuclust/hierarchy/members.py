@@ -88,7 +88,8 @@ class MemberStore(ListStore):
     def _matrix_fits(self, count: int) -> bool:
         needed = 8 * count * count
         is_modest = self._xp is not np or needed <= self._tuning.closing_matrix_bytes
-        is_best = count < rows_best_in_a_matrix(self._metric, kernels.values_per_row(self._X))
+        is_dense = not isinstance(self._X, kernels.SparseRows)
+        is_best = is_dense and count < rows_best_in_a_matrix(self._metric, self._X.shape[1])
         return (is_modest or is_best) and memory.fits(self._xp, needed)
 
     def merge_level(self, merges: Merges) -> None:

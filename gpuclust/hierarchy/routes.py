@@ -71,7 +71,9 @@ def choose_route(job: TreeJob) -> Route:
         return "rounds on centroids"
     # Otherwise the members' distances do not give the linkage's.
     needs_matrix = job.method.pool is None and not job.method.ward
-    if needs_matrix or (job.n < rows_best_in_a_matrix(job.metric, job.d) and job.matrix_fits):
+    # Beside sparse rows a matrix is vast, so they get one only if they are few.
+    most_rows = _MEMBERS_FROM if job.sparse else rows_best_in_a_matrix(job.metric, job.d)
+    if needs_matrix or (job.n < most_rows and job.matrix_fits):
         return "rounds on a matrix"
     return "rounds on members"
 
