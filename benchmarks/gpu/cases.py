@@ -11,7 +11,7 @@ import numpy as np
 import gpuclust
 from benchmarks.case import Case, Contestant, Prepared, close
 from benchmarks.gpu.device import GPU_TIMER, rows_on_the_gpu, working_cupy
-from benchmarks.suites import Options, kmeans_peers, sizes
+from benchmarks.suites import Options, kmeans_peers, medoids, sizes
 from benchmarks.suites.batches import problems
 from benchmarks.suites.kmeans_peers import OURS, Fitted
 from benchmarks.suites.sparse import tf_idf
@@ -204,6 +204,12 @@ def _limited_sizes(n: int, d: int, k: int) -> Case:
     return replace(sizes.beside_no_limits(n, d, k, make), target=None, timer=GPU_TIMER)
 
 
+def _medoids(n: int, d: int, k: int) -> Case:
+    """No GPU library finds medoids, so the time is only recorded."""
+    make = partial(rows_on_the_gpu, n=n, d=d, dtype="float32")
+    return replace(medoids.from_rows(n, d, k, make), inputs=["blobs"], timer=GPU_TIMER)
+
+
 def _distances(batches: int, n: int, d: int) -> Case:
     def two_sides(family: str) -> Array:
         return rows_on_the_gpu(family, 2 * batches * n, d, "float32").reshape(2, batches, n, d)
@@ -355,6 +361,8 @@ def cases(options: Options) -> list[Case]:
         _linkage("complete", rows(50_000), most_seconds=0.25),
         _many_fits("32 restarts", rows(100_000), [16] * 32, _restarts),
         _many_fits("k = 2 to 32", rows(100_000), list(range(2, 33)), _every_k),
+        _medoids(rows(10_000), 20, clusters(20)),
+        _medoids(rows(100_000), 20, clusters(20)),
         _limited_sizes(rows(20_000), 50, 10),
         _limited_sizes(million, 96, clusters(1024)),
         _linkage("single", million, most_seconds=3),

@@ -23,6 +23,7 @@ CPU_SUITES = (
     "rare_rows",
     "batches",
     "sizes",
+    "medoids",
     "selection",
     "linkage",
     "linkage_scale",

@@ -18,7 +18,8 @@ from gpuclust.formulas.metrics import Metric, MetricLike, scipy_name
 # From row numbers (r,), the float64 distances (r, c) to some fixed rows. Both are in `xp`.
 Columns: TypeAlias = Callable[[Array], Array]
 
-_COLUMNS_TO_STORE = 48  # from this width, reading a distance is quicker than computing it again
+_POWER_COST = 400  # how many times slower a general power is than a square
+_CYCLES_TO_STORE = 8  # those of 48 columns, from which reading a distance beats computing it again
 _ROUNDING = 1e-5  # how far below 0 a function such as 1 - x @ y may fall
 _MOST_STORED = 1 << 30  # bytes
 _TRUE_METRICS = ("hamming", "jaccard", "haversine")  # besides the norms
@@ -31,13 +32,9 @@ class Distances(ABC):
     n: int
     xp: Namespace  # where the tiles are made
     row_bytes: int  # of the copy that a tile makes of each of its rows
+    cycles = 2.0  # roughly, for one distance
     holds_the_interpreter = False  # so that more threads would not help
     obeys_triangle_inequality = False  # as far as is known
-
-    @property
-    def cycles(self) -> float:
-        """Roughly, for one distance."""
-        return 2 + self.row_bytes / 64
 
     @abstractmethod
     def to(self, columns: Array) -> Columns:
@@ -65,6 +62,7 @@ class ByKernels(Distances):
         self.n = len(X)
         self.xp = namespace(X)
         self.row_bytes = X.nbytes // len(X) + 1
+        self.cycles += self.row_bytes / 64 * (_POWER_COST if metric.name == "minkowski" else 1)
         is_norm = metric.normed and not metric.linear
         self.obeys_triangle_inequality = is_norm or scipy_name(name) in _TRUE_METRICS
 
@@ -76,7 +74,7 @@ class ByKernels(Distances):
         return to_host(self._filled(self._taken(columns), self._X))
 
     def stored(self) -> Distances:
-        if self.row_bytes >= 8 * _COLUMNS_TO_STORE and _has_room(self.n, self.xp):
+        if self.cycles >= _CYCLES_TO_STORE and _has_room(self.n, self.xp):
             return FromMatrix(self._filled(self._X, self._X))
         return self
 

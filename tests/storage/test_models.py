@@ -40,6 +40,14 @@ def test_a_saved_scaled_kmeans_keeps_its_answers():
     assert labels[0] == labels[2] != labels[1] == labels[3]
 
 
+def test_saved_medoids_keep_their_answers():
+    """They are (22, Ayr, true) and (64, Ely, true), and the ages spanned 44 years."""
+    model = gpuclust.load_model(MODELS / "v2-kmedoids.json")
+    rows = pl.DataFrame({"age": [33.0, None], "town": ["Rye", "Ely"], "car": [True, False]})
+    expected = np.array([[(11 / 44 + 1) / 3, (31 / 44 + 1) / 3], [1, 1 / 2]])
+    assert model.transform(rows) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_kmeans_comes_back_bit_for_bit(engine, tmp_path, rng, dtype):
     X = engine.asarray((rng.normal(size=(50, 3)) * [1e-9, 1, 1e9]).astype(dtype))
