@@ -9,7 +9,6 @@ Candidates are taken in blocks, and each block makes its best swaps at once. A r
 3. Passes until every candidate has been priced against the same medoids. One is usual.
 """
 
-from collections.abc import Iterator
 from math import log
 
 import numpy as np
@@ -38,7 +37,7 @@ def from_seeds(k: int, weights: Array, distances: Distances, random: RandomState
     """All three stages."""
     order = random.permutation(distances.n)
     passes = _Passes(_seeded(k, weights, distances, random), order)
-    passes.price_the_rest()
+    passes.first_pass()
     if 1 < k <= _MOST_MEDOIDS_TO_SEARCH and passes.assignment.objective > 0:
         passes.move_to(_searched(passes.assignment, passes.ranked(), random))
     return passes.to_the_end()
@@ -46,7 +45,9 @@ def from_seeds(k: int, weights: Array, distances: Distances, random: RandomState
 
 def from_medoids(medoids: Array, weights: Array, distances: Distances) -> Assignment:
     """Only the passes, so that medoids which no swap improves stay as they are."""
-    return _Passes(assigned(medoids, weights, distances), np.arange(distances.n)).to_the_end()
+    passes = _Passes(assigned(medoids, weights, distances), np.arange(distances.n))
+    passes.first_pass()
+    return passes.to_the_end()
 
 
 class _Passes:
@@ -67,32 +68,30 @@ class _Passes:
             self.assignment = assignment
             self._is_priced[:] = False
 
+    def first_pass(self) -> None:
+        """The first candidates are not grouped, so that all medoids improve from the start."""
+        first = _count_promising(len(self._order))
+        self._price(self._order[:first])
+        self._price(self.assignment.in_order_of_label(self._order[first:]))
+
     def to_the_end(self) -> Assignment:
+        """Most swaps are with promising candidates, so the others wait until those have none."""
         while not self._is_priced.all():
-            self.price_the_rest()
+            ranked = self.ranked()
+            promising = ranked[: _count_promising(len(ranked))]
+            waiting = ranked if self._is_priced[promising].all() else promising
+            self._price(self.assignment.in_order_of_label(waiting[~self._is_priced[waiting]]))
         return self.assignment
 
-    def price_the_rest(self) -> None:
-        """One pass over the candidates that are not priced against the present medoids."""
-        ranked = self.ranked()
-        waiting = ranked[~self._is_priced[ranked]]
-        with progress("swapping medoids", len(waiting), "rows") as advance:
-            for block in self._blocks(waiting):
+    def _price(self, candidates: Array) -> None:
+        """Make their swaps. If they go cluster by cluster, a block can skip the far clusters."""
+        with progress("swapping medoids", len(candidates), "rows") as advance:
+            for block in _cut_into_blocks(candidates, self.assignment):
                 swaps = swaps_with(block, self.assignment).descended()
                 self.move_to(swaps.assignment)
                 self._is_priced[block] = True
                 self._promise[block] = swaps.savings()
                 advance(len(block))
-
-    def _blocks(self, ranked: Array) -> Iterator[Array]:
-        """The promising candidates first, as swaps are best made early.
-
-        The others go cluster by cluster, so that a block of them can skip the far clusters.
-        """
-        promising = _count_promising(len(self._order))
-        yield from _cut_into_blocks(ranked[:promising], self.assignment)
-        others = self.assignment.in_order_of_label(ranked[promising:])
-        yield from _cut_into_blocks(others, self.assignment)
 
 
 def _count_promising(n: int) -> int:
