@@ -98,12 +98,12 @@ def by_kmeans(
 def _with_figures(clustering: Clustering, model: FittedKMeans, X: RowsLike) -> Clustering:
     """With sums of squares, or under another metric the figures that suit it."""
     labels = clustering.labels
-    in_memory = isinstance(X, np.ndarray)
     if model.metric == "euclidean":
-        squares = sum_of_squares(X, labels) if in_memory else model.sums_of_squares()
-        return replace(clustering, squares=squares)
+        if isinstance(X, np.ndarray):
+            return replace(clustering, squares=sum_of_squares(X, labels))
+        return replace(clustering, squares=model.sums_of_squares())
     silhouette = None
-    if in_memory:
+    if isinstance(X, np.ndarray):
         silhouette = mean_silhouette(*labelled_rows(X, labels), model.metric)
     parameters = {**clustering.parameters, "metric": model.metric}
     return replace(clustering, parameters=parameters, inertia=model.inertia, silhouette=silhouette)
