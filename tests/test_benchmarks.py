@@ -14,6 +14,9 @@ from benchmarks import contest, report
 from benchmarks.against import Times
 from benchmarks.case import Case, Computed, Place, Prepared, Timer, Unavailable, WithPeak
 from benchmarks.suites import CPU_SUITES, GPU_SUITES, Options, cases_of, chosen
+from benchmarks.suites.sweep import NOT_TIMED
+from gpuclust.cli.commands import cli
+from gpuclust.formulas import metrics
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
@@ -103,6 +106,19 @@ def test_recorded_cases_exist_and_the_manual_shows_their_figures(path):
     page = report.PAGE.read_text("utf-8")
     if f"<!-- {path.stem} -->" in page:
         assert report.table(saved["cases"]) in page
+
+
+def test_the_sweep_times_every_public_name_and_metric_or_says_why_not():
+    public = {
+        *gpuclust.__all__,
+        *(f"plot.{name}" for name in gpuclust.plot.__all__),
+        *(f"gpuclust {name}" for name in cli.commands),
+    }
+    names = [case.name.split(", ") for case in cases_of("sweep", Options())]
+    timed = {words[0] for words in names}
+    assert public - timed == set(NOT_TIMED)
+    assert timed <= public
+    assert set(metrics.NAMES) <= {words[1] for words in names}
 
 
 def failures(suite, shrink):

@@ -27,20 +27,20 @@ _NEIGHBOURS = 10
 _NUMKONG_TASKS = 32  # short ones even out the work of a triangle
 
 
-class _Fingerprints(NamedTuple):
+class Fingerprints(NamedTuple):
     flags: Array
     packed: Array
 
 
-def _fingerprints(name: str, n: int, d: int) -> _Fingerprints:
+def _fingerprints(name: str, n: int, d: int) -> Fingerprints:
     if name == "molecules":
         packed = np.load(public_data("other/nci_fingerprints.npz"))["packed"][:n]
     else:
         packed = np.random.default_rng(0).integers(256, size=(n, d // 8), dtype="uint8")
-    return _Fingerprints(np.unpackbits(packed, axis=1).view(bool), packed)
+    return Fingerprints(np.unpackbits(packed, axis=1).view(bool), packed)
 
 
-def _numkong(rows: _Fingerprints, symmetric: bool) -> Array:
+def jaccard_by_numkong(rows: Fingerprints, symmetric: bool) -> Array:
     """NumKong leaves threads to its caller."""
     numkong = import_module("numkong")
     if is_held_to_avx2():
@@ -60,8 +60,8 @@ def _numkong(rows: _Fingerprints, symmetric: bool) -> Array:
     return np.asarray(out)
 
 
-def _jaccard_by_product(rows: _Fingerprints) -> Array:
-    X = rows.flags.astype("float32")
+def jaccard_by_product(flags: Array) -> Array:
+    X = flags.astype("float32")
     shared = X @ X.T
     counts = shared.diagonal().copy()
     shared /= counts[:, None] + counts - shared
@@ -78,9 +78,9 @@ def _jaccard_matrix(n: int) -> Case:
         make=partial(_fingerprints, n=n, d=2048),
         ours=lambda rows: gpuclust.pairwise_distances(rows.flags, metric="jaccard"),
         peers={
-            "NumKong, a triangle": partial(_numkong, symmetric=True),
-            "NumKong": partial(_numkong, symmetric=False),
-            "a float32 product": _jaccard_by_product,
+            "NumKong, a triangle": partial(jaccard_by_numkong, symmetric=True),
+            "NumKong": partial(jaccard_by_numkong, symmetric=False),
+            "a float32 product": lambda rows: jaccard_by_product(rows.flags),
         },
         score=_upper_sum,
         agree=partial(close, tolerance=1e-6),
@@ -89,7 +89,7 @@ def _jaccard_matrix(n: int) -> Case:
     )
 
 
-def _faiss_nearest(rows: _Fingerprints) -> Array:
+def _faiss_nearest(rows: Fingerprints) -> Array:
     d = rows.flags.shape[1]
     index = import_module("faiss").IndexBinaryFlat(d)
     index.add(rows.packed)
@@ -109,9 +109,9 @@ def _hamming_nearest(n: int, d: int, inputs: tuple[str, ...], target: float | No
     )
 
 
-def places(name: str, n: int) -> Array:
+def places(name: str, n: int, seed: int = 0) -> Array:
     """Even over the globe, or in towns a few kilometres wide."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     X = np.column_stack([np.arcsin(random.uniform(-1, 1, n)), random.uniform(-np.pi, np.pi, n)])
     if name == "towns":
         X = 0.9 * X[random.integers(min(n, 300), size=n)] + 1e-3 * random.normal(size=(n, 2))
@@ -131,10 +131,14 @@ def _haversine_matrix(n: int) -> Case:
     )
 
 
-def _nearest_by_chords(X: Array) -> Array:
+def unit_vectors(X: Array) -> Array:
     latitude, longitude = X.T
     cosine = np.cos(latitude)
-    units = np.stack([cosine * np.cos(longitude), cosine * np.sin(longitude), np.sin(latitude)], 1)
+    return np.stack([cosine * np.cos(longitude), cosine * np.sin(longitude), np.sin(latitude)], 1)
+
+
+def _nearest_by_chords(X: Array) -> Array:
+    units = unit_vectors(X)
     chords, _ = cKDTree(units).query(units, _NEIGHBOURS + 1, workers=thread_count())
     return 2 * np.arcsin(chords / 2)
 

@@ -8,6 +8,7 @@ import pickle
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from benchmarks.suites import Options
 from gpuclust.bench.families import generate
 
 _K = 5
+_RADIUS = 0.3
 _SEED = 2028
 
 _SCRIPT = """
@@ -52,6 +54,13 @@ _ASSIGN = """
 import pathlib, pickle
 labels = pickle.loads(pathlib.Path("model.pickle").read_bytes()).predict(X)
 """
+_DEDUPE = f"""
+from scipy.spatial import KDTree
+labels = list(range(len(X)))
+for i, j in sorted(KDTree(X).query_pairs({_RADIUS})):
+    if labels[i] == i and labels[j] == j:
+        labels[j] = i
+"""
 
 
 class Command(NamedTuple):
@@ -59,10 +68,10 @@ class Command(NamedTuple):
     arguments: str
     clustering: str  # the middle of the peer's script
     large_shape: tuple[int, int]
-    chooses_k: bool = False
+    same_clusters: bool = True  # whether the two sides should agree on WithinSS
 
 
-_COMMANDS = (
+COMMANDS = (
     Command("kmeans", f"in.csv -k {_K} -o out.csv", _KMEANS, (600_000, 12)),
     Command("linkage", f"in.csv -k {_K} -o out.csv", _LINKAGE, (35_000, 10)),
     Command(
@@ -70,7 +79,7 @@ _COMMANDS = (
         "in.csv --ks 2-10 -o out.csv",
         _BEST_SILHOUETTE.format(most_k=10),
         (150_000, 24),
-        chooses_k=True,
+        same_clusters=False,
     ),
     Command("assign", "model.json in.csv -o out.csv", _ASSIGN, (1_500_000, 12)),
     Command(
@@ -78,15 +87,22 @@ _COMMANDS = (
         "in.csv -o out",
         _SCALE + _BEST_SILHOUETTE.format(most_k=8),
         (250_000, 12),
-        chooses_k=True,
+        same_clusters=False,
+    ),
+    Command(
+        "dedupe",
+        f"in.csv --radius {_RADIUS} -o out.csv",
+        _DEDUPE,
+        (200_000, 6),
+        same_clusters=False,
     ),
 )
 
 
 @contextmanager
-def _folder_of_inputs(n: int, d: int, family: str) -> Iterator[Path]:
+def _folder_of_inputs(n: int, d: int, seed: int, family: str) -> Iterator[Path]:
     """A table of an ID and measurements with four decimals, and a model of it for each side."""
-    X = generate(family, n, d, groups=_K, seed=_SEED).round(4)
+    X = generate(family, n, d, groups=_K, seed=seed).round(4)
     ours = gpuclust.KMeans(_K, random_state=0).fit(X[:1000])
     theirs = KMeans(_K, init=ours.cluster_centers_).fit(X[:1000])
     with tempfile.TemporaryDirectory() as scratch:
@@ -106,7 +122,7 @@ def _within_squares(folder: Path, _: str) -> float:
     return float(sum(len(rows) * rows.var(axis=0).sum() for rows in clusters))
 
 
-def _beside_its_script(command: Command, n: int, d: int, quick: bool) -> Case:
+def beside_its_script(command: Command, n: int, d: int, seed: int = _SEED) -> Case:
     def ours(folder: Path) -> WithPeak:
         return run_python(["-m", "gpuclust", command.name, *command.arguments.split()], folder)
 
@@ -115,21 +131,21 @@ def _beside_its_script(command: Command, n: int, d: int, quick: bool) -> Case:
 
     return Case(
         f"{command.name}, {n:,} x {d}",
-        make=partial(_folder_of_inputs, n, d),
+        make=partial(_folder_of_inputs, n, d, seed),
         ours=ours,
         peers={"script": script},
-        score=None if command.chooses_k else _within_squares,
-        agree=None if command.chooses_k else partial(close, tolerance=1e-3),
+        score=_within_squares if command.same_clusters else None,
+        agree=partial(close, tolerance=1e-3) if command.same_clusters else None,
         inputs=["blobs"],
-        quick=None if quick else [],
         timer=PROCESS_TIMER,
     )
 
 
 def cases(options: Options) -> list[Case]:
     found = []
-    for command in _COMMANDS:
+    for command in COMMANDS:
         n, d = command.large_shape
-        found.append(_beside_its_script(command, options.rows(2200), 10, quick=True))
-        found.append(_beside_its_script(command, options.rows(n), d, quick=not command.chooses_k))
+        large = beside_its_script(command, options.rows(n), d)
+        found.append(beside_its_script(command, options.rows(2200), 10))
+        found.append(large if command.same_clusters else replace(large, quick=[]))
     return found

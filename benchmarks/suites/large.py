@@ -18,9 +18,11 @@ _TOPICAL_WORDS = 30  # of those, the ones whose ranking depends on the document'
 _CUT = 32  # clusters
 
 
-def documents(n: int, vocabulary: int, topics: int, dtype: str) -> sparse.csr_matrix:
+def documents(
+    n: int, vocabulary: int, topics: int, dtype: str, seed: int = 2027
+) -> sparse.csr_matrix:
     """The TF-IDF of generated documents, whose words follow Zipf's law."""
-    rng = np.random.default_rng(2027)
+    rng = np.random.default_rng(seed)
     words = (vocabulary ** rng.random((n, _WORDS))).astype("int32") - 1
     topic_shifts = rng.integers(vocabulary, size=topics, dtype="int32")
     words[:, :_TOPICAL_WORDS] += topic_shifts[rng.integers(topics, size=(n, 1))]

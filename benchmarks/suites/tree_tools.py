@@ -24,7 +24,7 @@ class _Connected(NamedTuple):
     graph: sparse.csr_array
 
 
-class _WithTree(NamedTuple):
+class WithTree(NamedTuple):
     X: np.ndarray
     Z: np.ndarray
 
@@ -38,14 +38,14 @@ def _photograph(most_pixels: int) -> _Connected:
     return _Connected(photo.reshape(-1, 3).astype("float64"), sparse.csr_array(grid))
 
 
-def _with_neighbours(X: np.ndarray) -> _Connected:
+def with_neighbours(X: np.ndarray) -> _Connected:
     neighbours, _ = gpuclust.nearest(X, k=_NEIGHBOURS)
     starts = np.arange(0, neighbours.size + 1, _NEIGHBOURS)
     entries = np.ones(neighbours.size), neighbours.ravel(), starts
     return _Connected(X, sparse.csr_array(entries, shape=(len(X), len(X))))
 
 
-def _higra(data: _Connected) -> Callable[[], np.ndarray]:
+def by_higra(data: _Connected) -> Callable[[], np.ndarray]:
     """Its graph is built off the clock, and ours on it. The call gives the heights."""
     higra = import_module("higra")
     edges = sparse.triu(data.graph + data.graph.T, 1).tocoo()
@@ -64,7 +64,7 @@ def _connected_ward(name: str, make: Callable[[str], _Connected], input_name: st
         f"ward, {name}",
         make=make,
         ours=lambda data: gpuclust.linkage(data.X, "ward", connectivity=data.graph)[:, 2],
-        peers={"higra": Prepared(_higra)},
+        peers={"higra": Prepared(by_higra)},
         # A photograph's ties may be broken in many ways, so only its total is compared.
         score=lambda _, heights: float(
             (heights**2).sum() if input_name == "china" else heights.sum()
@@ -75,15 +75,15 @@ def _connected_ward(name: str, make: Callable[[str], _Connected], input_name: st
     )
 
 
-def _tree_of(method: str, n: int) -> Callable[[str], _WithTree]:
-    def make(family: str) -> _WithTree:
+def _tree_of(method: str, n: int) -> Callable[[str], WithTree]:
+    def make(family: str) -> WithTree:
         X = generate(family, n, 16)
-        return _WithTree(X, gpuclust.linkage(X, method))
+        return WithTree(X, gpuclust.linkage(X, method))
 
     return make
 
 
-def _path_length(data: _WithTree, Z: np.ndarray) -> float:
+def _path_length(data: WithTree, Z: np.ndarray) -> float:
     steps = np.diff(data.X[hierarchy.leaves_list(Z)], axis=0)
     return float(np.linalg.norm(steps, axis=1).sum())
 
@@ -134,7 +134,7 @@ def cases(options: Options) -> list[Case]:
         ),
         _connected_ward(
             f"{_NEIGHBOURS} neighbours, {thousands(n)} x 16",
-            lambda family: _with_neighbours(generate(family, n, 16)),
+            lambda family: with_neighbours(generate(family, n, 16)),
             "blobs",
         ),
         *(_beside_scipy(_leaf_order(method, rows(2000))) for method in methods),
