@@ -45,7 +45,7 @@ class Effort(NamedTuple):
 
     rows: float  # as long as it takes to label this many
     work: float  # comparisons of coordinates
-    gain: float  # as long as one of the last two breaths gained more than this share of the cost
+    gain: float  # as long as one of the last two breaths changed the cost by more than this share
 
 
 def size_of(seeds: Seeds) -> int:
@@ -114,11 +114,11 @@ def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
     best_centres = sets.centres.copy()
     least_costs = costs.within.sum(axis=1)
     depths = _first_depths(sets.sizes, len(sets.sample))
-    recent_gains = np.ones((2, len(depths)))  # of the last drop and merge, as shares of the cost
+    recent_changes = np.ones((2, len(depths)))  # of the last drop and merge, as shares of the cost
     which = np.arange(len(depths))
     merge = True  # merging and dropping in turn find better optima than either
     while True:
-        has_effort = _has_effort_left(sets, recent_gains.max(axis=0), effort)
+        has_effort = _has_effort_left(sets, recent_changes.max(axis=0), effort)
         may_go_on = (depths > 0) & (least_costs > 0) & has_effort
         goes_on = may_go_on[which] & costs.needs.any(axis=1)
         which = which[goes_on]
@@ -130,7 +130,8 @@ def _breathe(sets: SettlingSets, costs: Costs, effort: Effort) -> np.ndarray:
 
         totals = costs.within.sum(axis=1)
         gains = 1 - totals / least_costs[which]
-        recent_gains[int(merge), which] = gains
+        # A breath that loses much was too deep, which is no sign that nothing is left to gain.
+        recent_changes[int(merge), which] = np.abs(gains)
         merge = not merge
         failed = which[gains * sets.sizes[which] < _SUCCESS]
         depths[failed] = np.minimum(depths[failed] - 1, np.round(_SHALLOWER * depths[failed]))
@@ -176,13 +177,13 @@ def _first_depths(ks: np.ndarray, n: int) -> np.ndarray:
     return np.minimum(wanted, possible)
 
 
-def _has_effort_left(sets: SettlingSets, gains: np.ndarray, effort: Effort) -> np.ndarray:
+def _has_effort_left(sets: SettlingSets, changes: np.ndarray, effort: Effort) -> np.ndarray:
     """For each set, whether it may take another breath."""
     sample = sets.sample
     passes = sets.comparisons / sets.sizes
     is_cheap = sets.comparisons * sample.work_per_centre < effort.work
     is_short = passes * len(sample) < effort.rows
-    return (is_cheap | is_short | (gains > effort.gain)) & (passes < _MOST_PASSES)
+    return (is_cheap | is_short | (changes > effort.gain)) & (passes < _MOST_PASSES)
 
 
 def _centres_of(sets: SettlingSets, s: int, k: int) -> Array:
