@@ -14,7 +14,7 @@ from gpuclust.backend.cuda import require_cupy
 from gpuclust.backend.settings import config, resolve_backend, settings
 from gpuclust.data.checks import as_numbers, as_weights, check_shape
 from gpuclust.data.cluster import Client, ClusterSource, DaskArray
-from gpuclust.data.local import kernels_read, local_source, stored_rows
+from gpuclust.data.local import are_plain, local_source, stored_rows
 from gpuclust.data.parts import Part
 from gpuclust.data.sources import Place, RowSource
 from gpuclust.data.spool import spooled
@@ -70,10 +70,10 @@ class DaskRows:
             self._lengths = source.lengths
             check_shape(source.shape)
             source.weights, scale = as_weights(sample_weight, source.shape[0])
-            if kernels_read(array.dtype, on_gpu):
+            if are_plain(array.dtype, on_gpu):
                 yield source, scale
             else:
-                yield source.widened(), scale
+                yield source.in_slabs(), scale
 
     @cached_property
     def parts(self) -> list[Part]:

@@ -5,10 +5,23 @@ from math import prod
 import numpy as np
 
 from gpuclust.backend import threads
-from gpuclust.backend.arrays import Array, move, namespace
-from gpuclust.kernels import compiles_loops, sequential
+from gpuclust.backend.arrays import Array, is_narrow, move, namespace
+from gpuclust.kernels import is_short, widen
 
 _FETCH_CYCLES = 50  # to reach a row that is not in cache
+
+
+def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
+    """Whether the kernels of K-means take rows of this dtype as they are."""
+    if dtype == np.float32 or dtype == np.float64:
+        return True
+    return is_narrow(dtype) if on_gpu else is_short(dtype)
+
+
+def readable(X: Array) -> Array:
+    """X itself if the kernels of K-means take it, and otherwise `widened`."""
+    on_gpu = not isinstance(X, np.ndarray)
+    return X if kernels_read(X.dtype, on_gpu) and X.flags.c_contiguous else widened(X)
 
 
 def widened(X: Array) -> Array:
@@ -17,40 +30,9 @@ def widened(X: Array) -> Array:
     dtype = "float32" if X.itemsize <= most_exact_bytes else "float64"
     if not isinstance(X, np.ndarray):
         return X.astype(dtype, order="C", copy=False)
-    out = np.empty(X.shape, dtype)
-    if X.dtype == np.float16 and X.flags.c_contiguous and compiles_loops():
-        return _decoded_halves(X, out)
-    return copied(X, out)
-
-
-def _decoded_halves(X: Array, out: Array) -> Array:
-    """NumPy converts float16 one number at a time, where this loop compiles to vector code."""
-    bits = X.view("uint16").ravel()
-    values = out.ravel()
-
-    def decode(start: int, stop: int) -> None:
-        _decode_halves(bits[start:stop], values[start:stop])
-
-    threads.run(decode, threads.spans(X.size, cost=1))
-    return out
-
-
-@sequential
-def _decode_halves(bits: Array, out: Array) -> None:
-    """A float16 is a sign bit, 5 bits of exponent and 10 of fraction.
-
-    Each cast keeps a step in 32 bits, which doubles the numbers in a vector.
-    """
-    for i in range(len(out)):
-        exponent = np.int32((bits[i] >> 10) & 31)
-        fraction = np.int32(bits[i] & 1023)
-        # A normal number has a leading one. A subnormal has none, and the next exponent's scale.
-        significand = np.int32(fraction + 1024 if exponent else 2 * fraction)
-        power = np.float32(np.int32(1 << exponent))
-        finite = np.float32(significand) * power * np.float32(2.0**-25)
-        not_finite = np.float32(np.nan) if fraction else np.float32(np.inf)
-        magnitude = not_finite if exponent == 31 else finite
-        out[i] = -magnitude if bits[i] >> 15 else magnitude
+    if is_short(X.dtype) and X.flags.c_contiguous:
+        return widen(X, dtype)
+    return copied(X, np.empty(X.shape, dtype))
 
 
 def copied(rows: Array, out: Array) -> Array:

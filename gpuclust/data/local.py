@@ -11,6 +11,7 @@ from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, UserArray, as_array, is_narrow, move
 from gpuclust.backend.choice import running_on
 from gpuclust.data.checks import as_rows
+from gpuclust.data.copying import kernels_read
 from gpuclust.data.frames import unpacked
 from gpuclust.data.parts import Part, PartsSource
 from gpuclust.data.sources import ArraySource, RowSource, centres_dtype
@@ -47,9 +48,12 @@ def _is_mapped(array: Array) -> bool:
     return isinstance(owner, mmap.mmap)
 
 
-def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
-    """Whether the kernels take rows of this dtype as they are."""
-    return dtype == np.float32 or dtype == np.float64 or (on_gpu and is_narrow(dtype))
+def are_plain(dtype: np.dtype, on_gpu: bool) -> bool:
+    """Whether rows of this dtype go to the steps in whole blocks, and not `in_slabs`.
+
+    Short rows on the host do not: a packed copy would be up to four times their size.
+    """
+    return kernels_read(dtype, on_gpu) and (on_gpu or dtype.itemsize > 2)
 
 
 @contextmanager
@@ -65,12 +69,12 @@ def local_source(
     # Rows that may stay in blocks need not fit on the GPU, as they can be streamed.
     must_fit = 8 * cells if one_array else 0
     with running_on(backend, first[:1], cells * comparisons, must_fit, screened=True) as xp:
-        readable = kernels_read(first.dtype, on_gpu=xp is not np) and first.flags.c_contiguous
+        plain = are_plain(first.dtype, on_gpu=xp is not np) and first.flags.c_contiguous
 
         def as_kernels_need(source: RowSource) -> RowSource:
-            return source if readable else source.widened()
+            return source if plain else source.in_slabs()
 
-        match _choose_route(parts, xp, readable, one_array):
+        match _choose_route(parts, xp, plain, one_array):
             case _Route.AS_STORED:
                 yield as_kernels_need(ArraySource(move(first, xp), weights, place=parts[0].place))
             case _Route.AS_FLOATS:
@@ -83,8 +87,8 @@ def local_source(
                     yield as_kernels_need(streamed)
 
 
-def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, one_array: bool) -> _Route:
-    """`readable` says whether the kernels of `xp` take the parts as they are stored."""
+def _choose_route(parts: Sequence[Part], xp: Namespace, plain: bool, one_array: bool) -> _Route:
+    """`plain` says whether the parts are contiguous, and `are_plain` for `xp`."""
     first = parts[0].rows
     single = len(parts) == 1
     needs_upload = xp is not np and isinstance(first, np.ndarray)
@@ -94,7 +98,7 @@ def _choose_route(parts: Sequence[Part], xp: Namespace, readable: bool, one_arra
         if not fits or first.itemsize > 8:  # a GPU has no long double, and streaming converts it
             return _Route.STREAMED
     # On the host, a file is read in blocks, so that no packed copy of it is made in memory.
-    if single and readable and not (xp is np and _is_mapped(first)):
+    if single and plain and not (xp is np and _is_mapped(first)):
         return _Route.AS_STORED
     copy_bytes = 8 * first.size
     if one_array or (single and copy_bytes <= _SMALL and memory.fits(xp, copy_bytes)):

@@ -1,4 +1,4 @@
-"""Host arrays that are read where they lie, a block at a time: memory maps, and narrow numbers."""
+"""Host arrays that are read where they lie, a block at a time: memory maps, and short numbers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
@@ -52,7 +52,13 @@ class PartsSource(RowSource):
         return (step(block, *args) for block in self.blocks)
 
     def take(self, rows: Array) -> Array:
-        found = np.empty((rows.size, self.shape[1]), self.dtype)
+        return self._gathered(rows, self.dtype)
+
+    def minibatch(self, rows: Array) -> Array:
+        return self._gathered(rows, self._parts[0].rows.dtype)
+
+    def _gathered(self, rows: Array, dtype: np.dtype) -> Array:
+        found = np.empty((rows.size, self.shape[1]), dtype)
         for number, places, own_rows in by_block(self._starts, rows):
             found[places] = gathered(self._parts[number].rows, own_rows)
         return found.reshape(*rows.shape, self.shape[1])

@@ -19,7 +19,7 @@ import numpy as np
 
 from gpuclust.backend import memory
 from gpuclust.backend.arrays import Array, Namespace, cast, is_narrow, move, namespace, to_host
-from gpuclust.data.copying import gathered, widened
+from gpuclust.data.copying import gathered, readable
 from gpuclust.data.extent import Extent, extent_of, joined
 from gpuclust.kernels import SparseRows
 
@@ -117,6 +117,10 @@ class RowSource(ABC):
         """The listed rows as the `X` of a block: sparse if the source is `wide`."""
         return self.take(rows)
 
+    def minibatch(self, rows: Array) -> Array:
+        """A `subset` that is read only once, so that short rows are not worth widening."""
+        return self.subset(rows)
+
     def all_rows(self) -> Array:
         """The `subset` of all rows, which need not be a copy."""
         return self.subset(np.arange(self.shape[0]))
@@ -154,9 +158,12 @@ class RowSource(ABC):
         keep = self.resident and self.has_room(16 * prod(self.shape))
         return _Converted(self, convert, np.dtype("float64"), keep)
 
-    def widened(self) -> "RowSource":
-        """This source, with stored numbers of any kind made floats, a slab at a time."""
-        return _Converted(self, _as_floats, self.dtype, keep=False)
+    def in_slabs(self) -> "RowSource":
+        """This source a slab at a time, made floats only if the kernels cannot read it.
+
+        No copy is kept. And where a step itself widens short rows, that copy is small.
+        """
+        return _InSlabs(self, _readable, self.dtype, keep=False)
 
     def dense(self) -> "RowSource":
         """This source, with sparse rows made dense, a slab at a time."""
@@ -184,8 +191,8 @@ def _extent(block: Block) -> Extent:
     return extent_of(block.X, *block.place)
 
 
-def _as_floats(X: Array, _: Place | None) -> Array:
-    return widened(X)
+def _readable(X: Array, _: Place | None) -> Array:
+    return readable(X)
 
 
 def dense_rows(X: Array, _: Place | None = None) -> Array:
@@ -285,6 +292,13 @@ class _Converted(RowSource):
 
     def _on_slabs(self, step: Callable[..., Any], collect: Callable[..., T]) -> "_OnSlabs[T]":
         return _OnSlabs(step, collect, self._convert, self.resident)
+
+
+class _InSlabs(_Converted):
+    """A conversion that changes no value."""
+
+    def minibatch(self, rows: Array) -> Array:
+        return readable(self._parent.minibatch(rows))
 
 
 def _exhaust(results: Iterator[None]) -> None:

@@ -96,6 +96,9 @@ class StreamedSource(PartsSource):
     def take(self, rows: Array) -> Array:
         return move(super().take(rows), self.xp)
 
+    def minibatch(self, rows: Array) -> Array:
+        return self.take(rows)
+
     def close(self) -> None:
         """Wait for copies under way, whose buffers are about to go back to the pools."""
         self._copy_stream.synchronize()

@@ -52,7 +52,7 @@ def lacks_direction(X: Array) -> Array:
 
 def centred_rows(X: Array) -> Array:
     """Dense rows (..., d) less their own means, in float64. Every backend gives the same bits."""
-    X = cast(X, "float64")
+    X = kernels.widen(X, "float64") if kernels.is_short(X.dtype) else cast(X, "float64")
     centred = X - X[..., :1]  # which makes a constant row exactly 0, as its rounded mean would not
     centred -= _row_sums(centred) / X.shape[-1]
     return centred
@@ -73,6 +73,8 @@ def _divided(X: Rows, norms: Array, out: Array | None) -> Rows:
     if isinstance(X, SparseRows):
         return X / norms
     if isinstance(X, np.ndarray):
+        if out is None and kernels.is_short(X.dtype):
+            return kernels.widen(X, "float64", norms)
         return np.divide(X, norms, out=out)
     widened = cast(X, "float64")  # CuPy's own promotion would flush subnormals
     if out is None and widened is not X:

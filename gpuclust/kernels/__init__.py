@@ -3,9 +3,9 @@
 A kernel is one array operation, such as labelling rows or summing them by label. The algorithms
 that call it choose what to compute. Each is specified by its version in `portable/`; `cpu/` and
 `cuda/` may hold a faster one of the same name and signature. Array arguments are C-contiguous and
-all on the host or all on the device. Rows are float32 or float64, and on a GPU those of K-means may
-have 16 bits. `SparseRows` pass for an array in each kernel that `contract/` gives a sparse version.
-Row numbers are int64 unless stated.
+all on the host or all on the device. Rows are float32 or float64. Those of K-means may also be
+short, on a GPU only if they are floats. `SparseRows` pass for an array in each kernel that
+`contract/` gives a sparse version. Row numbers are int64 unless stated.
 
     contract/      binds each name to its versions; those imported from `portable/` have no other
     dispatch.py    picks a version at each call
@@ -22,6 +22,7 @@ words are used throughout:
 
     set             one of several groups of centres, as of restarts, that share a pass over rows
     stack           rows (s, n, d) that the sets do not share (`portable/stacks.py`)
+    short           of 8 or 16 bits, and read as float32 (`portable/widening.py`)
     rank            a value that orders pairs as their distance does, such as its square
     deciding value  the rank in float64, summed in column order (`formulas.metrics`)
     screen          a cheap comparison, which stands if rounding cannot have changed its answer
@@ -72,6 +73,7 @@ from gpuclust.kernels.contract.kmeans import (
     seed_costs,
     sum_by_label,
     update_averages,
+    widen,
 )
 from gpuclust.kernels.contract.medoids import add_swap_costs
 from gpuclust.kernels.contract.steps import (
@@ -134,4 +136,5 @@ from gpuclust.kernels.portable.sparse_rows import (
     values_per_row,
 )
 from gpuclust.kernels.portable.sums import join_column_statistics
+from gpuclust.kernels.portable.widening import is_short
 from gpuclust.kernels.portable.within import pair_key, pair_rows

@@ -17,8 +17,8 @@ from gpuclust.backend.arrays import Array, Namespace, cast, move, namespace, to_
 from gpuclust.backend.jobs import MANY_ROWS, compile_from_here
 from gpuclust.backend.progress import progress
 from gpuclust.data.checks import as_numbers
-from gpuclust.data.copying import widened
-from gpuclust.data.local import kernels_read, local_source
+from gpuclust.data.copying import kernels_read
+from gpuclust.data.local import local_source
 from gpuclust.data.parts import Part
 from gpuclust.data.sources import Block, Place, RowSource, centres_dtype
 from gpuclust.data.stacks import StackSource
@@ -128,8 +128,6 @@ def _readable(X: Array, xp: Namespace) -> Array:
     """A stack on the side of `xp`, as the kernels there take it."""
     if kernels_read(X.dtype, on_gpu=xp is not np):
         return xp.ascontiguousarray(move(X, xp))
-    if X.dtype == np.float16:
-        return widened(move(X, xp))
     return move(as_numbers(X, "X"), xp)
 
 

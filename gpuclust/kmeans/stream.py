@@ -183,4 +183,4 @@ def _row_numbers(
 def _fetched(space: Space, numbers: Array) -> Block:
     weights = space.source.weights
     own_weights = None if weights is None else space.on_device(weights[numbers])
-    return Block(space.source.subset(numbers), own_weights, 0)
+    return Block(space.source.minibatch(numbers), own_weights, 0)

@@ -32,7 +32,7 @@ def test_results_are_added_up_as_they_arrive(kind, dtype, tmp_path):
     with gpuclust.config(memory_limit=10_000):
         if kind == "array":
             source = ArraySource(X, cuts=range(100, 3000, 100))
-            results, held = most_results_held(source.widened() if dtype == "int8" else source)
+            results, held = most_results_held(source.in_slabs() if dtype == "int8" else source)
         else:
             np.save(tmp_path / "a.npy", X[:1000])
             np.save(tmp_path / "b.npy", X[1000:])

@@ -2,8 +2,10 @@
 
 from gpuclust.kernels.compiling import cpu_module
 from gpuclust.kernels.dispatch import dispatched
-from gpuclust.kernels.portable import centres, labelled, means, seeds, sums
+from gpuclust.kernels.portable import centres, labelled, means, seeds, sums, widening
 from gpuclust.kernels.portable import sparse_kmeans as sparse
+
+widen = dispatched(widening.widen)
 
 pack = dispatched(centres.pack, sparse.pack)
 nearest_centre = dispatched(centres.nearest_centre, sparse.nearest_centre)

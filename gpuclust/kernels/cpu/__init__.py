@@ -10,6 +10,7 @@ them on each of many problems.
 Writing SIMD code
     `tracing` lets a loop call it, `values` has its numbers, and `memory` its arrays.
     `processor` says which instructions there are, and `products` multiplies integers with them.
+    `short_numbers` lets it read rows of 8 or 16 bits.
 Compiling
     `jit` makes a loop, `cache` keeps it on disk, and `old_numba` avoids a fault of Numba 0.60.
     `inlining` spares the parts of a long loop their own compilation.

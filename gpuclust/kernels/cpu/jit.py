@@ -16,6 +16,8 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.kernels.cpu import old_numba
 from gpuclust.kernels.cpu.cache import keep_on_disk
+from gpuclust.kernels.cpu.short_numbers import as_record
+from gpuclust.kernels.portable.widening import is_short
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,8 +60,13 @@ def _compile_once_for_all_constants(dispatcher: Any) -> None:
 
 
 def read_only(array: Array) -> Array:
-    """A read-only view, so that read-only and writable inputs share one compilation."""
+    """A read-only view, so that read-only and writable inputs share one compilation.
+
+    Rows of `short_numbers` are viewed as records, which only traced code can read.
+    """
     view = np.ascontiguousarray(array).view()
+    if view.ndim > 1 and is_short(view.dtype):
+        view = view.view(as_record(view.dtype))
     view.setflags(write=False)
     return view
 

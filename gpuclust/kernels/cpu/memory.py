@@ -1,5 +1,6 @@
 """C-contiguous arrays as traced code sees them: loads and stores, never bounds-checked."""
 
+from collections.abc import Callable
 from typing import TypeAlias, TypeVar
 
 from llvmlite import ir
@@ -19,10 +20,20 @@ A = TypeVar("A")
 
 
 class Memory:
-    """An array. An index names the leading axes, and a vector runs on from there."""
+    """An array. An index names the leading axes, and a vector runs on from there.
 
-    def __init__(self, pointer: ir.Value, element: ir.Type, shape: list[Value]) -> None:
+    One of `short_numbers` is only read, and has a function to `widen` each load.
+    """
+
+    def __init__(
+        self,
+        pointer: ir.Value,
+        element: ir.Type,
+        shape: list[Value],
+        widen: Callable[[Value], Value] | None = None,
+    ) -> None:
         self._pointer = pointer
+        self._widen = widen
         self.element = element
         self.shape = shape
         self.itemsize: int = {F32: 4, F64: 8}.get(element) or element.width // 8
@@ -40,7 +51,7 @@ class Memory:
 
     def part(self, index: Value) -> "Memory":
         """The array that lies at `index` of the first axis."""
-        return Memory(self._address(index, self.element), self.element, self.shape[1:])
+        return Memory(self._address(index, self.element), self.element, self.shape[1:], self._widen)
 
     def viewed_as(self, element: ir.Type) -> "Memory":
         """The same bytes in another type, which may change the length of the last axis."""
@@ -59,6 +70,10 @@ class Memory:
 
     def load(self, index: Index, lanes: int, mask: Value | None = None) -> Value:
         """Read a vector. Lanes outside `mask` are 0, and need not lie in the array."""
+        stored = self._load_stored(index, lanes, mask)
+        return stored if self._widen is None else self._widen(stored)
+
+    def _load_stored(self, index: Index, lanes: int, mask: Value | None = None) -> Value:
         vector = ops.type_of(self.element, lanes)
         address = self._address(index, vector)
         if mask is None:
@@ -76,7 +91,7 @@ class Memory:
         is_inside = (first >= 0) & (first + mask.lanes <= self._offset(self.shape[0]))
         with output.builder.if_else(is_inside.ir, likely=True) as (inside, at_an_end):
             with inside:
-                loaded.value = ops.where(mask, self.load(index, mask.lanes), 0)
+                loaded.value = ops.where(mask, self._load_stored(index, mask.lanes), 0)
             with at_an_end:
                 for lane in ops.each_bit(ops.bits(mask)):
                     address = self._address(index, self.element, lane)

@@ -18,6 +18,8 @@ HAS_AVX512 = "+avx512f" in _LISTED
 HAS_PAIRED_PRODUCTS = "+avx2" in _LISTED or _IS_APPLE
 # Whether one instruction adds the products of four bytes to each lane.
 HAS_BYTE_PRODUCTS = _IS_APPLE or not {"+avx512vnni", "+avxvnni", "+dotprod"}.isdisjoint(_LISTED)
+# Whether an instruction converts float16 to float32.
+HAS_HALF_CONVERSION = IS_ARM or "+f16c" in _LISTED
 
 
 def has_masks(itemsize: int) -> bool:

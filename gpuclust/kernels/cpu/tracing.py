@@ -5,7 +5,7 @@ functions, which run at compile time and write the instructions that take the pl
 They call formulas and each other directly. Their arguments arrive like this:
 
     a number or a vector    a `Value`
-    an array                a `Memory`
+    an array                a `Memory`, whose loads give float32 for rows of `short_numbers`
     a tuple or NamedTuple   the same, with each of its items translated
     a `token`               a `Specialised`
     `numpy`                 the module `values`, to serve as a formula's `ops`
@@ -27,6 +27,7 @@ from numba.extending import lower_builtin, models, register_model
 from gpuclust.backend.arrays import Array
 from gpuclust.kernels.cpu import values
 from gpuclust.kernels.cpu.memory import Memory
+from gpuclust.kernels.cpu.short_numbers import WIDENINGS
 from gpuclust.kernels.cpu.values import BOOL, F32, F64, I32, I64, Value, output
 
 _SCALARS = {
@@ -100,12 +101,15 @@ def _from_array(context: BaseContext, kind: types.Array, value: ir.Value) -> Mem
         raise TypeError("traced code needs C-contiguous arrays")
     builder = output.builder
     array = context.make_array(kind)(context, builder, value)
-    if isinstance(kind.dtype, types.Record):
-        (name,) = kind.dtype.fields
-        p = builder.load(builder.bitcast(array.data, F64.as_pointer()))
-        return Specialised(_FORMULAS[name], Value(p))
     shape = [Value(builder.extract_value(array.shape, axis)) for axis in range(kind.ndim)]
-    return Memory(array.data, context.get_data_type(kind.dtype), shape)
+    if not isinstance(kind.dtype, types.Record):
+        return Memory(array.data, context.get_data_type(kind.dtype), shape)
+    (name,) = kind.dtype.fields
+    field = context.get_data_type(kind.dtype.typeof(name))
+    fields = builder.bitcast(array.data, field.as_pointer())
+    if name in WIDENINGS:
+        return Memory(fields, field, shape, WIDENINGS[name])
+    return Specialised(_FORMULAS[name], Value(builder.load(fields)))
 
 
 def _to_numba(context: BaseContext, result: Any) -> tuple[types.Type, ir.Value]:
