@@ -21,6 +21,7 @@ CPU_SUITES = (
     "lloyd",
     "default_fit",
     "rare_rows",
+    "short_rows",
     "batches",
     "sizes",
     "medoids",

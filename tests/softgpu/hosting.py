@@ -130,7 +130,7 @@ def host_step(function, *args, into=None, **options):
 
 
 def _widened(array):
-    """The CPU's kernels take no 16-bit floats."""
+    """In float32, 16-bit floats need no compilation of their own."""
     is_half = array.dtype.name in ("float16", "bfloat16")
     return array.astype("float32") if is_half else array
 
