@@ -13,6 +13,7 @@ Writing SIMD code
     `short_numbers` lets it read rows of 8 or 16 bits.
 Compiling
     `jit` makes a loop, `cache` keeps it on disk, and `old_numba` avoids a fault of Numba 0.60.
+    `pipeline` leaves out needless steps of Numba's compiler.
     `inlining` spares the parts of a long loop their own compilation.
 Shared parts
     `tiles` compares rows, and `totals` sums a metric's terms for it.

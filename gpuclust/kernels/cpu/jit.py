@@ -1,7 +1,7 @@
 """Compiling loops with Numba.
 
-This module and `cache` use parts of Numba that are not public. Each use only saves time, and is
-skipped if Numba has changed that part.
+This module, `pipeline` and `cache` use parts of Numba that are not public. Each use only saves
+time, and is skipped if Numba has changed that part.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ import numpy as np
 from gpuclust.backend.arrays import Array
 from gpuclust.kernels.cpu import old_numba
 from gpuclust.kernels.cpu.cache import keep_on_disk
+from gpuclust.kernels.cpu.pipeline import LeanCompiler
 from gpuclust.kernels.cpu.short_numbers import as_record
 from gpuclust.kernels.portable.widening import is_short
 
@@ -28,7 +29,7 @@ _PRIVATE_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 def loop(function: F) -> F:
     """Compile a serial function that releases the GIL, on first use. It must allocate no arrays."""
     options = {"nogil": True, "error_model": "numpy", **_known_private_options()}
-    dispatcher = numba.njit(function, **options)
+    dispatcher = numba.njit(function, pipeline_class=LeanCompiler, **options)
     keep_on_disk(dispatcher, options)
     _compile_once_for_all_constants(dispatcher)
     if old_numba.CONFUSES_TUPLES:

@@ -147,6 +147,8 @@ def traced(function: Callable[..., Any]) -> Callable[..., Any]:
     @cache
     def result_type(*kinds: types.Type) -> types.Type:
         """Numba asks for this before it has a function to write into, so trace into a spare."""
+        if function.__annotations__.get("return", object) is None:
+            return types.none
         context = cpu_target.target_context
         prototype = ir.FunctionType(ir.VoidType(), [context.get_value_type(k) for k in kinds])
         spare = ir.Function(ir.Module(), prototype, "typing")
