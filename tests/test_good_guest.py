@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_the_compile_cache_is_used_and_may_be_damaged_or_unwritable(tmp_path):
     """
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == "[5.] 0"
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == "[5.] 1"
-    for path in tmp_path.iterdir():
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
         path.write_bytes(path.read_bytes()[:900])
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == "[5.] 0"
     assert run(code, NUMBA_CACHE_DIR=str(path / "below a file")) == "[5.] 0"

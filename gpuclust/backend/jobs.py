@@ -6,7 +6,7 @@ loops, until `kernels.accounts` finds that compiling one of them pays.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -28,17 +28,32 @@ _running: list[_Job] = []  # of all threads, as those of the pool do not know wh
 
 @contextmanager
 def job_of(work: float) -> Iterator[None]:
-    """Run a job of about so many comparisons of coordinates. A part of a large job is large."""
-    outer = _current.get()
-    is_small = work <= SMALL_WORK and (outer is None or outer.is_small)
+    """Run a job of about so many comparisons of coordinates. Inside another, it is part of that."""
+    if _current.get() is not None:
+        yield
+        return
+    is_small = work <= SMALL_WORK
     job = _Job(is_small, compiles=not is_small)
     token = _current.set(job)
+    try:
+        with _listed(job):
+            yield
+    finally:
+        _current.reset(token)
+
+
+def always_compiling() -> AbstractContextManager[None]:
+    """Have the jobs in a `with` block run compiled, however small they are."""
+    return _listed(_Job(is_small=False, compiles=True))
+
+
+@contextmanager
+def _listed(job: _Job) -> Iterator[None]:
     _running.append(job)
     try:
         yield
     finally:
         _running.remove(job)
-        _current.reset(token)
 
 
 def in_small_job() -> bool:
@@ -52,14 +67,6 @@ def compile_from_here() -> None:
     job = _current.get()
     if job is not None:
         job.compiles = True
-
-
-@contextmanager
-def always_compiling() -> Iterator[None]:
-    """Have the jobs in a `with` block run compiled, however small they are."""
-    with job_of(0):
-        compile_from_here()
-        yield
 
 
 def must_compile() -> bool:

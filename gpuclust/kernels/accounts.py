@@ -54,9 +54,7 @@ class Account:
         spent = self._spent_earlier() + self._unsaved
         if _is_numba_loaded():
             return spent >= COMPILING_SECONDS
-        # Loading Numba recurs in every process, so it is never worth it for a shorter one.
-        is_long = Account.spent_by_all >= LOADING_SECONDS
-        return is_long and spent >= _FIRST_COMPILING_SECONDS
+        return _is_worth_loading() and spent >= _FIRST_COMPILING_SECONDS
 
     def pay(self) -> None:
         """Note that it runs compiled from now on."""
@@ -71,7 +69,7 @@ class Account:
         seconds = thread_time() - start
         self._unsaved += seconds
         Account.spent_by_all += seconds
-        if self._unsaved >= _WORTH_SAVING and Account.spent_by_all >= LOADING_SECONDS:
+        if self._unsaved >= _WORTH_SAVING and _is_worth_loading():
             # Another process may have added to the file, or it may be unwritable.
             self._save(max(self._read(), self._spent_earlier()) + self._unsaved)
         return result
@@ -96,6 +94,11 @@ class Account:
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / self.name).write_text(str(seconds))
+
+
+def _is_worth_loading() -> bool:
+    """Loading Numba recurs in every process, so compiled code cannot help one that is shorter."""
+    return Account.spent_by_all >= LOADING_SECONDS or _is_numba_loaded()
 
 
 def _is_numba_loaded() -> bool:

@@ -1,5 +1,7 @@
 """Reductions over rows, for s sets of k clusters. Labels are (s, n) int32."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gpuclust.backend import memory
@@ -63,20 +65,13 @@ def move_rows(
         ]
         sums, counts, moved = map(xp.concatenate, zip(*changes, strict=True))
         return sums, counts, moved
-    n, d = X.shape
+    d = X.shape[1]
     sets = len(new)
     sums = xp.zeros((len(grid), sets * k * d))
     counts = xp.zeros(sets * k, dtype="int64")
     moved = xp.zeros(sets, dtype="int64")
     signed_labels = [(1, new)] if old is None else [(1, new), (-1, old)]
-    for tile in memory.tiles(xp, 48 * sets * d, n):
-        moving = new[:, tile] != (-1 if old is None else old[:, tile])
-        if weights is not None:
-            moving &= weights[tile] > 0
-        their_sets, rows = xp.nonzero(moving)
-        if not len(rows):
-            continue
-        rows += tile.start
+    for their_sets, rows in _movers(weights, old, new, d):
         xp.add.at(moved, their_sets, 1)
         weighted = cast(X[rows], "float64")
         if weights is not None:
@@ -90,6 +85,21 @@ def move_rows(
                 word, rest = cut_word(rest, rounders)
                 sums[place] += sign * add_by_label(word.ravel(), cells, sets * k * d)
     return sums.reshape(-1, sets, k, d).transpose(1, 2, 0, 3), counts.reshape(sets, k), moved
+
+
+def _movers(
+    weights: Array | None, old: Array | None, new: Array, d: int
+) -> Iterator[tuple[Array, Array]]:
+    """The sets and the numbers of the rows that change cluster, as many at a time as fit."""
+    xp = namespace(new)
+    sets, n = new.shape
+    for tile in memory.tiles(xp, 40 * sets, n):
+        moving = new[:, tile] != (-1 if old is None else old[:, tile])
+        if weights is not None:
+            moving &= weights[tile] > 0
+        (places,) = xp.nonzero(moving.ravel())
+        for part in memory.tiles(xp, 48 * d + 48, len(places)):
+            yield places[part] // moving.shape[1], places[part] % moving.shape[1] + tile.start
 
 
 def scatter(X: Array, weights: Array | None, labels: Array, centres: Array) -> Array:

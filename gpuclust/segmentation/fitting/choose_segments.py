@@ -123,7 +123,7 @@ def _compare_and_fit(
     answered = rows if rows.is_skipper is None else rows.where(~rows.is_skipper)
     sample = _sample(answered, random)
     ks = _numbers_to_try(sample, options, set_apart=int(rows.is_skipper is not None))
-    with running_on("auto", rows.points, rows.points.size * MAX_ITER) as xp:
+    with running_on("auto", rows.points, rows.points.size * MAX_ITER, screened=True) as xp:
         candidates = _candidates(move(sample, xp), ks, random, options)
         if rows.is_skipper is not None:
             candidates = _with_skippers(candidates, rows, rows.is_skipper)
