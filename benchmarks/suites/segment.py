@@ -18,7 +18,7 @@ _GROUPS = 5
 _AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 
 
-def _customers(n: int, decimals: int | None) -> pl.DataFrame:
+def customers(n: int, decimals: int | None) -> pl.DataFrame:
     """An ID and measurements from overlapping groups. Every second measurement is skewed."""
     rng = np.random.default_rng(0)
     group = rng.integers(_GROUPS, size=n)
@@ -48,13 +48,13 @@ def _saved_table(n: int, form: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         if form == "Parquet":
             file = Path(scratch, "customers.parquet")
-            _customers(n, decimals=None).write_parquet(file)
+            customers(n, decimals=None).write_parquet(file)
         elif form == "CSV, a survey":
             file = Path(scratch, "survey.csv")
             _survey(n).write_csv(file)
         else:
             file = Path(scratch, "customers.csv")
-            _customers(n, decimals=2 if form == "CSV, 2 decimals" else None).write_csv(file)
+            customers(n, decimals=2 if form == "CSV, 2 decimals" else None).write_csv(file)
         yield file
 
 

@@ -8,8 +8,8 @@ command takes these steps:
 3. `methods.py` clusters the rows.
 4. `report.py`, `centres.py` and `pictures.py` show the result.
 
-`duplicates.py` is the work of `dedupe`. `messages.py` turns the library's warnings and errors into
-plain lines.
+`duplicates.py` is the work of `dedupe`, and `warming.py` that of `compile`. `messages.py` turns the
+library's warnings and errors into plain lines.
 """
 
 import atexit

@@ -41,6 +41,7 @@ words are used throughout:
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
+from gpuclust.kernels.accounts import cache_folder
 from gpuclust.kernels.compiling import compiles_loops, formula, sequential, sequential_or
 from gpuclust.kernels.contract.distances import (
     best_columns,
