@@ -81,10 +81,10 @@ def _sparse(X: Array) -> None:
     rows = _as_sparse(X)
     few = rows[:_FEW]
     for metric in ("euclidean", "cosine"):
-        gpuclust.KMeans(4, metric=metric).fit(rows)
+        gpuclust.KMeans(4, metric=metric).fit(rows).transform(few)
         gpuclust.nearest(few, rows, k=3, metric=metric)
         gpuclust.pairs_within(few, radius=1e-5, metric=metric)
-        gpuclust.linkage(few, "average", metric)
+        gpuclust.linkage(rows, "average", metric)
         gpuclust.silhouette_score(few, np.arange(_FEW) % 3, metric=metric)
 
 
