@@ -110,7 +110,9 @@ def cache_folder() -> Path | None:
     if given := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(given)
     platformdirs = if_installed("platformdirs")
-    return platformdirs and Path(platformdirs.user_cache_dir("gpuclust", appauthor=False))
+    if platformdirs is None:
+        return None
+    return Path(platformdirs.user_cache_dir("gpuclust", appauthor=False))
 
 
 @cache

@@ -13,7 +13,7 @@ A Triton kernel is wrapped in a `cuda.guard.Guarded`, which may itself pass the 
 portable version.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache, partial, wraps
@@ -177,7 +177,7 @@ def _most_rows(*arguments: object) -> int:
     sides = [0]
     for argument in arguments:
         table = getattr(argument, "rows", argument)  # of `Points`
-        if isinstance(table, Compound):
+        if isinstance(table, Compound) and isinstance(table, Sized):
             sides.append(len(table))
         elif isinstance(table, np.ndarray) and table.ndim > 1:
             sides += table.shape

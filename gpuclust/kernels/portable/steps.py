@@ -12,7 +12,7 @@ from gpuclust.kernels.portable.aligned import VECTOR
 
 def first_least(values: Array) -> tuple[int, float]:
     """The place and value of a float64 vector's first least entry."""
-    best = values.argmin()
+    best = int(values.argmin())
     return best, values[best]
 
 
