@@ -4,13 +4,20 @@ import numpy as np
 
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
+from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
+from gpuclust.kernels.cpu.memory import Memory
 from gpuclust.kernels.cpu.sparse_panels import Compressed, compressed
+from gpuclust.kernels.cpu.tracing import traced
+from gpuclust.kernels.cpu.values import F64, I64, Value, Variable
+from gpuclust.kernels.portable.aligned import VECTOR, aligned, padded_zeros
 from gpuclust.kernels.portable.sparse_centres import CentreSquares, squared_norms
 from gpuclust.kernels.portable.sparse_rows import SparseRows, values_per_row
 from gpuclust.kernels.portable.sums import statistics_of_no_rows
 
 _STRIP = 32  # columns transposed together
+_MOST_LANES = 3 * VECTOR  # centres that meet a row together
+_AHEAD = 16  # stored values, whose lines of the centres are fetched before their turn
 
 
 def sparse_product_squares(X: SparseRows, row_squares: Array, centres: Array) -> Array:
@@ -18,7 +25,7 @@ def sparse_product_squares(X: SparseRows, row_squares: Array, centres: Array) ->
     out = np.empty((len(X), len(centres)))
 
     def task(start: int, stop: int) -> None:
-        product_squares(*arguments, start, out[start:stop])
+        _product_squares(*arguments, start, stop, padded_zeros((len(centres),)), out)
 
     threads.run(task, threads.spans(len(X), (8 + len(centres)) * values_per_row(X)))
     return out
@@ -51,8 +58,9 @@ def sparse_add_words(
 
 
 def transposed(centres: Array) -> Array:
+    """The centres (k, d) as d lines, each in whole vectors that end in zeros."""
     k, d = centres.shape
-    by_column = np.empty((d, k))
+    by_column = aligned((d, -(-k // VECTOR) * VECTOR), "float64")
 
     def task(start: int, stop: int) -> None:
         _transpose(centres, by_column, start, stop)
@@ -63,44 +71,54 @@ def transposed(centres: Array) -> Array:
 
 @loop
 def _transpose(centres: Array, out: Array, start: int, stop: int) -> None:
-    """Write some columns of the centres (k, d) as rows of `out` (d, k)."""
     for first in range(start, stop, _STRIP):
-        for c in range(len(centres)):
+        for c in range(out.shape[1]):
             for j in range(first, min(first + _STRIP, stop)):
-                out[j, c] = centres[c, j]
+                out[j, c] = centres[c, j] if c < len(centres) else 0.0
+
+
+@traced
+def write_products(X: Compressed[Memory], row: Value, by_column: Memory, out: Memory) -> None:
+    """Write a row's products with the `transposed` centres, whose sums stay in registers."""
+    width = by_column.shape[1]
+    last_value = X.values.shape[0] - 1
+
+    def column_at(at: Value) -> Value:
+        return ops.cast(X.columns[at], I64)
+
+    def write(first: Value, lanes: int) -> None:
+        totals = Variable(ops.cast(0, F64, lanes))
+        for at in ops.each(X.starts[row], X.starts[row + 1]):
+            coming = column_at(ops.minimum(at + _AHEAD, last_value))
+            for lane in range(0, lanes, VECTOR):
+                by_column.prefetch((coming, first + lane))
+            x = ops.cast(X.values[at], F64, lanes)
+            totals.value += x * by_column.load((column_at(at), first), lanes)
+        out[first] = totals.value
+
+    rest = width // _MOST_LANES * _MOST_LANES
+    for first in ops.each(0, rest, _MOST_LANES):
+        write(first, _MOST_LANES)
+    for lanes in range(VECTOR, _MOST_LANES, VECTOR):
+        with ops.when(width - rest == lanes):
+            write(rest, lanes)
 
 
 @loop
-def product_squares(
+def _product_squares(
     X: Compressed[Array],
     row_squares: Array,
     by_column: Array,
     centre_squares: Array,
-    first: int,
+    start: int,
+    stop: int,
+    products: Array,
     out: Array,
 ) -> None:
-    """Write the squares of the rows from `first` on, given the transposed centres (d, k)."""
-    values, columns, starts, _ = X
-    for i in range(len(out)):
-        totals = out[i]
-        for c in range(len(totals)):
-            totals[c] = 0
-        at = starts[first + i]
-        stop = starts[first + i + 1]
-        while at + 4 <= stop:  # four values at a time keep the loads busy
-            x0, x1, x2, x3 = values[at], values[at + 1], values[at + 2], values[at + 3]
-            y0, y1 = by_column[columns[at]], by_column[columns[at + 1]]
-            y2, y3 = by_column[columns[at + 2]], by_column[columns[at + 3]]
-            for c in range(len(totals)):
-                totals[c] += (x0 * y0[c] + x1 * y1[c]) + (x2 * y2[c] + x3 * y3[c])
-            at += 4
-        for rest in range(at, stop):
-            x0 = values[rest]
-            y0 = by_column[columns[rest]]
-            for c in range(len(totals)):
-                totals[c] += x0 * y0[c]
-        for c in range(len(totals)):
-            totals[c] = (row_squares[first + i] + centre_squares[c]) - 2 * totals[c]
+    for row in range(start, stop):
+        write_products(X, row, by_column, products)
+        for c in range(len(centre_squares)):
+            out[row, c] = (row_squares[row] + centre_squares[c]) - 2 * products[c]
 
 
 @loop
