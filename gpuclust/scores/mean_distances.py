@@ -6,13 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust import kernels
-from gpuclust.backend.arrays import Array, move, namespace, to_host
+from gpuclust.backend import memory
+from gpuclust.backend.arrays import Array, Compound, move, namespace, to_host
 from gpuclust.data.precomputed import checked_matrix
+from gpuclust.data.sources import ArraySource
 from gpuclust.distance.gaps import refuse_gaps
 from gpuclust.distance.handoff import scipy_distances, with_estimate
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import Metric, MetricLike
 from gpuclust.kernels.records import Groups
+from gpuclust.kmeans.measures import cluster_sums
+
+_WIDE = 128  # columns, from which a distance takes far longer to compute than to add up
+_STRIP = 256  # rows
 
 
 class MeanDistances(NamedTuple):
@@ -29,7 +35,63 @@ def order_by_cluster(codes: Array) -> Array:
 
 
 def by_kernels(X: Array, codes: Array, metric: Metric) -> MeanDistances:
-    """For prepared float64 rows: average linkage between the clusters and single rows."""
+    """For prepared float64 rows."""
+    if isinstance(X, Compound):
+        return _by_pooling(X, codes, metric)
+    if metric.unit_length and metric.linear:
+        return _by_centroids(X, codes, metric)
+    n, d = X.shape
+    numbers = n * (d + int(codes.max()) + _STRIP)
+    if namespace(X) is np and d >= _WIDE and n > _STRIP and memory.fits(np, 8 * numbers):
+        return _by_strips(X, codes, metric)
+    return _by_pooling(X, codes, metric)
+
+
+def _by_centroids(X: Array, codes: Array, metric: Metric) -> MeanDistances:
+    """For unit rows. The mean square to a cluster is that to its centroid, plus its variance."""
+    xp = namespace(X)
+    sizes = np.bincount(codes)
+    labels = move(codes.astype("int32"), xp)
+    centroids = cluster_sums(ArraySource(X), labels, len(sizes)).means()
+    (scatter,) = kernels.scatter(X, None, labels[None], centroids)
+    spreads = metric.finish(xp, scatter / move(sizes, xp), X.shape[1], metric.power)
+
+    def of_slab(slab: slice) -> Array:
+        rows = X[None, slab]
+        to_centroids = xp.empty((1, rows.shape[1], len(sizes)))
+        kernels.fill(rows, centroids, metric, to_centroids)
+        return xp.ascontiguousarray((to_centroids[0] + spreads).T)
+
+    return MeanDistances(of_slab, len(sizes))
+
+
+def _by_strips(X: Array, codes: Array, metric: Metric) -> MeanDistances:
+    """For wide rows on the host. Each distance is computed once, and added for both its rows."""
+    n = len(X)
+    sizes = np.bincount(codes)
+    order = order_by_cluster(codes)
+    X = X.take(order, axis=0)
+    codes = codes[order]
+    sums = np.zeros((len(sizes), n))
+    room = np.empty(n * _STRIP)
+    for start in range(0, n, _STRIP):
+        stop = min(start + _STRIP, n)
+        # The distances from the rows of this strip and of all later ones, to those of this strip.
+        distances = room[: (n - start) * (stop - start)].reshape(n - start, -1)
+        kernels.fill(X[None, start:], X[None, start:stop], metric, distances[None])
+        clusters, firsts = np.unique(codes[start:stop], return_index=True)
+        sums[clusters, start:] += np.add.reduceat(distances, firsts, axis=1).T
+        clusters, firsts = np.unique(codes[stop:], return_index=True)
+        for cluster, members in zip(
+            clusters, np.split(distances[_STRIP:], firsts)[1:], strict=True
+        ):
+            sums[cluster, start:stop] += members.sum(axis=0)
+    places = order.argsort()
+    return MeanDistances(lambda slab: sums[:, places[slab]] / sizes[:, None], len(sizes))
+
+
+def _by_pooling(X: Array, codes: Array, metric: Metric) -> MeanDistances:
+    """Average linkage between the clusters and single rows."""
     xp = namespace(X)
     n = len(X)
     sizes = np.bincount(codes)

@@ -97,7 +97,8 @@ def silhouette_score(
     sample_size : int, optional
         Estimate the score among about this many rows. Each cluster gives its share of them, but
         at least five if it has five, and counts in the mean by its true size. By default the score
-        is exact, and its time grows with the square of n.
+        is exact. Its time grows with the square of n, but under "cosine" and "correlation" that
+        of dense rows grows only with n times the clusters.
     random_state : int, numpy.random.RandomState or None, default None
         Draws the sample.
     backend : {"auto", "numpy", "cupy"}, default "auto"

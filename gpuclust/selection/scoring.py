@@ -81,7 +81,11 @@ class Scorer:
         """The distances between the sampled rows, where it pays to keep them."""
         X = self._sample
         n = len(X)
-        is_costly = values_per_row(X) >= _COLUMNS_TO_STORE
+        # Between dense unit rows, the silhouette needs only the distances to the centroids.
+        by_centroids = (
+            self._examined.metric in ("cosine", "correlation") and not self._source.sparse
+        )
+        is_costly = values_per_row(X) >= _COLUMNS_TO_STORE and not by_centroids
         pays = self._source.xp is np and is_costly and n <= _MOST_STORED_ROWS
         if pays and memory.fits(np, X.dtype.itemsize * n * n):
             return cdist(X, X, self._examined.metric, backend="numpy")
