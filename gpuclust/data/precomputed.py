@@ -8,7 +8,7 @@ from math import sqrt
 
 import numpy as np
 
-from gpuclust.backend import memory
+from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array, cast, namespace
 from gpuclust.data.checks import describe_place, refuse_non_finite
 
@@ -76,9 +76,16 @@ def is_symmetric(matrix: Array, slack: float) -> bool:
 
 def _finite_range(distances: Array, name: str) -> tuple[float, float]:
     """The least entry and the greatest magnitude. It makes no copy, unless one is not finite."""
-    with np.errstate(invalid="ignore"):
-        least = float(distances.min())
-        greatest = float(distances.max())
+
+    def range_of(start: int, stop: int) -> tuple[float, float]:
+        with np.errstate(invalid="ignore"):
+            return float(distances[start:stop].min()), float(distances[start:stop].max())
+
+    n = len(distances)
+    parts = threads.spans(n, distances.size / n) if namespace(distances) is np else [range(n)]
+    ranges = np.array(threads.run(range_of, parts))
+    least = float(ranges.min())
+    greatest = float(ranges.max())
     if not np.isfinite([least, greatest]).all():
         refuse_non_finite(distances, name)
     return least, max(greatest, -least)

@@ -18,6 +18,7 @@ from gpuclust.backend.settings import settings
 from gpuclust.data.extent import Extent
 from gpuclust.distance.candidates import Searcher
 from gpuclust.distance.order import kd_order, prunes
+from gpuclust.distance.prepare import in_parts
 from gpuclust.formulas.bounds import can_trim
 from gpuclust.formulas.linkages import Linkage, centroid_cost, ward_inverse_weight
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
@@ -73,7 +74,7 @@ def merges_of_condensed(
     kernels.expand(y, values)
     if method.ward:
         fill_diagonal(values, 0)
-        values *= values
+        in_parts(lambda start, stop: xp.square(values[start:stop], out=values[start:stop]), values)
     route = route_for(xp, (n, 0), method, metric=None)
     return _from_matrix(route, values, weights, method, ceiling)
 

@@ -15,7 +15,8 @@ Route                         For
 
 Prim and the chain are sequential: they make one merge at a time, in a loop on the host.
 Borůvka and the rounds make many at once, on either device. From rows they keep no matrix, and
-search for each cluster's nearest neighbours instead.
+search for each cluster's nearest neighbours instead. A few thousand wide rows on the host are the
+exception: they go the way of given distances.
 """
 
 from math import inf
@@ -42,6 +43,8 @@ _MEMBERS_FROM = 3000  # rows; with fewer, a matrix from the start is faster
 # It also is with fewer than this many rows for each column, as searches measure some pairs again.
 _ROWS_PER_COLUMN = 200
 _UNSCREENED = 8  # times as many, if the first search cannot be screened in float32
+_WIDE = 256  # columns
+_MOST_WIDE_ROWS = 5000  # whose matrix takes 200 MB
 FEW_COLUMNS = 4  # up to which bounds skip nearly all pairs, whatever the rows
 
 
@@ -64,7 +67,7 @@ def choose_route(job: TreeJob) -> Route:
         return _single_linkage_route(job)
     if job.n <= job.chain_rows:
         return "chain"
-    if job.metric is None:
+    if job.metric is None or _is_short_and_wide(job):
         return "rounds on a matrix"
     has_centroids = job.method.ward or (job.method.averages and job.metric.linear)
     if has_centroids and not job.sparse:
@@ -87,8 +90,14 @@ def rows_best_in_a_matrix(metric: Metric, d: int) -> float:
     return max(rows, _MEMBERS_FROM)
 
 
+def _is_short_and_wide(job: TreeJob) -> bool:
+    """Whether a matrix of the rows is small, and costs no more than the first of the searches."""
+    is_dense_on_the_host = not (job.sparse or job.on_gpu)
+    return is_dense_on_the_host and job.d >= _WIDE and job.n <= _MOST_WIDE_ROWS and job.matrix_fits
+
+
 def _single_linkage_route(job: TreeJob) -> Route:
-    if job.n <= job.chain_rows:
+    if job.n <= job.chain_rows or _is_short_and_wide(job):
         return "prim"
     if job.metric is not None:
         return "boruvka on rows"

@@ -17,6 +17,12 @@ GIVEN = None  # in place of a metric: the distances are given
     [
         ("single", "euclidean", 1200, {}, "prim"),
         ("single", "euclidean", 1201, {}, "boruvka on rows"),
+        ("single", "euclidean", 5000, {"d": 256}, "prim"),
+        ("single", "euclidean", 5001, {"d": 256}, "boruvka on rows"),
+        ("single", "euclidean", 5000, {"d": 256, "matrix_fits": False}, "boruvka on rows"),
+        ("ward", "euclidean", 5000, {"d": 256}, "rounds on a matrix"),
+        ("ward", "euclidean", 5000, {"d": 255}, "rounds on centroids"),
+        ("ward", "euclidean", 5000, {"d": 256, "on_gpu": True}, "rounds on centroids"),
         ("single", GIVEN, 30_000, {}, "prim"),
         ("single", GIVEN, 30_001, {}, "boruvka on a matrix"),
         ("single", GIVEN, 2000, {"on_gpu": True}, "boruvka on a matrix"),
