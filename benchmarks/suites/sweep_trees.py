@@ -123,6 +123,10 @@ def _newick_in_scipy(data: WithTree) -> str:
     return text(hierarchy.to_tree(data.Z), data.Z[-1, 2]) + ";"
 
 
+def _new_axes() -> Any:
+    return import_module("matplotlib.pyplot").subplots()[1]
+
+
 def _as_png(draw: Callable[[], Any]) -> bytes:
     pyplot = import_module("matplotlib.pyplot")
     draw()
@@ -148,8 +152,10 @@ _USES: dict[str, tuple[Callable[[WithTree], Any], Callable[[WithTree], Any]]] = 
     ),
     "to_newick": (lambda data: gpuclust.to_newick(data.Z), _newick_in_scipy),
     "plot.dendrogram": (
-        lambda data: _as_png(lambda: gpuclust.plot.dendrogram(data.Z, leaves=len(data.X))),
-        lambda data: _as_png(lambda: hierarchy.dendrogram(data.Z, no_labels=True)),
+        lambda data: _as_png(
+            lambda: gpuclust.plot.dendrogram(data.Z, leaves=len(data.X), ax=_new_axes())
+        ),
+        lambda data: _as_png(lambda: hierarchy.dendrogram(data.Z, no_labels=True, ax=_new_axes())),
     ),
 }
 

@@ -104,10 +104,10 @@ def dendrogram(
     branches = branches_above(children, heights, x_of_leaf, first_merge)
 
     ax = one_panel(ax, inches=(8, 4.4))
-    lines = [branch.line for branch in branches]
     line_width = 1.4 if len(leaf_nodes) < 80 else 1
-    tints = branch_colours(branches, cut)
-    ax.add_collection(LineCollection(lines, colors=tints, linewidths=line_width))
+    lines = list(np.array([branch.line for branch in branches]))
+    drawn = LineCollection(lines, colors=branch_colours(branches, cut), linewidths=line_width)
+    ax.add_collection(drawn, autolim=False)
     top = max(heights[first_merge:].max(), cut.height if cut else 0) or 1
     ax.set(xlim=(-1, len(leaf_nodes)), ylim=(-0.01 * top, 1.05 * top), ylabel="Height")
     title = f"{n:,} rows"
