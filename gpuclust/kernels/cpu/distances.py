@@ -1,6 +1,7 @@
 """Distance matrices by direct differences, which are accurate and symmetric by construction."""
 
 from functools import lru_cache
+from math import lcm
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.scattered_rows import prefetch_row
 from gpuclust.kernels.cpu.tiles import (
+    LONG_SWEEP,
     SQUARE,
     SWEEP,
     TILE_BYTES,
@@ -32,6 +34,7 @@ from gpuclust.kernels.cpu.values import F64, Value
 from gpuclust.kernels.portable.distances import condensed_index
 
 _PANEL_BYTES = 256 << 10  # tiles that stay in the second-level cache while the rows go by
+_BAND = lcm(SWEEP, LONG_SWEEP)  # rows that meet a tile together
 _POWER_COST = 60  # cycles for a general power, which is a library call
 
 # Above these, copying a triangle beats computing it.
@@ -92,7 +95,7 @@ def _fill_on_threads(
         _fill(specialised, X, Y, out, upper, condensed, panel, start, stop, halt)
 
     cost = m * (pair_cost(metric, d, X.itemsize) + 1)
-    run_tiles(task, len(out) * X.shape[1], cost, SWEEP)
+    run_tiles(task, len(out) * X.shape[1], cost, _BAND)
 
 
 @loop
@@ -124,13 +127,16 @@ def _fill(
             tiles = min(len(panel), (m - edge + lanes - 1) // lanes)
             for t in range(tiles):
                 load_tile(panel[t], columns, None, edge + t * lanes, m, None)
-            for top in range(first, last, SWEEP):
+            for top in range(first, last, _BAND):
+                bottom = min(top + _BAND, last)
                 skipped = max(top - edge, 0) // lanes if upper else 0
                 for t in range(skipped, tiles):
                     left = edge + t * lanes
-                    _write_distances(metric, rows, top, last, panel[t], left, m, result, condensed)
+                    tile = panel[t]
+                    _write_distances(metric, rows, top, bottom, tile, left, m, result, condensed)
                     if upper and not condensed:
-                        _mirror_tile(top, last, left, min(left + lanes, m), m, result)
+                        for row in range(top, bottom, SWEEP):
+                            _mirror_tile(row, bottom, left, min(left + lanes, m), m, result)
 
 
 @traced
@@ -145,16 +151,18 @@ def _write_distances(
     out: Memory,
     condensed: Value,
 ) -> None:
-    """Write the distances from a sweep of rows at `top` to the tile at `left`, of m columns."""
+    """Write the distances from a band of rows to the tile at `left`, of m columns."""
+    formula = metric.formula
     lanes = lanes_of(tile)
-    rows = swept_rows(top, bottom)
     inside = first_lanes(m - left, lanes)
-    ranks = tile_ranks(metric, tile, X, rows, metric.formula.deciding)
-    for i, rank in zip(rows, ranks, strict=True):
-        first_lane = ops.where(condensed, ops.maximum(i + 1 - left, 0), 0)  # past the diagonal
-        wanted = inside & (ops.lane_numbers(lanes) >= first_lane)
-        place = ops.where(condensed, condensed_index(m, i, left), i * m + left)
-        out.store(place, metric.formula.finish(ops, rank, X.shape[1], metric.p), wanted)
+    count = LONG_SWEEP if formula.squares else SWEEP  # other terms need the registers
+    for first in ops.each(top, bottom, count):
+        rows = swept_rows(first, bottom, count)
+        for i, rank in zip(rows, tile_ranks(metric, tile, X, rows, formula.deciding), strict=True):
+            first_lane = ops.where(condensed, ops.maximum(i + 1 - left, 0), 0)  # past the diagonal
+            wanted = inside & (ops.lane_numbers(lanes) >= first_lane)
+            place = ops.where(condensed, condensed_index(m, i, left), i * m + left)
+            out.store(place, formula.finish(ops, rank, X.shape[1], metric.p), wanted)
 
 
 @traced

@@ -29,6 +29,8 @@ TracedFrame: TypeAlias = tuple[Memory, Value]  # the origin and scale of a `Fram
 # independent sums to keep the multipliers busy, and few enough to stay in registers.
 TILE_BYTES = 128 if HAS_AVX512 else 64
 SWEEP = 8 if HAS_AVX512 else 4
+# A difference must wait for its subtraction, so a matrix of squares gains by more sums in flight.
+LONG_SWEEP = 8 if HAS_AVX512 else 6
 LANES32 = TILE_BYTES // 4
 LANES64 = TILE_BYTES // 8
 SQUARE = 8  # rows are transposed in squares of this side
@@ -148,7 +150,8 @@ def tile_ranks(
     """
     formula = metric.formula
     # With several totals, the registers hold those of fewer rows.
-    at_once = max(SWEEP // max(one_pass.totals for one_pass in formula.passes), 1)
+    most_totals = max(one_pass.totals for one_pass in formula.passes)
+    at_once = len(rows) if most_totals == 1 else max(SWEEP // most_totals, 1)
     ranks = []
     for first in range(0, len(rows), at_once):
         some = rows[first : first + at_once]
