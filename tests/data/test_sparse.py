@@ -131,3 +131,14 @@ def test_the_search_finds_every_topic_of_wide_rows(rng):
     for metric in ("euclidean", "cosine"):
         labels = gpuclust.KMeans(k, metric=metric, random_state=0).fit_predict(X)
         assert len(set(zip(topics, labels, strict=True))) == k
+
+
+@pytest.mark.parametrize("k", [1, 8, 9, 17, 24, 25, 57])
+def test_any_number_of_centres_in_whole_and_partial_vectors(engine, rng, k):
+    dense = rng.integers(4, size=(150, 40)) * (rng.random((150, 40)) < 0.1) * 1.0  # with many ties
+    model = gpuclust.KMeans(k)
+    model.cluster_centers_ = dense[:k]
+    squares = ((dense[:, None] - dense[:k]) ** 2).sum(axis=2)
+    X = sparse.csr_array(dense)
+    assert model.predict(X).tolist() == squares.argmin(axis=1).tolist()
+    np.testing.assert_allclose(model.transform(X) ** 2, squares, rtol=1e-12)

@@ -49,6 +49,25 @@ def test_ties_and_equal_rows(engine, pairs):
     )
 
 
+@pytest.mark.parametrize("n", [257, 512, 700])
+@pytest.mark.parametrize("k", [2, 9, 200])
+def test_wide_rows_in_strips(rng, n, k):
+    X, labels = 1e6 + rng.normal(size=(n, 130)), rng.integers(k, size=n)
+    found = silhouette_samples(X, labels, backend="numpy")
+    assert_allclose(found, reference(squareform(pdist(X)), labels), atol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_angles_within_tight_clusters_and_between_copies(engine, rng, metric):
+    labels = np.arange(60) % 3
+    X = rng.normal(size=9) + 1e-5 * (rng.normal(size=(3, 9))[labels] + rng.normal(size=(60, 9)))
+    units = X - X.mean(axis=1, keepdims=True) if metric == "correlation" else X
+    units = units / np.linalg.norm(units, axis=1, keepdims=True)
+    expected = reference(squareform(pdist(units, "sqeuclidean")), labels)
+    assert_allclose(silhouette_samples(X, labels, metric=metric), expected, atol=1e-9)
+    assert not silhouette_samples(X[[0] * 60], labels, metric=metric).any()
+
+
 def test_precomputed_distances_whole_and_sampled(rng):
     X, labels = rng.normal(size=(90, 3)), rng.integers(3, size=90)
     for options in ({}, {"sample_size": 30, "random_state": 1}):
