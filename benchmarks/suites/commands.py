@@ -124,7 +124,8 @@ def _within_squares(folder: Path, _: str) -> float:
 
 def beside_its_script(command: Command, n: int, d: int, seed: int = _SEED) -> Case:
     def ours(folder: Path) -> WithPeak:
-        return run_python(["-m", "gpuclust", command.name, *command.arguments.split()], folder)
+        arguments = ["-m", "gpuclust", command.name, *command.arguments.split()]
+        return run_python(arguments, folder, GPUCLUST_COMPILE="auto")  # as users have it
 
     def script(folder: Path) -> WithPeak:
         return run_python(["-c", _SCRIPT.format(clustering=command.clustering)], folder)
