@@ -1,5 +1,6 @@
 """Timing the contestants of a case, and working out the ratio."""
 
+import gc
 import multiprocessing
 import time
 from collections.abc import Callable
@@ -139,7 +140,12 @@ def _time(case: Case, call: Callable[[], Any], compiles: bool) -> tuple[Outcome,
     measured = []
 
     def repeat(timed: Callable[[], Any]) -> None:
-        measured.extend(measure(timed, timer.budget, always_warm=compiles, long=timer.long))
+        # Searching all the contestants' modules for garbage would add 0.1 s to one of them.
+        gc.freeze()
+        try:
+            measured.extend(measure(timed, timer.budget, always_warm=compiles, long=timer.long))
+        finally:
+            gc.unfreeze()
 
     if timer.place is Place.GPU:
         # This counts CuPy's memory, and so not that of a peer built on PyTorch.

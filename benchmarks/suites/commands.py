@@ -60,6 +60,7 @@ labels = list(range(len(X)))
 for i, j in sorted(KDTree(X).query_pairs({_RADIUS})):
     if labels[i] == i and labels[j] == j:
         labels[j] = i
+labels = pl.Series(labels)
 """
 
 
