@@ -27,7 +27,7 @@ NOT_TIMED = {
     ),
     "gpuclust demo": "It is `gpuclust segment` on a table of its own.",
     "gpuclust bench": "It is a benchmark itself.",
-    "gpuclust info": "No peer has such a job.",
+    **dict.fromkeys(["gpuclust info", "gpuclust compile"], "No peer has such a job."),
 }
 
 
