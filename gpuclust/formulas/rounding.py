@@ -126,6 +126,29 @@ def score_margin(
     return 2 * (screen_error + deciding_error + absolute)
 
 
+def distance_bounds(
+    ops: Ops, score: Operand, margin: Operand, row_norm: Operand, reach: Operand, d: Operand
+) -> tuple[Operand, Operand]:
+    """Below and above the distance in a frame from a row to a contender that has this score.
+
+    A score errs by at most half the `margin`. The rest covers the row's norm, and these steps.
+    """
+    farthest = row_norm + reach
+    error = SPARE / 2 * margin + (d + 32) * UNIT32 * farthest * farthest + 4 * LEAST_NORM**2
+    square = score + row_norm * row_norm
+    return ops.sqrt(ops.maximum(square - error, 0.0)), ops.sqrt(square + error)
+
+
+def framed_drifts(before: Array, after: Array, frame: Frame) -> Array:
+    """In float32, at least how far each host centre (k, d) has moved in a frame.
+
+    Each is also long enough to cover what underflow may take from a deciding value.
+    """
+    steps = after - before
+    squares = np.einsum("ij,ij->i", steps, steps)
+    return (SPARE * framed_radius(squares, steps.shape[1], frame) + LEAST_NORM).astype("float32")
+
+
 def product_error(d: int) -> float:
     """|x|^2 + |y|^2 - 2 x.y in float64, on centred rows, errs by this times |x|^2 + |y|^2."""
     return 4 * (d + 8) * UNIT64

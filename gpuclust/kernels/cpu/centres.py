@@ -1,10 +1,10 @@
 """The nearest centre: the cheapest screen first, and float64 for the rows still in doubt.
 
 Large jobs start with the integer screen, and pass its doubtful rows to the float32 one. Others
-start with float32. `screens` has both.
+start with float32. `screens` has both. A repeated search of packed rows skips many (`drift`).
 """
 
-from typing import TypeAlias
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gpuclust.backend import memory, threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.rounding import SPARE, Frame, ScoreError
 from gpuclust.kernels.cpu import values as ops
+from gpuclust.kernels.cpu.drift import LastSearch, bounds_pay, search_again
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.memory import Memory, first_lanes
 from gpuclust.kernels.cpu.processor import HAS_PAIRED_PRODUCTS
@@ -21,6 +22,7 @@ from gpuclust.kernels.cpu.screens import (
     PackedCentres,
     Screen,
     add_prices,
+    new_bounds,
     pack_rows,
     screen_tile,
 )
@@ -47,11 +49,19 @@ _INTEGER_COLUMNS = range(24, 8192)  # fewer gain nothing, and more round too muc
 _INTEGER_FROM = 2048  # centres times columns
 _INTEGER_ROWS = 256  # rows that a call must exceed
 
-PackedRows: TypeAlias = dict[str, Array]  # the tiles of each screen that has run, by its dtype
+NO_BOUNDS = new_bounds(0)
+
+
+@dataclass
+class PackedRows:
+    """What is kept of some rows from one search to the next."""
+
+    tiles: dict[str, Array] = field(default_factory=dict)  # of each screen that has run, by dtype
+    last_search: LastSearch | None = None
 
 
 def pack(X: Array, frame: Frame) -> PackedRows:
-    return {}  # which screen to pack for depends on the centres, so the first search does it
+    return PackedRows()  # which screen to pack for depends on the centres, so a search does it
 
 
 def nearest_centre(
@@ -67,17 +77,43 @@ def nearest_centre(
     sets, k, d = centres.shape
     if sizes is None:
         sizes = np.full(sets, k)
-    in_floats = Screen(d, integer=False)
-    if not _integers_pay(len(X), k, d):
-        return _label(in_floats, X, centres, sizes, frame, packed)
+    if packed is None or sets > 1 or not bounds_pay(len(X), sizes[0], d):
+        return _search(X, centres, sizes, frame, packed, NO_BOUNDS, _integers_pay(len(X), k, d))
 
-    labels = _label(Screen(d, integer=True), X, centres, sizes, frame, packed)
+    def search(listed: Array | None, some: Array, bounds: Array) -> Array:
+        rows = X if listed is None else read_only(X.take(listed, axis=0))
+        tiles = packed if listed is None else None
+        integer = _integers_pay(len(rows), k, d)
+        one_set = read_only(some[None])
+        return _search(rows, one_set, np.array([len(some)]), frame, tiles, bounds, integer)[0]
+
+    last = packed.last_search
+    packed.last_search = None  # Ctrl-C may leave it half overwritten
+    labels, packed.last_search = search_again(search, len(X), centres[0, : sizes[0]], frame, last)
+    return labels[None]
+
+
+def _search(
+    X: Array,
+    centres: Array,
+    sizes: Array,
+    frame: Frame,
+    packed: PackedRows | None,
+    bounds: Array,
+    integer: bool,
+) -> Array:
+    """The labels by each set. The first screen, which may be in integers, writes the `bounds`."""
+    sets, _, d = centres.shape
+    labels = _label(Screen(d, integer), X, centres, sizes, frame, packed, bounds)
+    if not integer:
+        return labels
+    in_floats = Screen(d, integer=False)
     for s in range(sets):
         doubtful = np.flatnonzero(labels[s] == IN_DOUBT)
         one_set = slice(s, s + 1)
         for part in memory.tiles(np, 8 * d, len(doubtful)):
             rows = read_only(X.take(doubtful[part], axis=0))
-            settled = _label(in_floats, rows, centres[one_set], sizes[one_set], frame, None)
+            settled = _label(in_floats, rows, centres[one_set], sizes[one_set], frame)
             labels[s, doubtful[part]] = settled
     return labels
 
@@ -108,12 +144,19 @@ def _integers_pay(n: int, k: int, d: int) -> bool:
 
 
 def _label(
-    screen: Screen, X: Array, centres: Array, sizes: Array, frame: Frame, packed: PackedRows | None
+    screen: Screen,
+    X: Array,
+    centres: Array,
+    sizes: Array,
+    frame: Frame,
+    packed: PackedRows | None = None,
+    bounds: Array = NO_BOUNDS,
 ) -> Array:
     """Labels by one screen. Float64 settles the doubts of float32; those of integers remain."""
     packed_centres = screen.pack_centres(centres, sizes, frame)
     deciding = None if screen.integer else centres
-    return _screened(screen, X, packed_centres, sizes, screen.error(frame), frame, packed, deciding)
+    error = screen.error(frame)
+    return _screened(screen, X, packed_centres, sizes, error, frame, packed, deciding, bounds)
 
 
 def _screened(
@@ -125,6 +168,7 @@ def _screened(
     frame: Frame,
     packed: PackedRows | None,
     centres: Array | None = None,
+    bounds: Array = NO_BOUNDS,
 ) -> Array:
     """A screen's labels. Given the float64 `centres`, it settles the rows that are `IN_DOUBT`."""
     n, d = X.shape
@@ -136,9 +180,9 @@ def _screened(
     chunk = max(_CHUNK_BYTES // ((screen.lines + 1) * TILE_BYTES), 1) * LANES32
 
     kept = None  # the tiles of all the rows, if the caller keeps them
-    is_packed = packed is not None and screen.dtype in packed
+    is_packed = packed is not None and screen.dtype in packed.tiles
     if packed is not None:
-        kept = packed[screen.dtype] if is_packed else screen.new_tiles(n)
+        kept = packed.tiles[screen.dtype] if is_packed else screen.new_tiles(n)
 
     def task(start: int, stop: int) -> None:
         if kept is None:
@@ -147,19 +191,19 @@ def _screened(
             for first in range(start, stop, chunk):
                 last = min(first + chunk, stop)
                 pack_rows(X[first:last], origin_and_scale, tiles, scratch)
-                screen_rows(tiles, packed_centres, sizes, error, labels, first, last, chunk)
+                screen_rows(tiles, packed_centres, sizes, error, labels, bounds, first, last, chunk)
         else:
             tiles = kept[start // LANES32 :]
             if not is_packed:
                 pack_rows(X[start:stop], origin_and_scale, tiles, screen.new_scratch())
-            screen_rows(tiles, packed_centres, sizes, error, labels, start, stop, chunk)
+            screen_rows(tiles, packed_centres, sizes, error, labels, bounds, start, stop, chunk)
         if centres is not None:
             decide_rows(X, centres, sizes, labels, start, stop, *room_for_doubts(d))
 
     cost = sets * (k + SWEEP) * sweep_cost(screen.lines, 2)
     threads.run(task, threads.spans(n, cost, LANES32))
     if packed is not None and kept is not None:
-        packed[screen.dtype] = kept  # only now, as Ctrl-C may leave it half written
+        packed.tiles[screen.dtype] = kept  # only now, as Ctrl-C may leave it half written
     return labels
 
 
@@ -170,6 +214,7 @@ def screen_rows(
     sizes: Array,
     error: tuple[float, ...],
     labels: Array,
+    bounds: Array,
     start: int,
     stop: int,
     chunk: int,
@@ -180,7 +225,8 @@ def screen_rows(
             factors = centres.factors[s][: sizes[s]]
             one_set = PackedCentres(factors, centres.terms[s], centres.extremes[s])
             for row in range(first, min(first + chunk, stop), LANES32):
-                screen_tile(tiles[(row - start) // LANES32], one_set, error, labels[s], row)
+                tile = tiles[(row - start) // LANES32]
+                screen_tile(tile, one_set, error, labels[s], bounds, row)
 
 
 def room_for_doubts(d: int) -> tuple[Array, Array]:

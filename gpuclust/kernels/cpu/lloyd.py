@@ -13,7 +13,13 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.convergence import RUNNING, Pace
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cpu.centres import PackedRows, decide_rows, room_for_doubts, screen_rows
+from gpuclust.kernels.cpu.centres import (
+    NO_BOUNDS,
+    PackedRows,
+    decide_rows,
+    room_for_doubts,
+    screen_rows,
+)
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.means import advance_runs, divide_words, typed_pace
 from gpuclust.kernels.cpu.screens import PackedCentres, Screen, pack_rows, pack_sets
@@ -76,6 +82,7 @@ class _Room(NamedTuple):
     movers: Array
     totals: Array  # (k, words): the clusters' weights
     means: Array
+    no_bounds: Array
     unused_counts: Array
     unused_moved: Array
 
@@ -124,15 +131,15 @@ def _by_problem(array: Array, axes: int) -> Array:
 
 def _tiles_of(job: LloydJob) -> Array:
     X = read_only(job.X)
-    packed = {} if job.packed is None else cast(PackedRows, job.packed)
+    packed = PackedRows() if job.packed is None else cast(PackedRows, job.packed)
     if X.ndim == 3:
         return float32_tiles(X, job.frame, packed)
     screen = Screen(X.shape[1], integer=False)
-    if screen.dtype not in packed:
+    if screen.dtype not in packed.tiles:
         tiles = screen.new_tiles(len(X))
         pack_rows(X, (job.frame.origin, job.frame.scale), tiles, screen.new_scratch())
-        packed[screen.dtype] = tiles
-    return packed[screen.dtype]
+        packed.tiles[screen.dtype] = tiles
+    return packed.tiles[screen.dtype]
 
 
 def _runs_of(job: LloydJob, weight_words: Array) -> _Runs:
@@ -174,6 +181,7 @@ def _new_room(job: LloydJob, weight_words: int) -> _Room:
         movers=room_for_moves(),
         totals=np.empty((k, weight_words)),
         means=np.empty((1, k, d)),
+        no_bounds=NO_BOUNDS,
         unused_counts=np.zeros((1, k), "int64"),
         unused_moved=np.zeros(1, "int64"),
     )
@@ -209,7 +217,10 @@ def _iterate(
 
             factors, terms, extremes = room.centres
             pack_sets(centres, sizes, frame, factors, terms, extremes)
-            screen_rows(rows.tiles[problem], room.centres, sizes, rows.error, room.labels, 0, n, n)
+            tiles = rows.tiles[problem]
+            screen_rows(
+                tiles, room.centres, sizes, rows.error, room.labels, room.no_bounds, 0, n, n
+            )
             decide_rows(X, centres, sizes, room.labels, 0, n, room.tile, room.doubtful)
 
             runs.moved[s] = 0

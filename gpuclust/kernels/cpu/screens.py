@@ -41,6 +41,10 @@ IN_DOUBT = -1  # the label of a row that a screen cannot settle
 _SQUARE, _UNIT = range(2)
 _LEAST_NORM, _LARGEST_NORM, _LARGEST_LOSS = range(3)
 
+# The lines of a table of bounds, on each row's distances in the frame: to the centre that scores
+# best, from both sides, and to all other centres.
+ABOVE_BEST, BELOW_BEST, BELOW_OTHERS = range(3)
+
 _TracedError: TypeAlias = tuple[Value, Value, Value]  # the fields of a `ScoreError`
 
 
@@ -89,6 +93,11 @@ class Screen:
         factors = packed.factors.view("int16") if self.integer else packed.factors
         pack_sets(centres, sizes, frame, factors, packed.terms, packed.extremes)
         return packed
+
+
+def new_bounds(rows: int) -> Array:
+    """Room for the bounds of the first so many rows."""
+    return np.empty((3, rows), "float32")
 
 
 def add_prices(centres: PackedCentres[Array], prices: Array, lead: float) -> None:
@@ -226,13 +235,18 @@ def _scores(
     ]
 
 
+def _reach(norms: Value, extremes: Memory) -> Value:
+    """The largest norm of a centre that can be a row's nearest."""
+    contender = rounding.contender_norm(norms, extremes[_LEAST_NORM])
+    return ops.minimum(contender, extremes[_LARGEST_NORM])
+
+
 def _margins(
     tile: Memory, norms: Value, centres: PackedCentres[Memory], error: _TracedError
 ) -> Value:
     """By how much each row's best score must beat its second best."""
     factors, _, extremes = centres
-    contender = rounding.contender_norm(norms, extremes[_LEAST_NORM])
-    reach = ops.minimum(contender, extremes[_LARGEST_NORM])
+    reach = _reach(norms, extremes)
     margins = rounding.score_margin(norms, reach, *error)
     if tile.element == F32:
         return margins
@@ -255,11 +269,32 @@ class _Podium:
         self.best.value = ops.minimum(score, best)
 
 
+def _bounds(
+    best: Value, second: Value, margins: Value, norms: Value, centres: PackedCentres[Memory]
+) -> list[Value]:
+    """The lines of the table of bounds, for a tile's rows."""
+    factors, _, extremes = centres
+    columns = 2 * ops.cast(factors.shape[1], F32)  # an integer line holds two
+    of_rows = (margins, norms, _reach(norms, extremes), columns)
+    below_best, above_best = rounding.distance_bounds(ops, best, *of_rows)
+    below_second, _ = rounding.distance_bounds(ops, second, *of_rows)
+    # The margins do not cover the centres beyond the contenders, but those are farther than this.
+    beyond = (rounding.contender_norm(norms, extremes[_LEAST_NORM]) - norms) * 0.9
+    return [above_best, ops.minimum(below_best, beyond), ops.minimum(below_second, beyond)]
+
+
 @traced
 def screen_tile(
-    tile: Memory, centres: PackedCentres[Memory], error: _TracedError, labels: Memory, start: Value
+    tile: Memory,
+    centres: PackedCentres[Memory],
+    error: _TracedError,
+    labels: Memory,
+    bounds: Memory,
+    start: Value,
 ) -> None:
     """Label a tile's rows, which begin at `start`, by one set of centres, or as `IN_DOUBT`.
+
+    Those rows for which `bounds` has room get theirs.
 
     Think of the scores as a table with a line for each sweep. The second best lies in another line
     than the best, or at another place in its line. So only the minima of the lines and of the
@@ -278,8 +313,14 @@ def screen_tile(
     for place, least in enumerate(least_at_place):
         with ops.when(place < k):
             by_place.enter(least.value, place)
-    lead = ops.minimum(by_sweep.second.value, by_place.second.value) - by_sweep.best.value
-    too_close = lead <= _margins(tile, norms, centres, error)
+    best = by_sweep.best.value
+    second = ops.minimum(by_sweep.second.value, by_place.second.value)
+    margins = _margins(tile, norms, centres, error)
+    with ops.when(start < bounds.shape[1]):
+        has_room = first_lanes(bounds.shape[1] - start, LANES32)
+        for line, values in enumerate(_bounds(best, second, margins, norms, centres)):
+            bounds.store((line, start), values, has_room)
+    too_close = second - best <= margins
     label = by_sweep.index.value + by_place.index.value
     inside = first_lanes(labels.shape[0] - start, LANES32)
     labels.store(start, ops.where(too_close, IN_DOUBT, label), inside)

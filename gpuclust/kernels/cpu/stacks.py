@@ -17,7 +17,13 @@ from numba.extending import intrinsic
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cpu.centres import PackedRows, decide_rows, room_for_doubts, screen_rows
+from gpuclust.kernels.cpu.centres import (
+    NO_BOUNDS,
+    PackedRows,
+    decide_rows,
+    room_for_doubts,
+    screen_rows,
+)
 from gpuclust.kernels.cpu.jit import loop, read_only, read_only_or_none
 from gpuclust.kernels.cpu.screens import PackedCentres, Screen, pack_rows, pack_sets
 from gpuclust.kernels.cpu.seeds import SeedPass, weigh_chunks
@@ -79,8 +85,8 @@ def float32_tiles(X: Array, frame: Frame, packed: PackedRows | None) -> Array:
     """The float32 screen's tiles of each problem. They are kept in `packed`, if there is one."""
     sets, n, d = X.shape
     screen = Screen(d, integer=False)
-    if packed is not None and screen.dtype in packed:
-        return packed[screen.dtype]
+    if packed is not None and screen.dtype in packed.tiles:
+        return packed.tiles[screen.dtype]
     tiles_of_one = screen.new_tiles(n).shape[:-1]
     tiles = new_tiles((sets, *tiles_of_one), screen.dtype)
 
@@ -90,7 +96,7 @@ def float32_tiles(X: Array, frame: Frame, packed: PackedRows | None) -> Array:
 
     threads.run(task, problem_spans(sets, n * d))
     if packed is not None:
-        packed[screen.dtype] = tiles
+        packed.tiles[screen.dtype] = tiles
     return tiles
 
 
@@ -119,7 +125,7 @@ def nearest_centre(
     searched = np.arange(sets) if known is None else np.flatnonzero(known.valid == 0)
 
     def task(start: int, stop: int) -> None:
-        room = screen.new_centres(1, k), *room_for_doubts(d)
+        room = screen.new_centres(1, k), NO_BOUNDS, *room_for_doubts(d)
         _label(rows, all_sets, error, searched[start:stop], labels, room)
 
     threads.run(task, problem_spans(len(searched), n * (k + SWEEP) * sweep_cost(d, 4)))
@@ -133,17 +139,17 @@ def _label(
     error: tuple[float, ...],
     searched: Array,
     labels: Array,
-    room: tuple[PackedCentres[Array], Array, Array],
+    room: tuple[PackedCentres[Array], Array, Array, Array],
 ) -> None:
     X, tiles, frames = rows
     centres, sizes = all_sets
-    packed, tile, doubtful = room
+    packed, no_bounds, tile, doubtful = room
     n = X.shape[1]
     for s in searched:
         own = slice(s, s + 1)
         frame = Frame(frames.origin[s], frames.scale)
         pack_sets(centres[own], sizes[own], frame, packed.factors, packed.terms, packed.extremes)
-        screen_rows(tiles[s], packed, sizes[own], error, labels[own], 0, n, n)
+        screen_rows(tiles[s], packed, sizes[own], error, labels[own], no_bounds, 0, n, n)
         decide_rows(X[s], centres[own], sizes[own], labels[own], 0, n, tile, doubtful)
 
 

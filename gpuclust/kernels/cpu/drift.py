@@ -1,0 +1,147 @@
+"""The nearest centres again, after the centres have drifted a little since the last search.
+
+Each row keeps Hamerly's bounds: an upper one on its distance to its own centre, and a lower one on
+that to any other. A centre's drift loosens them by no more than its length, and while they do not
+meet the row keeps its label. A few centres that moved far, the "movers", would loosen every lower
+bound, so all rows are screened against those alone.
+
+The labels are those of a full search, so nothing here changes a result.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backend import memory, threads
+from gpuclust.backend.arrays import Array
+from gpuclust.formulas import rounding
+from gpuclust.formulas.rounding import UNIT32, Frame
+from gpuclust.kernels.cpu.jit import loop
+from gpuclust.kernels.cpu.screens import ABOVE_BEST, BELOW_BEST, BELOW_OTHERS, new_bounds
+from gpuclust.kernels.cpu.tiles import sweep_cost
+
+_LEAST_WORK = 4e5  # cycles in a search, below which the bookkeeping would cost more than it saves
+_PROBED_ROWS = 256  # that always get bounds, to show how large a row's gap typically is
+_ALWAYS_BOUNDED = 2048  # centres times columns, from which writing all bounds costs next to nothing
+_SLOW_DRIFT = 0.25  # of that gap; a longer drift would bring too many rows into doubt
+# What a row costs besides its comparisons, counted in centres: when it is read from its tile, and
+# when it is fetched and packed anew.
+_READING = 16
+_FETCHING = 48
+
+# Factors that make up for the rounding of a loosened bound.
+_UP = np.float32(1 + 8 * UNIT32)
+_DOWN = np.float32(1 - 8 * UNIT32)
+
+# `search(rows, centres, bounds)` returns the labels of the listed rows (None: all), by one set of
+# centres. It fills in the bounds of as many rows as those have room for.
+Search = Callable[[Array | None, Array, Array], Array]
+
+
+class LastSearch(NamedTuple):
+    """What a search leaves for the next."""
+
+    centres: Array  # (k, d)
+    labels: Array  # (n,), or none if only the probed rows have bounds
+    bounds: Array  # as `new_bounds` makes them
+
+
+def bounds_pay(n: int, k: int, d: int) -> bool:
+    return n > _PROBED_ROWS and k > 1 and n * k * sweep_cost(d, 2) >= _LEAST_WORK
+
+
+def search_again(
+    search: Search, n: int, centres: Array, frame: Frame, last: LastSearch | None
+) -> tuple[Array, LastSearch]:
+    """The labels of all n rows, and a record for the next search. It overwrites the `last`."""
+    k, d = centres.shape
+    is_slow = False
+    if last is not None and last.centres.shape == centres.shape:
+        drifts = rounding.framed_drifts(last.centres, centres, frame)
+        (movers,) = np.nonzero(drifts > _SLOW_DRIFT * _typical_gap(last) * k / (k + _FETCHING))
+        is_slow = len(movers) == 0 or len(movers) + _READING <= 2 * k / 3
+        if is_slow and len(last.labels) == n:
+            doubtful = _loosen(search, centres, drifts, movers, last)
+            if len(doubtful) * (k + _FETCHING) < n * k:
+                _search_listed(search, doubtful, centres, last)
+                return last.labels.copy(), last._replace(centres=centres.copy())
+    bounds_all = is_slow or k * d >= _ALWAYS_BOUNDED
+    room = n if bounds_all else _PROBED_ROWS
+    bounds = last.bounds if last is not None and last.bounds.shape[1] == room else new_bounds(room)
+    labels = search(None, centres, bounds)
+    return labels, LastSearch(centres.copy(), labels[: n if bounds_all else 0].copy(), bounds)
+
+
+def _typical_gap(last: LastSearch) -> float:
+    """The median of how much nearer the probed rows are to their own centre than to the next."""
+    probed = last.bounds[:, :_PROBED_ROWS]
+    gaps = np.sort(probed[BELOW_OTHERS] - probed[ABOVE_BEST])
+    return float(gaps[_PROBED_ROWS // 2])
+
+
+def _loosen(
+    search: Search, centres: Array, drifts: Array, movers: Array, last: LastSearch
+) -> Array:
+    """Make the bounds hold for the new centres, and list the rows whose bounds then meet."""
+    n = len(last.labels)
+    to_movers = new_bounds(n if len(movers) else 0)
+    nearest_mover = search(None, centres[movers], to_movers) if len(movers) else last.labels
+    drift_of_others = np.delete(drifts, movers).max()
+
+    def task(start: int, stop: int) -> Array:
+        listed = np.empty(stop - start, "int64")
+        found = (movers, nearest_mover, to_movers)
+        count = _loosen_rows(
+            last.labels, last.bounds, drifts, drift_of_others, found, start, stop, listed
+        )
+        return listed[:count]
+
+    return np.concatenate(threads.run(task, threads.spans(n, cost=3, each=1)))
+
+
+@loop
+def _loosen_rows(
+    labels: Array,
+    bounds: Array,
+    drifts: Array,
+    drift_of_others: float,
+    found: tuple[Array, Array, Array],
+    start: int,
+    stop: int,
+    listed: Array,
+) -> int:
+    movers, nearest_mover, to_movers = found
+    count = np.uint64(0)  # an unsigned index is not tested for wrapping around
+    for row in range(np.uint64(start), np.uint64(stop)):
+        own = np.uint32(labels[row])
+        upper = (bounds[ABOVE_BEST, row] + drifts[own]) * _UP
+        lower = (bounds[BELOW_OTHERS, row] - drift_of_others) * _DOWN
+        if len(movers):
+            if movers[nearest_mover[row]] == own:
+                upper = to_movers[ABOVE_BEST, row]
+                lower = min(lower, to_movers[BELOW_OTHERS, row])
+            else:
+                lower = min(lower, to_movers[BELOW_BEST, row])
+        bounds[ABOVE_BEST, row] = upper
+        bounds[BELOW_OTHERS, row] = lower
+        listed[count] = row
+        count += np.uint64(not upper < lower)
+    return np.int64(count)
+
+
+def _search_listed(search: Search, listed: Array, centres: Array, last: LastSearch) -> None:
+    """Give the listed rows their labels, and tight bounds."""
+    k, d = centres.shape
+
+    def task(start: int, stop: int) -> None:
+        for part in memory.tiles(np, 8 * d, stop - start):
+            rows = listed[start:stop][part]
+            bounds = new_bounds(len(rows))
+            last.labels[rows] = search(rows, centres, bounds)
+            for line in (ABOVE_BEST, BELOW_OTHERS):
+                last.bounds[line][rows] = bounds[line]
+
+    if len(listed):
+        cost = (k + _FETCHING) * sweep_cost(d, 2)
+        threads.run_calling_kernels(task, threads.spans(len(listed), cost, each=1))
