@@ -48,6 +48,7 @@ _CHUNK_BYTES = 256 << 10  # tiles that stay in cache while every set of centres 
 _INTEGER_COLUMNS = range(24, 8192)  # fewer gain nothing, and more round too much
 _INTEGER_FROM = 2048  # centres times columns
 _INTEGER_ROWS = 256  # rows that a call must exceed
+_MOST_DOUBTS = 0.4  # the share of the rows that it may leave to float32
 
 NO_BOUNDS = new_bounds(0)
 
@@ -58,6 +59,7 @@ class PackedRows:
 
     tiles: dict[str, Array] = field(default_factory=dict)  # of each screen that has run, by dtype
     last_search: LastSearch | None = None
+    defeats_integers: bool = False  # whether that screen has left too many rows in doubt
 
 
 def pack(X: Array, frame: Frame) -> PackedRows:
@@ -82,10 +84,10 @@ def nearest_centre(
 
     def search(listed: Array | None, some: Array, bounds: Array) -> Array:
         rows = X if listed is None else read_only(X.take(listed, axis=0))
-        tiles = packed if listed is None else None
-        integer = _integers_pay(len(rows), k, d)
+        kept = packed if listed is None else None
+        integer = _integers_pay(len(rows), k, d) and not packed.defeats_integers
         one_set = read_only(some[None])
-        return _search(rows, one_set, np.array([len(some)]), frame, tiles, bounds, integer)[0]
+        return _search(rows, one_set, np.array([len(some)]), frame, kept, bounds, integer)[0]
 
     last = packed.last_search
     packed.last_search = None  # Ctrl-C may leave it half overwritten
@@ -102,19 +104,32 @@ def _search(
     bounds: Array,
     integer: bool,
 ) -> Array:
-    """The labels by each set. The first screen, which may be in integers, writes the `bounds`."""
+    """The labels by each set, from the `integer` screen or from the float32 one onwards.
+
+    A row for which `bounds` has room gets them from the last screen that it goes through.
+    """
     sets, _, d = centres.shape
-    labels = _label(Screen(d, integer), X, centres, sizes, frame, packed, bounds)
-    if not integer:
-        return labels
     in_floats = Screen(d, integer=False)
+    if not integer or (packed is not None and packed.defeats_integers):
+        return _label(in_floats, X, centres, sizes, frame, packed, bounds)
+
+    labels = _label(Screen(d, integer=True), X, centres, sizes, frame, packed, bounds)
+    doubts = 0
     for s in range(sets):
         doubtful = np.flatnonzero(labels[s] == IN_DOUBT)
-        one_set = slice(s, s + 1)
+        doubts += len(doubtful)
+        own = slice(s, s + 1)
         for part in memory.tiles(np, 8 * d, len(doubtful)):
-            rows = read_only(X.take(doubtful[part], axis=0))
-            settled = _label(in_floats, rows, centres[one_set], sizes[one_set], frame)
-            labels[s, doubtful[part]] = settled
+            listed = doubtful[part]
+            rows = read_only(X.take(listed, axis=0))
+            tighter = new_bounds(listed.searchsorted(bounds.shape[1]))
+            labels[s, listed] = _label(
+                in_floats, rows, centres[own], sizes[own], frame, None, tighter
+            )
+            bounds[:, listed[: tighter.shape[1]]] = tighter
+    if packed is not None and doubts > _MOST_DOUBTS * labels.size:
+        packed.defeats_integers = True
+        packed.tiles.clear()
     return labels
 
 
@@ -149,8 +164,8 @@ def _label(
     centres: Array,
     sizes: Array,
     frame: Frame,
-    packed: PackedRows | None = None,
-    bounds: Array = NO_BOUNDS,
+    packed: PackedRows | None,
+    bounds: Array,
 ) -> Array:
     """Labels by one screen. Float64 settles the doubts of float32; those of integers remain."""
     packed_centres = screen.pack_centres(centres, sizes, frame)

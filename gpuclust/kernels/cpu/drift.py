@@ -24,7 +24,7 @@ from gpuclust.kernels.cpu.tiles import sweep_cost
 _LEAST_WORK = 4e5  # cycles in a search, below which the bookkeeping would cost more than it saves
 _PROBED_ROWS = 256  # that always get bounds, to show how large a row's gap typically is
 _ALWAYS_BOUNDED = 2048  # centres times columns, from which writing all bounds costs next to nothing
-_SLOW_DRIFT = 0.25  # of that gap; a longer drift would bring too many rows into doubt
+_SLOW_DRIFT = 0.5  # of that gap, at most; measured on default fits with k from 16 to 1,024
 # What a row costs besides its comparisons, counted in centres: when it is read from its tile, and
 # when it is fetched and packed anew.
 _READING = 16
@@ -59,7 +59,7 @@ def search_again(
     is_slow = False
     if last is not None and last.centres.shape == centres.shape:
         drifts = rounding.framed_drifts(last.centres, centres, frame)
-        (movers,) = np.nonzero(drifts > _SLOW_DRIFT * _typical_gap(last) * k / (k + _FETCHING))
+        (movers,) = np.nonzero(drifts > _slow_drift(last))
         is_slow = len(movers) == 0 or len(movers) + _READING <= 2 * k / 3
         if is_slow and len(last.labels) == n:
             doubtful = _loosen(search, centres, drifts, movers, last)
@@ -73,11 +73,16 @@ def search_again(
     return labels, LastSearch(centres.copy(), labels[: n if bounds_all else 0].copy(), bounds)
 
 
-def _typical_gap(last: LastSearch) -> float:
-    """The median of how much nearer the probed rows are to their own centre than to the next."""
+def _slow_drift(last: LastSearch) -> float:
+    """The longest drift that brings few enough rows into doubt, as a share of their median gap.
+
+    A row's gap is how much nearer it is to its own centre than to the next. With more centres it
+    costs less to fetch a row than to compare it, so more doubts are worth having.
+    """
+    k = len(last.centres)
     probed = last.bounds[:, :_PROBED_ROWS]
     gaps = np.sort(probed[BELOW_OTHERS] - probed[ABOVE_BEST])
-    return float(gaps[_PROBED_ROWS // 2])
+    return float(gaps[_PROBED_ROWS // 2]) * _SLOW_DRIFT * k / (k + _FETCHING)
 
 
 def _loosen(
