@@ -8,7 +8,7 @@ pytest.importorskip("numba")
 from gpuclust.bench.families import generate
 from gpuclust.data.extent import extent_of
 from gpuclust.kernels.cpu import centres as kernel
-from gpuclust.kernels.cpu import drift
+from gpuclust.kernels.cpu import drift, screening
 from gpuclust.kernels.cpu.screens import ABOVE_BEST, BELOW_OTHERS
 
 ROWS = 1501
@@ -72,13 +72,14 @@ def test_one_mover_costs_a_fraction_of_a_search(monkeypatch):
     centres = X[None, :70].copy()
     kernel.nearest_centre(X, centres, frame, packed)
     pairs = []
-    search = kernel._search
+    screen_rows = screening.screen_rows
 
-    def counting(rows, centres, *others):
-        pairs.append(len(rows) * centres.shape[1])
-        return search(rows, centres, *others)
+    def counting(*arguments):
+        _, _, (k,), _, _, _, start, stop, _ = arguments
+        pairs.append((stop - start) * k)
+        screen_rows(*arguments)
 
-    monkeypatch.setattr(kernel, "_search", counting)
+    monkeypatch.setattr(screening, "screen_rows", counting)
     centres[0, 3] = X[100]
     kernel.nearest_centre(X, centres, frame, packed)
     assert ROWS <= sum(pairs) < ROWS * 70 / 5

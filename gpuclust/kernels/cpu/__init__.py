@@ -17,9 +17,9 @@ Compiling
     `inlining` spares the parts of a long loop their own compilation.
 Shared parts
     `tiles` compares rows, and `totals` sums a metric's terms for it.
-    `screens` scores centres for `centres`, and `drift` spares it the rows whose labels must stand.
-    `lists` keeps the best points for
-    `search` and `nearby`, and `boxes` bounds them. `scattered_rows` lists and prefetches rows.
+    `screens` scores centres for `centres`, in the passes of `screening`, and `drift` spares it the
+    rows whose labels must stand. `lists` keeps the best points for `search` and `nearby`, and
+    `boxes` bounds them. `scattered_rows` lists and prefetches rows.
     `integer_rows` screens wide rows for `nearest` and `within`, and `reservoirs` keeps the former's
     contenders. `pair_lists` collects the latter's pairs.
     `sparse_panels` compares sparse rows. `halting` lets Ctrl-C stop a long loop.

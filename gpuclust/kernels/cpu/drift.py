@@ -8,35 +8,38 @@ bound, so all rows are screened against those alone.
 The labels are those of a full search, so nothing here changes a result.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gpuclust.backend import memory, threads
+from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas import rounding
 from gpuclust.formulas.rounding import UNIT32, Frame
 from gpuclust.kernels.cpu.jit import loop
+from gpuclust.kernels.cpu.screening import FETCHING
 from gpuclust.kernels.cpu.screens import ABOVE_BEST, BELOW_BEST, BELOW_OTHERS, new_bounds
 from gpuclust.kernels.cpu.tiles import sweep_cost
 
 _LEAST_WORK = 4e5  # cycles in a search, below which the bookkeeping would cost more than it saves
 _PROBED_ROWS = 256  # that always get bounds, to show how large a row's gap typically is
 _ALWAYS_BOUNDED = 2048  # centres times columns, from which writing all bounds costs next to nothing
-_SLOW_DRIFT = 0.5  # of that gap, at most; measured on default fits with k from 16 to 1,024
-# What a row costs besides its comparisons, counted in centres: when it is read from its tile, and
-# when it is fetched and packed anew.
-_READING = 16
-_FETCHING = 48
+_SLOW_DRIFT = 0.45  # of that gap, at most; measured on default fits with k from 16 to 1,024
+_READING = 16  # centres whose comparisons cost about as much as a pass does besides them
 
 # Factors that make up for the rounding of a loosened bound.
 _UP = np.float32(1 + 8 * UNIT32)
 _DOWN = np.float32(1 - 8 * UNIT32)
 
-# `search(rows, centres, bounds)` returns the labels of the listed rows (None: all), by one set of
-# centres. It fills in the bounds of as many rows as those have room for.
-Search = Callable[[Array | None, Array, Array], Array]
+
+class Search(Protocol):
+    """Full searches. They also write the bounds of those rows for which `bounds` has room."""
+
+    def all_rows(self, centres: Array, sizes: Array, bounds: Array) -> Array:
+        """The labels (s, n), by sets of centres."""
+
+    def listed_rows(self, listed: Array, centres: Array, labels: Array, bounds: Array) -> None:
+        """Overwrite these rows' labels (n,), by one set."""
 
 
 class LastSearch(NamedTuple):
@@ -63,14 +66,18 @@ def search_again(
         is_slow = len(movers) == 0 or len(movers) + _READING <= 2 * k / 3
         if is_slow and len(last.labels) == n:
             doubtful = _loosen(search, centres, drifts, movers, last)
-            if len(doubtful) * (k + _FETCHING) < n * k:
-                _search_listed(search, doubtful, centres, last)
+            if len(doubtful) * (k + FETCHING) < n * k:
+                search.listed_rows(doubtful, centres, last.labels, last.bounds)
                 return last.labels.copy(), last._replace(centres=centres.copy())
     bounds_all = is_slow or k * d >= _ALWAYS_BOUNDED
     room = n if bounds_all else _PROBED_ROWS
     bounds = last.bounds if last is not None and last.bounds.shape[1] == room else new_bounds(room)
-    labels = search(None, centres, bounds)
+    labels = _labels(search, centres, bounds)
     return labels, LastSearch(centres.copy(), labels[: n if bounds_all else 0].copy(), bounds)
+
+
+def _labels(search: Search, centres: Array, bounds: Array) -> Array:
+    return search.all_rows(centres[None], np.full(1, len(centres)), bounds)[0]
 
 
 def _slow_drift(last: LastSearch) -> float:
@@ -82,7 +89,7 @@ def _slow_drift(last: LastSearch) -> float:
     k = len(last.centres)
     probed = last.bounds[:, :_PROBED_ROWS]
     gaps = np.sort(probed[BELOW_OTHERS] - probed[ABOVE_BEST])
-    return float(gaps[_PROBED_ROWS // 2]) * _SLOW_DRIFT * k / (k + _FETCHING)
+    return float(gaps[_PROBED_ROWS // 2]) * _SLOW_DRIFT * k / (k + FETCHING)
 
 
 def _loosen(
@@ -91,7 +98,7 @@ def _loosen(
     """Make the bounds hold for the new centres, and list the rows whose bounds then meet."""
     n = len(last.labels)
     to_movers = new_bounds(n if len(movers) else 0)
-    nearest_mover = search(None, centres[movers], to_movers) if len(movers) else last.labels
+    nearest_mover = _labels(search, centres[movers], to_movers) if len(movers) else last.labels
     drift_of_others = np.delete(drifts, movers).max()
 
     def task(start: int, stop: int) -> Array:
@@ -133,20 +140,3 @@ def _loosen_rows(
         listed[count] = row
         count += np.uint64(not upper < lower)
     return np.int64(count)
-
-
-def _search_listed(search: Search, listed: Array, centres: Array, last: LastSearch) -> None:
-    """Give the listed rows their labels, and tight bounds."""
-    k, d = centres.shape
-
-    def task(start: int, stop: int) -> None:
-        for part in memory.tiles(np, 8 * d, stop - start):
-            rows = listed[start:stop][part]
-            bounds = new_bounds(len(rows))
-            last.labels[rows] = search(rows, centres, bounds)
-            for line in (ABOVE_BEST, BELOW_OTHERS):
-                last.bounds[line][rows] = bounds[line]
-
-    if len(listed):
-        cost = (k + _FETCHING) * sweep_cost(d, 2)
-        threads.run_calling_kernels(task, threads.spans(len(listed), cost, each=1))

@@ -13,15 +13,10 @@ from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.convergence import RUNNING, Pace
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cpu.centres import (
-    NO_BOUNDS,
-    PackedRows,
-    decide_rows,
-    room_for_doubts,
-    screen_rows,
-)
+from gpuclust.kernels.cpu.centres import PackedRows
 from gpuclust.kernels.cpu.jit import loop, read_only
 from gpuclust.kernels.cpu.means import advance_runs, divide_words, typed_pace
+from gpuclust.kernels.cpu.screening import NO_BOUNDS, decide_rows, room_for_doubts, screen_rows
 from gpuclust.kernels.cpu.screens import PackedCentres, Screen, pack_rows, pack_sets
 from gpuclust.kernels.cpu.stacks import float32_tiles, line_of, problem_spans
 from gpuclust.kernels.cpu.sums import (

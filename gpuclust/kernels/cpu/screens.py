@@ -22,6 +22,7 @@ from gpuclust.kernels.cpu import values as ops
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.memory import A, Memory, first_lanes
 from gpuclust.kernels.cpu.products import multiply_add_pairs
+from gpuclust.kernels.cpu.scattered_rows import prefetch_row
 from gpuclust.kernels.cpu.tiles import (
     LANES32,
     SWEEP,
@@ -36,6 +37,7 @@ from gpuclust.kernels.cpu.values import F32, F64, I32, Number, Value, Variable
 from gpuclust.kernels.portable.aligned import VECTOR
 
 IN_DOUBT = -1  # the label of a row that a screen cannot settle
+_PREFETCHED_COLUMNS = 48  # of each listed row; `load_tile` asks for the later ones
 
 # The lines of `PackedCentres.terms` and the columns of `PackedCentres.extremes`.
 _SQUARE, _UNIT = range(2)
@@ -138,13 +140,16 @@ def _round_tile(floats: Memory, d: Value, out: Memory) -> None:
 
 
 @traced
-def _pack_tile(X: Memory, start: Value, frame: TracedFrame, out: Memory, scratch: Memory) -> None:
-    n, d = X.shape
+def _pack_tile(
+    X: Memory, listed: Memory | None, start: Value, frame: TracedFrame, out: Memory, scratch: Memory
+) -> None:
+    n = (X if listed is None else listed).shape[0]
+    d = X.shape[1]
     if out.element == F32:
-        load_tile(out, X, None, start, n, frame)
+        load_tile(out, X, listed, start, n, frame)
         out[d] = _row_norms(out, d)
     else:
-        load_tile(scratch, X, None, start, n, frame)
+        load_tile(scratch, X, listed, start, n, frame)
         _round_tile(scratch, d, out)
 
 
@@ -152,7 +157,18 @@ def _pack_tile(X: Memory, start: Value, frame: TracedFrame, out: Memory, scratch
 def pack_rows(X: Array, frame: tuple[Array, float], tiles: Array, scratch: Array) -> None:
     """Write the rows into tiles, whose dtype says for which screen."""
     for t in range((len(X) + LANES32 - 1) // LANES32):
-        _pack_tile(X, t * LANES32, frame, tiles[t], scratch)
+        _pack_tile(X, None, t * LANES32, frame, tiles[t], scratch)
+
+
+@loop
+def pack_listed(
+    X: Array, listed: Array, frame: tuple[Array, float], tiles: Array, scratch: Array
+) -> None:
+    """`pack_rows`, for the listed rows."""
+    for start in range(0, len(listed), LANES32):
+        for place in range(start + LANES32, min(start + 2 * LANES32, len(listed))):
+            prefetch_row(X, listed[place], min(X.shape[1], _PREFETCHED_COLUMNS))
+        _pack_tile(X, listed, start, frame, tiles[start // LANES32], scratch)
 
 
 @traced

@@ -17,14 +17,9 @@ from numba.extending import intrinsic
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array
 from gpuclust.formulas.rounding import Frame
-from gpuclust.kernels.cpu.centres import (
-    NO_BOUNDS,
-    PackedRows,
-    decide_rows,
-    room_for_doubts,
-    screen_rows,
-)
+from gpuclust.kernels.cpu.centres import PackedRows
 from gpuclust.kernels.cpu.jit import loop, read_only, read_only_or_none
+from gpuclust.kernels.cpu.screening import NO_BOUNDS, decide_rows, room_for_doubts, screen_rows
 from gpuclust.kernels.cpu.screens import PackedCentres, Screen, pack_rows, pack_sets
 from gpuclust.kernels.cpu.seeds import SeedPass, weigh_chunks
 from gpuclust.kernels.cpu.sums import (
