@@ -5,7 +5,8 @@ import os
 # These make a wider x86 processor stand in for a laptop with AVX2.
 _AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2",  # otherwise Numba adds all that the host has
+    # Without this list, Numba would add all the features of the host.
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt",
     "OPENBLAS_CORETYPE": "Haswell",  # for the copies in NumPy, SciPy, faiss and superkmeans
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",  # their names from NumPy 2.4
     "FAISS_SIMD_LEVEL": "AVX2",
