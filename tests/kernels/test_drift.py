@@ -26,6 +26,7 @@ TABLES = {
 @pytest.fixture(autouse=True)
 def _bounds_for_any_size(monkeypatch):
     monkeypatch.setattr(drift, "_LEAST_WORK", 0)
+    monkeypatch.setattr(drift, "_LEAST_ROW_WORK", 0)
 
 
 def deciding_values(X, centres):

@@ -19,11 +19,12 @@ from gpuclust.kernels.cpu.screens import (
     Screen,
     add_prices,
 )
+from gpuclust.kernels.cpu.tiles import LANES32
 from gpuclust.kernels.records import KnownLabels
 
 # Where the integer screen pays.
 _INTEGER_COLUMNS = range(24, 8192)  # fewer gain nothing, and more round too much
-_INTEGER_FROM = 2048  # centres times columns
+_INTEGER_FROM = 64 * LANES32  # centres times columns
 _INTEGER_ROWS = 256  # rows that a call must exceed
 _MOST_DOUBTS = 0.4  # the share of the rows that it may leave to float32
 

@@ -19,9 +19,10 @@ from gpuclust.formulas.rounding import UNIT32, Frame
 from gpuclust.kernels.cpu.jit import loop
 from gpuclust.kernels.cpu.screening import FETCHING
 from gpuclust.kernels.cpu.screens import ABOVE_BEST, BELOW_BEST, BELOW_OTHERS, new_bounds
-from gpuclust.kernels.cpu.tiles import sweep_cost
+from gpuclust.kernels.cpu.tiles import LANES32, sweep_cost
 
 _LEAST_WORK = 4e5  # cycles in a search, below which the bookkeeping would cost more than it saves
+_LEAST_ROW_WORK = 12 * LANES32  # likewise for one row, in k (d + 4) comparisons of coordinates
 _PROBED_ROWS = 256  # that always get bounds, to show how large a row's gap typically is
 _ALWAYS_BOUNDED = 2048  # centres times columns, from which writing all bounds costs next to nothing
 _SLOW_DRIFT = 0.45  # of that gap, at most; measured on default fits with k from 16 to 1,024
@@ -51,7 +52,9 @@ class LastSearch(NamedTuple):
 
 
 def bounds_pay(n: int, k: int, d: int) -> bool:
-    return n > _PROBED_ROWS and k > 1 and n * k * sweep_cost(d, 2) >= _LEAST_WORK
+    """Whether a search of n rows takes long enough to gain by them."""
+    is_costly = k * (d + 4) >= _LEAST_ROW_WORK and n * k * sweep_cost(d, 2) >= _LEAST_WORK
+    return is_costly and n > _PROBED_ROWS and k > 1
 
 
 def search_again(

@@ -35,7 +35,8 @@ from gpuclust.kernels.cpu.values import F64, I32, Value, Variable
 
 _CHUNK_BYTES = 256 << 10  # tiles that stay in cache while every set of centres goes by
 
-FETCHING = 96  # centres whose comparisons cost about as much as fetching and packing a listed row
+# So many centres take about as long to compare with a row as it takes to fetch and pack it.
+FETCHING = 6 * LANES32
 NO_BOUNDS = new_bounds(0)
 
 
