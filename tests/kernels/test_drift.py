@@ -46,7 +46,7 @@ def wandering(rng, X, k):
 
 
 @pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize(("d", "k"), [(2, 5), (3, 70), (33, 70)])
+@pytest.mark.parametrize(("d", "k"), [(2, 5), (3, 120), (33, 120)])
 def test_labels_and_bounds_stay_right_as_centres_wander(rng, table, d, k):
     X = TABLES[table](rng, d)
     frame = extent_of(X).frame(np)
@@ -67,10 +67,10 @@ def test_labels_and_bounds_stay_right_as_centres_wander(rng, table, d, k):
 
 
 def test_one_mover_costs_a_fraction_of_a_search(monkeypatch):
-    X = generate("blobs", ROWS, 33, groups=70)
+    X = generate("blobs", ROWS, 33, groups=120)
     frame = extent_of(X).frame(np)
     packed = kernel.pack(X, frame)
-    centres = X[None, :70].copy()
+    centres = X[None, :120].copy()
     kernel.nearest_centre(X, centres, frame, packed)
     pairs = []
     screen_rows = screening.screen_rows
@@ -83,4 +83,4 @@ def test_one_mover_costs_a_fraction_of_a_search(monkeypatch):
     monkeypatch.setattr(screening, "screen_rows", counting)
     centres[0, 3] = X[100]
     kernel.nearest_centre(X, centres, frame, packed)
-    assert ROWS <= sum(pairs) < ROWS * 70 / 5
+    assert ROWS <= sum(pairs) < ROWS * 120 / 5

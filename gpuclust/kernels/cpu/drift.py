@@ -26,11 +26,12 @@ _LEAST_ROW_WORK = 12 * LANES32  # likewise for one row, in k (d + 4) comparisons
 _PROBED_ROWS = 256  # that always get bounds, to show how large a row's gap typically is
 _ALWAYS_BOUNDED = 2048  # centres times columns, from which writing all bounds costs next to nothing
 _SLOW_DRIFT = 0.45  # of that gap, at most; measured on default fits with k from 16 to 1,024
-_READING = 16  # centres whose comparisons cost about as much as a pass does besides them
+_READING = 2 * LANES32  # centres that take as long as the rest of a pass for the movers
 
 # Factors that make up for the rounding of a loosened bound.
 _UP = np.float32(1 + 8 * UNIT32)
 _DOWN = np.float32(1 - 8 * UNIT32)
+_FAR = np.float32(1e30)  # beyond any distance in a frame
 
 
 class Search(Protocol):
@@ -133,11 +134,10 @@ def _loosen_rows(
         upper = (bounds[ABOVE_BEST, row] + drifts[own]) * _UP
         lower = (bounds[BELOW_OTHERS, row] - drift_of_others) * _DOWN
         if len(movers):
-            if movers[nearest_mover[row]] == own:
-                upper = to_movers[ABOVE_BEST, row]
-                lower = min(lower, to_movers[BELOW_OTHERS, row])
-            else:
-                lower = min(lower, to_movers[BELOW_BEST, row])
+            # By arithmetic, as a branch on this would be mispredicted too often.
+            is_own = movers[np.uint32(nearest_mover[row])] == own
+            upper = min(upper, to_movers[ABOVE_BEST, row] + np.float32(not is_own) * _FAR)
+            lower = min(lower, to_movers[np.uint64(BELOW_BEST + is_own), row])  # or BELOW_OTHERS
         bounds[ABOVE_BEST, row] = upper
         bounds[BELOW_OTHERS, row] = lower
         listed[count] = row
