@@ -71,7 +71,8 @@ def test_one_mover_costs_a_fraction_of_a_search(monkeypatch):
     frame = extent_of(X).frame(np)
     packed = kernel.pack(X, frame)
     centres = X[None, :120].copy()
-    kernel.nearest_centre(X, centres, frame, packed)
+    for _ in range(2):  # the second search sees that bounds will pay
+        kernel.nearest_centre(X, centres, frame, packed)
     pairs = []
     screen_rows = screening.screen_rows
 

@@ -24,7 +24,7 @@ from gpuclust.kernels.cpu.tiles import LANES32, sweep_cost
 _LEAST_WORK = 4e5  # cycles in a search, below which the bookkeeping would cost more than it saves
 _LEAST_ROW_WORK = 12 * LANES32  # likewise for one row, in k (d + 4) comparisons of coordinates
 _PROBED_ROWS = 256  # that always get bounds, to show how large a row's gap typically is
-_ALWAYS_BOUNDED = 2048  # centres times columns, from which writing all bounds costs next to nothing
+_ALWAYS_BOUNDED = 128 * LANES32  # centres times columns, from which writing bounds costs little
 _SLOW_DRIFT = 0.45  # of that gap, at most; measured on default fits with k from 16 to 1,024
 _READING = 2 * LANES32  # centres that take as long as the rest of a pass for the movers
 
