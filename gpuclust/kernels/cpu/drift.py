@@ -142,4 +142,4 @@ def _loosen_rows(
         bounds[BELOW_OTHERS, row] = lower
         listed[count] = row
         count += np.uint64(not upper < lower)
-    return np.int64(count)
+    return int(np.int64(count))
