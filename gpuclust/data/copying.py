@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backend import threads
 from gpuclust.backend.arrays import Array, is_narrow, move, namespace
-from gpuclust.kernels import is_short, widen
+from gpuclust.kernels import is_short
 
 _FETCH_CYCLES = 50  # to reach a row that is not in cache
 
@@ -19,19 +19,17 @@ def kernels_read(dtype: np.dtype, on_gpu: bool) -> bool:
 
 
 def readable(X: Array) -> Array:
-    """X itself if the kernels of K-means take it, and otherwise `widened`."""
+    """X itself if the kernels of K-means take it, and otherwise a copy as floats."""
     on_gpu = not isinstance(X, np.ndarray)
-    return X if kernels_read(X.dtype, on_gpu) and X.flags.c_contiguous else widened(X)
+    return X if kernels_read(X.dtype, on_gpu) and X.flags.c_contiguous else _widened(X)
 
 
-def widened(X: Array) -> Array:
+def _widened(X: Array) -> Array:
     """X as float32 if that holds its numbers exactly, and otherwise as float64."""
     most_exact_bytes = 2 if X.dtype.kind in "biu" else 4
     dtype = "float32" if X.itemsize <= most_exact_bytes else "float64"
     if not isinstance(X, np.ndarray):
         return X.astype(dtype, order="C", copy=False)
-    if is_short(X.dtype) and X.flags.c_contiguous:
-        return widen(X, dtype)
     return copied(X, np.empty(X.shape, dtype))
 
 

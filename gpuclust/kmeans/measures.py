@@ -4,7 +4,6 @@ import numpy as np
 
 from gpuclust import kernels
 from gpuclust.backend.arrays import Array, cast, move, to_host
-from gpuclust.data.copying import widened
 from gpuclust.data.sources import ArraySource, Block, RowSource
 from gpuclust.distance.matrices import cdist
 from gpuclust.formulas.metrics import Metric
@@ -79,7 +78,7 @@ def _dense_distances(
     block: Block, centres: np.ndarray, metric: str, dtype: np.dtype, stay: bool
 ) -> Array:
     backend = "numpy" if block.xp is np else "cupy"
-    X = widened(block.X) if kernels.is_short(block.X.dtype) else block.X
+    X = kernels.widen(block.X, dtype) if kernels.is_short(block.X.dtype) else block.X
     geometry = GEOMETRIES[metric]
     zero_rows = places_of(geometry.lacks_direction(X)) if geometry.on_sphere else ()
     if len(zero_rows):  # `cdist` would refuse them

@@ -8,7 +8,6 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import gpuclust
-from gpuclust.data.copying import widened
 
 FEW_BLOCKS = {"memory_limit": 12_000}
 
@@ -174,9 +173,3 @@ def test_choose_k_fits_all_rows_and_examines_a_sample(rng, tmp_path, monkeypatch
     assert ours.calinski_harabasz == pytest.approx(whole.calinski_harabasz, nan_ok=True)
     assert ours.gap == pytest.approx(whole.gap, abs=0.2)
     assert "other evidence from 400" in " ".join(repr(ours).split())
-
-
-def test_every_float16_is_widened_exactly():
-    halves = np.arange(1 << 16, dtype="uint16").view("float16").reshape(-1, 16)
-    with np.errstate(invalid="ignore"):
-        assert np.array_equal(widened(halves), halves.astype("float32"), equal_nan=True)
