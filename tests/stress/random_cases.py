@@ -11,8 +11,11 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
 
 import gpuclust
+from gpuclust.backend.jobs import always_compiling
 from tests import naive, shrunk
 from tests.shapes import SHAPES
 
@@ -52,7 +55,7 @@ def check_distances(rng: np.random.Generator) -> None:
 
 def check_nearest(rng: np.random.Generator) -> None:
     X = random_rows(rng)
-    k = int(rng.integers(1, min(len(X), 9)))
+    k = int(rng.integers(1, min(len(X), rng.choice([9, 200]))))
     squared = naive.squared(X, X)
     np.fill_diagonal(squared, np.inf)
     indices, _ = gpuclust.nearest(X, k=k)
@@ -95,7 +98,90 @@ def check_linkage(rng: np.random.Generator) -> None:
     naive.check_tree(Z, X, method, metric, weights)
 
 
-_CHECKS = (check_distances, check_nearest, check_kmeans, check_linkage)
+def check_radius(rng: np.random.Generator) -> None:
+    X = random_rows(rng)
+    squared = naive.squared(X, X)
+    radius = rng.choice(squared.ravel())  # so that some pair lies exactly on it
+    is_within = squared <= radius
+    i, j, found = gpuclust.pairs_within(X, radius=radius, metric="sqeuclidean")
+    assert_array_equal((i, j), np.nonzero(np.triu(is_within, 1)))
+    assert_array_equal(found, squared[i, j])
+
+    kept: list[int] = []
+    expected = []
+    for row in range(len(X)):
+        expected.append(next((other for other in kept if is_within[row, other]), row))
+        if expected[-1] == row:
+            kept.append(row)
+    assert_array_equal(gpuclust.deduplicate(X, radius=radius, metric="sqeuclidean"), expected)
+
+
+def check_sparse(rng: np.random.Generator) -> None:
+    X = random_rows(rng)
+    X *= rng.random(X.shape) < rng.choice([0.1, 0.5, 1])
+    k = int(rng.integers(1, min(len(X), 9)))
+    squared = naive.squared(X, X)
+    tolerance = 1e-12 if X.dtype == np.float64 else 1e-5
+    assert_allclose(gpuclust.pairwise_distances(csr_array(X)), np.sqrt(squared), rtol=tolerance)
+    np.fill_diagonal(squared, np.inf)
+    indices, _ = gpuclust.nearest(csr_array(X), k=k)
+    assert_array_equal(indices, squared.argsort(kind="stable")[:, :k])
+    method = str(rng.choice(["single", "complete", "average", "ward"]))
+    naive.check_tree(gpuclust.linkage(csr_array(X[:33]), method), X[:33], method, "euclidean", None)
+
+
+def check_batch(rng: np.random.Generator) -> None:
+    X = random_rows(rng)
+    problems = np.array([X, X[::-1] * 3, X[rng.integers(len(X), size=len(X))]])
+    k = int(rng.integers(1, min(len(X), 12) + 1))
+    found = gpuclust.batch_kmeans(problems, k, init=problems[:, :k])
+    for rows, centres, labels in zip(problems, found.cluster_centers, found.labels, strict=True):
+        alone = gpuclust.KMeans(k, init=rows[:k]).fit(rows)
+        assert_array_equal(centres, alone.cluster_centers_)
+        assert_array_equal(labels, alone.labels_)
+
+
+def check_sizes(rng: np.random.Generator) -> None:
+    X = random_rows(rng, most_rows=65)
+    n = len(X)
+    k = int(rng.integers(1, min(n, 6) + 1))
+    most = -(-n // k) + int(rng.integers(3))
+    model = gpuclust.KMeans(k, size_max=most, random_state=rng.integers(99)).fit(X)
+    sizes = np.bincount(model.labels_, minlength=k)
+    assert sizes.min() >= 1
+    assert sizes.max() <= most
+    # No other labels with these sizes are cheaper.
+    costs = naive.squared(X, model.cluster_centers_)
+    seats = costs.repeat(sizes, axis=1)
+    least = seats[linear_sum_assignment(seats)].sum()
+    assert costs[np.arange(n), model.labels_].sum() <= least * (1 + 1e-9)
+
+
+def check_medoids(rng: np.random.Generator) -> None:
+    X = random_rows(rng, most_rows=129)
+    k = int(rng.integers(1, min(len(X), 6) + 1))
+    metric = rng.choice(["euclidean", "cityblock"])
+    model = gpuclust.KMedoids(k, metric=metric, random_state=rng.integers(99)).fit(X)
+    distances = naive.distances(X, X, metric)
+    to_medoids = distances[:, model.medoid_indices_]
+    assert_allclose(model.inertia_, to_medoids.min(axis=1).sum(), rtol=1e-11)
+    for leaving in range(k):
+        to_others = np.delete(to_medoids, leaving, axis=1).min(axis=1, initial=np.inf)
+        after_swaps = np.minimum(distances, to_others[:, None]).sum(axis=0)
+        assert after_swaps.min() >= model.inertia_ * (1 - 1e-9)
+
+
+_CHECKS = (
+    check_distances,
+    check_nearest,
+    check_kmeans,
+    check_linkage,
+    check_radius,
+    check_sparse,
+    check_batch,
+    check_sizes,
+    check_medoids,
+)
 
 
 def passes(seed: int) -> bool:
@@ -123,7 +209,8 @@ def main() -> int:
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     seeds = range(options.first_seed, options.first_seed + options.count)
-    failures = [seed for seed in seeds if not passes(seed)]
+    with always_compiling():
+        failures = [seed for seed in seeds if not passes(seed)]
     print(f"{len(seeds) - len(failures)} passed, {len(failures)} failed")
     return 1 if failures else 0
 
