@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import gpuclust
-from benchmarks.case import Case, Prepared, WithPeak
+from benchmarks.case import Case, Place, Prepared, Timer, WithPeak
 from benchmarks.processes import PROCESS_TIMER, run_python
 from benchmarks.suites import Options
 
@@ -84,5 +84,6 @@ def cases(options: Options) -> list[Case]:
             make=lambda database: _order_lines(queried),
             ours=Prepared(_query_in_sqlite),
             inputs=["SQLite"],
+            timer=Timer(Place.HERE),  # Polars, which made the log, would hang in a fork
         ),
     ]

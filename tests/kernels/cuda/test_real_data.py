@@ -10,7 +10,7 @@ from gpuclust.kernels import dispatch
 
 pytestmark = pytest.mark.slow
 
-TREE_ROWS = 3200  # enough for each linkage to search the rows, with no threshold lowered
+TREE_ROWS = 3600  # enough for each linkage to search the rows, with no threshold lowered
 
 
 @pytest.fixture
