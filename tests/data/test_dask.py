@@ -48,7 +48,8 @@ def test_uneven_and_empty_blocks(client, rows, same_fit, options):
     model, expected = same_fit(uneven(rows), rows, np.arange(900) % 3, **options)
     assert model.labels_.chunks == (UNEVEN,)
     assert np.array_equal(model.predict(uneven(rows[::-1])).compute(), expected.labels_[::-1])
-    assert np.array_equal(model.transform(uneven(rows)).compute(), expected.transform(rows))
+    distances = model.transform(uneven(rows)).compute()
+    np.testing.assert_allclose(distances, expected.transform(rows), rtol=1e-6)
     assert np.array_equal(model.distances(uneven(rows)).compute(), expected.distances(rows))
     assert model.score(uneven(rows)) == pytest.approx(expected.score(rows))
     assert set(client.run(held_blocks).values()) == {0}

@@ -12,7 +12,7 @@ from gpuclust.bench.families import generate
 from gpuclust.data import sources
 from gpuclust.distance import unit
 from gpuclust.formulas.convergence import RUNNING, STOPPED, Progress
-from gpuclust.kmeans import compiled, lloyd, refine, reviving, sample
+from gpuclust.kmeans import compiled, lloyd, refine, reviving, sample, zero_rows
 
 OF_ALL_ROWS = ("own_distances", "second_nearest", "sum_by_label", "argmax_by_label", "draw_rows")
 EMBEDDINGS = 20_000_000, 768
@@ -118,7 +118,7 @@ def test_a_cosine_fit_needs_little_more_memory_than_its_rows(softgpu, gpu, monke
         np.dtype("float64"): sources.extent_of(unit.unit_rows(typical, None)),
     }
     monkeypatch.setattr(sources, "extent_of", lambda X, *place: extents[X.dtype])
-    monkeypatch.setattr(unit, "any_true", lambda mask: False)
+    monkeypatch.setattr(zero_rows, "any_true", lambda mask: False)
     monkeypatch.setattr(lloyd.Lloyd, "_read", two_iterations)
     monkeypatch.setattr(lloyd, "to_host", ones_like)
     monkeypatch.setattr(reviving, "all_to_host", lambda *vectors: list(map(ones_like, vectors)))
