@@ -18,8 +18,11 @@ if [ ! -e "$root/complete" ]; then
 fi
 
 if [ $# -eq 0 ]; then
-    # Emulated compiling takes nearly all of the time, so one metric stands for the others.
-    set -- -k "not stand-in and not portable" tests/kernels/test_{instructions,masks,steps}.py
+    # Emulated compiling takes nearly all of the time, so the tests of every metric are left out.
+    # So is one that starts another Python, which would not be emulated.
+    set -- -k "not stand-in and not portable and not every_metric and not load_numba" \
+        tests/kernels/test_{instructions,masks,steps,integer_rows,labelled_rows}.py \
+        tests/kmeans/test_lloyd.py tests/distance/test_neighbours.py tests/hierarchy/test_linkage.py
 fi
 export PYTHONPATH="$PWD:$root/wheels" NUMBA_CACHE_DIR="$root/kernels"
 export NUMBA_CPU_NAME=apple-m1 NUMBA_CPU_FEATURES=+neon

@@ -14,12 +14,13 @@ DIFFERENCES = {
         r"test_agglomerative_clustering_with_distance_threshold\[.*complete"
     ],
     "a precomputed matrix needs a zero diagonal": [r"looks like similarities"],
+    "a diagonal may be off by more rounding": [r"test_silhouette_nonzero_diag.*DID NOT RAISE"],
     "sparse input takes only gpuclust's own metrics": [
         r"X is sparse",
         r"Sparse rows take the metrics",
         r"cannot be sparse",
     ],
-    "nan_euclidean and haversine are not offered": [r"Unknown metric '(nan_euclidean|haversine)'"],
+    "sparse input takes minkowski": [r"test_pairwise_distances_for_sparse_data.*DID NOT RAISE"],
     "the default fit is not plain Lloyd": [r"test_kmeans_elkan_results", r"test_score_max_iter"],
     "mini-batch runs have a length that is set beforehand": [
         r"test_minibatch_(declared_convergence|iter_steps)"

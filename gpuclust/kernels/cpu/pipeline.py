@@ -9,8 +9,10 @@ This uses parts of Numba that are not public. Where they have changed, the usual
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
+from llvmlite import binding
 from numba.core.compiler import Compiler
 
 
@@ -19,10 +21,22 @@ class LeanCompiler(Compiler):
 
     def compile_extra(self, func: Any) -> Any:
         with suppress(Exception):
-            if self.state.library is None:
+            if self.state.library is None and _can_mark_functions():
                 self.state.library = _library_for(func, self.state.targetctx.codegen())
         with _collector_paused():
             return super().compile_extra(func)
+
+
+@cache
+def _can_mark_functions() -> bool:
+    """llvmlite 0.43 puts a function's attribute on its result, which makes the module invalid."""
+    module = binding.parse_assembly("define i32 @f() { ret i32 0 }")
+    module.get_function("f").add_function_attribute("noinline")
+    try:
+        module.verify()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _library_for(function: Any, codegen: Any) -> Any:
