@@ -26,12 +26,12 @@ def test_a_later_process_has_nothing_left_to_compile(tmp_path):
 
 
 def test_an_unknown_topic_is_refused_before_any_work(run):
-    output = run("compile", "kmeans", "tree", status=1).output
-    assert "'trees'" in output
-    assert not output.startswith("kmeans")
+    result = run("compile", "kmeans", "tree", status=1)
+    assert "'trees'" in result.stderr
+    assert result.stdout == ""
 
 
 def test_a_cache_that_cannot_be_written_is_refused(run, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file" / "cache"))
-    assert "Set NUMBA_CACHE_DIR" in run("compile", status=1).output
+    assert "Set NUMBA_CACHE_DIR" in run("compile", status=1).stderr
