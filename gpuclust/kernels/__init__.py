@@ -46,6 +46,7 @@ from gpuclust.kernels.compiling import compiles_loops, formula, sequential, sequ
 from gpuclust.kernels.contract.distances import (
     best_columns,
     best_nearby,
+    distance_sums,
     fill,
     fill_condensed,
     nearby_pairs_up_to,
@@ -117,6 +118,7 @@ from gpuclust.kernels.contract.trees import (
 )
 from gpuclust.kernels.dispatch import runs_tuned
 from gpuclust.kernels.graphs import Replay, can_replay
+from gpuclust.kernels.portable.distance_sums import MOST_SPARE_LINES
 from gpuclust.kernels.portable.distances import condensed_index
 from gpuclust.kernels.portable.groups import pool_runs
 from gpuclust.kernels.portable.labelled import InverseWeights, find_rivals_by, second_nearest_by

@@ -17,9 +17,6 @@ from gpuclust.formulas.metrics import Metric, MetricLike
 from gpuclust.kernels.records import Groups
 from gpuclust.kmeans.measures import cluster_sums
 
-_WIDE = 128  # columns, from which a distance takes far longer to compute than to add up
-_STRIP = 256  # rows
-
 
 class MeanDistances(NamedTuple):
     """A way to get the means for a slab of rows. A row's own cluster counts its 0 to itself."""
@@ -41,9 +38,9 @@ def by_kernels(X: Array, codes: Array, metric: Metric) -> MeanDistances:
     if metric.unit_length and metric.linear:
         return _by_centroids(X, codes, metric)
     n, d = X.shape
-    numbers = n * (d + int(codes.max()) + _STRIP)
-    if namespace(X) is np and d >= _WIDE and n > _STRIP and memory.fits(np, 8 * numbers):
-        return _by_strips(X, codes, metric)
+    numbers = n * (d + int(codes.max()) + kernels.MOST_SPARE_LINES)
+    if namespace(X) is np and memory.fits(np, 8 * numbers):
+        return _by_sums(X, codes, metric)
     return _by_pooling(X, codes, metric)
 
 
@@ -65,27 +62,11 @@ def _by_centroids(X: Array, codes: Array, metric: Metric) -> MeanDistances:
     return MeanDistances(of_slab, len(sizes))
 
 
-def _by_strips(X: Array, codes: Array, metric: Metric) -> MeanDistances:
-    """For wide rows on the host. Each distance is computed once, and added for both its rows."""
-    n = len(X)
+def _by_sums(X: Array, codes: Array, metric: Metric) -> MeanDistances:
+    """On the host. Keeping the sums of all rows at once halves the distances to compute."""
     sizes = np.bincount(codes)
     order = order_by_cluster(codes)
-    X = X.take(order, axis=0)
-    codes = codes[order]
-    sums = np.zeros((len(sizes), n))
-    room = np.empty(n * _STRIP)
-    for start in range(0, n, _STRIP):
-        stop = min(start + _STRIP, n)
-        # The distances from the rows of this strip and of all later ones, to those of this strip.
-        distances = room[: (n - start) * (stop - start)].reshape(n - start, -1)
-        kernels.fill(X[None, start:], X[None, start:stop], metric, distances[None])
-        clusters, firsts = np.unique(codes[start:stop], return_index=True)
-        sums[clusters, start:] += np.add.reduceat(distances, firsts, axis=1).T
-        clusters, firsts = np.unique(codes[stop:], return_index=True)
-        for cluster, members in zip(
-            clusters, np.split(distances[_STRIP:], firsts)[1:], strict=True
-        ):
-            sums[cluster, start:stop] += members.sum(axis=0)
+    sums = kernels.distance_sums(X.take(order, axis=0), metric, sizes)
     places = order.argsort()
     return MeanDistances(lambda slab: sums[:, places[slab]] / sizes[:, None], len(sizes))
 

@@ -49,12 +49,21 @@ def test_ties_and_equal_rows(engine, pairs):
     )
 
 
-@pytest.mark.parametrize("n", [257, 512, 700])
+@pytest.mark.parametrize("shape", [(257, 130), (700, 130), (1901, 3)])
 @pytest.mark.parametrize("k", [2, 9, 200])
-def test_wide_rows_in_strips(rng, n, k):
-    X, labels = 1e6 + rng.normal(size=(n, 130)), rng.integers(k, size=n)
+def test_clusters_that_cross_panels_and_tasks(engine, rng, shape, k):
+    X, labels = 1e6 + rng.normal(size=shape), rng.integers(k, size=shape[0])
     found = silhouette_samples(X, labels, backend="numpy")
     assert_allclose(found, reference(squareform(pdist(X)), labels), atol=1e-12)
+
+
+def test_any_number_of_threads_gives_the_same_bits(rng):
+    X, labels = rng.normal(size=(3000, 9)), rng.geometric(0.3, size=3000)
+    found = set()
+    for threads in (1, 2, 7):
+        with gpuclust.config(threads=threads):
+            found.add(silhouette_samples(X, labels, backend="numpy").tobytes())
+    assert len(found) == 1
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation"])

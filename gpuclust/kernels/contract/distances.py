@@ -11,12 +11,14 @@ from gpuclust.backend.jobs import compile_from_here, in_small_job
 from gpuclust.formulas.metrics import SQEUCLIDEAN, Metric
 from gpuclust.kernels.contract.sparse import row_squares
 from gpuclust.kernels.dispatch import dispatched, leading_array, runs_tuned
+from gpuclust.kernels.portable import distance_sums as sums
 from gpuclust.kernels.portable import distances, nearby, nearest, search, sparse_searches, within
 from gpuclust.kernels.portable.sparse_rows import AnyRows, SparseRows
 
 _fill = dispatched(distances.fill, sparse_searches.fill)
 _fill_condensed = dispatched(distances.fill_condensed, sparse_searches.fill_condensed)
 pairs = dispatched(distances.pairs, sparse_searches.pairs)
+distance_sums = dispatched(sums.distance_sums)
 best_columns = dispatched(search.best_columns, sparse_searches.best_columns)
 best_nearby = dispatched(nearby.best_nearby)
 proven_nearest = dispatched(nearest.proven_nearest)

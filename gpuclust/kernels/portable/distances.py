@@ -40,7 +40,7 @@ def fill(X: Array, Y: Array, metric: Metric, out: Array) -> None:
     compared in float32. `out` may be on the host when the rows are not.
     """
     xp = namespace(out)
-    for batches, rows, columns, distances in _tiles(X, Y, metric):
+    for batches, rows, columns, distances in distance_tiles(X, Y, metric):
         distances = move(distances, xp)
         if Y is X and rows == columns:  # a product need not be symmetric
             distances = xp.minimum(distances, distances.swapaxes(1, 2))
@@ -54,7 +54,7 @@ def fill_condensed(X: Array, metric: Metric, out: Array) -> None:
     """Write the distances among the rows of X (b, n, d) into `out` (b, n (n - 1) / 2)."""
     xp = namespace(out)
     n = X.shape[1]
-    for batches, rows, columns, distances in _tiles(X, X, metric):
+    for batches, rows, columns, distances in distance_tiles(X, X, metric):
         i = xp.arange(rows.start, rows.stop)[:, None]
         j = xp.arange(columns.start, columns.stop)
         above = i < j
@@ -79,7 +79,7 @@ class _Tile(NamedTuple):
     distances: Array
 
 
-def _tiles(X: Array, Y: Array, metric: Metric) -> Iterator[_Tile]:
+def distance_tiles(X: Array, Y: Array, metric: Metric) -> Iterator[_Tile]:
     """Tiles of the distances; for `Y is X`, only those that reach above the diagonal."""
     xp = namespace(X)
     _, n, d = X.shape
