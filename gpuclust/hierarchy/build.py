@@ -237,7 +237,9 @@ def _search(
             centroids = CentroidStore(X, weights, method, frame, ordered, length)
             merges = agglomerate(centroids, TUNING, advance, highest_rank)
         else:
-            searcher = Searcher(metric, frame, ordered)
+            # Boxes skip a row's own component and the far side of any other, so pruning pays even
+            # once the candidates are far away. Rows in k-d order therefore need no screen.
+            searcher = Searcher(metric, None if ordered else frame, ordered)
             merges = spanning_tree_of_rows(X, metric, searcher, length, advance, highest_rank)
     return merges._replace(cost=metric.finish(np, merges.cost, d, metric.power))
 

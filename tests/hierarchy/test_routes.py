@@ -4,6 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
 
 import gpuclust
+from gpuclust import kernels
+from gpuclust.bench.families import generate
 from gpuclust.formulas.linkages import LINKAGES
 from gpuclust.formulas.metrics import find_metric
 from gpuclust.hierarchy import build
@@ -68,3 +70,16 @@ def test_equal_rows_collapse_first_only_if_they_are_many(monkeypatch, rng, n, ro
     Z = gpuclust.linkage(X, "average", backend="numpy")
     assert seen == rows_seen
     assert_allclose(Z[:, 2], hierarchy.linkage(X, "average")[:, 2], rtol=1e-12)
+
+
+def test_single_linkage_of_far_groups_prunes_to_the_end(monkeypatch):
+    """A screen compares with all rows, and the last searches start from most of them."""
+    X = generate("separated", 3000, 5, groups=3)
+    unscreened = kernels.best_columns
+
+    def best_columns(queries, columns, metric, count, frame=None):
+        assert frame is None
+        return unscreened(queries, columns, metric, count)
+
+    monkeypatch.setattr(kernels, "best_columns", best_columns)
+    assert_allclose(gpuclust.linkage(X, "single"), hierarchy.linkage(X, "single"), 1e-12)
