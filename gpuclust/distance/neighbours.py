@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from gpuclust import kernels
 from gpuclust.backend import memory
-from gpuclust.backend.arrays import Array, cast, like, namespace
+from gpuclust.backend.arrays import Array, cast, like, move, namespace
 from gpuclust.backend.choice import beside_the_data, running_on
 from gpuclust.backend.settings import check_count
 from gpuclust.distance import tuning
+from gpuclust.distance.copies import count_earlier_copies
 from gpuclust.distance.order import kd_order, prunes
 from gpuclust.distance.prepare import batch_shape, check_output, stacked
 from gpuclust.distance.rows import PreparedRows, read_rows
@@ -196,7 +197,14 @@ def _search_by_boxes(
         columns = Points(Y.take(y_order, axis=0))
     unproven = xp.arange(len(X))  # places in the order
     count = k + 1
-    for _ in range(_TRIES):
+    for attempt in range(_TRIES):
+        if attempt == 1 and len(unproven):
+            # Copies are the usual cause of ties. Only the first k of a row's copies can be
+            # neighbours, or k + 1 as a row is not its own.
+            earlier_copies = count_earlier_copies(cast(X if Y is None else Y, "float64"))
+            (needed,) = xp.nonzero(move(earlier_copies, xp).take(y_order) <= k)
+            y_order = y_order.take(needed)
+            columns = columns.take(needed)
         still_unproven = [unproven[:0]]
         for part in memory.slabs(xp, 64 * count, len(unproven)):
             places = unproven[part]

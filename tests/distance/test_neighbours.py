@@ -91,3 +91,15 @@ def test_real_embeddings_need_no_slower_search(shared_data, monkeypatch, k):
     monkeypatch.delattr(kernels, "best_columns")
     indices, _ = nearest(X[::10], X, k)
     assert_array_equal(indices, naive.squared(X[::10], X).argsort(kind="stable")[:, :k])
+
+
+@pytest.mark.parametrize("k", [1, 4])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_many_copies_need_no_search_of_all_rows(rng, monkeypatch, k, dtype):
+    X = rng.integers(3, size=(2400, 2)).astype(dtype)
+    X[::300] = rng.normal(size=(8, 2))
+    Y = X[::-1]
+    monkeypatch.delattr(kernels, "best_columns")
+    assert_array_equal(nearest(X, Y, k)[0], naive.squared(X, Y).argsort(kind="stable")[:, :k])
+    own = naive.squared(X, X) + np.diag([np.inf] * len(X))
+    assert_array_equal(nearest(X, k=k)[0], own.argsort(kind="stable")[:, :k])
