@@ -17,6 +17,7 @@ from gpuclust.backend.arrays import (
     namespace,
     to_host,
 )
+from gpuclust.data.copying import copied
 from gpuclust.data.frames import NotNumeric, unpacked
 
 _LARGEST_EXPONENT = 1023  # of a float64
@@ -53,11 +54,17 @@ def as_numbers(given: UserArray, name: str, keep_integers: bool = False) -> Arra
     dtype = "float32" if is_narrow(array.dtype) else "float64"
     if keep_integers and array.dtype.kind in "biu":
         dtype = array.dtype.name
+    if _is_host_table_of_numbers(array) and not (array.dtype == dtype and array.flags.c_contiguous):
+        return copied(array, np.empty(array.shape, dtype))  # on all threads
     try:
         return namespace(array).asarray(array, dtype=dtype, order="C")
     except (ValueError, TypeError, OverflowError):
         _refuse_first_non_number(array, name)
         raise
+
+
+def _is_host_table_of_numbers(array: Array) -> bool:
+    return isinstance(array, np.ndarray) and array.ndim > 1 and array.dtype.kind in "biuf"
 
 
 def masked_as_gaps(given: UserArray) -> UserArray:

@@ -8,6 +8,7 @@ import string
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import log10
 from typing import NamedTuple
 
@@ -116,6 +117,7 @@ def _text(wanted: Wanted) -> str:
     return f"lower({case([(is_stored_as_text, bare)], text)})"
 
 
+@cache  # every column asks about the usual marks
 def _meaning(mark: str) -> str:
     """What a mark in a number is replaced by: nothing, a sign, a digit or an exponent (%, 萬)."""
     if mark in ("-", "\u2212"):
