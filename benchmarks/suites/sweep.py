@@ -40,6 +40,7 @@ def _case(entry: Entry, options: Options, random: np.random.Generator) -> Case:
         make=lambda _: call.convert(table.rows(options.seed)),
         ours=call.ours,
         peers=call.peers,
+        score=call.score,
         inputs=[table.kind],
         timer=_TIMER,
     )

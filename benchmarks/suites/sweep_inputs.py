@@ -123,6 +123,7 @@ class Call(NamedTuple):
     ours: Contestant
     peers: dict[str, Contestant]
     convert: Callable[[Any], Any] = lambda X: X  # from the rows to what the contestants take
+    score: Callable[[Any, Any], Any] | None = None  # where the contestants' results differ
 
 
 # A job, and the description of its input.

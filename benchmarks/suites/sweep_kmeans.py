@@ -72,7 +72,13 @@ def _kmeans(task: str, k: int, table: Table) -> Call:
             "faiss", lambda _, X: faiss_lloyd(X, _spaced_rows(X, k), _ITERATIONS, None)
         )
     name = _OTHER_NAMES.get(task, f"KMeans, {task}")
-    return Call(f"{name}, {k}", in_module(OURS), peers)
+    score = _objective if task == "default" else None
+    return Call(f"{name}, {k}", in_module(OURS), peers, score=score)
+
+
+def _objective(X: Any, model: Any) -> float:
+    """WithinSS of a model's labels, in float64."""
+    return float(gpuclust.sum_of_squares(X, model.labels_).within.sum())
 
 
 def _with_either_kmeans(call: Callable[[ModuleType, Any], Any]) -> dict[str, Contestant]:

@@ -184,6 +184,7 @@ def entries() -> Iterator[Entry]:
         yield partial(_condensed, method), "blobs 3500x9"
     for method, metric, table in [
         *(("single", "euclidean", f"blobs 200000x{d}") for d in (2, 3, 6)),
+        ("single", "euclidean", "separated 100000x6"),
         ("ward", "euclidean", "embeddings 15000x7 float32"),
         ("weighted", "euclidean", "noise 4000x9"),
         ("average", "cityblock", "embeddings 4000x60"),

@@ -87,14 +87,17 @@ def write_products(X: Compressed[Memory], row: Value, by_column: Memory, out: Me
         return ops.cast(X.columns[at], I64)
 
     def write(first: Value, lanes: int) -> None:
-        totals = Variable(ops.cast(0, F64, lanes))
+        # One total for each vector, as LLVM compiles a value of 24 lanes to far slower code.
+        totals = {lane: Variable(ops.cast(0, F64, VECTOR)) for lane in range(0, lanes, VECTOR)}
         for at in ops.each(X.starts[row], X.starts[row + 1]):
+            column = column_at(at)
             coming = column_at(ops.minimum(at + _AHEAD, last_value))
-            for lane in range(0, lanes, VECTOR):
+            x = ops.cast(X.values[at], F64, VECTOR)
+            for lane, total in totals.items():
                 by_column.prefetch((coming, first + lane))
-            x = ops.cast(X.values[at], F64, lanes)
-            totals.value += x * by_column.load((column_at(at), first), lanes)
-        out[first] = totals.value
+                total.value += x * by_column.load((column, first + lane), VECTOR)
+        for lane, total in totals.items():
+            out[first + lane] = total.value
 
     rest = width // _MOST_LANES * _MOST_LANES
     for first in ops.each(0, rest, _MOST_LANES):
@@ -181,7 +184,7 @@ def _add_words(
     """Add `sign` times the words of the listed rows, weighted, to their clusters' sums."""
     for i in rows:
         for at in range(X.starts[i], X.starts[i + 1]):
-            j = X.columns[at]
+            j = np.uint64(X.columns[at])  # an unsigned index spares the test for a negative one
             rest = X.values[at] * weights[i]
             for place in range(len(grid)):
                 word = (rest + grid[place, j]) - grid[place, j]
