@@ -278,6 +278,7 @@ def _search_entries(options: Options) -> Iterator[Entry]:
         (10, "jaccard", "molecules"),
         (10, "hamming", "bits 10000x256"),
         (5, "haversine", "towns 30000x2"),
+        (10, "euclidean", "photo"),
     ]:
         yield partial(_nearest, k, metric), table
     for function in ("pairs_within", "deduplicate"):
