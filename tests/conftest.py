@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -30,6 +31,14 @@ settings.load_profile("seeded")
 def forget_devices():
     cuda._probe.cache_clear()
     dispatch._load.cache_clear()
+
+
+@pytest.fixture
+def interruptible():
+    """Make SIGINT raise KeyboardInterrupt. A shell starts its background jobs ignoring it."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture

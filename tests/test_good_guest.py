@@ -94,7 +94,7 @@ def test_three_threads_fit_at_once(rng):
 
 
 @posix
-def test_ctrl_c_starts_no_further_task():
+def test_ctrl_c_starts_no_further_task(interruptible):
     started = []
 
     def task(start, stop):

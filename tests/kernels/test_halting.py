@@ -9,7 +9,7 @@ from gpuclust.backend import threads
 from gpuclust.kernels.cpu import halting
 
 
-def test_ctrl_c_reaches_a_task_that_is_running():
+def test_ctrl_c_reaches_a_task_that_is_running(interruptible):
     saw_the_flag = threading.Event()
 
     def task(halt, start, stop):

@@ -48,7 +48,7 @@ def with_imports(code):
 
 
 @pytest.mark.parametrize("job", _LONG_JOBS)
-def test_ctrl_c_answers_within_a_second(job):
+def test_ctrl_c_answers_within_a_second(job, interruptible):
     code = f"""
         def job(n, k):
             {_LONG_JOBS[job]}
