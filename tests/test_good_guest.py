@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -106,6 +107,31 @@ def test_ctrl_c_starts_no_further_task(interruptible):
     with gpuclust.config(threads=2), pytest.raises(KeyboardInterrupt):
         threads.run(task, [range(i, i + 1) for i in range(5000)])
     assert len(started) < 2500
+
+
+def test_ctrl_c_while_threads_are_being_started_leaves_no_work_running(monkeypatch):
+    interrupted = threading.Event()
+    finished = []
+    halts = []
+
+    class InterruptedPool(ThreadPoolExecutor):
+        def submit(self, *call):
+            super().submit(*call)
+            raise KeyboardInterrupt
+
+    def task(start, stop):
+        interrupted.wait(5)
+        finished.append(start)
+
+    with gpuclust.config(threads=2), InterruptedPool(2) as pool:
+        monkeypatch.setattr(threads, "_pool", lambda: pool)
+        with pytest.raises(KeyboardInterrupt):
+            threads.run(task, [range(i, i + 1) for i in range(50)])
+        interrupted.set()
+        with pytest.raises(KeyboardInterrupt):
+            threads.run_haltable(lambda halt, start, stop: halts.append(halt), [range(1)])
+    assert len(finished) <= 1
+    assert halts[0][0]
 
 
 def test_progress_is_drawn_only_when_asked_for(rng, monkeypatch, capsys):

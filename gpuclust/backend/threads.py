@@ -8,7 +8,7 @@ are rough counts of processor cycles.
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache, partial
 from typing import TypeVar
@@ -114,10 +114,12 @@ def run(task: Callable[[int, int], T], parts: Sequence[range]) -> list[T]:
     threads = min(thread_count(), len(parts))
     is_long = len(parts) > _LONG_RUN * threads
     with progress("this pass", len(parts), "parts", wanted=is_long) as advance:
-        helpers = [_pool().submit(work, advance) for _ in range(threads - 1)]
+        helpers: list[Future[None]] = []
         try:
+            helpers.extend(_pool().submit(work, advance) for _ in range(threads - 1))
             work(advance)
         finally:
+            waiting.clear()  # Ctrl-C may have come while the helpers were being started
             started = [helper for helper in helpers if not helper.cancel()]
             wait(started)
     for helper in started:
@@ -143,11 +145,13 @@ def run_haltable(
     used. The calling thread only waits, as Python handles a signal in no other.
     """
     halt = np.zeros(1, dtype=bool)
-    job = _pool().submit(copy_context().run, run, partial(task, halt), parts)
+    job = None
     try:
+        job = _pool().submit(copy_context().run, run, partial(task, halt), parts)
         while not job.done():
             wait([job], _WAKE_EVERY)
     finally:
         halt[0] = True
-        wait([job])
+        if job is not None:  # Ctrl-C may have come while it was being started
+            wait([job])
     return job.result()

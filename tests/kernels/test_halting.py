@@ -22,7 +22,7 @@ def test_ctrl_c_reaches_a_task_that_is_running(interruptible):
 
     with pytest.raises(KeyboardInterrupt):
         halting.run_tiles(task, rows=8, cost=1e10, tile=8)
-    assert saw_the_flag.is_set()
+    assert saw_the_flag.wait(5)
 
 
 def test_a_halted_loop_computes_nothing_more(rng, monkeypatch):
