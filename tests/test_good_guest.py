@@ -109,28 +109,40 @@ def test_ctrl_c_starts_no_further_task(interruptible):
     assert len(started) < 2500
 
 
-def test_ctrl_c_while_threads_are_being_started_leaves_no_work_running(monkeypatch):
-    interrupted = threading.Event()
-    finished = []
-    halts = []
+@pytest.fixture
+def interrupted_pool(monkeypatch):
+    """A pool in which Ctrl-C comes just after a thread has been given its work."""
 
     class InterruptedPool(ThreadPoolExecutor):
         def submit(self, *call):
             super().submit(*call)
             raise KeyboardInterrupt
 
+    pool = InterruptedPool()
+    monkeypatch.setattr(threads, "_pool", lambda: pool)
+    return pool
+
+
+def test_ctrl_c_while_a_helper_starts_leaves_it_no_further_task(interrupted_pool):
+    interrupted = threading.Event()
+    finished = []
+
     def task(start, stop):
         interrupted.wait(5)
         finished.append(start)
 
-    with gpuclust.config(threads=2), InterruptedPool(2) as pool:
-        monkeypatch.setattr(threads, "_pool", lambda: pool)
-        with pytest.raises(KeyboardInterrupt):
-            threads.run(task, [range(i, i + 1) for i in range(50)])
-        interrupted.set()
-        with pytest.raises(KeyboardInterrupt):
-            threads.run_haltable(lambda halt, start, stop: halts.append(halt), [range(1)])
+    with gpuclust.config(threads=2), pytest.raises(KeyboardInterrupt):
+        threads.run(task, [range(i, i + 1) for i in range(50)])
+    interrupted.set()
+    interrupted_pool.shutdown()
     assert len(finished) <= 1
+
+
+def test_ctrl_c_while_a_haltable_job_starts_halts_it(interrupted_pool):
+    halts = []
+    with pytest.raises(KeyboardInterrupt):
+        threads.run_haltable(lambda halt, start, stop: halts.append(halt), [range(1)])
+    interrupted_pool.shutdown()
     assert halts[0][0]
 
 

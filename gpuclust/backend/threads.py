@@ -8,7 +8,7 @@ are rough counts of processor cycles.
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache, partial
 from typing import TypeVar
@@ -114,9 +114,10 @@ def run(task: Callable[[int, int], T], parts: Sequence[range]) -> list[T]:
     threads = min(thread_count(), len(parts))
     is_long = len(parts) > _LONG_RUN * threads
     with progress("this pass", len(parts), "parts", wanted=is_long) as advance:
-        helpers: list[Future[None]] = []
+        helpers = []
         try:
-            helpers.extend(_pool().submit(work, advance) for _ in range(threads - 1))
+            for _ in range(threads - 1):
+                helpers.append(_pool().submit(work, advance))
             work(advance)
         finally:
             waiting.clear()  # Ctrl-C may have come while the helpers were being started
@@ -152,6 +153,6 @@ def run_haltable(
             wait([job], _WAKE_EVERY)
     finally:
         halt[0] = True
-        if job is not None:  # Ctrl-C may have come while it was being started
+        if job is not None:  # Ctrl-C may have come before `submit` returned
             wait([job])
     return job.result()

@@ -1,5 +1,6 @@
 import signal
 import threading
+from concurrent.futures import wait
 
 import numpy as np
 import pytest
@@ -9,10 +10,18 @@ from gpuclust.backend import threads
 from gpuclust.kernels.cpu import halting
 
 
-def test_ctrl_c_reaches_a_task_that_is_running(interruptible):
+def test_ctrl_c_reaches_a_task_that_is_running(interruptible, monkeypatch):
+    caller_waits = threading.Event()
     saw_the_flag = threading.Event()
 
+    def announced_wait(*arguments):
+        caller_waits.set()
+        return wait(*arguments)
+
+    monkeypatch.setattr(threads, "wait", announced_wait)
+
     def task(halt, start, stop):
+        caller_waits.wait(5)
         signal.raise_signal(signal.SIGINT)
         for _ in range(10_000):
             if halt[0]:
@@ -22,7 +31,7 @@ def test_ctrl_c_reaches_a_task_that_is_running(interruptible):
 
     with pytest.raises(KeyboardInterrupt):
         halting.run_tiles(task, rows=8, cost=1e10, tile=8)
-    assert saw_the_flag.wait(5)
+    assert saw_the_flag.is_set()
 
 
 def test_a_halted_loop_computes_nothing_more(rng, monkeypatch):
